@@ -1,0 +1,109 @@
+//! Working out an actor's attributes from its effects.
+
+use smallvec::SmallVec;
+
+use super::{Actor, Definitions};
+use crate::attribute::{Aggregate, Capture, Input, Magnitude, Op, Side, Value};
+use crate::effect::{Applied, EffectSpec};
+use crate::id::{AttributeId, TagId};
+
+impl<B> Actor<B> {
+    pub(crate) fn value(&self, attribute: AttributeId) -> Value {
+        self.attributes.get(attribute.index()).copied().unwrap_or_default()
+    }
+
+    /// A magnitude whose source and target are both this actor.
+    pub(crate) fn evaluate_own(&self, magnitude: &Magnitude, level: u16) -> f32 {
+        magnitude.evaluate(level, &|input| match input {
+            Input::Attribute(capture) => self.value(capture.attribute).current,
+            Input::Amount(_) => f32::NAN,
+        })
+    }
+
+    /// A magnitude of an effect whose target is this actor. What the spec lacks is not a number.
+    pub(crate) fn evaluate(&self, magnitude: &Magnitude, spec: &EffectSpec) -> f32 {
+        magnitude.evaluate(spec.level, &|input| match input {
+            Input::Attribute(Capture { attribute, side, live: true })
+                if side == Side::Target || spec.instigator == self.id =>
+            {
+                self.value(attribute).current
+            }
+            Input::Attribute(capture) => spec.captured(capture).unwrap_or(f32::NAN),
+            Input::Amount(amount) => spec.amount(amount).unwrap_or(f32::NAN),
+        })
+    }
+
+    /// Sets the base of `attribute`, within its limits. Returns how much it changed.
+    pub(crate) fn set_base(&mut self, defs: &Definitions, attribute: AttributeId, base: f32) -> f32 {
+        let Some(value) = self.attributes.get_mut(attribute.index()) else { return 0.0 };
+        let before = std::mem::replace(&mut value.base, base);
+        self.recompute(defs, attribute);
+        self.value(attribute).base - before
+    }
+
+    /// Brings `attribute` up to date, and all that depend on it.
+    pub(crate) fn recompute(&mut self, defs: &Definitions, attribute: AttributeId) {
+        for next in defs.affected.get(attribute.index()).into_iter().flatten() {
+            self.recompute_one(defs, *next);
+        }
+    }
+
+    pub(crate) fn recompute_all(&mut self, defs: &Definitions) {
+        for next in &defs.attribute_order {
+            self.recompute_one(defs, *next);
+        }
+    }
+
+    fn recompute_one(&mut self, defs: &Definitions, attribute: AttributeId) {
+        let Some(def) = defs.attribute(attribute) else { return };
+        let own = |magnitude: &Option<Magnitude>| {
+            magnitude.as_ref().map(|magnitude| self.evaluate_own(magnitude, 1)).filter(|value| value.is_finite())
+        };
+        let (min, max) = (own(&def.min).unwrap_or(f32::MIN), own(&def.max).unwrap_or(f32::MAX));
+        // Not `f32::clamp`, which panics when the limits cross, nor `min`, which may pick either zero.
+        let limit = |value: f32| match value {
+            _ if value < min || max < min => min,
+            _ if value > max => max,
+            _ => value,
+        };
+        let base = limit(own(&def.formula).unwrap_or(self.value(attribute).base));
+        let current = limit(self.aggregate(defs, attribute, |_| true).apply(base));
+        if let Some(value) = self.attributes.get_mut(attribute.index()) {
+            *value = Value { base, current };
+        }
+    }
+
+    /// The held modifiers on `attribute` from the effects that `counts` picks, and those already veiled.
+    pub(super) fn aggregate(
+        &self,
+        defs: &Definitions,
+        attribute: AttributeId,
+        counts: impl Fn(&Applied) -> bool,
+    ) -> Aggregate {
+        let mut total =
+            self.veiled.iter().find(|veiled| veiled.0 == attribute).map_or(Aggregate::NONE, |veiled| veiled.1);
+        let mut strongest = SmallVec::<[(TagId, Op, f32, u16); 4]>::new();
+        for effect in self.effects.iter().filter(|effect| !effect.inhibited && counts(effect)) {
+            let Some(def) = defs.effect(effect.spec.effect).filter(|def| def.is_held()) else { continue };
+            for modifier in def.modifiers.iter().filter(|modifier| modifier.attribute == attribute) {
+                let (op, value) = (modifier.op, self.evaluate(&modifier.magnitude, &effect.spec));
+                let Some(group) = modifier.group.filter(|_| value.is_finite()) else {
+                    total.include(op, value, effect.stacks);
+                    continue;
+                };
+                let strength = |value, stacks| op.strength(value) * f32::from(stacks);
+                match strongest.iter_mut().find(|rival| (rival.0, rival.1) == (group, op)) {
+                    Some(rival) if strength(value, effect.stacks) > strength(rival.2, rival.3) => {
+                        (rival.2, rival.3) = (value, effect.stacks);
+                    }
+                    Some(_) => {}
+                    None => strongest.push((group, op, value, effect.stacks)),
+                }
+            }
+        }
+        for (_, op, value, stacks) in strongest {
+            total.include(op, value, stacks);
+        }
+        total
+    }
+}

@@ -1,0 +1,199 @@
+//! One actor's plain state.
+
+mod attributes;
+mod definitions;
+mod hud;
+mod projection;
+mod readiness;
+mod view;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use definitions::{Definitions, EventDef};
+pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
+pub(crate) use readiness::Bill;
+pub use view::ActorRef;
+
+use crate::ability::{Activation, Buffered, Granted};
+use crate::attribute::{Aggregate, Value};
+use crate::codec::mix;
+use crate::effect::Applied;
+use crate::id::{ActivationId, ActorId, AttributeId, CooldownId, Counts, GrantId, LastingCueId, PlayerId, TagId};
+use crate::tag::{TagQuery, Tags};
+use crate::tick::Tick;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Roles {
+    pub(crate) owner: Option<PlayerId>,
+    pub(crate) controller: Option<PlayerId>,
+    /// Who gets the credit for what it does, if not itself.
+    pub(crate) instigator: Option<ActorId>,
+    /// Counts jumps that must not be interpolated across.
+    pub(crate) teleports: u32,
+}
+
+/// A counted stream of rolls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Dice {
+    pub(crate) seed: u64,
+    pub(crate) rolls: u64,
+}
+
+impl Dice {
+    pub(crate) fn seeded(seed: u64) -> Self {
+        Self { seed, rolls: 0 }
+    }
+
+    pub(crate) fn roll(&mut self) -> u64 {
+        self.rolls = self.rolls.saturating_add(1);
+        mix([self.seed, self.rolls])
+    }
+}
+
+/// After a late command, those stamped up to `until` may wait `ticks` for their checks to pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Allowance {
+    pub(crate) ticks: u64,
+    pub(crate) until: Tick,
+}
+
+/// What the simulation notes about an actor for its own use. It is never sent or compared.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Notes {
+    /// No timer is due before this tick.
+    pub(crate) idle_until: Tick,
+    /// Despawned, and not yet swept away.
+    pub(crate) gone: bool,
+    /// The window whose journal holds its earlier state.
+    pub(crate) saved_in: u64,
+    /// It has not been written to since the server last encoded it.
+    pub(crate) encoded: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Actor<B> {
+    pub(crate) id: ActorId,
+    pub(crate) roles: Roles,
+    pub(crate) body: B,
+    pub(crate) attributes: Vec<Value>,
+    /// The sum of the modifiers that this viewer may not see one by one.
+    pub(crate) veiled: Vec<(AttributeId, Aggregate)>,
+    pub(crate) tags: Counts<TagId>,
+    /// The part of `tags` that was added by hand.
+    pub(crate) loose_tags: Counts<TagId>,
+    pub(crate) cues: Counts<LastingCueId>,
+    pub(crate) effects: Vec<Applied>,
+    pub(crate) grants: Vec<Granted>,
+    pub(crate) activations: Vec<Activation>,
+    /// From when until when each shared cooldown runs.
+    pub(crate) cooldowns: Vec<(CooldownId, Tick, Tick)>,
+    pub(crate) buffered: Option<Buffered>,
+    pub(crate) dice: Dice,
+    pub(crate) allowance: Allowance,
+    #[serde(skip)]
+    pub(crate) notes: Notes,
+}
+
+impl<B> Actor<B> {
+    /// An actor with no attributes. It allocates nothing.
+    pub(crate) fn bare(id: ActorId, body: B) -> Self {
+        Self {
+            id,
+            roles: Roles::default(),
+            body,
+            attributes: Vec::new(),
+            veiled: Vec::new(),
+            tags: Counts::default(),
+            loose_tags: Counts::default(),
+            cues: Counts::default(),
+            effects: Vec::new(),
+            grants: Vec::new(),
+            activations: Vec::new(),
+            cooldowns: Vec::new(),
+            buffered: None,
+            dice: Dice::default(),
+            allowance: Allowance::default(),
+            notes: Notes::default(),
+        }
+    }
+
+    pub(crate) fn has(&self, tags: &Tags, tag: TagId) -> bool {
+        self.tags.iter().any(|held| tags.is_a(held.0, tag))
+    }
+
+    pub(crate) fn matches(&self, tags: &Tags, query: &TagQuery) -> bool {
+        query.matches(tags, &self.tags.iter().map(|held| held.0))
+    }
+
+    pub(crate) fn grant(&self, id: GrantId) -> Option<&Granted> {
+        self.grants.iter().find(|grant| grant.id == id)
+    }
+
+    pub(crate) fn grant_mut(&mut self, id: GrantId) -> Option<&mut Granted> {
+        self.grants.iter_mut().find(|grant| grant.id == id)
+    }
+
+    pub(crate) fn activation(&self, id: ActivationId) -> Option<&Activation> {
+        self.activations.iter().find(|activation| activation.id == id)
+    }
+
+    pub(crate) fn activation_mut(&mut self, id: ActivationId) -> Option<&mut Activation> {
+        self.activations.iter_mut().find(|activation| activation.id == id)
+    }
+
+    pub(crate) fn effect(&self, serial: u64) -> Option<&Applied> {
+        self.effects.iter().find(|effect| effect.serial == serial)
+    }
+
+    pub(crate) fn effect_mut(&mut self, serial: u64) -> Option<&mut Applied> {
+        self.effects.iter_mut().find(|effect| effect.serial == serial)
+    }
+}
+
+// Written out because a derived `clone_from` would allocate each list anew on every replayed tick.
+impl<B: Clone> Clone for Actor<B> {
+    fn clone(&self) -> Self {
+        let mut actor = Self::bare(self.id, self.body.clone());
+        actor.copy_all_but_body(self);
+        actor
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.body.clone_from(&source.body);
+        self.copy_all_but_body(source);
+    }
+}
+
+impl<B> Actor<B> {
+    pub(crate) fn copy_all_but_body<Other>(&mut self, source: &Actor<Other>) {
+        let Actor {
+            id,
+            roles,
+            body: _,
+            attributes,
+            veiled,
+            tags,
+            loose_tags,
+            cues,
+            effects,
+            grants,
+            activations,
+            cooldowns,
+            buffered,
+            dice,
+            allowance,
+            notes,
+        } = source;
+        (self.id, self.roles, self.dice, self.allowance, self.notes) = (*id, *roles, *dice, *allowance, *notes);
+        self.attributes.clone_from(attributes);
+        self.veiled.clone_from(veiled);
+        self.tags.clone_from(tags);
+        self.loose_tags.clone_from(loose_tags);
+        self.cues.clone_from(cues);
+        self.effects.clone_from(effects);
+        self.grants.clone_from(grants);
+        self.activations.clone_from(activations);
+        self.cooldowns.clone_from(cooldowns);
+        self.buffered.clone_from(buffered);
+    }
+}

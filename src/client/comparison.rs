@@ -1,0 +1,83 @@
+//! Deciding whether an update calls for a replay.
+
+use super::forecast::{Forecast, is_predicted};
+use super::replica::{Before, Replica};
+use crate::actor::Actor;
+use crate::id::{ActorId, Audience, PlayerId};
+use crate::protocol::Encoded;
+use crate::world::{Game, Rules};
+
+/// How the server's state compares with what was predicted for the same tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Finding {
+    Same,
+    /// Something that the prediction builds on is new, so it must be replayed.
+    News,
+    /// One of the player's own actors is not as predicted.
+    Wrong(ActorId),
+}
+
+pub(super) struct Comparison<G: Game> {
+    /// The last predicted actor that was compared, as the server would have sent it.
+    projected: Actor<G::Body>,
+    bytes: [Encoded; 2],
+}
+
+impl<G: Game> Comparison<G> {
+    pub(super) fn new() -> Self {
+        Self { projected: Actor::bare(ActorId::NOBODY, G::Body::default()), bytes: Default::default() }
+    }
+
+    fn encode(&mut self, rules: &Rules<G>, actor: &Actor<G::Body>, viewer: Audience, side: usize) -> Option<&Encoded> {
+        rules.project(actor, viewer, &mut self.projected);
+        self.bytes[side].write(&self.projected).ok().map(|()| &self.bytes[side])
+    }
+
+    pub(super) fn compare(
+        &mut self,
+        rules: &Rules<G>,
+        player: PlayerId,
+        forecast: &Forecast<G>,
+        replica: &Replica<G>,
+        handled: u64,
+    ) -> Finding {
+        let truth = &replica.world;
+        let Some(predicted) = forecast.buffer.state_at(truth.tick) else { return Finding::News };
+        let owned = |actor: &Actor<G::Body>| actor.roles.owner == Some(player);
+        let before = |id| replica.changed.iter().find(|changed| changed.0 == id).map(|changed| changed.1);
+        let on_time = predicted.handled == handled && predicted.early.is_empty();
+        let mut finding = if on_time { Finding::Same } else { Finding::News };
+
+        for actor in predicted.world.iter() {
+            let viewer = if owned(actor) { Audience::Owner } else { Audience::Everyone };
+            if self.encode(rules, actor, viewer, 0).is_some_and(|bytes| Some(bytes) == replica.encoded(actor.id)) {
+                continue;
+            }
+            // An actor that has just been handed over brings private state, which no one could have predicted.
+            let handed_over = truth.get(actor.id).filter(|_| before(actor.id) == Some(Before::Other));
+            let excused =
+                !owned(actor) || handed_over.is_some_and(|true_actor| self.alike_in_public(rules, actor, true_actor));
+            if !excused {
+                return Finding::Wrong(actor.id);
+            }
+            finding = Finding::News;
+        }
+        for actor in truth.iter().filter(|actor| owned(actor) && predicted.world.get(actor.id).is_none()) {
+            if before(actor.id).is_none_or(|before| before == Before::Owned) {
+                return Finding::Wrong(actor.id);
+            }
+        }
+        let matters = |&(id, _): &(ActorId, Before)| {
+            predicted.world.get(id).is_none()
+                && (forecast.reads.includes(id)
+                    || truth.get(id).is_some_and(|actor| is_predicted(actor, truth, player)))
+        };
+        if replica.changed.iter().any(matters) { Finding::News } else { finding }
+    }
+
+    fn alike_in_public(&mut self, rules: &Rules<G>, a: &Actor<G::Body>, b: &Actor<G::Body>) -> bool {
+        self.encode(rules, a, Audience::Everyone, 0).is_some()
+            && self.encode(rules, b, Audience::Everyone, 1).is_some()
+            && self.bytes[0] == self.bytes[1]
+    }
+}

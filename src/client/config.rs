@@ -1,0 +1,87 @@
+//! A client's settings.
+
+use std::time::Duration;
+
+use crate::protocol::Seat;
+
+/// A client's settings. The defaults suit a game played over the internet.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ClientConfig {
+    pub(super) token: Vec<u8>,
+    pub(super) seat: Option<Seat>,
+    pub(super) horizon: Duration,
+    pub(super) timeout: Duration,
+    pub(super) extra_margin: Duration,
+    pub(super) smoothing: Duration,
+    pub(super) always_replay: bool,
+    /// The server is in this process and is updated on the same frames.
+    pub(crate) local: bool,
+}
+
+impl ClientConfig {
+    /// What the server's game is shown when it decides on the join, such as a ticket from a matchmaker.
+    /// The default is empty, and a server takes up to 4 KiB.
+    pub fn token(mut self, token: impl Into<Vec<u8>>) -> Self {
+        self.token = token.into();
+        self
+    }
+
+    /// Takes back a seat that an earlier client held, with its actors, in place of joining afresh.
+    pub fn resume(mut self, seat: Seat) -> Self {
+        self.seat = Some(seat);
+        self
+    }
+
+    /// How far past the server's newest state the client predicts. The default is 1.5 s, and the most is 3 s.
+    ///
+    /// It must be above the round trip. A longer one rides out longer outages, keeps a copy of the
+    /// predicted actors for each tick of it, and makes the worst replay longer.
+    pub fn horizon(mut self, horizon: Duration) -> Self {
+        self.horizon = horizon.min(Duration::from_secs(3));
+        self
+    }
+
+    /// How long the server may be silent before the client gives up. The default is 10 s.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Time added to the margin by which inputs arrive early. The default is none, and the most is 1 s.
+    ///
+    /// The margin already adapts to jitter and loss. More means fewer late commands and slower verdicts.
+    pub fn extra_margin(mut self, margin: Duration) -> Self {
+        self.extra_margin = margin.min(Duration::from_secs(1));
+        self
+    }
+
+    /// How long a correction of one of the player's own bodies takes to fade out of the drawing. The
+    /// default is 150 ms. Zero snaps.
+    pub fn smoothing(mut self, duration: Duration) -> Self {
+        self.smoothing = duration;
+        self
+    }
+
+    /// Replays on every update, whether or not anything differs. It is off by default. It costs time, and
+    /// shows up code that is not deterministic.
+    pub fn always_replay(mut self, always: bool) -> Self {
+        self.always_replay = always;
+        self
+    }
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self {
+            token: Vec::new(),
+            seat: None,
+            horizon: Duration::from_millis(1500),
+            timeout: Duration::from_secs(10),
+            extra_margin: Duration::ZERO,
+            smoothing: Duration::from_millis(150),
+            always_replay: false,
+            local: false,
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The prediction: the server's newest state, plus a replay of what it has not answered yet.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+
+use super::stepper::{ClientHost, Predicted, Reads, Setting, Stepper};
+use crate::ability::{Command, Issued, Refusal};
+use crate::actor::Actor;
+use crate::codec::Payload;
+use crate::id::PlayerId;
+use crate::prediction::{PredictionKey, Standing};
+use crate::presentation::Presenter;
+use crate::protocol::COMMANDS_PENDING;
+use crate::reconcile::Buffer;
+use crate::tick::{Lag, Moment, Tick};
+use crate::world::{COMMANDS_PER_TICK, Cx, Game, Handled, Work, World};
+
+/// An input, and the bytes that the server will read it from.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sampled<I> {
+    pub(super) value: I,
+    pub(super) bytes: Payload,
+}
+
+/// What the player gave for one tick.
+pub(super) struct Frame<I> {
+    pub(super) input: Sampled<I>,
+    earlier_input: I,
+    pub(super) lag: Lag,
+}
+
+pub(super) struct Forecast<G: Game> {
+    pub(super) buffer: Buffer<Frame<G::Input>, Predicted<G::Body>>,
+    /// The buffer's head, with the commands of the tick that is still open.
+    pub(super) open: Predicted<G::Body>,
+    /// The commands that the server has not handled, in order.
+    pub(super) commands: VecDeque<Issued>,
+    pub(super) issued: u64,
+    pub(super) reads: Reads,
+    pub(super) last_input: Sampled<G::Input>,
+    start: Predicted<G::Body>,
+    work: Work<G>,
+}
+
+/// Whether the prediction starts with `actor`: it is the player's, or has an effect that one of theirs applied.
+pub(super) fn is_predicted<B>(actor: &Actor<B>, world: &World<B>, player: PlayerId) -> bool {
+    let owned = |actor: &Actor<B>| actor.roles.owner == Some(player);
+    owned(actor) || actor.effects.iter().any(|effect| world.get(effect.spec.instigator).is_some_and(owned))
+}
+
+impl<G: Game> Forecast<G> {
+    pub(super) fn new(horizon: NonZeroUsize, idle_input: Sampled<G::Input>) -> Self {
+        Self {
+            buffer: Buffer::new(horizon),
+            open: Predicted::new(),
+            commands: VecDeque::new(),
+            issued: 0,
+            reads: Reads::default(),
+            last_input: idle_input,
+            start: Predicted::new(),
+            work: Work::new(),
+        }
+    }
+
+    pub(super) fn tick(&self) -> Tick {
+        self.open.world.tick
+    }
+
+    /// Starts again from the server's state. Returns the number of ticks replayed.
+    pub(super) fn replay(&mut self, setting: &Setting<'_, G>, presenter: &mut Presenter<G>, handled: u64) -> usize {
+        let (truth, present) = (setting.confirmed, self.tick());
+        let _span = tracing::debug_span!("replay", from = %truth.tick, to = %present).entered();
+        let Self { buffer, open, commands, reads, last_input, start, work, .. } = self;
+        start.world.clear();
+        (start.world.tick, start.handled) = (truth.tick, handled);
+        for actor in truth.iter().filter(|actor| is_predicted(actor, truth, setting.player())) {
+            start.world.adopt(setting.rules.defs(), actor);
+        }
+        reads.forget(Tick::NEVER);
+        presenter.unwind(Tick::ZERO);
+        let mut stepper = Stepper { setting, presenter, work, reads, present };
+        let replayed = buffer.reconcile(truth.tick, start, |state, _, frame| {
+            stepper.commands(state, commands, &frame.earlier_input, false);
+            stepper.finish_tick(state, &frame.input.value, frame.lag);
+        });
+        // The client stalls before the buffer overflows, so no input that a replay needs is ever dropped.
+        debug_assert!(replayed.is_ok(), "{replayed:?}");
+        open.clone_from(buffer.head().map_or(start, |head| head.1));
+        stepper.commands(open, commands, &last_input.value, true);
+        // They were reported when these ticks first ran.
+        work.faults.clear();
+        replayed.unwrap_or(0)
+    }
+
+    /// Runs the rest of the open tick with `input`, and opens the next.
+    pub(super) fn close_tick(
+        &mut self,
+        setting: &Setting<'_, G>,
+        presenter: &mut Presenter<G>,
+        input: Sampled<G::Input>,
+        claim: Moment,
+    ) {
+        let tick = self.tick() + 1;
+        let _span = tracing::trace_span!("tick", %tick).entered();
+        let Self { buffer, open, commands, reads, last_input, work, .. } = self;
+        let (mut stepper, lag) =
+            (Stepper { setting, presenter, work, reads, present: tick - 1 }, Lag::between(claim, tick));
+        stepper.finish_tick(open, &input.value, lag);
+        let earlier_input = std::mem::replace(last_input, input.clone()).value;
+        let pushed = buffer.push(tick, Frame { input, earlier_input, lag }, open);
+        debug_assert!(pushed.is_ok(), "{pushed:?}");
+        stepper.commands(open, commands, &last_input.value, true);
+        presenter.report_faults(work);
+    }
+
+    fn prepare(
+        &self,
+        setting: &Setting<'_, G>,
+        presenter: &Presenter<G>,
+        command: Command,
+        claim: Moment,
+    ) -> Result<Issued, Refusal> {
+        let stamp = self.tick() + 1;
+        // Half of what the server runs on a tick, so that it can catch up after a gap.
+        let on_this_tick = self.commands.iter().rev().take_while(|command| command.stamp == stamp).count();
+        if on_this_tick >= COMMANDS_PER_TICK / 2 || self.commands.len() >= COMMANDS_PENDING {
+            return Err(Refusal::TooMany);
+        }
+        let mut issued =
+            self.open.world.issue(setting.player(), self.issued + 1, Lag::between(claim, stamp), command)?;
+        // The server need not remember a parent that it has confirmed already.
+        issued
+            .awaits
+            .take_if(|parent| matches!(presenter.ledger.standing(*parent), Standing::Confirmed | Standing::Unknown));
+        Ok(issued)
+    }
+
+    /// Runs a command at once. If it is refused, nothing has happened and nothing is sent.
+    pub(super) fn issue(
+        &mut self,
+        setting: &Setting<'_, G>,
+        presenter: &mut Presenter<G>,
+        command: Command,
+        claim: Moment,
+    ) -> Result<PredictionKey, Refusal> {
+        let (issued, present) = (self.prepare(setting, presenter, command, claim)?, self.tick());
+        let mut stepper = Stepper { setting, presenter, work: &mut self.work, reads: &mut self.reads, present };
+        let handled = stepper.command(&mut self.open, &issued, &self.last_input.value);
+        presenter.report_faults(&mut self.work);
+        handled.result()?;
+        let key = issued.key(setting.welcome.origin);
+        self.issued = issued.number;
+        self.open.mark_handled(issued.number);
+        self.commands.push_back(issued);
+        Ok(key)
+    }
+
+    /// Runs a command on a copy of the prediction, and throws the copy away.
+    pub(super) fn try_out(
+        &self,
+        setting: &Setting<'_, G>,
+        presenter: &Presenter<G>,
+        command: Command,
+        claim: Moment,
+    ) -> Result<(), Refusal> {
+        let issued = self.prepare(setting, presenter, command, claim)?;
+        let (mut world, mut work, mut reads) = (self.open.world.clone(), self.work.fork(), Reads::default());
+        let (input, tick) = (&self.last_input.value, issued.stamp);
+        let host = ClientHost { setting, presenter, reads: RefCell::new(&mut reads), input, tick, claim };
+        Handled::result(
+            Cx::new(setting.rules, &mut world, &mut work, &host)
+                .run_command(&issued, setting.hearing(presenter, &issued)),
+        )
+    }
+
+    /// Moves the commands after number `sent` to `stamp`, keeping the moment that each was aimed at.
+    /// Returns whether there were any. The prediction must then be replayed.
+    pub(super) fn restamp(&mut self, sent: u64, stamp: Tick) -> bool {
+        let unsent = self.commands.iter_mut().filter(|command| command.number > sent && command.stamp < stamp);
+        let moved = unsent.map(|command| {
+            (command.lag, command.stamp) = (Lag::between(command.lag.before(command.stamp), stamp), stamp)
+        });
+        moved.count() > 0
+    }
+}

@@ -1,0 +1,201 @@
+//! One frame of the client: reconcile, predict, present, and speak.
+
+use std::time::Duration;
+
+use super::comparison::Finding;
+use super::forecast::Sampled;
+use super::stepper::Setting;
+use super::{Client, Phase};
+use crate::codec::{self, CodecError, Payload, Screen};
+use crate::cue::Cue;
+use crate::net::Channel;
+use crate::presentation::{Event, Sight};
+use crate::protocol::{Disconnect, INPUT_LIMIT};
+use crate::tick::{Moment, Tick};
+use crate::world::{Fault, Game};
+
+/// When a frame closes more ticks than this, a command that is still unsent is moved up to the last.
+const HITCH: u64 = 2;
+/// A tick this far behind the newest has already been run by the server, with the input before it.
+const TOO_OLD_FOR_NEW_INPUT: u64 = 8;
+
+/// Borrows the fields of a client that a prediction is laid over, and leaves the others free.
+macro_rules! setting {
+    ($client:ident, $welcome:expr) => {
+        &Setting {
+            rules: &$client.rules,
+            welcome: $welcome,
+            confirmed: &$client.replica.world,
+            drawing: &$client.drawing,
+        }
+    };
+}
+pub(super) use setting;
+
+impl<I: codec::Data> Sampled<I> {
+    /// `input` as the server will read it.
+    pub(super) fn new(input: &I) -> Result<Self, CodecError> {
+        let bytes = Payload::encode(input)?;
+        match bytes.bytes().len() {
+            size if size > INPUT_LIMIT => Err(CodecError::TooLarge { size, limit: INPUT_LIMIT }),
+            _ => Ok(Self { value: codec::decode_screened(bytes.bytes(), Screen::finite())?, bytes }),
+        }
+    }
+}
+
+impl<G: Game> Client<G> {
+    /// Runs one frame: takes in what has arrived, corrects the prediction, runs the ticks that are due with
+    /// `input`, and calls the callbacks whose verdicts have come.
+    ///
+    /// `now` is the time on any steady clock of yours, such as the time since the game started.
+    pub fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
+        if self.phase != Phase::Disconnected
+            && let Err(reason) = self.run_frame(now, &input)
+        {
+            self.end(reason);
+        }
+        self.presenter.ledger.dispatch(view);
+    }
+
+    fn run_frame(&mut self, now: Duration, input: &G::Input) -> Result<(), Disconnect> {
+        let rate = self.rules.rate();
+        let (elapsed, rejections) = (self.clock.observe(rate.fractional(now)), self.presenter.rejections);
+        // The input was chosen by looking at the last frame.
+        let claim = self.clock.behind();
+        let last_heard = *self.last_heard.get_or_insert(now);
+        if self.read_inbox()? {
+            self.last_heard = Some(now);
+        } else if now.saturating_sub(last_heard) > self.config.timeout {
+            return Err(Disconnect::TimedOut);
+        }
+        let Some(welcome) = self.welcome else { return Ok(()) };
+        let before = self.tick();
+        if self.clock.is_set() {
+            let joining = self.phase == Phase::Joining;
+            if joining {
+                self.phase = Phase::Predicting;
+                self.presenter.events.push(Event::Joined(welcome.seat.player));
+            }
+            self.drawing.fade(rate.span(elapsed), self.config.smoothing);
+            self.reconcile(rejections);
+            self.clock.advance(elapsed, self.replica.world.tick, joining);
+            self.predict(input, claim);
+            self.present();
+        }
+        let overdue = self.last_sent.is_none_or(|last| now.saturating_sub(last) >= rate.duration(2));
+        if let Some(connection) = self.connection
+            && (overdue || self.tick() > before || self.forecast.issued > self.uplink.commands_sent)
+        {
+            let (ack, corrections) = (self.replica.tick, self.stats.corrections);
+            let sent = self
+                .outbox
+                .push(connection, Channel::Datagram, |out| self.uplink.write(&self.forecast, ack, corrections, out));
+            self.stats.bytes_sent += sent as u64;
+            self.clock.packet_sent(self.uplink.packets);
+            self.last_sent = Some(now);
+        }
+        Ok(())
+    }
+
+    /// `rejections` is how many keys had been rejected before this frame.
+    fn reconcile(&mut self, rejections: u64) {
+        let (Some(player), truth) = (self.player(), self.replica.world.tick) else { return };
+        if !std::mem::take(&mut self.has_news) {
+            return self.config.always_replay.then(|| self.replay()).unwrap_or(());
+        }
+        while self.forecast.commands.pop_front_if(|command| command.number <= self.handled).is_some() {}
+        self.forecast.reads.forget(truth);
+        let finding = self.comparison.compare(&self.rules, player, &self.forecast, &self.replica, self.handled);
+        self.replica.changed.clear();
+        if finding != Finding::Same || self.presenter.rejections > rejections || self.config.always_replay {
+            let fraction = self.fraction();
+            self.drawing.before_correction(self.rules.game(), &self.forecast.open.world, fraction);
+            self.replay();
+            self.drawing.after_correction(self.rules.game(), &self.forecast.open.world, fraction);
+        } else {
+            self.forecast.buffer.acknowledge(truth);
+        }
+        self.presenter.conclude(&self.replica.world);
+        if matches!(finding, Finding::Wrong(_)) || self.presenter.rejections > rejections {
+            self.stats.corrections += 1;
+            tracing::debug!(tick = %truth, ?finding, "correction");
+        }
+    }
+
+    pub(super) fn replay(&mut self) {
+        let Some(welcome) = self.welcome else { return };
+        self.stats.ticks_replayed +=
+            self.forecast.replay(setting!(self, welcome), &mut self.presenter, self.handled) as u64;
+        self.stats.replays += 1;
+        let previous = self.forecast.buffer.state_at(self.forecast.tick() - 1).unwrap_or(&self.forecast.open);
+        self.drawing.remember(&previous.world, welcome.seat.player);
+    }
+
+    fn predict(&mut self, input: &G::Input, claim: Moment) {
+        let (Some(welcome), target) = (self.welcome, self.clock.ahead().tick()) else { return };
+        let within_horizon = target.since(self.replica.world.tick) <= self.forecast.buffer.capacity().get() as u64;
+        let (phase, event) =
+            if within_horizon { (Phase::Predicting, Event::Resumed) } else { (Phase::Stalled, Event::Stalled) };
+        if std::mem::replace(&mut self.phase, phase) != phase {
+            tracing::info!(?phase, "prediction");
+            self.presenter.events.push(event);
+        }
+        if !within_horizon || target <= self.tick() {
+            return;
+        }
+        if target.since(self.tick()) > HITCH && self.forecast.restamp(self.uplink.commands_sent, target) {
+            self.replay();
+        }
+        let input = Sampled::new(input).unwrap_or_else(|error| {
+            let fault = Fault::BadData { what: "the input".to_owned(), cause: error.to_string() };
+            tracing::error!(%fault);
+            self.presenter.events.offer(Event::Fault(fault));
+            self.forecast.last_input.clone()
+        });
+        while self.tick() < target {
+            let too_old = target.since(self.tick()) > TOO_OLD_FOR_NEW_INPUT;
+            let input = if too_old { &self.forecast.last_input } else { &input }.clone();
+            self.drawing.remember(&self.forecast.open.world, welcome.seat.player);
+            self.forecast.close_tick(setting!(self, welcome), &mut self.presenter, input, claim);
+        }
+    }
+
+    /// Tells the game what has changed, and plays the server's cues whose time has come.
+    pub(super) fn present(&mut self) {
+        let (Some(player), drawn, rate) = (self.player(), self.clock.behind(), self.rules.rate()) else { return };
+        let (confirmed, open) = (&self.replica.world, &self.forecast.open.world);
+        let sights = open.over(confirmed.iter(), Some(player)).map(|predicted| {
+            let other = confirmed.get(predicted.id).filter(|_| predicted.roles.owner != Some(player));
+            let delayed = other.map(|other| [&other.cues, self.drawing.cues(other.id, drawn).unwrap_or(&other.cues)]);
+            Sight { predicted, delayed }
+        });
+        self.changes.tell(sights, |id| self.replica.hidden.contains(&id), &mut self.presenter.events);
+        self.replica.hidden.clear();
+
+        let backlog = self.heard.len().saturating_sub(Self::CUES_WAITING);
+        self.heard.drain(..backlog);
+        self.heard.retain(|cue| {
+            let own = open.get(cue.target).is_some_and(|actor| actor.roles.owner == Some(player));
+            let now = if own { open.tick.into() } else { drawn };
+            if now.tick() >= cue.tick {
+                let age = rate.span(now.ticks() - cue.tick.get() as f64);
+                self.presenter.events.push(Event::Cue(Cue { age, ..cue.clone() }));
+            }
+            now.tick() < cue.tick
+        });
+        self.drawing.forget(self.oldest_claim().min(drawn.tick()));
+    }
+
+    /// The earliest moment that a replay could ask about.
+    fn oldest_claim(&self) -> Tick {
+        let input = self.forecast.buffer.inputs().next().map(|(tick, frame)| frame.lag.before(tick));
+        let command = self.forecast.commands.front().map(|command| command.lag.before(command.stamp));
+        input.into_iter().chain(command).min().map_or(Tick::NEVER, Moment::tick)
+    }
+
+    /// How far the clock is into the open tick.
+    pub(super) fn fraction(&self) -> f32 {
+        let ahead = self.clock.ahead();
+        if ahead.tick() > self.tick() { 1.0 } else { ahead.fraction() }
+    }
+}

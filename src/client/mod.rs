@@ -1,0 +1,327 @@
+//! The player's side, as a state machine with no sockets and no clock of its own.
+
+mod clock;
+mod comparison;
+mod config;
+mod drawing;
+mod forecast;
+mod frame;
+mod replica;
+mod session;
+mod stepper;
+mod uplink;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+pub use config::ClientConfig;
+
+use self::frame::setting;
+use self::stepper::Setting;
+use crate::ability::{Command, Refusal};
+use crate::actor::ActorRef;
+use crate::codec::{self, Data};
+use crate::cue::Cue;
+use crate::id::{AbilityId, ActorId, PlayerId};
+use crate::net::{self, Channel, ConnectionId, Outbox, Transport};
+use crate::prediction::{Callback, PredictionKey, UnknownKey};
+use crate::presentation::{Changes, Event, Presenter, Registrar};
+use crate::protocol::{Encoded, Message, MessageError, Seat, Up, Welcome};
+use crate::tick::{Moment, Tick};
+use crate::world::{Game, Rules};
+
+/// Where a client is in its session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Phase {
+    /// It is connecting, or waiting for its first state.
+    Joining,
+    /// It is playing.
+    Predicting,
+    /// The server has been silent for longer than the horizon. Commands are refused until it is heard again.
+    Stalled,
+    /// The session is over. To reconnect, make a new client with [`ClientConfig::resume`].
+    Disconnected,
+}
+
+/// A client's figures. Counts are totals since it was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ClientStats {
+    /// The round trip, including the wait for each side's next frame.
+    pub round_trip: Duration,
+    /// How early inputs aim to reach the server.
+    pub margin: Duration,
+    /// How far behind arriving updates other actors are drawn.
+    pub drawing_delay: Duration,
+    /// The share of this client's packets that were lost lately, from 0 to 1.
+    pub loss: f32,
+    /// Updates in which an owned actor was not as predicted, or a key was rejected.
+    pub corrections: u64,
+    /// Replays, whether or not they changed anything.
+    pub replays: u64,
+    /// The ticks that those replays ran.
+    pub ticks_replayed: u64,
+    /// Keys that wait for a verdict now.
+    pub pending_keys: usize,
+    /// Bytes of datagrams sent, without the transport's own overhead.
+    pub bytes_sent: u64,
+    /// Bytes received, without the transport's own overhead.
+    pub bytes_received: u64,
+}
+
+/// One player's connection to a server, and their prediction.
+///
+/// On each frame call [`receive`](Self::receive), [`update`](Self::update) and [`send`](Self::send), and
+/// then poll the [events](Self::poll_event). Issue commands at any point in the frame.
+pub struct Client<G: Game> {
+    rules: Rules<G>,
+    config: ClientConfig,
+    phase: Phase,
+    connection: Option<ConnectionId>,
+    welcome: Option<Welcome>,
+    inbox: session::Inbox,
+    outbox: Outbox,
+    uplink: uplink::Uplink,
+    clock: clock::Clock,
+    last_heard: Option<Duration>,
+    last_sent: Option<Duration>,
+    replica: replica::Replica<G>,
+    /// The number of the last command that the server has handled.
+    handled: u64,
+    /// An update has been applied since the last reconciliation.
+    has_news: bool,
+    forecast: forecast::Forecast<G>,
+    comparison: comparison::Comparison<G>,
+    drawing: drawing::Drawing<G>,
+    presenter: Presenter<G>,
+    changes: Changes,
+    /// The server's cues that wait for the drawn timeline to reach them.
+    heard: VecDeque<Cue>,
+    stats: ClientStats,
+}
+
+impl<G: Game> Client<G> {
+    const CUES_WAITING: usize = 1 << 14;
+
+    /// A client that joins the server which its transport connects to.
+    pub fn new(rules: Rules<G>, config: ClientConfig) -> Self {
+        let horizon = NonZeroUsize::new(rules.rate().ticks(config.horizon) as usize).unwrap_or(NonZeroUsize::MIN);
+        let mut clock = clock::Clock::default();
+        (clock.extra_margin, clock.local_server) = (rules.rate().fractional(config.extra_margin), config.local);
+        Self {
+            phase: Phase::Joining,
+            connection: None,
+            welcome: None,
+            inbox: session::Inbox::default(),
+            outbox: Outbox::default(),
+            uplink: uplink::Uplink::default(),
+            clock,
+            last_heard: None,
+            last_sent: None,
+            replica: replica::Replica::new(&rules),
+            handled: 0,
+            has_news: false,
+            forecast: forecast::Forecast::new(
+                horizon,
+                forecast::Sampled::new(&G::Input::default()).unwrap_or_default(),
+            ),
+            comparison: comparison::Comparison::new(),
+            drawing: drawing::Drawing::new(),
+            presenter: Presenter::new(),
+            changes: Changes::default(),
+            heard: VecDeque::new(),
+            stats: ClientStats::default(),
+            rules,
+            config,
+        }
+    }
+
+    /// [`handle`](Self::handle)s all that `transport` has.
+    pub fn receive(&mut self, transport: &mut (impl Transport + ?Sized)) {
+        net::drain(transport, |event| self.handle(event));
+    }
+
+    /// Gives `transport` all that the client has to say.
+    pub fn send(&mut self, transport: &mut (impl Transport + ?Sized)) {
+        self.outbox.flush(transport);
+    }
+
+    /// Activates an ability of the actor that the player controls. When this returns, it has happened.
+    ///
+    /// # Errors
+    /// Why it cannot be activated. Nothing has then happened, and nothing is sent.
+    pub fn activate<A: Data>(&mut self, ability: AbilityId<A>, args: A) -> Result<PredictionKey, Refusal> {
+        self.issue(Command::activate(ability, args))
+    }
+
+    /// Runs any command at once, and sends it with the next update.
+    ///
+    /// # Errors
+    /// Why it was refused. Nothing has then happened, and nothing is sent.
+    pub fn issue(&mut self, command: Command) -> Result<PredictionKey, Refusal> {
+        let welcome = self.predicting()?;
+        let key = self.forecast.issue(setting!(self, welcome), &mut self.presenter, command, self.clock.behind())?;
+        self.present();
+        Ok(key)
+    }
+
+    /// Whether [`issue`](Self::issue) would take `command` now. It runs the ability's own code on a copy
+    /// of the prediction, and has no side effect.
+    ///
+    /// # Errors
+    /// Why it would be refused.
+    pub fn check(&self, command: Command) -> Result<(), Refusal> {
+        self.forecast.try_out(setting!(self, self.predicting()?), &self.presenter, command, self.clock.behind())
+    }
+
+    fn predicting(&self) -> Result<Welcome, Refusal> {
+        self.welcome.filter(|_| self.phase == Phase::Predicting).ok_or(Refusal::NotPredicting)
+    }
+
+    /// Calls `callback` in an [`update`](Self::update) if `key` is confirmed, or just was.
+    ///
+    /// # Errors
+    /// If `key` is neither pending nor recently settled.
+    pub fn on_confirm(
+        &mut self,
+        key: PredictionKey,
+        callback: impl FnOnce(&mut G::View<'_>) + Send + Sync + 'static,
+    ) -> Result<(), UnknownKey> {
+        self.presenter.ledger.register(key, Callback::OnConfirm(Box::new(callback)))
+    }
+
+    /// Calls `callback` in an [`update`](Self::update) if `key` is rejected, or just was. By then the state
+    /// has been corrected.
+    ///
+    /// # Errors
+    /// If `key` is neither pending nor recently settled.
+    pub fn on_reject(
+        &mut self,
+        key: PredictionKey,
+        callback: impl FnOnce(&mut G::View<'_>, &Refusal) + Send + Sync + 'static,
+    ) -> Result<(), UnknownKey> {
+        self.presenter.ledger.register(key, Callback::OnReject(Box::new(callback)))
+    }
+
+    /// A handle with which a callback can register more callbacks while it runs.
+    pub fn registrar(&self) -> Registrar<G> {
+        Registrar(self.presenter.ledger.inbox())
+    }
+
+    /// The next event.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.presenter.events.pop()
+    }
+
+    /// Sends the server one of the game's own messages, reliably and in order.
+    ///
+    /// # Errors
+    /// If it is too large, or the client is not connected.
+    pub fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
+        let connection = self.connection.filter(|_| self.welcome.is_some()).ok_or(MessageError::NotConnected)?;
+        let message = Up::Message(Message::new(message)?);
+        self.outbox.push(connection, Channel::Reliable, |out| codec::put(&message, out));
+        Ok(())
+    }
+
+    /// The rules.
+    pub fn rules(&self) -> &Rules<G> {
+        &self.rules
+    }
+
+    /// Where the client is in its session.
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// The player, once the server has accepted them.
+    pub fn player(&self) -> Option<PlayerId> {
+        self.seat().map(|seat| seat.player)
+    }
+
+    /// What [`ClientConfig::resume`] needs to take this player's place back after a disconnect.
+    pub fn seat(&self) -> Option<Seat> {
+        self.welcome.map(|welcome| welcome.seat)
+    }
+
+    /// The tick that the prediction is at.
+    pub fn tick(&self) -> Tick {
+        self.forecast.tick()
+    }
+
+    /// The tick of the server's newest state.
+    pub fn confirmed_tick(&self) -> Tick {
+        self.replica.world.tick
+    }
+
+    /// The actor that the player controls, or the first by id of several, as predicted.
+    pub fn me(&self) -> Option<ActorRef<'_, G::Body>> {
+        self.forecast.open.world.controlled_by(self.player()?).map(|actor| self.rules.view(actor, self.tick()))
+    }
+
+    /// An actor as predicted: the server's newest state, plus what is pending.
+    pub fn actor(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
+        match self.forecast.open.world.get(id) {
+            Some(actor) => (!actor.notes.gone).then(|| self.rules.view(actor, self.tick())),
+            None => self.confirmed(id).filter(|actor| actor.owner().is_none() || actor.owner() != self.player()),
+        }
+    }
+
+    /// Every actor that the player can see, as predicted, in order of id.
+    pub fn actors(&self) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
+        let all = self.forecast.open.world.over(self.replica.world.iter(), self.player());
+        all.filter_map(|actor| self.actor(actor.id))
+    }
+
+    /// An actor as the server last sent it. Use this for what must not be taken back, such as a death.
+    pub fn confirmed(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
+        self.replica.world.get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
+    }
+
+    /// A body as it should be drawn on this frame, by [`Game::blend`].
+    ///
+    /// The player's own are blended between the last two ticks, with any correction fading out. Others are
+    /// at [`drawn_moment`](Self::drawn_moment), so they come and go a little after their events.
+    pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
+        let (game, player) = (self.rules.game(), self.player()?);
+        match self.actor(id).filter(|actor| actor.owner() == Some(player)) {
+            Some(actor) => Some(self.drawing.own(game, actor.state, self.fraction())),
+            None => self.drawing.other(game, id, player, self.drawn_moment()),
+        }
+    }
+
+    /// The server's newest state, decoded and then encoded again.
+    pub(crate) fn held(&self) -> impl Iterator<Item = (ActorId, Option<Encoded>)> {
+        self.replica.world.iter().map(|actor| {
+            let mut bytes = Encoded::default();
+            (actor.id, bytes.write(actor).ok().map(|()| bytes))
+        })
+    }
+
+    /// The moment of the server's timeline at which other actors are drawn.
+    pub fn drawn_moment(&self) -> Moment {
+        self.clock.behind()
+    }
+
+    /// The client's figures.
+    pub fn stats(&self) -> ClientStats {
+        let rate = self.rules.rate();
+        ClientStats {
+            round_trip: rate.span(self.clock.round_trip()),
+            margin: rate.span(self.clock.margin()),
+            drawing_delay: rate.span(self.clock.delay()),
+            loss: self.clock.loss() as f32,
+            pending_keys: self.presenter.ledger.pending(),
+            ..self.stats
+        }
+    }
+}
+
+impl<G: Game> fmt::Debug for Client<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("phase", &self.phase).field("tick", &self.tick()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,179 @@
+//! The client's end of the connection: the handshake, what arrives, and how it ends.
+
+use std::collections::VecDeque;
+
+use super::{Client, Phase};
+use crate::codec;
+use crate::net::{Channel, ConnectionId, MAX_DATAGRAM, MAX_RELIABLE, NetEvent};
+use crate::presentation::Event;
+use crate::protocol::{self, Disconnect, Down, Echo, Hello, Up, Update, VERSION, Welcome};
+use crate::tick::Tick;
+use crate::world::Game;
+
+/// What has arrived and waits for the next update.
+#[derive(Debug, Default)]
+pub(super) struct Inbox {
+    reliable: VecDeque<Vec<u8>>,
+    reliable_bytes: usize,
+    datagrams: VecDeque<Vec<u8>>,
+    ended: Option<Disconnect>,
+}
+
+impl Inbox {
+    /// Each update holds all that is unacknowledged, so after a freeze only the newest matter.
+    const DATAGRAMS: usize = 64;
+    const RELIABLE_BYTES: usize = 4 * MAX_RELIABLE;
+    /// What a queued message costs beside its bytes.
+    const OVERHEAD: usize = 64;
+
+    fn accept(&mut self, channel: Channel, bytes: Vec<u8>) {
+        match channel {
+            _ if self.ended.is_some() => {}
+            Channel::Datagram if bytes.len() <= MAX_DATAGRAM => {
+                self.datagrams.drain(..self.datagrams.len().saturating_sub(Self::DATAGRAMS - 1));
+                self.datagrams.push_back(bytes);
+            }
+            Channel::Reliable if bytes.len() <= MAX_RELIABLE => {
+                self.reliable_bytes += bytes.len() + Self::OVERHEAD;
+                self.reliable.push_back(bytes);
+                self.ended = (self.reliable_bytes > Self::RELIABLE_BYTES).then_some(Disconnect::Overloaded);
+            }
+            _ => {
+                self.ended =
+                    Some(Disconnect::malformed(format_args!("{} bytes is too large for its channel", bytes.len())))
+            }
+        }
+    }
+}
+
+impl<G: Game> Client<G> {
+    /// Takes one event from the transport. It has no effect until the next [`update`](Self::update).
+    pub fn handle(&mut self, event: NetEvent) {
+        let ours = |connection: ConnectionId| self.connection.is_none_or(|own| own == connection);
+        match event {
+            _ if self.phase == Phase::Disconnected => {}
+            NetEvent::Connected(connection) if self.connection.is_none() => {
+                self.connection = Some(connection);
+                let hello = Hello {
+                    fingerprint: self.rules.fingerprint(),
+                    token: self.config.token.clone(),
+                    seat: self.config.seat,
+                };
+                self.outbox.push(connection, Channel::Reliable, |out| {
+                    protocol::greeting(out);
+                    codec::put(&hello, out);
+                });
+            }
+            NetEvent::Received(connection, channel, bytes) if self.connection == Some(connection) => {
+                self.stats.bytes_received += bytes.len() as u64;
+                self.inbox.accept(channel, bytes);
+            }
+            NetEvent::Disconnected(connection, cause) if ours(connection) => {
+                self.inbox.ended.get_or_insert(Disconnect::Transport(cause));
+            }
+            _ => {}
+        }
+    }
+
+    /// Reads all that has arrived. Returns whether there was anything.
+    pub(super) fn read_inbox(&mut self) -> Result<bool, Disconnect> {
+        let any = !self.inbox.reliable.is_empty() || !self.inbox.datagrams.is_empty();
+        let mut newest = None;
+        self.inbox.reliable_bytes = 0;
+        while let Some(bytes) = self.inbox.reliable.pop_front() {
+            match self.welcome {
+                Some(welcome) => newest = self.read(welcome, Channel::Reliable, &bytes)?.or(newest),
+                None => self.read_welcome(&bytes)?,
+            }
+        }
+        while let Some(bytes) = self.inbox.datagrams.pop_front() {
+            let welcome = self.welcome.ok_or_else(|| Disconnect::malformed("a datagram came before the welcome"))?;
+            newest = self.read(welcome, Channel::Datagram, &bytes)?.or(newest);
+        }
+        // The others waited here while the game was busy, so their timing says nothing of the link.
+        if let Some((tick, echo)) = newest {
+            self.clock.update_arrived(tick, echo);
+        }
+        self.inbox.ended.take().map_or(Ok(any), Err)
+    }
+
+    fn read_welcome(&mut self, bytes: &[u8]) -> Result<(), Disconnect> {
+        let (server, rest) = protocol::read_greeting(bytes)?;
+        if server != VERSION {
+            return Err(Disconnect::OtherVersion { client: VERSION, server });
+        }
+        let welcome = codec::decode::<Result<Welcome, Disconnect>>(rest)??;
+        self.clock.ticks_per_update = welcome.ticks_per_update.into();
+        self.welcome = Some(welcome);
+        Ok(())
+    }
+
+    fn read(&mut self, welcome: Welcome, channel: Channel, bytes: &[u8]) -> Result<Option<(Tick, Echo)>, Disconnect> {
+        match (codec::decode_prefix(bytes)?, channel) {
+            ((Down::Update(update), _), _) if !self.replica.can_apply(&update) => Ok(None),
+            ((Down::Update(update), entries), _) => {
+                let timing = (update.tick, update.echo);
+                self.apply(welcome, update, entries).map(|()| Some(timing))
+            }
+            ((Down::Message(message), []), Channel::Reliable) => {
+                self.presenter.events.push(Event::Message(message));
+                Ok(None)
+            }
+            ((Down::Goodbye(reason), []), Channel::Reliable) => Err(reason),
+            _ => Err(Disconnect::malformed("a message came on the wrong channel, or with bytes left over")),
+        }
+    }
+
+    fn apply(&mut self, welcome: Welcome, update: Update<'_>, entries: &[u8]) -> Result<(), Disconnect> {
+        let arrived = update.handled.saturating_add(update.queued.into());
+        if update.handled < self.handled || arrived > self.uplink.commands_sent || update.tick.get() > u64::MAX >> 16 {
+            return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
+        }
+        let known = self.replica.tick;
+        self.replica.apply(&self.rules, welcome.seat.player, &update, entries)?;
+        let longest_gap = u64::from(self.rules.rate().get() / 2).max(2 * u64::from(welcome.ticks_per_update));
+        self.drawing.record(
+            &self.replica,
+            update.departures.iter().map(|departure| departure.0),
+            update.complete,
+            longest_gap,
+        );
+        (self.handled, self.uplink.commands_arrived) = (update.handled, arrived);
+        self.uplink.inputs_arrived = update.tick + update.inputs_ahead.into();
+        for verdict in update.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
+            self.presenter.settle(verdict.what.key, verdict.what.refusal);
+        }
+        for cue in update.cues.iter().filter(|notice| Some(notice.tick) > known) {
+            if self.presenter.confirm_cue(cue.what.instance) {
+                self.heard.push_back(cue.what.clone());
+            }
+        }
+        self.has_news = true;
+        Ok(())
+    }
+
+    /// Tells the server that the player is leaving. Every pending key is rejected, and the next
+    /// [`update`](Self::update) calls their callbacks. [`send`](Self::send) once more afterwards.
+    pub fn leave(&mut self) {
+        if let (Some(connection), Some(_)) = (self.connection, self.welcome) {
+            self.outbox.push(connection, Channel::Reliable, |out| codec::put(&Up::Leave, out));
+        }
+        self.end(Disconnect::Left);
+    }
+
+    pub(super) fn end(&mut self, reason: Disconnect) {
+        if std::mem::replace(&mut self.phase, Phase::Disconnected) == Phase::Disconnected {
+            return;
+        }
+        tracing::info!(%reason, "disconnected");
+        self.connection.take().into_iter().for_each(|connection| self.outbox.close(connection));
+        self.inbox = Inbox::default();
+        self.presenter.abandon();
+        // What is left to show is the last that the server said.
+        self.forecast.commands.clear();
+        self.forecast.buffer.clear();
+        self.replay();
+        self.present();
+        self.presenter.events.push(Event::Disconnected(reason));
+    }
+}

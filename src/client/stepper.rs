@@ -1,0 +1,209 @@
+//! Running the world's step on a prediction.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use smallvec::SmallVec;
+
+use super::drawing::Drawing;
+use crate::ability::Issued;
+use crate::actor::Actor;
+use crate::cue::Cue;
+use crate::id::{ActorId, Audience, PlayerId};
+use crate::prediction::KeyId;
+use crate::presentation::Presenter;
+use crate::protocol::Welcome;
+use crate::tick::{Lag, Moment, Tick};
+use crate::world::{COMMANDS_PER_TICK, Cx, Game, Handled, Hearing, Host, Machine, Rules, Work, World};
+
+/// The actors that the player owns, and copies of those that a prediction has changed.
+#[derive(Debug)]
+pub(super) struct Predicted<B> {
+    pub(super) world: World<B>,
+    /// The number of the last command that has been handled in sequence.
+    pub(super) handled: u64,
+    /// Later commands that were shown at once although one before them was being held.
+    pub(super) early: SmallVec<[u64; 4]>,
+}
+
+impl<B> Predicted<B> {
+    pub(super) fn new() -> Self {
+        Self { world: World::new(Tick::ZERO), handled: 0, early: SmallVec::new() }
+    }
+
+    pub(super) fn mark_handled(&mut self, number: u64) {
+        self.early.push(number);
+        while let Some(at) = self.early.iter().position(|early| *early == self.handled + 1) {
+            self.handled = self.early.remove(at);
+        }
+    }
+}
+
+impl<B: Clone> Clone for Predicted<B> {
+    fn clone(&self) -> Self {
+        Self { world: self.world.clone(), handled: self.handled, early: self.early.clone() }
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.world.clone_from(&source.world);
+        self.handled = source.handled;
+        self.early.clone_from(&source.early);
+    }
+}
+
+/// Which of the server's actors the prediction has read, and the last tick on which it did.
+#[derive(Debug, Default)]
+pub(super) struct Reads {
+    actors: Vec<(ActorId, Tick)>,
+    all: Tick,
+}
+
+impl Reads {
+    fn note(&mut self, id: ActorId, tick: Tick) {
+        match self.actors.binary_search_by_key(&id, |read| read.0) {
+            Ok(at) => self.actors[at].1 = tick,
+            Err(at) => self.actors.insert(at, (id, tick)),
+        }
+    }
+
+    /// Forgets the reads up to `tick`, which no replay will repeat.
+    pub(super) fn forget(&mut self, tick: Tick) {
+        self.actors.retain(|read| read.1 > tick);
+        self.all = if self.all > tick { self.all } else { Tick::ZERO };
+    }
+
+    pub(super) fn includes(&self, id: ActorId) -> bool {
+        self.all > Tick::ZERO || self.actors.binary_search_by_key(&id, |read| read.0).is_ok()
+    }
+}
+
+/// What a prediction is laid over.
+pub(super) struct Setting<'a, G: Game> {
+    pub(super) rules: &'a Rules<G>,
+    pub(super) welcome: Welcome,
+    pub(super) confirmed: &'a World<G::Body>,
+    pub(super) drawing: &'a Drawing<G>,
+}
+
+pub(super) struct ClientHost<'a, G: Game> {
+    pub(super) setting: &'a Setting<'a, G>,
+    pub(super) presenter: &'a Presenter<G>,
+    pub(super) reads: RefCell<&'a mut Reads>,
+    pub(super) input: &'a G::Input,
+    /// The tick being produced.
+    pub(super) tick: Tick,
+    /// The moment at which other actors were drawn for this input or command.
+    pub(super) claim: Moment,
+}
+
+impl<G: Game> Setting<'_, G> {
+    pub(super) fn player(&self) -> PlayerId {
+        self.welcome.seat.player
+    }
+
+    pub(super) fn hearing(&self, presenter: &Presenter<G>, command: &Issued) -> Hearing {
+        let parent_stands = command.awaits.is_none_or(|parent| presenter.stands(parent));
+        Hearing { player: self.player(), origin: self.welcome.origin, grace: self.welcome.grace.into(), parent_stands }
+    }
+}
+
+impl<G: Game> Host<G> for ClientHost<'_, G> {
+    fn machine(&self) -> Machine {
+        Machine::Client(self.setting.player())
+    }
+
+    fn input(&self, actor: &Actor<G::Body>) -> Option<&G::Input> {
+        (actor.roles.controller == Some(self.setting.player())).then_some(self.input)
+    }
+
+    fn remote(&self, id: ActorId) -> Option<&Actor<G::Body>> {
+        self.reads.borrow_mut().note(id, self.tick);
+        // One of the player's own that the prediction lacks has been despawned in it.
+        self.setting.confirmed.get(id).filter(|actor| actor.roles.owner != Some(self.setting.player()))
+    }
+
+    fn remotes(&self) -> Option<&World<G::Body>> {
+        self.reads.borrow_mut().all = self.tick;
+        Some(self.setting.confirmed)
+    }
+
+    fn takes_callbacks(&self, key: Option<KeyId>, cause: u64) -> bool {
+        self.presenter.takes_callbacks(key, cause)
+    }
+}
+
+pub(super) struct Stepper<'a, G: Game> {
+    pub(super) setting: &'a Setting<'a, G>,
+    pub(super) presenter: &'a mut Presenter<G>,
+    pub(super) work: &'a mut Work<G>,
+    pub(super) reads: &'a mut Reads,
+    /// The tick that is open for the player, from which a cue's age is counted.
+    pub(super) present: Tick,
+}
+
+impl<G: Game> Stepper<'_, G> {
+    fn run<T>(
+        &mut self,
+        world: &mut World<G::Body>,
+        input: &G::Input,
+        claim: Moment,
+        step: impl FnOnce(&mut Cx<G>) -> T,
+    ) -> T {
+        let (Self { setting, present, .. }, tick) = (&*self, world.tick + 1);
+        let (setting, present, defs) = (*setting, *present, setting.rules.defs());
+        let host =
+            ClientHost { setting, presenter: self.presenter, reads: RefCell::new(self.reads), input, tick, claim };
+        let value = step(&mut Cx::new(setting.rules, world, self.work, &host));
+        self.presenter.absorb(self.work, tick, |cue| {
+            let owned = world.get(cue.target).is_some_and(|actor| actor.roles.owner == Some(setting.player()));
+            let heard =
+                defs.cues.get(cue.id.index())?.includes(if owned { Audience::Owner } else { Audience::Everyone });
+            heard.then(|| Cue { age: defs.rate.duration(present.since(cue.tick)), ..cue })
+        });
+        value
+    }
+
+    /// Runs one command on the open tick. Commands see the input of the tick before, since at the moment
+    /// of a press this tick's has not been sampled yet.
+    pub(super) fn command(
+        &mut self,
+        state: &mut Predicted<G::Body>,
+        command: &Issued,
+        earlier_input: &G::Input,
+    ) -> Handled {
+        let hearing = self.setting.hearing(self.presenter, command);
+        self.run(&mut state.world, earlier_input, command.lag.before(command.stamp), |cx| {
+            cx.run_command(command, hearing)
+        })
+    }
+
+    /// Runs the commands that are due, as the server will. With `at_once`, those behind a held one are
+    /// tried too, so that a press never waits to be shown.
+    pub(super) fn commands(
+        &mut self,
+        state: &mut Predicted<G::Body>,
+        commands: &VecDeque<Issued>,
+        earlier_input: &G::Input,
+        at_once: bool,
+    ) {
+        let (tick, mut blocked) = (state.world.tick + 1, false);
+        let first = commands.partition_point(|command| command.number <= state.handled);
+        for command in commands.range(first..).take_while(|command| command.stamp <= tick).take(COMMANDS_PER_TICK) {
+            if command.number <= state.handled || state.early.contains(&command.number) {
+                continue;
+            }
+            match self.command(state, command, earlier_input) {
+                Handled::Held(_) if !at_once => return,
+                Handled::Held(_) => blocked = true,
+                Handled::Refused(_) if blocked => {}
+                Handled::Ran | Handled::Refused(_) => state.mark_handled(command.number),
+            }
+        }
+    }
+
+    pub(super) fn finish_tick(&mut self, state: &mut Predicted<G::Body>, input: &G::Input, lag: Lag) {
+        let claim = lag.before(state.world.tick + 1);
+        self.run(&mut state.world, input, claim, |cx| cx.finish_tick());
+        state.world.sweep(self.setting.rules.defs());
+    }
+}

@@ -1,0 +1,73 @@
+//! Building the client's datagram.
+
+use std::borrow::Cow;
+
+use super::forecast::Forecast;
+use crate::ability::Issued;
+use crate::codec;
+use crate::net::MAX_DATAGRAM;
+use crate::protocol::{InputFrame, Report};
+use crate::tick::Tick;
+use crate::world::Game;
+
+/// More than any margin. An older input would arrive after its tick even in the first packet that carried it.
+const INPUTS_PER_PACKET: usize = 32;
+/// Room for the fixed fields of a report.
+const HEADER: usize = 48;
+/// Room that commands leave, so that the newest input always fits.
+const KEPT_FOR_INPUTS: usize = 320;
+
+#[derive(Debug, Default)]
+pub(super) struct Uplink {
+    pub(super) packets: u64,
+    /// The number of the last command that has been sent, and of the last that has arrived.
+    pub(super) commands_sent: u64,
+    pub(super) commands_arrived: u64,
+    pub(super) inputs_arrived: Tick,
+    inputs: Vec<InputFrame>,
+    commands: Vec<Issued>,
+    scratch: Vec<u8>,
+}
+
+impl Uplink {
+    /// Writes the oldest commands and the newest inputs that the server lacks, as many as fit.
+    pub(super) fn write<G: Game>(
+        &mut self,
+        forecast: &Forecast<G>,
+        ack: Option<Tick>,
+        corrections: u64,
+        out: &mut Vec<u8>,
+    ) {
+        self.scratch.clear();
+        self.commands.clear();
+        for command in forecast.commands.iter().filter(|command| command.number > self.commands_arrived) {
+            let before = self.scratch.len();
+            codec::put(command, &mut self.scratch);
+            if self.scratch.len() > MAX_DATAGRAM - HEADER - KEPT_FOR_INPUTS {
+                self.scratch.truncate(before);
+                break;
+            }
+            self.commands_sent = self.commands_sent.max(command.number);
+            self.commands.push(command.clone());
+        }
+        self.inputs.clear();
+        let mut newer = None;
+        let unacknowledged = forecast.buffer.inputs().rev().take_while(|(tick, _)| *tick > self.inputs_arrived);
+        for (_, frame) in unacknowledged.take(INPUTS_PER_PACKET) {
+            let bytes = &frame.input.bytes;
+            let frame =
+                InputFrame { input: (newer.replace(bytes) != Some(bytes)).then(|| bytes.clone()), lag: frame.lag };
+            codec::put(&frame, &mut self.scratch);
+            if self.scratch.len() > MAX_DATAGRAM - HEADER {
+                break;
+            }
+            self.inputs.push(frame);
+        }
+        self.packets += 1;
+        let (inputs, commands) = (Cow::Borrowed(&*self.inputs), Cow::Borrowed(&*self.commands));
+        codec::put(
+            &Report { packet: self.packets, ack, corrections, newest_input: forecast.tick(), inputs, commands },
+            out,
+        );
+    }
+}

@@ -1,0 +1,281 @@
+//! A wrapper around a deserializer that bounds lengths and depth, whatever type is being read.
+//!
+//! bincode hands a sequence's claimed length straight to the type, which may reserve that much
+//! (`SmallVec`) or loop that often (`Vec<()>`).
+
+use std::cell::Cell;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::U64Deserializer;
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, VariantAccess, Visitor,
+};
+
+const MAX_DEPTH: u32 = 64;
+/// An element takes a byte or more unless it is empty. This many empty ones are allowed for.
+const SPARE_ELEMENTS: usize = 256;
+
+/// Further checks on a value that a player chose. Every float in it must be finite.
+#[derive(Clone, Copy)]
+pub(crate) struct Screen<'a> {
+    ids: Option<(&'static str, &'a dyn Fn(u64) -> u64)>,
+}
+
+impl<'a> Screen<'a> {
+    pub(crate) fn finite() -> Self {
+        Self { ids: None }
+    }
+
+    /// Also passes each `u64` newtype called `name` through `replace`.
+    pub(crate) fn replacing(name: &'static str, replace: &'a dyn Fn(u64) -> u64) -> Self {
+        Self { ids: Some((name, replace)) }
+    }
+}
+
+pub(super) struct Limits<'a> {
+    elements: Cell<usize>,
+    depth: Cell<u32>,
+    non_finite: Cell<bool>,
+    screen: Option<Screen<'a>>,
+}
+
+impl<'a> Limits<'a> {
+    pub(super) fn new(input_len: usize, screen: Option<Screen<'a>>) -> Self {
+        let elements = Cell::new(input_len + SPARE_ELEMENTS);
+        Self { elements, depth: Cell::new(0), non_finite: Cell::new(false), screen }
+    }
+
+    pub(super) fn seed<T>(&self) -> Guard<'_, PhantomData<T>> {
+        self.wrap(PhantomData)
+    }
+
+    pub(super) fn met_non_finite(&self) -> bool {
+        self.non_finite.get()
+    }
+
+    fn wrap<T>(&self, inner: T) -> Guard<'_, T> {
+        Guard { inner, limits: self, claims_length: false }
+    }
+
+    fn wrap_collection<T>(&self, inner: T) -> Guard<'_, T> {
+        Guard { inner, limits: self, claims_length: true }
+    }
+
+    fn nest<T, E: Error>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        let depth = self.depth.get();
+        if depth == MAX_DEPTH {
+            return Err(E::custom(format_args!("values are nested more than {MAX_DEPTH} deep")));
+        }
+        self.depth.set(depth + 1);
+        let result = read();
+        self.depth.set(depth);
+        result
+    }
+
+    fn claim<E: Error>(&self, length: Option<usize>) -> Result<(), E> {
+        let left = self.elements.get().checked_sub(length.unwrap_or(0));
+        self.elements.set(left.ok_or_else(|| E::custom("a list claims more elements than there are bytes"))?);
+        Ok(())
+    }
+
+    fn float<E: Error>(&self, value: f64) -> Result<(), E> {
+        if self.screen.is_some() && !value.is_finite() {
+            self.non_finite.set(true);
+            return Err(E::custom("a number is not finite"));
+        }
+        Ok(())
+    }
+}
+
+/// Stands in for each of serde's roles, so that nothing is read without passing through it.
+pub(super) struct Guard<'a, T> {
+    inner: T,
+    limits: &'a Limits<'a>,
+    claims_length: bool,
+}
+
+macro_rules! read_directly {
+    ($($method:ident => $inner:ident,)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+            self.inner.$inner(visitor)
+        }
+    )*};
+}
+
+macro_rules! read_guarded {
+    ($($method:ident($($arg:ident: $type:ty),*) => $wrap:ident,)*) => {$(
+        fn $method<V: Visitor<'de>>(self, $($arg: $type,)* visitor: V) -> Result<V::Value, D::Error> {
+            self.inner.$method($($arg,)* self.limits.$wrap(visitor))
+        }
+    )*};
+}
+
+impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
+    type Error = D::Error;
+
+    read_directly! {
+        deserialize_any => deserialize_any,
+        deserialize_bool => deserialize_bool,
+        deserialize_i8 => deserialize_i8,
+        deserialize_i16 => deserialize_i16,
+        deserialize_i32 => deserialize_i32,
+        deserialize_i64 => deserialize_i64,
+        deserialize_i128 => deserialize_i128,
+        deserialize_u8 => deserialize_u8,
+        deserialize_u16 => deserialize_u16,
+        deserialize_u32 => deserialize_u32,
+        deserialize_u64 => deserialize_u64,
+        deserialize_u128 => deserialize_u128,
+        deserialize_char => deserialize_char,
+        deserialize_unit => deserialize_unit,
+        deserialize_identifier => deserialize_identifier,
+        deserialize_ignored_any => deserialize_ignored_any,
+        deserialize_str => deserialize_str,
+        deserialize_bytes => deserialize_bytes,
+        // The owned forms allocate the claimed length before they check it.
+        deserialize_string => deserialize_str,
+        deserialize_byte_buf => deserialize_bytes,
+    }
+
+    read_guarded! {
+        deserialize_f32() => wrap,
+        deserialize_f64() => wrap,
+        deserialize_option() => wrap,
+        deserialize_seq() => wrap_collection,
+        deserialize_map() => wrap_collection,
+        deserialize_tuple(len: usize) => wrap,
+        deserialize_tuple_struct(name: &'static str, len: usize) => wrap,
+        deserialize_struct(name: &'static str, fields: &'static [&'static str]) => wrap,
+        deserialize_enum(name: &'static str, variants: &'static [&'static str]) => wrap,
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, D::Error> {
+        self.inner.deserialize_unit_struct(name, visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, D::Error> {
+        match self.limits.screen.and_then(|screen| screen.ids) {
+            Some((id_name, replace)) if id_name == name => {
+                visitor.visit_newtype_struct(U64Deserializer::new(replace(u64::deserialize(self.inner)?)))
+            }
+            _ => self.inner.deserialize_newtype_struct(name, self.limits.wrap(visitor)),
+        }
+    }
+
+    fn is_human_readable(&self) -> bool {
+        false
+    }
+}
+
+impl<'de, V: Visitor<'de>> Visitor<'de> for Guard<'_, V> {
+    type Value = V::Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.inner.expecting(f)
+    }
+
+    fn visit_f32<E: Error>(self, value: f32) -> Result<V::Value, E> {
+        self.limits.float(value.into())?;
+        self.inner.visit_f32(value)
+    }
+
+    fn visit_f64<E: Error>(self, value: f64) -> Result<V::Value, E> {
+        self.limits.float(value)?;
+        self.inner.visit_f64(value)
+    }
+
+    fn visit_none<E: Error>(self) -> Result<V::Value, E> {
+        self.inner.visit_none()
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, inner: D) -> Result<V::Value, D::Error> {
+        self.limits.nest(|| self.inner.visit_some(self.limits.wrap(inner)))
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<V::Value, D::Error> {
+        self.limits.nest(|| self.inner.visit_newtype_struct(self.limits.wrap(inner)))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, seq: A) -> Result<V::Value, A::Error> {
+        if self.claims_length {
+            self.limits.claim(seq.size_hint())?;
+        }
+        self.limits.nest(|| self.inner.visit_seq(self.limits.wrap(seq)))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
+        self.limits.claim(map.size_hint())?;
+        self.limits.nest(|| self.inner.visit_map(self.limits.wrap(map)))
+    }
+
+    fn visit_enum<A: EnumAccess<'de>>(self, data: A) -> Result<V::Value, A::Error> {
+        self.limits.nest(|| self.inner.visit_enum(self.limits.wrap(data)))
+    }
+}
+
+impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Guard<'_, S> {
+    type Value = S::Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
+        self.inner.deserialize(self.limits.wrap(deserializer))
+    }
+}
+
+impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Guard<'_, A> {
+    type Error = A::Error;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
+        self.inner.next_element_seed(self.limits.wrap(seed))
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        self.inner.size_hint()
+    }
+}
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for Guard<'_, A> {
+    type Error = A::Error;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
+        self.inner.next_key_seed(self.limits.wrap(seed))
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
+        self.inner.next_value_seed(self.limits.wrap(seed))
+    }
+}
+
+impl<'a, 'de, A: EnumAccess<'de>> EnumAccess<'de> for Guard<'a, A> {
+    type Error = A::Error;
+    type Variant = Guard<'a, A::Variant>;
+
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self::Variant), A::Error> {
+        let (value, variant) = self.inner.variant_seed(seed)?;
+        Ok((value, self.limits.wrap(variant)))
+    }
+}
+
+impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Guard<'_, A> {
+    type Error = A::Error;
+
+    fn unit_variant(self) -> Result<(), A::Error> {
+        self.inner.unit_variant()
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, A::Error> {
+        self.inner.newtype_variant_seed(self.limits.wrap(seed))
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, A::Error> {
+        self.inner.tuple_variant(len, self.limits.wrap(visitor))
+    }
+
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, A::Error> {
+        self.inner.struct_variant(fields, self.limits.wrap(visitor))
+    }
+}

@@ -1,0 +1,150 @@
+//! Values to bytes and back. This is the one module that names bincode.
+
+mod guard;
+mod payload;
+
+use bincode::config::{self, Configuration, Limit, LittleEndian, Varint};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+pub(crate) use guard::Screen;
+pub(crate) use payload::Payload;
+
+/// bincode counts decoded sizes against this. The guard is what ties memory to the input's length.
+const DECODED_LIMIT: usize = 1 << 28;
+const CONFIG: Configuration<LittleEndian, Varint, Limit<DECODED_LIMIT>> = config::standard().with_limit();
+
+/// Plain data: anything that can be stored in the simulation and sent.
+///
+/// It is implemented for every type that derives serde's `Serialize` and `Deserialize`. The format
+/// does not describe itself, so `#[serde(flatten)]`, `untagged` and `skip_serializing_if` do not work.
+/// Equal values must give equal bytes: use a `BTreeMap` in place of a `HashMap`.
+pub trait Data: Serialize + DeserializeOwned + 'static {}
+
+impl<T: Serialize + DeserializeOwned + 'static> Data for T {}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum CodecError {
+    #[error("{0}")]
+    Malformed(String),
+    #[error("a number is not finite")]
+    NotFinite,
+    #[error("it takes {size} bytes, and the limit is {limit}")]
+    TooLarge { size: usize, limit: usize },
+}
+
+/// Appends `value` to `out`.
+pub(crate) fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<(), CodecError> {
+    bincode::serde::encode_into_std_write(value, out, CONFIG)
+        .map(drop)
+        .map_err(|error| CodecError::Malformed(error.to_string()))
+}
+
+/// Appends one of this crate's own types, whose `Serialize` has no way to fail.
+pub(crate) fn put<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) {
+    let result = encode(value, out);
+    debug_assert!(result.is_ok(), "{result:?}");
+}
+
+/// Reads a `T` that fills `bytes` exactly.
+pub(crate) fn decode<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> Result<T, CodecError> {
+    decode_with(bytes, None)
+}
+
+/// Like [`decode`], for bytes that a player chose.
+pub(crate) fn decode_screened<T: DeserializeOwned>(bytes: &[u8], screen: Screen<'_>) -> Result<T, CodecError> {
+    decode_with(bytes, Some(screen))
+}
+
+fn decode_with<'de, T: Deserialize<'de>>(bytes: &'de [u8], screen: Option<Screen<'_>>) -> Result<T, CodecError> {
+    match read(bytes, screen)? {
+        (value, []) => Ok(value),
+        (_, rest) => Err(CodecError::Malformed(format!("{} bytes are left over", rest.len()))),
+    }
+}
+
+/// Reads a `T` from the start of `bytes`, and returns the rest too.
+pub(crate) fn decode_prefix<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> Result<(T, &'de [u8]), CodecError> {
+    read(bytes, None)
+}
+
+fn read<'de, T: Deserialize<'de>>(bytes: &'de [u8], screen: Option<Screen<'_>>) -> Result<(T, &'de [u8]), CodecError> {
+    let limits = guard::Limits::new(bytes.len(), screen);
+    match bincode::serde::seed_decode_from_slice(limits.seed::<T>(), bytes, CONFIG) {
+        Ok((value, read)) => Ok((value, &bytes[read..])),
+        Err(_) if limits.met_non_finite() => Err(CodecError::NotFinite),
+        Err(bincode::error::DecodeError::OtherString(cause)) => Err(CodecError::Malformed(cause)),
+        Err(error) => Err(CodecError::Malformed(error.to_string())),
+    }
+}
+
+/// A hash that is the same on every machine and in every release.
+pub(crate) fn hash(bytes: &[u8]) -> u64 {
+    xxh3_64(bytes)
+}
+
+/// [`hash`] of a few numbers, for deriving ids.
+pub(crate) fn mix<const N: usize>(words: [u64; N]) -> u64 {
+    hash(words.map(u64::to_le_bytes).as_flattened())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use smallvec::SmallVec;
+
+    use super::*;
+
+    fn bytes_of(value: &impl Serialize) -> Vec<u8> {
+        let mut out = Vec::new();
+        put(value, &mut out);
+        out
+    }
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    enum Tree {
+        Leaf(String, Option<i32>),
+        Branch(Box<Tree>),
+        Many { children: Vec<Tree> },
+    }
+
+    #[test]
+    fn a_claimed_length_is_refused_before_anything_is_reserved_or_looped_over() {
+        let claim = bytes_of(&(u64::MAX / 2));
+        assert!(decode::<SmallVec<[u64; 2]>>(&claim).is_err());
+        assert!(decode::<Vec<()>>(&claim).is_err());
+        assert!(decode::<String>(&claim).is_err());
+        assert!(decode::<std::collections::BTreeMap<(), ()>>(&claim).is_err());
+    }
+
+    #[test]
+    fn nesting_past_the_limit_is_refused() {
+        let error = decode::<Tree>(&[1; 100_000]).unwrap_err();
+        assert!(error.to_string().contains("nested"), "{error}");
+    }
+
+    #[test]
+    fn bytes_left_over_are_an_error() {
+        assert_eq!(decode::<u8>(&[1, 2, 3]), Err(CodecError::Malformed("2 bytes are left over".into())));
+    }
+
+    #[test]
+    fn screening_refuses_a_float_that_is_not_finite_at_any_depth() {
+        let bytes = bytes_of(&vec![Some((1u8, [0.0, f32::NAN]))]);
+        type Deep = Vec<Option<(u8, [f32; 2])>>;
+        assert_eq!(decode_screened::<Deep>(&bytes, Screen::finite()), Err(CodecError::NotFinite));
+        assert!(decode::<Deep>(&bytes).is_ok());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn values_survive_a_round_trip(text in ".*", number in any::<Option<i32>>(), width in 0..20usize) {
+            let children = (0..width).map(|_| Tree::Leaf(text.clone(), number)).collect();
+            let tree = Tree::Branch(Box::new(Tree::Many { children }));
+            prop_assert_eq!(decode::<Tree>(&bytes_of(&tree)), Ok(tree));
+        }
+    }
+}

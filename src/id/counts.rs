@@ -1,0 +1,61 @@
+//! A small multiset of handles.
+
+use serde::{Deserialize, Serialize};
+
+/// How many times each handle is held. It is kept sorted, so equal sets have equal bytes.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Counts<T>(Vec<(T, u32)>);
+
+impl<T: Copy + Ord> Counts<T> {
+    pub(crate) fn add(&mut self, item: T) {
+        match self.0.binary_search_by_key(&item, |entry| entry.0) {
+            Ok(at) => self.0[at].1 = self.0[at].1.saturating_add(1),
+            Err(at) => self.0.insert(at, (item, 1)),
+        }
+    }
+
+    /// Takes one away. Returns whether there was one to take.
+    pub(crate) fn remove(&mut self, item: T) -> bool {
+        let Ok(at) = self.0.binary_search_by_key(&item, |entry| entry.0) else {
+            return false;
+        };
+        match self.0[at].1 {
+            0 | 1 => drop(self.0.remove(at)),
+            _ => self.0[at].1 -= 1,
+        }
+        true
+    }
+
+    pub(crate) fn count(&self, item: T) -> u32 {
+        self.0.iter().find(|entry| entry.0 == item).map_or(0, |entry| entry.1)
+    }
+
+    pub(crate) fn contains(&self, item: T) -> bool {
+        self.count(item) > 0
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (T, u32)> + Clone {
+        self.0.iter().copied()
+    }
+
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(T) -> bool) {
+        self.0.retain(|entry| keep(entry.0));
+    }
+}
+
+impl<T> Default for Counts<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Copy> Clone for Counts<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.0.clone_from(&source.0);
+    }
+}

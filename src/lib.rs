@@ -1,0 +1,57 @@
+//! Predicted abilities for multiplayer games.
+//!
+//! A player presses a button and the ability happens on that frame. The server confirms or rejects it,
+//! and a rejection undoes just what the press caused.
+//!
+//! - Describe your game with [`Game`], and its tags, attributes, effects and abilities with [`Rules`].
+//! - Write each [`Ability`] once, against [`Cx`]. It runs on the server, in prediction and in replay.
+//! - Run a [`Server`] and a [`Client`] for each player, over any [`transport`].
+//! - Test it at any latency with [`testkit`].
+//!
+//! [`reconcile`] and [`prediction`] are the layers underneath, and each works alone.
+
+#![forbid(unsafe_code)]
+
+mod ability;
+mod actor;
+mod attribute;
+mod client;
+mod codec;
+mod cue;
+mod effect;
+mod id;
+mod net;
+pub mod prediction;
+pub mod prelude;
+mod presentation;
+mod protocol;
+mod queue;
+pub mod reconcile;
+mod rng;
+mod server;
+mod tag;
+pub mod testkit;
+mod tick;
+pub mod transport;
+mod world;
+
+pub use ability::{Command, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Wake};
+pub use actor::{ActivationRef, ActorRef, EffectRef, GrantRef, Progress};
+pub use attribute::{Attribute, Magnitude, Op};
+pub use client::{Client, ClientConfig, ClientStats, Phase};
+pub use codec::Data;
+pub use cue::{Cue, CueInstance};
+pub use effect::{EffectDef, EffectSpec, Expiry, Impact, OnResume, Outcome, Refresh, Stacking, Status};
+pub use id::{
+    AbilityId, ActivationId, ActorId, AmountId, AttributeId, Audience, CooldownId, CueId, EffectHandle, EffectId,
+    Erased, EventId, ExecutionId, GrantId, LastingCueId, PlayerId, ReasonId, TagId,
+};
+pub use presentation::{Event, Registrar};
+pub use protocol::{Disconnect, Message, MessageError, Seat};
+pub use rng::Rng;
+pub use server::{AcceptError, ConnectionStats, Server, ServerConfig, ServerEvent};
+pub use tag::TagQuery;
+pub use tick::{Moment, Tick, TickRate};
+pub use world::{
+    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Rules, RulesBuilder, Spawn, Viewer,
+};

@@ -1,0 +1,57 @@
+//! The server's side of prediction, when it is used alone.
+
+use serde::{Deserialize, Serialize};
+
+use super::{KeyId, Ordinals, Recent, Rejection, Ticket, Window, window};
+
+/// The verdicts for one outermost window and those inside it, parent first. Send it to the client.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[must_use = "the client waits for this"]
+pub struct Report<R> {
+    pub(super) verdicts: Vec<(KeyId, Option<Rejection<R>>)>,
+}
+
+impl<R> Report<R> {
+    /// Why the outermost window was rejected, if it was.
+    pub fn rejection(&self) -> Option<&Rejection<R>> {
+        self.verdicts.first()?.1.as_ref()
+    }
+}
+
+/// Runs one client's windows for real. Keep one for each connection.
+///
+/// Give it each ticket once and in the order issued, as a reliable channel does.
+#[derive(Debug, Default)]
+pub struct Authority {
+    confirmed: Recent<KeyId, ()>,
+}
+
+impl Authority {
+    /// An authority that has seen no key.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Runs `body` under the client's key, unless that key depends on one that was not confirmed.
+    ///
+    /// `Ok` confirms the key. `Err` rejects it and leaves `state` as it was.
+    pub fn window<S: Clone, V: ?Sized + 'static, R: Clone>(
+        &mut self,
+        ticket: Ticket,
+        state: &mut S,
+        body: impl FnOnce(&mut Window<'_, S, V, R>) -> Result<(), R>,
+    ) -> Report<R> {
+        if ticket.awaits.is_some_and(|parent| self.confirmed.get(parent).is_none()) {
+            return Report { verdicts: vec![(ticket.key.current(), Some(Rejection::ParentRejected))] };
+        }
+        let mut opened = Vec::new();
+        let _in_opened = window::run((ticket.key, None), state, &mut opened, &mut Ordinals::default(), body);
+        let verdicts = opened.into_iter().map(|window| {
+            if window.refusal.is_none() {
+                self.confirmed.insert(window.key.current(), ());
+            }
+            (window.key.current(), window.refusal.map(Rejection::Refused))
+        });
+        Report { verdicts: verdicts.collect() }
+    }
+}

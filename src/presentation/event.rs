@@ -1,0 +1,96 @@
+//! What a player's machine tells the game.
+
+use crate::ability::Refusal;
+use crate::cue::{Cue, CueInstance};
+use crate::id::{
+    AbilityId, ActivationId, ActorId, AttributeId, EffectHandle, EffectId, Erased, LastingCueId, PlayerId, TagId,
+};
+use crate::prediction::{KeyId, PredictionKey, Verdict};
+use crate::protocol::{Disconnect, Message};
+use crate::world::Fault;
+
+/// Something for the game to show or act on. Poll them all once a frame.
+///
+/// Changes to actors are net changes since the last update or command, so a replay never repeats one.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// The first state has arrived, and prediction begins.
+    Joined(PlayerId),
+    /// The session is over. Every pending key has been rejected with [`Refusal::OutcomeUnknown`].
+    Disconnected(Disconnect),
+    /// The server has been silent for longer than the horizon, so prediction has stopped.
+    Stalled,
+    /// Prediction has begun again.
+    Resumed,
+    /// A key is pending, and will get one verdict.
+    #[non_exhaustive]
+    Predicted {
+        /// The key.
+        key: PredictionKey,
+        /// The key that it depends on.
+        parent: Option<KeyId>,
+        /// The ability that runs under it.
+        ability: Option<AbilityId<Erased>>,
+    },
+    /// A key is settled.
+    Verdict(Verdict<Refusal>),
+    /// Play this one-shot cue.
+    Cue(Cue),
+    /// A one-shot cue that was played did not truly happen. Stop it if it is still going.
+    CueCancelled(CueInstance),
+    /// Start showing a lasting cue.
+    #[non_exhaustive]
+    CueStarted {
+        /// The actor that it is on.
+        actor: ActorId,
+        /// The cue.
+        cue: LastingCueId,
+        /// The actor had it when it came into view, so skip its opening.
+        already_active: bool,
+    },
+    /// Stop showing a lasting cue.
+    #[non_exhaustive]
+    CueStopped {
+        /// The actor that it was on.
+        actor: ActorId,
+        /// The cue.
+        cue: LastingCueId,
+    },
+    /// An actor was spawned or came into view. Its tags, effects and cues follow as events.
+    Appeared(ActorId),
+    /// An actor is gone for good, or its predicted spawn was undone.
+    Despawned(ActorId),
+    /// An actor is out of view, and may appear again.
+    Hidden(ActorId),
+    /// The current value of an attribute changed.
+    #[non_exhaustive]
+    AttributeChanged {
+        /// The actor.
+        actor: ActorId,
+        /// The attribute.
+        attribute: AttributeId,
+        /// What it was.
+        from: f32,
+        /// What it is.
+        to: f32,
+    },
+    /// An actor has a tag that it did not have.
+    TagAdded(ActorId, TagId),
+    /// An actor has lost its last count of a tag.
+    TagRemoved(ActorId, TagId),
+    /// An effect is on an actor.
+    EffectAdded(EffectHandle, EffectId),
+    /// An effect now has this many stacks.
+    EffectStacks(EffectHandle, u16),
+    /// An effect is off an actor.
+    EffectRemoved(EffectHandle, EffectId),
+    /// One of the player's actors is running an ability. One that ends within a frame is not reported.
+    AbilityStarted(ActorId, AbilityId<Erased>, ActivationId),
+    /// It is not running that ability any more.
+    AbilityEnded(ActorId, AbilityId<Erased>, ActivationId),
+    /// One of the game's own messages.
+    Message(Message),
+    /// A mistake in the game's code.
+    Fault(Fault),
+}

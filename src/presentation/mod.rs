@@ -1,0 +1,179 @@
+//! All that lies outside the state on a player's machine: keys, callbacks, cues and events.
+//!
+//! Replays run the same step again and again. This is what makes each of those happen once.
+
+mod changes;
+mod event;
+mod registrar;
+
+use std::collections::BTreeMap;
+
+pub(crate) use changes::{Changes, Sight};
+pub use event::Event;
+pub use registrar::Registrar;
+
+use crate::ability::Refusal;
+use crate::cue::{Cue, CueInstance};
+use crate::prediction::{KeyId, Ledger, Recent, Standing};
+use crate::queue::Queue;
+use crate::tick::Tick;
+use crate::world::{Game, Gate, Record, ViewsOf, WindowRecord, Work, World};
+
+/// A key or cue that was predicted and is not settled.
+#[derive(Clone, Copy, Debug)]
+struct Guess {
+    /// The tick that it last ran in.
+    tick: Tick,
+    /// Whether it is part of the present prediction. A replay may have dropped it.
+    live: bool,
+    /// The key that it rides on.
+    under: Option<KeyId>,
+    gate: Gate,
+}
+
+pub(crate) struct Presenter<G: Game> {
+    pub(crate) ledger: Ledger<ViewsOf<G>, Refusal>,
+    pub(crate) events: Queue<Event>,
+    keys: BTreeMap<KeyId, Guess>,
+    cues: BTreeMap<CueInstance, Guess>,
+    cancelled: Recent<CueInstance, ()>,
+    /// The causes outside a window whose callbacks have been taken, and when they ran.
+    loose: BTreeMap<u64, Tick>,
+    /// How many keys have been rejected.
+    pub(crate) rejections: u64,
+}
+
+impl<G: Game> Presenter<G> {
+    pub(crate) fn new() -> Self {
+        Self {
+            ledger: Ledger::new(),
+            events: Queue::default(),
+            keys: BTreeMap::new(),
+            cues: BTreeMap::new(),
+            cancelled: Recent::default(),
+            loose: BTreeMap::new(),
+            rejections: 0,
+        }
+    }
+
+    pub(crate) fn takes_callbacks(&self, window: Option<KeyId>, cause: u64) -> bool {
+        match window {
+            Some(key) => self.ledger.standing(key) == Standing::Unknown,
+            None => !self.loose.contains_key(&cause),
+        }
+    }
+
+    /// Whether a dependent of `key` may run in the present prediction.
+    pub(crate) fn stands(&self, key: KeyId) -> bool {
+        match self.ledger.standing(key) {
+            Standing::Pending => self.keys.get(&key).is_some_and(|guess| guess.live),
+            standing => !matches!(standing, Standing::Rejected(_)),
+        }
+    }
+
+    /// Takes everything from `tick` on out of the prediction, ahead of a replay. It settles nothing.
+    pub(crate) fn unwind(&mut self, tick: Tick) {
+        for guess in self.keys.values_mut().chain(self.cues.values_mut()).filter(|guess| guess.tick >= tick) {
+            guess.live = false;
+        }
+    }
+
+    /// Takes in what a step did while it produced `tick`. `hear` returns a cue if this player is to be shown it.
+    pub(crate) fn absorb(&mut self, work: &mut Work<G>, tick: Tick, hear: impl Fn(Cue) -> Option<Cue>) {
+        for record in work.records.drain(..) {
+            match record {
+                Record::Window(window) if window.refusal.is_none() => self.predict_key(window, tick),
+                Record::Cue { cue, key, gate } => {
+                    let Some(cue) = hear(cue).filter(|cue| self.cancelled.get(cue.instance).is_none()) else {
+                        continue;
+                    };
+                    if self.cues.insert(cue.instance, Guess { tick, live: true, under: key, gate }).is_none() {
+                        self.events.push(Event::Cue(cue));
+                    }
+                }
+                Record::Callback { key, loose, callback } => {
+                    self.loose.extend(loose.map(|cause| (cause, tick)));
+                    match key.filter(|key| self.ledger.standing(key.current()) != Standing::Unknown) {
+                        Some(key) => _ = self.ledger.register(key, callback),
+                        None => self.ledger.register_confirmed(callback),
+                    }
+                }
+                Record::Window(_) | Record::Touched { .. } => {}
+            }
+        }
+    }
+
+    fn predict_key(&mut self, WindowRecord { key, parent, gate, ability, .. }: WindowRecord, tick: Tick) {
+        if self.ledger.open(key, parent) {
+            tracing::debug!(%key, %tick, "key predicted");
+            self.events.offer(Event::Predicted { key, parent, ability });
+        }
+        if self.ledger.standing(key.current()) == Standing::Pending {
+            self.keys.insert(key.current(), Guess { tick, live: true, under: parent, gate });
+        }
+    }
+
+    pub(crate) fn report_faults(&mut self, work: &mut Work<G>) {
+        for fault in work.faults.drain(..) {
+            tracing::error!(%fault);
+            self.events.offer(Event::Fault(fault));
+        }
+    }
+
+    /// Takes the last word on a key. One that this machine never predicted is ignored.
+    pub(crate) fn settle(&mut self, key: KeyId, refusal: Option<Refusal>) {
+        match refusal {
+            Some(refusal) => self.ledger.reject(key, &refusal),
+            None => self.ledger.confirm(key),
+        }
+        self.announce();
+    }
+
+    fn announce(&mut self) {
+        while let Some(verdict) = self.ledger.poll_verdict() {
+            tracing::debug!(key = %verdict.key(), rejection = ?verdict.rejection(), "verdict");
+            self.keys.remove(&verdict.key().current());
+            self.rejections += u64::from(!verdict.is_confirmed());
+            self.events.push(Event::Verdict(verdict));
+        }
+    }
+
+    /// Notes that a cue truly happened. Returns whether it has yet to be played here.
+    pub(crate) fn confirm_cue(&mut self, instance: CueInstance) -> bool {
+        self.cues.remove(&instance).is_none() && self.cancelled.get(instance).is_none()
+    }
+
+    /// Rejects the derived keys, and cancels the cues, that `truth` shows can no longer happen.
+    /// Verdicts and cues must be complete up to its tick.
+    pub(crate) fn conclude(&mut self, truth: &World<G::Body>) {
+        let lapsed = |ledger: &Ledger<_, _>, guess: &Guess| {
+            let under = guess.under.map(|key| ledger.standing(key));
+            // What a window or a wait leads to is decided by its key and gate. For the rest, the tick must pass too.
+            let decided = !guess.live && under.is_some() && !matches!(guess.gate, Gate::Beat { .. });
+            matches!(under, Some(Standing::Rejected(_)))
+                || (under != Some(Standing::Pending)
+                    && (decided || guess.tick <= truth.tick)
+                    && !guess.gate.is_open(truth, truth.tick))
+        };
+        while let Some((&key, _)) =
+            self.keys.iter().find(|(key, guess)| key.is_derived() && lapsed(&self.ledger, guess))
+        {
+            self.settle(key, Some(Refusal::DidNotHappen));
+        }
+        for (instance, _) in self.cues.extract_if(.., |_, guess| lapsed(&self.ledger, guess)) {
+            self.cancelled.insert(instance, ());
+            self.events.push(Event::CueCancelled(instance));
+        }
+        // A late command shifts what it leads to, so a cause is remembered for a while after its tick.
+        self.loose.retain(|_, tick| *tick + 256 > truth.tick);
+    }
+
+    /// Gives up on all that is pending, because no verdict can come.
+    pub(crate) fn abandon(&mut self) {
+        self.ledger.reject_all(&Refusal::OutcomeUnknown);
+        self.announce();
+        for instance in std::mem::take(&mut self.cues).into_keys() {
+            self.events.push(Event::CueCancelled(instance));
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The messages.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Disconnect, Message, Seat};
+use crate::ability::{Issued, Refusal};
+use crate::codec::Payload;
+use crate::cue::Cue;
+use crate::id::ActorId;
+use crate::prediction::{KeyId, Origin};
+use crate::tick::{Lag, Moment, Tick};
+
+/// Raised whenever the bytes of any message, or the result of any step, change.
+pub(crate) const VERSION: u16 = 1;
+
+/// The most bytes that one tick's input may take.
+pub(crate) const INPUT_LIMIT: usize = 128;
+
+const MAGIC: &[u8] = b"precast";
+
+/// How each side's first message begins. This never changes, so any two versions can tell that they differ.
+pub(crate) fn greeting(out: &mut Vec<u8>) {
+    out.extend_from_slice(MAGIC);
+    out.extend_from_slice(&VERSION.to_le_bytes());
+}
+
+/// The other side's version, and the rest of its first message.
+pub(crate) fn read_greeting(bytes: &[u8]) -> Result<(u16, &[u8]), Disconnect> {
+    let parts = bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
+    let (version, rest) = parts.ok_or_else(|| Disconnect::malformed("the first message is not a precast greeting"))?;
+    Ok((u16::from_le_bytes(*version), rest))
+}
+
+/// Follows the client's greeting.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Hello {
+    pub(crate) fingerprint: u64,
+    pub(crate) token: Vec<u8>,
+    pub(crate) seat: Option<Seat>,
+}
+
+/// Follows the server's greeting, as the `Ok` of a `Result<Welcome, Disconnect>`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Welcome {
+    pub(crate) seat: Seat,
+    pub(crate) origin: Origin,
+    pub(crate) grace: u16,
+    pub(crate) ticks_per_update: u16,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct InputFrame {
+    /// `None` repeats the frame before it in the list.
+    pub(crate) input: Option<Payload>,
+    pub(crate) lag: Lag,
+}
+
+/// The client's datagram.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Report<'a> {
+    /// Counts from 1.
+    pub(crate) packet: u64,
+    /// The newest update applied.
+    pub(crate) ack: Option<Tick>,
+    pub(crate) corrections: u64,
+    pub(crate) newest_input: Tick,
+    /// Newest first.
+    pub(crate) inputs: Cow<'a, [InputFrame]>,
+    pub(crate) commands: Cow<'a, [Issued]>,
+}
+
+/// The client's reliable messages after its hello.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Up {
+    Message(Message),
+    Leave,
+}
+
+/// The server's messages after its welcome.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Down<'a> {
+    /// The entries of the actors that have changed follow it, to the end of the message.
+    Update(Update<'a>),
+    Message(Message),
+    Goodbye(Disconnect),
+}
+
+/// When the newest of the client's datagrams arrived.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Echo {
+    pub(crate) packet: u64,
+    /// By the server's clock, counted back from the tick after the update's.
+    pub(crate) arrived: Lag,
+    /// How many packets up to that one never came.
+    pub(crate) lost: u64,
+}
+
+impl Echo {
+    pub(crate) fn arrival(self, update: Tick) -> Moment {
+        self.arrived.before(update + 1)
+    }
+}
+
+/// Something that happened on `tick`, and is sent until an update of that tick or later is acknowledged.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Notice<T> {
+    pub(crate) tick: Tick,
+    pub(crate) what: T,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Ruling {
+    pub(crate) key: KeyId,
+    pub(crate) refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Departure {
+    Despawned,
+    Hidden,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Update<'a> {
+    pub(crate) tick: Tick,
+    /// How many ticks earlier the update is that this one builds on. Zero for none.
+    pub(crate) base_age: u64,
+    /// Whether every change is in it, so that an actor which is left out has not changed.
+    pub(crate) complete: bool,
+    /// The number of the last command that has been run or rejected.
+    pub(crate) handled: u64,
+    /// How many more commands have arrived.
+    pub(crate) queued: u16,
+    /// How many ticks past `tick` inputs have arrived for.
+    pub(crate) inputs_ahead: u16,
+    pub(crate) echo: Echo,
+    pub(crate) verdicts: Cow<'a, [Notice<Ruling>]>,
+    pub(crate) cues: Cow<'a, [Notice<Cue>]>,
+    pub(crate) departures: Cow<'a, [(ActorId, Departure)]>,
+}

@@ -1,0 +1,23 @@
+//! What client and server say to each other.
+
+mod delta;
+mod message;
+mod sections;
+mod session;
+
+pub(crate) use delta::{Base, Entries, number_len, write_changes, write_head};
+pub(crate) use message::{
+    Departure, Down, Echo, Hello, INPUT_LIMIT, InputFrame, Notice, Report, Ruling, Up, Update, VERSION, Welcome,
+    greeting, read_greeting,
+};
+pub(crate) use sections::Encoded;
+pub use session::{Disconnect, Message, MessageError, Seat};
+
+/// A base is used only while fewer than this many updates have carried its actor since. A client keeps that many.
+pub(crate) const BASES_KEPT: usize = 128;
+
+/// The most commands of one player that may be unanswered.
+pub(crate) const COMMANDS_PENDING: usize = 256;
+
+/// How far ahead of the server a stamp may be. It is also how long cues and acknowledgements are waited for.
+pub(crate) const WINDOW: std::time::Duration = std::time::Duration::from_secs(4);

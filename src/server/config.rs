@@ -1,0 +1,109 @@
+//! A server's settings.
+
+use std::time::Duration;
+
+use crate::tick::Tick;
+
+/// A server's settings. The defaults suit a match of up to a hundred players over the internet.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ServerConfig {
+    pub(super) max_players: usize,
+    pub(super) max_handshakes: usize,
+    pub(super) screens_joins: bool,
+    pub(super) timeout: Duration,
+    pub(super) seat_kept: Duration,
+    pub(super) grace: Duration,
+    pub(super) ticks_per_update: u16,
+    pub(super) bytes_per_second: u32,
+    pub(super) seed: Option<u64>,
+    pub(super) first_tick: Tick,
+}
+
+impl ServerConfig {
+    /// How many players there may be, counting spectators and seats that are being kept. The default is 128.
+    pub fn max_players(mut self, players: usize) -> Self {
+        self.max_players = players;
+        self
+    }
+
+    /// How many connections may be waiting to join. The default is 256. Past it, the one that has been
+    /// silent longest is dropped.
+    pub fn max_handshakes(mut self, connections: usize) -> Self {
+        self.max_handshakes = connections.max(1);
+        self
+    }
+
+    /// The game decides on each join: it gets [`ServerEvent::JoinRequested`](super::ServerEvent) and
+    /// answers with `accept` or `refuse`. By default everyone with the same rules is let in.
+    pub fn screen_joins(mut self) -> Self {
+        self.screens_joins = true;
+        self
+    }
+
+    /// How long a client may be silent, or take to join, before it is dropped. The default is 10 s.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// How long a player who lost their connection can come back to their actors. The default is 60 s.
+    pub fn keep_seats_for(mut self, duration: Duration) -> Self {
+        self.seat_kept = duration;
+        self
+    }
+
+    /// How late a command may arrive and still run. The default is 250 ms, and the most is 1 s.
+    ///
+    /// A longer grace rejects fewer commands on a bad link, and lets others see older presses take effect.
+    pub fn grace(mut self, grace: Duration) -> Self {
+        self.grace = grace.min(Duration::from_secs(1));
+        self
+    }
+
+    /// Sends an update on every this-many ticks. The default is 1, and 3 gives 20 a second at 60 Hz.
+    ///
+    /// Fewer updates cost fewer bytes and less time, and others are drawn further in the past.
+    pub fn ticks_per_update(mut self, ticks: u16) -> Self {
+        self.ticks_per_update = ticks.max(1);
+        self
+    }
+
+    /// How many bytes of updates each client is sent per second. The default is 64,000.
+    ///
+    /// Verdicts, cues, the player's own actors and those that they touched are always sent. The other
+    /// actors share what is left by priority, and at least one goes in each update.
+    pub fn bytes_per_second(mut self, bytes: u32) -> Self {
+        self.bytes_per_second = bytes;
+        self
+    }
+
+    /// The seed of every roll in the match. By default it comes from the operating system. Set it in tests.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
+
+    /// The tick that the world starts at. The default is zero.
+    pub fn first_tick(mut self, tick: Tick) -> Self {
+        self.first_tick = tick.min(Tick::new(1 << 40));
+        self
+    }
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            max_players: 128,
+            max_handshakes: 256,
+            screens_joins: false,
+            timeout: Duration::from_secs(10),
+            seat_kept: Duration::from_secs(60),
+            grace: Duration::from_millis(250),
+            ticks_per_update: 1,
+            bytes_per_second: 64_000,
+            seed: None,
+            first_tick: Tick::ZERO,
+        }
+    }
+}

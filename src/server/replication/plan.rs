@@ -1,0 +1,254 @@
+//! Choosing what goes into one client's update, and writing it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::catalog::Catalog;
+use super::feed::{Feed, Replica, Sending, Sent};
+use crate::codec;
+use crate::id::ActorId;
+use crate::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
+use crate::protocol::{BASES_KEPT, Base, Departure, Down, Echo, Update, number_len, write_head};
+use crate::tick::Tick;
+use crate::world::{Game, Rules, Viewer, World};
+
+/// How far the server has got with what the client sent.
+#[derive(Clone, Copy)]
+pub(super) struct Progress {
+    pub(super) tick: Tick,
+    pub(super) handled: u64,
+    pub(super) queued: u16,
+    pub(super) inputs_ahead: u16,
+    pub(super) echo: Echo,
+}
+
+/// An actor that the client lacks the present version of.
+struct Wanted {
+    id: ActorId,
+    replica: usize,
+    slot: usize,
+    owned: bool,
+    /// Infinite for one that must be sent.
+    priority: f32,
+    base: Base,
+    delta: Range<usize>,
+    chosen: bool,
+}
+
+impl Wanted {
+    /// Its size after the entry of `previous`.
+    fn size(&self, previous: ActorId) -> usize {
+        let age = match self.base {
+            Base::Common => 0,
+            Base::Aged(age) => number_len(age),
+            Base::Blank => 1,
+        };
+        number_len(self.id.0 - previous.0) + age + self.delta.len()
+    }
+}
+
+/// Storage that is reused from one client to the next.
+#[derive(Default)]
+pub(in crate::server) struct Plan {
+    visible: Vec<usize>,
+    wanted: Vec<Wanted>,
+    departures: Vec<(ActorId, Departure)>,
+    replicas: Vec<Replica>,
+    by_priority: Vec<usize>,
+    header: Vec<u8>,
+}
+
+impl Plan {
+    /// Finds what the client can see, what it has stopped seeing, and what it lacks.
+    pub(super) fn survey<G: Game>(
+        &mut self,
+        feed: &mut Feed,
+        catalog: &mut Catalog<G>,
+        rules: &Rules<G>,
+        world: &World<G::Body>,
+        viewer: Viewer<'_, G::Body>,
+    ) {
+        let (tick, game) = (world.tick, rules.game());
+        self.visible.clear();
+        match &feed.interest {
+            None => self.visible.extend(0..world.ids().len()),
+            Some(interest) => {
+                self.visible.extend(interest.iter().chain(&feed.owned).filter_map(|id| world.slot(*id)));
+                self.visible.sort_unstable();
+                self.visible.dedup();
+            }
+        }
+        let is_owned = |slot: usize| world.at(slot).roles.owner == Some(viewer.player);
+        self.visible.retain(|&slot| game.can_see(viewer, rules.view(world.at(slot), tick)) || is_owned(slot));
+
+        self.departures.clear();
+        if !feed.replicas.iter().map(|replica| replica.id).eq(self.visible.iter().map(|slot| world.ids()[*slot])) {
+            self.match_replicas(feed, world);
+        }
+        for id in feed.touched.drain(..) {
+            if let Ok(index) = feed.replicas.binary_search_by_key(&id, |replica| replica.id) {
+                feed.replicas[index].urgent = tick;
+            }
+        }
+
+        self.wanted.clear();
+        let mut slots = self.visible.iter().copied().peekable();
+        for (index, replica) in feed.replicas.iter_mut().enumerate() {
+            let Some(slot) = slots.next_if(|slot| world.ids()[*slot] == replica.id) else { continue };
+            replica.leaving = None;
+            let (owned, held) = (is_owned(slot), replica.acknowledged.as_ref());
+            let held_at = held.map_or(Tick::ZERO, |held| held.0);
+            if held.is_some()
+                && replica.last_sent.0 == catalog.version(slot, owned).number
+                && replica.last_sent.1 <= held_at
+            {
+                continue;
+            }
+            let held = held.filter(|held| replica.sendings - held.1.count < BASES_KEPT as u64);
+            let base = match held {
+                Some(_) if Some(held_at) == feed.base => Base::Common,
+                Some(_) => Base::Aged(tick.since(held_at)),
+                None => Base::Blank,
+            };
+            let share = game.priority(viewer, rules.view(world.at(slot), tick));
+            replica.priority += if share.is_nan() { 1.0 } else { share.clamp(0.01, 100.0) };
+            let priority = if owned || replica.urgent > held_at { f32::INFINITY } else { replica.priority };
+            let delta = catalog.delta(slot, owned, held.map(|held| &*held.1.version));
+            self.wanted.push(Wanted {
+                id: replica.id,
+                replica: index,
+                slot,
+                owned,
+                priority,
+                base,
+                delta,
+                chosen: true,
+            });
+        }
+    }
+
+    /// Adds a replica for each actor that has come into view, and sees off those that have left it.
+    fn match_replicas<B>(&mut self, feed: &mut Feed, world: &World<B>) {
+        std::mem::swap(&mut feed.replicas, &mut self.replicas);
+        let mut known = self.replicas.drain(..).peekable();
+        for next in self.visible.iter().map(|slot| Some(world.ids()[*slot])).chain([None]) {
+            while let Some(mut replica) = known.next_if(|replica| next.is_none_or(|next| replica.id < next)) {
+                if replica.leaving.is_none() {
+                    replica.leaving =
+                        Some(if world.get(replica.id).is_some() { Departure::Hidden } else { Departure::Despawned });
+                    (replica.left_at, replica.acknowledged) = (world.tick, None);
+                }
+                if replica.sendings > 0 && feed.base < Some(replica.left_at) {
+                    self.departures.extend(replica.leaving.map(|departure| (replica.id, departure)));
+                    feed.replicas.push(replica);
+                }
+            }
+            let Some(id) = next else { break };
+            feed.replicas.push(known.next_if(|replica| replica.id == id).unwrap_or(Replica {
+                id,
+                acknowledged: None,
+                sendings: 0,
+                last_sent: (0, Tick::ZERO),
+                urgent: Tick::ZERO,
+                priority: 0.0,
+                leaving: None,
+                left_at: world.tick,
+            }));
+        }
+    }
+
+    fn write_header(
+        &mut self,
+        feed: &Feed,
+        Progress { tick, handled, queued, inputs_ahead, echo }: Progress,
+        complete: bool,
+    ) {
+        let (verdicts, cues) = (Cow::Borrowed(&*feed.verdicts), Cow::Borrowed(&*feed.cues));
+        let (base_age, departures) = (feed.base.map_or(0, |base| tick.since(base)), Cow::Borrowed(&*self.departures));
+        let update =
+            Update { tick, base_age, complete, handled, queued, inputs_ahead, echo, verdicts, cues, departures };
+        self.header.clear();
+        codec::put(&Down::Update(update), &mut self.header);
+    }
+
+    /// Picks the actors that fit the budget, and the channel. It is `None` if the update has to wait.
+    pub(super) fn choose(&mut self, feed: &mut Feed, progress: Progress) -> Option<Channel> {
+        feed.earn();
+        self.write_header(feed, progress, true);
+        let credit = usize::try_from(feed.credit).unwrap_or(0);
+        let sizes = self
+            .wanted
+            .iter()
+            .scan(ActorId::NOBODY, |previous, wanted| Some(wanted.size(std::mem::replace(previous, wanted.id))));
+        if self.header.len() + sizes.sum::<usize>() <= credit.min(MAX_DATAGRAM) {
+            return Some(Channel::Datagram);
+        }
+
+        self.by_priority.clear();
+        self.by_priority.extend(0..self.wanted.len());
+        self.by_priority
+            .sort_unstable_by(|a, b| self.wanted[*b].priority.total_cmp(&self.wanted[*a].priority).then(a.cmp(b)));
+        let (needed, optional) = self
+            .by_priority
+            .split_at(self.by_priority.partition_point(|index| self.wanted[*index].priority.is_infinite()));
+        // Leaving entries out widens the gaps between ids, so each is counted as if it came first.
+        let size = |index: &usize| self.wanted[*index].size(ActorId::NOBODY);
+        let mut total = self.header.len() + needed.iter().map(size).sum::<usize>();
+        // The most deserving of the rest goes whatever the budget, so that none starves.
+        let first = optional.first().map_or(0, size);
+        let (channel, room) = match feed.reliable {
+            None if total + first > MAX_DATAGRAM && total + first <= MAX_RELIABLE => (Channel::Reliable, MAX_RELIABLE),
+            _ if total <= MAX_DATAGRAM => (Channel::Datagram, MAX_DATAGRAM),
+            _ => return None,
+        };
+        let (room, mut complete) = (credit.max(total + first).min(room), true);
+        for &index in optional {
+            let wanted = &mut self.wanted[index];
+            let size = wanted.size(ActorId::NOBODY);
+            wanted.chosen = total + size <= room;
+            total += if wanted.chosen { size } else { 0 };
+            complete &= wanted.chosen;
+        }
+        self.write_header(feed, progress, complete);
+        Some(channel)
+    }
+
+    pub(super) fn write<G: Game>(
+        &mut self,
+        feed: &mut Feed,
+        catalog: &Catalog<G>,
+        progress: Progress,
+        channel: Channel,
+        now: Duration,
+        out: &mut Vec<u8>,
+    ) {
+        let (start, tick, mut previous) = (out.len(), progress.tick, ActorId::NOBODY);
+        let mut actors = feed.spare.pop().unwrap_or_default();
+        out.extend_from_slice(&self.header);
+        for wanted in self.wanted.iter().filter(|wanted| wanted.chosen) {
+            write_head(
+                wanted.id,
+                std::mem::replace(&mut previous, wanted.id),
+                wanted.base,
+                &catalog.deltas()[wanted.delta.clone()],
+                out,
+            );
+            let (replica, version) = (&mut feed.replicas[wanted.replica], catalog.version(wanted.slot, wanted.owned));
+            (replica.sendings, replica.priority) = (replica.sendings + 1, 0.0);
+            if replica.last_sent.0 != version.number {
+                replica.last_sent = (version.number, tick);
+            }
+            actors.push(Sending { id: wanted.id, version: Arc::clone(version), count: replica.sendings });
+        }
+        feed.credit -= (out.len() - start) as i64;
+        feed.newest = Some(tick);
+        feed.in_flight.push_back(Sent { tick, at: now, actors });
+        // It is sure to arrive, so later updates build on it at once. The client holds them off until it has.
+        if channel == Channel::Reliable {
+            feed.reliable = Some(tick);
+            feed.settle(tick);
+        }
+    }
+}

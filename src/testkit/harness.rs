@@ -1,0 +1,262 @@
+//! The server, the clients and the links between them, run frame by frame.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::time::Duration;
+
+use crate::client::{Client, ClientConfig, Phase};
+use crate::codec::mix;
+use crate::id::{ActorId, PlayerId};
+use crate::net::Transport;
+use crate::presentation::Event;
+use crate::server::{Server, ServerConfig, ServerEvent};
+use crate::tick::Tick;
+#[cfg(feature = "quic")]
+use crate::transport::quic::{Identity, Quic, QuicError, Trust};
+use crate::transport::{Link, Memory, Simulated};
+use crate::world::{Game, Rules, Spawn, World};
+
+/// How long a helper waits for something that should happen, in virtual time.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// One client of a [`Match`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tester(pub(super) usize);
+
+pub(super) enum Network {
+    Memory(Memory),
+    #[cfg(feature = "quic")]
+    Quic(Quic, Trust),
+}
+
+impl Network {
+    fn transport(&mut self) -> &mut dyn Transport {
+        match self {
+            Self::Memory(memory) => memory,
+            #[cfg(feature = "quic")]
+            Self::Quic(quic, _) => quic,
+        }
+    }
+
+    fn dial(&self) -> Box<dyn Transport> {
+        match self {
+            Self::Memory(server) => {
+                let client = Memory::new();
+                client.connect(server);
+                Box::new(client)
+            }
+            #[cfg(feature = "quic")]
+            Self::Quic(server, trust) => {
+                Box::new(Quic::connect(server.local_addr(), trust).expect("a loopback socket opens"))
+            }
+        }
+    }
+}
+
+pub(super) struct Machine<G: Game> {
+    pub(super) client: Client<G>,
+    pub(super) link: Simulated<Box<dyn Transport>>,
+    pub(super) view: Box<G::View<'static>>,
+    pub(super) input: G::Input,
+    pub(super) events: Vec<Event>,
+    pub(super) actor: Option<ActorId>,
+    pub(super) frozen: bool,
+}
+
+/// A real server and real clients in one process, joined by simulated links.
+///
+/// Time is virtual and each frame is one tick, so a long match runs in a moment, and the same seed gives
+/// the same run. Helpers panic when what they wait for never happens, as a test should.
+pub struct Match<G: Game> {
+    pub(super) server: Server<G>,
+    pub(super) server_events: Vec<ServerEvent>,
+    pub(super) machines: Vec<Machine<G>>,
+    /// The server's world after each of the last frames, while the match is settling.
+    pub(super) truths: Option<VecDeque<World<G::Body>>>,
+    network: Network,
+    frames: u64,
+    seed: u64,
+}
+
+impl<G: Game> Match<G> {
+    /// A match with default settings and a seed of 0.
+    pub fn new(rules: Rules<G>) -> Self {
+        Self::with_config(rules, ServerConfig::default(), 0)
+    }
+
+    /// A match whose rolls and network faults all follow from `seed`.
+    pub fn with_config(rules: Rules<G>, config: ServerConfig, seed: u64) -> Self {
+        let (server, network) = (Server::new(rules, config.seed(seed)), Network::Memory(Memory::new()));
+        Self { server, server_events: Vec::new(), machines: Vec::new(), truths: None, network, frames: 0, seed }
+    }
+
+    /// Like [`with_config`](Self::with_config), over real QUIC on loopback. The links are laid over that,
+    /// and each frame takes a tick of real time.
+    ///
+    /// # Errors
+    /// If no socket can be opened.
+    #[cfg(feature = "quic")]
+    pub fn over_quic(rules: Rules<G>, config: ServerConfig, seed: u64) -> Result<Self, QuicError> {
+        let identity = Identity::self_signed()?;
+        let server = Quic::listen((std::net::Ipv4Addr::LOCALHOST, 0).into(), &identity)?;
+        Ok(Self {
+            network: Network::Quic(server, Trust::pinned(identity.fingerprint())),
+            ..Self::with_config(rules, config, seed)
+        })
+    }
+
+    /// Adds a client with default settings, gives it `actor` to control, and runs until it is predicting that.
+    ///
+    /// # Panics
+    /// If it has not joined within 30 s.
+    #[track_caller]
+    pub fn join(&mut self, link: Link, actor: Spawn<G::Body>) -> Tester
+    where
+        G::View<'static>: Default + Sized,
+    {
+        let tester = self.connect(link, ClientConfig::default(), Box::default());
+        self.possess(tester, actor);
+        tester
+    }
+
+    /// Adds a client, and runs nothing. Use it for other settings, a view with no default, or a spectator.
+    pub fn connect(&mut self, link: Link, config: ClientConfig, view: Box<G::View<'static>>) -> Tester {
+        let client = Client::new(self.server.rules().clone(), config);
+        let mut link = Simulated::new(self.network.dial(), link, mix([self.seed, self.machines.len() as u64]));
+        link.advance(self.now());
+        let input = G::Input::default();
+        self.machines.push(Machine { client, link, view, input, events: Vec::new(), actor: None, frozen: false });
+        Tester(self.machines.len() - 1)
+    }
+
+    /// Runs until a connected client has joined, gives it `actor` to control, and runs until it is predicting that.
+    ///
+    /// # Panics
+    /// If it has not joined within 30 s.
+    #[track_caller]
+    pub fn possess(&mut self, tester: Tester, actor: Spawn<G::Body>) -> ActorId {
+        self.run_until(|game| game.client(tester).phase() != Phase::Joining);
+        let id = self.server.spawn(actor.controlled_by(self.player(tester)));
+        self.machines[tester.0].actor = Some(id);
+        self.run_until(|game| game.client(tester).actor(id).is_some());
+        id
+    }
+
+    /// Runs one frame: the links, the server, and then each client.
+    pub fn step(&mut self) {
+        self.frames += 1;
+        let now = self.now();
+        if !matches!(self.network, Network::Memory(_)) {
+            std::thread::sleep(self.server.rules().rate().duration(1));
+        }
+        self.machines.iter_mut().for_each(|machine| machine.link.advance(now));
+        self.server.receive(self.network.transport());
+        self.server.update(now);
+        self.server.send(self.network.transport());
+        self.server_events.extend(std::iter::from_fn(|| self.server.poll_event()));
+        self.remember_truth();
+        for machine in &mut self.machines {
+            machine.link.advance(now);
+            if !machine.frozen {
+                let Machine { client, link, view, input, events, .. } = machine;
+                client.receive(link);
+                client.update(now, input.clone(), view);
+                client.send(link);
+                events.extend(std::iter::from_fn(|| client.poll_event()));
+            }
+        }
+    }
+
+    /// Runs this many frames.
+    pub fn run(&mut self, frames: u64) {
+        (0..frames).for_each(|_| self.step());
+    }
+
+    /// Runs for the number of frames nearest to `duration`.
+    pub fn run_for(&mut self, duration: Duration) {
+        self.run(self.server.rules().rate().ticks(duration));
+    }
+
+    /// Runs until `done`, which is asked before each frame.
+    ///
+    /// # Panics
+    /// If that takes more than 30 s.
+    #[track_caller]
+    pub fn run_until(&mut self, done: impl FnMut(&Self) -> bool) {
+        assert!(self.try_until(done), "what the match waited for did not happen within {PATIENCE:?}: {self:#?}");
+    }
+
+    fn try_until(&mut self, mut done: impl FnMut(&Self) -> bool) -> bool {
+        let deadline = self.now() + PATIENCE;
+        while !done(self) {
+            if self.now() > deadline {
+                return false;
+            }
+            self.step();
+        }
+        true
+    }
+
+    /// Runs until the server has caught up with all that was done so far, no key is pending, and each client
+    /// holds exactly what the server had at the same tick.
+    ///
+    /// # Panics
+    /// If that takes more than 30 s, as it does while an ability keeps waking.
+    #[track_caller]
+    pub fn settle(&mut self) {
+        assert!(self.try_settle(), "the match did not settle within {PATIENCE:?}: {self:#?}");
+    }
+
+    /// Like [`settle`](Self::settle), and returns whether it did in place of panicking.
+    pub fn try_settle(&mut self) -> bool {
+        let ticks = self.machines.iter().map(|machine| machine.client.tick());
+        let goal = ticks.fold(self.server.tick(), Tick::max) + 1;
+        self.truths = Some(VecDeque::new());
+        let settled = self.try_until(|game| game.has_converged(goal));
+        self.truths = None;
+        settled
+    }
+
+    /// The virtual time.
+    pub fn now(&self) -> Duration {
+        self.server.rules().rate().duration(self.frames)
+    }
+
+    /// The player that a client plays as.
+    ///
+    /// # Panics
+    /// If it has not been let in.
+    #[track_caller]
+    pub fn player(&self, tester: Tester) -> PlayerId {
+        let Some(player) = self.client(tester).player() else {
+            panic!("{tester:?} has not joined: {:?}", self.events(tester))
+        };
+        player
+    }
+
+    /// The input that a client gives on each frame from now on.
+    pub fn set_input(&mut self, tester: Tester, input: G::Input) {
+        self.machines[tester.0].input = input;
+    }
+
+    /// Changes a client's link, for packets that are sent from now on.
+    pub fn set_link(&mut self, tester: Tester, link: Link) {
+        self.machines[tester.0].link.set_link(link);
+    }
+
+    /// Stops or restarts a client's frames, as a hitch or a killed process does. Its packets queue up meanwhile.
+    pub fn set_frozen(&mut self, tester: Tester, frozen: bool) {
+        self.machines[tester.0].frozen = frozen;
+    }
+}
+
+impl<G: Game> fmt::Debug for Match<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let clients: Vec<_> = self.machines.iter().map(|machine| (&machine.client, machine.client.stats())).collect();
+        f.debug_struct("Match")
+            .field("seed", &self.seed)
+            .field("server", &self.server)
+            .field("clients", &clients)
+            .finish()
+    }
+}

@@ -1,0 +1,133 @@
+//! Looking into a match.
+
+use super::{Match, Tester};
+use crate::ability::Refusal;
+use crate::actor::{Actor, ActorRef};
+use crate::client::{Client, Phase};
+use crate::id::{ActorId, Audience};
+use crate::prediction::PredictionKey;
+use crate::presentation::Event;
+use crate::protocol::Encoded;
+use crate::server::{Server, ServerEvent};
+use crate::tick::Tick;
+use crate::world::Game;
+
+/// More ticks than any horizon.
+const TRUTHS_KEPT: usize = 1024;
+
+impl<G: Game> Match<G> {
+    /// The server.
+    pub fn server(&self) -> &Server<G> {
+        &self.server
+    }
+
+    /// The server, to spawn and edit with.
+    pub fn server_mut(&mut self) -> &mut Server<G> {
+        &mut self.server
+    }
+
+    /// A client.
+    pub fn client(&self, tester: Tester) -> &Client<G> {
+        &self.machines[tester.0].client
+    }
+
+    /// A client, to press buttons on.
+    pub fn client_mut(&mut self, tester: Tester) -> &mut Client<G> {
+        &mut self.machines[tester.0].client
+    }
+
+    /// What a client's callbacks have touched.
+    pub fn view(&self, tester: Tester) -> &G::View<'static> {
+        &self.machines[tester.0].view
+    }
+
+    /// The actor that a client was given.
+    ///
+    /// # Panics
+    /// If it was given none.
+    #[track_caller]
+    pub fn actor(&self, tester: Tester) -> ActorId {
+        self.machines[tester.0].actor.expect("the client was given an actor, by `join` or `possess`")
+    }
+
+    /// A client's actor as that client predicts it.
+    ///
+    /// # Panics
+    /// If it has none.
+    #[track_caller]
+    pub fn predicted(&self, tester: Tester) -> ActorRef<'_, G::Body> {
+        self.client(tester).actor(self.actor(tester)).expect("the client holds its actor")
+    }
+
+    /// A client's actor as it is on the server.
+    ///
+    /// # Panics
+    /// If it has none.
+    #[track_caller]
+    pub fn actual(&self, tester: Tester) -> ActorRef<'_, G::Body> {
+        self.server.actor(self.actor(tester)).expect("the server holds the client's actor")
+    }
+
+    /// A client's events up to the last frame.
+    pub fn events(&self, tester: Tester) -> &[Event] {
+        &self.machines[tester.0].events
+    }
+
+    /// Takes a client's events, with those of commands issued since the last frame.
+    pub fn take_events(&mut self, tester: Tester) -> Vec<Event> {
+        let machine = &mut self.machines[tester.0];
+        machine.events.drain(..).chain(std::iter::from_fn(|| machine.client.poll_event())).collect()
+    }
+
+    /// The server's events up to the last frame.
+    pub fn server_events(&self) -> &[ServerEvent] {
+        &self.server_events
+    }
+
+    /// Takes the server's events, with those of edits made since the last frame.
+    pub fn take_server_events(&mut self) -> Vec<ServerEvent> {
+        self.server_events.drain(..).chain(std::iter::from_fn(|| self.server.poll_event())).collect()
+    }
+
+    /// How `key` was settled, if that is among a client's [`events`](Self::events).
+    pub fn outcome(&self, tester: Tester, key: PredictionKey) -> Option<Result<(), Refusal>> {
+        self.events(tester).iter().find_map(|event| match event {
+            Event::Verdict(verdict) if verdict.key() == key => Some(verdict.rejection().copied().map_or(Ok(()), Err)),
+            _ => None,
+        })
+    }
+
+    pub(super) fn remember_truth(&mut self) {
+        if let Some(truths) = &mut self.truths {
+            truths.drain(..truths.len().saturating_sub(TRUTHS_KEPT));
+            truths.push_back(self.server.world().clone());
+        }
+    }
+
+    /// Whether each running client is past `goal` with nothing pending, and holds what it may see of the
+    /// server's world at the same tick, bit for bit.
+    pub(super) fn has_converged(&self, goal: Tick) -> bool {
+        let rules = self.server.rules();
+        let (mut projected, mut bytes) = (Actor::bare(ActorId::NOBODY, G::Body::default()), Encoded::default());
+        let mut running =
+            self.machines.iter().filter(|machine| !machine.frozen && machine.client.phase() != Phase::Disconnected);
+        self.server.tick() >= goal
+            && running.all(|machine| {
+                let (client, tick) = (&machine.client, machine.client.confirmed_tick());
+                let truth = self.truths.iter().flatten().rev().find(|truth| truth.tick == tick);
+                let (Some(truth), Some(player)) = (truth, client.player()) else { return false };
+                let mut visible = truth.iter().filter(|actor| self.server.shows(player, truth, actor));
+                tick >= goal
+                    && client.stats().pending_keys == 0
+                    && client.held().all(|(id, held)| {
+                        visible.next().filter(|actor| actor.id == id).is_some_and(|actor| {
+                            let viewer =
+                                if actor.roles.owner == Some(player) { Audience::Owner } else { Audience::Everyone };
+                            rules.project(actor, viewer, &mut projected);
+                            bytes.write(&projected).is_ok() && held.as_ref() == Some(&bytes)
+                        })
+                    })
+                    && visible.next().is_none()
+            })
+    }
+}

@@ -1,0 +1,179 @@
+//! Simulation time.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// A point on the simulation's timeline. It has 64 bits and saturates, so it never wraps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Tick(u64);
+
+impl Tick {
+    /// The first tick.
+    pub const ZERO: Self = Self(0);
+    pub(crate) const NEVER: Self = Self(u64::MAX);
+
+    /// The tick with this number.
+    pub const fn new(number: u64) -> Self {
+        Self(number)
+    }
+
+    /// This tick's number.
+    pub const fn get(self) -> u64 {
+        self.0
+    }
+
+    /// How many ticks have passed since `earlier`, or zero if it is not earlier.
+    pub const fn since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+impl Add<u64> for Tick {
+    type Output = Self;
+
+    fn add(self, ticks: u64) -> Self {
+        Self(self.0.saturating_add(ticks))
+    }
+}
+
+impl Sub<u64> for Tick {
+    type Output = Self;
+
+    fn sub(self, ticks: u64) -> Self {
+        Self(self.0.saturating_sub(ticks))
+    }
+}
+
+impl fmt::Display for Tick {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A tick and a fraction of the next one, in thousandths.
+///
+/// Any whole number of milliseconds is exact at any tick rate, so a repeating timer never drifts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Moment(u64);
+
+impl Moment {
+    pub(crate) const PARTS: u64 = 1000;
+
+    /// The moment `fraction` of the way from `tick` to the next. The fraction is held to `0..=1`.
+    pub fn new(tick: Tick, fraction: f32) -> Self {
+        Self::from(tick).plus((fraction.clamp(0.0, 1.0) * Self::PARTS as f32).round() as u64)
+    }
+
+    /// The tick at or before this moment.
+    pub const fn tick(self) -> Tick {
+        Tick(self.0 / Self::PARTS)
+    }
+
+    /// How far this moment is past [`tick`](Self::tick), from 0 up to 1.
+    pub fn fraction(self) -> f32 {
+        (self.0 % Self::PARTS) as f32 / Self::PARTS as f32
+    }
+
+    /// The tick on which a timer set for this moment fires.
+    pub(crate) const fn nearest(self) -> Tick {
+        self.plus(Self::PARTS / 2).tick()
+    }
+
+    pub(crate) const fn plus(self, parts: u64) -> Self {
+        Self(self.0.saturating_add(parts))
+    }
+
+    pub(crate) const fn minus(self, parts: u64) -> Self {
+        Self(self.0.saturating_sub(parts))
+    }
+
+    pub(crate) const fn parts_since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0)
+    }
+
+    pub(crate) fn from_ticks(ticks: f64) -> Self {
+        Self((ticks * Self::PARTS as f64).round() as u64)
+    }
+
+    pub(crate) fn ticks(self) -> f64 {
+        self.0 as f64 / Self::PARTS as f64
+    }
+}
+
+impl From<Tick> for Moment {
+    fn from(tick: Tick) -> Self {
+        Self(tick.0.saturating_mul(Self::PARTS))
+    }
+}
+
+/// How far a moment lies behind a tick. It is how a moment travels, since it is small.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Lag(u32);
+
+impl Lag {
+    pub(crate) fn between(moment: Moment, tick: Tick) -> Self {
+        Self(u32::try_from(Moment::from(tick).parts_since(moment)).unwrap_or(u32::MAX))
+    }
+
+    pub(crate) fn before(self, tick: Tick) -> Moment {
+        Moment::from(tick).minus(self.0.into())
+    }
+}
+
+/// How many ticks the simulation runs each second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct TickRate(u32);
+
+impl TickRate {
+    const NANOS: u128 = 1_000_000_000;
+
+    /// A rate in ticks per second. Rules accept 1 to 1,000.
+    pub const fn hz(ticks_per_second: u32) -> Self {
+        Self(ticks_per_second)
+    }
+
+    /// Ticks per second.
+    pub const fn get(self) -> u32 {
+        self.0
+    }
+
+    /// The length of one tick in seconds, for integrating movement.
+    pub fn dt(self) -> f32 {
+        1.0 / self.0.max(1) as f32
+    }
+
+    /// The number of ticks nearest to `duration`.
+    pub fn ticks(self, duration: Duration) -> u64 {
+        Moment(self.parts(duration)).nearest().0
+    }
+
+    /// How long `ticks` ticks take, rounded up to a nanosecond.
+    pub fn duration(self, ticks: u64) -> Duration {
+        let nanos = (u128::from(ticks) * Self::NANOS).div_ceil(u128::from(self.0.max(1)));
+        Duration::from_nanos(u64::try_from(nanos).unwrap_or(u64::MAX))
+    }
+
+    /// `duration` in the parts of a [`Moment`].
+    pub(crate) fn parts(self, duration: Duration) -> u64 {
+        let scaled = duration.as_nanos().saturating_mul(u128::from(self.0) * u128::from(Moment::PARTS));
+        u64::try_from(scaled.saturating_add(Self::NANOS / 2) / Self::NANOS).unwrap_or(u64::MAX)
+    }
+
+    /// A number of seconds in the parts of a [`Moment`]. A negative number is zero.
+    pub(crate) fn parts_of_secs(self, seconds: f32) -> u64 {
+        (f64::from(seconds) * f64::from(self.0) * Moment::PARTS as f64).round() as u64
+    }
+
+    /// `duration` in fractional ticks, for clocks. The simulation itself never uses it.
+    pub(crate) fn fractional(self, duration: Duration) -> f64 {
+        duration.as_secs_f64() * f64::from(self.0)
+    }
+
+    /// The inverse of [`fractional`](Self::fractional).
+    pub(crate) fn span(self, ticks: f64) -> Duration {
+        Duration::try_from_secs_f64(ticks / f64::from(self.0)).unwrap_or_default()
+    }
+}

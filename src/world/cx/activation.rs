@@ -1,0 +1,235 @@
+//! The life of an activation: starting, waiting, waking and ending.
+
+use smallvec::SmallVec;
+
+use super::reactions::Link;
+use super::{Cx, Kind, Running, Scope};
+use crate::ability::{Activation, Ending, Flow, Overlap, Prediction, Refusal, Step, Terms, Until, Wait, Wake};
+use crate::codec::{Data, Payload};
+use crate::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, TagId};
+use crate::tick::{Moment, Tick};
+use crate::world::Game;
+use crate::world::ability::Code;
+
+pub(super) type Activations = SmallVec<[ActivationId; 8]>;
+
+impl<'a, G: Game> Cx<'a, G> {
+    /// Activates one of this actor's abilities now, in a window under a dependent key.
+    ///
+    /// # Errors
+    /// Why it was refused. Pass that on with `?` to undo the caller too, or ignore it to go on.
+    pub fn activate<A: Data>(&mut self, ability: AbilityId<A>, args: A) -> Result<(), Refusal> {
+        // A prediction wakes none of another actor's abilities, and cannot tell whether they would start.
+        if !self.simulates(self.own()) {
+            return Ok(());
+        }
+        let grant = self.own().pick_grant(ability.erase(), None)?.id;
+        self.start_derived(grant, ability.erase(), &Payload::encode(&args).map_err(|_| Refusal::BadArguments)?)
+    }
+
+    /// Cancels an actor's activations of `ability`.
+    pub fn cancel<A>(&mut self, id: ActorId, ability: AbilityId<A>) {
+        self.as_actor(id, |cx| cx.end_where(Ending::Cancelled, |activation, _| activation.ability == ability));
+    }
+
+    /// Cancels an actor's activations of the abilities that are tagged `tag`.
+    pub fn cancel_tagged(&mut self, id: ActorId, tag: TagId) {
+        let tags = &self.defs().tags;
+        self.as_actor(id, |cx| cx.end_where(Ending::Cancelled, |_, terms| tags.any_is_a(&terms.tags, &[tag])));
+    }
+
+    pub(super) fn code(&self, ability: AbilityId<Erased>) -> Result<&'a dyn Code<G>, Refusal> {
+        self.rules.abilities.get(ability.index()).and_then(|code| code.as_deref()).ok_or(Refusal::NotGranted)
+    }
+
+    /// Whether this machine runs `ability` once it has started.
+    pub(super) fn runs(&self, ability: AbilityId<Erased>) -> bool {
+        !self.is_client() || self.defs().terms(ability).is_some_and(|terms| terms.prediction != Prediction::ServerOnly)
+    }
+
+    pub(super) fn start_derived(
+        &mut self,
+        grant: GrantId,
+        ability: AbilityId<Erased>,
+        args: &Payload,
+    ) -> Result<(), Refusal> {
+        self.derived_window(Kind::Activate, [grant.0, 0], Some(ability), |cx| cx.start(grant, args))
+    }
+
+    /// Starts a grant in the window that is open.
+    pub(super) fn start(&mut self, grant: GrantId, args: &Payload) -> Result<(), Refusal> {
+        let (defs, now) = (self.defs(), self.tick());
+        let granted = self.own().grant(grant).filter(|_| !self.own().notes.gone).ok_or(Refusal::NotGranted)?;
+        self.own().check_start(defs, granted, now)?;
+        let (ability, level) = (granted.ability, granted.level);
+        let (terms, key) = defs.terms(ability).zip(self.key()).ok_or(Refusal::NotGranted)?;
+        if self.is_client() && terms.prediction != Prediction::Predicted {
+            return Ok(());
+        }
+        let started = self.deeper(Link::Ability(ability), |cx| {
+            cx.end_where(Ending::Cancelled, |other, other_terms| match other.grant == grant {
+                true => terms.overlap == Overlap::Restart,
+                false => defs.tags.any_is_a(&other_terms.tags, &terms.cancels),
+            });
+            let id = ActivationId(cx.derive(Kind::Activation, grant.0, 0));
+            let actor = cx.own_mut();
+            actor.activations.push(Activation {
+                id,
+                grant,
+                ability,
+                level,
+                key,
+                first_key: key,
+                began: now,
+                wait: None,
+                state: Payload::default(),
+                held_effects: SmallVec::new(),
+                held_cues: SmallVec::new(),
+            });
+            if !terms.owned_tags.is_empty() {
+                terms.owned_tags.iter().for_each(|tag| actor.tags.add(*tag));
+                cx.tags_changed(cx.id());
+            }
+            let running = Running { id, grant, ability, level, now: now.into() };
+            let code = cx.code(ability)?;
+            let step = cx.run_as(running, |cx| code.activate(cx, args))?;
+            cx.proceed(running, step);
+            Ok(())
+        });
+        started.unwrap_or(Err(Refusal::TooDeep))
+    }
+
+    fn run_as<T>(&mut self, running: Running, body: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.frame;
+        (self.frame.running, self.frame.executing) = (Some(running), None);
+        let value = body(self);
+        self.frame = outer;
+        value
+    }
+
+    fn proceed(&mut self, running: Running, step: Step<Payload>) {
+        let Step { state: Some(state), after, mut until, ticking } = step else {
+            return self.end(running.id, Ending::Finished);
+        };
+        let (now, rate) = (self.tick(), self.rate());
+        let timer = after.map(|delay| match rate.parts(delay) {
+            0 => Moment::from(now + 1),
+            parts => running.now.plus(parts),
+        });
+        let actor = self.own_mut();
+        for until in &mut until {
+            if let Until::Changes(attribute, from) = until {
+                *from = actor.value(*attribute).current;
+            }
+        }
+        let may_hold_already = until.iter().any(|until| !matches!(until, Until::Event(_) | Until::Release));
+        actor.notes.idle_until = Tick::ZERO;
+        // It is gone if its own code cancelled it.
+        if let Some(activation) = actor.activation_mut(running.id) {
+            (activation.state, activation.wait) = (state, Some(Wait { since: now, timer, until, ticking }));
+        }
+        if may_hold_already {
+            self.notice_change(self.id());
+        }
+    }
+
+    /// Resumes a waiting activation in the window that is open.
+    pub(super) fn resume(&mut self, id: ActivationId, wake: Wake, at: Moment) -> Result<(), Refusal> {
+        let key = self.key();
+        let Some(activation) = self.own_mut().activation_mut(id).filter(|it| it.wait.is_some()) else { return Ok(()) };
+        (activation.wait, activation.key) = (None, key.unwrap_or(activation.key));
+        let (running, state) = (Running::of(activation, at), activation.state.clone());
+        let code = self.code(running.ability)?;
+        let resumed = self.deeper(Link::Ability(running.ability), |cx| {
+            let step = cx.run_as(running, |cx| code.resume(cx, &state, wake))?;
+            cx.proceed(running, step);
+            Ok(())
+        });
+        resumed.unwrap_or(Err(Refusal::TooDeep))
+    }
+
+    /// Resumes an activation under a derived key. If it refuses, that step is undone and it ends.
+    pub(super) fn wake(&mut self, id: ActivationId, wake: Wake, at: Moment) {
+        let Some(ability) = self.own().activation(id).map(|activation| activation.ability) else { return };
+        if let Err(refusal) =
+            self.derived_window(Kind::Wake, [id.0, wake.kind()], Some(ability), |cx| cx.resume(id, wake, at))
+        {
+            self.end(id, Ending::Refused(refusal));
+        }
+    }
+
+    /// Wakes an activation for a cause of its own, so that the new key depends on its last one.
+    pub(super) fn wake_alone(&mut self, slot: usize, id: ActivationId, wake: Wake, due: Moment) {
+        let actor = self.world.at(slot);
+        let Some(activation) = actor.activation(id) else { return };
+        // Only the remainder of a tick is carried, or a timer that was held up would fire in a burst.
+        let at = due.max(Moment::from(self.tick() - 1));
+        self.root(slot, Scope::waiting(actor.id, activation.key, id.0, None), |cx| cx.wake(id, wake, at));
+    }
+
+    pub(super) fn tick_activation(&mut self, slot: usize, id: ActivationId) {
+        let (actor, now) = (self.world.at(slot), self.tick());
+        let Some(activation) = actor.activation(id).filter(|activation| self.runs(activation.ability)) else { return };
+        let Some(wait) = activation.wait.as_ref().filter(|wait| wait.ticking) else { return };
+        let (running, key, mut state) = (Running::of(activation, now.into()), activation.key, activation.state.clone());
+        let Ok(code) = self.code(running.ability) else { return };
+        let actor = actor.id;
+        let flow = self.root(slot, Scope::waiting(actor, key, id.0, Some(now.since(wait.since))), |cx| {
+            let flow = cx.run_as(running, |cx| code.tick(cx, &mut state));
+            if cx.own().activation(id).is_some_and(|activation| activation.state != state)
+                && let Some(activation) = cx.own_mut().activation_mut(id)
+            {
+                activation.state = state;
+            }
+            flow
+        });
+        // What the tick set off may have woken it already.
+        if flow == Flow::Wake
+            && let Some(slot) = self.world.slot_near(actor, slot)
+            && self.world.at(slot).activation(id).is_some_and(|activation| activation.key == key)
+        {
+            self.wake_alone(slot, id, Wake::Tick, now.into());
+        }
+    }
+
+    pub(super) fn activations_where(&self, pick: impl Fn(&Activation, &Terms) -> bool) -> Activations {
+        let picked = |activation: &&Activation| {
+            self.defs().terms(activation.ability).is_some_and(|terms| pick(activation, terms))
+        };
+        self.own().activations.iter().filter(picked).map(|activation| activation.id).collect()
+    }
+
+    pub(super) fn end_where(&mut self, ending: Ending, pick: impl Fn(&Activation, &Terms) -> bool) {
+        for id in self.activations_where(pick) {
+            self.end(id, ending);
+        }
+    }
+
+    /// The activation is taken out before its hook runs, so nothing can end it twice.
+    pub(super) fn end(&mut self, id: ActivationId, ending: Ending) {
+        let Some(index) = self.own().activations.iter().position(|activation| activation.id == id) else { return };
+        let (defs, now, actor) = (self.defs(), self.tick(), self.own_mut());
+        let activation = actor.activations.remove(index);
+        let owned_tags = defs.terms(activation.ability).map_or(&[][..], |terms| &terms.owned_tags);
+        owned_tags.iter().for_each(|tag| _ = actor.tags.remove(*tag));
+        activation.held_cues.iter().for_each(|cue| _ = actor.cues.remove(*cue));
+        match owned_tags.is_empty() {
+            // A passive may have been waiting for this to stop blocking it.
+            true => self.notice_change(self.id()),
+            false => self.tags_changed(self.id()),
+        }
+        for handle in &activation.held_effects {
+            self.remove_stacks(*handle, 1);
+        }
+        if let (true, Ok(code)) = (self.runs(activation.ability), self.code(activation.ability)) {
+            let state = activation.wait.is_some().then_some(&activation.state);
+            self.run_as(Running::of(&activation, now.into()), |cx| code.end(cx, state, ending));
+        }
+    }
+}
+
+impl Running {
+    fn of(activation: &Activation, now: Moment) -> Self {
+        Self { id: activation.id, grant: activation.grant, ability: activation.ability, level: activation.level, now }
+    }
+}

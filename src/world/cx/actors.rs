@@ -1,0 +1,128 @@
+//! Finding, spawning, moving and handing over actors.
+
+use super::{Cx, Frame, Kind};
+use crate::ability::Ending;
+use crate::actor::{ActorRef, Dice, Roles};
+use crate::id::{ActorId, PlayerId, TagId};
+use crate::world::spawn::Ownership;
+use crate::world::{Fault, Game, Machine, Spawn};
+
+impl<G: Game> Cx<'_, G> {
+    /// An actor to read. It is `None` if the actor is gone, or this client cannot see it.
+    pub fn actor(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
+        self.find(id).map(|actor| self.view(actor))
+    }
+
+    /// Every actor, in order of id.
+    ///
+    /// A prediction that calls this depends on all of them, so it is replayed whenever any has changed.
+    pub fn actors(&self) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
+        let player = match self.host.machine() {
+            Machine::Client(player) => Some(player),
+            _ => None,
+        };
+        let remotes = self.host.remotes().into_iter().flat_map(|world| world.iter());
+        self.world.over(remotes, player).map(|actor| self.view(actor))
+    }
+
+    /// Another actor's body, to change: a knockback, say.
+    pub fn body_of(&mut self, id: ActorId) -> Option<&mut G::Body> {
+        self.touch(id).map(|actor| &mut actor.body)
+    }
+
+    /// Says that this actor's body has jumped, so that it is not drawn or rewound sliding across the gap.
+    pub fn mark_teleport(&mut self) {
+        let roles = &mut self.own_mut().roles;
+        roles.teleports = roles.teleports.wrapping_add(1);
+    }
+
+    /// Runs `body` for another actor, under the same key. It is `None` if there is no such actor.
+    pub fn as_actor<T>(&mut self, id: ActorId, body: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let (slot, outer) = (self.fetch(id)?, self.frame);
+        self.frame = Frame { actor: id, slot, running: None, executing: None, ..outer };
+        let value = body(self);
+        self.frame = outer;
+        Some(value)
+    }
+
+    /// Adds an actor. In a prediction it exists at once, keeps this id when it is confirmed, and vanishes
+    /// if it is rejected. Its first step is on the next tick, unless a command spawned it.
+    pub fn spawn(&mut self, spawn: Spawn<G::Body>) -> ActorId {
+        let id = ActorId::derived(self.derive(Kind::Spawn, self.id().0, 0));
+        let instigator = self.frame.executing.map_or(self.me().instigator(), |executing| executing.instigator);
+        let inherited = Roles { owner: self.own().roles.owner, instigator: Some(instigator), ..Roles::default() };
+        let seed = self.roll();
+        self.add_actor(id, inherited, seed, spawn);
+        id
+    }
+
+    pub(super) fn add_actor(&mut self, id: ActorId, mut roles: Roles, seed: u64, spawn: Spawn<G::Body>) {
+        match spawn.ownership {
+            Ownership::Spawner => {}
+            Ownership::Nobody => roles.owner = None,
+            Ownership::Owned(player) => roles.owner = Some(player),
+            Ownership::Controlled(player) => (roles.owner, roles.controller) = (Some(player), Some(player)),
+        }
+        roles.instigator.take_if(|_| spawn.independent);
+        let mut actor = self.world.fresh(&self.rules.defs, id, spawn.body);
+        (actor.roles, actor.dice) = (roles, Dice::seeded(seed));
+        self.world.insert(actor);
+        self.journal_arrival(id);
+        self.as_actor(id, |cx| {
+            cx.own_mut();
+            spawn.attributes.into_iter().for_each(|(attribute, base)| _ = cx.set_base(id, attribute, base));
+            spawn.tags.into_iter().for_each(|tag| cx.add_tag(id, tag));
+            spawn.grants.into_iter().for_each(|grant| _ = cx.grant(id, grant));
+            spawn.effects.into_iter().for_each(|effect| _ = cx.apply(effect, id));
+        });
+    }
+
+    /// Ends an actor's abilities and removes it. A client predicts this only for an actor that it owns,
+    /// so no one else dies by prediction.
+    pub fn despawn(&mut self, id: ActorId) {
+        if self.find(id).is_some_and(|actor| self.simulates(actor)) {
+            self.as_actor(id, |cx| {
+                cx.end_where(Ending::Despawned, |_, _| true);
+                cx.own_mut().notes.gone = true;
+                cx.world.untidy = true;
+            });
+        }
+    }
+
+    /// Gives an actor a player's input and commands, and makes them its owner. With `None` it keeps its
+    /// owner and has no controller.
+    pub fn set_controller(&mut self, id: ActorId, player: Option<PlayerId>) {
+        if let Some(actor) = self.touch(id) {
+            (actor.roles.owner, actor.roles.controller) = (player.or(actor.roles.owner), player);
+        }
+    }
+
+    /// Chooses who predicts an actor. A controller who is not the new owner loses control.
+    pub fn set_owner(&mut self, id: ActorId, player: Option<PlayerId>) {
+        if let Some(actor) = self.touch(id) {
+            actor.roles.owner = player;
+            actor.roles.controller.take_if(|controller| Some(*controller) != player);
+        }
+    }
+
+    /// Adds one count of `tag` to an actor, until [`remove_tag`](Self::remove_tag).
+    pub fn add_tag(&mut self, id: ActorId, tag: TagId) {
+        if tag.index() >= self.defs().tags.len() {
+            self.fault(Fault::ForeignHandle { what: "a tag" });
+        } else if let Some(actor) = self.touch(id) {
+            actor.loose_tags.add(tag);
+            actor.tags.add(tag);
+            self.tags_changed(id);
+        }
+    }
+
+    /// Takes away one count that [`add_tag`](Self::add_tag) gave. Counts from effects and abilities stay.
+    pub fn remove_tag(&mut self, id: ActorId, tag: TagId) {
+        if let Some(actor) = self.touch(id)
+            && actor.loose_tags.remove(tag)
+        {
+            actor.tags.remove(tag);
+            self.tags_changed(id);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Running an instant effect, or one period of a periodic one.
+
+use super::{Cx, Executing};
+use crate::actor::Dice;
+use crate::attribute::{Aggregate, Magnitude};
+use crate::effect::{EffectDef, EffectSpec};
+use crate::id::ActorId;
+use crate::world::Game;
+
+/// One run of an effect, as its execution sees it. [`Cx::me`] is the target.
+#[derive(Debug)]
+pub struct Execution<'a> {
+    spec: &'a EffectSpec,
+    stacks: u16,
+}
+
+impl Execution<'_> {
+    /// The effect's level, amounts, instigator, causer and impact.
+    pub fn spec(&self) -> &EffectSpec {
+        self.spec
+    }
+
+    /// How many stacks the effect has. An instant one has 1.
+    pub fn stacks(&self) -> u16 {
+        self.stacks
+    }
+
+    /// The value of a magnitude that the effect [captures](crate::EffectDef::capture). If it reads
+    /// something that was not captured, the result is not a number.
+    pub fn evaluate<G: Game>(&self, cx: &Cx<G>, magnitude: &Magnitude) -> f32 {
+        cx.own().evaluate(magnitude, self.spec)
+    }
+}
+
+impl<G: Game> Cx<'_, G> {
+    pub(super) fn run_effect(&mut self, def: &EffectDef, spec: &EffectSpec, target: ActorId, stacks: u16, seed: u64) {
+        for modifier in &def.modifiers {
+            let Some(actor) = self.find(target) else { return };
+            let mut change = Aggregate::NONE;
+            change.include(modifier.op, actor.evaluate(&modifier.magnitude, spec), stacks);
+            self.set_base(target, modifier.attribute, change.apply(actor.value(modifier.attribute).base));
+        }
+        for cue in &def.cues {
+            self.cue_on(target, *cue, ());
+        }
+        // The effect brings its own rolls, so that both its instigator and its target can predict them.
+        let outer_dice = self.work.dice.replace(Dice::seeded(seed));
+        let executing = Executing { instigator: spec.instigator, causer: spec.causer, level: spec.level };
+        let executions = &self.rules.executions;
+        for execution in def.executions.iter().filter_map(|id| executions.get(id.index())) {
+            self.as_actor(target, |cx| {
+                cx.frame.executing = Some(executing);
+                execution(cx, &Execution { spec, stacks });
+            });
+        }
+        self.work.dice = outer_dice;
+    }
+}

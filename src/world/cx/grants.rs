@@ -1,0 +1,93 @@
+//! Giving and taking abilities, and the data that a grant keeps.
+
+use smallvec::SmallVec;
+
+use super::{Cx, Kind};
+use crate::ability::{Ending, Grant, Granted, Trigger};
+use crate::actor::GrantRef;
+use crate::codec::{Data, Payload};
+use crate::id::{ActorId, GrantId};
+use crate::world::{Fault, Game};
+
+const GRANTS_PER_ACTOR: usize = 256;
+
+impl<G: Game> Cx<'_, G> {
+    /// Gives an actor an ability. It is `None` if there is no such actor.
+    pub fn grant(&mut self, id: ActorId, grant: impl Into<Grant>) -> Option<GrantId> {
+        self.add_grant(id, grant.into(), None)
+    }
+
+    pub(super) fn add_grant(&mut self, target: ActorId, grant: Grant, effect: Option<u64>) -> Option<GrantId> {
+        let (defs, Grant { ability, level, source, data }) = (self.defs(), grant);
+        let (actor, name) = (self.find(target)?, defs.abilities.name(ability.index()));
+        let checked = match (defs.terms(ability), data) {
+            (None, _) => Err(Fault::ForeignHandle { what: "an ability" }),
+            _ if actor.grants.len() >= GRANTS_PER_ACTOR => {
+                Err(Fault::Full { what: "grants", limit: GRANTS_PER_ACTOR, name: name.to_owned() })
+            }
+            (_, Err(error)) => Err(Fault::BadData { what: format!("the data of {name:?}"), cause: error.to_string() }),
+            (Some(terms), Ok(data)) => {
+                // A tag trigger waits for a change, so tags that match already do not fire it.
+                let matches =
+                    |trigger: &Trigger| matches!(trigger, Trigger::Tags(query) if actor.matches(&defs.tags, query));
+                Ok((data, terms.triggers.iter().any(matches)))
+            }
+        };
+        let (data, fired) = checked.map_err(|fault| self.fault(fault)).ok()?;
+        let id = GrantId(self.derive(Kind::Grant, ability.number.into(), target.0));
+        self.touch(target)?.grants.push(Granted {
+            id,
+            ability,
+            level,
+            source,
+            effect,
+            data,
+            recharges: SmallVec::new(),
+            fired,
+        });
+        self.notice_change(target);
+        Some(id)
+    }
+
+    /// Takes a grant away, and ends its activations, in mid-cast too.
+    pub fn revoke(&mut self, id: ActorId, grant: GrantId) {
+        self.as_actor(id, |cx| {
+            cx.end_where(Ending::Revoked, |activation, _| activation.grant == grant);
+            let actor = cx.own_mut();
+            actor.grants.retain(|held| held.id != grant);
+            actor.buffered.take_if(|press| press.grant == grant);
+        });
+    }
+
+    /// Changes the level of a grant. Activations that are running keep theirs.
+    pub fn set_level(&mut self, id: ActorId, grant: GrantId, level: u16) {
+        if let Some(grant) = self.touch(id).and_then(|actor| actor.grant_mut(grant)) {
+            grant.level = level;
+        }
+    }
+
+    /// The grant that the running ability comes from.
+    pub fn running_grant(&self) -> Option<GrantRef<'_, G::Body>> {
+        let grant = self.frame.running?.grant;
+        self.me().grants().find(|held| held.id() == grant)
+    }
+
+    /// The data of the running ability's grant, if it has any and that is a `T`.
+    pub fn data<T: Data>(&self) -> Option<T> {
+        self.running_grant()?.data()
+    }
+
+    /// Replaces the data of the running ability's grant. It outlives the activation.
+    pub fn set_data<T: Data>(&mut self, data: &T) {
+        let Some(running) = self.frame.running else { return };
+        match Payload::encode(data) {
+            Ok(data) => self.own_mut().grant_mut(running.grant).into_iter().for_each(|grant| grant.data = data.clone()),
+            Err(error) => {
+                self.fault(Fault::BadData {
+                    what: format!("the data of {:?}", self.running_name()),
+                    cause: error.to_string(),
+                });
+            }
+        }
+    }
+}

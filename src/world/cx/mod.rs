@@ -1,0 +1,285 @@
+//! The context through which all gameplay code reads and changes the world.
+
+mod activation;
+mod actors;
+mod attributes;
+mod commands;
+mod costs;
+mod effects;
+mod execution;
+mod grants;
+mod presentation;
+mod reactions;
+mod step;
+mod timers;
+mod window;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+pub(crate) use commands::{COMMANDS_PER_TICK, Handled, Hearing};
+pub use execution::Execution;
+
+use super::rules::Inner;
+use super::{Fault, Game, Gate, Host, Machine, Record, Rules, World};
+use crate::actor::{Actor, ActorRef, Definitions, Dice};
+use crate::attribute::Magnitude;
+use crate::effect::Change;
+use crate::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, PlayerId};
+use crate::prediction::{Ordinals, PredictionKey};
+use crate::rng::Rng;
+use crate::tick::{Moment, Tick, TickRate};
+
+/// The kinds of thing whose ids are derived from a cause.
+#[derive(Clone, Copy)]
+enum Kind {
+    Window,
+    Activate,
+    Activation,
+    Wake,
+    Wait,
+    Tick,
+    Step,
+    Beat,
+    Effect,
+    Grant,
+    Spawn,
+    Cue,
+}
+
+/// What is causing the things that happen now.
+#[derive(Clone, Copy, Debug)]
+struct Scope {
+    /// The seed of their ids.
+    cause: u64,
+    /// The key that they ride on.
+    key: Option<PredictionKey>,
+    /// Whether this is `key`'s own window. Otherwise it is something that the key led to, later.
+    is_window: bool,
+    gate: Gate,
+}
+
+impl Scope {
+    const OUTSIDE: Self = Self { cause: 0, key: None, is_window: false, gate: Gate::Passed };
+}
+
+/// The activation whose code is running.
+#[derive(Clone, Copy, Debug)]
+struct Running {
+    id: ActivationId,
+    grant: GrantId,
+    ability: AbilityId<Erased>,
+    level: u16,
+    /// What its next delay counts from.
+    now: Moment,
+}
+
+/// The effect whose execution is running.
+#[derive(Clone, Copy, Debug)]
+struct Executing {
+    instigator: ActorId,
+    causer: ActorId,
+    level: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Frame {
+    actor: ActorId,
+    /// Where the actor was last seen in the world.
+    slot: usize,
+    scope: Scope,
+    /// The player whose client predicts this.
+    sponsor: Option<PlayerId>,
+    running: Option<Running>,
+    executing: Option<Executing>,
+}
+
+/// Storage that steps reuse, and what they leave for their host.
+pub(crate) struct Work<G: Game> {
+    pub(crate) records: Vec<Record<G>>,
+    pub(crate) faults: Vec<Fault>,
+    journal: Vec<window::Undo<G::Body>>,
+    /// Counts windows, so that an actor is saved once in each.
+    windows: u64,
+    open_window: Option<u64>,
+    ordinals: Ordinals,
+    reactions: VecDeque<reactions::Reaction>,
+    chain: reactions::Chain,
+    budget: reactions::Budget,
+    /// The changes to base values made by the effects now being applied.
+    changes: Vec<Change>,
+    /// The rolls of the execution that is running, in place of its target's own.
+    dice: Option<Dice>,
+    order: Vec<ActorId>,
+}
+
+impl<G: Game> Work<G> {
+    const FAULTS_KEPT: usize = 64;
+
+    pub(crate) fn new() -> Self {
+        Self {
+            records: Vec::new(),
+            faults: Vec::new(),
+            journal: Vec::new(),
+            windows: 0,
+            open_window: None,
+            ordinals: Ordinals::default(),
+            reactions: VecDeque::new(),
+            chain: SmallVec::new(),
+            budget: reactions::Budget::default(),
+            changes: Vec::new(),
+            dice: None,
+            order: Vec::new(),
+        }
+    }
+
+    /// Storage for a trial run on a copy of a world that `self` has worked on.
+    pub(crate) fn fork(&self) -> Self {
+        Self { windows: self.windows, ..Self::new() }
+    }
+}
+
+/// The world, as one actor's code sees it: in [`Game::step`], in an ability, in an execution, or in an
+/// edit that the server makes.
+///
+/// All that is done through it is predicted on the owner's client and undone if the server disagrees.
+pub struct Cx<'a, G: Game> {
+    rules: &'a Inner<G>,
+    world: &'a mut World<G::Body>,
+    work: &'a mut Work<G>,
+    host: &'a dyn Host<G>,
+    frame: Frame,
+}
+
+impl<'a, G: Game> Cx<'a, G> {
+    pub(crate) fn new(
+        rules: &'a Rules<G>,
+        world: &'a mut World<G::Body>,
+        work: &'a mut Work<G>,
+        host: &'a dyn Host<G>,
+    ) -> Self {
+        // No user code runs in this frame: each entry point first makes one for a real actor.
+        let scope = Scope::OUTSIDE;
+        let frame = Frame { actor: ActorId::NOBODY, slot: 0, scope, sponsor: None, running: None, executing: None };
+        Self { rules: &rules.0, world, work, host, frame }
+    }
+
+    /// The game.
+    pub fn game(&self) -> &'a G {
+        &self.rules.game
+    }
+
+    /// The tick that the world is at.
+    pub fn tick(&self) -> Tick {
+        self.world.tick
+    }
+
+    /// The tick rate.
+    pub fn rate(&self) -> TickRate {
+        self.rules.defs.rate
+    }
+
+    /// The length of a tick in seconds.
+    pub fn dt(&self) -> f32 {
+        self.rate().dt()
+    }
+
+    /// The id of the actor that this code runs for.
+    pub fn id(&self) -> ActorId {
+        self.frame.actor
+    }
+
+    /// The actor that this code runs for.
+    pub fn me(&self) -> ActorRef<'_, G::Body> {
+        self.view(self.own())
+    }
+
+    /// This actor's body.
+    pub fn body(&self) -> &G::Body {
+        &self.own().body
+    }
+
+    /// This actor's body, to change.
+    pub fn body_mut(&mut self) -> &mut G::Body {
+        &mut self.own_mut().body
+    }
+
+    /// The input of this actor's controller on this tick, or the default input if it has none.
+    pub fn input(&self) -> &'a G::Input {
+        self.host.input(self.own()).unwrap_or(&self.rules.idle_input)
+    }
+
+    /// The level of the running ability or effect, or 1 outside of both.
+    pub fn level(&self) -> u16 {
+        let Frame { running, executing, .. } = self.frame;
+        running.map(|running| running.level).or(executing.map(|executing| executing.level)).unwrap_or(1)
+    }
+
+    /// The value of `magnitude` for this actor, at the present level.
+    pub fn evaluate(&self, magnitude: &Magnitude) -> f32 {
+        self.own().evaluate_own(magnitude, self.level())
+    }
+
+    /// [`evaluate`](Self::evaluate) as seconds, for a wait that attack speed shortens. What is negative or
+    /// not finite gives zero.
+    pub fn duration(&self, magnitude: &Magnitude) -> Duration {
+        Duration::try_from_secs_f32(self.evaluate(magnitude)).unwrap_or_default()
+    }
+
+    /// A new stream of rolls. The server seeds each actor and the streams are counted, so a roll can be
+    /// predicted but not chosen.
+    pub fn rng(&mut self) -> Rng {
+        Rng::seeded(self.roll())
+    }
+
+    fn roll(&mut self) -> u64 {
+        match &mut self.work.dice {
+            Some(dice) => dice.roll(),
+            None => self.own_mut().dice.roll(),
+        }
+    }
+
+    fn defs(&self) -> &'a Definitions {
+        &self.rules.defs
+    }
+
+    fn view<'s>(&'s self, state: &'s Actor<G::Body>) -> ActorRef<'s, G::Body> {
+        ActorRef { state, defs: self.defs(), now: self.world.tick }
+    }
+
+    /// Whether this machine runs `actor`'s steps and abilities.
+    fn simulates(&self, actor: &Actor<G::Body>) -> bool {
+        match self.host.machine() {
+            Machine::Client(player) => actor.roles.owner == Some(player),
+            _ => true,
+        }
+    }
+
+    fn is_client(&self) -> bool {
+        matches!(self.host.machine(), Machine::Client(_))
+    }
+
+    /// A new id for something of this kind and subject in the present scope.
+    fn derive(&mut self, kind: Kind, subject: u64, target: u64) -> u64 {
+        self.work.ordinals.next(self.frame.scope.cause, [kind as u64, subject, target])
+    }
+
+    pub(super) fn fault(&mut self, fault: Fault) {
+        if self.work.faults.len() < Work::<G>::FAULTS_KEPT && !self.work.faults.contains(&fault) {
+            self.work.faults.push(fault);
+        }
+    }
+
+    pub(super) fn running_name(&self) -> &'a str {
+        self.frame.running.map_or("", |running| self.defs().abilities.name(running.ability.index()))
+    }
+}
+
+impl<G: Game> fmt::Debug for Cx<'_, G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cx").field("tick", &self.tick()).field("actor", &self.id()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,84 @@
+//! The order of a tick, and the ways in for the server.
+
+use super::activation::Activations;
+use super::{Cx, Kind, Scope};
+use crate::ability::{Ending, Refusal};
+use crate::actor::Roles;
+use crate::codec::mix;
+use crate::id::ActorId;
+use crate::prediction::PredictionKey;
+use crate::world::{Game, Gate, Spawn};
+
+impl<G: Game> Cx<'_, G> {
+    /// Runs the rest of the open tick, after its commands: each actor's step, then the clock advances,
+    /// then whatever has come due.
+    pub(crate) fn finish_tick(&mut self) {
+        self.for_each_actor(Self::step_actor);
+        self.world.tick = self.world.tick + 1;
+        self.for_each_actor(|cx, slot| {
+            if cx.world.at(slot).notes.idle_until <= cx.world.tick {
+                cx.run_due(slot);
+            }
+        });
+    }
+
+    /// Visits the actors that are here now. One that is spawned meanwhile is left out wherever its id falls.
+    fn for_each_actor(&mut self, mut visit: impl FnMut(&mut Self, usize)) {
+        let mut order = std::mem::take(&mut self.work.order);
+        order.clear();
+        order.extend_from_slice(self.world.ids());
+        let mut next = 0;
+        for &id in &order {
+            if let Some(slot) = self.world.slot_near(id, next) {
+                next = slot + 1;
+                visit(self, slot);
+            }
+        }
+        self.work.order = order;
+    }
+
+    fn step_actor(&mut self, mut slot: usize) {
+        let actor = self.world.at(slot);
+        if !self.simulates(actor) {
+            return;
+        }
+        let id = actor.id;
+        let ticking = actor.activations.iter().filter(|it| it.wait.as_ref().is_some_and(|wait| wait.ticking));
+        for activation in ticking.map(|activation| activation.id).collect::<Activations>() {
+            self.tick_activation(slot, activation);
+            slot = self.world.slot_near(id, slot).unwrap_or(slot);
+        }
+        if !self.world.at(slot).notes.gone {
+            let cause = mix([id.0, Kind::Step as u64, self.tick().get()]);
+            self.root(slot, Scope { cause, ..Scope::OUTSIDE }, |cx| cx.rules.game.step(cx));
+        }
+    }
+
+    /// Runs the server's own code for an actor, in a window under the server's `key`.
+    pub(crate) fn edit<T>(
+        &mut self,
+        id: ActorId,
+        key: PredictionKey,
+        body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let slot = self.fetch(id).ok_or(Refusal::NoTarget)?;
+        self.root(slot, Scope::OUTSIDE, |cx| {
+            cx.frame.sponsor = None;
+            cx.transact(key, None, None, body)
+        })
+    }
+
+    /// Adds an actor that has no spawner, under the server's `key`.
+    pub(crate) fn found(&mut self, id: ActorId, key: PredictionKey, seed: u64, spawn: Spawn<G::Body>) {
+        let placeholder = self.world.fresh(&self.rules.defs, id, G::Body::default());
+        let slot = self.world.insert(placeholder);
+        let scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
+        self.root(slot, scope, |cx| cx.add_actor(id, Roles::default(), seed, spawn));
+    }
+
+    /// Stops what this actor's player had it doing. Its passives, and what the server started, go on.
+    pub(crate) fn abandon(&mut self) {
+        self.own_mut().buffered = None;
+        self.end_where(Ending::Cancelled, |_, terms| terms.is_pressable() && !terms.is_passive());
+    }
+}

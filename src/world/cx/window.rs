@@ -1,0 +1,173 @@
+//! Windows, and the journal that makes each one a transaction.
+
+use super::{Cx, Frame, Kind, Scope};
+use crate::ability::Refusal;
+use crate::actor::Actor;
+use crate::id::{AbilityId, ActorId, Erased};
+use crate::prediction::{KeyId, PredictionKey};
+use crate::world::{Game, Gate, Machine, Record, WindowRecord};
+
+pub(super) enum Undo<B> {
+    Restore(Box<Actor<B>>),
+    Remove(ActorId),
+}
+
+impl<G: Game> Cx<'_, G> {
+    /// The key that what happens now rides on. There is none in [`Game::step`], outside a window.
+    pub fn key(&self) -> Option<PredictionKey> {
+        self.frame.scope.key
+    }
+
+    /// Runs `body` as a transaction, under a key that depends on the current one.
+    ///
+    /// Its success holds only if the windows around it succeed too.
+    ///
+    /// # Errors
+    /// What `body` returns. All that it did is then undone: changes, spawns, cues, events and rolls.
+    pub fn window<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        let ability = self.frame.running.map(|running| running.ability);
+        self.derived_window(Kind::Window, [self.frame.actor.0, 0], ability, body)
+    }
+
+    pub(super) fn derived_window<T>(
+        &mut self,
+        kind: Kind,
+        [subject, detail]: [u64; 2],
+        ability: Option<AbilityId<Erased>>,
+        body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let parent = self.frame.scope.key;
+        let key = PredictionKey::derived(parent, self.derive(kind, subject, detail));
+        self.transact(key, parent.map(PredictionKey::current), ability, body)
+    }
+
+    pub(super) fn transact<T>(
+        &mut self,
+        key: PredictionKey,
+        parent: Option<KeyId>,
+        ability: Option<AbilityId<Erased>>,
+        body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let _span = tracing::trace_span!("window", %key, actor = %self.frame.actor).entered();
+        let (frame, player, work) = (self.frame, self.own().roles.owner, &mut *self.work);
+        let (journal, records, reactions) = (work.journal.len(), work.records.len(), work.reactions.len());
+        let (changes, dice, outer) = (work.changes.len(), work.dice, work.open_window);
+        let mut record = WindowRecord { key, parent, gate: frame.scope.gate, player, ability, refusal: None };
+        work.records.push(Record::Window(record));
+        work.windows += 1;
+        work.open_window = Some(work.windows);
+        self.frame.scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
+
+        let result = body(self);
+
+        self.frame = frame;
+        let work = &mut *self.work;
+        work.open_window = outer;
+        if let Err(refusal) = &result {
+            for undo in work.journal.drain(journal..).rev() {
+                match undo {
+                    Undo::Restore(actor) => drop(self.world.insert(actor)),
+                    Undo::Remove(id) => self.world.remove(id),
+                }
+            }
+            record.refusal = Some(*refusal);
+            work.records.truncate(records);
+            work.records.push(Record::Window(record));
+            work.reactions.truncate(reactions);
+            work.changes.truncate(changes);
+            work.dice = dice;
+        } else if outer.is_none() {
+            for undo in work.journal.drain(..) {
+                if let Undo::Restore(actor) = undo {
+                    self.world.recycle(actor);
+                }
+            }
+        }
+        result
+    }
+
+    /// Runs `body` for the actor at `slot` as one whole piece of the tick, and then all that it sets off.
+    pub(super) fn root<T>(&mut self, slot: usize, scope: Scope, body: impl FnOnce(&mut Self) -> T) -> T {
+        self.enter(slot, scope);
+        let value = body(self);
+        if !self.work.reactions.is_empty() {
+            self.react();
+        }
+        self.work.ordinals.clear();
+        self.work.changes.clear();
+        self.work.budget = Default::default();
+        value
+    }
+
+    pub(super) fn enter(&mut self, slot: usize, scope: Scope) {
+        let actor = self.world.at(slot);
+        self.frame = Frame { actor: actor.id, slot, scope, sponsor: actor.roles.owner, running: None, executing: None };
+    }
+
+    fn own_slot(&self) -> usize {
+        // A frame is made only for an actor in the world, and a despawned one stays there until the sweep.
+        self.world.slot_near(self.frame.actor, self.frame.slot).expect("the running actor is in the world")
+    }
+
+    pub(super) fn own(&self) -> &Actor<G::Body> {
+        self.world.at(self.own_slot())
+    }
+
+    pub(super) fn own_mut(&mut self) -> &mut Actor<G::Body> {
+        self.frame.slot = self.own_slot();
+        self.touch_slot(self.frame.slot)
+    }
+
+    /// An actor to read, even one that was despawned on this tick.
+    pub(super) fn find_any(&self, id: ActorId) -> Option<&Actor<G::Body>> {
+        match self.world.slot_near(id, self.frame.slot) {
+            Some(slot) => Some(self.world.at(slot)),
+            None => self.host.remote(id),
+        }
+    }
+
+    pub(super) fn find(&self, id: ActorId) -> Option<&Actor<G::Body>> {
+        self.find_any(id).filter(|actor| !actor.notes.gone)
+    }
+
+    /// The slot of an actor that is about to be changed. A client takes a copy of one that it does not hold.
+    pub(super) fn fetch(&mut self, id: ActorId) -> Option<usize> {
+        if let Some(slot) = self.world.slot_near(id, self.frame.slot) {
+            return (!self.world.at(slot).notes.gone).then_some(slot);
+        }
+        let slot = self.world.adopt(&self.rules.defs, self.host.remote(id)?);
+        self.journal_arrival(id);
+        Some(slot)
+    }
+
+    pub(super) fn journal_arrival(&mut self, id: ActorId) {
+        if self.work.open_window.is_some() {
+            self.work.journal.push(Undo::Remove(id));
+        }
+    }
+
+    /// An actor to change. Every write to the world goes through here or [`own_mut`](Self::own_mut).
+    pub(super) fn touch(&mut self, id: ActorId) -> Option<&mut Actor<G::Body>> {
+        let slot = self.fetch(id)?;
+        Some(self.touch_slot(slot))
+    }
+
+    fn touch_slot(&mut self, slot: usize) -> &mut Actor<G::Body> {
+        if let Some(window) = self.work.open_window
+            && self.world.at(slot).notes.saved_in != window
+        {
+            self.work.journal.push(Undo::Restore(self.world.copy_at(slot)));
+            self.world.at_mut(slot).notes.saved_in = window;
+        }
+        let actor = self.world.at_mut(slot);
+        actor.notes.encoded = false;
+        if let Some(player) = self.frame.sponsor
+            && actor.roles.owner != Some(player)
+            && self.host.machine() == Machine::Server
+            && !matches!(self.work.records.last(), Some(Record::Touched { actor: a, player: p }) if (*a, *p) == (actor.id, player))
+        {
+            self.work.records.push(Record::Touched { actor: actor.id, player });
+        }
+        actor
+    }
+}

@@ -1,0 +1,59 @@
+//! Mistakes in a game's own code that only show when it runs.
+
+/// A mistake in the game's code, found while it ran. The simulation skips the faulty part and goes on.
+///
+/// Each is an event, and is logged through `tracing` as an error.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// An effect reads an amount that its spec lacks.
+    #[error("effect {effect:?} was not applied: its spec has no amount {amount:?}; set it with `with_amount`")]
+    #[non_exhaustive]
+    MissingAmount {
+        /// The effect's name.
+        effect: String,
+        /// The amount's name.
+        amount: String,
+    },
+    /// A number was infinite or not a number, and was not used.
+    #[error("{what} is not a finite number, so it was left out")]
+    #[non_exhaustive]
+    NotFinite {
+        /// Which number.
+        what: String,
+    },
+    /// Abilities and effects kept setting one another off, and were cut at a depth of 16.
+    #[error("a chain of triggers does not end and was cut: {}", names.join(" -> "))]
+    #[non_exhaustive]
+    EndlessChain {
+        /// The abilities and effects in the chain, first to last.
+        names: Vec<String>,
+    },
+    /// A value could not be stored or sent.
+    #[error("{what} cannot be stored: {cause}")]
+    #[non_exhaustive]
+    BadData {
+        /// Which value.
+        what: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// An actor has as many of something as it may.
+    #[error("an actor has {limit} {what} already, so {name:?} was left out")]
+    #[non_exhaustive]
+    Full {
+        /// What it has too many of.
+        what: &'static str,
+        /// The limit.
+        limit: usize,
+        /// The name of the one that did not fit.
+        name: String,
+    },
+    /// A handle was made by another `RulesBuilder`.
+    #[error("{what} is not from these rules")]
+    #[non_exhaustive]
+    ForeignHandle {
+        /// The kind of handle.
+        what: &'static str,
+    },
+}

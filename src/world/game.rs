@@ -1,0 +1,95 @@
+//! The trait that a game implements.
+
+use std::marker::PhantomData;
+
+use super::Cx;
+use crate::ability::Refusal;
+use crate::actor::ActorRef;
+use crate::codec::Data;
+use crate::id::{Audience, PlayerId};
+use crate::prediction::{Callback, Views};
+
+/// Your game. The value is immutable and the same on every machine: settings and level geometry.
+pub trait Game: Sized + Send + Sync + 'static {
+    /// What a player's device is doing, sampled every tick. Use `()` for none.
+    ///
+    /// It comes from the player, so clamp it before use. It may take up to 128 bytes.
+    type Input: Data + Clone + Default + Send + Sync;
+
+    /// The game's own predicted state for each actor, such as a position. Use `()` for none.
+    type Body: Data + Clone + Default + Send + Sync;
+
+    /// What callbacks may touch, such as the HUD. It may borrow, and may be a `dyn Trait`.
+    type View<'v>: ?Sized;
+
+    /// Moves one actor on by one tick. It runs on the server, in prediction and again in each replay,
+    /// so it must depend on nothing but `self` and `cx`.
+    fn step(&self, cx: &mut Cx<Self>) {
+        let _ = cx;
+    }
+
+    /// A body `t` of the way from `from` to `to`, for drawing between ticks. By default it is `to`.
+    ///
+    /// Blend linearly and do not clamp `t`, which goes up to 2 while a correction is smoothed out. Take
+    /// the fields that do not blend from `to`.
+    fn blend(&self, from: &Self::Body, to: &Self::Body, t: f32) -> Self::Body {
+        let _ = (from, t);
+        to.clone()
+    }
+
+    /// Whether `viewer` is sent `actor`. By default everyone is. An owner always is.
+    ///
+    /// Nothing of a hidden actor is on the wire, and a command that names it is treated as naming no one.
+    fn can_see(&self, viewer: Viewer<'_, Self::Body>, actor: ActorRef<'_, Self::Body>) -> bool {
+        let _ = (viewer, actor);
+        true
+    }
+
+    /// How large a share of `viewer`'s byte budget `actor` gets when not all changes fit. The default is 1,
+    /// and it is held between 0.01 and 100, so that no actor starves.
+    fn priority(&self, viewer: Viewer<'_, Self::Body>, actor: ActorRef<'_, Self::Body>) -> f32 {
+        let _ = (viewer, actor);
+        1.0
+    }
+
+    /// Blanks the fields of a body that `audience` may not know. It is called with [`Audience::Owner`] for
+    /// the owner's copy and [`Audience::Everyone`] for everyone else's.
+    fn redact(&self, body: &mut Self::Body, audience: Audience) {
+        let _ = (body, audience);
+    }
+}
+
+/// A player, as [`Game::can_see`] and [`Game::priority`] are told of them.
+#[derive(Debug)]
+pub struct Viewer<'a, B> {
+    pub(crate) player: PlayerId,
+    pub(crate) actor: Option<ActorRef<'a, B>>,
+}
+
+impl<'a, B> Viewer<'a, B> {
+    /// The player.
+    pub fn player(self) -> PlayerId {
+        self.player
+    }
+
+    /// The actor that they control, or the first by id of several. A spectator has none.
+    pub fn actor(self) -> Option<ActorRef<'a, B>> {
+        self.actor
+    }
+}
+
+impl<B> Clone for Viewer<'_, B> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<B> Copy for Viewer<'_, B> {}
+
+pub(crate) struct ViewsOf<G>(PhantomData<fn() -> G>);
+
+impl<G: Game> Views for ViewsOf<G> {
+    type View<'v> = G::View<'v>;
+}
+
+pub(crate) type GameCallback<G> = Callback<ViewsOf<G>, Refusal>;

@@ -1,0 +1,44 @@
+//! What the step needs from whoever runs it.
+
+use super::{Game, World};
+use crate::actor::Actor;
+use crate::id::{ActorId, PlayerId};
+use crate::prediction::KeyId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Machine {
+    /// Runs every actor, and has the last word.
+    Server,
+    /// Runs the actors that this player owns.
+    Client(PlayerId),
+}
+
+pub(crate) trait Host<G: Game> {
+    fn machine(&self) -> Machine;
+
+    /// The input for `actor` on this tick, if it has one.
+    fn input(&self, actor: &Actor<G::Body>) -> Option<&G::Input>;
+
+    /// Whether `player` may name `actor` in a command's arguments.
+    fn may_name(&self, world: &World<G::Body>, player: PlayerId, actor: &Actor<G::Body>) -> bool {
+        let _ = (world, player, actor);
+        true
+    }
+
+    /// An actor that the running world does not hold. The host notes that it was read.
+    fn remote(&self, id: ActorId) -> Option<&Actor<G::Body>> {
+        let _ = id;
+        None
+    }
+
+    /// The world that holds every such actor. The host notes that all of them were read.
+    fn remotes(&self) -> Option<&World<G::Body>> {
+        None
+    }
+
+    /// Whether a callback registered now counts. `key` is `None` outside a window.
+    fn takes_callbacks(&self, key: Option<KeyId>, cause: u64) -> bool {
+        let _ = (key, cause);
+        false
+    }
+}

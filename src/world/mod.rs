@@ -1,0 +1,28 @@
+//! The game's rules, and the one step that server, prediction and replay all run.
+
+mod ability;
+mod attribute_graph;
+mod builder;
+mod cx;
+mod fault;
+mod game;
+mod host;
+mod record;
+mod rules;
+mod spawn;
+mod state;
+mod validate;
+
+pub use ability::{Ability, AbilityDef};
+pub use builder::RulesBuilder;
+pub(crate) use cx::{COMMANDS_PER_TICK, Handled, Hearing, Work};
+pub use cx::{Cx, Execution};
+pub use fault::Fault;
+pub use game::{Game, Viewer};
+pub(crate) use game::{GameCallback, ViewsOf};
+pub(crate) use host::{Host, Machine};
+pub(crate) use record::{Gate, Record, WindowRecord};
+pub use rules::{Named, Rules};
+pub use spawn::Spawn;
+pub(crate) use state::World;
+pub use validate::{BuildError, Mistake};

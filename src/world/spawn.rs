@@ -1,0 +1,99 @@
+//! A description of a new actor.
+
+use smallvec::SmallVec;
+
+use crate::ability::Grant;
+use crate::id::{AttributeId, EffectId, PlayerId, TagId};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Ownership {
+    Spawner,
+    Nobody,
+    Owned(PlayerId),
+    Controlled(PlayerId),
+}
+
+/// A new actor, for `Server::spawn` or `Cx::spawn`. `B` is the game's body type.
+///
+/// One that an actor spawns is owned by that actor's owner, so it is predicted, and the spawner gets the
+/// credit for what it does.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Spawn<B> {
+    pub(super) body: B,
+    pub(super) ownership: Ownership,
+    pub(super) independent: bool,
+    pub(super) attributes: SmallVec<[(AttributeId, f32); 4]>,
+    pub(super) tags: SmallVec<[TagId; 4]>,
+    pub(super) grants: SmallVec<[Grant; 2]>,
+    pub(super) effects: SmallVec<[EffectId; 4]>,
+}
+
+impl<B> Spawn<B> {
+    /// An actor with this body, every attribute at its initial value, and nothing else.
+    pub fn new(body: B) -> Self {
+        Self {
+            body,
+            ownership: Ownership::Spawner,
+            independent: false,
+            attributes: SmallVec::new(),
+            tags: SmallVec::new(),
+            grants: SmallVec::new(),
+            effects: SmallVec::new(),
+        }
+    }
+
+    /// `player` owns it, and it gets their input and commands.
+    pub fn controlled_by(mut self, player: PlayerId) -> Self {
+        self.ownership = Ownership::Controlled(player);
+        self
+    }
+
+    /// `player` predicts it, and cannot command it.
+    pub fn owned_by(mut self, player: PlayerId) -> Self {
+        self.ownership = Ownership::Owned(player);
+        self
+    }
+
+    /// Only the server runs it.
+    pub fn ownerless(mut self) -> Self {
+        self.ownership = Ownership::Nobody;
+        self
+    }
+
+    /// It is its own instigator, so its effects read its attributes and not its spawner's.
+    pub fn independent(mut self) -> Self {
+        self.independent = true;
+        self
+    }
+
+    /// Sets the base of an attribute. They are set in the order given.
+    pub fn attribute(mut self, attribute: AttributeId, base: f32) -> Self {
+        self.attributes.push((attribute, base));
+        self
+    }
+
+    /// Adds a tag.
+    pub fn tag(mut self, tag: TagId) -> Self {
+        self.tags.push(tag);
+        self
+    }
+
+    /// Grants an ability.
+    pub fn grant(mut self, grant: impl Into<Grant>) -> Self {
+        self.grants.push(grant.into());
+        self
+    }
+
+    /// Has it apply an effect to itself.
+    pub fn effect(mut self, effect: EffectId) -> Self {
+        self.effects.push(effect);
+        self
+    }
+}
+
+impl<B: Default> Default for Spawn<B> {
+    fn default() -> Self {
+        Self::new(B::default())
+    }
+}
