@@ -121,12 +121,29 @@ impl<G: Game> Match<G> {
 
     /// Adds a client, and runs nothing. Use it for other settings, a view with no default, or a spectator.
     pub fn connect(&mut self, link: Link, config: ClientConfig, view: Box<G::View<'static>>) -> Tester {
-        let client = Client::new(self.server.rules().clone(), config);
-        let mut link = Simulated::new(self.network.dial(), link, mix([self.seed, self.machines.len() as u64]));
-        link.advance(self.now());
-        let input = G::Input::default();
+        let (client, link, input) =
+            (Client::new(self.server.rules().clone(), config), self.dial(link), G::Input::default());
         self.machines.push(Machine { client, link, view, input, events: Vec::new(), actor: None, frozen: false });
         Tester(self.machines.len() - 1)
+    }
+
+    /// Kills a client, and starts a new one that takes its seat back over `link`. It runs nothing.
+    ///
+    /// # Panics
+    /// If the client never had a seat.
+    #[track_caller]
+    pub fn reconnect(&mut self, tester: Tester, link: Link) {
+        let config = ClientConfig::default().resume(self.client(tester).seat().expect("the client has a seat"));
+        let (client, link) = (Client::new(self.server.rules().clone(), config), self.dial(link));
+        let machine = &mut self.machines[tester.0];
+        (machine.client, machine.link, machine.frozen) = (client, link, false);
+    }
+
+    fn dial(&self, link: Link) -> Simulated<Box<dyn Transport>> {
+        let mut link =
+            Simulated::new(self.network.dial(), link, mix([self.seed, self.machines.len() as u64, self.frames]));
+        link.advance(self.now());
+        link
     }
 
     /// Runs until a connected client has joined, gives it `actor` to control, and runs until it is predicting that.

@@ -41,6 +41,11 @@ impl<G: Game> Match<G> {
         &self.machines[tester.0].view
     }
 
+    /// What a client's callbacks have touched, to clear or change.
+    pub fn view_mut(&mut self, tester: Tester) -> &mut G::View<'static> {
+        &mut self.machines[tester.0].view
+    }
+
     /// The actor that a client was given.
     ///
     /// # Panics

@@ -1,0 +1,25 @@
+//! Ready-made abilities for [`precast`], on its public API alone.
+//!
+//! Implement [`Space`] for your game, so that they can find and move your bodies. Each builder's `def` gives
+//! an [`AbilityDef`](precast::AbilityDef), to which you add your own cost, cooldown and tags, and adds its
+//! numbers to the rules' fingerprint. The functions in [`status`] give effects, which [`cast`] and
+//! [`on_self`] turn into abilities.
+
+#![forbid(unsafe_code)]
+
+mod casting;
+mod combo;
+mod damage;
+mod movement;
+mod projectile;
+mod space;
+pub mod status;
+mod support;
+
+pub use casting::{cast, on_self};
+pub use combo::Combo;
+pub use damage::Damage;
+pub use movement::{Dash, Sprint};
+pub use projectile::{ChargedShot, Projectile};
+pub use space::Space;
+pub use support::{ChannelledHeal, Shield};

@@ -1,0 +1,64 @@
+//! Where bodies are.
+
+use precast::ReasonId;
+use precast::prelude::*;
+
+/// How the ready-made abilities find and move your bodies. A flat game leaves one axis at zero.
+pub trait Space: Game {
+    /// Where `body` is.
+    fn position(&self, body: &Self::Body) -> [f32; 3];
+
+    /// Puts `body` at `position`.
+    fn place(&self, body: &mut Self::Body, position: [f32; 3]);
+
+    /// How far something gets from `from` towards `to` before the level stops it. By default, all the way.
+    fn clip(&self, from: [f32; 3], to: [f32; 3]) -> [f32; 3] {
+        let _ = from;
+        to
+    }
+}
+
+pub(crate) type Vector = [f32; 3];
+
+/// `from` plus `times` of `step`.
+pub(crate) fn along(from: Vector, step: Vector, times: f32) -> Vector {
+    std::array::from_fn(|axis| from[axis] + step[axis] * times)
+}
+
+pub(crate) fn dot(a: Vector, b: Vector) -> f32 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+pub(crate) fn distance(a: Vector, b: Vector) -> f32 {
+    let gap = along(a, b, -1.0);
+    dot(gap, gap).sqrt()
+}
+
+/// A direction that a player chose, made one long. They gain nothing by sending a longer one.
+pub(crate) fn heading(aim: Vector) -> Result<Vector, Refusal> {
+    let length = dot(aim, aim).sqrt();
+    if length.is_normal() { Ok(aim.map(|part| part / length)) } else { Err(Refusal::BadArguments) }
+}
+
+pub(crate) fn here<G: Space>(cx: &Cx<G>) -> Vector {
+    cx.game().position(cx.body())
+}
+
+/// How near a target must be.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reach {
+    range: f32,
+    too_far: ReasonId,
+}
+
+impl Reach {
+    pub(crate) fn new<G: Game>(rules: &mut RulesBuilder<G>, range: f32) -> Self {
+        rules.add_to_fingerprint(&range);
+        Self { range, too_far: rules.reason("out of range") }
+    }
+
+    pub(crate) fn check<G: Space>(self, cx: &Cx<G>, target: ActorId) -> Result<(), Refusal> {
+        let there = cx.game().position(cx.actor(target).ok_or(Refusal::NoTarget)?.body());
+        if distance(here(cx), there) <= self.range { Ok(()) } else { Err(self.too_far.into()) }
+    }
+}

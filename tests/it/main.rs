@@ -1,0 +1,16 @@
+//! The integration tests: one binary, a module for each topic. Each test's name is a sentence.
+
+mod abilities;
+mod clocks;
+mod connections;
+mod cues;
+mod dishonest_clients;
+mod keys;
+mod prediction;
+mod promises;
+#[cfg(feature = "quic")]
+mod quic;
+mod reconcile;
+mod rules;
+mod support;
+mod transports;

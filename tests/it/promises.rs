@@ -1,0 +1,117 @@
+//! The ten promises, over random play on random links. `PROPTEST_CASES=1000` searches further.
+
+use std::sync::LazyLock;
+
+use precast::Rng;
+use precast_playground::{Breach, Play as RandomPlay, Promise, Weather};
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+
+use crate::support::wire::{Action, Order, Report, Rig, bytes};
+use crate::support::*;
+
+/// Every breach in a set of stormy matches, which all the promises' tests share. Half have a tight budget.
+static BREACHES: LazyLock<Vec<(u64, Breach)>> = LazyLock::new(|| {
+    let (mut runner, mut breaches, mut totals) =
+        (proptest::test_runner::TestRunner::new(seeded(8)), Vec::new(), [0; 3]);
+    for case in 0..runner.config().cases {
+        let (seed, ticks_per_update) = (any::<u64>(), 1..4u16).new_tree(&mut runner).unwrap().current();
+        let config = ServerConfig::default()
+            .ticks_per_update(ticks_per_update)
+            .bytes_per_second([64_000, 3000][case as usize % 2]);
+        let mut play = RandomPlay::new(seed, 3, &Weather::Random, config);
+        play.run(900);
+        breaches.extend(play.finish().iter().take(3).map(|breach| (seed, breach.clone())));
+        totals = std::array::from_fn(|index| totals[index] + play.totals()[index]);
+    }
+    assert!(totals.iter().all(|total| *total > 100), "too few rejections, confirmations or cancelled cues: {totals:?}");
+    breaches
+});
+
+#[track_caller]
+fn kept(promise: Promise) {
+    let broken: Vec<_> = BREACHES.iter().filter(|(_, breach)| breach.0 == promise).take(10).collect();
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn a_predicted_activation_shows_in_state_and_cues_on_the_frame_of_the_press() {
+    kept(Promise::Instant);
+}
+
+#[test]
+fn every_key_is_settled_exactly_once_and_as_the_server_ruled() {
+    kept(Promise::OneVerdict);
+}
+
+#[test]
+fn parents_are_confirmed_first_and_dependents_fall_with_them_newest_first() {
+    kept(Promise::Chains);
+}
+
+#[test]
+fn each_callback_runs_exactly_once_if_its_verdict_comes_and_never_otherwise() {
+    kept(Promise::Callbacks);
+}
+
+#[test]
+fn a_rejected_window_leaves_no_trace() {
+    kept(Promise::NoTrace);
+}
+
+#[test]
+fn once_input_stops_every_client_equals_the_server_bit_for_bit() {
+    kept(Promise::Convergence);
+}
+
+#[test]
+fn a_cue_plays_once_if_the_server_ran_it_and_is_cancelled_if_it_did_not() {
+    kept(Promise::Cues);
+}
+
+#[test]
+fn late_commands_skip_no_cooldown_and_keys_do_not_pile_up() {
+    kept(Promise::Authority);
+    kept(Promise::Bounds);
+}
+
+proptest! {
+    #![proptest_config(seeded(8))]
+
+    #[test]
+    fn a_client_whose_reads_match_the_server_is_never_corrected_at_any_latency(seed: u64, ping in 0..1200u32, every in 1..4u16) {
+        let mut play = RandomPlay::new(seed, 2, &Weather::Calm(Link::ping(ping)), ServerConfig::default().ticks_per_update(every));
+        let before = play.corrections();
+        play.run(900);
+        let [rejected, confirmed, cancelled] = play.totals();
+        prop_assert_eq!((play.corrections() - before, rejected, cancelled), (0, 0, 0));
+        prop_assert!(confirmed > 200);
+    }
+
+    #[test]
+    fn nothing_that_a_client_sends_gains_it_anything_or_grows_the_servers_memory(seed: u64) {
+        let (mut rules, a) = arena();
+        let gain = |amount| AbilityDef::instant(move |cx, ()| Ok(_ = cx.add_base(cx.id(), a.health, amount)));
+        let own = rules.ability("Own", gain(1.0).cost(a.mana, 1.0).cooldown(ticks(20)));
+        let abilities = [own.erase(), rules.ability("Ungranted", gain(1000.0)).erase()];
+        let (mut rig, mut rng) = (Rig::new(&rules.build(a).unwrap(), &at(0.0).grant(own)), Rng::seeded(seed));
+        let mut lie = |rig: &mut Rig, frames| for _ in 0..frames {
+            let ability = abilities[rng.below(2) as usize];
+            let action = [Action::Activate(ability, vec![]), Action::Activate(ability, vec![]), Action::Release(ability), Action::Cancel(ability)];
+            let honest = rig.order(action[rng.below(4) as usize].clone());
+            let (stamp, awaits) = (honest.stamp + 10 - u64::from(rng.below(20)), rng.chance(0.2).then(|| (rng.below(3).into(), rng.below(99).into())));
+            let order = Order { stamp, awaits, actor: [rig.rogue_actor, rig.honest_actor][rng.below(2) as usize], ..honest };
+            let inputs = vec![(Some(bytes(&rng.range(0.0..50.0))), rng.below(u32::MAX)); rng.below(60) as usize];
+            let ack = (rig.next_tick() > 12).then(|| rig.next_tick() - 1);
+            rig.say(Report { ack, newest_input: stamp + u64::from(rng.below(400)), inputs, commands: vec![order], ..Report::default() });
+            rig.run(1, 0.0);
+            rig.events.clear();
+        };
+        lie(&mut rig, 300);
+        let grown = allocation_counter::measure(|| lie(&mut rig, 300)).bytes_current;
+        let [rogue, honest] = [rig.rogue_actor, rig.honest_actor].map(|id| rig.server.actor(id).unwrap());
+        prop_assert!((101.0..=130.0).contains(&rogue.get(a.health)) && rogue.body().at[0] <= 600.0, "{rogue:?}");
+        prop_assert_eq!((rogue.get(a.health) + rogue.get(a.mana), honest.get(a.health)), (200.0, 100.0));
+        prop_assert!(grown < 16_000, "{grown} bytes");
+    }
+}
