@@ -172,6 +172,14 @@ impl<G: Game> Server<G> {
         self.run(|cx| cx.edit(actor, key, body))
     }
 
+    /// Ends an actor's abilities and removes it, if it is there.
+    pub fn despawn(&mut self, actor: ActorId) {
+        let _gone_already = self.edit(actor, |cx| {
+            cx.despawn(actor);
+            Ok(())
+        });
+    }
+
     fn next_key(&mut self) -> PredictionKey {
         self.keys_made += 1;
         PredictionKey::issued(Origin::SERVER, self.keys_made, None)

@@ -5,11 +5,14 @@ mod clocks;
 mod connections;
 mod cues;
 mod dishonest_clients;
+mod effects;
 mod keys;
+mod predicted_changes;
 mod prediction;
 mod promises;
 #[cfg(feature = "quic")]
 mod quic;
+mod ready_made;
 mod reconcile;
 mod rules;
 mod support;
