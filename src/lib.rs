@@ -8,7 +8,7 @@
 //! - Run a [`Server`] and a [`Client`] for each player, over any [`transport`].
 //! - Test it at any latency with [`testkit`].
 //!
-//! [`reconcile`] and [`prediction`] are the layers underneath, and each works alone.
+//! [`reconcile`], [`prediction`] and [`rewind`] are the layers underneath, and each works alone.
 
 #![forbid(unsafe_code)]
 
@@ -27,6 +27,7 @@ mod presentation;
 mod protocol;
 mod queue;
 pub mod reconcile;
+pub mod rewind;
 mod rng;
 mod server;
 mod tag;

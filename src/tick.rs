@@ -77,6 +77,11 @@ impl Moment {
         (self.0 % Self::PARTS) as f32 / Self::PARTS as f32
     }
 
+    /// How far this is from `from` to `to`, from 0 to 1.
+    pub(crate) fn share(self, from: Tick, to: Tick) -> f32 {
+        self.parts_since(from.into()) as f32 / Self::from(to).parts_since(from.into()).max(1) as f32
+    }
+
     /// The tick on which a timer set for this moment fires.
     pub(crate) const fn nearest(self) -> Tick {
         self.plus(Self::PARTS / 2).tick()

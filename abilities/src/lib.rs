@@ -7,19 +7,23 @@
 
 #![forbid(unsafe_code)]
 
+mod area;
 mod casting;
 mod combo;
 mod damage;
 mod movement;
 mod projectile;
+mod rifle;
 mod space;
 pub mod status;
 mod support;
 
+pub use area::{Blast, Sweep};
 pub use casting::{cast, on_self};
 pub use combo::Combo;
 pub use damage::Damage;
 pub use movement::{Dash, Sprint};
 pub use projectile::{ChargedShot, Projectile};
+pub use rifle::{Aim, Magazine, Rifle, RifleAction};
 pub use space::Space;
 pub use support::{ChannelledHeal, Shield};

@@ -29,6 +29,10 @@ pub(crate) fn dot(a: Vector, b: Vector) -> f32 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
+pub(crate) fn cross([a, b, c]: Vector, [x, y, z]: Vector) -> Vector {
+    [b * z - c * y, c * x - a * z, a * y - b * x]
+}
+
 pub(crate) fn distance(a: Vector, b: Vector) -> f32 {
     let gap = along(a, b, -1.0);
     dot(gap, gap).sqrt()
@@ -58,7 +62,10 @@ impl Reach {
     }
 
     pub(crate) fn check<G: Space>(self, cx: &Cx<G>, target: ActorId) -> Result<(), Refusal> {
-        let there = cx.game().position(cx.actor(target).ok_or(Refusal::NoTarget)?.body());
+        self.check_point(cx, cx.game().position(cx.actor(target).ok_or(Refusal::NoTarget)?.body()))
+    }
+
+    pub(crate) fn check_point<G: Space>(self, cx: &Cx<G>, there: Vector) -> Result<(), Refusal> {
         if distance(here(cx), there) <= self.range { Ok(()) } else { Err(self.too_far.into()) }
     }
 }

@@ -1,8 +1,10 @@
 //! The benchmarks. Speed is always a ratio of two things that are timed in turn within one run.
 
+mod hits;
 mod latency;
 mod measure;
 mod reconcile;
+mod trace;
 mod world;
 
 use clap::Parser;
@@ -12,6 +14,8 @@ enum Name {
     Reconcile,
     Latency,
     World,
+    Hits,
+    Trace,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -36,6 +40,8 @@ fn main() {
     let figures = match name {
         Name::Reconcile => reconcile::run(seed),
         Name::Latency => latency::run(seed),
+        Name::Hits => hits::run(seed),
+        Name::Trace => trace::run(seed),
         Name::World => world::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }

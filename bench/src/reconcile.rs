@@ -123,7 +123,7 @@ fn walker() -> (Rules<Walker>, Spawn<f32>) {
 fn replay_allocations(seed: u64) -> (f64, f64) {
     let ((rules, spawn), mut net, near) = (walker(), Memory::new(), Memory::new());
     near.connect(&net);
-    let mut link = Simulated::new(near, Link::ping(166), seed);
+    let mut link = Simulated::new(near, Link::ping(200), seed);
     let mut server = Server::new(rules.clone(), ServerConfig::default().seed(seed));
     let mut client = Client::new(rules.clone(), ClientConfig::default().always_replay(true));
     let (mut counted, mut replayed) = (0.0, 0);

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each example uses a part of it")]
 
 pub mod line;
+pub mod picture;
 pub mod wizards;
 
 use std::error::Error;
@@ -25,9 +26,8 @@ fn percent(text: &str) -> Result<f32, String> {
     value.ok_or_else(|| "expected a percentage from 0 to 60, such as 5".to_owned())
 }
 
-/// Plays a real client against a real server over a bad link.
-#[derive(Debug, clap::Parser)]
-pub struct Flags {
+#[derive(Debug, clap::Args)]
+pub struct LinkFlags {
     /// The round trip.
     #[arg(long, value_name = "MS", default_value_t = 150, value_parser = clap::value_parser!(u32).range(..=1000))]
     pub rtt: u32,
@@ -40,6 +40,13 @@ pub struct Flags {
     /// The seed of the link's faults and the game's rolls.
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub seed: u64,
+}
+
+/// Plays a real client against a real server over a bad link.
+#[derive(Debug, clap::Parser)]
+pub struct Flags {
+    #[command(flatten)]
+    link: LinkFlags,
     /// Play in real time over QUIC on loopback, with the bad link laid over that.
     #[cfg(feature = "quic")]
     #[arg(long)]
@@ -49,17 +56,19 @@ pub struct Flags {
     pub json: bool,
 }
 
-impl Flags {
+impl LinkFlags {
     pub fn link(&self) -> Link {
         Link::ping(self.rtt).jitter(self.jitter).loss(self.loss / 100.0)
     }
+}
 
+impl Flags {
     fn start<G: Game>(&self, rules: Rules<G>) -> Result<Match<G>, Box<dyn Error>> {
         #[cfg(feature = "quic")]
         if self.quic {
-            return Ok(Match::over_quic(rules, ServerConfig::default(), self.seed)?);
+            return Ok(Match::over_quic(rules, ServerConfig::default(), self.link.seed)?);
         }
-        Ok(Match::with_config(rules, ServerConfig::default(), self.seed))
+        Ok(Match::with_config(rules, ServerConfig::default(), self.link.seed))
     }
 }
 
@@ -98,11 +107,11 @@ pub struct Story<G: Game> {
 impl<G: for<'v> Game<View<'v> = Hud>> Story<G> {
     pub fn new(flags: &Flags, rules: Rules<G>, player: Spawn<G::Body>) -> Result<Self, Box<dyn Error>> {
         let mut game = flags.start(rules)?;
-        let me = game.join(flags.link(), player);
+        let me = game.join(flags.link.link(), player);
         if !flags.json {
             println!(
                 "{} ms round trip, ±{} ms, {}% loss\n\n    ms  {:<58}server",
-                flags.rtt, flags.jitter, flags.loss, "client"
+                flags.link.rtt, flags.link.jitter, flags.link.loss, "client"
             );
         }
         Ok(Self { me, json: flags.json, began: game.now(), game, cues: Vec::new(), observed: Observed::default() })

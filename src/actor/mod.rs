@@ -62,6 +62,8 @@ pub(crate) struct Allowance {
 pub(crate) struct Notes {
     /// No timer is due before this tick.
     pub(crate) idle_until: Tick,
+    /// None of its waits is ticking.
+    pub(crate) still: bool,
     /// Despawned, and not yet swept away.
     pub(crate) gone: bool,
     /// The window whose journal holds its earlier state.
@@ -70,12 +72,16 @@ pub(crate) struct Notes {
     pub(crate) encoded: bool,
 }
 
+/// What every tick reads comes first and stays together, so that a large world misses the cache less.
 #[derive(Debug, Serialize, Deserialize)]
+#[repr(C)]
 pub(crate) struct Actor<B> {
+    #[serde(skip)]
+    pub(crate) notes: Notes,
     pub(crate) id: ActorId,
-    pub(crate) roles: Roles,
-    pub(crate) body: B,
     pub(crate) attributes: Vec<Value>,
+    pub(crate) body: B,
+    pub(crate) roles: Roles,
     /// The sum of the modifiers that this viewer may not see one by one.
     pub(crate) veiled: Vec<(AttributeId, Aggregate)>,
     pub(crate) tags: Counts<TagId>,
@@ -90,8 +96,6 @@ pub(crate) struct Actor<B> {
     pub(crate) buffered: Option<Buffered>,
     pub(crate) dice: Dice,
     pub(crate) allowance: Allowance,
-    #[serde(skip)]
-    pub(crate) notes: Notes,
 }
 
 impl<B> Actor<B> {

@@ -6,23 +6,25 @@ use std::time::Duration;
 use super::replica::Replica;
 use crate::actor::Actor;
 use crate::id::{ActorId, Counts, LastingCueId, PlayerId};
+use crate::rewind::{Probe, Rig};
 use crate::tick::{Moment, Tick};
-use crate::world::{Game, World};
+use crate::world::{Game, Rules, World};
 
 /// More than a drawing delay and a horizon of updates together.
 const SAMPLES_KEPT: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Sample<B> {
-    pub(super) tick: Tick,
-    pub(super) body: B,
-    pub(super) teleports: u32,
+struct Sample<B> {
+    tick: Tick,
+    body: B,
+    teleports: u32,
+    rig: Option<Rig>,
     cues: Counts<LastingCueId>,
 }
 
 impl<B: Clone> Sample<B> {
-    fn set(&mut self, tick: Tick, body: &B, teleports: u32, cues: &Counts<LastingCueId>) {
-        (self.tick, self.teleports) = (tick, teleports);
+    fn set(&mut self, tick: Tick, body: &B, teleports: u32, cues: &Counts<LastingCueId>, rig: Option<&Rig>) {
+        (self.tick, self.teleports, self.rig) = (tick, teleports, rig.cloned());
         self.body.clone_from(body);
         self.cues.clone_from(cues);
     }
@@ -30,25 +32,22 @@ impl<B: Clone> Sample<B> {
 
 /// What updates have said of one actor.
 #[derive(Default)]
-pub(super) struct Track<B> {
+struct Track<B> {
     samples: VecDeque<Sample<B>>,
     left: Option<Tick>,
-    pub(super) owner: Option<PlayerId>,
+    owner: Option<PlayerId>,
 }
 
 impl<B> Track<B> {
     /// The samples on either side of `moment`, and how far it is from the first to the second.
-    pub(super) fn around(&self, moment: Moment) -> Option<(&Sample<B>, &Sample<B>, f32)> {
+    fn around(&self, moment: Moment) -> Option<(&Sample<B>, &Sample<B>, f32)> {
         if self.left.is_some_and(|left| moment.tick() >= left) {
             return None;
         }
         let after = self.samples.partition_point(|sample| sample.tick <= moment.tick());
         let from = &self.samples[after.checked_sub(1)?];
         Some(match self.samples.get(after).filter(|to| to.teleports == from.teleports) {
-            Some(to) => {
-                let span = Moment::from(to.tick).parts_since(from.tick.into()).max(1);
-                (from, to, moment.parts_since(from.tick.into()) as f32 / span as f32)
-            }
+            Some(to) => (from, to, moment.share(from.tick, to.tick)),
             None => (from, from, 0.0),
         })
     }
@@ -63,7 +62,7 @@ struct Own<B> {
 }
 
 pub(super) struct Drawing<G: Game> {
-    pub(super) tracks: BTreeMap<ActorId, Track<G::Body>>,
+    tracks: BTreeMap<ActorId, Track<G::Body>>,
     own: BTreeMap<ActorId, Own<G::Body>>,
     /// The newest update that left no change out.
     complete: Tick,
@@ -87,6 +86,7 @@ impl<G: Game> Drawing<G> {
     /// `longest_gap` ticks on the strength of one sample.
     pub(super) fn record(
         &mut self,
+        rules: &Rules<G>,
         replica: &Replica<G>,
         departed: impl Iterator<Item = ActorId>,
         complete: bool,
@@ -106,11 +106,17 @@ impl<G: Game> Drawing<G> {
             let still_until = self.complete.max(tick - longest_gap);
             if let Some(last) = samples.back().filter(|last| last.tick < still_until) {
                 let mut held = self.spare.pop().unwrap_or_default();
-                held.set(still_until, &last.body, last.teleports, &last.cues);
+                held.set(still_until, &last.body, last.teleports, &last.cues, last.rig.as_ref());
                 samples.push_back(held);
             }
             let mut sample = self.spare.pop().unwrap_or_default();
-            sample.set(tick, &actor.body, actor.roles.teleports, &actor.cues);
+            sample.set(
+                tick,
+                &actor.body,
+                actor.roles.teleports,
+                &actor.cues,
+                rules.game().rig(rules.view(actor, tick)),
+            );
             samples.push_back(sample);
         }
         if complete {
@@ -132,6 +138,18 @@ impl<G: Game> Drawing<G> {
     pub(super) fn other(&self, game: &G, id: ActorId, player: PlayerId, moment: Moment) -> Option<G::Body> {
         let (from, to, t) = self.tracks.get(&id).filter(|track| track.owner != Some(player))?.around(moment)?;
         Some(if t == 0.0 { from.body.clone() } else { game.blend(&from.body, &to.body, t) })
+    }
+
+    /// Tests the bodies that `player` does not own, as they are drawn at `moment`.
+    pub(super) fn probe(&self, game: &G, player: PlayerId, moment: Moment, probe: &mut Probe<'_, ActorId>) {
+        for (id, track) in &self.tracks {
+            if let Some(rig) =
+                track.around(moment).and_then(|around| around.0.rig.as_ref()).filter(|_| probe.rewinds(*id))
+                && let Some(body) = self.other(game, *id, player, moment)
+            {
+                probe.test(*id, rig, |bones| game.pose(&body, bones));
+            }
+        }
     }
 
     pub(super) fn cues(&self, id: ActorId, moment: Moment) -> Option<&Counts<LastingCueId>> {

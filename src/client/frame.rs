@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::comparison::Finding;
 use super::forecast::Sampled;
 use super::stepper::Setting;
+use super::uplink::PACKETS_PER_FRAME;
 use super::{Client, Phase};
 use crate::codec::{self, CodecError, Payload, Screen};
 use crate::cue::Cue;
@@ -86,12 +87,14 @@ impl<G: Game> Client<G> {
         if let Some(connection) = self.connection
             && (overdue || self.tick() > before || self.forecast.issued > self.uplink.commands_sent)
         {
-            let (ack, corrections) = (self.replica.tick, self.stats.corrections);
-            let sent = self
-                .outbox
-                .push(connection, Channel::Datagram, |out| self.uplink.write(&self.forecast, ack, corrections, out));
-            self.stats.bytes_sent += sent as u64;
-            self.clock.packet_sent(self.uplink.packets);
+            let (ack, corrections, mut start) =
+                (self.replica.tick, self.stats.corrections, Some(self.uplink.commands_arrived));
+            for _ in 0..PACKETS_PER_FRAME {
+                let Some(after) = start.take() else { break };
+                let write = |out: &mut Vec<u8>| start = self.uplink.write(&self.forecast, after, ack, corrections, out);
+                self.stats.bytes_sent += self.outbox.push(connection, Channel::Datagram, write) as u64;
+                self.clock.packet_sent(self.uplink.packets);
+            }
             self.last_sent = Some(now);
         }
         Ok(())

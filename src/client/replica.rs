@@ -142,6 +142,7 @@ impl<G: Game> Replica<G> {
                 Some(slot) => self.world.copy_at(slot),
                 None => self.world.fresh(rules.defs(), id, G::Body::default()),
             });
+            copy.notes = Default::default();
             encoded.read_into(copy, held.unwrap_or(&self.blank))?;
             if copy.attributes.len() != rules.defs().attributes.len() {
                 return Err(Disconnect::malformed("an actor has the wrong number of attributes"));

@@ -133,6 +133,7 @@ impl<G: Game> Client<G> {
         self.replica.apply(&self.rules, welcome.seat.player, &update, entries)?;
         let longest_gap = u64::from(self.rules.rate().get() / 2).max(2 * u64::from(welcome.ticks_per_update));
         self.drawing.record(
+            &self.rules,
             &self.replica,
             update.departures.iter().map(|departure| departure.0),
             update.complete,

@@ -13,6 +13,7 @@ use crate::id::{ActorId, Audience, PlayerId};
 use crate::prediction::KeyId;
 use crate::presentation::Presenter;
 use crate::protocol::Welcome;
+use crate::rewind::Probe;
 use crate::tick::{Lag, Moment, Tick};
 use crate::world::{COMMANDS_PER_TICK, Cx, Game, Handled, Hearing, Host, Machine, Rules, Work, World};
 
@@ -125,6 +126,14 @@ impl<G: Game> Host<G> for ClientHost<'_, G> {
     fn remotes(&self) -> Option<&World<G::Body>> {
         self.reads.borrow_mut().all = self.tick;
         Some(self.setting.confirmed)
+    }
+
+    fn has_past(&self, player: PlayerId) -> bool {
+        player == self.setting.player()
+    }
+
+    fn probe_past(&self, _: PlayerId, probe: &mut Probe<'_, ActorId>) {
+        self.setting.drawing.probe(self.setting.rules.game(), self.setting.player(), self.claim, probe);
     }
 
     fn takes_callbacks(&self, key: Option<KeyId>, cause: u64) -> bool {

@@ -12,6 +12,10 @@ use crate::world::Game;
 
 /// More than any margin. An older input would arrive after its tick even in the first packet that carried it.
 const INPUTS_PER_PACKET: usize = 32;
+/// For this many ticks a command is sent again even if older ones fill the first packet.
+const RECENT: u64 = 4;
+/// The most packets that one frame sends.
+pub(super) const PACKETS_PER_FRAME: usize = 8;
 /// Room for the fixed fields of a report.
 const HEADER: usize = 48;
 /// Room that commands leave, so that the newest input always fits.
@@ -30,17 +34,20 @@ pub(super) struct Uplink {
 }
 
 impl Uplink {
-    /// Writes the oldest commands and the newest inputs that the server lacks, as many as fit.
+    /// Writes the commands after number `after` and the newest inputs that the server lacks, as many as fit.
+    /// Returns where a further packet should start, if recent commands were left out: they must not wait a
+    /// round trip for the older ones to be acknowledged.
     pub(super) fn write<G: Game>(
         &mut self,
         forecast: &Forecast<G>,
+        after: u64,
         ack: Option<Tick>,
         corrections: u64,
         out: &mut Vec<u8>,
-    ) {
+    ) -> Option<u64> {
         self.scratch.clear();
         self.commands.clear();
-        for command in forecast.commands.iter().filter(|command| command.number > self.commands_arrived) {
+        for command in forecast.commands.iter().filter(|command| command.number > after) {
             let before = self.scratch.len();
             codec::put(command, &mut self.scratch);
             if self.scratch.len() > MAX_DATAGRAM - HEADER - KEPT_FOR_INPUTS {
@@ -69,5 +76,10 @@ impl Uplink {
             &Report { packet: self.packets, ack, corrections, newest_input: forecast.tick(), inputs, commands },
             out,
         );
+        let (last, recent) = (self.commands.last()?.number, forecast.tick() - RECENT);
+        let left_out = |command: &&Issued| {
+            command.number > last && (command.number > self.commands_sent || command.stamp > recent)
+        };
+        forecast.commands.iter().find(left_out).map(|command| command.number - 1)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::rewind::Clamp;
 use crate::tick::Tick;
 
 /// A server's settings. The defaults suit a match of up to a hundred players over the internet.
@@ -16,6 +17,7 @@ pub struct ServerConfig {
     pub(super) grace: Duration,
     pub(super) ticks_per_update: u16,
     pub(super) bytes_per_second: u32,
+    pub(super) clamp: Option<Clamp>,
     pub(super) seed: Option<u64>,
     pub(super) first_tick: Tick,
 }
@@ -78,6 +80,12 @@ impl ServerConfig {
         self
     }
 
+    /// How far back a player's traces may look. The default is [`Clamp::new`].
+    pub fn clamp(mut self, clamp: Clamp) -> Self {
+        self.clamp = Some(clamp);
+        self
+    }
+
     /// The seed of every roll in the match. By default it comes from the operating system. Set it in tests.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
@@ -102,6 +110,7 @@ impl Default for ServerConfig {
             grace: Duration::from_millis(250),
             ticks_per_update: 1,
             bytes_per_second: 64_000,
+            clamp: None,
             seed: None,
             first_tick: Tick::ZERO,
         }

@@ -39,9 +39,10 @@ impl<I: Data + Clone + Default> Intake<I> {
     ) -> Result<(), Disconnect> {
         for command in report.commands.iter() {
             let next = self.handled + self.commands.len() as u64 + 1;
-            if !command.action.fits() || command.number > next {
-                return Err(Disconnect::malformed("a command is too large, or skips a number"));
+            if !command.action.fits() {
+                return Err(Disconnect::malformed("a command is too large"));
             }
+            // One that follows a gap is sent again.
             if command.number == next {
                 if command.stamp > latest || self.commands.len() == COMMANDS_PENDING {
                     stats.refused_stamps += u64::from(command.stamp > latest);

@@ -1,6 +1,7 @@
 //! The side that has the last word, as a state machine with no sockets and no clock of its own.
 
 mod admission;
+mod compensation;
 mod config;
 mod event;
 mod intake;
@@ -26,6 +27,7 @@ use crate::net::{self, Channel, ConnectionId, Outbox, Transport};
 use crate::prediction::{Origin, PredictionKey};
 use crate::protocol::{Disconnect, Down, Message, MessageError};
 use crate::queue::Queue;
+use crate::rewind::{Clamp, History};
 use crate::tick::{Moment, Tick};
 use crate::world::{Cx, Game, Rules, Spawn, Work, World};
 
@@ -55,6 +57,7 @@ pub struct Server<G: Game> {
     sessions: Vec<Session<G>>,
     /// The connection of a client in this process, which is sent every tick and has no budget.
     pub(crate) local: Option<ConnectionId>,
+    compensation: compensation::Compensation,
     catalog: replication::Catalog<G>,
     plan: replication::Plan,
     outbox: Outbox,
@@ -76,6 +79,9 @@ impl<G: Game> Server<G> {
             door: admission::Door::default(),
             sessions: Vec::new(),
             local: None,
+            compensation: compensation::Compensation::new(
+                config.clamp.unwrap_or_else(|| Clamp::new(rules.rate())).at(rules.rate()),
+            ),
             catalog: replication::Catalog::new(&rules),
             plan: replication::Plan::default(),
             outbox: Outbox::default(),
@@ -234,6 +240,11 @@ impl<G: Game> Server<G> {
     /// Every actor, in order of id.
     pub fn actors(&self) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
         self.world.iter().filter(|actor| !actor.notes.gone).map(|actor| self.rules.view(actor, self.tick()))
+    }
+
+    /// The poses that traces are answered from, with the count of claims that were clamped.
+    pub fn history(&self) -> &History<ActorId> {
+        &self.compensation.history
     }
 
     /// The players who are connected.

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use super::compensation::Compensation;
 use super::session::{PACKETS_PER_TICK, Session};
 use super::{Server, ServerEvent};
+use crate::ability::Issued;
 use crate::actor::Actor;
 use crate::cue::Cue;
 use crate::id::{ActorId, Audience, PlayerId};
 use crate::prediction::Verdict;
 use crate::protocol::{Notice, Ruling};
+use crate::rewind::Probe;
 use crate::tick::Tick;
 use crate::world::{
     COMMANDS_PER_TICK, Cx, Game, Handled, Hearing, Host, Machine, Record, Rules, Viewer, WindowRecord, World,
@@ -18,6 +21,11 @@ pub(super) struct ServerHost<'a, G: Game> {
     rules: &'a Rules<G>,
     sessions: &'a [Session<G>],
     driven: &'a BTreeMap<ActorId, G::Input>,
+    compensation: &'a Compensation,
+    /// The tick being produced.
+    tick: Tick,
+    /// The command that is running, which keeps the claim that it was issued with however late it is.
+    command: Option<(PlayerId, &'a Issued)>,
 }
 
 impl<G: Game> ServerHost<'_, G> {
@@ -36,6 +44,17 @@ impl<G: Game> Host<G> for ServerHost<'_, G> {
             Some(session) => Some(&session.intake.input),
             None => self.driven.get(&actor.id),
         }
+    }
+
+    fn has_past(&self, player: PlayerId) -> bool {
+        self.session(player).is_some()
+    }
+
+    fn probe_past(&self, player: PlayerId, probe: &mut Probe<'_, ActorId>) {
+        let Some(session) = self.session(player) else { return };
+        let command = self.command.filter(|command| command.0 == player);
+        let (lag, stamp) = command.map_or((session.intake.lag, self.tick), |(_, command)| (command.lag, command.stamp));
+        self.compensation.probe(session, self.rules.rate(), lag.before(stamp), stamp, probe);
     }
 
     fn may_name(&self, world: &World<G::Body>, player: PlayerId, actor: &Actor<G::Body>) -> bool {
@@ -68,8 +87,19 @@ impl<G: Game> Server<G> {
 
     /// Runs `step` on the world, and passes on its records.
     pub(super) fn run<T>(&mut self, step: impl FnOnce(&mut Cx<G>) -> T) -> T {
-        let tick = self.world.tick + 1;
-        let host = ServerHost { rules: &self.rules, sessions: &self.sessions, driven: &self.driven };
+        self.run_for(None, step)
+    }
+
+    fn run_for<T>(&mut self, command: Option<(PlayerId, &Issued)>, step: impl FnOnce(&mut Cx<G>) -> T) -> T {
+        let (tick, compensation) = (self.world.tick + 1, &self.compensation);
+        let host = ServerHost {
+            rules: &self.rules,
+            sessions: &self.sessions,
+            driven: &self.driven,
+            compensation,
+            tick,
+            command,
+        };
         let value = step(&mut Cx::new(&self.rules, &mut self.world, &mut self.work, &host));
         let mut records = std::mem::take(&mut self.work.records);
         for record in records.drain(..) {
@@ -136,6 +166,7 @@ impl<G: Game> Server<G> {
             self.driven.retain(|id, _| self.world.get(*id).is_some());
         }
         self.world.sweep(self.rules.defs());
+        self.work.faults.extend(self.compensation.capture(&self.rules, &self.world).err());
     }
 
     fn run_commands(&mut self, index: usize) {
@@ -145,7 +176,7 @@ impl<G: Game> Server<G> {
             let Some(command) = session.intake.commands.pop_front_if(|command| command.stamp <= tick) else { return };
             let parent_stands = command.awaits.is_none_or(|parent| session.confirmed.get(parent).is_some());
             let hearing = Hearing { player: session.player, origin: session.origin, grace, parent_stands };
-            let handled = self.run(|cx| cx.run_command(&command, hearing));
+            let handled = self.run_for(Some((hearing.player, &command)), |cx| cx.run_command(&command, hearing));
             let session = &mut self.sessions[index];
             if let Handled::Held(_) = handled {
                 return session.intake.commands.push_front(command);

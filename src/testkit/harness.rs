@@ -9,6 +9,7 @@ use crate::codec::mix;
 use crate::id::{ActorId, PlayerId};
 use crate::net::Transport;
 use crate::presentation::Event;
+use crate::protocol::Seat;
 use crate::server::{Server, ServerConfig, ServerEvent};
 use crate::tick::Tick;
 #[cfg(feature = "quic")]
@@ -61,6 +62,7 @@ pub(super) struct Machine<G: Game> {
     pub(super) events: Vec<Event>,
     pub(super) actor: Option<ActorId>,
     pub(super) frozen: bool,
+    seat: Option<Seat>,
 }
 
 /// A real server and real clients in one process, joined by simulated links.
@@ -123,7 +125,16 @@ impl<G: Game> Match<G> {
     pub fn connect(&mut self, link: Link, config: ClientConfig, view: Box<G::View<'static>>) -> Tester {
         let (client, link, input) =
             (Client::new(self.server.rules().clone(), config), self.dial(link), G::Input::default());
-        self.machines.push(Machine { client, link, view, input, events: Vec::new(), actor: None, frozen: false });
+        self.machines.push(Machine {
+            client,
+            link,
+            view,
+            input,
+            events: Vec::new(),
+            actor: None,
+            frozen: false,
+            seat: None,
+        });
         Tester(self.machines.len() - 1)
     }
 
@@ -133,7 +144,9 @@ impl<G: Game> Match<G> {
     /// If the client never had a seat.
     #[track_caller]
     pub fn reconnect(&mut self, tester: Tester, link: Link) {
-        let config = ClientConfig::default().resume(self.client(tester).seat().expect("the client has a seat"));
+        let seat = self.client(tester).seat().or(self.machines[tester.0].seat);
+        self.machines[tester.0].seat = seat;
+        let config = ClientConfig::default().resume(seat.expect("the client has had a seat"));
         let (client, link) = (Client::new(self.server.rules().clone(), config), self.dial(link));
         let machine = &mut self.machines[tester.0];
         (machine.client, machine.link, machine.frozen) = (client, link, false);

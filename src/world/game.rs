@@ -8,6 +8,7 @@ use crate::actor::ActorRef;
 use crate::codec::Data;
 use crate::id::{Audience, PlayerId};
 use crate::prediction::{Callback, Views};
+use crate::rewind::{Level, Pose, Rig};
 
 /// Your game. The value is immutable and the same on every machine: settings and level geometry.
 pub trait Game: Sized + Send + Sync + 'static {
@@ -35,6 +36,24 @@ pub trait Game: Sized + Send + Sync + 'static {
     fn blend(&self, from: &Self::Body, to: &Self::Body, t: f32) -> Self::Body {
         let _ = (from, t);
         to.clone()
+    }
+
+    /// The hitboxes of `actor`, if it can be hit. By default none can. Keep your rigs in the game.
+    ///
+    /// A client is asked too, so decide by what everyone is told.
+    fn rig(&self, actor: ActorRef<'_, Self::Body>) -> Option<&Rig> {
+        let _ = actor;
+        None
+    }
+
+    /// Sets the world pose of each bone of a body that has a [`rig`](Self::rig).
+    fn pose(&self, body: &Self::Body, bones: &mut [Pose]) {
+        let _ = (body, bones);
+    }
+
+    /// The static geometry that traces hit. By default there is none.
+    fn level(&self) -> Option<&dyn Level> {
+        None
     }
 
     /// Whether `viewer` is sent `actor`. By default everyone is. An owner always is.

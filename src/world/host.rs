@@ -4,6 +4,7 @@ use super::{Game, World};
 use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
 use crate::prediction::KeyId;
+use crate::rewind::Probe;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Machine {
@@ -35,6 +36,12 @@ pub(crate) trait Host<G: Game> {
     fn remotes(&self) -> Option<&World<G::Body>> {
         None
     }
+
+    /// Whether `player` sees other actors in the past.
+    fn has_past(&self, player: PlayerId) -> bool;
+
+    /// Tests the actors as `player` saw them for the input or command that is running.
+    fn probe_past(&self, player: PlayerId, probe: &mut Probe<'_, ActorId>);
 
     /// Whether a callback registered now counts. `key` is `None` outside a window.
     fn takes_callbacks(&self, key: Option<KeyId>, cause: u64) -> bool {

@@ -96,14 +96,13 @@ fn a_reused_key_runs_nothing_and_a_forged_parent_is_not_believed() {
 }
 
 #[test]
-fn skipping_a_command_number_or_acknowledging_the_future_drops_the_sender() {
-    for skips in [true, false] {
-        let (mut rig, kit) = rig();
-        let commands = Vec::from_iter(skips.then(|| Order { number: 5, ..zap(&mut rig, &kit) }));
-        rig.say(Report { commands, ack: (!skips).then_some(999), ..Report::default() });
-        rig.assert_honest_plays_on();
-        assert!(matches!(rig.rogue_dropped(), Some(Disconnect::Malformed(_))));
-    }
+fn a_command_that_skips_a_number_does_not_run_and_acknowledging_the_future_drops_the_sender() {
+    let (mut rig, kit) = rig();
+    let skipping = Order { number: 5, ..zap(&mut rig, &kit) };
+    assert_eq!(rig.attempt(skipping), None);
+    rig.say(Report { ack: Some(999), ..Report::default() });
+    rig.assert_honest_plays_on();
+    assert!(matches!(rig.rogue_dropped(), Some(Disconnect::Malformed(_))));
 }
 
 #[test]
@@ -167,7 +166,7 @@ fn a_client_that_floods_and_never_acknowledges_costs_flat_memory() {
 fn a_client_that_piles_up_unacknowledged_verdicts_or_messages_is_dropped() {
     for messages in [false, true] {
         let (mut rig, kit) = rig();
-        for _ in 0..300 {
+        for _ in 0..800 {
             let commands = (0..16).map(|_| zap(&mut rig, &kit)).collect();
             match messages {
                 true => (0..16).for_each(|_| rig.rogue.send(ONLY, Channel::Reliable, &bytes(&(0u8, vec![0u8; 100])))),

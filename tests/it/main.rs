@@ -14,6 +14,8 @@ mod promises;
 mod quic;
 mod ready_made;
 mod reconcile;
+mod rewind;
 mod rules;
+mod shooting;
 mod support;
 mod transports;

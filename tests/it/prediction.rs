@@ -308,3 +308,17 @@ fn a_view_may_borrow_and_may_be_a_trait_object() {
     game.client_mut(me).update(now, (), &mut |word: &str| heard.push_str(word));
     assert_eq!(heard, "hello");
 }
+
+#[test]
+fn large_commands_in_quick_succession_do_not_wait_for_one_another() {
+    let (mut rules, a) = arena();
+    let draw = rules.ability("Draw", AbilityDef::instant(|_, _: Vec<u8>| Ok(())).cost(a.mana, 1.0));
+    let (mut game, me) = solo(rules, a, at(0.0).grant(draw));
+    assert_eq!(game.client_mut(me).activate(draw, vec![0; 600]), Err(Refusal::BadArguments));
+    for _ in 0..20 {
+        game.client_mut(me).activate(draw, vec![0; 500]).unwrap();
+        game.step();
+    }
+    game.settle();
+    assert_eq!((game.actual(me).get(a.mana), game.corrections(me)), (80.0, 0));
+}

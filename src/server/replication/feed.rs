@@ -16,6 +16,10 @@ const VERDICTS_KEPT: usize = 4096;
 /// Past this many unacknowledged cues, the oldest are not sent.
 const CUES_KEPT: usize = 2048;
 
+/// While this many bytes of large updates are unacknowledged, the next waits. With only one at a time, a
+/// busy fight would get one update for each round trip.
+const RELIABLE_IN_FLIGHT: usize = 32 * 1024;
+
 /// One sending of one actor.
 pub(super) struct Sending {
     pub(super) id: ActorId,
@@ -60,8 +64,8 @@ pub(in crate::server) struct Feed {
     pub(super) spare: Vec<Vec<Sending>>,
     /// The newest update that the client has, or is sure to get.
     pub(super) base: Option<Tick>,
-    /// The update that is on its way over the reliable channel.
-    pub(super) reliable: Option<Tick>,
+    /// The updates that are on their way over the reliable channel, and their sizes.
+    pub(super) reliable: VecDeque<(Tick, usize)>,
     pub(super) newest: Option<Tick>,
     pub(super) credit: i64,
     bytes_per_update: i64,
@@ -80,7 +84,7 @@ impl Feed {
             in_flight: VecDeque::new(),
             spare: Vec::new(),
             base: None,
-            reliable: None,
+            reliable: VecDeque::new(),
             newest: None,
             credit: 0,
             bytes_per_update: i64::from(bytes_per_second) * i64::from(ticks_per_update) / i64::from(rate.get()),
@@ -105,6 +109,10 @@ impl Feed {
 
     pub(in crate::server) fn is_overloaded(&self) -> bool {
         self.verdicts.len() > VERDICTS_KEPT
+    }
+
+    pub(super) fn may_send_reliably(&self) -> bool {
+        self.reliable.iter().map(|reliable| reliable.1).sum::<usize>() < RELIABLE_IN_FLIGHT
     }
 
     /// Adds one update's share of the budget. Savings and debts are both limited.
@@ -132,7 +140,7 @@ impl Feed {
         if Some(tick) > self.newest {
             return Err(Disconnect::malformed("an update was acknowledged that has not been sent"));
         }
-        self.reliable.take_if(|reliable| *reliable <= tick);
+        while self.reliable.pop_front_if(|reliable| reliable.0 <= tick).is_some() {}
         Ok(self.settle(tick))
     }
 

@@ -198,8 +198,8 @@ impl Plan {
         let mut total = self.header.len() + needed.iter().map(size).sum::<usize>();
         // The most deserving of the rest goes whatever the budget, so that none starves.
         let first = optional.first().map_or(0, size);
-        let (channel, room) = match feed.reliable {
-            None if total + first > MAX_DATAGRAM && total + first <= MAX_RELIABLE => (Channel::Reliable, MAX_RELIABLE),
+        let (channel, room) = match feed.may_send_reliably() {
+            true if total + first > MAX_DATAGRAM && total + first <= MAX_RELIABLE => (Channel::Reliable, MAX_RELIABLE),
             _ if total <= MAX_DATAGRAM => (Channel::Datagram, MAX_DATAGRAM),
             _ => return None,
         };
@@ -247,7 +247,7 @@ impl Plan {
         feed.in_flight.push_back(Sent { tick, at: now, actors });
         // It is sure to arrive, so later updates build on it at once. The client holds them off until it has.
         if channel == Channel::Reliable {
-            feed.reliable = Some(tick);
+            feed.reliable.push_back((tick, out.len() - start));
             feed.settle(tick);
         }
     }

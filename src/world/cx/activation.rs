@@ -123,7 +123,7 @@ impl<'a, G: Game> Cx<'a, G> {
             }
         }
         let may_hold_already = until.iter().any(|until| !matches!(until, Until::Event(_) | Until::Release));
-        actor.notes.idle_until = Tick::ZERO;
+        (actor.notes.idle_until, actor.notes.still) = (Tick::ZERO, actor.notes.still && !ticking);
         // It is gone if its own code cancelled it.
         if let Some(activation) = actor.activation_mut(running.id) {
             (activation.state, activation.wait) = (state, Some(Wait { since: now, timer, until, ticking }));

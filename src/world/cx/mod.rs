@@ -9,6 +9,7 @@ mod effects;
 mod execution;
 mod grants;
 mod presentation;
+mod queries;
 mod reactions;
 mod step;
 mod timers;

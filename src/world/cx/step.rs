@@ -43,10 +43,14 @@ impl<G: Game> Cx<'_, G> {
             return;
         }
         let id = actor.id;
-        let ticking = actor.activations.iter().filter(|it| it.wait.as_ref().is_some_and(|wait| wait.ticking));
-        for activation in ticking.map(|activation| activation.id).collect::<Activations>() {
-            self.tick_activation(slot, activation);
-            slot = self.world.slot_near(id, slot).unwrap_or(slot);
+        if !actor.notes.still {
+            let ticking = actor.activations.iter().filter(|it| it.wait.as_ref().is_some_and(|wait| wait.ticking));
+            let ticking: Activations = ticking.map(|activation| activation.id).collect();
+            self.world.at_mut(slot).notes.still = ticking.is_empty();
+            for activation in ticking {
+                self.tick_activation(slot, activation);
+                slot = self.world.slot_near(id, slot).unwrap_or(slot);
+            }
         }
         if !self.world.at(slot).notes.gone {
             let cause = mix([id.0, Kind::Step as u64, self.tick().get()]);

@@ -79,7 +79,11 @@ impl<G: Game> Cx<'_, G> {
     fn beat(&mut self, slot: usize, serial: u64) {
         let (actor, defs) = (self.world.at(slot), self.defs());
         let (handle, Some(effect)) = (EffectHandle { target: actor.id, serial }, actor.effect(serial)) else { return };
-        let (beat, id, sponsor) = (effect.beats.saturating_add(1), effect.spec.effect, self.instigating_player(effect));
+        let (beat, id, sponsor) = (
+            effect.beats.saturating_add(1),
+            effect.spec.effect,
+            if effect.spec.instigator == actor.id { None } else { self.instigating_player(effect) },
+        );
         let is_period = effect.period.is_some_and(|period| Some(period.due) == effect.next_due());
         let cause = mix([serial, Kind::Beat as u64, beat, is_period.into()]);
         let gate = Gate::Beat { actor: handle.target, effect: serial, beat };

@@ -2,7 +2,10 @@
 
 pub mod wire;
 
+use std::sync::LazyLock;
+
 pub use precast::prelude::*;
+use precast::rewind::{Hitbox, Level, Pose, Rig, Scenery};
 pub use precast::testkit::{Link, Match, Tester};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +19,17 @@ pub struct Pawn {
 pub fn at(x: f32) -> Spawn<Pawn> {
     Spawn::new(Pawn { at: [x, 0.0, 0.0], secret: 0 })
 }
+
+pub const HEAD: u16 = 1;
+
+/// A torso one wide, and a head above it.
+static RIG: LazyLock<Rig> = LazyLock::new(|| {
+    Rig::new([Hitbox::cuboid([0.5; 3]), Hitbox::sphere(0.25).offset([0.0, 1.0, 0.0]).label(HEAD)]).unwrap()
+});
+
+/// One wall, 0.25 thick, across z = -5.
+static WALLS: LazyLock<Scenery> =
+    LazyLock::new(|| Scenery::new([(Hitbox::cuboid([50.0, 50.0, 0.125]), Pose::at([0.0, 0.0, -5.0]))]).unwrap());
 
 /// An actor moves along x by its input times its speed, each tick.
 #[derive(Clone, Copy)]
@@ -41,6 +55,18 @@ impl Game for Arena {
 
     fn blend(&self, from: &Pawn, to: &Pawn, t: f32) -> Pawn {
         Pawn { at: std::array::from_fn(|axis| from.at[axis] + (to.at[axis] - from.at[axis]) * t), ..*to }
+    }
+
+    fn rig(&self, _: ActorRef<'_, Pawn>) -> Option<&Rig> {
+        Some(&RIG)
+    }
+
+    fn pose(&self, body: &Pawn, bones: &mut [Pose]) {
+        bones[0] = Pose::at(body.at);
+    }
+
+    fn level(&self) -> Option<&dyn Level> {
+        Some(&*WALLS)
     }
 
     fn can_see(&self, _: precast::Viewer<'_, Pawn>, actor: ActorRef<'_, Pawn>) -> bool {

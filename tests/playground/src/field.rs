@@ -2,9 +2,11 @@
 
 use precast::prediction::KeyId;
 use precast::prelude::*;
+use precast::rewind::{Hitbox, Pose, Rig};
 use precast::{Audience, Expiry, Impact, OnResume, Prediction, Rng, Stacking, Viewer};
 use precast_abilities::{
-    ChannelledHeal, ChargedShot, Combo, Damage, Dash, Projectile, Shield, Space, Sprint, cast, on_self, status,
+    Aim, Blast, ChannelledHeal, ChargedShot, Combo, Damage, Dash, Projectile, Rifle, RifleAction, Shield, Space,
+    Sprint, Sweep, cast, on_self, status,
 };
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +23,10 @@ pub struct Stick {
 }
 
 /// The game: fighters who walk, and may be stunned or hidden.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Field {
+    rig: Rig,
+    target: TagId,
     pub(crate) speed: AttributeId,
     pub(crate) stunned: TagId,
     pub(crate) stealthed: TagId,
@@ -45,6 +49,14 @@ impl Game for Field {
         std::array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * t)
     }
 
+    fn rig(&self, actor: ActorRef<'_, Body>) -> Option<&Rig> {
+        actor.has(self.target).then_some(&self.rig)
+    }
+
+    fn pose(&self, body: &Body, bones: &mut [Pose]) {
+        bones[0] = Pose::at(*body);
+    }
+
     fn can_see(&self, _: Viewer<'_, Body>, actor: ActorRef<'_, Body>) -> bool {
         !actor.has(self.stealthed)
     }
@@ -57,6 +69,12 @@ impl Space for Field {
 
     fn place(&self, body: &mut Body, position: [f32; 3]) {
         *body = position;
+    }
+}
+
+impl Aim for Field {
+    fn aim(&self, input: &Stick) -> [f32; 3] {
+        input.aim
     }
 }
 
@@ -76,6 +94,8 @@ pub struct Kit {
     plain: Vec<AbilityId>,
     aimed: Vec<AbilityId<[f32; 3]>>,
     targeted: Vec<AbilityId<ActorId>>,
+    rifle: AbilityId<RifleAction>,
+    blast: AbilityId<[f32; 3]>,
     loose: EventId<[f32; 3]>,
     follow_up: EventId<ActorId>,
 }
@@ -158,6 +178,7 @@ pub fn rules() -> (Rules<Field>, Kit) {
         ("Stealth", on_self(stealth).cooldown(ms(4000))),
     ];
     let aimed = [
+        ("Sweep", Sweep::new(hit, 4.0, 0.5).def(&mut r).cooldown(ms(400))),
         ("Dash", Dash::new(2.0, ms(150), 2, ms(900)).def(&mut r).blocked_by(stunned)),
         ("Bolt", bolt(hit).def(&mut r, "Bolt").cost(mana, 8.0).cooldown(ms(200)).blocked_by(stunned)),
     ];
@@ -179,11 +200,20 @@ pub fn rules() -> (Rules<Field>, Kit) {
     let plain: Vec<_> = plain.into_iter().map(|(name, def)| r.ability(name, def)).collect();
     let aimed: Vec<_> = aimed.into_iter().map(|(name, def)| r.ability(name, def)).collect();
     let targeted: Vec<_> = targeted.into_iter().map(|(name, def)| r.ability(name, def)).collect();
+    let rifle = Rifle::new(arrow, power, 4.0)
+        .magazine(6, ms(600))
+        .range(40.0)
+        .spread(0.02)
+        .penetration(2.0, 0.5)
+        .cue(r.cue("Shot"));
+    let (rifle, blast) = (rifle.def(&mut r), Blast::new(arrow, 30.0, 2.0).falloff(power).def(&mut r));
+    let (rifle, blast) =
+        (r.ability("Rifle", rifle.interrupted_by(stunned)), r.ability("Blast", blast.cooldown(ms(900))));
     let rally = r.ability("Rally", on_self(ward).prediction(Prediction::ServerOnly).triggered_when(stunned));
 
     let grants = plain.iter().chain(&reactive).chain([&count, &rally]).map(|id| id.erase());
     let grants = grants.chain(aimed.iter().map(|id| id.erase())).chain(targeted.iter().map(|id| id.erase()));
-    let fighter = grants.fold(Spawn::default().tag(target).effect(regen), Spawn::grant);
+    let fighter = grants.fold(Spawn::default().tag(target).effect(regen).grant(rifle).grant(blast), Spawn::grant);
     let attributes = vec![vigour, max_health, health, speed, shield, armour, crit, leech, tally];
     let kit = Kit {
         attributes,
@@ -198,10 +228,13 @@ pub fn rules() -> (Rules<Field>, Kit) {
         plain,
         aimed,
         targeted,
+        rifle,
+        blast,
         loose,
         follow_up,
     };
-    (r.build(Field { speed, stunned, stealthed }).expect("the playground's rules are sound"), kit)
+    let rig = Rig::new([Hitbox::capsule([0.0, -0.5, 0.0], [0.0, 0.5, 0.0], 0.5)]).expect("a capsule is sound");
+    (r.build(Field { rig, target, speed, stunned, stealthed }).expect("the playground's rules are sound"), kit)
 }
 
 impl Kit {
@@ -215,12 +248,24 @@ impl Kit {
         Spawn::new(at).tag(self.target)
     }
 
+    /// The same kit, without the ability that moves its target.
+    pub(crate) fn without_shoving(mut self) -> Self {
+        self.targeted.pop();
+        self
+    }
+
     /// Any one thing that a player can ask for.
-    pub fn any_command(&self, rng: &mut Rng, target: ActorId, aim: [f32; 3]) -> Command {
+    pub fn any_command(&self, rng: &mut Rng, target: ActorId, [there, aim]: [[f32; 3]; 2]) -> Command {
         fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
             options[rng.below(options.len() as u32) as usize]
         }
-        match rng.below(12) {
+        match rng.below(15) {
+            12 => Command::activate(
+                self.rifle,
+                if rng.chance(0.8) { RifleAction::Fire(aim) } else { RifleAction::Reload },
+            ),
+            13 => Command::release(self.rifle),
+            14 => Command::activate(self.blast, there),
             0..3 => Command::activate(pick(rng, &self.plain), ()),
             3..5 => Command::activate(pick(rng, &self.aimed), aim),
             5..8 => Command::activate(pick(rng, &self.targeted), target),

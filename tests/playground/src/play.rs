@@ -65,7 +65,14 @@ impl Play {
         let fighters: Vec<_> = bots.iter().map(|bot| game.actor(bot.tester)).filter(|_| !calm).collect();
         bots.iter_mut().for_each(|bot| bot.targets.extend(&fighters));
         game.settle();
-        Self { game, kit, bots, calm, rng, observer: Observer::default() }
+        Self {
+            game,
+            kit: if calm { kit.without_shoving() } else { kit },
+            bots,
+            calm,
+            rng,
+            observer: Observer::default(),
+        }
     }
 
     /// Plays for this many frames.
@@ -85,6 +92,12 @@ impl Play {
         self.game.step();
         let testers: Vec<_> = self.bots.iter().map(|bot| bot.tester).collect();
         self.observer.watch_frame(&mut self.game, &self.kit, &testers);
+        // On the worst links a handshake can time out.
+        for (index, tester) in testers.into_iter().enumerate() {
+            if self.game.client(tester).phase() == Phase::Disconnected {
+                self.reconnect(index);
+            }
+        }
     }
 
     fn act(&mut self, index: usize) {
@@ -100,7 +113,8 @@ impl Play {
         }
         if rng.chance(0.3) {
             let counts = rng.chance(0.25);
-            let command = if counts { Command::activate(kit.count, ()) } else { kit.any_command(rng, target, aim) };
+            let command =
+                if counts { Command::activate(kit.count, ()) } else { kit.any_command(rng, target, [there, aim]) };
             let command = bot.last_key.filter(|_| rng.chance(0.3)).into_iter().fold(command, Command::after);
             self.issue(index, command, counts);
         }
@@ -129,8 +143,8 @@ impl Play {
     }
 
     fn meddle(&mut self, index: usize) {
-        let Self { game, kit, bots, rng, observer, .. } = self;
-        let (Bot { tester, link, targets, last_key }, now) = (&mut bots[index], game.now());
+        let Self { game, kit, bots, rng, .. } = self;
+        let (Bot { tester, link, targets, .. }, now) = (&mut bots[index], game.now());
         let (actor, target) = (game.actor(*tester), targets[rng.below(targets.len() as u32) as usize]);
         let edit = |game: &mut Match<Field>, edit: &dyn Fn(&mut Cx<Field>)| {
             let edited = game.server_mut().edit(actor, |cx| {
@@ -147,14 +161,17 @@ impl Play {
                 game.set_link(*tester, link.clone().outage(now..now + Duration::from_secs_f32(rng.range(0.1..1.0))))
             }
             76 => game.set_link(*tester, link.clone().outage(now..now + Duration::from_secs(3))),
-            77 if game.client(*tester).phase() == Phase::Predicting => {
-                game.reconnect(*tester, link.clone());
-                game.view_mut(*tester).clear();
-                observer.forget(*tester);
-                *last_key = None;
-            }
+            77 => self.reconnect(index),
             _ => {}
         }
+    }
+
+    fn reconnect(&mut self, index: usize) {
+        let Bot { tester, link, last_key, .. } = &mut self.bots[index];
+        self.game.reconnect(*tester, link.clone());
+        self.game.view_mut(*tester).clear();
+        self.observer.forget(*tester);
+        *last_key = None;
     }
 
     /// Stops all input, waits for everything to settle, and returns the promises that were broken.
@@ -178,7 +195,10 @@ impl Play {
         };
         for bot in bots {
             let same = game.client(bot.tester).actors().map(facts).eq(game.server().actors().map(facts));
-            observer.require(same, Promise::Convergence, || format!("{:?} differs from the server", bot.tester));
+            observer.require(same, Promise::Convergence, || {
+                let mut pairs = game.client(bot.tester).actors().map(facts).zip(game.server().actors().map(facts));
+                format!("{:?} differs from the server: {:?}", bot.tester, pairs.find(|pair| pair.0 != pair.1))
+            });
         }
         &observer.breaches
     }

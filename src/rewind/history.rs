@@ -1,0 +1,264 @@
+//! The ring of captured ticks.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::frame::{Bounds, Entry, Frame, Tracked};
+use super::pose::Placement;
+use super::{Clamp, Hit, Latency, Level, Outline, Pose, Probe, RewindError, Rig, Trace};
+use crate::tick::{Moment, Tick};
+
+/// How a body got from its last capture to this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Motion {
+    /// It moved there, so it is interpolated on the way.
+    Smooth,
+    /// It teleported or respawned, so it stays at its last pose until this tick.
+    Teleported,
+    /// It is not there on this tick.
+    Absent,
+}
+
+/// A history's figures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HistoryStats {
+    /// How many bodies are tracked.
+    pub bodies: usize,
+    /// The newest tick that was captured.
+    pub newest: Option<Tick>,
+    /// How many traces and rewind scopes there have been.
+    pub rewinds: u64,
+    /// How many claims [`History::admit`] has moved.
+    pub claims_clamped: u64,
+}
+
+/// The poses of tracked bodies over the last ticks. `K` is the key by which the game knows a body.
+///
+/// A body is not there before it was first captured, nor after it was forgotten. A moment past the newest
+/// tick, or before the oldest that is still kept, is answered from that tick.
+pub struct History<K> {
+    length: u64,
+    roster: Arc<Vec<Tracked<K>>>,
+    spells: u64,
+    bones: usize,
+    frames: VecDeque<Frame<K>>,
+    has_dropped: bool,
+    /// The bounds of each body in the newest frame, and storage for the next.
+    bounds: [Vec<Option<Bounds>>; 2],
+    level: Option<Arc<dyn Level>>,
+    pub(super) rewinds: AtomicU64,
+    claims_clamped: AtomicU64,
+}
+
+impl<K: Copy + Ord + fmt::Debug> History<K> {
+    /// A history that can look `ticks` back from its newest. It takes 40 bytes for each bone on each tick.
+    pub fn new(ticks: u64) -> Self {
+        Self {
+            length: ticks,
+            roster: Arc::default(),
+            spells: 0,
+            bones: 0,
+            frames: VecDeque::new(),
+            has_dropped: false,
+            bounds: Default::default(),
+            level: None,
+            rewinds: AtomicU64::new(0),
+            claims_clamped: AtomicU64::new(0),
+        }
+    }
+
+    /// Merges hits on `level` into every trace. It is never rewound.
+    pub fn set_level(&mut self, level: Arc<dyn Level>) {
+        self.level = Some(level);
+    }
+
+    /// Captures `body` from now on. Tracking it again with another rig starts afresh, as a respawn does.
+    pub fn track(&mut self, body: K, rig: Rig) {
+        if self.rig(body).is_some_and(|held| held.is(&rig)) {
+            return;
+        }
+        self.forget(body);
+        (self.spells, self.bones) = (self.spells + 1, self.bones + rig.bones());
+        let at = self.roster.partition_point(|tracked| tracked.key < body);
+        Arc::make_mut(&mut self.roster).insert(at, Tracked { key: body, rig, spell: self.spells });
+    }
+
+    /// Stops capturing `body`. The ticks that it is in already keep it.
+    pub fn forget(&mut self, body: K) {
+        if let Some(index) = position(&self.roster, body) {
+            self.bones -= Arc::make_mut(&mut self.roster).remove(index).rig.bones();
+        }
+    }
+
+    /// Whether `body` will be in the next capture.
+    pub fn is_tracked(&self, body: K) -> bool {
+        self.rig(body).is_some()
+    }
+
+    pub(crate) fn rig(&self, body: K) -> Option<&Rig> {
+        position(&self.roster, body).map(|index| &self.roster[index].rig)
+    }
+
+    /// The tracked bodies, in order.
+    pub fn bodies(&self) -> impl Iterator<Item = K> {
+        self.roster.iter().map(|tracked| tracked.key)
+    }
+
+    /// Drops every captured tick. The bodies stay tracked.
+    pub fn clear(&mut self) {
+        self.frames.clear();
+        self.has_dropped = false;
+    }
+
+    /// Records `tick`. `pose` is called for each tracked body, and must set every one of its bones.
+    ///
+    /// # Errors
+    /// If `tick` is not after the newest, nothing is captured. If a body's pose is not usable, it is absent
+    /// on this tick and the rest are captured.
+    pub fn capture(&mut self, tick: Tick, mut pose: impl FnMut(K, &mut [Pose]) -> Motion) -> Result<(), RewindError> {
+        if let Some(newest) = self.frames.back().map(|frame| frame.tick).filter(|newest| *newest >= tick) {
+            return Err(RewindError::OutOfOrder { tick, newest });
+        }
+        let mut spare = None;
+        while self.frames.get(1).is_some_and(|second| second.tick + self.length <= tick) {
+            (spare, self.has_dropped) = (self.frames.pop_front(), true);
+        }
+        let mut frame = spare.unwrap_or_else(|| Frame::new(Arc::clone(&self.roster)));
+        frame.begin(tick, &self.roster, self.bones);
+        let ([earlier, bounds], mut previous) = (&mut self.bounds, self.frames.back_mut());
+        let (mut start, mut bad) = (0, None);
+        bounds.clear();
+        for (index, Tracked { key, rig, spell }) in self.roster.iter().enumerate() {
+            let poses = &mut frame.poses[start..start + rig.bones()];
+            let motion = pose(*key, poses);
+            let here =
+                (motion != Motion::Absent).then(|| Bounds::of(poses).or_else(|| bad.replace(*key).and(None))).flatten();
+            frame.entries.push(Entry { start: start as u32, next: None, scale: 0.0 });
+            if let Some(here) = &here {
+                frame.enclose(index, here, rig.0.reach);
+                if let Some(previous) = previous.as_deref_mut().filter(|_| motion == Motion::Smooth)
+                    && let Some(before) = same_body(&previous.roster, index, *key, *spell)
+                    && let Some(there) = &earlier[before]
+                {
+                    previous.link(before, [there, here], rig.0.reach, start as u32);
+                }
+            }
+            bounds.push(here);
+            start += rig.bones();
+        }
+        frame.find_flat_axis();
+        self.frames.push_back(frame);
+        self.bounds.swap(0, 1);
+        bad.map_or(Ok(()), |body| Err(RewindError::BadPose(format!("{body:?}"))))
+    }
+
+    /// The frames on either side of `moment`, and how far it is from the first to the second.
+    fn around(&self, moment: Moment) -> Option<(&Frame<K>, Option<&Frame<K>>, f32)> {
+        let (oldest, tick) = (self.frames.front()?, moment.tick());
+        if tick < oldest.tick {
+            return self.has_dropped.then_some((oldest, None, 0.0));
+        }
+        let guess = tick.since(oldest.tick) as usize;
+        let index = match self.frames.get(guess) {
+            Some(frame) if frame.tick == tick => guess,
+            _ => self.frames.partition_point(|frame| frame.tick <= tick) - 1,
+        };
+        let (frame, next) = (&self.frames[index], self.frames.get(index + 1));
+        Some((frame, next, next.map_or(0.0, |next| moment.share(frame.tick, next.tick))))
+    }
+
+    /// Fills `hits` with what `trace` meets at `moment`, nearest first. It moves nothing, and allocates only
+    /// if `hits` has to grow.
+    ///
+    /// # Errors
+    /// If the trace is not finite.
+    pub fn trace(&self, moment: Moment, trace: &Trace<K>, hits: &mut Vec<Hit<K>>) -> Result<(), RewindError> {
+        let mut probe = Probe::new(trace, self.level.as_deref(), hits)?;
+        self.probe(moment, &mut probe);
+        probe.finish();
+        Ok(())
+    }
+
+    pub(crate) fn probe(&self, moment: Moment, probe: &mut Probe<'_, K>) {
+        self.rewinds.fetch_add(1, Ordering::Relaxed);
+        if let Some((frame, next, t)) = self.around(moment) {
+            frame.probe(next, t, probe);
+        }
+    }
+
+    fn placements(&self, body: K, moment: Moment) -> Option<(&Rig, impl Iterator<Item = Placement>)> {
+        let (frame, next, t) = self.around(moment)?;
+        let index = position(&frame.roster, body)?;
+        let [from, to] = frame.poses_of(index, next)?;
+        Some((&frame.roster[index].rig, from.iter().zip(to).map(move |(from, to)| Placement::between(from, to, t))))
+    }
+
+    /// The pose of each of `body`'s bones at `moment`, if it was there.
+    pub fn poses(&self, body: K, moment: Moment) -> Option<impl Iterator<Item = Pose>> {
+        Some(self.placements(body, moment)?.1.map(|placement| placement.narrow()))
+    }
+
+    /// What was captured of `body`, oldest first.
+    pub fn samples(&self, body: K) -> impl Iterator<Item = (Tick, &[Pose])> {
+        self.frames
+            .iter()
+            .filter_map(move |frame| Some((frame.tick, frame.poses_of(position(&frame.roster, body)?, None)?[0])))
+    }
+
+    /// Every hitbox at `moment`, as plain data to draw.
+    pub fn outlines(&self, moment: Moment) -> Vec<(K, Outline)> {
+        let bodies =
+            self.around(moment).into_iter().flat_map(|around| around.0.roster.iter().map(|tracked| tracked.key));
+        let mut outlines = Vec::new();
+        for (body, (rig, bones)) in bodies.filter_map(|body| Some((body, self.placements(body, moment)?))) {
+            let bones: Vec<_> = bones.collect();
+            outlines.extend(
+                rig.0
+                    .hitboxes
+                    .iter()
+                    .map(|hitbox| (body, Outline::of(&hitbox.shape, &bones[usize::from(hitbox.bone)]))),
+            );
+        }
+        outlines
+    }
+
+    /// [`Clamp::apply`], with the newest tick as the present. A claim that it moves is counted.
+    pub fn admit(&self, clamp: &Clamp, claim: Moment, stamp: Tick, latency: Latency) -> Moment {
+        let moment = clamp.apply(claim, stamp, self.frames.back().map_or(stamp, |frame| frame.tick), latency);
+        self.claims_clamped.fetch_add((moment != claim).into(), Ordering::Relaxed);
+        moment
+    }
+
+    /// The history's figures.
+    pub fn stats(&self) -> HistoryStats {
+        let [rewinds, claims_clamped] =
+            [&self.rewinds, &self.claims_clamped].map(|count| count.load(Ordering::Relaxed));
+        HistoryStats {
+            bodies: self.roster.len(),
+            newest: self.frames.back().map(|frame| frame.tick),
+            rewinds,
+            claims_clamped,
+        }
+    }
+}
+
+fn position<K: Ord>(roster: &[Tracked<K>], body: K) -> Option<usize> {
+    roster.binary_search_by(|tracked| tracked.key.cmp(&body)).ok()
+}
+
+/// Where a body is in an older roster. It has usually not moved from `index`.
+#[inline]
+fn same_body<K: Ord>(roster: &[Tracked<K>], index: usize, body: K, spell: u64) -> Option<usize> {
+    let is_same = |index: &usize| roster.get(*index).is_some_and(|tracked| tracked.spell == spell);
+    Some(index).filter(is_same).or_else(|| position(roster, body).filter(is_same))
+}
+
+impl<K: Copy + Ord + fmt::Debug> fmt::Debug for History<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("History").field(&self.stats()).finish()
+    }
+}

@@ -1,0 +1,34 @@
+//! Shapes as plain data, for a game to draw.
+
+use super::Segment;
+use super::pose::Placement;
+use super::rig::Shape;
+
+/// A hitbox or a trace in world coordinates.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Outline {
+    /// The centres of its caps, and its radius. For a sphere the two centres are the same.
+    Capsule([[f32; 3]; 2], f32),
+    /// The edges of a box or a hull.
+    Edges(Vec<[[f32; 3]; 2]>),
+}
+
+impl Outline {
+    pub(super) fn of(shape: &Shape, bone: &Placement) -> Self {
+        match shape {
+            Shape::Capsule { ends, radius } => {
+                Self::Capsule(ends.map(|end| bone.place(end).narrow()), (radius * bone.scale.largest()) as f32)
+            }
+            Shape::Hull(hull) => {
+                Self::Edges(hull.edges.iter().map(|edge| edge.map(|end| bone.place(end).narrow())).collect())
+            }
+        }
+    }
+}
+
+impl From<Segment> for Outline {
+    fn from(segment: Segment) -> Self {
+        Self::Capsule([segment.from, segment.to], segment.radius)
+    }
+}
