@@ -151,7 +151,9 @@ fn overreach(seed: u64) -> [f64; 2] {
             }
         }
         client.receive(&mut liar);
-        let _once_it_can = client.activate(fire, x);
+        if frame >= 120 {
+            client.activate(fire, x).expect("nothing stops a shot");
+        }
         client.update(now, [0.0; 2], &mut ());
         client.send(&mut liar);
     }

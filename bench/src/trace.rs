@@ -163,12 +163,14 @@ fn measure(bodies: u32, seed: u64) -> [f64; 8] {
         parry.capture(&world(tick));
     }
 
+    // In a crowd, more of the shots that miss their target hit someone else.
+    let spread = if bodies > 100 { 1.2 } else { 0.42 };
     let aim = |_| loop {
         let (shooter, target, at) = (rng.below(bodies), rng.below(bodies), rng.range(0.0..(TICKS - 1) as f32 - 0.01));
         let (from, to) =
             (root(shooter as usize, at) + Vector::Y * 1.6, root(target as usize, at) + Vector::Y * rng.range(0.3..1.7));
         if shooter != target && from.distance(to) < RANGE {
-            let to = to + (to - from).cross(Vector::Y).normalize() * rng.range(-0.55..0.55);
+            let to = to + (to - from).cross(Vector::Y).normalize() * rng.range(-spread..spread);
             break Shot {
                 shooter,
                 moment: Moment::new(Tick::new(at as u64), at.fract()),

@@ -52,7 +52,11 @@ pub(crate) struct Applied {
 }
 
 impl Applied {
+    #[inline]
     pub(crate) fn next_due(&self) -> Option<Moment> {
-        self.expiry.iter().chain(&self.period).map(|timer| timer.due).min()
+        match (self.expiry, self.period) {
+            (Some(expiry), Some(period)) => Some(expiry.due.min(period.due)),
+            (expiry, period) => expiry.or(period).map(|timer| timer.due),
+        }
     }
 }

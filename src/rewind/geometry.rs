@@ -14,6 +14,7 @@ pub(super) struct Line {
 pub(super) type Crossing = (f64, V3);
 
 impl Line {
+    #[inline]
     pub(super) fn at(&self, distance: f64) -> V3 {
         self.origin + self.direction * distance
     }

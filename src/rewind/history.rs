@@ -5,7 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::frame::{Bounds, Entry, Frame, Tracked};
+use super::bones::Bounds;
+use super::frame::{Frame, Tracked};
 use super::pose::Placement;
 use super::{Clamp, Hit, Latency, Level, Outline, Pose, Probe, RewindError, Rig, Trace};
 use crate::tick::{Moment, Tick};
@@ -44,7 +45,8 @@ pub struct History<K> {
     length: u64,
     roster: Arc<Vec<Tracked<K>>>,
     spells: u64,
-    bones: usize,
+    /// Where the game writes one body's poses.
+    scratch: Vec<Pose>,
     frames: VecDeque<Frame<K>>,
     has_dropped: bool,
     /// The bounds of each body in the newest frame, and storage for the next.
@@ -55,13 +57,14 @@ pub struct History<K> {
 }
 
 impl<K: Copy + Ord + fmt::Debug> History<K> {
-    /// A history that can look `ticks` back from its newest. It takes 40 bytes for each bone on each tick.
+    /// A history that can look `ticks` back from its newest. It takes 28 bytes for each bone on each tick,
+    /// and 40 if the body is scaled.
     pub fn new(ticks: u64) -> Self {
         Self {
             length: ticks,
             roster: Arc::default(),
             spells: 0,
-            bones: 0,
+            scratch: Vec::new(),
             frames: VecDeque::new(),
             has_dropped: false,
             bounds: Default::default(),
@@ -82,7 +85,8 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
             return;
         }
         self.forget(body);
-        (self.spells, self.bones) = (self.spells + 1, self.bones + rig.bones());
+        self.spells += 1;
+        self.scratch.resize(self.scratch.len().max(rig.bones().next_multiple_of(4)), Pose::default());
         let at = self.roster.partition_point(|tracked| tracked.key < body);
         Arc::make_mut(&mut self.roster).insert(at, Tracked { key: body, rig, spell: self.spells });
     }
@@ -90,7 +94,7 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
     /// Stops capturing `body`. The ticks that it is in already keep it.
     pub fn forget(&mut self, body: K) {
         if let Some(index) = position(&self.roster, body) {
-            self.bones -= Arc::make_mut(&mut self.roster).remove(index).rig.bones();
+            Arc::make_mut(&mut self.roster).remove(index);
         }
     }
 
@@ -128,27 +132,28 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
             (spare, self.has_dropped) = (self.frames.pop_front(), true);
         }
         let mut frame = spare.unwrap_or_else(|| Frame::new(Arc::clone(&self.roster)));
-        frame.begin(tick, &self.roster, self.bones);
+        frame.begin(tick, &self.roster);
         let ([earlier, bounds], mut previous) = (&mut self.bounds, self.frames.back_mut());
-        let (mut start, mut bad) = (0, None);
+        let mut bad = None;
         bounds.clear();
         for (index, Tracked { key, rig, spell }) in self.roster.iter().enumerate() {
-            let poses = &mut frame.poses[start..start + rig.bones()];
+            let padded = &mut self.scratch[..rig.bones().next_multiple_of(4)];
+            let (poses, padding) = padded.split_at_mut(rig.bones());
             let motion = pose(*key, poses);
-            let here =
-                (motion != Motion::Absent).then(|| Bounds::of(poses).or_else(|| bad.replace(*key).and(None))).flatten();
-            frame.entries.push(Entry { start: start as u32, next: None, scale: 0.0 });
-            if let Some(here) = &here {
-                frame.enclose(index, here, rig.0.reach);
-                if let Some(previous) = previous.as_deref_mut().filter(|_| motion == Motion::Smooth)
-                    && let Some(before) = same_body(&previous.roster, index, *key, *spell)
-                    && let Some(there) = &earlier[before]
-                {
-                    previous.link(before, [there, here], rig.0.reach, start as u32);
-                }
+            padding.fill(poses[0]);
+            let stored = if motion == Motion::Absent { None } else { frame.bones.push(padded) };
+            bounds.push(stored.map(|stored| stored.1));
+            let Some((span, here)) = stored else {
+                bad = bad.or((motion != Motion::Absent).then_some(*key));
+                continue;
+            };
+            frame.place(index, span, &here, rig.0.reach);
+            if let Some(previous) = previous.as_deref_mut().filter(|_| motion == Motion::Smooth)
+                && let Some(before) = same_body(&previous.roster, index, *key, *spell)
+                && let Some(there) = &earlier[before]
+            {
+                previous.link(before, span, &there.union(&here), rig.0.reach);
             }
-            bounds.push(here);
-            start += rig.bones();
         }
         frame.find_flat_axis();
         self.frames.push_back(frame);
@@ -193,8 +198,8 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
     fn placements(&self, body: K, moment: Moment) -> Option<(&Rig, impl Iterator<Item = Placement>)> {
         let (frame, next, t) = self.around(moment)?;
         let index = position(&frame.roster, body)?;
-        let [from, to] = frame.poses_of(index, next)?;
-        Some((&frame.roster[index].rig, from.iter().zip(to).map(move |(from, to)| Placement::between(from, to, t))))
+        let (rig, stride) = (&frame.roster[index].rig, frame.stride(index, next)?);
+        Some((rig, (0..rig.bones()).map(move |bone| stride.at(bone, t))))
     }
 
     /// The pose of each of `body`'s bones at `moment`, if it was there.
@@ -203,10 +208,12 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
     }
 
     /// What was captured of `body`, oldest first.
-    pub fn samples(&self, body: K) -> impl Iterator<Item = (Tick, &[Pose])> {
-        self.frames
-            .iter()
-            .filter_map(move |frame| Some((frame.tick, frame.poses_of(position(&frame.roster, body)?, None)?[0])))
+    pub fn samples(&self, body: K) -> impl Iterator<Item = (Tick, Vec<Pose>)> {
+        self.frames.iter().filter_map(move |frame| {
+            let index = position(&frame.roster, body)?;
+            let stride = frame.stride(index, None)?;
+            Some((frame.tick, (0..frame.roster[index].rig.bones()).map(|bone| stride.start(bone)).collect()))
+        })
     }
 
     /// Every hitbox at `moment`, as plain data to draw.
@@ -226,9 +233,9 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         outlines
     }
 
-    /// [`Clamp::apply`], with the newest tick as the present. A claim that it moves is counted.
-    pub fn admit(&self, clamp: &Clamp, claim: Moment, stamp: Tick, latency: Latency) -> Moment {
-        let moment = clamp.apply(claim, stamp, self.frames.back().map_or(stamp, |frame| frame.tick), latency);
+    /// [`Clamp::apply`], and a claim that it moves is counted.
+    pub fn admit(&self, clamp: &Clamp, claim: Moment, stamp: Tick, present: Tick, latency: Latency) -> Moment {
+        let moment = clamp.apply(claim, stamp, present, latency);
         self.claims_clamped.fetch_add((moment != claim).into(), Ordering::Relaxed);
         moment
     }

@@ -1,6 +1,5 @@
 //! Geometry that never moves.
 
-use super::frame::Bounds;
 use super::trace::Path;
 use super::{Contact, Hitbox, Pose, RewindError, Rig, Segment};
 
@@ -12,7 +11,7 @@ pub trait Level: Send + Sync {
 
 /// A level made of placed shapes. Each trace looks at all of them, so it suits up to a few thousand.
 #[derive(Clone, Debug, Default)]
-pub struct Scenery(Vec<(Rig, Pose, f32)>);
+pub struct Scenery(Vec<(Rig, Pose)>);
 
 impl Scenery {
     /// Puts each shape at its pose.
@@ -25,7 +24,7 @@ impl Scenery {
                 RewindError::BadHitbox { problem, .. } => RewindError::BadHitbox { index, problem },
                 other => other,
             })?;
-            Ok((rig, pose, Bounds::of(&[pose]).ok_or_else(|| RewindError::BadPose(index.to_string()))?.scale))
+            if pose.is_usable() { Ok((rig, pose)) } else { Err(RewindError::BadPose(index.to_string())) }
         };
         shapes.into_iter().enumerate().map(place).collect::<Result<_, _>>().map(Self)
     }
@@ -34,10 +33,8 @@ impl Scenery {
 impl Level for Scenery {
     fn trace(&self, segment: &Segment, hit: &mut dyn FnMut(u16, Contact, Contact)) {
         let Ok(path) = Path::new(segment) else { return };
-        for (rig, pose, scale) in &self.0 {
-            path.cross_rig(rig, [std::slice::from_ref(pose); 2], 0.0, *scale, |_, label, [entry, exit]| {
-                hit(label, entry, exit)
-            });
+        for (rig, pose) in &self.0 {
+            path.cross_rig(rig, std::slice::from_ref(pose), |_, label, [entry, exit]| hit(label, entry, exit));
         }
     }
 }

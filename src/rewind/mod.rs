@@ -22,6 +22,7 @@
 //! # Ok::<(), precast::rewind::RewindError>(())
 //! ```
 
+mod bones;
 mod clamp;
 mod frame;
 mod geometry;

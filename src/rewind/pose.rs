@@ -5,6 +5,7 @@ use super::vector::V3;
 /// A bone's place in the world: scaled along its own axes, then rotated, then moved.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
+#[repr(C)]
 pub struct Pose {
     pub(super) position: [f32; 3],
     pub(super) rotation: [f32; 4],
@@ -28,6 +29,12 @@ impl Pose {
     #[inline]
     pub fn scaled(self, scale: impl Into<[f32; 3]>) -> Self {
         Self { scale: scale.into(), ..self }
+    }
+
+    pub(super) fn is_usable(&self) -> bool {
+        let square: f32 = self.rotation.iter().map(|part| part * part).sum();
+        let sum = self.position.iter().chain(&self.scale).sum::<f32>() + square;
+        sum.is_finite() && square > 1e-12 && self.scale.iter().all(|part| *part > 0.0)
     }
 
     /// The position.
@@ -65,7 +72,7 @@ pub(super) struct Placement {
 
 impl Placement {
     /// Position and scale go linearly, and rotation along the shorter arc.
-    #[inline]
+    #[inline(always)]
     pub(super) fn between(from: &Pose, to: &Pose, t: f32) -> Self {
         let t = f64::from(t);
         let lerp = |from: V3, to: V3| from + (to - from) * t;

@@ -3,6 +3,9 @@
 use std::ops::BitOr;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+use wide::f32x4;
+
 use super::RewindError;
 use super::vector::V3;
 
@@ -194,10 +197,11 @@ impl Hitbox {
 #[derive(Debug)]
 pub(super) struct Parts {
     pub(super) hitboxes: Vec<Hitbox>,
-    /// For each hitbox, its bone and its reach, close together for culling.
-    pub(super) reaches: Vec<(u8, f32)>,
+    /// For each bone, the places of its hitboxes.
+    pub(super) on_bone: Vec<SmallVec<[usize; 2]>>,
+    /// How far each bone's hitboxes reach, four bones at a time. It is not a number for a bone with none.
+    pub(super) reaches: Vec<f32x4>,
     pub(super) reach: f32,
-    pub(super) bones: usize,
 }
 
 /// The hitboxes of one kind of body. It is cheap to clone. A rigid object is a rig with one bone.
@@ -218,14 +222,20 @@ impl Rig {
                 .map_err(|problem| RewindError::BadHitbox { index, problem })
         };
         let reaches: Vec<_> = hitboxes.iter_mut().enumerate().map(finish).collect::<Result<_, _>>()?;
-        let reach = reaches.iter().map(|reach| reach.1).fold(0.0, f32::max);
         let bones = reaches.iter().map(|reach| usize::from(reach.0) + 1).max().unwrap_or(1);
-        Ok(Self(Arc::new(Parts { hitboxes, reaches, reach, bones })))
+        let (mut on_bone, mut by_bone) = (vec![SmallVec::new(); bones], vec![f32::NAN; bones.next_multiple_of(4)]);
+        for (index, (bone, reach)) in reaches.into_iter().enumerate() {
+            on_bone[usize::from(bone)].push(index);
+            by_bone[usize::from(bone)] = reach.max(by_bone[usize::from(bone)]);
+        }
+        let reach = by_bone.iter().copied().fold(0.0, f32::max);
+        let reaches = by_bone.as_chunks().0.iter().copied().map(f32x4::from_array).collect();
+        Ok(Self(Arc::new(Parts { hitboxes, on_bone, reaches, reach })))
     }
 
     /// How many bones a pose of it has.
     pub fn bones(&self) -> usize {
-        self.0.bones
+        self.0.on_bone.len()
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {

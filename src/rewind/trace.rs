@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use super::frame::Bounds;
 use super::geometry::{Crossing, Line};
 use super::pose::Placement;
 use super::rig::Shape;
@@ -63,7 +62,7 @@ impl<K> Trace<K> {
         self
     }
 
-    /// Gives only the nearest hit, and skips the work for what lies behind it.
+    /// Gives only the nearest hit. Bodies behind the level's nearest hit are not looked at.
     pub fn first_only(mut self) -> Self {
         self.first_only = true;
         self
@@ -123,6 +122,7 @@ pub(super) struct Path {
 }
 
 impl Path {
+    #[inline]
     pub(super) fn new(&Segment { from, to, radius, channels }: &Segment) -> Result<Self, RewindError> {
         let (origin, step) = (V3::from(from), V3::from(to) - V3::from(from));
         let (length, direction) = (step.length(), step.unit().unwrap_or(V3([1.0, 0.0, 0.0])));
@@ -141,35 +141,35 @@ impl Path {
         })
     }
 
-    /// Whether a sphere might touch the path before `limit`.
+    /// Reports each hitbox on one bone that the path meets.
     #[inline]
-    pub(super) fn nears(&self, centre: [f32; 3], reach: f32, limit: f32) -> bool {
-        let ([x, y, z], [dx, dy, dz]) = ([0, 1, 2].map(|axis| centre[axis] - self.origin[axis]), self.direction);
-        let (along, reach) = (x * dx + y * dy + z * dz, reach + self.margin);
-        let (x, y, z) = (x - along * dx, y - along * dy, z - along * dz);
-        (x * x + y * y + z * z <= reach * reach) & (along >= -reach) & (along <= limit + reach)
-    }
-
-    /// Reports each hitbox of `rig` that the path meets, with its bones `t` of the way between two poses.
-    #[inline]
-    pub(super) fn cross_rig(
+    fn cross_bone(
         &self,
         rig: &Rig,
-        [from, to]: [&[Pose]; 2],
-        t: f32,
-        scale: f32,
+        bone: usize,
+        placement: &Placement,
         mut report: impl FnMut(usize, u16, [Contact; 2]),
     ) {
-        for (index, &(bone, reach)) in rig.0.reaches.iter().enumerate() {
-            let (from, to) = (&from[usize::from(bone)], &to[usize::from(bone)]);
-            let centre = [0, 1, 2].map(|axis| from.position[axis] + (to.position[axis] - from.position[axis]) * t);
-            if self.nears(centre, reach * scale, self.length as f32) {
-                let hitbox = &rig.0.hitboxes[index];
-                if hitbox.channels.meets(self.channels)
-                    && let Some(contacts) = self.cross(&hitbox.shape, &Placement::between(from, to, t))
-                {
-                    report(index, hitbox.label, contacts);
-                }
+        for &index in &rig.0.on_bone[bone] {
+            let hitbox = &rig.0.hitboxes[index];
+            if hitbox.channels.meets(self.channels)
+                && let Some(contacts) = self.cross(&hitbox.shape, placement)
+            {
+                report(index, hitbox.label, contacts);
+            }
+        }
+    }
+
+    /// Reports each hitbox of a posed rig that the path meets.
+    pub(super) fn cross_rig(&self, rig: &Rig, poses: &[Pose], mut report: impl FnMut(usize, u16, [Contact; 2])) {
+        for (bone, pose) in poses.iter().enumerate() {
+            let offset = V3::from(pose.position) - self.line.origin;
+            let (aside, reach) = (
+                offset.cross(self.line.direction),
+                V3::from(pose.scale).largest() * f64::from(rig.0.reach) + f64::from(self.margin),
+            );
+            if aside.dot(aside) <= reach * reach {
+                self.cross_bone(rig, bone, &Placement::between(pose, pose, 0.0), &mut report);
             }
         }
     }
@@ -234,27 +234,27 @@ impl<'a, K: Copy + Ord> Probe<'a, K> {
     }
 
     /// Whether a body's past counts.
+    #[inline]
     pub(crate) fn rewinds(&self, body: K) -> bool {
-        !self.trace.present_only.contains(&body)
+        !self.trace.ignored.contains(&body) && !self.trace.present_only.contains(&body)
     }
 
-    /// Tests a body whose largest scale on any bone is `scale`.
     #[inline]
-    pub(super) fn test_between(&mut self, body: K, rig: &Rig, poses: [&[Pose]; 2], t: f32, scale: f32) {
-        if !self.trace.ignored.contains(&body) {
-            let path = self.path;
-            path.cross_rig(rig, poses, t, scale, |hitbox, label, [entry, exit]| {
-                self.add(Hit { body: Some(body), hitbox, label, entry, exit })
-            });
-        }
+    pub(super) fn test_bone(&mut self, body: K, rig: &Rig, bone: usize, placement: &Placement) {
+        let Self { path, hits, .. } = self;
+        path.cross_bone(rig, bone, placement, |hitbox, label, [entry, exit]| {
+            hits.push(Hit { body: Some(body), hitbox, label, entry, exit })
+        });
     }
 
     /// Tests a body that is not in a history. One with a bad pose is passed over.
     pub(crate) fn test(&mut self, body: K, rig: &Rig, pose: impl FnOnce(&mut [Pose])) {
         let mut poses = SmallVec::<[Pose; 24]>::from_elem(Pose::default(), rig.bones());
         pose(&mut poses);
-        if let Some(bounds) = Bounds::of(&poses) {
-            self.test_between(body, rig, [&poses; 2].map(|poses| poses.as_slice()), 0.0, bounds.scale);
+        if !self.trace.ignored.contains(&body) && poses.iter().all(Pose::is_usable) {
+            self.path.cross_rig(rig, &poses, |hitbox, label, [entry, exit]| {
+                self.hits.push(Hit { body: Some(body), hitbox, label, entry, exit })
+            });
         }
     }
 

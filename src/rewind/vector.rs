@@ -9,41 +9,50 @@ use std::ops::{Add, Mul, Sub};
 pub(super) struct V3(pub(super) [f64; 3]);
 
 impl V3 {
+    #[inline]
     pub(super) fn zip(self, other: Self, join: impl Fn(f64, f64) -> f64) -> Self {
         Self([join(self.0[0], other.0[0]), join(self.0[1], other.0[1]), join(self.0[2], other.0[2])])
     }
 
+    #[inline]
     pub(super) fn dot(self, other: Self) -> f64 {
         self.0[0] * other.0[0] + self.0[1] * other.0[1] + self.0[2] * other.0[2]
     }
 
+    #[inline]
     pub(super) fn cross(self, other: Self) -> Self {
         let (Self([a, b, c]), Self([x, y, z])) = (self, other);
         Self([b * z - c * y, c * x - a * z, a * y - b * x])
     }
 
+    #[inline]
     pub(super) fn length(self) -> f64 {
         self.dot(self).sqrt()
     }
 
+    #[inline]
     pub(super) fn unit(self) -> Option<Self> {
         Some(self.length()).filter(|length| length.is_normal()).map(|length| self * (1.0 / length))
     }
 
+    #[inline]
     pub(super) fn scaled(self, scale: Self) -> Self {
         self.zip(scale, |a, b| a * b)
     }
 
+    #[inline]
     pub(super) fn largest(self) -> f64 {
         self.0[0].max(self.0[1]).max(self.0[2])
     }
 
+    #[inline]
     pub(super) fn narrow(self) -> [f32; 3] {
         self.0.map(|part| part as f32)
     }
 }
 
 impl From<[f32; 3]> for V3 {
+    #[inline]
     fn from([x, y, z]: [f32; 3]) -> Self {
         Self([x.into(), y.into(), z.into()])
     }
@@ -52,6 +61,7 @@ impl From<[f32; 3]> for V3 {
 impl Add for V3 {
     type Output = Self;
 
+    #[inline]
     fn add(self, other: Self) -> Self {
         self.zip(other, |a, b| a + b)
     }
@@ -60,6 +70,7 @@ impl Add for V3 {
 impl Sub for V3 {
     type Output = Self;
 
+    #[inline]
     fn sub(self, other: Self) -> Self {
         self.zip(other, |a, b| a - b)
     }
@@ -68,6 +79,7 @@ impl Sub for V3 {
 impl Mul<f64> for V3 {
     type Output = Self;
 
+    #[inline]
     fn mul(self, factor: f64) -> Self {
         self.zip(self, |a, _| a * factor)
     }

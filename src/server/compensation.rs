@@ -24,6 +24,8 @@ impl Compensation {
         Self { history: History::new(clamp.ticks()), clamp, teleports: BTreeMap::new() }
     }
 
+    /// It is called on the ticks that updates are sent for, so the history is interpolated between the same
+    /// samples as the clients' drawing is.
     pub(super) fn capture<G: Game>(&mut self, rules: &Rules<G>, world: &World<G::Body>) -> Result<(), Fault> {
         let (Self { history, teleports, .. }, game) = (self, rules.game());
         let rig = |actor| game.rig(rules.view(actor, world.tick));
@@ -55,11 +57,11 @@ impl Compensation {
         session: &Session<G>,
         rate: TickRate,
         claim: Moment,
-        stamp: Tick,
+        [stamp, present]: [Tick; 2],
         probe: &mut Probe<'_, ActorId>,
     ) {
         let delay = rate.duration(2 * u64::from(session.feed.ticks_per_update)) + JITTER_ALLOWED;
         let latency = Latency::new(session.round_trip.get(), rate.span(session.margin), delay);
-        self.history.probe(self.history.admit(&self.clamp, claim, stamp, latency), probe);
+        self.history.probe(self.history.admit(&self.clamp, claim, stamp, present, latency), probe);
     }
 }

@@ -9,6 +9,7 @@ use crate::ability::Issued;
 use crate::actor::Actor;
 use crate::cue::Cue;
 use crate::id::{ActorId, Audience, PlayerId};
+use crate::net::ConnectionId;
 use crate::prediction::Verdict;
 use crate::protocol::{Notice, Ruling};
 use crate::rewind::Probe;
@@ -22,6 +23,7 @@ pub(super) struct ServerHost<'a, G: Game> {
     sessions: &'a [Session<G>],
     driven: &'a BTreeMap<ActorId, G::Input>,
     compensation: &'a Compensation,
+    local: Option<ConnectionId>,
     /// The tick being produced.
     tick: Tick,
     /// The command that is running, which keeps the claim that it was issued with however late it is.
@@ -47,14 +49,15 @@ impl<G: Game> Host<G> for ServerHost<'_, G> {
     }
 
     fn has_past(&self, player: PlayerId) -> bool {
-        self.session(player).is_some()
+        // A client in this process draws the newest tick.
+        self.session(player).is_some_and(|session| Some(session.connection) != self.local)
     }
 
     fn probe_past(&self, player: PlayerId, probe: &mut Probe<'_, ActorId>) {
         let Some(session) = self.session(player) else { return };
         let command = self.command.filter(|command| command.0 == player);
         let (lag, stamp) = command.map_or((session.intake.lag, self.tick), |(_, command)| (command.lag, command.stamp));
-        self.compensation.probe(session, self.rules.rate(), lag.before(stamp), stamp, probe);
+        self.compensation.probe(session, self.rules.rate(), lag.before(stamp), [stamp, self.tick - 1], probe);
     }
 
     fn may_name(&self, world: &World<G::Body>, player: PlayerId, actor: &Actor<G::Body>) -> bool {
@@ -97,6 +100,7 @@ impl<G: Game> Server<G> {
             sessions: &self.sessions,
             driven: &self.driven,
             compensation,
+            local: self.local,
             tick,
             command,
         };
@@ -166,7 +170,9 @@ impl<G: Game> Server<G> {
             self.driven.retain(|id, _| self.world.get(*id).is_some());
         }
         self.world.sweep(self.rules.defs());
-        self.work.faults.extend(self.compensation.capture(&self.rules, &self.world).err());
+        if tick.get().is_multiple_of(self.config.ticks_per_update.into()) {
+            self.work.faults.extend(self.compensation.capture(&self.rules, &self.world).err());
+        }
     }
 
     fn run_commands(&mut self, index: usize) {

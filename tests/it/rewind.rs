@@ -258,7 +258,13 @@ fn a_large_margin_or_drawing_delay_buys_only_its_cap() {
 fn a_history_counts_the_claims_that_it_clamps() {
     let (history, clamp) = (rolling(24), Clamp::new(TickRate::hz(60)).longest_rewind(secs(0.1)));
     let admitted = [15.0, 3.0].map(|claim| {
-        history.admit(&clamp, moment(claim), Tick::new(20), Latency::new(secs(1.0), secs(0.0), secs(0.0)))
+        history.admit(
+            &clamp,
+            moment(claim),
+            Tick::new(20),
+            Tick::new(19),
+            Latency::new(secs(1.0), secs(0.0), secs(0.0)),
+        )
     });
     assert_eq!((admitted, history.stats().claims_clamped), ([15.0, 13.0].map(moment), 1));
 }

@@ -73,6 +73,7 @@ impl<'a, G: Game> Cx<'a, G> {
             });
             let id = ActivationId(cx.derive(Kind::Activation, grant.0, 0));
             let actor = cx.own_mut();
+            actor.activations.reserve_exact(1);
             actor.activations.push(Activation {
                 id,
                 grant,

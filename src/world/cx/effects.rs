@@ -165,6 +165,7 @@ impl<G: Game> Cx<'_, G> {
         let (expiry, period) = self.timers(def, &spec, actor);
         let active = def.ongoing_requirements.iter().all(|query| actor.matches(&defs.tags, query));
         let actor = self.touch(target).ok_or(Status::Gone)?;
+        actor.effects.reserve_exact(1);
         actor.effects.push(Applied { serial, key, spec, stacks: 1, expiry, period, beats: 0, inhibited: true, seed });
         actor.notes.idle_until = Tick::ZERO;
         if def.follows_source() {

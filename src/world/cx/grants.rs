@@ -35,16 +35,9 @@ impl<G: Game> Cx<'_, G> {
         };
         let (data, fired) = checked.map_err(|fault| self.fault(fault)).ok()?;
         let id = GrantId(self.derive(Kind::Grant, ability.number.into(), target.0));
-        self.touch(target)?.grants.push(Granted {
-            id,
-            ability,
-            level,
-            source,
-            effect,
-            data,
-            recharges: SmallVec::new(),
-            fired,
-        });
+        let grants = &mut self.touch(target)?.grants;
+        grants.reserve_exact(1);
+        grants.push(Granted { id, ability, level, source, effect, data, recharges: SmallVec::new(), fired });
         self.notice_change(target);
         Some(id)
     }
