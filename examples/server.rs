@@ -26,7 +26,7 @@ fn main() -> std::process::ExitCode {
         let mut transport = Quic::listen(flags.listen, &identity)?;
         println!("cargo run --example client -- --server {} --pin {}", transport.local_addr(), identity.fingerprint());
 
-        let mut server = Server::new(rules.clone(), ServerConfig::default());
+        let mut server = Server::new(rules, ServerConfig::default());
         server.spawn(Spawn::default());
         let start = Instant::now();
         loop {
@@ -34,19 +34,11 @@ fn main() -> std::process::ExitCode {
             server.update(start.elapsed());
             server.send(&mut transport);
             while let Some(event) = server.poll_event() {
+                support::wizards::seat_players(&mut server, &event);
                 match event {
-                    ServerEvent::Joined(player) => {
-                        let actor = server.spawn(Spawn::default().controlled_by(player).grant(rules.game().zap));
-                        println!("{player} joined, as {actor}");
-                    }
+                    ServerEvent::Joined(player) => println!("{player} joined"),
                     ServerEvent::Disconnected(player, why) => println!("{player} disconnected: {why}"),
                     ServerEvent::Left(_) if flags.once => return Ok(()),
-                    ServerEvent::Left(player) => {
-                        let owned = server.actors().filter(|actor| actor.owner() == Some(player));
-                        for actor in owned.map(|actor| actor.id()).collect::<Vec<_>>() {
-                            server.despawn(actor);
-                        }
-                    }
                     _ => {}
                 }
             }

@@ -20,6 +20,7 @@ mod codec;
 mod cue;
 mod effect;
 mod id;
+mod listen;
 mod net;
 pub mod prediction;
 pub mod prelude;
@@ -47,6 +48,7 @@ pub use id::{
     AbilityId, ActivationId, ActorId, AmountId, AttributeId, Audience, CooldownId, CueId, EffectHandle, EffectId,
     Erased, EventId, ExecutionId, GrantId, LastingCueId, PlayerId, ReasonId, TagId,
 };
+pub use listen::ListenServer;
 pub use presentation::{Event, Registrar};
 pub use protocol::{Disconnect, Message, MessageError, Seat};
 pub use rng::Rng;

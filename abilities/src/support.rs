@@ -67,7 +67,7 @@ impl<G: Space> Ability<G> for Channelling {
     fn resume(&self, cx: &mut Cx<G>, (target, left): Self::State, _: Wake) -> Result<Step<Self::State>, Refusal> {
         self.reach.check(cx, target)?;
         cx.apply(self.pulse, target);
-        Ok(self.next(target, left - 1))
+        Ok(self.next(target, left.saturating_sub(1)))
     }
 }
 

@@ -4,10 +4,15 @@ mod hits;
 mod latency;
 mod measure;
 mod reconcile;
+mod relay;
+mod replicon;
+mod server;
+mod soak;
 mod trace;
 mod world;
 
-use clap::Parser;
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Name {
@@ -16,6 +21,9 @@ enum Name {
     World,
     Hits,
     Trace,
+    Server,
+    Soak,
+    Relay,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -30,10 +38,16 @@ struct Flags {
     /// Changes the workload.
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+    /// With `soak`: 100 bots over real sockets on loopback, for a minute.
+    #[arg(long)]
+    quic: bool,
 }
 
 fn main() {
-    let Flags { name, json, seed } = Flags::parse();
+    let Flags { name, json, seed, quic } = Flags::parse();
+    if quic && !matches!(name, Name::Soak) {
+        Flags::command().error(ErrorKind::ArgumentConflict, "--quic goes only with `soak`").exit();
+    }
     if cfg!(debug_assertions) {
         eprintln!("warning: this is a debug build, so the timings mean little; add --release");
     }
@@ -42,6 +56,10 @@ fn main() {
         Name::Latency => latency::run(seed),
         Name::Hits => hits::run(seed),
         Name::Trace => trace::run(seed),
+        Name::Server => server::run(seed),
+        Name::Soak if quic => soak::over_quic(seed),
+        Name::Soak => soak::run(seed),
+        Name::Relay => relay::run(seed),
         Name::World => world::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }

@@ -7,18 +7,26 @@ pub mod picture;
 pub mod wizards;
 
 use std::error::Error;
+use std::io::{IsTerminal, stderr};
+use std::process::ExitCode;
 
 use precast::prelude::*;
 use precast::testkit::{Link, Match, Tester};
 use serde::Serialize;
+use tracing_subscriber::EnvFilter;
 
 pub type Fallible = Result<(), Box<dyn Error>>;
 
 /// Runs an example, and prints an error as a sentence.
-pub fn run(example: impl FnOnce() -> Fallible) -> std::process::ExitCode {
-    use tracing_subscriber::EnvFilter;
-    tracing_subscriber::fmt().with_env_filter(EnvFilter::from_default_env()).with_writer(std::io::stderr).init();
-    example().inspect_err(|error| eprintln!("error: {error}")).map_or(std::process::ExitCode::FAILURE, |()| 0.into())
+pub fn run(example: impl FnOnce() -> Fallible) -> ExitCode {
+    run_logging("warn", example)
+}
+
+/// Logs at `level`, unless `RUST_LOG` says otherwise.
+pub fn run_logging(level: &str, example: impl FnOnce() -> Fallible) -> ExitCode {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| level.into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(stderr().is_terminal()).with_writer(stderr).init();
+    example().inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn percent(text: &str) -> Result<f32, String> {

@@ -25,3 +25,18 @@ pub fn rules() -> Result<Rules<Wizards>, BuildError> {
     let zap = rules.ability("Zap", zap.cooldown(Duration::from_millis(500)));
     rules.build(Wizards { health, zap })
 }
+
+/// Gives each new player an actor, and removes the actors of one who will not be back.
+pub fn seat_players(server: &mut Server<Wizards>, event: &ServerEvent) {
+    match *event {
+        ServerEvent::Joined(player) => {
+            server.spawn(Spawn::default().controlled_by(player).grant(server.rules().game().zap));
+        }
+        ServerEvent::Left(player) => {
+            let owned: Vec<_> =
+                server.actors().filter(|actor| actor.owner() == Some(player)).map(|actor| actor.id()).collect();
+            owned.into_iter().for_each(|actor| server.despawn(actor));
+        }
+        _ => {}
+    }
+}

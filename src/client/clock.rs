@@ -81,6 +81,8 @@ impl Clock {
         self.downlink.add(tick.get() as f64 - self.local);
         while let Some((packet, sent)) = self.sent.pop_front_if(|sent| sent.0 <= echo.packet) {
             if packet == echo.packet {
+                // A server in this process has no jitter to average out, and lets time go after a hitch.
+                self.uplink.samples *= u32::from(!self.local_server);
                 self.uplink.add(echo.arrival(tick).ticks() - sent);
                 // A packet that was only overtaken counts as lost and is then taken off again.
                 let (count, lost) = ((packet - self.echoed.packet) as f64, echo.lost as f64 - self.echoed.lost as f64);
@@ -97,7 +99,7 @@ impl Clock {
     /// Moves both clocks on. `newest` is the tick of the newest update.
     pub(super) fn advance(&mut self, elapsed: f64, newest: Tick, first: bool) {
         let ahead = self.local + self.uplink.mean + self.margin();
-        let behind = self.local + self.downlink.mean - self.delay();
+        let behind = if self.local_server { ahead } else { self.local + self.downlink.mean } - self.delay();
         let newest = newest.get() as f64;
         (self.ahead, self.behind) = match first || self.local_server {
             true => (ahead.max(self.ahead), behind.max(self.behind)),
@@ -119,7 +121,8 @@ impl Clock {
     /// How far behind the arriving updates others are drawn. It bridges one lost update.
     pub(super) fn delay(&self) -> f64 {
         match self.local_server {
-            true => 0.0,
+            // Between the last two ticks, as the player's own bodies are.
+            true => 1.0,
             false => 2.0 * self.ticks_per_update + (2.0 * self.downlink.deviation).min(Self::MOST_FOR_JITTER),
         }
     }

@@ -16,7 +16,7 @@ pub struct ClientConfig {
     pub(super) smoothing: Duration,
     pub(super) always_replay: bool,
     /// The server is in this process and is updated on the same frames.
-    pub(crate) local: bool,
+    pub(super) local: bool,
 }
 
 impl ClientConfig {
@@ -61,6 +61,10 @@ impl ClientConfig {
     pub fn smoothing(mut self, duration: Duration) -> Self {
         self.smoothing = duration;
         self
+    }
+
+    pub(crate) fn for_local_server(self) -> Self {
+        Self { local: true, timeout: Duration::MAX, ..self }
     }
 
     /// Replays on every update, whether or not anything differs. It is off by default. It costs time, and

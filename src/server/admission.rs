@@ -139,7 +139,7 @@ impl<G: Game> Server<G> {
                 self.welcome(connection, seat);
                 self.events.push(ServerEvent::Rejoined(seat.player));
             }
-            None if self.config.screens_joins => {
+            None if self.config.screens_joins && self.local != Some(connection) => {
                 self.has_room()?;
                 self.door.handshakes.entry(connection).and_modify(|handshake| handshake.stage = Stage::Asked);
                 self.events.push(ServerEvent::JoinRequested { connection, token });

@@ -128,12 +128,11 @@ impl<G: Game> Server<G> {
     fn read_sessions(&mut self, present: Present, elapsed: Duration) {
         let mut index = 0;
         while let Some(session) = self.sessions.get_mut(index) {
+            let patience = if Some(session.connection) == self.local { Duration::MAX } else { self.config.timeout };
             let health =
                 session.read(present, elapsed, &mut self.events).and_then(|()| match session.feed.is_overloaded() {
                     true => Err(Disconnect::Overloaded),
-                    false if present.now.saturating_sub(session.last_heard) > self.config.timeout => {
-                        Err(Disconnect::TimedOut)
-                    }
+                    false if present.now.saturating_sub(session.last_heard) > patience => Err(Disconnect::TimedOut),
                     false => Ok(()),
                 });
             match (health, session.player) {

@@ -49,7 +49,7 @@ impl<G: Game> Host<G> for ServerHost<'_, G> {
     }
 
     fn has_past(&self, player: PlayerId) -> bool {
-        // A client in this process draws the newest tick.
+        // A client in this process draws the newest tick, which a sparse history lacks.
         self.session(player).is_some_and(|session| Some(session.connection) != self.local)
     }
 
@@ -100,7 +100,7 @@ impl<G: Game> Server<G> {
             sessions: &self.sessions,
             driven: &self.driven,
             compensation,
-            local: self.local,
+            local: self.local.filter(|_| self.config.ticks_per_update > 1),
             tick,
             command,
         };

@@ -73,6 +73,10 @@ impl Game for Arena {
         !actor.has(self.hidden)
     }
 
+    fn priority(&self, _: precast::Viewer<'_, Pawn>, actor: ActorRef<'_, Pawn>) -> f32 {
+        actor.get(self.mana) / 100.0
+    }
+
     fn redact(&self, body: &mut Pawn, audience: precast::Audience) {
         if audience == precast::Audience::Everyone {
             body.secret = 0;

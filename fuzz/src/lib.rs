@@ -1,0 +1,84 @@
+//! A real client and server play, while the fuzzer rewrites the messages that one of them hears.
+//!
+//! Starting from real traffic reaches deltas, verdicts and replays, which random bytes seldom do.
+
+use std::sync::LazyLock;
+
+use libfuzzer_sys::arbitrary::{self, Arbitrary};
+use precast::Rng;
+use precast::prelude::*;
+use precast::transport::{Channel, Memory, NetEvent, Transport};
+use precast_playground::{Field, Kit, Stick, rules};
+
+const FRAMES: u64 = 24;
+
+static RULES: LazyLock<(Rules<Field>, Kit)> = LazyLock::new(rules);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Victim {
+    Server,
+    Client,
+}
+
+#[derive(Debug, Arbitrary)]
+enum Edit {
+    Overwrite { at: u16, bytes: Vec<u8> },
+    Splice { at: u16, remove: u8, bytes: Vec<u8> },
+    Replace(Vec<u8>),
+    OtherChannel,
+}
+
+/// What the player does, and what is done to the messages of which frame.
+#[derive(Debug, Arbitrary)]
+pub struct Script {
+    seed: u8,
+    edits: Vec<(u8, Edit)>,
+}
+
+fn corrupt(script: &Script, frame: u64, mut event: NetEvent) -> NetEvent {
+    let NetEvent::Received(_, channel, message) = &mut event else { return event };
+    for (_, edit) in script.edits.iter().filter(|edit| u64::from(edit.0) % FRAMES == frame) {
+        let within = |at: &u16| usize::from(*at) % (message.len() + 1);
+        match edit {
+            Edit::Overwrite { at, bytes } => {
+                let at = within(at);
+                message[at..].iter_mut().zip(bytes).for_each(|(old, new)| *old = *new);
+            }
+            Edit::Splice { at, remove, bytes } => {
+                drop(message.splice(within(at)..message.len().min(within(at) + usize::from(*remove)), bytes.clone()));
+            }
+            Edit::Replace(bytes) => message.clone_from(bytes),
+            Edit::OtherChannel if *channel == Channel::Datagram => *channel = Channel::Reliable,
+            Edit::OtherChannel => *channel = Channel::Datagram,
+        }
+    }
+    event
+}
+
+pub fn play(victim: Victim, script: &Script) {
+    let ((rules, kit), mut rng) = (&*RULES, Rng::seeded(script.seed.into()));
+    let (mut up, mut down) = (Memory::new(), Memory::new());
+    down.connect(&up);
+    let mut server = Server::new(rules.clone(), ServerConfig::default().seed(0));
+    let mut client = Client::new(rules.clone(), ClientConfig::default());
+    let (there, aim) = ([0.0, 0.0, 2.0], [0.0, 0.0, 1.0]);
+    let dummy = server.spawn(kit.dummy(there));
+    for frame in 0..FRAMES {
+        let now = rules.rate().duration(2 * frame);
+        let hear = |side, event| if side == victim { corrupt(script, frame, event) } else { event };
+        std::iter::from_fn(|| down.poll()).for_each(|event| client.handle(hear(Victim::Client, event)));
+        let _refused_or_not = client.issue(kit.any_command(&mut rng, dummy, [there, aim]));
+        client.update(now, Stick { walk: [0.1, 0.0, 0.0], aim }, &mut Vec::new());
+        client.send(&mut down);
+        client.actors().for_each(|actor| _ = (client.drawn(actor.id()), client.stats()));
+        std::iter::from_fn(|| up.poll()).for_each(|event| server.handle(hear(Victim::Server, event)));
+        server.update(now);
+        server.send(&mut up);
+        while let Some(event) = server.poll_event() {
+            if let ServerEvent::Joined(player) = event {
+                server.spawn(kit.fighter().controlled_by(player));
+            }
+        }
+        server.players().for_each(|player| _ = server.stats(player));
+    }
+}

@@ -1,0 +1,115 @@
+//! A server and its host's client in one process.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::time::Duration;
+
+use crate::client::{Client, ClientConfig};
+use crate::net::{Channel, ConnectionId, NetEvent, Transport};
+use crate::server::{Server, ServerConfig};
+use crate::transport::Memory;
+use crate::world::{Game, Rules};
+
+/// The host's connection. Transports count theirs up from the bottom.
+const HOST: ConnectionId = ConnectionId::new(u64::MAX);
+
+/// One end of the host's connection, in front of the transport for everyone else.
+struct Tee<T> {
+    to_host: VecDeque<NetEvent>,
+    remote: T,
+}
+
+impl<T: Transport> Transport for Tee<T> {
+    fn poll(&mut self) -> Option<NetEvent> {
+        self.remote.poll()
+    }
+
+    fn send(&mut self, to: ConnectionId, channel: Channel, bytes: &[u8]) {
+        match to {
+            HOST => self.to_host.push_back(NetEvent::Received(HOST, channel, bytes.to_vec())),
+            _ => self.remote.send(to, channel, bytes),
+        }
+    }
+
+    fn close(&mut self, connection: ConnectionId) {
+        match connection {
+            HOST => self.to_host.push_back(NetEvent::Disconnected(HOST, "closed".to_owned())),
+            _ => self.remote.close(connection),
+        }
+    }
+}
+
+/// A listen server, or offline play: a [`Server`], and a [`Client`] for the player who hosts it.
+///
+/// The host uses the same client API as anyone else, with no added delay: a verdict comes on the frame that
+/// its tick runs, and other actors are drawn as freshly as the host's own.
+pub struct ListenServer<G: Game, T = Memory> {
+    server: Server<G>,
+    client: Client<G>,
+    link: Tee<T>,
+}
+
+impl<G: Game> ListenServer<G> {
+    /// A game that no one else can join.
+    pub fn offline(rules: Rules<G>, config: ServerConfig) -> Self {
+        Self::new(rules, config, Memory::new())
+    }
+}
+
+impl<G: Game, T: Transport> ListenServer<G, T> {
+    /// A game that others join through `transport`. The host joins in the first frames, unscreened.
+    pub fn new(rules: Rules<G>, config: ServerConfig, transport: T) -> Self {
+        let mut server = Server::new(rules.clone(), config);
+        let mut client = Client::new(rules, ClientConfig::default().for_local_server());
+        server.local = Some(HOST);
+        server.handle(NetEvent::Connected(HOST));
+        client.handle(NetEvent::Connected(HOST));
+        Self { server, client, link: Tee { to_host: VecDeque::new(), remote: transport } }
+    }
+
+    /// Runs one frame of both, and does all their receiving and sending. Poll the events of each afterwards.
+    ///
+    /// To pause an offline game, stop `now`.
+    pub fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
+        let Self { server, client, link } = self;
+        client.update(now, input.clone(), view);
+        client.send(link);
+        link.to_host.drain(..).for_each(|event| server.handle(event));
+        server.receive(link);
+        server.update(now);
+        server.send(link);
+        link.to_host.drain(..).for_each(|event| client.handle(event));
+        client.update(now, input, view);
+    }
+
+    /// The server.
+    pub fn server(&self) -> &Server<G> {
+        &self.server
+    }
+
+    /// The server, to poll, spawn and edit with.
+    pub fn server_mut(&mut self) -> &mut Server<G> {
+        &mut self.server
+    }
+
+    /// The host's client.
+    pub fn client(&self) -> &Client<G> {
+        &self.client
+    }
+
+    /// The host's client, to poll and press buttons on.
+    pub fn client_mut(&mut self) -> &mut Client<G> {
+        &mut self.client
+    }
+
+    /// The transport that others join through.
+    pub fn transport_mut(&mut self) -> &mut T {
+        &mut self.link.remote
+    }
+}
+
+impl<G: Game, T> fmt::Debug for ListenServer<G, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ListenServer").field("server", &self.server).field("client", &self.client).finish()
+    }
+}

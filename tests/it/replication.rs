@@ -1,0 +1,206 @@
+//! Bandwidth, and who sees what.
+
+use precast::Audience;
+
+use crate::support::wire::{Action, Report, Rig, bytes};
+use crate::support::*;
+
+fn bytes_in_a_second(game: &mut Match<Arena>, who: Tester) -> u64 {
+    let before = game.client(who).stats().bytes_received;
+    game.run(60);
+    game.client(who).stats().bytes_received - before
+}
+
+fn runners(game: &mut Match<Arena>, spawns: impl Iterator<Item = Spawn<Pawn>>) -> Vec<ActorId> {
+    let actors: Vec<_> = spawns.map(|spawn| game.server_mut().spawn(spawn)).collect();
+    actors.iter().for_each(|actor| game.server_mut().drive(*actor, 0.37));
+    actors
+}
+
+#[test]
+fn an_unchanged_actor_costs_nothing() {
+    let cost = |idle| {
+        let (rules, a) = arena();
+        let (mut game, me) = solo(rules, a, at(0.0));
+        (0..idle).for_each(|index| _ = game.server_mut().spawn(at(index as f32)));
+        game.run(300);
+        assert_eq!(game.client(me).actors().count(), idle + 1);
+        bytes_in_a_second(&mut game, me)
+    };
+    assert_eq!(cost(500), cost(0));
+}
+
+#[test]
+fn actors_share_a_tight_budget_by_priority_and_none_starves() {
+    let (rules, a) = arena();
+    let mut game = Match::with_config(rules.build(a).unwrap(), ServerConfig::default().bytes_per_second(6000), 0);
+    let me = game.join(Link::ping(100).loss(0.1), at(0.0));
+    let actors =
+        runners(&mut game, (0..100).map(|index| at(0.0).attribute(a.mana, if index < 10 { 800.0 } else { 100.0 })));
+    game.run(600);
+    assert!((4500..6600).contains(&bytes_in_a_second(&mut game, me)));
+    let (mut refreshed, x) =
+        (vec![0; 100], |game: &Match<Arena>, actor| game.client(me).actor(actor).unwrap().body().at[0]);
+    for _ in 0..300 {
+        let before: Vec<_> = actors.iter().map(|actor| x(&game, *actor)).collect();
+        game.step();
+        (0..100).for_each(|index| refreshed[index] += u32::from(x(&game, actors[index]) != before[index]));
+    }
+    let (favoured, rest) = refreshed.split_at(10);
+    assert!(
+        *rest.iter().min().unwrap() >= 8 && *favoured.iter().min().unwrap() > 3 * rest.iter().max().unwrap(),
+        "{refreshed:?}"
+    );
+}
+
+#[test]
+fn an_actor_that_a_key_touched_comes_with_the_verdict_whatever_the_budget() {
+    let (mut rules, a) = arena();
+    let hit = rules.ability("Hit", AbilityDef::instant(move |cx, target| Ok(_ = cx.add_base(target, a.health, -1.0))));
+    let mut game = Match::with_config(rules.build(a).unwrap(), ServerConfig::default().bytes_per_second(1), 0);
+    let (target, me) =
+        (runners(&mut game, (0..60).map(|_| at(0.0)))[30], game.join(Link::ping(100), at(0.0).grant(hit)));
+    game.run(200);
+    game.client_mut(me).activate(hit, target).unwrap();
+    for _ in 0..30 {
+        game.step();
+        assert_eq!(game.client(me).actor(target).unwrap().get(a.health), 99.0);
+    }
+}
+
+#[test]
+fn an_update_too_large_for_a_datagram_still_arrives() {
+    let (mut rules, a) = arena();
+    let mark = rules.effect("Mark", EffectDef::infinite());
+    let mut game = Match::new(rules.build(a).unwrap());
+    let me = game.join(Link::ping(200).loss(0.2), (0..200).fold(at(0.0), |spawn, _| spawn.effect(mark)));
+    game.settle();
+    assert_eq!(game.predicted(me).effects().count(), 200);
+}
+
+#[test]
+fn hidden_and_despawned_are_different_events_and_a_hidden_actor_comes_back() {
+    let (rules, a) = arena();
+    let (mut game, me) = solo(rules, a, at(0.0));
+    let (other, player) = (game.server_mut().spawn(at(1.0)), game.player(me));
+    let steps: [&dyn Fn(&mut Match<Arena>); 6] = [
+        &|_| {},
+        &|game| game.meddle(other, |cx, id| cx.add_tag(id, a.hidden)),
+        &|game| game.meddle(other, |cx, id| cx.remove_tag(id, a.hidden)),
+        &|game| game.server_mut().set_interest(player, Some(&[])),
+        &|game| game.server_mut().set_interest(player, None),
+        &|game| game.server_mut().despawn(other),
+    ];
+    game.take_events(me);
+    for step in steps {
+        step(&mut game);
+        game.settle();
+    }
+    let (appeared, hidden) = (Event::Appeared(other), Event::Hidden(other));
+    assert_eq!(
+        game.events(me),
+        [appeared.clone(), hidden.clone(), appeared.clone(), hidden, appeared, Event::Despawned(other)]
+    );
+}
+
+#[test]
+fn tags_effects_and_cues_reach_only_their_audience_and_a_hidden_modifier_still_counts() {
+    let (mut rules, a) = arena();
+    let (secret, whisper, aura) = (rules.tag("Secret"), rules.cue("Whisper"), rules.lasting_cue("Aura"));
+    let plan = rules.tag("Secret.Plan");
+    rules.tag_audience(secret, Audience::Owner);
+    rules.cue_audience(whisper, Audience::Owner);
+    rules.lasting_cue_audience(aura, Audience::Server);
+    let boost = EffectDef::infinite().modify(a.speed, Op::Multiply, 3.0).grants(plan).cue(whisper).lasting_cue(aura);
+    let boost = rules.effect("Boost", boost.audience(Audience::Server));
+    let haste = rules.effect("Haste", EffectDef::infinite().modify(a.speed, Op::Add, 1.0));
+    let haste = rules.ability("Haste", applying(haste));
+    let (mut game, me) = solo(rules, a, at(0.0).grant(haste));
+    let other = game.join(Link::ping(50), at(1.0));
+    game.meddle(game.actor(me), |cx, id| cx.apply(boost, id));
+    game.run(30);
+    for (who, is_owner) in [(me, true), (other, false)] {
+        let seen = game.client(who).actor(game.actor(me)).unwrap();
+        assert_eq!(
+            (seen.has(plan), game.count(who, is_cue(whisper)), seen.grants().count()),
+            (is_owner, is_owner.into(), is_owner.into())
+        );
+        assert_eq!((seen.get(a.speed), seen.effects().count(), seen.lasting_cues().count()), (3.0, 0, 0));
+    }
+    let before = game.corrections(me);
+    game.press(me, haste);
+    assert_eq!(game.predicted(me).get(a.speed), 6.0);
+    game.settle();
+    assert_eq!(game.corrections(me), before);
+}
+
+#[test]
+fn a_marker_planted_in_hidden_state_is_in_no_byte_that_the_client_is_sent() {
+    const MARKER: f32 = 1234.5678;
+    let marker = MARKER.to_le_bytes();
+    // With nothing hidden, each of these places must leak, or the test would prove nothing.
+    for (place, hide) in (0..8).flat_map(|place| [(place, true), (place, false)]) {
+        let (mut rules, a) = arena();
+        let audience = |narrow| if hide { narrow } else { Audience::Everyone };
+        let own = rules.attribute("Own", Attribute::new(0.0).audience(audience(Audience::Owner)));
+        let dark = rules.attribute("Dark", Attribute::new(0.0).audience(audience(Audience::Server)));
+        let (amount, cue) = (rules.amount("Amount"), rules.cue::<f32>("Cue"));
+        rules.cue_audience(cue, audience(Audience::Owner));
+        let note = rules.effect("Note", EffectDef::infinite().audience(audience(Audience::Owner)));
+        let curse = rules.effect(
+            "Curse",
+            EffectDef::infinite().every(9.0).modify(a.health, Op::Add, Magnitude::source_snapshot(own)),
+        );
+        let everyone = |cx: &mut Cx<Arena>, ()| {
+            Ok(cx.actors().map(|it| it.id()).collect::<Vec<_>>().into_iter().for_each(|id| _ = cx.body_of(id)))
+        };
+        let touch = rules.ability("Touch", AbilityDef::instant(everyone));
+        let mut rig = Rig::new(&rules.build(a).unwrap(), &at(0.0).grant(touch));
+        let rogue = rig.rogue_actor;
+        let plant = |cx: &mut Cx<Arena>| {
+            let id = cx.id();
+            match place {
+                0 => drop(cx.set_base(id, own, MARKER)),
+                1 => drop(cx.set_base(rogue, dark, MARKER)),
+                2 => drop(cx.apply_spec(cx.spec(note).with_amount(amount, MARKER), id)),
+                3 => cx.cue_on(id, cue, MARKER),
+                4 => drop((cx.set_base(id, own, MARKER), cx.apply(curse, rogue), cx.set_base(id, own, 0.0))),
+                5 => cx.body_of(if hide { id } else { rogue }).unwrap().secret = u64::from(MARKER.to_bits()),
+                6 => drop(cx.grant(if hide { id } else { rogue }, Grant::new(touch).data(&MARKER))),
+                _ => drop(cx.spawn([a.hidden].into_iter().filter(|_| hide).fold(at(MARKER), Spawn::tag))),
+            }
+            Ok(())
+        };
+        rig.server.edit(rig.honest_actor, plant).unwrap();
+        let order = rig.order(Action::Activate(touch.erase(), vec![]));
+        assert_eq!(rig.attempt(order), Some(Ok(())));
+        let mut heard = rig.heard.concat();
+        for _ in 0..10 {
+            rig.say(Report::default());
+            rig.run(1, 0.0);
+            heard.extend(rig.heard.concat());
+        }
+        // A delta may put a mask between two of the bytes.
+        let leaks =
+            heard.windows(5).any(|window| (0..5).any(|skip| [&window[..skip], &window[skip + 1..]].concat() == marker));
+        assert_eq!(leaks, !hide, "place {place}");
+    }
+}
+
+#[test]
+fn aiming_at_a_hidden_actor_is_refused_just_like_aiming_at_none() {
+    let (mut rules, a) = arena();
+    let hit = AbilityDef::instant(move |cx, targets: Vec<Option<ActorId>>| {
+        let target = cx.actor(targets[0].unwrap()).ok_or(Refusal::NoTarget)?.id();
+        Ok(_ = cx.add_base(target, a.health, -1.0))
+    });
+    let hit = rules.ability("Hit", hit);
+    let mut rig = Rig::new(&rules.build(a).unwrap(), &at(0.0).grant(hit));
+    let [hidden, gone, seen] = [at(1.0).tag(a.hidden), at(1.0), at(1.0)].map(|spawn| rig.server.spawn(spawn));
+    rig.server.despawn(gone);
+    let verdicts = [hidden, gone, seen].map(|target| {
+        let order = rig.order(Action::Activate(hit.erase(), bytes(&vec![Some(target)])));
+        rig.attempt(order).unwrap()
+    });
+    assert_eq!(verdicts, [Err(Refusal::NoTarget), Err(Refusal::NoTarget), Ok(())]);
+}
