@@ -15,6 +15,8 @@
 mod ability;
 mod actor;
 mod attribute;
+#[cfg(doctest)]
+mod book;
 mod client;
 mod codec;
 mod cue;

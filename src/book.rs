@@ -1,0 +1,46 @@
+//! Compiles and runs every snippet of the README and the book.
+
+#[doc = include_str!("../README.md")]
+mod readme {}
+
+#[doc = include_str!("../docs/abilities.md")]
+mod abilities {}
+
+#[doc = include_str!("../docs/actors.md")]
+mod actors {}
+
+#[doc = include_str!("../docs/attributes.md")]
+mod attributes {}
+
+#[doc = include_str!("../docs/callbacks.md")]
+mod callbacks {}
+
+#[doc = include_str!("../docs/cookbook.md")]
+mod cookbook {}
+
+#[doc = include_str!("../docs/effects.md")]
+mod effects {}
+
+#[doc = include_str!("../docs/getting-started.md")]
+mod getting_started {}
+
+#[doc = include_str!("../docs/hud.md")]
+mod hud {}
+
+#[doc = include_str!("../docs/keys.md")]
+mod keys {}
+
+#[doc = include_str!("../docs/lag-compensation.md")]
+mod lag_compensation {}
+
+#[doc = include_str!("../docs/networking.md")]
+mod networking {}
+
+#[doc = include_str!("../docs/sessions.md")]
+mod sessions {}
+
+#[doc = include_str!("../docs/testing.md")]
+mod testing {}
+
+#[doc = include_str!("../docs/visibility.md")]
+mod visibility {}
