@@ -23,7 +23,9 @@ mod cue;
 mod effect;
 mod id;
 mod listen;
+mod mesh;
 mod net;
+pub mod peer;
 pub mod prediction;
 pub mod prelude;
 mod presentation;
@@ -43,7 +45,7 @@ pub use ability::{Command, Ending, Flow, Grant, Overlap, Prediction, Refusal, Si
 pub use actor::{ActivationRef, ActorRef, EffectRef, GrantRef, Progress};
 pub use attribute::{Attribute, Magnitude, Op};
 pub use client::{Client, ClientConfig, ClientStats, Phase};
-pub use codec::Data;
+pub use codec::{Data, Difference};
 pub use cue::{Cue, CueInstance};
 pub use effect::{EffectDef, EffectSpec, Expiry, Impact, OnResume, Outcome, Refresh, Stacking, Status};
 pub use id::{
@@ -51,8 +53,10 @@ pub use id::{
     Erased, EventId, ExecutionId, GrantId, LastingCueId, PlayerId, ReasonId, TagId,
 };
 pub use listen::ListenServer;
+pub use mesh::{Mesh, MeshGame};
+pub use net::Disconnect;
 pub use presentation::{Event, Registrar};
-pub use protocol::{Disconnect, Message, MessageError, Seat};
+pub use protocol::{Message, MessageError, Seat};
 pub use rng::Rng;
 pub use server::{AcceptError, ConnectionStats, Server, ServerConfig, ServerEvent};
 pub use tag::TagQuery;

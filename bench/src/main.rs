@@ -1,8 +1,11 @@
 //! The benchmarks. Speed is always a ratio of two things that are timed in turn within one run.
 
+mod brawler;
+mod ggrs_peers;
 mod hits;
 mod latency;
 mod measure;
+mod peer;
 mod reconcile;
 mod relay;
 mod replicon;
@@ -24,6 +27,7 @@ enum Name {
     Server,
     Soak,
     Relay,
+    Peer,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -60,6 +64,7 @@ fn main() {
         Name::Soak if quic => soak::over_quic(seed),
         Name::Soak => soak::run(seed),
         Name::Relay => relay::run(seed),
+        Name::Peer => peer::run(seed),
         Name::World => world::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each example uses a part of it")]
 
 pub mod line;
+pub mod peers;
 pub mod picture;
 pub mod wizards;
 

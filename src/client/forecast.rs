@@ -7,21 +7,14 @@ use std::num::NonZeroUsize;
 use super::stepper::{ClientHost, Predicted, Reads, Setting, Stepper};
 use crate::ability::{Command, Issued, Refusal};
 use crate::actor::Actor;
-use crate::codec::Payload;
+use crate::codec::Sampled;
 use crate::id::PlayerId;
-use crate::prediction::{PredictionKey, Standing};
+use crate::prediction::PredictionKey;
 use crate::presentation::Presenter;
 use crate::protocol::COMMANDS_PENDING;
 use crate::reconcile::Buffer;
 use crate::tick::{Lag, Moment, Tick};
 use crate::world::{COMMANDS_PER_TICK, Cx, Game, Handled, Work, World};
-
-/// An input, and the bytes that the server will read it from.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Sampled<I> {
-    pub(super) value: I,
-    pub(super) bytes: Payload,
-}
 
 /// What the player gave for one tick.
 pub(super) struct Frame<I> {
@@ -111,7 +104,7 @@ impl<G: Game> Forecast<G> {
         let pushed = buffer.push(tick, Frame { input, earlier_input, lag }, open);
         debug_assert!(pushed.is_ok(), "{pushed:?}");
         stepper.commands(open, commands, &last_input.value, true);
-        presenter.report_faults(work);
+        presenter.report_faults(work.faults.drain(..));
     }
 
     fn prepare(
@@ -129,10 +122,7 @@ impl<G: Game> Forecast<G> {
         }
         let mut issued =
             self.open.world.issue(setting.player(), self.issued + 1, Lag::between(claim, stamp), command)?;
-        // The server need not remember a parent that it has confirmed already.
-        issued
-            .awaits
-            .take_if(|parent| matches!(presenter.ledger.standing(*parent), Standing::Confirmed | Standing::Unknown));
+        presenter.forget_settled_parent(&mut issued);
         Ok(issued)
     }
 
@@ -147,7 +137,7 @@ impl<G: Game> Forecast<G> {
         let (issued, present) = (self.prepare(setting, presenter, command, claim)?, self.tick());
         let mut stepper = Stepper { setting, presenter, work: &mut self.work, reads: &mut self.reads, present };
         let handled = stepper.command(&mut self.open, &issued, &self.last_input.value);
-        presenter.report_faults(&mut self.work);
+        presenter.report_faults(self.work.faults.drain(..));
         handled.result()?;
         let key = issued.key(setting.welcome.origin);
         self.issued = issued.number;

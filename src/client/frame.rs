@@ -3,17 +3,16 @@
 use std::time::Duration;
 
 use super::comparison::Finding;
-use super::forecast::Sampled;
 use super::stepper::Setting;
 use super::uplink::PACKETS_PER_FRAME;
 use super::{Client, Phase};
-use crate::codec::{self, CodecError, Payload, Screen};
+use crate::codec::Sampled;
 use crate::cue::Cue;
-use crate::net::Channel;
+use crate::net::{Channel, Disconnect};
 use crate::presentation::{Event, Sight};
-use crate::protocol::{Disconnect, INPUT_LIMIT};
+use crate::protocol::INPUT_LIMIT;
 use crate::tick::{Moment, Tick};
-use crate::world::{Fault, Game};
+use crate::world::{Fault, Game, Machine};
 
 /// When a frame closes more ticks than this, a command that is still unsent is moved up to the last.
 const HITCH: u64 = 2;
@@ -32,17 +31,6 @@ macro_rules! setting {
     };
 }
 pub(super) use setting;
-
-impl<I: codec::Data> Sampled<I> {
-    /// `input` as the server will read it.
-    pub(super) fn new(input: &I) -> Result<Self, CodecError> {
-        let bytes = Payload::encode(input)?;
-        match bytes.bytes().len() {
-            size if size > INPUT_LIMIT => Err(CodecError::TooLarge { size, limit: INPUT_LIMIT }),
-            _ => Ok(Self { value: codec::decode_screened(bytes.bytes(), Screen::finite())?, bytes }),
-        }
-    }
-}
 
 impl<G: Game> Client<G> {
     /// Runs one frame: takes in what has arrived, corrects the prediction, runs the ticks that are due with
@@ -104,7 +92,10 @@ impl<G: Game> Client<G> {
     fn reconcile(&mut self, rejections: u64) {
         let (Some(player), truth) = (self.player(), self.replica.world.tick) else { return };
         if !std::mem::take(&mut self.has_news) {
-            return self.config.always_replay.then(|| self.replay()).unwrap_or(());
+            if self.config.always_replay {
+                self.replay();
+            }
+            return;
         }
         while self.forecast.commands.pop_front_if(|command| command.number <= self.handled).is_some() {}
         self.forecast.reads.forget(truth);
@@ -118,7 +109,7 @@ impl<G: Game> Client<G> {
         } else {
             self.forecast.buffer.acknowledge(truth);
         }
-        self.presenter.conclude(&self.replica.world);
+        self.presenter.conclude(&self.replica.world, Machine::Client(player));
         if matches!(finding, Finding::Wrong(_)) || self.presenter.rejections > rejections {
             self.stats.corrections += 1;
             tracing::debug!(tick = %truth, ?finding, "correction");
@@ -149,10 +140,8 @@ impl<G: Game> Client<G> {
         if target.since(self.tick()) > HITCH && self.forecast.restamp(self.uplink.commands_sent, target) {
             self.replay();
         }
-        let input = Sampled::new(input).unwrap_or_else(|error| {
-            let fault = Fault::BadData { what: "the input".to_owned(), cause: error.to_string() };
-            tracing::error!(%fault);
-            self.presenter.events.offer(Event::Fault(fault));
+        let input = Sampled::new(input, INPUT_LIMIT).unwrap_or_else(|error| {
+            self.presenter.report_faults([Fault::BadData { what: "the input".to_owned(), cause: error.to_string() }]);
             self.forecast.last_input.clone()
         });
         while self.tick() < target {

@@ -22,13 +22,13 @@ use self::frame::setting;
 use self::stepper::Setting;
 use crate::ability::{Command, Refusal};
 use crate::actor::ActorRef;
-use crate::codec::{self, Data};
+use crate::codec::{self, Data, Sampled};
 use crate::cue::Cue;
 use crate::id::{AbilityId, ActorId, PlayerId};
 use crate::net::{self, Channel, ConnectionId, Outbox, Transport};
 use crate::prediction::{Callback, PredictionKey, UnknownKey};
 use crate::presentation::{Changes, Event, Presenter, Registrar};
-use crate::protocol::{Encoded, Message, MessageError, Seat, Up, Welcome};
+use crate::protocol::{Encoded, INPUT_LIMIT, Message, MessageError, Seat, Up, Welcome};
 use crate::tick::{Moment, Tick};
 use crate::world::{Game, Rules};
 
@@ -82,7 +82,7 @@ pub struct Client<G: Game> {
     phase: Phase,
     connection: Option<ConnectionId>,
     welcome: Option<Welcome>,
-    inbox: session::Inbox,
+    inbox: net::Inbox,
     outbox: Outbox,
     uplink: uplink::Uplink,
     clock: clock::Clock,
@@ -115,7 +115,7 @@ impl<G: Game> Client<G> {
             phase: Phase::Joining,
             connection: None,
             welcome: None,
-            inbox: session::Inbox::default(),
+            inbox: net::Inbox::default(),
             outbox: Outbox::default(),
             uplink: uplink::Uplink::default(),
             clock,
@@ -126,7 +126,7 @@ impl<G: Game> Client<G> {
             has_news: false,
             forecast: forecast::Forecast::new(
                 horizon,
-                forecast::Sampled::new(&G::Input::default()).unwrap_or_default(),
+                Sampled::new(&G::Input::default(), INPUT_LIMIT).unwrap_or_default(),
             ),
             comparison: comparison::Comparison::new(),
             drawing: drawing::Drawing::new(),

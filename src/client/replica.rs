@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
-use crate::protocol::{BASES_KEPT, Base, Departure, Disconnect, Encoded, Entries, Update};
+use crate::net::Disconnect;
+use crate::protocol::{BASES_KEPT, Base, Departure, Encoded, Entries, Update};
 use crate::tick::Tick;
 use crate::world::{Game, Rules, World};
 

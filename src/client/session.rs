@@ -1,50 +1,12 @@
 //! The client's end of the connection: the handshake, what arrives, and how it ends.
 
-use std::collections::VecDeque;
-
 use super::{Client, Phase};
 use crate::codec;
-use crate::net::{Channel, ConnectionId, MAX_DATAGRAM, MAX_RELIABLE, NetEvent};
+use crate::net::{self, Channel, ConnectionId, Disconnect, Inbox, NetEvent};
 use crate::presentation::Event;
-use crate::protocol::{self, Disconnect, Down, Echo, Hello, Up, Update, VERSION, Welcome};
+use crate::protocol::{Down, Echo, Hello, Up, Update, Welcome};
 use crate::tick::Tick;
 use crate::world::Game;
-
-/// What has arrived and waits for the next update.
-#[derive(Debug, Default)]
-pub(super) struct Inbox {
-    reliable: VecDeque<Vec<u8>>,
-    reliable_bytes: usize,
-    datagrams: VecDeque<Vec<u8>>,
-    ended: Option<Disconnect>,
-}
-
-impl Inbox {
-    /// Each update holds all that is unacknowledged, so after a freeze only the newest matter.
-    const DATAGRAMS: usize = 64;
-    const RELIABLE_BYTES: usize = 4 * MAX_RELIABLE;
-    /// What a queued message costs beside its bytes.
-    const OVERHEAD: usize = 64;
-
-    fn accept(&mut self, channel: Channel, bytes: Vec<u8>) {
-        match channel {
-            _ if self.ended.is_some() => {}
-            Channel::Datagram if bytes.len() <= MAX_DATAGRAM => {
-                self.datagrams.drain(..self.datagrams.len().saturating_sub(Self::DATAGRAMS - 1));
-                self.datagrams.push_back(bytes);
-            }
-            Channel::Reliable if bytes.len() <= MAX_RELIABLE => {
-                self.reliable_bytes += bytes.len() + Self::OVERHEAD;
-                self.reliable.push_back(bytes);
-                self.ended = (self.reliable_bytes > Self::RELIABLE_BYTES).then_some(Disconnect::Overloaded);
-            }
-            _ => {
-                self.ended =
-                    Some(Disconnect::malformed(format_args!("{} bytes is too large for its channel", bytes.len())))
-            }
-        }
-    }
-}
 
 impl<G: Game> Client<G> {
     /// Takes one event from the transport. It has no effect until the next [`update`](Self::update).
@@ -60,7 +22,7 @@ impl<G: Game> Client<G> {
                     seat: self.config.seat,
                 };
                 self.outbox.push(connection, Channel::Reliable, |out| {
-                    protocol::greeting(out);
+                    net::greeting(out);
                     codec::put(&hello, out);
                 });
             }
@@ -77,10 +39,9 @@ impl<G: Game> Client<G> {
 
     /// Reads all that has arrived. Returns whether there was anything.
     pub(super) fn read_inbox(&mut self) -> Result<bool, Disconnect> {
-        let any = !self.inbox.reliable.is_empty() || !self.inbox.datagrams.is_empty();
+        let any = self.inbox.has_messages();
         let mut newest = None;
-        self.inbox.reliable_bytes = 0;
-        while let Some(bytes) = self.inbox.reliable.pop_front() {
+        for bytes in self.inbox.take_reliable() {
             match self.welcome {
                 Some(welcome) => newest = self.read(welcome, Channel::Reliable, &bytes)?.or(newest),
                 None => self.read_welcome(&bytes)?,
@@ -98,11 +59,7 @@ impl<G: Game> Client<G> {
     }
 
     fn read_welcome(&mut self, bytes: &[u8]) -> Result<(), Disconnect> {
-        let (server, rest) = protocol::read_greeting(bytes)?;
-        if server != VERSION {
-            return Err(Disconnect::OtherVersion { client: VERSION, server });
-        }
-        let welcome = codec::decode::<Result<Welcome, Disconnect>>(rest)??;
+        let welcome = codec::decode::<Result<Welcome, Disconnect>>(net::read_greeting(bytes)?)??;
         self.clock.ticks_per_update = welcome.ticks_per_update.into();
         self.welcome = Some(welcome);
         Ok(())

@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 use super::drawing::Drawing;
 use crate::ability::Issued;
 use crate::actor::Actor;
-use crate::cue::Cue;
-use crate::id::{ActorId, Audience, PlayerId};
+use crate::id::{ActorId, PlayerId};
 use crate::prediction::KeyId;
 use crate::presentation::Presenter;
 use crate::protocol::Welcome;
@@ -136,7 +135,7 @@ impl<G: Game> Host<G> for ClientHost<'_, G> {
         self.setting.drawing.probe(self.setting.rules.game(), self.setting.player(), self.claim, probe);
     }
 
-    fn takes_callbacks(&self, key: Option<KeyId>, cause: u64) -> bool {
+    fn takes_callbacks(&self, _: Option<PlayerId>, key: Option<KeyId>, cause: u64) -> bool {
         self.presenter.takes_callbacks(key, cause)
     }
 }
@@ -159,16 +158,12 @@ impl<G: Game> Stepper<'_, G> {
         step: impl FnOnce(&mut Cx<G>) -> T,
     ) -> T {
         let (Self { setting, present, .. }, tick) = (&*self, world.tick + 1);
-        let (setting, present, defs) = (*setting, *present, setting.rules.defs());
+        let (setting, present) = (*setting, *present);
         let host =
             ClientHost { setting, presenter: self.presenter, reads: RefCell::new(self.reads), input, tick, claim };
         let value = step(&mut Cx::new(setting.rules, world, self.work, &host));
-        self.presenter.absorb(self.work, tick, |cue| {
-            let owned = world.get(cue.target).is_some_and(|actor| actor.roles.owner == Some(setting.player()));
-            let heard =
-                defs.cues.get(cue.id.index())?.includes(if owned { Audience::Owner } else { Audience::Everyone });
-            heard.then(|| Cue { age: defs.rate.duration(present.since(cue.tick)), ..cue })
-        });
+        self.presenter
+            .absorb(&mut self.work.records, tick, |cue| setting.rules.hear(cue, setting.player(), world, present));
         value
     }
 

@@ -1,15 +1,19 @@
 //! Values to bytes and back. This is the one module that names bincode.
 
+mod fields;
 mod guard;
 mod payload;
+mod sampled;
 
 use bincode::config::{self, Configuration, Limit, LittleEndian, Varint};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use fields::Difference;
 pub(crate) use guard::Screen;
 pub(crate) use payload::Payload;
+pub(crate) use sampled::Sampled;
 
 /// bincode counts decoded sizes against this. The guard is what ties memory to the input's length.
 const DECODED_LIMIT: usize = 1 << 28;

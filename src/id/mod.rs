@@ -75,6 +75,18 @@ impl fmt::Display for ActorId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PlayerId(pub(crate) u64);
 
+impl PlayerId {
+    /// The id with this number. A server numbers its own players. Peers bring their ids, say from a lobby.
+    pub const fn new(number: u64) -> Self {
+        Self(number)
+    }
+
+    /// This id's number.
+    pub const fn get(self) -> u64 {
+        self.0
+    }
+}
+
 impl fmt::Display for PlayerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "player {}", self.0)

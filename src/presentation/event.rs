@@ -5,8 +5,10 @@ use crate::cue::{Cue, CueInstance};
 use crate::id::{
     AbilityId, ActivationId, ActorId, AttributeId, EffectHandle, EffectId, Erased, LastingCueId, PlayerId, TagId,
 };
+use crate::net::Disconnect;
+use crate::peer::PeerEvent;
 use crate::prediction::{KeyId, PredictionKey, Verdict};
-use crate::protocol::{Disconnect, Message};
+use crate::protocol::Message;
 use crate::world::Fault;
 
 /// Something for the game to show or act on. Poll them all once a frame.
@@ -91,6 +93,8 @@ pub enum Event {
     AbilityEnded(ActorId, AbilityId<Erased>, ActivationId),
     /// One of the game's own messages.
     Message(Message),
+    /// News of the other peers of a [`Mesh`](crate::Mesh).
+    Peer(PeerEvent),
     /// A mistake in the game's code.
     Fault(Fault),
 }

@@ -12,12 +12,12 @@ pub(crate) use changes::{Changes, Sight};
 pub use event::Event;
 pub use registrar::Registrar;
 
-use crate::ability::Refusal;
+use crate::ability::{Issued, Refusal};
 use crate::cue::{Cue, CueInstance};
 use crate::prediction::{KeyId, Ledger, Recent, Standing};
 use crate::queue::Queue;
 use crate::tick::Tick;
-use crate::world::{Game, Gate, Record, ViewsOf, WindowRecord, Work, World};
+use crate::world::{Fault, Game, Gate, Machine, Record, ViewsOf, WindowRecord, World};
 
 /// A key or cue that was predicted and is not settled.
 #[derive(Clone, Copy, Debug)]
@@ -71,6 +71,13 @@ impl<G: Game> Presenter<G> {
         }
     }
 
+    /// Whoever rules on `command` then need not remember a parent that was confirmed long ago.
+    pub(crate) fn forget_settled_parent(&self, command: &mut Issued) {
+        command
+            .awaits
+            .take_if(|parent| matches!(self.ledger.standing(*parent), Standing::Confirmed | Standing::Unknown));
+    }
+
     /// Takes everything from `tick` on out of the prediction, ahead of a replay. It settles nothing.
     pub(crate) fn unwind(&mut self, tick: Tick) {
         for guess in self.keys.values_mut().chain(self.cues.values_mut()).filter(|guess| guess.tick >= tick) {
@@ -79,8 +86,8 @@ impl<G: Game> Presenter<G> {
     }
 
     /// Takes in what a step did while it produced `tick`. `hear` returns a cue if this player is to be shown it.
-    pub(crate) fn absorb(&mut self, work: &mut Work<G>, tick: Tick, hear: impl Fn(Cue) -> Option<Cue>) {
-        for record in work.records.drain(..) {
+    pub(crate) fn absorb(&mut self, records: &mut Vec<Record<G>>, tick: Tick, hear: impl Fn(Cue) -> Option<Cue>) {
+        for record in records.drain(..) {
             match record {
                 Record::Window(window) if window.refusal.is_none() => self.predict_key(window, tick),
                 Record::Cue { cue, key, gate } => {
@@ -113,8 +120,8 @@ impl<G: Game> Presenter<G> {
         }
     }
 
-    pub(crate) fn report_faults(&mut self, work: &mut Work<G>) {
-        for fault in work.faults.drain(..) {
+    pub(crate) fn report_faults(&mut self, faults: impl IntoIterator<Item = Fault>) {
+        for fault in faults {
             tracing::error!(%fault);
             self.events.offer(Event::Fault(fault));
         }
@@ -145,11 +152,13 @@ impl<G: Game> Presenter<G> {
 
     /// Rejects the derived keys, and cancels the cues, that `truth` shows can no longer happen.
     /// Verdicts and cues must be complete up to its tick.
-    pub(crate) fn conclude(&mut self, truth: &World<G::Body>) {
+    pub(crate) fn conclude(&mut self, truth: &World<G::Body>, machine: Machine) {
         let lapsed = |ledger: &Ledger<_, _>, guess: &Guess| {
             let under = guess.under.map(|key| ledger.standing(key));
             // What a window or a wait leads to is decided by its key and gate. For the rest, the tick must pass too.
-            let decided = !guess.live && under.is_some() && !matches!(guess.gate, Gate::Beat { .. });
+            // A peer runs other players' keys too, whose standing it does not keep, so it always waits for the tick.
+            let decided =
+                machine != Machine::Peer && !guess.live && under.is_some() && !matches!(guess.gate, Gate::Beat { .. });
             matches!(under, Some(Standing::Rejected(_)))
                 || (under != Some(Standing::Pending)
                     && (decided || guess.tick <= truth.tick)

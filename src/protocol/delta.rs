@@ -9,9 +9,9 @@
 //!
 //! The top bit of a section's first byte tells the two apart.
 
-use super::Disconnect;
 use super::sections::{ACTOR_LIMIT, Encoded, SECTIONS};
 use crate::id::ActorId;
+use crate::net::Disconnect;
 
 const NAMED_BASE: u8 = 1 << SECTIONS;
 const SPLICE: u8 = 0x80;

@@ -4,34 +4,17 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Disconnect, Message, Seat};
+use super::{Message, Seat};
 use crate::ability::{Issued, Refusal};
 use crate::codec::Payload;
 use crate::cue::Cue;
 use crate::id::ActorId;
+use crate::net::Disconnect;
 use crate::prediction::{KeyId, Origin};
 use crate::tick::{Lag, Moment, Tick};
 
-/// Raised whenever the bytes of any message, or the result of any step, change.
-pub(crate) const VERSION: u16 = 1;
-
 /// The most bytes that one tick's input may take.
 pub(crate) const INPUT_LIMIT: usize = 128;
-
-const MAGIC: &[u8] = b"precast";
-
-/// How each side's first message begins. This never changes, so any two versions can tell that they differ.
-pub(crate) fn greeting(out: &mut Vec<u8>) {
-    out.extend_from_slice(MAGIC);
-    out.extend_from_slice(&VERSION.to_le_bytes());
-}
-
-/// The other side's version, and the rest of its first message.
-pub(crate) fn read_greeting(bytes: &[u8]) -> Result<(u16, &[u8]), Disconnect> {
-    let parts = bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
-    let (version, rest) = parts.ok_or_else(|| Disconnect::malformed("the first message is not a precast greeting"))?;
-    Ok((u16::from_le_bytes(*version), rest))
-}
 
 /// Follows the client's greeting.
 #[derive(Debug, Serialize, Deserialize)]

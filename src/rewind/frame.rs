@@ -172,9 +172,9 @@ impl<K: Copy + Ord> Frame<K> {
             });
             for bit in set_bits(near) {
                 let (block, mut enters, mut leaves) = (&blocks[bit / LANES], 0.0, limit);
-                for axis in 0..3 {
-                    let middle = (block.centre[axis][bit % LANES] - path.origin[axis]) * inverse[axis];
-                    let half = (block.half[axis][bit % LANES] + path.margin) * inverse[axis].abs();
+                for (axis, inverse) in inverse.into_iter().enumerate() {
+                    let middle = (block.centre[axis][bit % LANES] - path.origin[axis]) * inverse;
+                    let half = (block.half[axis][bit % LANES] + path.margin) * inverse.abs();
                     (enters, leaves) = (most(enters, middle - half), least(leaves, middle + half));
                 }
                 if enters <= leaves {

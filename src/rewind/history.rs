@@ -11,6 +11,8 @@ use super::pose::Placement;
 use super::{Clamp, Hit, Latency, Level, Outline, Pose, Probe, RewindError, Rig, Trace};
 use crate::tick::{Moment, Tick};
 
+type Between<'a, K> = (&'a Frame<K>, Option<&'a Frame<K>>, f32);
+
 /// How a body got from its last capture to this one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -162,7 +164,7 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
     }
 
     /// The frames on either side of `moment`, and how far it is from the first to the second.
-    fn around(&self, moment: Moment) -> Option<(&Frame<K>, Option<&Frame<K>>, f32)> {
+    fn around(&self, moment: Moment) -> Option<Between<'_, K>> {
         let (oldest, tick) = (self.frames.front()?, moment.tick());
         if tick < oldest.tick {
             return self.has_dropped.then_some((oldest, None, 0.0));

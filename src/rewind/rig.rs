@@ -91,7 +91,8 @@ impl Hull {
         for (a, b) in (0..self.points.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
             let shared: Vec<_> =
                 (0..self.planes.len()).filter(|plane| touches[a][*plane] && touches[b][*plane]).collect();
-            if shared.iter().any(|plane| self.planes[*plane].0.cross(self.planes[shared[0]].0).length() > 1e-4) {
+            // Planes are one face if they touch the same points, however small the angle between them.
+            if shared.iter().any(|plane| touches.iter().any(|point| point[*plane] != point[shared[0]])) {
                 self.edges.push([self.points[a], self.points[b]]);
                 shared.into_iter().for_each(|plane| sides[plane] += 1);
             }

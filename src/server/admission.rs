@@ -8,9 +8,9 @@ use super::session::Session;
 use super::{Server, ServerEvent};
 use crate::codec;
 use crate::id::{ActorId, PlayerId};
-use crate::net::{Channel, ConnectionId, NetEvent};
+use crate::net::{self, Channel, ConnectionId, Disconnect, NetEvent};
 use crate::prediction::Origin;
-use crate::protocol::{self, Disconnect, Down, Hello, Seat, VERSION, Welcome};
+use crate::protocol::{Down, Hello, Seat, Welcome};
 use crate::world::Game;
 
 const TOKEN_LIMIT: usize = 4096;
@@ -123,10 +123,7 @@ impl<G: Game> Server<G> {
     }
 
     fn read_hello(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), Disconnect> {
-        let (client, rest) = protocol::read_greeting(bytes)?;
-        if client != VERSION {
-            return Err(Disconnect::OtherVersion { client, server: VERSION });
-        }
+        let rest = net::read_greeting(bytes)?;
         let Hello { fingerprint, token, seat } = codec::decode(rest)?;
         if fingerprint != self.rules.fingerprint() {
             return Err(Disconnect::OtherRules);
@@ -185,7 +182,7 @@ impl<G: Game> Server<G> {
     fn answer(&mut self, connection: ConnectionId, answer: Result<Welcome, Disconnect>) {
         self.door.handshakes.remove(&connection);
         self.outbox.push(connection, Channel::Reliable, |out| {
-            protocol::greeting(out);
+            net::greeting(out);
             codec::put(&answer, out);
         });
     }

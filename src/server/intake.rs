@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use super::ConnectionStats;
 use crate::ability::Issued;
 use crate::codec::{self, Data, Screen};
-use crate::protocol::{COMMANDS_PENDING, Disconnect, INPUT_LIMIT, Report};
+use crate::net::Disconnect;
+use crate::protocol::{COMMANDS_PENDING, INPUT_LIMIT, Report};
 use crate::tick::{Lag, Tick};
 
 pub(super) struct Intake<I> {

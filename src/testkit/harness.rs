@@ -27,7 +27,7 @@ pub struct Tester(pub(super) usize);
 pub(super) enum Network {
     Memory(Memory),
     #[cfg(feature = "quic")]
-    Quic(Quic, Trust),
+    Quic(Box<Quic>, Trust),
 }
 
 impl Network {
@@ -102,7 +102,7 @@ impl<G: Game> Match<G> {
         let identity = Identity::self_signed()?;
         let server = Quic::listen((std::net::Ipv4Addr::LOCALHOST, 0).into(), &identity)?;
         Ok(Self {
-            network: Network::Quic(server, Trust::pinned(identity.fingerprint())),
+            network: Network::Quic(Box::new(server), Trust::pinned(identity.fingerprint())),
             ..Self::with_config(rules, config, seed)
         })
     }

@@ -27,7 +27,11 @@
 
 mod harness;
 mod inspect;
+#[cfg(feature = "quic")]
+mod loopback;
+mod switchboard;
 
 pub use harness::{Match, Tester};
+pub use switchboard::{Socket, Switchboard};
 
 pub use crate::transport::Link;

@@ -1,10 +1,15 @@
 //! What the step needs from whoever runs it.
 
+use std::cell::RefCell;
+
 use super::{Game, World};
 use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
+use crate::peer::Query;
 use crate::prediction::KeyId;
 use crate::rewind::Probe;
+
+pub(crate) type Queries<I> = RefCell<Vec<(PlayerId, Query<I>)>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Machine {
@@ -12,6 +17,8 @@ pub(crate) enum Machine {
     Server,
     /// Runs the actors that this player owns.
     Client(PlayerId),
+    /// Runs every actor, as every other peer does.
+    Peer,
 }
 
 pub(crate) trait Host<G: Game> {
@@ -19,6 +26,11 @@ pub(crate) trait Host<G: Game> {
 
     /// The input for `actor` on this tick, if it has one.
     fn input(&self, actor: &Actor<G::Body>) -> Option<&G::Input>;
+
+    /// Where to note what the step learns of each player's input, if a rollback depends on that.
+    fn queries(&self) -> Option<&Queries<G::Input>> {
+        None
+    }
 
     /// Whether `player` may name `actor` in a command's arguments.
     fn may_name(&self, world: &World<G::Body>, player: PlayerId, actor: &Actor<G::Body>) -> bool {
@@ -38,14 +50,19 @@ pub(crate) trait Host<G: Game> {
     }
 
     /// Whether `player` sees other actors in the past.
-    fn has_past(&self, player: PlayerId) -> bool;
+    fn has_past(&self, player: PlayerId) -> bool {
+        let _ = player;
+        false
+    }
 
     /// Tests the actors as `player` saw them for the input or command that is running.
-    fn probe_past(&self, player: PlayerId, probe: &mut Probe<'_, ActorId>);
+    fn probe_past(&self, player: PlayerId, probe: &mut Probe<'_, ActorId>) {
+        let _ = (player, probe);
+    }
 
-    /// Whether a callback registered now counts. `key` is `None` outside a window.
-    fn takes_callbacks(&self, key: Option<KeyId>, cause: u64) -> bool {
-        let _ = (key, cause);
+    /// Whether a callback registered now counts. `sponsor` predicts it, and `key` is `None` outside a window.
+    fn takes_callbacks(&self, sponsor: Option<PlayerId>, key: Option<KeyId>, cause: u64) -> bool {
+        let _ = (sponsor, key, cause);
         false
     }
 }

@@ -20,7 +20,7 @@ pub use cx::{Cx, Execution};
 pub use fault::Fault;
 pub use game::{Game, Viewer};
 pub(crate) use game::{GameCallback, ViewsOf};
-pub(crate) use host::{Host, Machine};
+pub(crate) use host::{Host, Machine, Queries};
 pub(crate) use record::{Gate, Record, WindowRecord};
 pub use rules::{Named, Rules};
 pub use spawn::Spawn;

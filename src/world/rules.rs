@@ -4,11 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::ability::Code;
-use super::{Cx, Execution, Game, RulesBuilder};
+use super::{Cx, Execution, Game, RulesBuilder, World};
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef, Definitions};
+use crate::cue::Cue;
 use crate::id::{
-    AbilityId, AmountId, AttributeId, Audience, CooldownId, CueId, EffectId, EventId, LastingCueId, ReasonId, TagId,
+    AbilityId, AmountId, AttributeId, Audience, CooldownId, CueId, EffectId, EventId, LastingCueId, PlayerId, ReasonId,
+    TagId,
 };
 use crate::tick::{Tick, TickRate};
 
@@ -73,6 +75,14 @@ impl<G: Game> Rules<G> {
         into.project_from(actor, self.defs(), viewer);
         into.body.clone_from(&actor.body);
         self.game().redact(&mut into.body, viewer);
+    }
+
+    /// `cue` as `player` is shown it at `now`, if they are in its audience.
+    pub(crate) fn hear(&self, cue: Cue, player: PlayerId, world: &World<G::Body>, now: Tick) -> Option<Cue> {
+        let owned = world.get(cue.target).is_some_and(|actor| actor.roles.owner == Some(player));
+        let audience = self.defs().cues.get(cue.id.index())?;
+        let heard = audience.includes(if owned { Audience::Owner } else { Audience::Everyone });
+        heard.then(|| Cue { age: self.rate().duration(now.since(cue.tick)), ..cue })
     }
 
     pub(crate) fn view<'a>(&'a self, state: &'a Actor<G::Body>, now: Tick) -> ActorRef<'a, G::Body> {

@@ -1,29 +1,41 @@
 //! A set of actors at one tick.
 
+use serde::{Deserialize, Serialize};
+
 use crate::actor::{Actor, Definitions};
 use crate::effect::Applied;
 use crate::id::{ActorId, PlayerId};
 use crate::tick::Tick;
 
 /// Actors are kept in order of id, which is also the order in which they are stepped.
-#[derive(Debug)]
-#[expect(clippy::vec_box, reason = "an actor is large, and spawns insert in the middle")]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct World<B> {
     pub(crate) tick: Tick,
     /// The ids again, close together for searching.
     ids: Vec<ActorId>,
+    /// Boxed, because an actor is large and spawns insert in the middle.
     actors: Vec<Box<Actor<B>>>,
     /// Sorted pairs of a source and a target that may hold an effect which follows it.
     /// A pair too many is harmless, so a rollback leaves them alone.
     links: Vec<(ActorId, ActorId)>,
+    #[serde(skip)]
     pub(super) untidy: bool,
     /// Storage to reuse.
+    #[serde(skip, default = "Vec::new")]
     spare: Vec<Box<Actor<B>>>,
 }
 
 impl<B> World<B> {
     pub(crate) fn new(tick: Tick) -> Self {
         Self { tick, ids: Vec::new(), actors: Vec::new(), links: Vec::new(), untidy: false, spare: Vec::new() }
+    }
+
+    /// Whether a world that was read from bytes keeps what the step relies on.
+    pub(crate) fn is_sound(&self, defs: &Definitions) -> bool {
+        self.ids.iter().copied().eq(self.iter().map(|actor| actor.id))
+            && self.ids.is_sorted_by(|a, b| a < b)
+            && self.links.is_sorted()
+            && self.iter().all(|actor| actor.attributes.len() == defs.attributes.len())
     }
 
     pub(crate) fn ids(&self) -> &[ActorId] {
@@ -164,7 +176,6 @@ impl<B: Clone> World<B> {
     }
 }
 
-#[expect(clippy::vec_box, reason = "see `World`")]
 fn reuse<B: Clone>(spare: &mut Vec<Box<Actor<B>>>, source: &Actor<B>) -> Box<Actor<B>> {
     match spare.pop() {
         Some(mut actor) => {

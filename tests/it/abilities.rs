@@ -114,7 +114,13 @@ fn whichever_of_several_waits_comes_first_wakes_the_ability() {
             step.after(ticks(30)).until_event(poke).until_release().until_tag(marked).until_change(a.health)
         };
         let wait = rules.ability("Wait", on_wake(wait));
-        let mark = rules.ability("Mark", AbilityDef::instant(move |cx, ()| Ok(cx.add_tag(cx.id(), marked))));
+        let mark = rules.ability(
+            "Mark",
+            AbilityDef::instant(move |cx, ()| {
+                cx.add_tag(cx.id(), marked);
+                Ok(())
+            }),
+        );
         let hurt = rules.ability("Hurt", nothing().cost(a.health, 1.0));
         let (mut game, me) = solo(rules, a, at(0.0).grant(wait).grant(mark).grant(hurt));
         game.press(me, wait);
@@ -156,8 +162,14 @@ fn a_repeating_wait_keeps_six_hundred_rounds_a_minute_at_any_tick_rate() {
 fn an_event_triggers_an_ability_under_a_dependent_key_that_falls_with_its_parent() {
     let (mut rules, a) = arena();
     let struck = rules.event::<f32>("Struck");
-    let strike = rules
-        .ability("Strike", AbilityDef::instant(move |cx, ()| Ok(cx.send(cx.id(), struck, 7.0))).blocked_by(a.stunned));
+    let strike = rules.ability(
+        "Strike",
+        AbilityDef::instant(move |cx, ()| {
+            cx.send(cx.id(), struck, 7.0);
+            Ok(())
+        })
+        .blocked_by(a.stunned),
+    );
     let proc = AbilityDef::instant(move |cx, heal: f32| Ok(_ = cx.add_base(cx.id(), a.health, heal)));
     let proc = rules.ability("Proc", proc.triggered_by(struck));
     let (mut game, me) = solo(rules, a, at(0.0).grant(strike).grant(proc));
@@ -213,7 +225,10 @@ fn tags_are_counted_and_a_count_from_an_effect_cannot_be_removed_by_hand() {
 #[test]
 fn two_grants_of_one_ability_have_their_own_level_data_and_cooldown() {
     let (mut rules, a) = arena();
-    let shoot = AbilityDef::instant(|cx, ()| Ok(cx.set_data(&(cx.data::<u8>().unwrap() - 1))));
+    let shoot = AbilityDef::instant(|cx, ()| {
+        cx.set_data(&(cx.data::<u8>().unwrap() - 1));
+        Ok(())
+    });
     let rifle = rules.ability("Rifle", shoot.cooldown(secs(1.0)).cost(a.mana, Magnitude::by_level([1.0, 10.0])));
     let (mut game, me) =
         solo(rules, a, at(0.0).grant(Grant::new(rifle).data(&30u8)).grant(Grant::new(rifle).level(2).data(&5u8)));
@@ -313,8 +328,13 @@ fn a_buffered_press_runs_on_the_first_tick_that_it_can() {
 fn cooldown_reduction_shortens_a_cooldown_and_a_reset_ends_it() {
     let (mut rules, a) = arena();
     let nova = rules.ability("Nova", nothing().cooldown(Magnitude::from(secs(4.0)).over(a.speed)));
-    let reset = rules
-        .ability("Reset", AbilityDef::instant(move |cx, ()| Ok(cx.shorten_cooldown(cx.id(), nova, Duration::MAX))));
+    let reset = rules.ability(
+        "Reset",
+        AbilityDef::instant(move |cx, ()| {
+            cx.shorten_cooldown(cx.id(), nova, Duration::MAX);
+            Ok(())
+        }),
+    );
     let (mut game, me) = solo(rules, a, at(0.0).attribute(a.speed, 2.0).grant(nova).grant(reset));
     game.press(me, nova);
     game.advance(me, 30);
@@ -349,8 +369,12 @@ fn a_chain_of_triggers_that_never_ends_is_cut_with_its_names_even_if_it_branches
     for copies in [1, 4] {
         let (mut rules, a) = arena();
         let (ping, pong) = (rules.event("Ping"), rules.event("Pong"));
-        let sending =
-            |event| AbilityDef::instant(move |cx, ()| Ok((0..copies).for_each(|_| cx.send(cx.id(), event, ()))));
+        let sending = |event| {
+            AbilityDef::instant(move |cx, ()| {
+                (0..copies).for_each(|_| cx.send(cx.id(), event, ()));
+                Ok(())
+            })
+        };
         let (left, right) = (
             rules.ability("Left", sending(pong).triggered_by(ping)),
             rules.ability("Right", sending(ping).triggered_by(pong)),
@@ -368,7 +392,14 @@ fn a_chain_of_triggers_that_never_ends_is_cut_with_its_names_even_if_it_branches
 fn checking_a_command_asks_the_abilitys_own_code_and_has_no_side_effect() {
     let (mut rules, a) = arena();
     let (cue, far) = (rules.cue("Cue"), rules.reason("too far"));
-    let reach = AbilityDef::instant(move |cx, x: f32| if x > 5.0 { Err(far.into()) } else { Ok(cx.cue(cue)) });
+    let reach = AbilityDef::instant(move |cx, x: f32| {
+        if x > 5.0 {
+            Err(far.into())
+        } else {
+            cx.cue(cue);
+            Ok(())
+        }
+    });
     let reach = rules.ability("Reach", reach.cost(a.mana, 10.0));
     let (mut game, me) = solo(rules, a, at(0.0).grant(reach));
     game.take_events(me);

@@ -49,9 +49,9 @@ fn a_client_with_other_rules_is_told_so() {
 #[test]
 fn a_client_with_another_protocol_version_is_told_both_versions() {
     let events = client_hears(&plain(), answer_to(&hello(9, plain().fingerprint())));
-    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { client: 9, server: 1, .. })));
+    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: 1, theirs: 9, .. })));
     let events = client_hears(&plain(), [(Channel::Reliable, b"precast\x07\x00anything".to_vec())]);
-    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { client: 1, server: 7, .. })));
+    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: 1, theirs: 7, .. })));
 }
 
 #[test]
@@ -112,7 +112,12 @@ fn a_lost_spawn_a_repeated_despawn_and_a_stale_update_leave_no_ghost() {
     };
     let ghost = rig.server.spawn(at(1.0));
     let spawned = withheld(&mut rig, 11);
-    rig.server.edit(ghost, |cx| Ok(cx.despawn(ghost))).unwrap();
+    rig.server
+        .edit(ghost, |cx| {
+            cx.despawn(ghost);
+            Ok(())
+        })
+        .unwrap();
     let despawned = withheld(&mut rig, 12);
     for events in [&despawned, &despawned, &spawned] {
         events.iter().for_each(|event| rig.honest.handle(event.clone()));

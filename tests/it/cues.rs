@@ -21,7 +21,13 @@ fn glowing(rules: &mut Builder, duration: Duration) -> EffectId {
 fn a_cue_plays_at_once_for_the_presser_and_once_with_its_payload_for_an_observer() {
     let (mut rules, a) = arena();
     let bang = rules.cue::<u8>("Bang");
-    let fire = rules.ability("Fire", AbilityDef::instant(move |cx, ()| Ok(cx.cue_on(cx.id(), bang, 7))));
+    let fire = rules.ability(
+        "Fire",
+        AbilityDef::instant(move |cx, ()| {
+            cx.cue_on(cx.id(), bang, 7);
+            Ok(())
+        }),
+    );
     let (mut game, me) = solo(rules, a, at(0.0).grant(fire));
     let other = game.join(Link::ping(100).loss(0.3).duplication(0.5), at(1.0));
     game.press(me, fire);
@@ -35,7 +41,13 @@ fn a_cue_plays_at_once_for_the_presser_and_once_with_its_payload_for_an_observer
 fn a_cue_that_the_client_first_meets_inside_a_replay_plays_once_with_its_age() {
     let (mut rules, a) = arena();
     let bang = rules.cue("Bang");
-    let shot = script(|_| Ok(Step::wait(()).after(ticks(3))), move |cx, _| Ok(cx.cue(bang)).map(|()| Step::end()));
+    let shot = script(
+        |_| Ok(Step::wait(()).after(ticks(3))),
+        move |cx, _| {
+            cx.cue(bang);
+            Ok(Step::end())
+        },
+    );
     let shot = rules.ability("Shot", shot);
     let (mut game, me) = solo(rules, a, at(0.0).grant(shot));
     game.meddle(game.actor(me), |cx, _| cx.activate(shot, ())).unwrap();
@@ -101,8 +113,16 @@ fn a_late_joiner_is_told_that_a_lasting_cue_is_already_active() {
 fn a_cue_held_by_an_activation_stops_when_it_is_cancelled() {
     let (mut rules, a) = arena();
     let hum = rules.lasting_cue("Hum");
-    let channel = rules
-        .ability("Channel", script(move |cx| Ok(cx.hold_cue(hum)).map(|()| Step::wait(())), |_, _| Ok(Step::end())));
+    let channel = rules.ability(
+        "Channel",
+        script(
+            move |cx| {
+                cx.hold_cue(hum);
+                Ok(Step::wait(()))
+            },
+            |_, _| Ok(Step::end()),
+        ),
+    );
     let (mut game, me) = solo(rules, a, at(0.0).grant(channel));
     game.press(me, channel);
     game.run(5);

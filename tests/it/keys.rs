@@ -115,8 +115,14 @@ fn a_confirmation_that_overtakes_its_parents_waits_for_it_and_repeats_change_not
 fn derived_keys_agree_although_one_side_takes_an_extra_branch() {
     let run = |extra: &'static str| {
         move |window: &mut Scope| {
-            window.window(extra, |inner| Ok(inner.on_reject(|log, why| log.push(why.to_string()))))?;
-            window.window("shared", |inner| Ok(inner.on_confirm(|log| log.push("shared".into()))))
+            window.window(extra, |inner| {
+                inner.on_reject(|log, why| log.push(why.to_string()));
+                Ok(())
+            })?;
+            window.window("shared", |inner| {
+                inner.on_confirm(|log| log.push("shared".into()));
+                Ok(())
+            })
         }
     };
     let mut client = Client::new();

@@ -7,6 +7,8 @@ mod cues;
 mod dishonest_clients;
 mod effects;
 mod keys;
+mod mesh;
+mod peers;
 mod predicted_changes;
 mod prediction;
 mod promises;

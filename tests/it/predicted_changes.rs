@@ -154,8 +154,13 @@ fn rolls_follow_the_servers_seed_and_cannot_be_chosen_by_burning_keys() {
     let roll = |seed, burnt| {
         let (mut rules, a) = arena();
         let idle = rules.ability("Idle", nothing());
-        let roll = rules
-            .ability("Roll", AbilityDef::instant(|cx: &mut Cx<Arena>, ()| Ok(cx.body_mut().secret = cx.rng().bits())));
+        let roll = rules.ability(
+            "Roll",
+            AbilityDef::instant(|cx: &mut Cx<Arena>, ()| {
+                cx.body_mut().secret = cx.rng().bits();
+                Ok(())
+            }),
+        );
         let mut game = Match::with_config(rules.build(a).unwrap(), ServerConfig::default(), seed);
         let me = game.join(Link::ping(200), at(0.0).grant(idle).grant(roll));
         (0..burnt).for_each(|_| _ = game.press(me, idle));

@@ -95,7 +95,10 @@ fn a_rejected_lethal_hit_kills_no_one() {
     let (mut rules, a) = arena();
     let die = script(
         move |_| Ok(Step::wait(()).until_at_most(a.health, 0.0)),
-        |cx, _| Ok(cx.despawn(cx.id())).map(|()| Step::end()),
+        |cx, _| {
+            cx.despawn(cx.id());
+            Ok(Step::end())
+        },
     );
     let die = rules.ability("Die", die.passive());
     let hit = AbilityDef::instant(move |cx, target| Ok(_ = cx.add_base(target, a.health, -30.0)));
@@ -117,7 +120,10 @@ fn a_rejected_lethal_hit_kills_no_one() {
 #[test]
 fn a_dash_whose_cost_the_server_drained_first_leaves_no_trace() {
     let (mut rules, a) = arena();
-    let dash = AbilityDef::instant(|cx: &mut Cx<Arena>, ()| Ok(cx.body_mut().at[0] += 5.0));
+    let dash = AbilityDef::instant(|cx: &mut Cx<Arena>, ()| {
+        cx.body_mut().at[0] += 5.0;
+        Ok(())
+    });
     let dash = rules.ability("Dash", dash.cost(a.mana, 25.0).cooldown(secs(5.0)));
     let (mut game, me) = solo(rules, a, at(0.0).attribute(a.mana, 30.0).grant(dash));
     game.press(me, dash);
@@ -278,8 +284,13 @@ fn a_failed_window_drops_its_changes_spawns_cues_events_and_rolls() {
 #[test]
 fn a_command_sees_the_same_input_on_client_and_server() {
     let (mut rules, a) = arena();
-    let lunge = rules
-        .ability("Lunge", AbilityDef::instant(|cx: &mut Cx<Arena>, ()| Ok(cx.body_mut().at[1] += 1.0 + cx.input())));
+    let lunge = rules.ability(
+        "Lunge",
+        AbilityDef::instant(|cx: &mut Cx<Arena>, ()| {
+            cx.body_mut().at[1] += 1.0 + cx.input();
+            Ok(())
+        }),
+    );
     let (mut game, me) = solo(rules, a, at(0.0).grant(lunge));
     for input in [1.0, -0.5, 0.25, 0.0] {
         game.set_input(me, input);
@@ -299,7 +310,13 @@ fn a_view_may_borrow_and_may_be_a_trait_object() {
         type View<'v> = dyn FnMut(&str) + 'v;
     }
     let mut rules = Rules::<Borrowing>::builder(TickRate::hz(60));
-    let say = rules.ability("Say", AbilityDef::instant(|cx: &mut Cx<Borrowing>, ()| Ok(cx.once(|say| say("hello")))));
+    let say = rules.ability(
+        "Say",
+        AbilityDef::instant(|cx: &mut Cx<Borrowing>, ()| {
+            cx.once(|say| say("hello"));
+            Ok(())
+        }),
+    );
     let mut game = Match::new(rules.build(Borrowing).unwrap());
     let me = game.connect(Link::default(), ClientConfig::default(), Box::new(|_: &str| {}));
     game.possess(me, Spawn::default().grant(say));

@@ -10,7 +10,15 @@ fn listen(identity: &Identity) -> Quic {
 }
 
 fn next(quic: &mut Quic) -> NetEvent {
-    let patiently = |_| quic.poll().or_else(|| Some(std::thread::sleep(Duration::from_millis(1))).and(None));
+    let patiently = |_| {
+        quic.poll().or_else(|| {
+            {
+                std::thread::sleep(Duration::from_millis(1));
+                Some(())
+            }
+            .and(None)
+        })
+    };
     (0..20_000).find_map(patiently).expect("an event comes")
 }
 

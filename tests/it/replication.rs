@@ -83,7 +83,8 @@ fn hidden_and_despawned_are_different_events_and_a_hidden_actor_comes_back() {
     let (rules, a) = arena();
     let (mut game, me) = solo(rules, a, at(0.0));
     let (other, player) = (game.server_mut().spawn(at(1.0)), game.player(me));
-    let steps: [&dyn Fn(&mut Match<Arena>); 6] = [
+    type Deed<'a> = &'a dyn Fn(&mut Match<Arena>);
+    let steps: [Deed<'_>; 6] = [
         &|_| {},
         &|game| game.meddle(other, |cx, id| cx.add_tag(id, a.hidden)),
         &|game| game.meddle(other, |cx, id| cx.remove_tag(id, a.hidden)),

@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::catalog::Version;
 use crate::cue::Cue;
 use crate::id::ActorId;
-use crate::net::MAX_DATAGRAM;
-use crate::protocol::{Departure, Disconnect, Notice, Ruling};
+use crate::net::{Disconnect, MAX_DATAGRAM};
+use crate::protocol::{Departure, Notice, Ruling};
 use crate::tick::{Tick, TickRate};
 
 /// A client that leaves more verdicts than this unacknowledged is dropped.

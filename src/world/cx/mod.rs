@@ -19,6 +19,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
+use serde::Serialize;
 use smallvec::SmallVec;
 
 pub(crate) use commands::{COMMANDS_PER_TICK, Handled, Hearing};
@@ -30,6 +31,7 @@ use crate::actor::{Actor, ActorRef, Definitions, Dice};
 use crate::attribute::Magnitude;
 use crate::effect::Change;
 use crate::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, PlayerId};
+use crate::peer::Query;
 use crate::prediction::{Ordinals, PredictionKey};
 use crate::rng::Rng;
 use crate::tick::{Moment, Tick, TickRate};
@@ -209,7 +211,34 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     /// The input of this actor's controller on this tick, or the default input if it has none.
+    ///
+    /// Among peers, any late change to it then causes a rollback. [`query`](Self::query) depends on less.
     pub fn input(&self) -> &'a G::Input {
+        let input = self.peek_input();
+        if let Some((queries, player)) = self.host.queries().zip(self.own().roles.controller) {
+            queries.borrow_mut().push((player, Query::whole(input)));
+        }
+        input
+    }
+
+    /// Asks one thing of [`input`](Self::input). Among peers, a late input causes a rollback only if it changes
+    /// the answer. With a server it is a plain read.
+    ///
+    /// `ask` captures nothing: pass what it needs as `context`, which must not change afterwards.
+    #[track_caller]
+    pub fn query<C, A>(&self, context: C, ask: fn(&G::Input, &C) -> A) -> A
+    where
+        C: fmt::Debug + Send + Sync + 'static,
+        A: Serialize + 'static,
+    {
+        let answer = ask(self.peek_input(), &context);
+        if let Some((queries, player)) = self.host.queries().zip(self.own().roles.controller) {
+            queries.borrow_mut().push((player, Query::new(context, ask, &answer)));
+        }
+        answer
+    }
+
+    fn peek_input(&self) -> &'a G::Input {
         self.host.input(self.own()).unwrap_or(&self.rules.idle_input)
     }
 

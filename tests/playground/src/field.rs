@@ -3,7 +3,7 @@
 use precast::prediction::KeyId;
 use precast::prelude::*;
 use precast::rewind::{Hitbox, Pose, Rig};
-use precast::{Audience, Expiry, Impact, OnResume, Prediction, Rng, Stacking, Viewer};
+use precast::{Audience, Expiry, Impact, MeshGame, OnResume, Prediction, Rng, Stacking, Viewer};
 use precast_abilities::{
     Aim, Blast, ChannelledHeal, ChargedShot, Combo, Damage, Dash, Projectile, Rifle, RifleAction, Shield, Space,
     Sprint, Sweep, cast, on_self, status,
@@ -26,6 +26,7 @@ pub struct Stick {
 #[derive(Clone, Debug)]
 pub struct Field {
     rig: Rig,
+    fighter: Spawn<Body>,
     target: TagId,
     pub(crate) speed: AttributeId,
     pub(crate) stunned: TagId,
@@ -39,7 +40,7 @@ impl Game for Field {
     type View<'v> = Vec<(KeyId, bool)>;
 
     fn step(&self, cx: &mut Cx<Self>) {
-        let (walk, stride) = (cx.input().walk, cx.me().get(self.speed) * cx.dt());
+        let (walk, stride) = (cx.query((), |stick, ()| stick.walk), cx.me().get(self.speed) * cx.dt());
         if walk != [0.0; 3] && !cx.me().has(self.stunned) {
             cx.body_mut().iter_mut().zip(walk).for_each(|(at, walk)| *at += walk.clamp(-1.0, 1.0) * stride);
         }
@@ -59,6 +60,12 @@ impl Game for Field {
 
     fn can_see(&self, _: Viewer<'_, Body>, actor: ActorRef<'_, Body>) -> bool {
         !actor.has(self.stealthed)
+    }
+}
+
+impl MeshGame for Field {
+    fn avatar(&self, _: PlayerId) -> Spawn<Body> {
+        self.fighter.clone()
     }
 }
 
@@ -234,7 +241,11 @@ pub fn rules() -> (Rules<Field>, Kit) {
         follow_up,
     };
     let rig = Rig::new([Hitbox::capsule([0.0, -0.5, 0.0], [0.0, 0.5, 0.0], 0.5)]).expect("a capsule is sound");
-    (r.build(Field { rig, target, speed, stunned, stealthed }).expect("the playground's rules are sound"), kit)
+    (
+        r.build(Field { rig, fighter: kit.fighter(), target, speed, stunned, stealthed })
+            .expect("the playground's rules are sound"),
+        kit,
+    )
 }
 
 impl Kit {
@@ -277,7 +288,7 @@ impl Kit {
     }
 
     /// Lets go of every button.
-    pub(crate) fn releases(&self) -> impl Iterator<Item = Command> {
+    pub fn releases(&self) -> impl Iterator<Item = Command> {
         self.plain.iter().map(|ability| Command::cancel(*ability))
     }
 }

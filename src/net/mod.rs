@@ -1,8 +1,16 @@
-//! What a transport carries, and the trait that a transport implements.
+//! What a transport carries, the trait that it implements, and what every kind of connection needs.
 
-use std::collections::VecDeque;
+mod disconnect;
+mod greeting;
+mod inbox;
+mod outbox;
+
 use std::fmt;
-use std::ops::Range;
+
+pub use disconnect::Disconnect;
+pub(crate) use greeting::{greeting, read_greeting};
+pub(crate) use inbox::Inbox;
+pub(crate) use outbox::Outbox;
 
 /// The largest datagram that precast sends. It fits the smallest that QUIC allows.
 pub const MAX_DATAGRAM: usize = 1150;
@@ -53,6 +61,14 @@ pub enum NetEvent {
     Disconnected(ConnectionId, String),
 }
 
+impl NetEvent {
+    /// The connection that it is about.
+    pub fn connection(&self) -> ConnectionId {
+        let (Self::Connected(connection) | Self::Received(connection, ..) | Self::Disconnected(connection, _)) = self;
+        *connection
+    }
+}
+
 /// Moves bytes between machines. Implement it to play over Steam, WebRTC or a console's network.
 ///
 /// No method may block.
@@ -85,40 +101,4 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 pub(crate) fn drain(transport: &mut (impl Transport + ?Sized), handle: impl FnMut(NetEvent)) {
     const MOST_PER_CALL: usize = 1 << 16;
     std::iter::from_fn(|| transport.poll()).take(MOST_PER_CALL).for_each(handle);
-}
-
-/// Messages waiting for a transport, in one buffer that is reused.
-#[derive(Debug, Default)]
-pub(crate) struct Outbox {
-    bytes: Vec<u8>,
-    queue: VecDeque<(ConnectionId, Option<(Channel, Range<usize>)>)>,
-}
-
-impl Outbox {
-    /// Past this many unsent bytes, datagrams are dropped: the game has stopped sending.
-    const BACKLOG: usize = 1 << 24;
-
-    /// Queues whatever `write` appends, and returns its length.
-    pub(crate) fn push(&mut self, to: ConnectionId, channel: Channel, write: impl FnOnce(&mut Vec<u8>)) -> usize {
-        let start = self.bytes.len();
-        if channel == Channel::Reliable || start < Self::BACKLOG {
-            write(&mut self.bytes);
-            self.queue.push_back((to, Some((channel, start..self.bytes.len()))));
-        }
-        self.bytes.len() - start
-    }
-
-    pub(crate) fn close(&mut self, connection: ConnectionId) {
-        self.queue.push_back((connection, None));
-    }
-
-    pub(crate) fn flush(&mut self, transport: &mut (impl Transport + ?Sized)) {
-        for (to, message) in self.queue.drain(..) {
-            match message {
-                Some((channel, range)) => transport.send(to, channel, &self.bytes[range]),
-                None => transport.close(to),
-            }
-        }
-        self.bytes.clear();
-    }
 }

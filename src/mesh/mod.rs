@@ -1,0 +1,230 @@
+//! The ability world, played among peers with no server.
+
+mod frame;
+mod step;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Mutex;
+
+use self::step::{Abilities, Presses, Shared};
+use crate::ability::{Command, Issued, Refusal};
+use crate::actor::ActorRef;
+use crate::codec::{Data, Sampled};
+use crate::id::{AbilityId, ActorId, PlayerId};
+use crate::net::{Disconnect, NetEvent, Transport};
+use crate::peer::{Peer, PeerConfig, PeerPhase, PeerStats};
+use crate::prediction::{Callback, PredictionKey, UnknownKey};
+use crate::presentation::{Changes, Event, Presenter, Registrar};
+use crate::protocol::INPUT_LIMIT;
+use crate::tick::Tick;
+use crate::world::{Cx, Game, Rules, Spawn, Work, World};
+
+/// What a [`Mesh`] needs to know in place of a server's own code. Every peer runs it, so it must be deterministic.
+pub trait MeshGame: Game {
+    /// The actor that a player controls on joining.
+    fn avatar(&self, player: PlayerId) -> Spawn<Self::Body>;
+
+    /// The actors that the game starts with, such as one that keeps the score. By default there are none.
+    fn scenery(&self) -> Vec<Spawn<Self::Body>> {
+        Vec::new()
+    }
+
+    /// Runs for each actor of a player who has left. By default it despawns the actor.
+    fn player_left(&self, cx: &mut Cx<Self>) {
+        cx.despawn(cx.id());
+    }
+}
+
+/// One player of a [`Game`] that has no server. It is used like a [`Client`](crate::Client), over a [`Peer`].
+///
+/// Every peer runs every actor and knows everything. A key is confirmed when its tick becomes final with the
+/// key in it, and is rejected otherwise.
+pub struct Mesh<G: MeshGame> {
+    rules: Rules<G>,
+    peer: Peer<Abilities<G>>,
+    presenter: Presenter<G>,
+    changes: Changes,
+    /// The newest world with `commands` run on it, if there are any.
+    open: Option<World<G::Body>>,
+    /// The commands of the tick that is open.
+    commands: Vec<Issued>,
+    presses: Option<Presses<G::Input>>,
+    last_input: Sampled<G::Input>,
+    unsettled: VecDeque<frame::Unsettled>,
+    /// The number of the last command, once the peer has caught up.
+    issued: Option<u64>,
+}
+
+impl<G: MeshGame> Mesh<G> {
+    /// Starts a game. One peer founds it, and the others [`join`](Self::join). Each needs an id of its own.
+    pub fn found(rules: Rules<G>, me: PlayerId, config: PeerConfig) -> Self {
+        Self::new(rules, me, config, |abilities, config| Peer::found(abilities, Shared::new(), me, config))
+    }
+
+    /// Joins the game of whichever peers its transport connects to.
+    pub fn join(rules: Rules<G>, me: PlayerId, config: PeerConfig) -> Self {
+        Self::new(rules, me, config, |abilities, config| Peer::join(abilities, me, config))
+    }
+
+    fn new(
+        rules: Rules<G>,
+        me: PlayerId,
+        config: PeerConfig,
+        peer: impl FnOnce(Abilities<G>, PeerConfig) -> Peer<Abilities<G>>,
+    ) -> Self {
+        let config = config.rate(rules.rate()).fingerprint(rules.fingerprint().to_le_bytes());
+        let (memory, work) = (2 * config.terms().grace, Mutex::new(Work::new()));
+        Self {
+            peer: peer(Abilities { rules: rules.clone(), me, memory, work }, config),
+            rules,
+            presenter: Presenter::new(),
+            changes: Changes::default(),
+            open: None,
+            commands: Vec::new(),
+            presses: None,
+            last_input: Sampled::new(&G::Input::default(), INPUT_LIMIT).unwrap_or_default(),
+            unsettled: VecDeque::new(),
+            issued: None,
+        }
+    }
+
+    /// Takes one event from the transport. It has no effect until the next [`update`](Self::update).
+    pub fn handle(&mut self, event: NetEvent) {
+        self.peer.handle(event);
+    }
+
+    /// [`handle`](Self::handle)s all that `transport` has.
+    pub fn receive(&mut self, transport: &mut (impl Transport + ?Sized)) {
+        self.peer.receive(transport);
+    }
+
+    /// Gives `transport` all that this peer has to say.
+    pub fn send(&mut self, transport: &mut (impl Transport + ?Sized)) {
+        self.peer.send(transport);
+    }
+
+    /// Tells the others that the player is leaving. Every pending key is rejected, and the next
+    /// [`update`](Self::update) calls their callbacks. [`send`](Self::send) once more afterwards.
+    pub fn leave(&mut self) {
+        if self.phase() != PeerPhase::Left {
+            self.peer.leave();
+            self.presenter.abandon();
+            self.presenter.events.push(Event::Disconnected(Disconnect::Left));
+        }
+    }
+
+    /// Activates an ability of the actor that the player controls. When this returns, it has happened.
+    ///
+    /// # Errors
+    /// Why it cannot be activated. Nothing has then happened, and nothing is sent.
+    pub fn activate<A: Data>(&mut self, ability: AbilityId<A>, args: A) -> Result<PredictionKey, Refusal> {
+        self.issue(Command::activate(ability, args))
+    }
+
+    /// Calls `callback` in an [`update`](Self::update) if `key` is confirmed, or just was.
+    ///
+    /// # Errors
+    /// If `key` is neither pending nor recently settled.
+    pub fn on_confirm(
+        &mut self,
+        key: PredictionKey,
+        callback: impl FnOnce(&mut G::View<'_>) + Send + Sync + 'static,
+    ) -> Result<(), UnknownKey> {
+        self.presenter.ledger.register(key, Callback::OnConfirm(Box::new(callback)))
+    }
+
+    /// Calls `callback` in an [`update`](Self::update) if `key` is rejected, or just was.
+    ///
+    /// # Errors
+    /// If `key` is neither pending nor recently settled.
+    pub fn on_reject(
+        &mut self,
+        key: PredictionKey,
+        callback: impl FnOnce(&mut G::View<'_>, &Refusal) + Send + Sync + 'static,
+    ) -> Result<(), UnknownKey> {
+        self.presenter.ledger.register(key, Callback::OnReject(Box::new(callback)))
+    }
+
+    /// A handle with which a callback can register more callbacks while it runs.
+    pub fn registrar(&self) -> Registrar<G> {
+        Registrar(self.presenter.ledger.inbox())
+    }
+
+    /// The next event.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.presenter.events.pop()
+    }
+
+    /// The rules.
+    pub fn rules(&self) -> &Rules<G> {
+        &self.rules
+    }
+
+    /// This peer's id.
+    pub fn player(&self) -> PlayerId {
+        self.peer.player()
+    }
+
+    /// Those who are playing now, in order of id.
+    pub fn players(&self) -> impl Iterator<Item = PlayerId> {
+        self.peer.players()
+    }
+
+    /// Where this peer is in its session.
+    pub fn phase(&self) -> PeerPhase {
+        self.peer.phase()
+    }
+
+    /// The tick that is shown.
+    pub fn tick(&self) -> Tick {
+        self.peer.tick()
+    }
+
+    /// The newest final tick.
+    pub fn confirmed_tick(&self) -> Tick {
+        self.peer.final_tick()
+    }
+
+    /// The peer's figures.
+    pub fn stats(&self) -> PeerStats {
+        self.peer.stats()
+    }
+
+    fn world(&self) -> Option<&World<G::Body>> {
+        self.open.as_ref().or(self.peer.state().map(|state| &state.world))
+    }
+
+    /// The actor that the player controls, or the first by id of several.
+    pub fn me(&self) -> Option<ActorRef<'_, G::Body>> {
+        self.actor(self.world()?.controlled_by(self.player())?.id)
+    }
+
+    /// An actor as it is shown.
+    pub fn actor(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
+        self.world()?.get(id).filter(|actor| !actor.notes.gone).map(|actor| self.rules.view(actor, self.tick()))
+    }
+
+    /// Every actor as it is shown, in order of id.
+    pub fn actors(&self) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
+        self.world().into_iter().flat_map(World::ids).filter_map(|id| self.actor(*id))
+    }
+
+    /// An actor on the newest final tick. Use this for what must not be taken back, such as a death.
+    pub fn confirmed(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
+        self.peer.final_state()?.world.get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
+    }
+
+    /// A body as it should be drawn on this frame: between the last two ticks, by [`Game::blend`].
+    pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
+        let (actor, (before, _, fraction)) = (self.actor(id)?.state, self.peer.drawn()?);
+        let before = before.world.get(id).filter(|before| before.roles.teleports == actor.roles.teleports);
+        Some(self.rules.game().blend(&before.unwrap_or(actor).body, &actor.body, fraction))
+    }
+}
+
+impl<G: MeshGame> fmt::Debug for Mesh<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Mesh").field(&self.peer).finish()
+    }
+}

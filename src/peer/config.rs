@@ -1,0 +1,136 @@
+//! A peer's settings.
+
+use std::time::Duration;
+
+use crate::codec;
+use crate::tick::TickRate;
+
+/// A peer's settings. The defaults suit a game played over the internet.
+///
+/// Peers that differ in the rate, the windows or the fingerprint refuse each other.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PeerConfig {
+    rate: TickRate,
+    acceptance: Duration,
+    grace: Duration,
+    timeout: Duration,
+    fingerprint: u64,
+    pub(super) heartbeat: Duration,
+    pub(super) budget: u32,
+    pub(super) seed: Option<u64>,
+    pub(super) check_determinism: bool,
+}
+
+impl PeerConfig {
+    /// The tick rate. The default is 60 a second, and it is held between 1 and 1,000. A mesh uses its rules' rate.
+    pub fn rate(mut self, rate: TickRate) -> Self {
+        self.rate = TickRate::hz(rate.get().clamp(1, 1000));
+        self
+    }
+
+    /// How old an intent may be when it comes straight from its author. The default is 500 ms.
+    ///
+    /// It must be well above the delay one way. A longer one rides out more loss, and allows longer rollbacks.
+    pub fn acceptance(mut self, window: Duration) -> Self {
+        self.acceptance = window;
+        self
+    }
+
+    /// How old an intent may be when another peer has accepted it. Past this a tick is final. The default is
+    /// 1.5 s. It is at least twice the acceptance window, and at most 4,096 ticks.
+    ///
+    /// It should exceed the acceptance window by two round trips. A state is kept for each tick of it.
+    pub fn grace(mut self, window: Duration) -> Self {
+        self.grace = window;
+        self
+    }
+
+    /// How long no one may have heard from a player before they are dropped. The default is 3 s, and it is at
+    /// least four heartbeats.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// How often a peer speaks when it has nothing new. The default is every 200 ms.
+    ///
+    /// A quicker one finds lost intents and desyncs sooner, and costs bytes.
+    pub fn heartbeat(mut self, interval: Duration) -> Self {
+        self.heartbeat = interval.min(Duration::from_secs(10));
+        self
+    }
+
+    /// The most steps that one update runs. The default is 32, and the least is 4. A longer rollback is spread
+    /// over several frames, while the game goes on.
+    pub fn budget(mut self, steps: u32) -> Self {
+        self.budget = steps.max(4);
+        self
+    }
+
+    /// The seed of every roll. Only the founder's counts. By default it comes from the operating system.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
+
+    /// Adds bytes that all peers must have alike, such as the game's version or a hash of the level.
+    pub fn fingerprint(mut self, data: impl AsRef<[u8]>) -> Self {
+        self.fingerprint = codec::mix([self.fingerprint, codec::hash(data.as_ref())]);
+        self
+    }
+
+    /// Runs each step again as it becomes final, from a serialised and restored state, and reports the first
+    /// field that differs. It is off by default, and doubles the cost of a tick.
+    pub fn check_determinism(mut self, check: bool) -> Self {
+        self.check_determinism = check;
+        self
+    }
+
+    pub(crate) fn terms(&self) -> Terms {
+        let acceptance = self.rate.ticks(self.acceptance).clamp(2, Terms::LONGEST / 2);
+        let grace = self.rate.ticks(self.grace).clamp(2 * acceptance, Terms::LONGEST);
+        let fingerprint = codec::mix([self.fingerprint, self.rate.get().into(), acceptance, grace]);
+        Terms { rate: self.rate, acceptance, grace, timeout: self.timeout.max(4 * self.heartbeat), fingerprint }
+    }
+}
+
+impl Default for PeerConfig {
+    fn default() -> Self {
+        Self {
+            rate: TickRate::hz(60),
+            acceptance: Duration::from_millis(500),
+            grace: Duration::from_millis(1500),
+            timeout: Duration::from_secs(3),
+            fingerprint: 0,
+            heartbeat: Duration::from_millis(200),
+            budget: 32,
+            seed: None,
+            check_determinism: false,
+        }
+    }
+}
+
+/// The settings that depend on one another, worked out. The windows are in ticks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Terms {
+    pub(super) rate: TickRate,
+    pub(super) acceptance: u64,
+    pub(crate) grace: u64,
+    pub(super) timeout: Duration,
+    pub(super) fingerprint: u64,
+}
+
+impl Terms {
+    pub(super) const LONGEST: u64 = 4096;
+
+    /// The age at which an author gives up on a change. By then the news that someone took it has had time to come.
+    pub(super) fn patience(self) -> u64 {
+        (self.acceptance + self.grace) / 2
+    }
+
+    /// The longest freeze, in ticks, after which a peer can still learn all that it missed.
+    pub(super) fn longest_hitch(self) -> u64 {
+        self.grace - self.acceptance
+    }
+}

@@ -1,0 +1,73 @@
+//! One connection to another peer.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::clock::Timing;
+use super::log::ChangeId;
+use super::wire::{Rank, Role};
+use crate::id::PlayerId;
+use crate::net::Inbox;
+use crate::tick::Tick;
+
+/// When a change is next to be sent. With none it has not been yet.
+pub(super) type Due = Option<Duration>;
+
+/// Times are the peer's own, which leaves out long freezes.
+#[derive(Debug, Default)]
+pub(super) struct Link {
+    pub(super) inbox: Inbox,
+    /// Who it is and which run of their program, once they have said.
+    pub(super) identity: Option<(PlayerId, u64)>,
+    pub(super) theirs: Role,
+    /// The role that it was last told.
+    pub(super) ours: Role,
+    /// When this peer last began to follow it.
+    pub(super) followed: Option<Duration>,
+    /// When anything last came, or it opened, or began to be used.
+    pub(super) heard: Duration,
+    /// Whether changes flow on it: it is in use, and not silent.
+    pub(super) flows: bool,
+    /// The newest tick that it has named as its present.
+    pub(super) tick: Tick,
+    pub(super) timing: Timing,
+    pub(super) next_beat: Duration,
+
+    /// The changes that it is not known to have.
+    pub(super) owed: BTreeMap<ChangeId, Due>,
+    /// The authors whose changes it has sent since it was last told what this peer holds.
+    pub(super) unanswered: BTreeSet<PlayerId>,
+    pub(super) next_answer: Duration,
+    /// The authors that it hears itself.
+    pub(super) direct: BTreeSet<PlayerId>,
+
+    /// A final tick and its seal, to compare once that tick is final here.
+    pub(super) check: Option<(Tick, u64)>,
+    /// The first tick on which it was found to differ, until it agrees again.
+    pub(super) desync: Option<Tick>,
+    pub(super) wants_audit: bool,
+    pub(super) wants_state: bool,
+    /// Audits and states are large, so they are spaced out.
+    pub(super) next_audit: Duration,
+    pub(super) next_state: Duration,
+}
+
+impl Link {
+    pub(super) fn player(&self) -> Option<PlayerId> {
+        self.identity.map(|identity| identity.0)
+    }
+
+    /// It has none until it has a state.
+    pub(super) fn rank(&self) -> Option<Rank> {
+        self.timing.beat.filter(|beat| beat.0.check.is_some()).map(|beat| beat.0.rank)
+    }
+
+    /// Two who play always talk. One who watches talks only to those whom it follows.
+    pub(super) fn is_used(&self) -> bool {
+        (self.ours.plays && self.theirs.plays) || self.ours.follows || self.theirs.follows
+    }
+
+    pub(super) fn owe(&mut self, change: ChangeId) {
+        self.owed.entry(change).or_default();
+    }
+}

@@ -1,0 +1,216 @@
+//! The states that are not final, and running them again when an answer has changed.
+//!
+//! Every rollback runs on the *bus*, a second line of frames that forks from the visible one and replaces it
+//! on catching up. A short one arrives within the frame. There is one bus: what turns out wrong while it runs
+//! waits for the next trip, so that a stream of late intents cannot keep it from ever arriving.
+
+use std::collections::VecDeque;
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::log::Log;
+use super::query::Query;
+use super::roster::Roster;
+use super::{Context, Simulation};
+use crate::codec::mix;
+use crate::id::PlayerId;
+use crate::rng::Rng;
+use crate::tick::{Tick, TickRate};
+
+/// What happens to the visible line, for a layer that presents it.
+pub(crate) enum Progress<'a, State> {
+    /// The ticks from this one on are about to be shown again.
+    Unwound(Tick),
+    Shown(Tick, &'a State),
+    Final(&'a State),
+    /// All history has been replaced by another peer's.
+    Replaced,
+}
+
+pub(super) type Watcher<'a, State> = dyn FnMut(Progress<'_, State>) + 'a;
+
+pub(super) struct Frame<S: Simulation> {
+    pub(super) state: S::State,
+    /// The roster that its queries were last found to hold for.
+    pub(super) roster: Arc<Roster<S::Intent>>,
+    queries: Vec<(PlayerId, Query<S::Intent>)>,
+}
+
+impl<S: Simulation> Frame<S> {
+    pub(super) fn new(state: S::State, roster: Arc<Roster<S::Intent>>) -> Self {
+        Self { state, roster, queries: Vec::new() }
+    }
+
+    fn holds_for(&self, roster: &Roster<S::Intent>) -> bool {
+        let pairs = self.roster.members.iter().zip(&roster.members);
+        self.roster.has_same_players(roster)
+            && pairs.filter(|(old, new)| old.intent.bytes != new.intent.bytes).all(|(_, new)| {
+                let mut asked = self.queries.iter().filter(|query| query.0 == new.id);
+                asked.all(|query| query.1.tampered().is_none() && query.1.holds_for(&new.intent.value))
+            })
+    }
+
+    pub(super) fn tampered(&self) -> Option<&'static Location<'static>> {
+        self.queries.iter().find_map(|query| query.1.tampered())
+    }
+}
+
+/// All that a step needs beside a state and a roster.
+pub(super) struct Stepper<S: Simulation> {
+    pub(super) simulation: S,
+    pub(super) rate: TickRate,
+    pub(super) seed: u64,
+    pub(super) idle: S::Intent,
+}
+
+impl<S: Simulation> Stepper<S> {
+    /// Turns `frame`, which holds the state before `tick`, into that tick's.
+    pub(super) fn step(&self, tick: Tick, frame: &mut Frame<S>) {
+        let (Frame { state, roster, queries }, rng) = (frame, Rng::seeded(mix([self.seed, tick.get()])));
+        queries.clear();
+        self.simulation.step(state, &mut Context { tick, rate: self.rate, rng, roster, idle: &self.idle, queries });
+    }
+}
+
+struct Bus<S: Simulation> {
+    from: Tick,
+    frames: Vec<Frame<S>>,
+}
+
+pub(super) struct Rollback<S: Simulation> {
+    /// The newest final tick.
+    base: Tick,
+    /// The visible line, from `base` on.
+    frames: VecDeque<Frame<S>>,
+    /// The rosters from `base` on, by all that is known now.
+    rosters: VecDeque<Arc<Roster<S::Intent>>>,
+    /// The frames from this tick on may have been given other rosters than those.
+    unchecked: Option<Tick>,
+    bus: Option<Bus<S>>,
+    spare: Vec<Frame<S>>,
+}
+
+impl<S: Simulation> Rollback<S> {
+    pub(super) fn new(base: Tick, state: S::State, roster: Roster<S::Intent>) -> Self {
+        let roster = Arc::new(roster);
+        let (frames, rosters) = ([Frame::new(state, Arc::clone(&roster))].into(), [roster].into());
+        Self { base, frames, rosters, unchecked: None, bus: None, spare: Vec::new() }
+    }
+
+    pub(super) fn base(&self) -> Tick {
+        self.base
+    }
+
+    pub(super) fn head(&self) -> Tick {
+        self.base + (self.frames.len() as u64 - 1)
+    }
+
+    fn index(&self, tick: Tick) -> usize {
+        tick.since(self.base) as usize
+    }
+
+    /// The frame of `tick`, or the nearest that is held.
+    pub(super) fn frame(&self, tick: Tick) -> &Frame<S> {
+        &self.frames[self.index(tick.min(self.head()))]
+    }
+
+    /// The roster of the newest tick that has been worked out.
+    pub(super) fn roster(&self) -> &Roster<S::Intent> {
+        &self.rosters[self.rosters.len() - 1]
+    }
+
+    pub(super) fn is_rolling_back(&self) -> bool {
+        self.bus.is_some()
+    }
+
+    /// Takes in what has changed in `log`, and works out the rosters up to `tick`.
+    pub(super) fn revise(&mut self, log: &mut Log<S::Intent>, tick: Tick) {
+        if let Some(from) = log.revised.take().map(|from| from.max(self.base + 1)) {
+            self.rosters.truncate(self.index(from));
+            if from <= self.head() {
+                self.unchecked = Some(self.unchecked.map_or(from, |earlier| earlier.min(from)));
+            }
+        }
+        while self.rosters.len() <= self.index(tick.max(self.head())) {
+            let next = self.rosters[self.rosters.len() - 1].next(self.base + self.rosters.len() as u64, log);
+            self.rosters.push_back(next);
+        }
+    }
+
+    /// Asks the logged queries again, and starts the bus at the first tick on which an answer has changed.
+    pub(super) fn check(&mut self) -> Option<Tick> {
+        let first = self.unchecked.take_if(|_| self.bus.is_none())?;
+        let from = (self.index(first)..self.frames.len()).find(|&index| {
+            let (frame, roster) = (&mut self.frames[index], &self.rosters[index]);
+            let holds = frame.holds_for(roster);
+            if holds {
+                frame.roster = Arc::clone(roster);
+            }
+            !holds
+        });
+        let from = self.base + from? as u64;
+        self.bus = Some(Bus { from, frames: Vec::new() });
+        Some(from)
+    }
+
+    /// How many steps the bus is from the visible tick.
+    pub(super) fn bus_distance(&self) -> u64 {
+        self.bus.as_ref().map_or(0, |bus| (self.head() + 1).since(bus.from + bus.frames.len() as u64))
+    }
+
+    fn successor(&mut self, stepper: &Stepper<S>, tick: Tick, on_bus: bool) -> Frame<S> {
+        let on_bus = self.bus.as_ref().filter(|_| on_bus).and_then(|bus| bus.frames.last());
+        let (before, index) = (&on_bus.unwrap_or(&self.frames[self.index(tick - 1)]).state, self.index(tick));
+        let roster = Arc::clone(&self.rosters[index]);
+        let mut frame = match self.spare.pop() {
+            Some(mut frame) => {
+                frame.state.clone_from(before);
+                Frame { roster, ..frame }
+            }
+            None => Frame::new(before.clone(), roster),
+        };
+        stepper.step(tick, &mut frame);
+        frame
+    }
+
+    /// Runs the bus for `steps`, which must be no more than its distance.
+    pub(super) fn ride(&mut self, stepper: &Stepper<S>, steps: u64, watch: &mut Watcher<'_, S::State>) {
+        let next = self.head() + 1 - self.bus_distance();
+        for step in 0..steps {
+            let frame = self.successor(stepper, next + step, true);
+            self.bus.as_mut().into_iter().zip([frame]).for_each(|(bus, frame)| bus.frames.push(frame));
+        }
+        let arrived = self.bus_distance() == 0;
+        if let Some(Bus { from, frames }) = self.bus.take_if(|_| arrived) {
+            let index = self.index(from);
+            self.spare.extend(self.frames.drain(index..));
+            watch(Progress::Unwound(from));
+            frames.into_iter().for_each(|frame| self.show(frame, watch));
+        }
+    }
+
+    /// Runs the next visible tick. Its roster must have been worked out.
+    pub(super) fn advance(&mut self, stepper: &Stepper<S>, watch: &mut Watcher<'_, S::State>) {
+        let frame = self.successor(stepper, self.head() + 1, false);
+        self.show(frame, watch);
+    }
+
+    fn show(&mut self, frame: Frame<S>, watch: &mut Watcher<'_, S::State>) {
+        watch(Progress::Shown(self.head() + 1, &frame.state));
+        self.frames.push_back(frame);
+    }
+
+    /// The final frame and the one after it, if that is no later than `horizon` and known to be right.
+    pub(super) fn next_final(&self, horizon: Tick) -> Option<[&Frame<S>; 2]> {
+        let doubt = self.bus.as_ref().map(|bus| bus.from).into_iter().chain(self.unchecked).min();
+        let next = self.base + 1;
+        (next <= horizon.min(self.head()) && doubt.is_none_or(|doubt| next < doubt))
+            .then(|| [&self.frames[0], &self.frames[1]])
+    }
+
+    pub(super) fn finalize(&mut self) {
+        self.spare.extend(self.frames.pop_front());
+        self.rosters.pop_front();
+        self.base = self.base + 1;
+    }
+}
