@@ -9,6 +9,7 @@ pub mod wizards;
 
 use std::error::Error;
 use std::io::{IsTerminal, stderr};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use precast::prelude::*;
@@ -60,9 +61,12 @@ pub struct Flags {
     #[cfg(feature = "quic")]
     #[arg(long)]
     pub quic: bool,
-    /// Print one JSON object of what was observed, in place of the timeline.
+    /// Print one JSON object of what was observed, in place of the story.
     #[arg(long)]
     pub json: bool,
+    /// Write the timeline to this HTML file.
+    #[arg(long, value_name = "FILE")]
+    timeline: Option<PathBuf>,
 }
 
 impl LinkFlags {
@@ -108,6 +112,7 @@ pub struct Story<G: Game> {
     pub game: Match<G>,
     pub me: Tester,
     json: bool,
+    timeline: Option<PathBuf>,
     began: Duration,
     cues: Vec<precast::Cue>,
     observed: Observed,
@@ -117,13 +122,24 @@ impl<G: for<'v> Game<View<'v> = Hud>> Story<G> {
     pub fn new(flags: &Flags, rules: Rules<G>, player: Spawn<G::Body>) -> Result<Self, Box<dyn Error>> {
         let mut game = flags.start(rules)?;
         let me = game.join(flags.link.link(), player);
+        if flags.timeline.is_some() {
+            game.record_timeline();
+        }
         if !flags.json {
             println!(
                 "{} ms round trip, ±{} ms, {}% loss\n\n    ms  {:<58}server",
                 flags.link.rtt, flags.link.jitter, flags.link.loss, "client"
             );
         }
-        Ok(Self { me, json: flags.json, began: game.now(), game, cues: Vec::new(), observed: Observed::default() })
+        Ok(Self {
+            me,
+            json: flags.json,
+            timeline: flags.timeline.clone(),
+            began: game.now(),
+            game,
+            cues: Vec::new(),
+            observed: Observed::default(),
+        })
     }
 
     /// Spawns an actor on the server, and waits until the client has it.
@@ -189,6 +205,7 @@ impl<G: for<'v> Game<View<'v> = Hud>> Story<G> {
         self.wait_until(|game, me| game.client(me).stats().pending_keys == 0);
         self.observed.converged = self.game.try_settle();
         self.tell();
+        self.timeline.iter().try_for_each(|path| self.game.write_timeline(path))?;
         let observed = Observed {
             unsettled: self.observed.keys - self.observed.confirmed - self.observed.rejected,
             ..self.observed
@@ -244,6 +261,7 @@ impl<G: for<'v> Game<View<'v> = Hud>> Story<G> {
                 let why = if verdict.is_inherited() { "with its parent".to_owned() } else { rules.explain(why) };
                 format!("key {} REJECTED: {why}", verdict.key())
             }
+            Event::Corrected { difference, .. } => format!("corrected: {difference}"),
             Event::Cue(cue) => {
                 self.cues.push(cue.clone());
                 format!("cue {} plays", rules.name(cue.id()))

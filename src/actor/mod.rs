@@ -2,6 +2,7 @@
 
 mod attributes;
 mod definitions;
+mod difference;
 mod hud;
 mod projection;
 mod readiness;
@@ -10,6 +11,7 @@ mod view;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use definitions::{Definitions, EventDef};
+pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::Bill;
 pub use view::ActorRef;

@@ -2,10 +2,11 @@
 
 use super::forecast::{Forecast, is_predicted};
 use super::replica::{Before, Replica};
-use crate::actor::Actor;
+use crate::actor::{Actor, differences};
+use crate::codec::Difference;
 use crate::id::{ActorId, Audience, PlayerId};
 use crate::protocol::Encoded;
-use crate::world::{Game, Rules};
+use crate::world::{Game, Rules, World};
 
 /// How the server's state compares with what was predicted for the same tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,6 +74,21 @@ impl<G: Game> Comparison<G> {
                     || truth.get(id).is_some_and(|actor| is_predicted(actor, truth, player)))
         };
         if replica.changed.iter().any(matters) { Finding::News } else { finding }
+    }
+
+    /// The first way in which one of the player's actors is not as predicted.
+    pub(super) fn explain(
+        &mut self,
+        rules: &Rules<G>,
+        id: ActorId,
+        forecast: &Forecast<G>,
+        truth: &World<G::Body>,
+    ) -> Option<Difference> {
+        let predicted = forecast.buffer.state_at(truth.tick)?.world.get(id).map(|actor| {
+            rules.project(actor, Audience::Owner, &mut self.projected);
+            &self.projected
+        });
+        differences(rules.defs(), [predicted, truth.get(id)]).into_iter().next()
     }
 
     fn alike_in_public(&mut self, rules: &Rules<G>, a: &Actor<G::Body>, b: &Actor<G::Body>) -> bool {

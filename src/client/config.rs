@@ -15,6 +15,7 @@ pub struct ClientConfig {
     pub(super) extra_margin: Duration,
     pub(super) smoothing: Duration,
     pub(super) always_replay: bool,
+    pub(crate) check_determinism: bool,
     /// The server is in this process and is updated on the same frames.
     pub(super) local: bool,
 }
@@ -67,10 +68,17 @@ impl ClientConfig {
         Self { local: true, timeout: Duration::MAX, ..self }
     }
 
-    /// Replays on every update, whether or not anything differs. It is off by default. It costs time, and
-    /// shows up code that is not deterministic.
+    /// Replays on every update, whether or not anything differs. It is off by default. Turn it on to
+    /// measure the worst case.
     pub fn always_replay(mut self, always: bool) -> Self {
         self.always_replay = always;
+        self
+    }
+
+    /// Replays twice on every frame, and reports a [`Fault`](crate::Fault) that names the ability whose two runs
+    /// differ. It is off by default, and slow.
+    pub fn check_determinism(mut self, check: bool) -> Self {
+        self.check_determinism = check;
         self
     }
 }
@@ -85,6 +93,7 @@ impl Default for ClientConfig {
             extra_margin: Duration::ZERO,
             smoothing: Duration::from_millis(150),
             always_replay: false,
+            check_determinism: false,
             local: false,
         }
     }

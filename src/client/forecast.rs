@@ -14,7 +14,7 @@ use crate::presentation::Presenter;
 use crate::protocol::COMMANDS_PENDING;
 use crate::reconcile::Buffer;
 use crate::tick::{Lag, Moment, Tick};
-use crate::world::{COMMANDS_PER_TICK, Cx, Game, Handled, Work, World};
+use crate::world::{COMMANDS_PER_TICK, Cx, Fault, Game, Handled, Work, World, first_stray};
 
 /// What the player gave for one tick.
 pub(super) struct Frame<I> {
@@ -33,7 +33,7 @@ pub(super) struct Forecast<G: Game> {
     pub(super) reads: Reads,
     pub(super) last_input: Sampled<G::Input>,
     start: Predicted<G::Body>,
-    work: Work<G>,
+    pub(super) work: Work<G>,
 }
 
 /// Whether the prediction starts with `actor`: it is the player's, or has an effect that one of theirs applied.
@@ -84,6 +84,21 @@ impl<G: Game> Forecast<G> {
         // They were reported when these ticks first ran.
         work.faults.clear();
         replayed.unwrap_or(0)
+    }
+
+    /// Replays twice from the same start, and names the code after which the two runs first differ.
+    pub(super) fn replay_twice(
+        &mut self,
+        setting: &Setting<'_, G>,
+        presenter: &mut Presenter<G>,
+        handled: u64,
+    ) -> Option<Fault> {
+        let runs = [(); 2].map(|()| {
+            self.work.footprints = Some(Vec::new());
+            self.replay(setting, presenter, handled);
+            self.work.footprints.take().unwrap_or_default()
+        });
+        first_stray(setting.rules, &runs)
     }
 
     /// Runs the rest of the open tick with `input`, and opens the next.

@@ -6,9 +6,10 @@ use super::comparison::Finding;
 use super::stepper::Setting;
 use super::uplink::PACKETS_PER_FRAME;
 use super::{Client, Phase};
-use crate::codec::Sampled;
+use crate::codec::{Difference, Sampled};
 use crate::cue::Cue;
 use crate::net::{Channel, Disconnect};
+use crate::presentation::timeline::Note;
 use crate::presentation::{Event, Sight};
 use crate::protocol::INPUT_LIMIT;
 use crate::tick::{Moment, Tick};
@@ -38,6 +39,7 @@ impl<G: Game> Client<G> {
     ///
     /// `now` is the time on any steady clock of yours, such as the time since the game started.
     pub fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
+        self.presenter.events.recorder.iter_mut().for_each(|recorder| recorder.now = now);
         if self.phase != Phase::Disconnected
             && let Err(reason) = self.run_frame(now, &input)
         {
@@ -69,6 +71,10 @@ impl<G: Game> Client<G> {
             self.reconcile(rejections);
             self.clock.advance(elapsed, self.replica.world.tick, joining);
             self.predict(input, claim);
+            if self.config.check_determinism {
+                let stray = self.forecast.replay_twice(setting!(self, welcome), &mut self.presenter, self.handled);
+                self.presenter.report_faults(stray);
+            }
             self.present();
         }
         let overdue = self.last_sent.is_none_or(|last| now.saturating_sub(last) >= rate.duration(2));
@@ -101,6 +107,13 @@ impl<G: Game> Client<G> {
         self.forecast.reads.forget(truth);
         let finding = self.comparison.compare(&self.rules, player, &self.forecast, &self.replica, self.handled);
         self.replica.changed.clear();
+        if let Finding::Wrong(actor) = finding
+            && let Some(difference) = self.comparison.explain(&self.rules, actor, &self.forecast, &self.replica.world)
+        {
+            let Difference { field, predicted, actual } = &difference;
+            tracing::debug!(tick = %truth, %actor, ?field, ?predicted, ?actual, "corrected");
+            self.presenter.events.offer(Event::Corrected { tick: truth, actor, difference });
+        }
         if finding != Finding::Same || self.presenter.rejections > rejections || self.config.always_replay {
             let fraction = self.fraction();
             self.drawing.before_correction(self.rules.game(), &self.forecast.open.world, fraction);
@@ -112,14 +125,14 @@ impl<G: Game> Client<G> {
         self.presenter.conclude(&self.replica.world, Machine::Client(player));
         if matches!(finding, Finding::Wrong(_)) || self.presenter.rejections > rejections {
             self.stats.corrections += 1;
-            tracing::debug!(tick = %truth, ?finding, "correction");
         }
     }
 
     pub(super) fn replay(&mut self) {
         let Some(welcome) = self.welcome else { return };
-        self.stats.ticks_replayed +=
-            self.forecast.replay(setting!(self, welcome), &mut self.presenter, self.handled) as u64;
+        let ticks = self.forecast.replay(setting!(self, welcome), &mut self.presenter, self.handled) as u64;
+        self.presenter.events.note(|| Note::Replay { ticks });
+        self.stats.ticks_replayed += ticks;
         self.stats.replays += 1;
         let previous = self.forecast.buffer.state_at(self.forecast.tick() - 1).unwrap_or(&self.forecast.open);
         self.drawing.remember(&previous.world, welcome.seat.player);

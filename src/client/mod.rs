@@ -6,6 +6,7 @@ mod config;
 mod drawing;
 mod forecast;
 mod frame;
+mod recording;
 mod replica;
 mod session;
 mod stepper;
@@ -78,7 +79,7 @@ pub struct ClientStats {
 /// then poll the [events](Self::poll_event). Issue commands at any point in the frame.
 pub struct Client<G: Game> {
     rules: Rules<G>,
-    config: ClientConfig,
+    pub(crate) config: ClientConfig,
     phase: Phase,
     connection: Option<ConnectionId>,
     welcome: Option<Welcome>,
@@ -100,6 +101,8 @@ pub struct Client<G: Game> {
     changes: Changes,
     /// The server's cues that wait for the drawn timeline to reach them.
     heard: VecDeque<Cue>,
+    /// How many of this client's packets the server had counted as lost, in the last update.
+    packets_lost: u64,
     stats: ClientStats,
 }
 
@@ -133,6 +136,7 @@ impl<G: Game> Client<G> {
             presenter: Presenter::new(),
             changes: Changes::default(),
             heard: VecDeque::new(),
+            packets_lost: 0,
             stats: ClientStats::default(),
             rules,
             config,

@@ -98,6 +98,7 @@ impl<G: Game> Client<G> {
         );
         (self.handled, self.uplink.commands_arrived) = (update.handled, arrived);
         self.uplink.inputs_arrived = update.tick + update.inputs_ahead.into();
+        self.record_update(welcome, &update, known);
         for verdict in update.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
             self.presenter.settle(verdict.what.key, verdict.what.refusal);
         }

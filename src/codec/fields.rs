@@ -23,13 +23,22 @@ impl Difference {
 
     /// Compares two values in the order in which they are encoded. Paths begin with `root`.
     pub(crate) fn between<T: Serialize + ?Sized>(root: &str, predicted: &T, actual: &T) -> Option<Self> {
+        Self::all(root, predicted, actual).next()
+    }
+
+    /// Every field that differs, up to the first that changes the shape of the rest.
+    pub(crate) fn all<T: Serialize + ?Sized>(
+        root: &str,
+        predicted: &T,
+        actual: &T,
+    ) -> impl Iterator<Item = Self> + use<T> {
         let [predicted, actual] = [predicted, actual].map(|value| {
             let mut walk = Walk { path: root.to_owned(), places: Vec::new(), leaves: Vec::new() };
             let _compares_what_came_before_a_failure = value.serialize(&mut walk);
             walk.leaves
         });
-        let (predicted, actual) = predicted.into_iter().zip(actual).find(|(a, b)| a != b)?;
-        Some(Self::new(predicted.0.trim_start_matches('.'), predicted.1, actual.1))
+        let aligned = predicted.into_iter().zip(actual).take_while(|(a, b)| a.0 == b.0);
+        aligned.filter(|(a, b)| a.1 != b.1).map(|(a, b)| Self::new(a.0, a.1, b.1))
     }
 }
 

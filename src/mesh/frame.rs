@@ -9,6 +9,7 @@ use crate::codec::{self, Sampled};
 use crate::id::PlayerId;
 use crate::peer::{INTENT_LIMIT, PeerPhase, Progress};
 use crate::prediction::{KeyId, Origin, PredictionKey, Standing};
+use crate::presentation::timeline::Note;
 use crate::presentation::{Event, Presenter, Sight};
 use crate::protocol::INPUT_LIMIT;
 use crate::tick::{Lag, Tick};
@@ -38,6 +39,7 @@ fn show<G: Game>(
         Record::Callback { key, loose, .. } => {
             presenter.takes_callbacks(key.filter(|_| loose.is_none()).map(PredictionKey::current), loose.unwrap_or(0))
         }
+        Record::Changed { key, .. } => presenter.takes_callbacks(Some(key), 0),
         _ => true,
     });
     presenter.absorb(&mut records, tick, |cue| rules.hear(cue, me, world, present));
@@ -51,6 +53,7 @@ impl<G: MeshGame> Mesh<G> {
     pub fn update(&mut self, now: Duration, input: Option<G::Input>, view: &mut G::View<'_>) {
         let (me, present) = (self.player(), self.tick());
         let Self { peer, rules, presenter, open, commands, presses, last_input, unsettled, .. } = self;
+        presenter.events.recorder.iter_mut().for_each(|recorder| recorder.now = now);
         let input = input.map(|input| {
             Sampled::new(&input, INPUT_LIMIT).unwrap_or_else(|error| {
                 presenter.report_faults([Fault::BadData { what: "the input".to_owned(), cause: error.to_string() }]);
@@ -71,7 +74,10 @@ impl<G: MeshGame> Mesh<G> {
             Some(Intent { input: last_input.value.clone(), presses: presses.clone() })
         };
         peer.run_frame(now, intent, &mut |progress| match progress {
-            Progress::Unwound(tick) => presenter.unwind(tick),
+            Progress::Unwound(tick) => {
+                presenter.events.note(|| Note::Replay { ticks: (present + 1).since(tick) });
+                presenter.unwind(tick);
+            }
             Progress::Shown(tick, state) => {
                 if !std::mem::replace(&mut is_stale, true) {
                     presenter.unwind(present + 1);

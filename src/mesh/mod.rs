@@ -4,8 +4,9 @@ mod frame;
 mod step;
 
 use std::collections::VecDeque;
-use std::fmt;
+use std::path::Path;
 use std::sync::Mutex;
+use std::{fmt, io};
 
 use self::step::{Abilities, Presses, Shared};
 use crate::ability::{Command, Issued, Refusal};
@@ -15,6 +16,7 @@ use crate::id::{AbilityId, ActorId, PlayerId};
 use crate::net::{Disconnect, NetEvent, Transport};
 use crate::peer::{Peer, PeerConfig, PeerPhase, PeerStats};
 use crate::prediction::{Callback, PredictionKey, UnknownKey};
+use crate::presentation::timeline::{self, Source};
 use crate::presentation::{Changes, Event, Presenter, Registrar};
 use crate::protocol::INPUT_LIMIT;
 use crate::tick::Tick;
@@ -154,6 +156,21 @@ impl<G: MeshGame> Mesh<G> {
     /// The next event.
     pub fn poll_event(&mut self) -> Option<Event> {
         self.presenter.events.pop()
+    }
+
+    /// Starts recording, as [`Client::record_timeline`](crate::Client::record_timeline) does. There is no server's lane.
+    pub fn record_timeline(&mut self) {
+        self.presenter.events.record(self.peer.last_frame);
+        step::lock(&self.peer.simulation().work).explains = true;
+    }
+
+    /// Writes what has been recorded as one HTML page, which needs no network. Recording goes on.
+    ///
+    /// # Errors
+    /// If nothing is being recorded, or the file cannot be written.
+    pub fn write_timeline(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        let (recorder, actor) = (self.presenter.events.recorder.as_deref(), self.me().map(|me| me.id()));
+        timeline::write(&self.rules, [Source { recorder, player: Some(self.player()), actor }], path.as_ref())
     }
 
     /// The rules.

@@ -200,7 +200,7 @@ impl<G: Game> Doings<G> {
                 cues.push(cue.instance);
                 true
             }
-            Record::Callback { .. } => true,
+            Record::Callback { .. } | Record::Changed { .. } => true,
             Record::Window(_) | Record::Touched { .. } => false,
         });
         Self { records: Mutex::new(records.collect()), verdicts, cues, faults: std::mem::take(&mut work.faults) }

@@ -85,7 +85,7 @@ pub struct Peer<S: Simulation> {
     audit: Audit,
     clock: clock::Clock,
     /// The game's last `now`, and the time that this peer has run for, without long freezes.
-    last_frame: Option<Duration>,
+    pub(crate) last_frame: Option<Duration>,
     now: Duration,
     links: BTreeMap<ConnectionId, link::Link>,
     closed: Recent<ConnectionId, ()>,

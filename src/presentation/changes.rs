@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::Event;
+use super::{Event, Events};
 use crate::actor::Actor;
 use crate::id::{
     AbilityId, ActivationId, ActorId, AttributeId, Counts, EffectHandle, EffectId, Erased, LastingCueId, TagId,
 };
-use crate::queue::Queue;
 
 /// One actor as a player has it.
 pub(crate) struct Sight<'a, B> {
@@ -57,7 +56,7 @@ impl Changes {
         &mut self,
         sights: impl Iterator<Item = Sight<'a, B>>,
         is_hidden: impl Fn(ActorId) -> bool,
-        events: &mut Queue<Event>,
+        events: &mut Events,
     ) {
         self.round += 1;
         for sight in sights {
@@ -85,7 +84,7 @@ impl Changes {
 }
 
 impl Told {
-    fn follow_state<B>(&mut self, state: &Actor<B>, events: &mut Queue<Event>) {
+    fn follow_state<B>(&mut self, state: &Actor<B>, events: &mut Events) {
         let actor = state.id;
         for (index, (told, value)) in self.attributes.iter_mut().zip(&state.attributes).enumerate() {
             let (from, to) = (std::mem::replace(told, value.current), value.current);
@@ -128,7 +127,7 @@ impl Told {
 
     /// Another actor's cues follow the drawn timeline. One that this player predicted is ahead of that,
     /// and stays ahead until the timeline has caught up, or it would blink when it is confirmed.
-    fn follow_cues<B>(&mut self, sight: &Sight<'_, B>, is_new: bool, events: &mut Queue<Event>) {
+    fn follow_cues<B>(&mut self, sight: &Sight<'_, B>, is_new: bool, events: &mut Events) {
         let (actor, predicted) = (sight.predicted.id, &sight.predicted.cues);
         let [confirmed, drawn] = sight.delayed.unwrap_or([predicted; 2]);
         let mut known: SmallVec<[_; 16]> =

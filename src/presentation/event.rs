@@ -1,6 +1,7 @@
 //! What a player's machine tells the game.
 
 use crate::ability::Refusal;
+use crate::codec::Difference;
 use crate::cue::{Cue, CueInstance};
 use crate::id::{
     AbilityId, ActivationId, ActorId, AttributeId, EffectHandle, EffectId, Erased, LastingCueId, PlayerId, TagId,
@@ -9,6 +10,7 @@ use crate::net::Disconnect;
 use crate::peer::PeerEvent;
 use crate::prediction::{KeyId, PredictionKey, Verdict};
 use crate::protocol::Message;
+use crate::tick::Tick;
 use crate::world::Fault;
 
 /// Something for the game to show or act on. Poll them all once a frame.
@@ -37,6 +39,16 @@ pub enum Event {
     },
     /// A key is settled.
     Verdict(Verdict<Refusal>),
+    /// One of the player's actors was not as predicted. The state has been put right already.
+    #[non_exhaustive]
+    Corrected {
+        /// The tick that was compared.
+        tick: Tick,
+        /// The actor.
+        actor: ActorId,
+        /// The first thing that differed.
+        difference: Difference,
+    },
     /// Play this one-shot cue.
     Cue(Cue),
     /// A one-shot cue that was played did not truly happen. Stop it if it is still going.

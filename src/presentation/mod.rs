@@ -4,18 +4,21 @@
 
 mod changes;
 mod event;
+mod events;
 mod registrar;
+pub(crate) mod timeline;
 
 use std::collections::BTreeMap;
 
 pub(crate) use changes::{Changes, Sight};
 pub use event::Event;
+pub(crate) use events::Events;
 pub use registrar::Registrar;
 
+use self::timeline::Note;
 use crate::ability::{Issued, Refusal};
 use crate::cue::{Cue, CueInstance};
 use crate::prediction::{KeyId, Ledger, Recent, Standing};
-use crate::queue::Queue;
 use crate::tick::Tick;
 use crate::world::{Fault, Game, Gate, Machine, Record, ViewsOf, WindowRecord, World};
 
@@ -33,7 +36,7 @@ struct Guess {
 
 pub(crate) struct Presenter<G: Game> {
     pub(crate) ledger: Ledger<ViewsOf<G>, Refusal>,
-    pub(crate) events: Queue<Event>,
+    pub(crate) events: Events,
     keys: BTreeMap<KeyId, Guess>,
     cues: BTreeMap<CueInstance, Guess>,
     cancelled: Recent<CueInstance, ()>,
@@ -47,7 +50,7 @@ impl<G: Game> Presenter<G> {
     pub(crate) fn new() -> Self {
         Self {
             ledger: Ledger::new(),
-            events: Queue::default(),
+            events: Events::default(),
             keys: BTreeMap::new(),
             cues: BTreeMap::new(),
             cancelled: Recent::default(),
@@ -95,7 +98,9 @@ impl<G: Game> Presenter<G> {
                         continue;
                     };
                     if self.cues.insert(cue.instance, Guess { tick, live: true, under: key, gate }).is_none() {
+                        let instance = cue.instance;
                         self.events.push(Event::Cue(cue));
+                        key.into_iter().for_each(|key| self.events.note(|| Note::CueUnder(instance, key)));
                     }
                 }
                 Record::Callback { key, loose, callback } => {
@@ -105,6 +110,7 @@ impl<G: Game> Presenter<G> {
                         None => self.ledger.register_confirmed(callback),
                     }
                 }
+                Record::Changed { key, changes } => self.events.note(|| Note::changed(key, changes)),
                 Record::Window(_) | Record::Touched { .. } => {}
             }
         }

@@ -115,7 +115,7 @@ impl<G: Game> Server<G> {
                         self.sessions[index].feed.touch(actor);
                     }
                 }
-                Record::Callback { .. } => {}
+                Record::Callback { .. } | Record::Changed { .. } => {}
             }
         }
         self.work.records = records;

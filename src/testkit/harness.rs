@@ -15,7 +15,7 @@ use crate::tick::Tick;
 #[cfg(feature = "quic")]
 use crate::transport::quic::{Identity, Quic, QuicError, Trust};
 use crate::transport::{Link, Memory, Simulated};
-use crate::world::{Game, Rules, Spawn, World};
+use crate::world::{Fault, Game, Rules, Spawn, World};
 
 /// How long a helper waits for something that should happen, in virtual time.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -75,6 +75,8 @@ pub struct Match<G: Game> {
     pub(super) machines: Vec<Machine<G>>,
     /// The server's world after each of the last frames, while the match is settling.
     pub(super) truths: Option<VecDeque<World<G::Body>>>,
+    pub(super) records: bool,
+    pub(super) checks: bool,
     network: Network,
     frames: u64,
     seed: u64,
@@ -89,7 +91,17 @@ impl<G: Game> Match<G> {
     /// A match whose rolls and network faults all follow from `seed`.
     pub fn with_config(rules: Rules<G>, config: ServerConfig, seed: u64) -> Self {
         let (server, network) = (Server::new(rules, config.seed(seed)), Network::Memory(Memory::new()));
-        Self { server, server_events: Vec::new(), machines: Vec::new(), truths: None, network, frames: 0, seed }
+        Self {
+            server,
+            server_events: Vec::new(),
+            machines: Vec::new(),
+            truths: None,
+            records: false,
+            checks: false,
+            network,
+            frames: 0,
+            seed,
+        }
     }
 
     /// Like [`with_config`](Self::with_config), over real QUIC on loopback. The links are laid over that,
@@ -173,7 +185,12 @@ impl<G: Game> Match<G> {
     }
 
     /// Runs one frame: the links, the server, and then each client.
+    ///
+    /// # Panics
+    /// If [`check_determinism`](Self::check_determinism) is on, and finds code that is not deterministic.
+    #[track_caller]
     pub fn step(&mut self) {
+        self.equip();
         self.frames += 1;
         let now = self.now();
         if !matches!(self.network, Network::Memory(_)) {
@@ -192,7 +209,12 @@ impl<G: Game> Match<G> {
                 client.receive(link);
                 client.update(now, input.clone(), view);
                 client.send(link);
-                events.extend(std::iter::from_fn(|| client.poll_event()));
+                while let Some(event) = client.poll_event() {
+                    if let (true, Event::Fault(fault @ Fault::NotDeterministic { .. })) = (self.checks, &event) {
+                        panic!("{fault}");
+                    }
+                    events.push(event);
+                }
             }
         }
     }

@@ -1,12 +1,15 @@
 //! Looking into a match.
 
+use std::io;
+use std::path::Path;
+
 use super::{Match, Tester};
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef};
 use crate::client::{Client, Phase};
 use crate::id::{ActorId, Audience};
 use crate::prediction::PredictionKey;
-use crate::presentation::Event;
+use crate::presentation::{Event, timeline};
 use crate::protocol::Encoded;
 use crate::server::{Server, ServerEvent};
 use crate::tick::Tick;
@@ -100,6 +103,36 @@ impl<G: Game> Match<G> {
             Event::Verdict(verdict) if verdict.key() == key => Some(verdict.rejection().copied().map_or(Ok(()), Err)),
             _ => None,
         })
+    }
+
+    /// From now on, every client replays twice on every frame, and the match panics with the name of an ability
+    /// whose two runs differ.
+    pub fn check_determinism(&mut self) {
+        self.checks = true;
+    }
+
+    /// From now on, every client records a timeline.
+    pub fn record_timeline(&mut self) {
+        self.records = true;
+        self.equip();
+    }
+
+    /// Writes what every client has recorded as one HTML page, which needs no network.
+    ///
+    /// # Errors
+    /// If nothing is being recorded, or the file cannot be written.
+    pub fn write_timeline(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        timeline::write(self.server.rules(), self.machines.iter().map(|it| it.client.timeline()), path.as_ref())
+    }
+
+    /// Turns on in each client, even one that came later, what has been asked of all.
+    pub(super) fn equip(&mut self) {
+        for machine in &mut self.machines {
+            machine.client.config.check_determinism |= self.checks;
+            if self.records {
+                machine.client.record_timeline();
+            }
+        }
     }
 
     pub(super) fn remember_truth(&mut self) {

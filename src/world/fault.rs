@@ -1,5 +1,9 @@
 //! Mistakes in a game's own code that only show when it runs.
 
+use crate::codec::Difference;
+use crate::id::ActorId;
+use crate::tick::Tick;
+
 /// A mistake in the game's code, found while it ran. The simulation skips the faulty part and goes on.
 ///
 /// Each is an event, and is logged through `tracing` as an error.
@@ -48,6 +52,20 @@ pub enum Fault {
         limit: usize,
         /// The name of the one that did not fit.
         name: String,
+    },
+    /// The same ticks were run twice from the same state, and came out differently. It is found only with
+    /// `ClientConfig::check_determinism`.
+    #[error("{code} is not deterministic: on tick {tick}, for {actor}, {} was {} and then {}", difference.field, difference.predicted, difference.actual)]
+    #[non_exhaustive]
+    NotDeterministic {
+        /// The ability, or other code, after which the two runs first differ.
+        code: String,
+        /// The tick that the world was at.
+        tick: Tick,
+        /// The actor that differs.
+        actor: ActorId,
+        /// How it differs.
+        difference: Difference,
     },
     /// A handle was made by another `RulesBuilder`.
     #[error("{what} is not from these rules")]

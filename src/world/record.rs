@@ -2,6 +2,7 @@
 
 use super::{Game, GameCallback, World};
 use crate::ability::Refusal;
+use crate::codec::Difference;
 use crate::cue::Cue;
 use crate::id::{AbilityId, ActorId, Erased, PlayerId};
 use crate::prediction::{KeyId, PredictionKey};
@@ -61,6 +62,11 @@ pub(crate) enum Record<G: Game> {
         /// The cause, if it was registered outside a window.
         loose: Option<u64>,
         callback: GameCallback<G>,
+    },
+    /// What the window of `key` changed, for a timeline.
+    Changed {
+        key: KeyId,
+        changes: Vec<(ActorId, Difference)>,
     },
     /// `player` predicts a change to `actor`, so must be sent the true one.
     Touched {

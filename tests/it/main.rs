@@ -4,6 +4,7 @@ mod abilities;
 mod clocks;
 mod connections;
 mod cues;
+mod diagnosis;
 mod dishonest_clients;
 mod effects;
 mod keys;

@@ -134,7 +134,7 @@ fn duel(scenario: impl Fn(&mut Table<Duel>, &Duel)) {
     });
     let stun = rules.effect("Stun", EffectDef::timed(secs(1.0)).grants(stunned));
     let hold = precast_abilities::Sprint::new(mana, 1.0, mana, 0.0).def(&mut rules, "Hold");
-    let decree = AbilityDef::instant(|_, ()| Ok(())).cost(mana, 1.0).prediction(Prediction::ServerOnly);
+    let decree = AbilityDef::instant(|_, ()| Ok(())).cost(mana, 1.0).prediction(Prediction::ServerOnly).pressable(true);
     let game = Duel {
         bolt: rules.ability("Bolt", bolt.cost(mana, 30.0).blocked_by(stunned)),
         follow_up: rules.ability("FollowUp", AbilityDef::instant(|_, ()| Ok(())).cost(mana, 5.0)),

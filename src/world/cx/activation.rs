@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::reactions::Link;
+use super::tracking::Author;
 use super::{Cx, Kind, Running, Scope};
 use crate::ability::{Activation, Ending, Flow, Overlap, Prediction, Refusal, Step, Terms, Until, Wait, Wake};
 use crate::codec::{Data, Payload};
@@ -104,6 +105,7 @@ impl<'a, G: Game> Cx<'a, G> {
         let outer = self.frame;
         (self.frame.running, self.frame.executing) = (Some(running), None);
         let value = body(self);
+        self.leave_footprint(Author::Ability(running.ability));
         self.frame = outer;
         value
     }
@@ -129,6 +131,7 @@ impl<'a, G: Game> Cx<'a, G> {
         if let Some(activation) = actor.activation_mut(running.id) {
             (activation.state, activation.wait) = (state, Some(Wait { since: now, timer, until, ticking }));
         }
+        self.leave_footprint(Author::Ability(running.ability));
         if may_hold_already {
             self.notice_change(self.id());
         }
@@ -181,6 +184,7 @@ impl<'a, G: Game> Cx<'a, G> {
                 && let Some(activation) = cx.own_mut().activation_mut(id)
             {
                 activation.state = state;
+                cx.leave_footprint(Author::Ability(running.ability));
             }
             flow
         });

@@ -13,6 +13,7 @@ mod queries;
 mod reactions;
 mod step;
 mod timers;
+mod tracking;
 mod window;
 
 use std::collections::VecDeque;
@@ -24,6 +25,7 @@ use smallvec::SmallVec;
 
 pub(crate) use commands::{COMMANDS_PER_TICK, Handled, Hearing};
 pub use execution::Execution;
+pub(crate) use tracking::first_stray;
 
 use super::rules::Inner;
 use super::{Fault, Game, Gate, Host, Machine, Record, Rules, World};
@@ -104,6 +106,9 @@ struct Frame {
 pub(crate) struct Work<G: Game> {
     pub(crate) records: Vec<Record<G>>,
     pub(crate) faults: Vec<Fault>,
+    /// Whether a window that this player predicts for the first time records what it changed.
+    pub(crate) explains: bool,
+    pub(crate) footprints: Option<Vec<tracking::Footprint<G::Body>>>,
     journal: Vec<window::Undo<G::Body>>,
     /// Counts windows, so that an actor is saved once in each.
     windows: u64,
@@ -126,6 +131,8 @@ impl<G: Game> Work<G> {
         Self {
             records: Vec::new(),
             faults: Vec::new(),
+            explains: false,
+            footprints: None,
             journal: Vec::new(),
             windows: 0,
             open_window: None,

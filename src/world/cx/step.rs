@@ -1,6 +1,7 @@
 //! The order of a tick, and the ways in for the server.
 
 use super::activation::Activations;
+use super::tracking::Author;
 use super::{Cx, Kind, Scope};
 use crate::ability::{Ending, Refusal};
 use crate::actor::Roles;
@@ -54,7 +55,10 @@ impl<G: Game> Cx<'_, G> {
         }
         if !self.world.at(slot).notes.gone {
             let cause = mix([id.0, Kind::Step as u64, self.tick().get()]);
-            self.root(slot, Scope { cause, ..Scope::OUTSIDE }, |cx| cx.rules.game.step(cx));
+            self.root(slot, Scope { cause, ..Scope::OUTSIDE }, |cx| {
+                cx.rules.game.step(cx);
+                cx.leave_footprint(Author::Step);
+            });
         }
     }
 

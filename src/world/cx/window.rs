@@ -1,5 +1,6 @@
 //! Windows, and the journal that makes each one a transaction.
 
+use super::tracking::Author;
 use super::{Cx, Frame, Kind, Scope};
 use crate::ability::Refusal;
 use crate::actor::Actor;
@@ -61,6 +62,9 @@ impl<G: Game> Cx<'_, G> {
         let result = body(self);
 
         self.frame = frame;
+        if self.work.explains && result.is_ok() && self.host.takes_callbacks(player, Some(key.current()), 0) {
+            self.explain_window(key.current(), journal);
+        }
         let work = &mut *self.work;
         work.open_window = outer;
         if let Err(refusal) = &result {
@@ -93,6 +97,7 @@ impl<G: Game> Cx<'_, G> {
         if !self.work.reactions.is_empty() {
             self.react();
         }
+        self.leave_footprint(Author::Other);
         self.work.ordinals.clear();
         self.work.changes.clear();
         self.work.budget = Default::default();

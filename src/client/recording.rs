@@ -1,0 +1,53 @@
+//! A client's timeline.
+
+use std::io;
+use std::path::Path;
+
+use super::Client;
+use crate::presentation::timeline::{self, Note, Source};
+use crate::protocol::{Update, Welcome};
+use crate::tick::Tick;
+use crate::world::Game;
+
+impl<G: Game> Client<G> {
+    /// Starts recording keys, effects, cues, replays and lost packets for [`write_timeline`](Self::write_timeline).
+    ///
+    /// It keeps the newest 131,072 things that happen. Until this is called, nothing is kept.
+    pub fn record_timeline(&mut self) {
+        self.presenter.events.record(self.last_sent);
+        self.forecast.work.explains = true;
+    }
+
+    /// Writes what has been recorded as one HTML page, which needs no network. Recording goes on.
+    ///
+    /// # Errors
+    /// If nothing is being recorded, or the file cannot be written.
+    pub fn write_timeline(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        timeline::write(&self.rules, [self.timeline()], path.as_ref())
+    }
+
+    pub(crate) fn timeline(&self) -> Source<'_> {
+        let recorder = self.presenter.events.recorder.as_deref();
+        Source { recorder, player: self.player(), actor: self.me().map(|me| me.id()) }
+    }
+
+    /// Notes what an update says of the server and the link. `known` is the tick of the one before.
+    pub(super) fn record_update(&mut self, welcome: Welcome, update: &Update<'_>, known: Option<Tick>) {
+        let inputs_lost = update.echo.lost.saturating_sub(std::mem::replace(&mut self.packets_lost, update.echo.lost));
+        let Some(recorder) = &mut self.presenter.events.recorder else { return };
+        let rate = self.rules.rate();
+        let sent = recorder.now.saturating_sub(rate.span(self.clock.round_trip() / 2.0));
+        for notice in update.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
+            let at = sent.saturating_sub(rate.duration(update.tick.since(notice.tick)));
+            recorder.note(at, Note::Ruling(notice.what.key, notice.what.refusal, notice.tick));
+        }
+        recorder.note_truth(sent, &self.replica.world);
+        let due = known.map_or(0, |known| update.tick.since(known)) / u64::from(welcome.ticks_per_update.max(1));
+        if due > 1 {
+            recorder.note(sent, Note::UpdatesLost(due - 1));
+        }
+        if inputs_lost > 0 {
+            recorder.note(sent, Note::InputsLost(inputs_lost));
+        }
+    }
+}

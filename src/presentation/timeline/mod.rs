@@ -1,0 +1,102 @@
+//! Recording what one player's machine saw, for a page that shows it over time.
+
+mod marks;
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Changes, Event, Events, Sight};
+use crate::ability::Refusal;
+use crate::codec::Difference;
+use crate::cue::CueInstance;
+use crate::id::{ActorId, PlayerId};
+use crate::prediction::KeyId;
+use crate::tick::Tick;
+use crate::world::{Game, Rules, World};
+
+/// How many notes are kept. Past this the oldest go. Ten busy minutes take about half.
+const NOTE_LIMIT: usize = 1 << 17;
+/// How many of a key's changes are kept.
+const CHANGE_LIMIT: usize = 32;
+
+pub(crate) enum Note {
+    Client(Event),
+    /// A change in the server's state.
+    Server(Event),
+    Ruling(KeyId, Option<Refusal>, Tick),
+    Changed(KeyId, Vec<(ActorId, Difference)>),
+    CueUnder(CueInstance, KeyId),
+    Replay {
+        ticks: u64,
+    },
+    InputsLost(u64),
+    UpdatesLost(u64),
+}
+
+impl Note {
+    pub(super) fn is_drawn(event: &Event) -> bool {
+        use Event::*;
+        !matches!(
+            event,
+            AttributeChanged { .. } | EffectStacks(..) | AbilityStarted(..) | AbilityEnded(..) | Message(_)
+        )
+    }
+
+    pub(super) fn changed(key: KeyId, mut changes: Vec<(ActorId, Difference)>) -> Self {
+        changes.truncate(CHANGE_LIMIT);
+        changes.shrink_to_fit();
+        Self::Changed(key, changes)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Recorder {
+    /// The game's own time on this frame.
+    pub(crate) now: Duration,
+    notes: VecDeque<(Duration, Note)>,
+    is_cut: bool,
+    server: Changes,
+}
+
+impl Recorder {
+    pub(crate) fn note(&mut self, at: Duration, note: Note) {
+        if self.notes.len() == NOTE_LIMIT {
+            self.notes.pop_front();
+            self.is_cut = true;
+        }
+        self.notes.push_back((at, note));
+    }
+
+    /// Notes how the server's state has changed, as having happened `at`.
+    pub(crate) fn note_truth<B>(&mut self, at: Duration, truth: &World<B>) {
+        let mut events = Events::default();
+        self.server.tell(truth.iter().map(|predicted| Sight { predicted, delayed: None }), |_| false, &mut events);
+        std::iter::from_fn(|| events.pop()).filter(Note::is_drawn).for_each(|event| self.note(at, Note::Server(event)));
+    }
+}
+
+/// One player's part of a page.
+pub(crate) struct Source<'a> {
+    pub(crate) recorder: Option<&'a Recorder>,
+    pub(crate) player: Option<PlayerId>,
+    pub(crate) actor: Option<ActorId>,
+}
+
+pub(crate) fn write<'a, G: Game>(
+    rules: &Rules<G>,
+    sources: impl IntoIterator<Item = Source<'a>>,
+    path: &Path,
+) -> io::Result<()> {
+    let sections: Vec<_> = sources.into_iter().filter_map(|source| marks::section(rules, &source)).collect();
+    if sections.is_empty() {
+        return Err(io::Error::other("no timeline is being recorded; call `record_timeline` first"));
+    }
+    // No name can close the script element without a `<`, and the page shows every string as text.
+    let data = serde_json::to_string(&sections)?.replace('<', "\\u003c");
+    let page =
+        include_str!("page.html").replacen("/*SCRIPT*/", include_str!("page.js"), 1).replacen("/*DATA*/", &data, 1);
+    std::fs::write(path, page)
+        .map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
+}
