@@ -55,17 +55,23 @@ pub struct Blast {
     range: f32,
     radius: f32,
     falloff: Option<AmountId>,
+    cue: Option<CueId<[f32; 3]>>,
 }
 
 impl Blast {
     /// Applies `effect` within `radius` of a point that is within `range` and not behind the level.
     pub fn new(effect: EffectId, range: f32, radius: f32) -> Self {
-        Self { effect, range, radius, falloff: None }
+        Self { effect, range, radius, falloff: None, cue: None }
     }
 
     /// Sets `amount` on each spec: 1 within the inner half of the radius, and 0.5 outside it.
     pub fn falloff(self, amount: AmountId) -> Self {
         Self { falloff: Some(amount), ..self }
+    }
+
+    /// Plays `cue` on the caster, with the centre.
+    pub fn cue(self, cue: CueId<[f32; 3]>) -> Self {
+        Self { cue: Some(cue), ..self }
     }
 
     /// The ability. Its argument is the centre.
@@ -77,6 +83,7 @@ impl Blast {
             // It stops a little short, so that a point on the floor or on a wall can be chosen.
             let from = here(cx);
             is_in_the_open(cx, from, along(from, along(centre, from, -1.0), 0.99))?.then_some(()).ok_or(blocked)?;
+            self.cue.into_iter().for_each(|cue| cx.cue_on(cx.id(), cue, centre));
             let inner = if self.falloff.is_some() { cx.overlap(centre, self.radius / 2.0)? } else { Vec::new() };
             for target in cx.overlap(centre, self.radius)? {
                 let share = if inner.binary_search(&target).is_ok() { 1.0 } else { 0.5 };

@@ -26,8 +26,19 @@ pub struct Fighter {
 pub enum Brawler {
     /// Aim matters only when a shot fires, and presses do nothing during a cooldown or a stun.
     Asking,
+    /// The same game, whose step asks for the aim of a shot and not for whom it hits.
+    AskingForAim,
     /// Every byte of every change matters.
     Reading,
+}
+
+fn aim(pad: &Pad) -> Option<[i32; 2]> {
+    (pad[3] & FIRE != 0).then(|| [pad[1], pad[2]].map(|part| i32::from(part as i8)))
+}
+
+fn struck([x, y]: [i32; 2], others: &[(PlayerId, [i32; 2])]) -> Vec<PlayerId> {
+    let in_line = |[dx, dy]: [i32; 2]| dx * x + dy * y > 0 && (dx * y - dy * x).abs() < 30 * 127;
+    others.iter().filter(|other| in_line(other.1)).map(|other| other.0).collect()
 }
 
 impl Simulation for Brawler {
@@ -50,17 +61,21 @@ impl Simulation for Brawler {
             let (way, stride) =
                 (cx.query(player, (), |pad, ()| WAYS[usize::from(pad[0]) % 9]), 1 + 15 * i32::from(dashes));
             me.at = [0, 1].map(|axis| (me.at[axis] + way[axis] * stride).clamp(-ARENA, ARENA));
-            let shot = |pad: &Pad, ready: &bool| (*ready && pad[3] & FIRE != 0).then(|| [pad[1] as i8, pad[2] as i8]);
-            let Some([x, y]) = cx.query(player, tick >= me.fire_at, shot).map(|aim| aim.map(i32::from)) else {
+            if tick < me.fire_at {
                 continue;
-            };
-            me.fire_at = tick + 30;
+            }
             let from = me.at;
-            for (_, other) in fighters.iter_mut().filter(|other| *other.0 != player) {
-                let [dx, dy] = [other.at[0] - from[0], other.at[1] - from[1]];
-                if dx * x + dy * y > 0 && (dx * y - dy * x).abs() < 30 * 127 {
-                    other.stunned_until = tick + 30;
-                }
+            let others = fighters.iter().filter(|other| *other.0 != player);
+            let others: Vec<_> = others.map(|(id, it)| (*id, [it.at[0] - from[0], it.at[1] - from[1]])).collect();
+            let victims = match self {
+                Self::AskingForAim => cx.query(player, (), |pad, ()| aim(pad)).map(|aim| struck(aim, &others)),
+                _ => cx.query(player, others, |pad, others| aim(pad).map(|aim| struck(aim, others))),
+            };
+            for victim in victims.iter().flatten() {
+                fighters.entry(*victim).or_default().stunned_until = tick + 30;
+            }
+            if victims.is_some() {
+                fighters.entry(player).or_default().fire_at = tick + 30;
             }
         }
     }

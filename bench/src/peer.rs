@@ -154,6 +154,10 @@ pub fn run(seed: u64) -> Vec<Figure> {
         figure("spectator_traffic_ratio", many / few).at_most(1.5),
         figure("memory_growth", memory_growth(seed)).at_most(1.05),
         figure("frozen_frames", frozen).at_most(0.0),
+        figure(
+            "raw_aim_rollbacks_over_ggrs",
+            ratio(ours(Brawler::AskingForAim, &brawl).rollbacks, their_best.rollbacks),
+        ),
         figure("bytes_per_second", each_second(worst.bytes)),
         figure("ggrs_bytes_per_second", each_second(their_worst.bytes)),
         figure("packets_per_second", each_second(worst.packets)),

@@ -1,13 +1,14 @@
-//! A real client and server play, while the fuzzer rewrites the messages that one of them hears.
+//! A real client and server, or two peers, play while the fuzzer rewrites the messages that one of them hears.
 //!
 //! Starting from real traffic reaches deltas, verdicts and replays, which random bytes seldom do.
 
 use std::sync::LazyLock;
 
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
-use precast::Rng;
+use precast::peer::PeerConfig;
 use precast::prelude::*;
 use precast::transport::{Channel, Memory, NetEvent, Transport};
+use precast::{Mesh, Rng};
 use precast_playground::{Field, Kit, Stick, rules};
 
 const FRAMES: u64 = 24;
@@ -80,5 +81,31 @@ pub fn play(victim: Victim, script: &Script) {
             }
         }
         server.players().for_each(|player| _ = server.stats(player));
+    }
+}
+
+/// The low bit of the seed says whether the founder or the newcomer is the victim.
+pub fn play_among_peers(script: &Script) {
+    let ((rules, kit), mut rng) = (&*RULES, Rng::seeded(script.seed.into()));
+    let config = PeerConfig::default().seed(0).acceptance(Duration::from_millis(100)).grace(Duration::ZERO);
+    let (config, mut ends) = (config.heartbeat(Duration::from_millis(60)), [Memory::new(), Memory::new()]);
+    ends[0].connect(&ends[1]);
+    let mut peers = [
+        Mesh::found(rules.clone(), PlayerId::new(1), config.clone()),
+        Mesh::join(rules.clone(), PlayerId::new(2), config),
+    ];
+    let (there, aim) = ([0.0, 0.0, 2.0], [0.0, 0.0, 1.0]);
+    // The newcomer starts late, so that the state which it is sent has something in it.
+    for frame in 0..FRAMES + 8 {
+        for (seat, (peer, end)) in peers.iter_mut().zip(&mut ends).enumerate().take(if frame < 8 { 1 } else { 2 }) {
+            while let Some(event) = end.poll() {
+                let is_victim = seat == usize::from(script.seed & 1);
+                peer.handle(if is_victim { corrupt(script, frame % FRAMES, event) } else { event });
+            }
+            let target = peer.actors().next().map(|actor| actor.id());
+            let _refused_or_not = target.map(|target| peer.issue(kit.any_command(&mut rng, target, [there, aim])));
+            peer.update(rules.rate().duration(2 * frame), Some(Stick { walk: [0.1, 0.0, 0.0], aim }), &mut Vec::new());
+            peer.send(end);
+        }
     }
 }

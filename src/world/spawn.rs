@@ -43,6 +43,11 @@ impl<B> Spawn<B> {
         }
     }
 
+    /// Replaces the body, so that one description can be cloned for many places.
+    pub fn body(self, body: B) -> Self {
+        Self { body, ..self }
+    }
+
     /// `player` owns it, and it gets their input and commands.
     pub fn controlled_by(mut self, player: PlayerId) -> Self {
         self.ownership = Ownership::Controlled(player);

@@ -16,6 +16,7 @@ mod promises;
 #[cfg(feature = "quic")]
 mod quic;
 mod ready_made;
+mod recipes;
 mod reconcile;
 mod replication;
 mod rewind;

@@ -110,8 +110,15 @@ impl Observer {
     fn watch_server(&mut self, game: &mut Match<Field>, kit: &Kit) {
         let stealthed = game.server().rules().game().stealthed;
         let events = game.take_server_events();
-        self.hidden
-            .extend(game.server().actors().filter(|actor| actor.has(stealthed)).map(|actor| (actor.id(), self.frame)));
+        // A stealth that is broken on its own tick hides what happens in between, and leaves no tag to see.
+        let vanished = |actor: &ActorRef<'_, _>| {
+            events.iter().any(|event| {
+                matches!(event, ServerEvent::Verdict { player, ability: Some(ability), verdict, .. }
+                    if *ability == kit.stealth && verdict.is_confirmed() && actor.controller() == Some(*player))
+            })
+        };
+        let hidden = game.server().actors().filter(|actor| actor.has(stealthed) || vanished(actor));
+        self.hidden.extend(hidden.map(|actor| (actor.id(), self.frame)));
         for event in events {
             match event {
                 ServerEvent::Verdict { player, ability, verdict, .. } => {

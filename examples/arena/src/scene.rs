@@ -1,0 +1,154 @@
+//! Drawing the fight, and the short-lived things that cues start.
+
+use macroquad::prelude::*;
+use precast::{ActorRef, Client, CueInstance, Event, Server};
+
+use crate::game::{Arena, Body, RADIUS, SIZE, WALLS};
+use crate::kit::{FROST_RADIUS, Kit};
+use crate::paint::*;
+
+enum Look {
+    Tracer(Vec2),
+    Ripple(f32),
+    Number(String),
+    Fizzle(String),
+}
+
+struct Spark {
+    look: Look,
+    at: Vec2,
+    color: Color,
+    born: f64,
+    cue: Option<CueInstance>,
+}
+
+impl Spark {
+    /// Returns whether it is still there.
+    fn draw(&self) -> bool {
+        let life = match self.look {
+            Look::Tracer(_) => 0.12,
+            Look::Ripple(_) => 0.45,
+            Look::Number(_) => 0.7,
+            Look::Fizzle(_) => 2.0,
+        };
+        let (age, at) = (((get_time() - self.born) / life) as f32, self.at);
+        let color = self.color.with_alpha((1.0 - age * age * age).max(0.0));
+        match &self.look {
+            Look::Tracer(to) => line(at, *to, 1.5, color),
+            Look::Ripple(radius) => ring(at, radius * SCALE * (0.5 + age.sqrt() / 2.0), 2.0, color),
+            Look::Number(words) => centred(words, at + vec2(24.0, -14.0 - 26.0 * age), 16, color),
+            Look::Fizzle(words) => {
+                let ways = (0..10u8).map(|ray| Vec2::from_angle(f32::from(ray) * 0.628) * (24.0 + 30.0 * age.sqrt()));
+                ways.for_each(|way| line(at + way, at + way * 1.2, 2.0, color));
+                centred(words, at - vec2(0.0, 62.0 + 16.0 * age), 24, color);
+            }
+        }
+        age < 1.0
+    }
+}
+
+pub struct Scene {
+    pub ghosts: bool,
+    sparks: Vec<Spark>,
+}
+
+impl Default for Scene {
+    fn default() -> Self {
+        Self { ghosts: true, sparks: Vec::new() }
+    }
+}
+
+fn side(client: &Client<Arena>, actor: ActorRef<'_, Body>) -> Color {
+    if actor.owner() == client.player() { MINE } else { FOE }
+}
+
+impl Scene {
+    pub fn hear(&mut self, client: &Client<Arena>, event: &Event) -> Option<()> {
+        let (kit, point) = (&client.rules().game().kit, |[x, y, _]: [f32; 3]| place([x, y]));
+        let cue = match event {
+            Event::Cue(cue) => cue,
+            Event::CueCancelled(instance) => return Some(self.sparks.retain(|spark| spark.cue != Some(*instance))),
+            _ => return None,
+        };
+        let target = || Some(place(client.drawn(cue.target())?.at));
+        let (look, at, color) = if let Some(end) = cue.payload(kit.shot) {
+            (Look::Tracer(point(end)), target()?, side(client, client.actor(cue.target())?))
+        } else if let Some(damage) = cue.payload(kit.hurt) {
+            (Look::Number(format!("{damage:.0}")), target()?, AMBER)
+        } else if let Some(centre) = cue.payload(kit.burst) {
+            (Look::Ripple(FROST_RADIUS), point(centre), ICE)
+        } else {
+            (Look::Ripple(0.6), point(cue.payload(kit.impact)?.point), INK)
+        };
+        self.sparks.push(Spark {
+            look,
+            at,
+            color,
+            born: get_time() - cue.age().as_secs_f64(),
+            cue: Some(cue.instance()),
+        });
+        Some(())
+    }
+
+    pub fn fizzle(&mut self, client: &Client<Arena>, words: String) {
+        self.sparks.retain(|spark| !matches!(spark.look, Look::Fizzle(_)));
+        let at = client.me().map_or(CANVAS / 2.0, |me| place(me.body().at));
+        self.sparks.push(Spark { look: Look::Fizzle(words), at, color: BAD, born: get_time(), cue: None });
+    }
+
+    /// With no server in this process, a ghost is where the server last said.
+    pub fn draw(&mut self, client: &Client<Arena>, server: Option<&Server<Arena>>) {
+        let kit = &client.rules().game().kit;
+        draw_level();
+        for actor in client.actors() {
+            let truth = server.map_or_else(|| client.confirmed(actor.id()), |server| server.actor(actor.id()));
+            let (color, is_fighter) = (side(client, actor), actor.has(kit.fighter));
+            if let Some(truth) = truth.filter(|truth| self.ghosts && (!is_fighter || truth.has(kit.alive))) {
+                ring(place(truth.body().at), if is_fighter { RADIUS * SCALE } else { 5.0 }, 1.5, color.with_alpha(0.5));
+            }
+            match client.drawn(actor.id()) {
+                Some(body) if is_fighter => draw_fighter(kit, actor, &body, color),
+                Some(body) => disc(place(body.at), 5.0, color),
+                None => {}
+            }
+        }
+        self.sparks.retain(Spark::draw);
+        ring(place(cursor()), 6.0, 1.5, FAINT);
+    }
+}
+
+fn draw_level() {
+    let (corner, size) = (place([0.0; 2]), Vec2::from(SIZE) * SCALE);
+    draw_rectangle(corner.x, corner.y, size.x, size.y, FLOOR);
+    for (x, y) in (1..16u8).flat_map(|x| (1..7u8).map(move |y| (x, y))) {
+        let dot = place([x, y].map(|step| 2.0 * f32::from(step)));
+        draw_rectangle(dot.x - 1.0, dot.y - 1.0, 2.0, 2.0, WALL);
+    }
+    for [centre, half] in WALLS {
+        let (corner, size) = (place(centre) - Vec2::from(half) * SCALE, 2.0 * Vec2::from(half) * SCALE);
+        draw_rectangle(corner.x, corner.y, size.x, size.y, WALL);
+    }
+}
+
+fn draw_fighter(kit: &Kit, actor: ActorRef<'_, Body>, body: &Body, color: Color) {
+    let (at, radius) = (place(body.at), RADIUS * SCALE);
+    if !actor.has(kit.alive) {
+        return [vec2(9.0, 9.0), vec2(9.0, -9.0)]
+            .into_iter()
+            .for_each(|arm| line(at - arm, at + arm, 3.0, color.with_alpha(0.5)));
+    }
+    line(at, at + Vec2::from(body.facing) * radius * 1.55, 6.0, color);
+    disc(at, radius, color);
+    disc(at, radius * 0.45, if actor.has(kit.slowed) { ICE } else { FLOOR });
+    if actor.get(kit.barrier) > 0.0 {
+        ring(at, radius + 5.0, 2.5, INK);
+    }
+    if actor.lasting_cues().any(|cue| cue == kit.healing) {
+        ring(at, radius + 9.0 + 2.0 * (get_time() as f32 * 8.0).sin(), 2.0, GOOD);
+    }
+    if actor.has(kit.stunned) {
+        let star = |number: u8| Vec2::from_angle(get_time() as f32 * 6.0 + f32::from(number) * 2.094) * (radius + 6.0);
+        (0..3).for_each(|number| disc(at + star(number), 3.5, AMBER));
+    }
+    bar(Rect::new(at.x - 20.0, at.y - radius - 16.0, 40.0, 4.0), actor.get(kit.health) / 100.0, GOOD);
+}
