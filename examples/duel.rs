@@ -2,13 +2,15 @@
 
 mod support;
 
+use std::path::PathBuf;
+
 use clap::Parser;
 use precast::peer::PeerConfig;
 use precast::prelude::*;
 use precast::transport::Transport;
 use precast::{Mesh, MeshGame, Rng};
 use precast_abilities::{Projectile, Space, cast, status};
-use support::peers::{Flags, Machine};
+use support::peers::{self, Machine};
 
 struct Duel {
     health: AttributeId,
@@ -58,6 +60,7 @@ fn rules() -> Result<Rules<Duel>, precast::BuildError> {
 struct Wizard {
     mesh: Mesh<Duel>,
     bot: Rng,
+    timeline: Option<PathBuf>,
 }
 
 impl Wizard {
@@ -97,15 +100,32 @@ impl Machine for Wizard {
         let fallen = wizards.filter(|wizard| wizard.get(game.health) == 0.0).filter_map(|wizard| wizard.owner());
         fallen.min().map(|player| format!("{player} fell first"))
     }
+
+    fn finish(&self) -> support::Fallible {
+        Ok(self.timeline.iter().try_for_each(|path| self.mesh.write_timeline(path))?)
+    }
+}
+
+/// Three wizards duel with no server.
+#[derive(Parser)]
+struct Flags {
+    #[command(flatten)]
+    peers: peers::Flags,
+    /// Write the first player's timeline to this HTML file.
+    #[arg(long, value_name = "FILE")]
+    timeline: Option<PathBuf>,
 }
 
 fn main() -> std::process::ExitCode {
     support::run(|| {
-        let (flags, rules) = (Flags::parse(), rules()?);
-        support::peers::play(&flags, 3, |me| {
+        let (Flags { peers: flags, timeline }, rules) = (Flags::parse(), rules()?);
+        peers::play(&flags, 3, |me| {
             let start = if me.get() == 1 { Mesh::found } else { Mesh::join };
-            let mesh = start(rules.clone(), me, PeerConfig::default().seed(flags.link.seed));
-            Wizard { mesh, bot: Rng::seeded(flags.link.seed ^ me.get() << 32) }
+            let mut mesh = start(rules.clone(), me, PeerConfig::default().seed(flags.link.seed));
+            if timeline.is_some() {
+                mesh.record_timeline();
+            }
+            Wizard { mesh, bot: Rng::seeded(flags.link.seed ^ (me.get() << 32)), timeline: timeline.clone() }
         })
     })
 }

@@ -43,6 +43,9 @@ struct Flags {
     out: PathBuf,
     #[command(flatten)]
     link: support::LinkFlags,
+    /// Write the timeline of the run with compensation to this HTML file.
+    #[arg(long, value_name = "FILE")]
+    timeline: Option<PathBuf>,
 }
 
 fn shoot(flags: &Flags, longest_rewind: Duration) -> Result<Vec<Shot>, Box<dyn std::error::Error>> {
@@ -63,7 +66,10 @@ fn shoot(flags: &Flags, longest_rewind: Duration) -> Result<Vec<Shot>, Box<dyn s
     game.server_mut().drive(target, 1.0);
     game.run(120);
 
-    let mut shots = Vec::new();
+    let (mut shots, timeline) = (Vec::new(), flags.timeline.as_ref().filter(|_| !longest_rewind.is_zero()));
+    if timeline.is_some() {
+        game.record_timeline();
+    }
     for _ in 0..4 {
         let drawn = game.client(me).drawn(target).ok_or("the target is not in view")?;
         let key = game.client_mut(me).activate(fire, drawn)?;
@@ -82,6 +88,7 @@ fn shoot(flags: &Flags, longest_rewind: Duration) -> Result<Vec<Shot>, Box<dyn s
         }
         game.run(20);
     }
+    timeline.into_iter().try_for_each(|path| game.write_timeline(path))?;
     Ok(shots)
 }
 

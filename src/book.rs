@@ -44,3 +44,12 @@ mod testing {}
 
 #[doc = include_str!("../docs/visibility.md")]
 mod visibility {}
+
+#[doc = include_str!("../docs/debugging.md")]
+mod debugging {}
+
+#[doc = include_str!("../docs/engines.md")]
+mod engines {}
+
+#[doc = include_str!("../docs/peers.md")]
+mod peers {}

@@ -10,6 +10,7 @@ use super::{Fallible, LinkFlags};
 
 /// Plays a game among peers, with no server.
 #[derive(Debug, clap::Parser)]
+#[group(id = "peers")]
 pub struct Flags {
     #[command(flatten)]
     pub link: LinkFlags,
@@ -31,6 +32,11 @@ pub struct Flags {
 pub trait Machine {
     /// Runs one frame. Returns the result once that is final.
     fn frame(&mut self, now: Duration, transport: &mut dyn Transport) -> Option<String>;
+
+    /// Runs once, when the game is over.
+    fn finish(&self) -> Fallible {
+        Ok(())
+    }
 }
 
 const FRAME: Duration = Duration::from_micros(16_667);
@@ -55,7 +61,7 @@ pub fn play<M: Machine>(flags: &Flags, players: u64, start: impl Fn(PlayerId) ->
         }
         if let Some(results) = machines.iter().map(|machine| machine.2.as_ref()).collect::<Option<Vec<_>>>() {
             println!("result: {}\nall {players} agree: {}", results[0], results.iter().all(|it| *it == results[0]));
-            return Ok(());
+            return machines[0].1.finish();
         }
     }
     Err("the game did not end in two minutes; the link may be too slow for the acceptance window".into())
@@ -85,5 +91,5 @@ fn over_quic(flags: &Flags, player: u64, mut machine: impl Machine) -> Fallible 
         }
         std::thread::sleep(FRAME / 2);
     }
-    Ok(())
+    machine.finish()
 }

@@ -1,6 +1,7 @@
 //! The integration tests: one binary, a module for each topic. Each test's name is a sentence.
 
 mod abilities;
+mod actors;
 mod clocks;
 mod connections;
 mod cues;
@@ -12,6 +13,7 @@ mod mesh;
 mod peers;
 mod predicted_changes;
 mod prediction;
+mod project;
 mod promises;
 #[cfg(feature = "quic")]
 mod quic;

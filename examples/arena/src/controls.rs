@@ -57,7 +57,8 @@ impl Button {
         let (kit, me) = (&client.rules().game().kit, client.me().ok_or(Refusal::NotControlled)?);
         let command = match self {
             Self::Bow => Command::send(kit.loose, flat(towards(me.body().at, cursor))),
-            _ => Command::release(self.ability(kit)),
+            // A release that is rejected is not worth a fizzle.
+            _ => return client.issue(Command::release(self.ability(kit))).map(drop),
         };
         self.issue(client, command)
     }

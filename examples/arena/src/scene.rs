@@ -67,7 +67,10 @@ impl Scene {
         let (kit, point) = (&client.rules().game().kit, |[x, y, _]: [f32; 3]| place([x, y]));
         let cue = match event {
             Event::Cue(cue) => cue,
-            Event::CueCancelled(instance) => return Some(self.sparks.retain(|spark| spark.cue != Some(*instance))),
+            Event::CueCancelled(instance) => {
+                self.sparks.retain(|spark| spark.cue != Some(*instance));
+                return None;
+            }
             _ => return None,
         };
         let target = || Some(place(client.drawn(cue.target())?.at));

@@ -38,7 +38,8 @@ fn act(mut frame: Local<u32>, mut player: ResMut<Player>, mut host: ResMut<Host>
 
 fn watch(
     (mut verdicts, mut sounds): (MessageReader<Settled>, MessageReader<Sound>),
-    (toasts, wizard): (Query<&Toast, Added<Toast>>, Single<(&Position, &Mana)>),
+    toasts: Query<&Toast, Added<Toast>>,
+    wizard: Single<(&Position, &Mana)>,
     player: Res<Player>,
     mut playing: Local<BTreeMap<CueInstance, CueId<Erased>>>,
     mut story: ResMut<Story>,

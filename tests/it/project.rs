@@ -1,0 +1,113 @@
+//! The project's own shape.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn at(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The text of every Rust file at or under `path`, in order of name.
+fn sources(path: &Path) -> Vec<(PathBuf, String)> {
+    let Ok(folder) = fs::read_dir(path) else {
+        let is_rust = path.extension().is_some_and(|extension| extension == "rs");
+        return Vec::from_iter(is_rust.then(|| (path.to_owned(), fs::read_to_string(path).unwrap())));
+    };
+    let mut entries: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
+    entries.sort();
+    entries.iter().flat_map(|entry| sources(entry)).collect()
+}
+
+#[test]
+fn a_module_imports_only_from_the_rows_below_its_own_in_the_books_table() {
+    let page = fs::read_to_string(at("docs/architecture.md")).unwrap();
+    let rows: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("| `")?.split_once(" |")).collect();
+    let row = |module: &str| rows.iter().position(|row| row.0.split(['`', ',', ' ']).any(|name| name == module));
+    let mut imports = 0;
+    for (path, text) in sources(&at("src")) {
+        let top = Path::new(path.strip_prefix(at("src")).unwrap().iter().next().unwrap());
+        let module = top.file_stem().unwrap().to_str().unwrap();
+        if matches!(module, "lib" | "prelude" | "book") {
+            continue;
+        }
+        let own = row(module).unwrap_or_else(|| panic!("{module} is not in the table"));
+        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+        for rest in code.flat_map(|line| line.split("crate::").skip(1)) {
+            let used = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
+            assert!(used == module || row(used) > Some(own), "{} imports crate::{rest}", path.display());
+            imports += 1;
+        }
+    }
+    assert!(imports > 100);
+}
+
+/// Each heading of the catalogue, and the files of its tests.
+const TOPICS: &[(&str, &[&str])] = &[
+    ("The promises", &["promises.rs"]),
+    ("Prediction and replay", &["prediction.rs", "predicted_changes.rs", "reconcile.rs"]),
+    ("Keys, windows and callbacks", &["keys.rs"]),
+    ("Rules", &["rules.rs"]),
+    ("Abilities and actors", &["abilities.rs", "actors.rs"]),
+    ("Attributes and effects", &["effects"]),
+    ("Cues", &["cues.rs"]),
+    ("Ready-made abilities and recipes", &["ready_made.rs", "recipes.rs"]),
+    ("Lag compensation", &["shooting.rs", "rewind.rs", "../oracle/src"]),
+    ("Clocks and drawing", &["clocks.rs", "smooth_play.rs", "../../src/client"]),
+    ("Bandwidth and visibility", &["replication.rs", "../../src/protocol"]),
+    ("Sessions", &["sessions.rs", "connections.rs"]),
+    ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/codec"]),
+    ("Transports", &["transports.rs", "quic.rs"]),
+    ("Peers: joining, leaving and silence", &["peers/membership.rs"]),
+    ("Peers: intents and clocks", &["peers/intents.rs", "peers/windows.rs"]),
+    ("Peers: rollbacks", &["peers/rollbacks.rs"]),
+    ("Peers: desyncs", &["peers/desyncs.rs"]),
+    ("Peers: spectators", &["peers/spectators.rs"]),
+    ("Peers: connections", &["peers/connections.rs"]),
+    ("Peers: abilities", &["mesh.rs"]),
+    ("Debugging and engines", &["diagnosis.rs", "../../examples/bevy/src"]),
+];
+
+/// What a function's name cannot spell.
+const SPELLINGS: &str = "QUIC, HUD, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
+    connection's, source's, victim's, effect's own, cue's stop, client's end, client's packet, client's share, \
+    server's run, server's seed, server's memory, server's own, server's clock, player's own, player's intents, \
+    player's state, parent's waits, follow-ups, mid-cast, mid-channel, ready-made, server-only, thirty-third, tie-break";
+
+fn sentence(name: &str) -> String {
+    let text = SPELLINGS.split(", ").fold(format!(" {} ", name.replace('_', " ")), |text, spelling| {
+        let plain = spelling.to_lowercase().replace('\'', "").replace('-', " ");
+        text.replace(&format!(" {plain} "), &format!(" {spelling} "))
+    });
+    format!("{}{}.", text[1..2].to_uppercase(), text[2..].trim_end())
+}
+
+fn tests_in(path: &str) -> Vec<String> {
+    let name = |test: &str| sentence(test.split_once("fn ").unwrap().1.split_once('(').unwrap().0);
+    let files = sources(&at("tests/it").join(path)).into_iter().filter(|file| !file.0.ends_with("project.rs"));
+    files.flat_map(|(_, text)| text.split("#[test]").skip(1).map(name).collect::<Vec<_>>()).collect()
+}
+
+#[test]
+fn the_scenario_catalogue_lists_every_test() {
+    let (mut body, mut count) = (String::new(), 0);
+    for (title, paths) in TOPICS {
+        let tests: Vec<_> = paths.iter().flat_map(|path| tests_in(path)).collect();
+        write!(body, "\n## {title}\n\n- {}\n", tests.join("\n- ")).unwrap();
+        count += tests.len();
+    }
+    assert_eq!(
+        count,
+        ["..", "../../src", "../../examples/bevy/src"].map(|it| tests_in(it).len()).iter().sum::<usize>(),
+        "a file has no topic"
+    );
+    let page = format!(
+        "# Scenario catalogue\n\nEach of these {count} sentences is the name of a test. \
+         `UPDATE_CATALOGUE=1 cargo test --test it catalogue` writes this page.\n{body}"
+    );
+    if std::env::var_os("UPDATE_CATALOGUE").is_some() {
+        fs::write(at("docs/scenarios.md"), &page).unwrap();
+    }
+    let written = fs::read_to_string(at("docs/scenarios.md")).unwrap();
+    assert!(written.lines().eq(page.lines()), "run `UPDATE_CATALOGUE=1 cargo test --test it catalogue`");
+}
