@@ -60,7 +60,7 @@ impl Machine for Peer<Coins> {
             println!("{}: {event:?}", self.player());
         }
         // A win is announced from the final state, which no late intent can take back.
-        self.final_state()?.winner.map(|(player, tick)| format!("{player} won on tick {tick}"))
+        self.confirmed_state()?.winner.map(|(player, tick)| format!("{player} won on tick {tick}"))
     }
 }
 

@@ -6,9 +6,12 @@
 //! - Describe your game with [`Game`], and its tags, attributes, effects and abilities with [`Rules`].
 //! - Write each [`Ability`] once, against [`Cx`]. It runs on the server, in prediction and in replay.
 //! - Run a [`Server`] and a [`Client`] for each player, over any [`transport`].
+//!   With no server, each player runs a [`Mesh`].
 //! - Test it at any latency with [`testkit`].
 //!
-//! [`reconcile`], [`prediction`] and [`rewind`] are the layers underneath, and each works alone.
+//! [`reconcile`], [`prediction`], [`rewind`] and [`peer`] are the layers underneath, and each works alone.
+//!
+//! The serde form of a definition is for the rules' fingerprint, and may change in any release.
 
 #![forbid(unsafe_code)]
 

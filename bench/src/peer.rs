@@ -71,7 +71,7 @@ impl Room {
             peer.update(now, (seat < self.players).then(|| pad(seat)));
             peer.send(&mut self.net.transport(*socket));
             while let Some(event) = peer.poll_event() {
-                assert!(matches!(event, PeerEvent::Connected(..) | PeerEvent::Joined(..)), "{event:?}");
+                assert!(matches!(event, PeerEvent::Connected(..) | PeerEvent::Joined { .. }), "{event:?}");
             }
         }
     }

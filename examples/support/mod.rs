@@ -274,7 +274,7 @@ impl<G: for<'v> Game<View<'v> = Hud>> Story<G> {
             }
             Event::TagAdded(actor, tag) => format!("{}: +{}", who(actor), rules.name(tag)),
             Event::TagRemoved(actor, tag) => format!("{}: -{}", who(actor), rules.name(tag)),
-            Event::AbilityEnded(actor, ability, _) => {
+            Event::AbilityEnded { actor, ability, .. } => {
                 let cooldown = self.game.client(self.me).actor(actor)?.grant(ability)?.cooldown();
                 let cooldown =
                     cooldown.map_or("no cooldown".to_owned(), |it| format!("{:.1?} of cooldown left", it.left()));

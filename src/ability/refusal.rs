@@ -8,7 +8,8 @@ use crate::id::{AbilityId, AttributeId, Erased, ReasonId, TagId};
 
 /// Why a command was refused, or a key rejected.
 ///
-/// Match on it to show your own words. `Rules::explain` gives a sentence with the names filled in.
+/// Match on it to show your own words. `Rules::explain` gives a sentence with the names filled in, which
+/// `Display` cannot.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
@@ -45,7 +46,7 @@ pub enum Refusal {
         short: f32,
     },
     /// The actor has no grant of this ability.
-    #[error("not granted")]
+    #[error("the actor has not been granted that ability")]
     NotGranted,
     /// The player does not control the actor, or controls none.
     #[error("the player does not control that actor")]
@@ -59,8 +60,8 @@ pub enum Refusal {
     /// There is no such actor, or the player cannot see it.
     #[error("no such target")]
     NoTarget,
-    /// The arguments do not decode, or take more than 512 bytes.
-    #[error("the arguments are malformed or too large")]
+    /// The arguments do not decode, take more than 512 bytes, or are of no use, such as a direction of no length.
+    #[error("the arguments are unusable, malformed or too large")]
     BadArguments,
     /// An argument, cost or duration is infinite or not a number.
     #[error("a number is not finite")]
@@ -86,8 +87,8 @@ pub enum Refusal {
     /// The step was predicted, and the true run went another way.
     #[error("it did not happen")]
     DidNotHappen,
-    /// The connection ended before the verdict came.
-    #[error("the connection ended, so the outcome is unknown")]
+    /// The connection ended before the verdict came, or a peer's history was replaced.
+    #[error("the connection was interrupted, so the outcome is unknown")]
     OutcomeUnknown,
 }
 

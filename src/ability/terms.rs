@@ -17,7 +17,7 @@ pub enum Prediction {
     Predicted,
     /// The server starts it. Once the owner learns of it, the owner predicts the rest.
     ServerStarted,
-    /// Only on the server. Clients see what it did.
+    /// Only on the server. Clients see what it did. Among peers, it runs on every one.
     ServerOnly,
 }
 

@@ -100,7 +100,7 @@ impl<G: MeshGame> Mesh<G> {
         });
         if replaced {
             commands.clear();
-            unsettled.clear();
+            self.lost_releases.extend(unsettled.drain(..).filter_map(|command| command.letting_go));
         }
         unsettled.iter_mut().for_each(|command| command.stamp = command.stamp.or(stamped));
         if is_stale || replaced {
@@ -116,20 +116,23 @@ impl<G: MeshGame> Mesh<G> {
 
     /// Rejects what the final ticks lack.
     fn conclude(&mut self) {
-        let newest = self.peer.final_tick();
+        let newest = self.peer.confirmed_tick();
         while let Some(command) = self.unsettled.pop_front_if(|it| it.stamp.is_some_and(|stamp| stamp <= newest)) {
             self.presenter.settle(command.key, Some(Refusal::Expired));
-            // If no one took a release, the button would stay held for ever.
-            if let Some((again, first)) = command.letting_go
-                && self.world().is_some_and(|world| {
-                    world.iter().flat_map(|actor| &actor.activations).any(|it| it.first_key.current() == first)
-                })
-                && self.presenter.ledger.standing(command.key) == Standing::Rejected(&Refusal::Expired)
+            let is_lost = self.presenter.ledger.standing(command.key) == Standing::Rejected(&Refusal::Expired);
+            self.lost_releases.extend(command.letting_go.filter(|_| is_lost));
+        }
+        // If no one took a release, the button would stay held for ever.
+        for (again, first) in std::mem::take(&mut self.lost_releases) {
+            let mut activations = self.world().into_iter().flat_map(World::iter).flat_map(|actor| &actor.activations);
+            let is_held = activations.any(|activation| activation.first_key.current() == first);
+            drop(activations);
+            if self.phase() == PeerPhase::CatchingUp || (is_held && self.issue(again.clone()) == Err(Refusal::TooMany))
             {
-                let _reported_as_events = self.issue(again);
+                self.lost_releases.push((again, first));
             }
         }
-        if let Some(state) = self.peer.final_state() {
+        if let Some(state) = self.peer.confirmed_state() {
             self.presenter.conclude(&state.world, Machine::Peer);
         }
     }

@@ -15,7 +15,7 @@ use crate::codec::{Data, Sampled};
 use crate::id::{AbilityId, ActorId, PlayerId};
 use crate::net::{Disconnect, NetEvent, Transport};
 use crate::peer::{Peer, PeerConfig, PeerPhase, PeerStats};
-use crate::prediction::{Callback, PredictionKey, UnknownKey};
+use crate::prediction::{Callback, KeyId, PredictionKey, UnknownKey};
 use crate::presentation::timeline::{self, Source};
 use crate::presentation::{Changes, Event, Presenter, Registrar};
 use crate::protocol::INPUT_LIMIT;
@@ -54,6 +54,8 @@ pub struct Mesh<G: MeshGame> {
     presses: Option<Presses<G::Input>>,
     last_input: Sampled<G::Input>,
     unsettled: VecDeque<frame::Unsettled>,
+    /// Releases and cancels to issue again, each with the first key of its activation.
+    lost_releases: Vec<(Command, KeyId)>,
     /// The number of the last command, once the peer has caught up.
     issued: Option<u64>,
 }
@@ -75,7 +77,7 @@ impl<G: MeshGame> Mesh<G> {
         config: PeerConfig,
         peer: impl FnOnce(Abilities<G>, PeerConfig) -> Peer<Abilities<G>>,
     ) -> Self {
-        let config = config.rate(rules.rate()).fingerprint(rules.fingerprint().to_le_bytes());
+        let config = config.rate(rules.rate()).add_to_fingerprint(rules.fingerprint().to_le_bytes());
         let (memory, work) = (2 * config.terms().grace, Mutex::new(Work::new()));
         Self {
             peer: peer(Abilities { rules: rules.clone(), me, memory, work }, config),
@@ -87,6 +89,7 @@ impl<G: MeshGame> Mesh<G> {
             presses: None,
             last_input: Sampled::new(&G::Input::default(), INPUT_LIMIT).unwrap_or_default(),
             unsettled: VecDeque::new(),
+            lost_releases: Vec::new(),
             issued: None,
         }
     }
@@ -200,7 +203,7 @@ impl<G: MeshGame> Mesh<G> {
 
     /// The newest final tick.
     pub fn confirmed_tick(&self) -> Tick {
-        self.peer.final_tick()
+        self.peer.confirmed_tick()
     }
 
     /// The peer's figures.
@@ -227,16 +230,16 @@ impl<G: MeshGame> Mesh<G> {
         self.world().into_iter().flat_map(World::ids).filter_map(|id| self.actor(*id))
     }
 
-    /// An actor on the newest final tick. Use this for what must not be taken back, such as a death.
+    /// An actor on the newest final tick. Only a recovery from a desync takes it back, so show a death from this.
     pub fn confirmed(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
-        self.peer.final_state()?.world.get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
+        self.peer.confirmed_state()?.world.get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
     }
 
     /// A body as it should be drawn on this frame: between the last two ticks, by [`Game::blend`].
     pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
-        let (actor, (before, _, fraction)) = (self.actor(id)?.state, self.peer.drawn()?);
-        let before = before.world.get(id).filter(|before| before.roles.teleports == actor.roles.teleports);
-        Some(self.rules.game().blend(&before.unwrap_or(actor).body, &actor.body, fraction))
+        let (actor, drawn) = (self.actor(id)?.state, self.peer.drawn()?);
+        let before = drawn.from.world.get(id).filter(|before| before.roles.teleports == actor.roles.teleports);
+        Some(self.rules.game().blend(&before.unwrap_or(actor).body, &actor.body, drawn.t))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::tick::TickRate;
 
 /// A peer's settings. The defaults suit a game played over the internet.
 ///
-/// Peers that differ in the rate, the windows or the fingerprint refuse each other.
+/// Peers that differ in the rate, the windows, the heartbeat or the fingerprint refuse each other.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PeerConfig {
@@ -29,7 +29,8 @@ impl PeerConfig {
         self
     }
 
-    /// How old an intent may be when it comes straight from its author. The default is 500 ms.
+    /// How old an intent may be when it comes straight from its author. The default is 500 ms, and it is held
+    /// between 2 and 2,048 ticks.
     ///
     /// It must be well above the delay one way. A longer one rides out more loss, and allows longer rollbacks.
     pub fn acceptance(mut self, window: Duration) -> Self {
@@ -75,13 +76,13 @@ impl PeerConfig {
     }
 
     /// Adds bytes that all peers must have alike, such as the game's version or a hash of the level.
-    pub fn fingerprint(mut self, data: impl AsRef<[u8]>) -> Self {
+    pub fn add_to_fingerprint(mut self, data: impl AsRef<[u8]>) -> Self {
         self.fingerprint = codec::mix([self.fingerprint, codec::hash(data.as_ref())]);
         self
     }
 
     /// Runs each step again as it becomes final, from a serialised and restored state, and reports the first
-    /// field that differs. It is off by default, and doubles the cost of a tick.
+    /// field that differs. It is off by default, and doubles the cost of a tick, outside the budget.
     pub fn check_determinism(mut self, check: bool) -> Self {
         self.check_determinism = check;
         self
@@ -90,7 +91,13 @@ impl PeerConfig {
     pub(crate) fn terms(&self) -> Terms {
         let acceptance = self.rate.ticks(self.acceptance).clamp(2, Terms::LONGEST / 2);
         let grace = self.rate.ticks(self.grace).clamp(2 * acceptance, Terms::LONGEST);
-        let fingerprint = codec::mix([self.fingerprint, self.rate.get().into(), acceptance, grace]);
+        let fingerprint = codec::mix([
+            self.fingerprint,
+            self.rate.get().into(),
+            acceptance,
+            grace,
+            self.heartbeat.as_millis() as u64,
+        ]);
         Terms { rate: self.rate, acceptance, grace, timeout: self.timeout.max(4 * self.heartbeat), fingerprint }
     }
 }

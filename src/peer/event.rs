@@ -42,9 +42,21 @@ pub enum PeerEvent {
     /// A connection ended. Its player goes on playing for as long as anyone hears from them.
     Disconnected(ConnectionId, Disconnect),
     /// A player's join on this tick is final.
-    Joined(PlayerId, Tick),
+    #[non_exhaustive]
+    Joined {
+        /// The player.
+        player: PlayerId,
+        /// The tick.
+        tick: Tick,
+    },
     /// A player's leaving on this tick is final.
-    Left(PlayerId, Tick),
+    #[non_exhaustive]
+    Left {
+        /// The player.
+        player: PlayerId,
+        /// The tick.
+        tick: Tick,
+    },
     /// This peer and another have different final histories. The junior takes the authority's state.
     #[non_exhaustive]
     Desync {

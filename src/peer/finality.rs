@@ -30,7 +30,7 @@ fn rerun<S: Simulation>(
 impl<S: Simulation> Peer<S> {
     /// The newest tick for which no change is taken any more.
     pub(super) fn horizon(&self) -> Tick {
-        (self.clock.tick() - self.terms.grace - 1).max(self.final_tick())
+        (self.clock.tick() - self.terms.grace - 1).max(self.confirmed_tick())
     }
 
     pub(super) fn finalize(&mut self, watch: &mut Watcher<'_, S::State>) {
@@ -44,8 +44,8 @@ impl<S: Simulation> Peer<S> {
                 if self.config.check_determinism { rerun(&self.stepper, tick, frames) } else { Ok(None) }
             });
             self.audit.push(frame.roster.digest(), codec::hash(&self.scratch));
-            frame.roster.left.iter().for_each(|player| self.events.push(PeerEvent::Left(*player, tick)));
-            frame.roster.joined(tick).for_each(|player| self.events.push(PeerEvent::Joined(player, tick)));
+            frame.roster.left.iter().for_each(|&player| self.events.push(PeerEvent::Left { player, tick }));
+            frame.roster.joined(tick).for_each(|player| self.events.push(PeerEvent::Joined { player, tick }));
             watch(Progress::Final(&frame.state));
             let tampered = frame.tampered();
             rollback.finalize();
@@ -60,8 +60,12 @@ impl<S: Simulation> Peer<S> {
                 Err(error) => self.report_bad_data("the state", &error),
             }
         }
-        // A peer with no state keeps what it hears for the snapshot that is on its way.
-        let kept = if self.rollback.is_some() { self.final_tick() } else { horizon - Terms::LONGEST };
+        // A snapshot that is on its way may be older than the final tick by the time that it comes.
+        let kept = if self.rollback.is_some() && self.fetch.is_none() {
+            self.confirmed_tick()
+        } else {
+            horizon - Terms::LONGEST
+        };
         self.log.forget(kept);
     }
 

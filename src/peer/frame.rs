@@ -82,14 +82,16 @@ impl<S: Simulation> Peer<S> {
             self.stats.rollbacks += 1;
         }
         let distance = rollback.bus_distance();
-        let ahead = present.since(head).min(budget.saturating_sub(distance).max(budget / 2));
+        // The bus gets more steps than the visible line, or it would never arrive.
+        let ahead = present.since(head).min(budget.saturating_sub(distance).max((budget - 1) / 2));
         let replayed = distance.min(budget - ahead);
         rollback.ride(&self.stepper, replayed, watch);
         self.stats.ticks_replayed += replayed;
 
         let is_current = head + ahead >= present && (is_timed || self.phase != PeerPhase::CatchingUp);
-        if is_current && ahead > 0 {
-            let stamp = (head + 1).max(present - BACKDATING);
+        let is_close = self.phase != PeerPhase::CatchingUp && present.since(head + ahead) <= self.terms.acceptance / 4;
+        if (is_current || is_close) && ahead > 0 {
+            let stamp = (head + 1).max(head + ahead - BACKDATING);
             rollback.revise(&mut self.log, stamp);
             if self.log.get((self.me, stamp)).is_none() {
                 self.declare(stamp, intent(stamp));

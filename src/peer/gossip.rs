@@ -177,8 +177,7 @@ impl<S: Simulation> Peer<S> {
     /// Sends each link the changes, answers and heartbeat that are due.
     pub(super) fn speak(&mut self) {
         let (tick, horizon, now, acceptance) = (self.clock.tick(), self.horizon(), self.now, self.terms.acceptance);
-        let mut links = std::mem::take(&mut self.links);
-        let plays = self.plays();
+        let (rank, plays, mut links) = (self.rank(), self.plays(), std::mem::take(&mut self.links));
         let direct = links.values().filter(|link| plays && link.theirs.plays);
         let direct = direct.filter(|link| now - link.heard <= 2 * self.config.heartbeat + 2 * REPEAT);
         let direct: Vec<_> = direct.filter_map(|link| link.player()).collect();
@@ -201,7 +200,7 @@ impl<S: Simulation> Peer<S> {
                     sent: now.as_millis() as u64,
                     echo: link.timing.echo(now),
                     fraction: (self.clock.moment().fraction() * 256.0) as u8,
-                    rank: self.rank(),
+                    rank,
                     check: self.rollback.as_ref().map(|it| (Age::of(it.base(), tick), self.audit.newest().brief())),
                 }));
             }

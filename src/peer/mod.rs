@@ -66,6 +66,18 @@ use crate::prediction::Recent;
 use crate::queue::Queue;
 use crate::tick::Tick;
 
+/// Where a frame lies between two ticks.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Drawn<'a, State> {
+    /// The state of the tick before.
+    pub from: &'a State,
+    /// The newest state.
+    pub to: &'a State,
+    /// How far the frame is from the first to the second, from 0 to 1.
+    pub t: f32,
+}
+
 /// One participant of a game with no server.
 ///
 /// Connect each player's transport to every other player's, and a spectator's to at least one. On each frame
@@ -186,27 +198,26 @@ impl<S: Simulation> Peer<S> {
 
     /// The state to show, which late intents may still change. A peer that is joining has none.
     pub fn state(&self) -> Option<&S::State> {
-        self.drawn().map(|drawn| drawn.1)
+        self.drawn().map(|drawn| drawn.to)
     }
 
-    /// The state of the tick before, [`state`](Self::state), and how far this frame is from the first to the
-    /// second, for drawing between ticks.
-    pub fn drawn(&self) -> Option<(&S::State, &S::State, f32)> {
+    /// The two states that this frame lies between, for drawing smoothly.
+    pub fn drawn(&self) -> Option<Drawn<'_, S::State>> {
         if let Some((_, state)) = &self.stand_in {
-            return Some((state, state, 1.0));
+            return Some(Drawn { from: state, to: state, t: 1.0 });
         }
         let (rollback, now) = (self.rollback.as_ref()?, self.clock.moment());
-        let (head, fraction) = (rollback.head(), if now.tick() > rollback.head() { 1.0 } else { now.fraction() });
-        Some((&rollback.frame(head - 1).state, &rollback.frame(head).state, fraction))
+        let (head, t) = (rollback.head(), if now.tick() > rollback.head() { 1.0 } else { now.fraction() });
+        Some(Drawn { from: &rollback.frame(head - 1).state, to: &rollback.frame(head).state, t })
     }
 
-    /// The tick of [`final_state`](Self::final_state).
-    pub fn final_tick(&self) -> Tick {
+    /// The tick of [`confirmed_state`](Self::confirmed_state).
+    pub fn confirmed_tick(&self) -> Tick {
         self.rollback.as_ref().map_or(Tick::ZERO, Rollback::base)
     }
 
-    /// The newest state that no intent can change. Use this for what must not be taken back, such as a win.
-    pub fn final_state(&self) -> Option<&S::State> {
+    /// The newest final state, which only a [recovery](PeerEvent::Recovered) can change. Show a win from this.
+    pub fn confirmed_state(&self) -> Option<&S::State> {
         self.rollback.as_ref().map(|rollback| &rollback.frame(rollback.base()).state)
     }
 

@@ -36,7 +36,11 @@ impl<S: Simulation> Peer<S> {
     pub(super) fn rank(&self) -> Rank {
         let nobody = (Tick::NEVER, self.me);
         let own = self.roster().and_then(|roster| roster.get(self.me)).map_or(nobody, Member::seniority);
-        Rank { authority: self.roster().and_then(Roster::authority).unwrap_or(nobody), own }
+        let authority = self.roster().and_then(Roster::authority).unwrap_or(nobody);
+        let neighbours = self.links.values().filter(|link| link.flows && link.theirs.plays).filter_map(Link::rank);
+        let nearest = neighbours.filter(|rank| rank.authority == authority).map(|rank| rank.hops).min();
+        let hops = if own == authority { 0 } else { nearest.map_or(u8::MAX, |hops| hops.saturating_add(1)) };
+        Rank { authority, hops, own }
     }
 
     /// The link whose clock and state this peer defers to. It is the authority's, if there is one to it.
@@ -66,7 +70,7 @@ impl<S: Simulation> Peer<S> {
 
     /// Compares seals, and sends and asks for the audits and states that this calls for.
     pub(super) fn mend(&mut self) {
-        let (now, newest, has_state) = (self.now, self.final_tick(), self.rollback.is_some());
+        let (now, newest, has_state) = (self.now, self.confirmed_tick(), self.rollback.is_some());
         let (mut audits, mut states) = (Vec::new(), Vec::new());
         for (&connection, link) in self.links.iter_mut().filter(|_| has_state) {
             let check = link.check.take_if(|check| check.0 <= newest);
@@ -86,6 +90,8 @@ impl<S: Simulation> Peer<S> {
         audits.iter().for_each(|(connection, letter)| self.write(*connection, letter));
         if let Err(error) = self.send_state(&states) {
             self.report_bad_data("the state", &error);
+            // It may fit later.
+            self.links.iter_mut().filter(|(id, _)| states.contains(id)).for_each(|(_, link)| link.wants_state = true);
         }
         self.fetch_state();
     }
@@ -95,6 +101,7 @@ impl<S: Simulation> Peer<S> {
         let (frame, mut state) = (rollback.frame(rollback.base()), Vec::new());
         codec::encode(&frame.state, &mut state)?;
         let (now, accepted) = (self.clock.tick(), self.log.iter().filter(|it| it.1.status == Status::Accepted));
+        let accepted = accepted.filter(|(id, _)| id.1 > rollback.base());
         let letter = Letter::State(Snapshot {
             now,
             changes: accepted.map(|(id, change)| Told::of(id, change, now)).collect(),

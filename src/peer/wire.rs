@@ -60,6 +60,8 @@ pub(super) struct Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Rank {
     pub(super) authority: (Tick, PlayerId),
+    /// How many links away the authority is, so that its state spreads outwards through juniors too.
+    pub(super) hops: u8,
     pub(super) own: (Tick, PlayerId),
 }
 

@@ -20,7 +20,7 @@ impl Origin {
 const DERIVED: u64 = 1 << 63;
 
 /// The id of one key. Ids never wrap and are never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct KeyId {
     origin: Origin,
     serial: u64,
@@ -44,6 +44,12 @@ impl fmt::Display for KeyId {
             true => f.pad(&format!("~{:04x}", self.serial & 0xffff)),
             false => f.pad(&format!("{}.{}", self.origin.0, self.serial)),
         }
+    }
+}
+
+impl fmt::Debug for KeyId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{KeyId, PredictionKey};
 
 /// The one answer that a key gets.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Verdict<R> {
     pub(crate) key: PredictionKey,
     pub(crate) parent: Option<KeyId>,

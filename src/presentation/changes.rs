@@ -77,7 +77,7 @@ impl Changes {
             told.cues.into_iter().for_each(|cue| events.push(Event::CueStopped { actor, cue }));
             told.activations
                 .into_iter()
-                .for_each(|(id, ability)| events.offer(Event::AbilityEnded(actor, ability, id)));
+                .for_each(|(id, ability)| events.offer(Event::AbilityEnded { actor, ability, activation: id }));
             events.push(if is_hidden(actor) { Event::Hidden(actor) } else { Event::Despawned(actor) });
         }
     }
@@ -101,7 +101,7 @@ impl Told {
             state.effects.iter().map(|effect| (effect.serial, effect.stacks)),
             |(serial, stacks), came| {
                 if came && self.effects.iter().any(|known| known.0 == serial) {
-                    events.offer(Event::EffectStacks(handle(serial), stacks));
+                    events.offer(Event::EffectStacks { handle: handle(serial), stacks });
                 }
             },
         );
@@ -110,17 +110,17 @@ impl Told {
             state.effects.iter().map(|effect| (effect.serial, effect.spec.effect)),
             |(serial, effect), came| {
                 events.offer(if came {
-                    Event::EffectAdded(handle(serial), effect)
+                    Event::EffectAdded { handle: handle(serial), effect }
                 } else {
-                    Event::EffectRemoved(handle(serial), effect)
+                    Event::EffectRemoved { handle: handle(serial), effect }
                 });
             },
         );
         follow(&mut self.activations, state.activations.iter().map(|it| (it.id, it.ability)), |(id, ability), came| {
             events.offer(if came {
-                Event::AbilityStarted(actor, ability, id)
+                Event::AbilityStarted { actor, ability, activation: id }
             } else {
-                Event::AbilityEnded(actor, ability, id)
+                Event::AbilityEnded { actor, ability, activation: id }
             });
         });
     }

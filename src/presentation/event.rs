@@ -94,15 +94,49 @@ pub enum Event {
     /// An actor has lost its last count of a tag.
     TagRemoved(ActorId, TagId),
     /// An effect is on an actor.
-    EffectAdded(EffectHandle, EffectId),
+    #[non_exhaustive]
+    EffectAdded {
+        /// This application of it, and the actor.
+        handle: EffectHandle,
+        /// The effect.
+        effect: EffectId,
+    },
     /// An effect now has this many stacks.
-    EffectStacks(EffectHandle, u16),
+    #[non_exhaustive]
+    EffectStacks {
+        /// This application of it, and the actor.
+        handle: EffectHandle,
+        /// How many it has now.
+        stacks: u16,
+    },
     /// An effect is off an actor.
-    EffectRemoved(EffectHandle, EffectId),
+    #[non_exhaustive]
+    EffectRemoved {
+        /// This application of it, and the actor.
+        handle: EffectHandle,
+        /// The effect.
+        effect: EffectId,
+    },
     /// One of the player's actors is running an ability. One that ends within a frame is not reported.
-    AbilityStarted(ActorId, AbilityId<Erased>, ActivationId),
+    #[non_exhaustive]
+    AbilityStarted {
+        /// The actor.
+        actor: ActorId,
+        /// The ability.
+        ability: AbilityId<Erased>,
+        /// This run of it.
+        activation: ActivationId,
+    },
     /// It is not running that ability any more.
-    AbilityEnded(ActorId, AbilityId<Erased>, ActivationId),
+    #[non_exhaustive]
+    AbilityEnded {
+        /// The actor.
+        actor: ActorId,
+        /// The ability.
+        ability: AbilityId<Erased>,
+        /// This run of it.
+        activation: ActivationId,
+    },
     /// One of the game's own messages.
     Message(Message),
     /// News of the other peers of a [`Mesh`](crate::Mesh).

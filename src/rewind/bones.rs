@@ -9,31 +9,20 @@ use super::Pose;
 
 pub(super) type Quad<const N: usize> = [f32x4; N];
 
-/// The box around a body's bones, and their largest scale. Every pose between two lies within their union.
+/// A box, in the first three lanes. Every pose between two lies within the union of theirs.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Bounds {
-    pub(super) low: [f32; 3],
-    pub(super) high: [f32; 3],
-    pub(super) scale: f32,
-}
-
-/// Faster than `f32::min`, and nothing here is NaN.
-#[inline]
-pub(super) fn least(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
-}
-
-#[inline]
-pub(super) fn most(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
+    pub(super) low: f32x4,
+    pub(super) high: f32x4,
 }
 
 impl Bounds {
+    pub(super) const EMPTY: Self =
+        Self { low: f32x4::from_array([f32::MAX; 4]), high: f32x4::from_array([f32::MIN; 4]) };
+
     #[inline]
     pub(super) fn union(&self, other: &Self) -> Self {
-        let low = [0, 1, 2].map(|axis| least(self.low[axis], other.low[axis]));
-        let high = [0, 1, 2].map(|axis| most(self.high[axis], other.high[axis]));
-        Self { low, high, scale: most(self.scale, other.scale) }
+        Self { low: self.low.fast_min(other.low), high: self.high.fast_max(other.high) }
     }
 }
 
@@ -68,9 +57,10 @@ impl Bones {
         self.scales.clear();
     }
 
-    /// Stores a body whose poses have been padded to a multiple of four. It is `None` if one is not usable.
+    /// Stores a body whose poses have been padded to a multiple of four. Returns its place, the box around
+    /// hitboxes of `reach` on it, and its largest scale, unless a pose is not usable.
     #[inline(always)]
-    pub(super) fn push(&mut self, poses: &[Pose]) -> Option<(Span, Bounds)> {
+    pub(super) fn push(&mut self, poses: &[Pose], reach: f32) -> Option<(Span, Bounds, f32)> {
         let (quads, start, one) = (poses.as_chunks().0, self.positions.len() as u32, f32x4::ONE);
         let (mut low, mut high) = ([f32x4::splat(f32::MAX); 3], [f32x4::splat(f32::MIN); 3]);
         let (mut sum, mut shortest, mut smallest, mut largest) = (f32x4::ZERO, one, low[0], high[0]);
@@ -94,10 +84,11 @@ impl Bones {
             (self.scales.len() - quads.len()) as u32
         });
         let [a, b, c, d] = f32x4::transpose([low[0], low[1], low[2], low[2]]);
-        let [low @ .., _] = a.fast_min(b).fast_min(c.fast_min(d)).to_array();
+        let low = a.fast_min(b).fast_min(c.fast_min(d));
         let [a, b, c, d] = f32x4::transpose([high[0], high[1], high[2], largest]);
-        let [high @ .., scale] = a.fast_max(b).fast_max(c.fast_max(d)).to_array();
-        Some((Span { start, scales }, Bounds { low, high, scale }))
+        let high = a.fast_max(b).fast_max(c.fast_max(d));
+        let scale = high.as_array()[3];
+        Some((Span { start, scales }, Bounds { low: low - reach * scale, high: high + reach * scale }, scale))
     }
 
     #[inline]

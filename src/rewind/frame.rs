@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use wide::{f32x4, f32x8};
+use wide::f32x4;
 
-use super::bones::{Bones, Bounds, Span, least, most};
+use super::bones::{Bones, Bounds, Span};
 use super::pose::Placement;
+use super::sieve::{Sieve, set_bits};
 use super::trace::{Path, Probe};
 use super::{Pose, Rig};
 use crate::tick::Tick;
-
-const LANES: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(super) struct Tracked<K> {
@@ -21,15 +20,12 @@ pub(super) struct Tracked<K> {
     pub(super) spell: u64,
 }
 
-/// The boxes around eight bodies. An empty lane has a size that nothing is within.
-#[derive(Clone, Copy, Debug)]
-struct Block {
-    centre: [[f32; LANES]; 3],
-    half: [[f32; LANES]; 3],
-}
-
+/// One line of the cache holds all that decides whether a body's bones are looked at.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Entry {
+#[repr(align(64))]
+struct Entry {
+    /// It covers the whole way to the next frame.
+    bounds: Bounds,
     /// Its bones in this frame, and in the next if it moves there smoothly.
     span: Span,
     next: Option<Span>,
@@ -43,11 +39,11 @@ pub(super) struct Frame<K> {
     /// In order of key. Frames share it for as long as it does not change.
     pub(super) roster: Arc<Vec<Tracked<K>>>,
     pub(super) bones: Bones,
+    /// Padded to a multiple of eight.
     entries: Vec<Entry>,
-    /// They cover the whole way to the next frame.
-    blocks: Vec<Block>,
-    /// The axis along which the bodies are least spread out, which is usually up.
-    flat_axis: usize,
+    /// The box around all of them.
+    pub(super) bounds: Bounds,
+    sieve: Sieve,
 }
 
 /// One body's bones at both ends of the way from one frame to the next.
@@ -85,66 +81,40 @@ impl Stride<'_> {
     }
 }
 
-#[inline]
-fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
-        bits &= bits - 1;
-        Some(bit)
-    })
-}
-
 impl<K: Copy + Ord> Frame<K> {
     pub(super) fn new(roster: Arc<Vec<Tracked<K>>>) -> Self {
-        Self {
-            tick: Tick::ZERO,
-            roster,
-            bones: Bones::default(),
-            entries: Vec::new(),
-            blocks: Vec::new(),
-            flat_axis: 1,
-        }
+        let (bones, sieve) = Default::default();
+        Self { tick: Tick::ZERO, roster, bones, entries: Vec::new(), bounds: Bounds::EMPTY, sieve }
     }
 
     pub(super) fn begin(&mut self, tick: Tick, roster: &Arc<Vec<Tracked<K>>>) {
-        (self.tick, self.roster) = (tick, Arc::clone(roster));
+        (self.tick, self.roster, self.bounds) = (tick, Arc::clone(roster), Bounds::EMPTY);
         self.bones.clear();
         self.entries.clear();
-        self.entries.resize(roster.len(), Entry::default());
-        self.blocks.clear();
-        self.blocks
-            .resize(roster.len().div_ceil(LANES), Block { centre: [[0.0; LANES]; 3], half: [[f32::MIN; LANES]; 3] });
     }
 
+    /// Adds the next body of the roster, as [`Bones::push`] returned it.
     #[inline]
-    fn enclose(&mut self, index: usize, bounds: &Bounds, reach: f32) {
-        let block = &mut self.blocks[index / LANES];
-        for axis in 0..3 {
-            block.centre[axis][index % LANES] = (bounds.low[axis] + bounds.high[axis]) * 0.5;
-            block.half[axis][index % LANES] = (bounds.high[axis] - bounds.low[axis]) * 0.5 + reach * bounds.scale;
+    pub(super) fn push(&mut self, stored: Option<(Span, Bounds, f32)>) {
+        self.entries.push(stored.map_or_else(Entry::default, |(span, bounds, scale)| {
+            self.bounds = self.bounds.union(&bounds);
+            Entry { bounds, span, next: None, scale }
+        }));
+    }
+
+    /// Notes that the body at `index`, if it is here, moves smoothly to this in the next frame.
+    #[inline]
+    pub(super) fn link(&mut self, index: usize, (next, bounds, scale): (Span, Bounds, f32)) {
+        if let Some(entry) = self.entries.get_mut(index).filter(|entry| entry.scale > 0.0) {
+            (entry.next, entry.bounds) = (Some(next), entry.bounds.union(&bounds));
+            entry.scale = if scale > entry.scale { scale } else { entry.scale };
         }
-        self.entries[index].scale = bounds.scale;
     }
 
-    #[inline]
-    pub(super) fn place(&mut self, index: usize, span: Span, bounds: &Bounds, reach: f32) {
-        self.entries[index].span = span;
-        self.enclose(index, bounds, reach);
-    }
-
-    /// Notes that the body at `index` moves smoothly within `bounds` to its bones in the next frame.
-    #[inline]
-    pub(super) fn link(&mut self, index: usize, next: Span, bounds: &Bounds, reach: f32) {
-        self.entries[index].next = Some(next);
-        self.enclose(index, bounds, reach);
-    }
-
-    pub(super) fn find_flat_axis(&mut self) {
-        let Some(block) = self.blocks.first() else { return };
-        let lanes = self.entries.len().min(LANES);
-        let spread =
-            |axis: usize| block.centre[axis][..lanes].iter().map(|at| (at - block.centre[axis][0]).abs()).sum::<f32>();
-        self.flat_axis = (0..3).min_by(|a, b| spread(*a).total_cmp(&spread(*b))).unwrap_or(1);
+    /// Makes it ready for traces. `next` is the box around the frame that it has been linked to.
+    pub(super) fn seal(&mut self, next: &Bounds) {
+        self.entries.resize(self.entries.len().next_multiple_of(8), Entry::default());
+        self.sieve.fill(&self.bounds.union(next), &self.entries, |entry| &entry.bounds);
     }
 
     /// It is `None` if the body at `index` was not captured.
@@ -157,31 +127,23 @@ impl<K: Copy + Ord> Frame<K> {
 
     /// The bodies whose boxes the path may meet.
     fn cull(&self, path: &Path, limit: f32, found: &mut SmallVec<[u32; 64]>) {
-        // First only whether a box straddles the upright plane through the path, which is cheap and leaves few.
-        let (a, b) = ((self.flat_axis + 1) % 3, (self.flat_axis + 2) % 3);
-        let (across_a, across_b) = (path.direction[b], -path.direction[a]);
-        let [na, nb, wa, wb] = [across_a, across_b, across_a.abs(), across_b.abs()].map(f32x8::splat);
-        let [offset, margin] = [across_a * path.origin[a] + across_b * path.origin[b], path.margin].map(f32x8::splat);
-        let inverse = path.direction.map(|part| (1.0 / part).clamp(-1e20, 1e20));
-        for (group, blocks) in self.blocks.chunks(64 / LANES).enumerate() {
-            let near = blocks.iter().rev().fold(0u64, |near, block| {
-                let [ca, cb, ha, hb] =
-                    [block.centre[a], block.centre[b], block.half[a], block.half[b]].map(f32x8::from_array);
-                near << LANES
-                    | u64::from((ca * na + cb * nb - offset).abs().simd_le(ha * wa + hb * wb + margin).to_bitmask())
-            });
-            for bit in set_bits(near) {
-                let (block, mut enters, mut leaves) = (&blocks[bit / LANES], 0.0, limit);
-                for (axis, inverse) in inverse.into_iter().enumerate() {
-                    let middle = (block.centre[axis][bit % LANES] - path.origin[axis]) * inverse;
-                    let half = (block.half[axis][bit % LANES] + path.margin) * inverse.abs();
-                    (enters, leaves) = (most(enters, middle - half), least(leaves, middle + half));
-                }
-                if enters <= leaves {
-                    found.push((group * 64 + bit) as u32);
-                }
-            }
+        self.sieve.sift(path, |index| found.push(index as u32));
+        let lanes = |[x, y, z]: [f32; 3]| f32x4::from_array([x, y, z, 0.0]);
+        let inverse = (f32x4::ONE / lanes(path.direction)).fast_max(f32x4::splat(-1e20)).fast_min(f32x4::splat(1e20));
+        let (origin, mut kept) = (lanes(path.origin), 0);
+        // With no branch on what is read, the reads from memory overlap.
+        for place in 0..found.len() {
+            let Entry { bounds, scale, .. } = &self.entries[found[place] as usize];
+            let [a, b] = [bounds.low - path.margin, bounds.high + path.margin].map(|side| (side - origin) * inverse);
+            let ([a, b, c, _], [x, y, z, _]) = (a.fast_min(b).to_array(), a.fast_max(b).to_array());
+            let enters = f32x4::from_array([a, b, c, 0.0]);
+            let apart = [x, y, z, limit]
+                .into_iter()
+                .fold(f32x4::ZERO, |apart, leaves| apart | enters.simd_gt(f32x4::splat(leaves)));
+            found[kept] = found[place];
+            kept += usize::from(apart.none() & (*scale > 0.0));
         }
+        found.truncate(kept);
     }
 
     /// Tests the bodies that the probe's path may meet, `t` of the way to `next`.

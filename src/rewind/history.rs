@@ -51,8 +51,6 @@ pub struct History<K> {
     scratch: Vec<Pose>,
     frames: VecDeque<Frame<K>>,
     has_dropped: bool,
-    /// The bounds of each body in the newest frame, and storage for the next.
-    bounds: [Vec<Option<Bounds>>; 2],
     level: Option<Arc<dyn Level>>,
     pub(super) rewinds: AtomicU64,
     claims_clamped: AtomicU64,
@@ -69,7 +67,6 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
             scratch: Vec::new(),
             frames: VecDeque::new(),
             has_dropped: false,
-            bounds: Default::default(),
             level: None,
             rewinds: AtomicU64::new(0),
             claims_clamped: AtomicU64::new(0),
@@ -135,31 +132,27 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         }
         let mut frame = spare.unwrap_or_else(|| Frame::new(Arc::clone(&self.roster)));
         frame.begin(tick, &self.roster);
-        let ([earlier, bounds], mut previous) = (&mut self.bounds, self.frames.back_mut());
-        let mut bad = None;
-        bounds.clear();
+        let (mut previous, mut bad) = (self.frames.back_mut(), None);
         for (index, Tracked { key, rig, spell }) in self.roster.iter().enumerate() {
             let padded = &mut self.scratch[..rig.bones().next_multiple_of(4)];
             let (poses, padding) = padded.split_at_mut(rig.bones());
             let motion = pose(*key, poses);
             padding.fill(poses[0]);
-            let stored = if motion == Motion::Absent { None } else { frame.bones.push(padded) };
-            bounds.push(stored.map(|stored| stored.1));
-            let Some((span, here)) = stored else {
+            let stored = if motion == Motion::Absent { None } else { frame.bones.push(padded, rig.0.reach) };
+            frame.push(stored);
+            let Some(stored) = stored else {
                 bad = bad.or((motion != Motion::Absent).then_some(*key));
                 continue;
             };
-            frame.place(index, span, &here, rig.0.reach);
             if let Some(previous) = previous.as_deref_mut().filter(|_| motion == Motion::Smooth)
                 && let Some(before) = same_body(&previous.roster, index, *key, *spell)
-                && let Some(there) = &earlier[before]
             {
-                previous.link(before, span, &there.union(&here), rig.0.reach);
+                previous.link(before, stored);
             }
         }
-        frame.find_flat_axis();
+        previous.into_iter().for_each(|previous| previous.seal(&frame.bounds));
+        frame.seal(&Bounds::EMPTY);
         self.frames.push_back(frame);
-        self.bounds.swap(0, 1);
         bad.map_or(Ok(()), |body| Err(RewindError::BadPose(format!("{body:?}"))))
     }
 

@@ -32,6 +32,7 @@ mod outline;
 mod pose;
 mod rig;
 mod scope;
+mod sieve;
 mod trace;
 mod vector;
 mod worker;

@@ -38,8 +38,8 @@ impl ServerConfig {
 
     /// The game decides on each join: it gets [`ServerEvent::JoinRequested`](super::ServerEvent) and
     /// answers with `accept` or `refuse`. By default everyone with the same rules is let in.
-    pub fn screen_joins(mut self) -> Self {
-        self.screens_joins = true;
+    pub fn screen_joins(mut self, screen: bool) -> Self {
+        self.screens_joins = screen;
         self
     }
 

@@ -184,8 +184,8 @@ impl<G: Game, A: Data> AbilityDef<G, A> {
     }
 
     /// It starts only if the actor's tags match `query`.
-    pub fn only_if(mut self, query: TagQuery) -> Self {
-        self.terms.conditions.push(query);
+    pub fn only_if(mut self, query: impl Into<TagQuery>) -> Self {
+        self.terms.conditions.push(query.into());
         self
     }
 

@@ -59,6 +59,7 @@ pub trait Game: Sized + Send + Sync + 'static {
     /// Whether `viewer` is sent `actor`. By default everyone is. An owner always is.
     ///
     /// Nothing of a hidden actor is on the wire, and a command that names it is treated as naming no one.
+    /// Peers have no secrets, so a `Mesh` calls neither this nor [`redact`](Self::redact).
     fn can_see(&self, viewer: Viewer<'_, Self::Body>, actor: ActorRef<'_, Self::Body>) -> bool {
         let _ = (viewer, actor);
         true

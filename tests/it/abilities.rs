@@ -5,7 +5,7 @@ use precast::{Fault, Overlap, Prediction};
 use crate::support::*;
 
 fn ended(event: &Event) -> bool {
-    matches!(event, Event::AbilityEnded(..))
+    matches!(event, Event::AbilityEnded { .. })
 }
 
 /// Spends one mana for each time that it wakes, and says what woke it.
@@ -88,7 +88,7 @@ fn a_held_button_is_one_activation_and_one_release_despite_resends_and_replays()
     game.settle();
     assert_eq!(release.base(), press.current());
     assert_eq!(game.server_events().iter().filter(|event| matches!(event, ServerEvent::Verdict { .. })).count(), 2);
-    assert_eq!((game.count(me, |event| matches!(event, Event::AbilityStarted(..))), game.count(me, ended)), (1, 1));
+    assert_eq!((game.count(me, |event| matches!(event, Event::AbilityStarted { .. })), game.count(me, ended)), (1, 1));
     assert_eq!((game.actual(me).get(a.mana), game.view(me).as_slice()), (99.0, ["Release".to_owned()].as_slice()));
 }
 

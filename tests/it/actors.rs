@@ -145,3 +145,19 @@ fn a_trace_of_the_present_meets_a_runner_where_it_is_and_not_where_it_was_drawn(
     game.settle();
     assert!((10.0..20.0).contains(&game.actual(me).get(a.mana)), "it runs 1 a tick: {:?}", game.actual(me));
 }
+
+#[test]
+fn committing_twice_in_one_step_pays_once_and_committing_after_a_wait_pays_again() {
+    let (mut rules, a) = arena();
+    let twice = |cx: &mut Cx<Arena>| cx.commit().and_then(|()| cx.commit());
+    let chant = script(
+        move |cx| twice(cx).map(|()| Step::wait(()).after(ticks(2))),
+        move |cx, _| twice(cx).map(|()| Step::end()),
+    );
+    let chant = rules.ability("Chant", chant.cost(a.mana, 10.0));
+    let (mut game, me) = solo(rules, a, at(0.0).grant(chant));
+    game.press(me, chant);
+    assert_eq!(game.predicted(me).get(a.mana), 90.0);
+    game.advance(me, 3);
+    assert_eq!(game.predicted(me).get(a.mana), 80.0);
+}

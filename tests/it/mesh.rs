@@ -233,6 +233,26 @@ fn among_peers_a_release_that_no_one_took_is_sent_again() {
 }
 
 #[test]
+fn among_peers_a_release_that_is_lost_in_a_recovery_is_sent_again() {
+    duel(|table, game| {
+        table.peers[1].activate(game.hold, ()).unwrap();
+        table.run(20);
+        // Peer 0 takes this change, and peer 1 never learns that it did: a desync, with no one dropped.
+        table.link(0, 1, Link::ping(200).loss(1.0));
+        table.inputs[1] = Some((1.0, 0));
+        table.run(100);
+        table.link(1, 0, Link::ping(200).loss(1.0));
+        table.peers[1].issue(Command::release(game.hold)).unwrap();
+        table.run(35);
+        [(0, 1), (1, 0)].into_iter().for_each(|(from, to)| table.link(from, to, Link::ping(200)));
+        table.run(200);
+        assert!(table.count(1, |event| matches!(event, Event::Peer(PeerEvent::Recovered { .. }))) > 0);
+        assert!(table.peers[0].actor(table.actor(1)).unwrap().activation(game.hold).is_none());
+        assert_eq!(table.count(0, |event| matches!(event, Event::Despawned(_))), 0);
+    });
+}
+
+#[test]
 fn among_peers_an_input_that_the_step_does_not_query_causes_no_rollback() {
     duel(|table, _| {
         let before = table.peers[0].stats().rollbacks;

@@ -20,7 +20,7 @@ fn knock(game: &mut Match<Arena>, config: ClientConfig) -> Tester {
 
 #[test]
 fn the_game_accepts_or_refuses_a_join_from_its_token() {
-    let mut game = hosted(ServerConfig::default().screen_joins());
+    let mut game = hosted(ServerConfig::default().screen_joins(true));
     let [good, bad] = ["ticket", "forgery"].map(|token| knock(&mut game, ClientConfig::default().token(token)));
     for event in game.take_server_events() {
         let ServerEvent::JoinRequested { connection, token, .. } = event else { panic!("{event:?}") };
@@ -178,7 +178,7 @@ fn offline_play_has_its_verdict_on_the_frame_of_its_tick_and_draws_others_as_fre
     let (mut rules, a) = arena();
     let zap = rules.ability("Zap", nothing());
     let mut game =
-        ListenServer::offline(rules.build(a).unwrap(), ServerConfig::default().screen_joins().ticks_per_update(3));
+        ListenServer::offline(rules.build(a).unwrap(), ServerConfig::default().screen_joins(true).ticks_per_update(3));
     let frame = |game: &mut ListenServer<Arena>, number: u64| {
         game.update(ticks(number) / 2 + secs(0.001), 1.0, &mut Vec::new())
     };

@@ -170,8 +170,8 @@ impl<G: Game> Builder<'_, G> {
     fn read_state(&mut self, event: &Event, lane: Lane) -> Option<()> {
         let rules = self.rules;
         let (actor, held, name) = match *event {
-            Event::EffectAdded(handle, effect) => (handle.target, Held::Effect(handle), Some(rules.name(effect))),
-            Event::EffectRemoved(handle, _) => (handle.target, Held::Effect(handle), None),
+            Event::EffectAdded { handle, effect } => (handle.target, Held::Effect(handle), Some(rules.name(effect))),
+            Event::EffectRemoved { handle, .. } => (handle.target, Held::Effect(handle), None),
             Event::TagAdded(actor, tag) => (actor, Held::Tag(tag), Some(rules.name(tag))),
             Event::TagRemoved(actor, tag) => (actor, Held::Tag(tag), None),
             Event::CueStarted { actor, cue, .. } => (actor, Held::Cue(cue), Some(rules.name(cue))),

@@ -40,7 +40,7 @@ impl Note {
         use Event::*;
         !matches!(
             event,
-            AttributeChanged { .. } | EffectStacks(..) | AbilityStarted(..) | AbilityEnded(..) | Message(_)
+            AttributeChanged { .. } | EffectStacks { .. } | AbilityStarted { .. } | AbilityEnded { .. } | Message(_)
         )
     }
 

@@ -92,7 +92,7 @@ impl<'a, G: Game> Cx<'a, G> {
                 terms.owned_tags.iter().for_each(|tag| actor.tags.add(*tag));
                 cx.tags_changed(cx.id());
             }
-            let running = Running { id, grant, ability, level, now: now.into() };
+            let running = Running { id, grant, ability, level, now: now.into(), committed: false };
             let code = cx.code(ability)?;
             let step = cx.run_as(running, |cx| code.activate(cx, args))?;
             cx.proceed(running, step);
@@ -235,6 +235,13 @@ impl<'a, G: Game> Cx<'a, G> {
 
 impl Running {
     fn of(activation: &Activation, now: Moment) -> Self {
-        Self { id: activation.id, grant: activation.grant, ability: activation.ability, level: activation.level, now }
+        Self {
+            id: activation.id,
+            grant: activation.grant,
+            ability: activation.ability,
+            level: activation.level,
+            now,
+            committed: false,
+        }
     }
 }

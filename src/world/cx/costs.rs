@@ -13,16 +13,21 @@ use crate::tick::Moment;
 use crate::world::Game;
 
 impl<'a, G: Game> Cx<'a, G> {
-    /// Pays the running ability's cost and starts its cooldowns. Each call pays again.
+    /// Pays the running ability's cost and starts its cooldowns. A second call in the same step does nothing,
+    /// and one after a wait pays again.
     ///
     /// # Errors
     /// If a cooldown is running or the cost cannot be paid in full. Nothing is then paid or started.
     pub fn commit(&mut self) -> Result<(), Refusal> {
+        if self.frame.running.is_some_and(|running| running.committed) {
+            return Ok(());
+        }
         let (terms, grant) = self.own_terms()?;
         self.own().check_cooldown(self.defs(), terms, grant, self.tick())?;
         let bill = self.own().bill(self.defs(), terms, self.level())?;
         self.start_cooldown()?;
         self.settle_bill(&bill);
+        self.frame.running.iter_mut().for_each(|running| running.committed = true);
         Ok(())
     }
 

@@ -80,6 +80,8 @@ struct Running {
     level: u16,
     /// What its next delay counts from.
     now: Moment,
+    /// Whether this step of it has paid.
+    committed: bool,
 }
 
 /// The effect whose execution is running.

@@ -12,7 +12,7 @@ impl<G: Game> Cx<'_, G> {
     ///
     /// On the client it asks the bodies as they were drawn, and on the server the history at that moment, as
     /// far as the clamp allows. This actor is never hit. The player's other actors are met in the present,
-    /// and so is everyone if no player controls this one.
+    /// and so is everyone if no player controls this one, or among peers.
     ///
     /// # Errors
     /// [`Refusal::NotFinite`] if the trace is not.

@@ -66,9 +66,13 @@ fn a_state_that_the_simulation_finds_unsound_gets_its_sender_dropped() {
 }
 
 #[test]
-fn a_peer_with_another_rate_window_or_fingerprint_is_told_so() {
-    let changes: [fn(PeerConfig) -> PeerConfig; 3] =
-        [|it| it.rate(TickRate::hz(30)), |it| it.grace(TICK * 80), |it| it.fingerprint("level 2")];
+fn a_peer_with_another_rate_window_heartbeat_or_fingerprint_is_told_so() {
+    let changes: [fn(PeerConfig) -> PeerConfig; 4] = [
+        |it| it.rate(TickRate::hz(30)),
+        |it| it.grace(TICK * 80),
+        |it| it.add_to_fingerprint("level 2"),
+        |it| it.heartbeat(TICK),
+    ];
     for change in changes {
         on_both(|party| {
             party.add(Some(pull(1.0)), [], delay(1));

@@ -108,10 +108,37 @@ fn a_peer_with_no_link_to_the_authority_recovers_from_its_most_senior_neighbour(
 }
 
 #[test]
+fn a_peer_whose_only_way_to_the_authority_is_through_a_junior_recovers_from_that_junior() {
+    on_both(|party| {
+        corrupt(party, B);
+        party.hang_up(A, B);
+        party.run(400);
+        assert_eq!((party.converge().planted, party[B].recoveries(), party[C].recoveries()), (0, vec![id(C)], vec![]));
+    });
+}
+
+#[test]
+fn a_state_that_takes_longer_than_grace_to_come_is_needed_only_once() {
+    on_both(|party| {
+        corrupt(party, B);
+        party.until(|party| party[B].desyncs().iter().any(|desync| desync.1 == id(A)));
+        party.one_way(A, B, delay(GRACE + 30));
+        for frame in 0..300 {
+            if frame == 5 {
+                party.one_way(A, B, delay(3));
+            }
+            party.intend(C, pull((frame % 2) as f32));
+        }
+        party.converge();
+        assert_eq!(party[B].recoveries().len(), 1);
+    });
+}
+
+#[test]
 fn when_the_authority_leaves_in_the_middle_of_a_desync_its_heir_settles_it() {
     on_both(|party| {
         corrupt(party, C);
-        party.until(|party| party[A].peer.final_tick().get() >= 300);
+        party.until(|party| party[A].peer.confirmed_tick().get() >= 300);
         party[A].peer.leave();
         party.run(100);
         assert_eq!((party.converge().planted, party[C].recoveries()), (0, vec![id(B)]));

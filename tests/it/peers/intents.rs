@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use precast::peer::PeerEvent;
+use precast::peer::{Drawn, PeerEvent};
 use precast::testkit::Link;
 
 use super::party::*;
@@ -215,7 +215,7 @@ fn a_peer_that_draws_faster_than_it_ticks_blends_between_ticks() {
         party.step();
         let drawn = (0..8).map(|_| {
             party.step();
-            let (from, to, share) = party[A].peer.drawn().unwrap();
+            let Drawn { from, to, t: share, .. } = party[A].peer.drawn().unwrap();
             (1.0 - share) * from.pullers[&id(A)].pulled as f32 + share * to.pullers[&id(A)].pulled as f32
         });
         assert!(drawn.collect::<Vec<_>>().windows(2).all(|pair| (pair[1] - pair[0] - 0.25).abs() < 0.01));

@@ -1,7 +1,7 @@
 //! Peers: joining, leaving and silence.
 
+use precast::PlayerId;
 use precast::peer::{PeerEvent, PeerPhase};
-use precast::{PlayerId, Tick};
 
 use super::party::*;
 use super::tug::{Hands, pull};
@@ -12,7 +12,7 @@ fn a_founder_plays_alone_with_no_one_to_ask() {
         party.add(Some(pull(1.0)), [], delay(1));
         party.run(201);
         assert_eq!((party[A].sees(A).pulled, party[A].peer.stats().withdrawn), (200, 0));
-        assert_eq!(party[A].peer.final_tick().get(), 200 - GRACE - 1);
+        assert_eq!(party[A].peer.confirmed_tick().get(), 200 - GRACE - 1);
     });
 }
 
@@ -62,8 +62,8 @@ fn a_join_is_an_event_in_the_step_and_is_reported_once_final_on_the_same_tick_ev
         party.players(3, delay(4));
         let (player, tick) = party.agree().joins[2];
         assert_eq!(player, id(C));
-        let reported = PeerEvent::Joined(id(C), Tick::new(tick));
-        party.seats.iter().for_each(|seat| assert_eq!(seat.events.iter().filter(|it| **it == reported).count(), 1));
+        let reported = |event: &&_| matches!(event, PeerEvent::Joined { player, tick: on, .. } if (*player, on.get()) == (id(C), tick));
+        party.seats.iter().for_each(|seat| assert_eq!(seat.events.iter().filter(reported).count(), 1));
     });
 }
 

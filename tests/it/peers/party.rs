@@ -138,7 +138,8 @@ impl Party {
                 seat.peer.update(seat.now, seat.intent.clone());
                 seat.peer.send(&mut self.net.transport(seat.socket));
                 seat.events.extend(std::iter::from_fn(|| seat.peer.poll_event()));
-                seat.finals.extend(seat.peer.final_state().map(|state| (seat.peer.final_tick().get(), state.clone())));
+                seat.finals
+                    .extend(seat.peer.confirmed_state().map(|state| (seat.peer.confirmed_tick().get(), state.clone())));
                 while seat.finals.len() > 200 && seat.finals.pop_first().is_some() {}
             }
             seat.now += seat.pace;

@@ -110,6 +110,20 @@ fn a_stream_of_late_intents_cannot_keep_a_long_rollback_from_arriving() {
     });
 }
 
+#[test]
+fn a_long_rollback_arrives_even_when_each_frame_runs_half_the_budget_in_new_ticks() {
+    on_both(|party| {
+        party.configure(|config| config.budget(4));
+        party.players(2, delay(10));
+        let since = party.intend(B, pull(1.0));
+        for frame in 0..120 {
+            party[A].frozen = frame % 2 == 0;
+            party.step();
+        }
+        assert_eq!((party[A].sees(B).pulled as u64, party[A].tick()), (party[B].tick() - since + 1, party[B].tick()));
+    });
+}
+
 /// Random play on random links. The founder reads whole intents, and so records those that were accepted.
 fn equals_a_plain_simulation(seed: u64, budget: u32) {
     let (mut rng, mut party, diary) = (Rng::seeded(seed), Party::new(Switchboard::new(seed)), Diary::default());

@@ -110,8 +110,8 @@ fn the_final_state_trails_by_the_grace_window_and_is_never_rolled_back() {
         let mut last = 0;
         for frame in 0..150 {
             party.intend(B, pull((frame % 2) as f32));
-            let pulled = party[A].peer.final_state().unwrap().pullers[&id(B)].pulled;
-            assert_eq!(party[A].tick() - party[A].peer.final_tick().get(), GRACE + 1);
+            let pulled = party[A].peer.confirmed_state().unwrap().pullers[&id(B)].pulled;
+            assert_eq!(party[A].tick() - party[A].peer.confirmed_tick().get(), GRACE + 1);
             assert!(pulled >= std::mem::replace(&mut last, pulled));
         }
         assert_eq!(last, (150 - GRACE as i64 - 1) / 2);
