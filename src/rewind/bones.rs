@@ -57,6 +57,12 @@ impl Bones {
         self.scales.clear();
     }
 
+    /// Leaves the room of a body that is absent.
+    pub(super) fn skip(&mut self, quads: usize) {
+        self.positions.resize(self.positions.len() + quads, Default::default());
+        self.rotations.resize(self.positions.len(), Default::default());
+    }
+
     /// Stores a body whose poses have been padded to a multiple of four. Returns its place, the box around
     /// hitboxes of `reach` on it, and its largest scale, unless a pose is not usable.
     #[inline(always)]
@@ -97,9 +103,9 @@ impl Bones {
     }
 
     /// Starts bringing a body into the cache. Old ticks are never there, and these misses overlap.
-    #[inline]
-    pub(super) fn warm(&self, span: Span, quads: usize) {
-        let (positions, rotations) = (self.positions(span, quads), &self.rotations[span.start as usize..][..quads]);
+    #[inline(always)]
+    pub(super) fn warm(&self, start: usize, quads: usize) {
+        let (positions, rotations) = (&self.positions[start..][..quads], &self.rotations[start..][..quads]);
         for (position, rotation) in positions.iter().zip(rotations) {
             std::hint::black_box((position[2].as_array()[3], rotation[3].as_array()[3]));
         }

@@ -18,6 +18,8 @@ pub(super) struct Tracked<K> {
     pub(super) rig: Rig,
     /// Tells this spell of being tracked from another under the same key.
     pub(super) spell: u64,
+    /// Where its bones are in each frame that has this roster. They can so be fetched beside its entry, not after.
+    pub(super) start: usize,
 }
 
 /// One line of the cache holds all that decides whether a body's bones are looked at.
@@ -56,7 +58,7 @@ impl Stride<'_> {
         self.0[0].0.pose(self.0[0].1, bone)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(self, bone: usize, t: f32) -> Placement {
         Placement::between(&self.start(bone), &self.0[1].0.pose(self.0[1].1, bone), t)
     }
@@ -125,9 +127,8 @@ impl<K: Copy + Ord> Frame<K> {
         Some(Stride([here, next.map(|next| &next.bones).zip(entry.next).unwrap_or(here)]))
     }
 
-    /// The bodies whose boxes the path may meet.
+    /// Keeps the bodies whose boxes the path may meet.
     fn cull(&self, path: &Path, limit: f32, found: &mut SmallVec<[u32; 64]>) {
-        self.sieve.sift(path, |index| found.push(index as u32));
         let lanes = |[x, y, z]: [f32; 3]| f32x4::from_array([x, y, z, 0.0]);
         let inverse = (f32x4::ONE / lanes(path.direction)).fast_max(f32x4::splat(-1e20)).fast_min(f32x4::splat(1e20));
         let (origin, mut kept) = (lanes(path.origin), 0);
@@ -151,12 +152,18 @@ impl<K: Copy + Ord> Frame<K> {
     /// Each stage finishes before the next begins, so that its reads from memory overlap.
     pub(super) fn probe(&self, next: Option<&Self>, t: f32, probe: &mut Probe<'_, K>) {
         let (path, mut bodies, mut bones) = (probe.path, SmallVec::new(), SmallVec::<[(u32, u8); 64]>::new());
-        self.cull(&path, probe.limit, &mut bodies);
-        bodies.retain(|index| probe.rewinds(self.roster[*index as usize].key));
+        let alike = next.filter(|next| Arc::ptr_eq(&next.roster, &self.roster)).unwrap_or(self);
+        self.sieve.sift(&path, probe.limit, |index| {
+            if self.roster.get(index).is_some_and(|tracked| probe.rewinds(tracked.key)) {
+                bodies.push(index as u32);
+            }
+        });
         for index in bodies.iter().map(|index| *index as usize) {
-            let (quads, stride) = (self.roster[index].rig.0.reaches.len(), self.stride(index, next));
-            stride.into_iter().flat_map(|stride| stride.0).for_each(|(bones, span)| bones.warm(span, quads));
+            let Tracked { rig, start, .. } = &self.roster[index];
+            std::hint::black_box(self.entries[index].scale);
+            [self, alike].into_iter().for_each(|frame| frame.bones.warm(*start, rig.0.reaches.len()));
         }
+        self.cull(&path, probe.limit, &mut bodies);
         for &index in &bodies {
             let (rig, scale) = (&self.roster[index as usize].rig, self.entries[index as usize].scale);
             if let Some(stride) = self.stride(index as usize, next) {

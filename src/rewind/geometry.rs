@@ -20,7 +20,7 @@ impl Line {
     }
 
     /// The entry and exit of the centre of a sphere of `radius` that moves along the line.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cross(&self, shape: &Shape, scale: V3, radius: f64) -> Option<[Crossing; 2]> {
         match shape {
             Shape::Capsule { ends, radius: own } => {
@@ -38,7 +38,7 @@ impl Line {
         Some([-half, half].map(|step| (middle + step, (nearest + self.direction * step) * (1.0 / radius))))
     }
 
-    #[inline]
+    #[inline(always)]
     fn capsule(&self, [a, b]: [V3; 2], radius: f64) -> Option<[Crossing; 2]> {
         let (axis, start) = (b - a, self.origin - a);
         let (square, across) = (axis.dot(axis), axis.cross(self.direction));

@@ -87,14 +87,26 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         self.spells += 1;
         self.scratch.resize(self.scratch.len().max(rig.bones().next_multiple_of(4)), Pose::default());
         let at = self.roster.partition_point(|tracked| tracked.key < body);
-        Arc::make_mut(&mut self.roster).insert(at, Tracked { key: body, rig, spell: self.spells });
+        Arc::make_mut(&mut self.roster).insert(at, Tracked { key: body, rig, spell: self.spells, start: 0 });
+        self.lay_out(at);
     }
 
     /// Stops capturing `body`. The ticks that it is in already keep it.
     pub fn forget(&mut self, body: K) {
         if let Some(index) = position(&self.roster, body) {
             Arc::make_mut(&mut self.roster).remove(index);
+            self.lay_out(index);
         }
+    }
+
+    /// Gives each body from `index` on the room after the one before.
+    fn lay_out(&mut self, index: usize) {
+        let (before, rest) = Arc::make_mut(&mut self.roster).split_at_mut(index);
+        let end = |tracked: &Tracked<K>| tracked.start + tracked.rig.0.reaches.len();
+        rest.iter_mut().fold(before.last().map_or(0, end), |start, tracked| {
+            tracked.start = start;
+            end(tracked)
+        });
     }
 
     /// Whether `body` will be in the next capture.
@@ -133,12 +145,17 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         let mut frame = spare.unwrap_or_else(|| Frame::new(Arc::clone(&self.roster)));
         frame.begin(tick, &self.roster);
         let (mut previous, mut bad) = (self.frames.back_mut(), None);
-        for (index, Tracked { key, rig, spell }) in self.roster.iter().enumerate() {
+        for (index, Tracked { key, rig, spell, .. }) in self.roster.iter().enumerate() {
             let padded = &mut self.scratch[..rig.bones().next_multiple_of(4)];
             let (poses, padding) = padded.split_at_mut(rig.bones());
             let motion = pose(*key, poses);
             padding.fill(poses[0]);
-            let stored = if motion == Motion::Absent { None } else { frame.bones.push(padded, rig.0.reach) };
+            let stored = if motion == Motion::Absent {
+                frame.bones.skip(rig.0.reaches.len());
+                None
+            } else {
+                frame.bones.push(padded, rig.0.reach)
+            };
             frame.push(stored);
             let Some(stored) = stored else {
                 bad = bad.or((motion != Motion::Absent).then_some(*key));

@@ -63,15 +63,19 @@ impl Sieve {
 
     /// Calls `visit` with the place of each body that the path may meet, and of a few more.
     #[inline]
-    pub(super) fn sift(&self, path: &Path, mut visit: impl FnMut(usize)) {
+    pub(super) fn sift(&self, path: &Path, limit: f32, mut visit: impl FnMut(usize)) {
         let ([a, b], cells) = (self.axes, f64::from(self.cells_per_unit));
         let (origin, direction) = (path.line.origin.0, path.line.direction.0);
         let length = (direction[a] * direction[a] + direction[b] * direction[b]).sqrt();
         let normal = if length > 1e-12 { [direction[b] / length, -direction[a] / length] } else { [1.0, 0.0] };
-        let offset =
-            normal[0] * (origin[a] - f64::from(self.middle[0])) + normal[1] * (origin[b] - f64::from(self.middle[1]));
+        let from_middle = [origin[a] - f64::from(self.middle[0]), origin[b] - f64::from(self.middle[1])];
+        let project = |[x, y]: [f64; 2]| (x * from_middle[0] + y * from_middle[1]) * cells;
         let margin = f64::from(path.margin) * cells + SLACK;
-        let [least, most] = [-margin, margin].map(|side| i16x8::splat((offset * cells + side) as i16));
+        let [least, most] = [-margin, margin].map(|side| i16x8::splat((project(normal) + side) as i16));
+        let forward = [-normal[1], normal[0]];
+        let start = project(forward);
+        let [first, last] = [start - margin, start + f64::from(limit) * length * cells + margin].map(|end| end as i32);
+        let [x, y] = forward.map(|part| (part * f64::from(1 << SHIFT)) as i32);
         let normal: i16x16 = cast([normal.map(|part| (part * f64::from(1 << SHIFT)) as i16); LANES]);
         for (group, (centres, radii)) in self.centres.chunks(64 / LANES).zip(self.radii.chunks(64 / LANES)).enumerate()
         {
@@ -80,7 +84,15 @@ impl Sieve {
                 let apart = (across + *radii).simd_lt(least) | (across - *radii).simd_gt(most);
                 near << LANES | u64::from(apart.to_bitmask() ^ 0xff)
             });
-            set_bits(near).for_each(|bit| visit(group * 64 + bit));
+            // Of those near the plane, many are behind the start or past the end.
+            for bit in set_bits(near) {
+                let (centre, radius) =
+                    (&centres[bit / LANES].as_array()[bit % LANES * 2..], radii[bit / LANES].as_array()[bit % LANES]);
+                let along = (i32::from(centre[0]) * x + i32::from(centre[1]) * y) >> SHIFT;
+                if along + i32::from(radius) >= first && along - i32::from(radius) <= last {
+                    visit(group * 64 + bit);
+                }
+            }
         }
     }
 }

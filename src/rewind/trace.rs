@@ -174,7 +174,7 @@ impl Path {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn cross(&self, shape: &Shape, bone: &Placement) -> Option<[Contact; 2]> {
         let local = Line {
             origin: bone.unrotate(self.line.origin - bone.position),
