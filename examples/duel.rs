@@ -14,6 +14,7 @@ use support::peers::{self, Machine};
 
 struct Duel {
     health: AttributeId,
+    fell_on: AttributeId,
     wizard: TagId,
     bolt: AbilityId<[f32; 3]>,
     stun: AbilityId<ActorId>,
@@ -23,6 +24,12 @@ impl Game for Duel {
     type Input = ();
     type Body = [f32; 3];
     type View<'v> = Vec<Refusal>;
+
+    fn step(&self, cx: &mut Cx<Self>) {
+        if cx.me().get(self.health) == 0.0 && cx.me().get(self.fell_on) == 0.0 {
+            cx.set_base(cx.id(), self.fell_on, cx.tick().get() as f32);
+        }
+    }
 }
 
 impl Space for Duel {
@@ -47,6 +54,7 @@ fn rules() -> Result<Rules<Duel>, precast::BuildError> {
     let ms = Duration::from_millis;
     let mut rules = Rules::builder(TickRate::hz(60));
     let health = rules.attribute("Health", Attribute::new(100.0).min(0.0));
+    let fell_on = rules.attribute("FellOn", Attribute::new(0.0));
     let (wizard, stunned) = (rules.tag("Wizard"), rules.tag("State.Stunned"));
     let burn = rules.effect("Burn", EffectDef::instant().modify(health, Op::Add, -20.0));
     let daze = rules.effect("Daze", status::stun(stunned, ms(400)));
@@ -54,7 +62,7 @@ fn rules() -> Result<Rules<Duel>, precast::BuildError> {
     let stun = cast(&mut rules, daze, 20.0);
     let bolt = rules.ability("Bolt", bolt.cooldown(ms(500)).blocked_by(stunned));
     let stun = rules.ability("Stun", stun.cooldown(ms(1100)).blocked_by(stunned));
-    rules.build(Duel { health, wizard, bolt, stun })
+    rules.build(Duel { health, fell_on, wizard, bolt, stun })
 }
 
 struct Wizard {
@@ -97,8 +105,8 @@ impl Machine for Wizard {
         }
         let game = mesh.rules().game();
         let wizards = mesh.actors().filter_map(|actor| mesh.confirmed(actor.id())).filter(|it| it.has(game.wizard));
-        let fallen = wizards.filter(|wizard| wizard.get(game.health) == 0.0).filter_map(|wizard| wizard.owner());
-        fallen.min().map(|player| format!("{player} fell first"))
+        let falls = wizards.filter_map(|wizard| Some((wizard.get(game.fell_on) as u64, wizard.owner()?)));
+        falls.filter(|fall| fall.0 > 0).min().map(|(tick, player)| format!("{player} fell first, on tick {tick}"))
     }
 
     fn finish(&self) -> support::Fallible {
