@@ -342,3 +342,24 @@ fn a_worker_whose_thread_panics_resolves_its_requests_as_stopped() {
     assert_eq!(worker.run::<()>(|_| panic!("on the worker")).unwrap().wait(), Err(RewindError::Stopped));
     assert_eq!(worker.trace(moment(3.0), across(3.0)).and_then(Request::wait), Err(RewindError::Stopped));
 }
+
+#[test]
+fn culling_never_loses_a_small_body_in_a_huge_world() {
+    let (mut rng, mut history, mut hits) = (Rng::seeded(5), History::new(1), Vec::new());
+    let places: Vec<_> = (0..300).map(|_| [9000.0, 20.0, 9000.0].map(|reach| rng.range(-reach..reach))).collect();
+    (0..places.len()).for_each(|body| history.track(body, Rig::new([Hitbox::sphere(0.05)]).unwrap()));
+    let pose = |body: usize, bones: &mut [Pose]| {
+        bones[0] = Pose::at(places[body]);
+        Motion::Smooth
+    };
+    history.capture(Tick::ZERO, pose).unwrap();
+    for (body, &to) in places.iter().enumerate() {
+        let above = [to[0], to[1] + 50.0, to[2]];
+        for from in [to.map(|part| part + rng.range(-100.0..100.0)), above, to] {
+            for trace in [Trace::ray(from, to), Trace::ray(to, from)] {
+                history.trace(Tick::ZERO.into(), &trace, &mut hits).unwrap();
+                assert!(hits.iter().any(|hit| hit.body == Some(body)), "{from:?} to {to:?}");
+            }
+        }
+    }
+}
