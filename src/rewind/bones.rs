@@ -1,16 +1,24 @@
-//! The poses of one tick, stored four bones at a time.
+//! The poses of one tick.
 //!
-//! A trace looks at every position of a body that it comes near, and at few rotations, so those are kept
-//! apart. Scales are kept only for a body that has one.
+//! A body's bones lie together: first all the positions, four bones at a time, then each rotation. A trace
+//! looks at every position of a body that it comes near, and at few rotations. Scales are kept only for a
+//! body that has one.
 
+use std::ops::Range;
+
+use prefetch_index::prefetch_index;
 use wide::f32x4;
 
 use super::Pose;
 
-pub(super) type Quad<const N: usize> = [f32x4; N];
+/// The vectors that four bones take: three of positions, and four of rotations.
+const QUAD: usize = 7;
+/// The vectors in a line of the cache.
+const LINE: usize = 4;
 
-/// A box, in the first three lanes. Every pose between two lies within the union of theirs.
-#[derive(Clone, Copy, Debug, Default)]
+/// A box around bones, and in the last lane of `high` how far hitboxes reach from them. Every pose between two
+/// lies within the union of theirs.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Bounds {
     pub(super) low: f32x4,
     pub(super) high: f32x4,
@@ -21,107 +29,111 @@ impl Bounds {
         Self { low: f32x4::from_array([f32::MAX; 4]), high: f32x4::from_array([f32::MIN; 4]) };
 
     #[inline]
+    pub(super) fn reaching(&self, reach: f32) -> Self {
+        let [x, y, z, _] = self.high.to_array();
+        Self { low: self.low, high: [x, y, z, reach].into() }
+    }
+
+    pub(super) fn reach(&self) -> f32 {
+        self.high.as_array()[3]
+    }
+
+    #[inline]
     pub(super) fn union(&self, other: &Self) -> Self {
         Self { low: self.low.fast_min(other.low), high: self.high.fast_max(other.high) }
     }
 }
 
 /// Where one body's bones are in a [`Bones`].
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Span {
-    start: u32,
+    positions: u32,
+    rotations: u32,
     scales: Option<u32>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(super) struct Bones {
-    positions: Vec<Quad<3>>,
-    rotations: Vec<Quad<4>>,
-    scales: Vec<Quad<3>>,
-}
-
-/// Four poses as positions, rotations and scales. Each load takes what lies together in memory.
-#[inline(always)]
-fn transpose(poses: &[Pose; 4]) -> (Quad<3>, Quad<4>, Quad<3>) {
-    let gather =
-        |four: fn(&Pose) -> [f32; 4]| f32x4::transpose(poses.each_ref().map(|pose| f32x4::from_array(four(pose))));
-    let [position @ .., _] = gather(|pose| [pose.position[0], pose.position[1], pose.position[2], pose.rotation[0]]);
-    let [_, scale @ ..] = gather(|pose| [pose.rotation[3], pose.scale[0], pose.scale[1], pose.scale[2]]);
-    (position, gather(|pose| pose.rotation), scale)
+    vectors: Vec<f32x4>,
+    /// The first vector that starts a line of the cache.
+    first: usize,
+    scales: Vec<[f32; 3]>,
 }
 
 impl Bones {
-    pub(super) fn clear(&mut self) {
-        self.positions.clear();
-        self.rotations.clear();
+    /// Makes room for `quads` fours of bones. What was here is left to be written over.
+    pub(super) fn reset(&mut self, quads: usize) {
+        self.vectors.resize(quads * QUAD + LINE, f32x4::ZERO);
+        self.first = self.vectors.as_ptr().align_offset(LINE * size_of::<f32x4>()) % LINE;
         self.scales.clear();
     }
 
-    /// Leaves the room of a body that is absent.
-    pub(super) fn skip(&mut self, quads: usize) {
-        self.positions.resize(self.positions.len() + quads, Default::default());
-        self.rotations.resize(self.positions.len(), Default::default());
+    /// Stores a body after the first `start` fours of bones. Returns its place, the box around its bones and
+    /// whether it has a scale, unless a position or a rotation is not usable.
+    #[inline(always)]
+    pub(super) fn store(&mut self, start: usize, quads: &[[Pose; 4]]) -> Option<(Span, Bounds, bool)> {
+        let start = self.first + start * QUAD;
+        let (positions, rotations) = self.vectors[start..][..quads.len() * QUAD].split_at_mut(quads.len() * 3);
+        let span = Span { positions: start as u32, rotations: (start + positions.len()) as u32, scales: None };
+        let (mut bounds, mut sum, mut shortest) = (Bounds::EMPTY, f32x4::ZERO, f32x4::ONE);
+        for ((quad, positions), rotations) in
+            quads.iter().zip(positions.as_chunks_mut().0).zip(rotations.as_chunks_mut().0)
+        {
+            let [a, b, c, d] = quad.each_ref().map(|pose| pose.place);
+            let (low, high) = (a.fast_min(b).fast_min(c.fast_min(d)), a.fast_max(b).fast_max(c.fast_max(d)));
+            bounds = bounds.union(&Bounds { low, high });
+            let [x, y, z, _] = f32x4::transpose([a, b, c, d]);
+            *positions = [x, y, z];
+            let turns = quad.each_ref().map(|pose| pose.turn);
+            *rotations = turns;
+            let [a, b, c, d] = turns.map(|turn| turn * turn);
+            let fold = |a: f32x4, b: f32x4| a.interleave_low(b) + a.interleave_high(b);
+            let square = fold(fold(a, c), fold(b, d));
+            (sum, shortest) = (sum + ((x + y) + (z + square)), shortest.fast_min(square));
+        }
+        let is_scaled = bounds.high.simd_gt(f32x4::ZERO).to_bitmask() & 0b1000 != 0;
+        (sum.is_finite() & shortest.simd_gt(f32x4::splat(1e-12))).all().then_some((span, bounds, is_scaled))
     }
 
-    /// Stores a body whose poses have been padded to a multiple of four. Returns its place, the box around
-    /// hitboxes of `reach` on it, and its largest scale, unless a pose is not usable.
-    #[inline(always)]
-    pub(super) fn push(&mut self, poses: &[Pose], reach: f32) -> Option<(Span, Bounds, f32)> {
-        let (quads, start, one) = (poses.as_chunks().0, self.positions.len() as u32, f32x4::ONE);
-        let (mut low, mut high) = ([f32x4::splat(f32::MAX); 3], [f32x4::splat(f32::MIN); 3]);
-        let (mut sum, mut shortest, mut smallest, mut largest) = (f32x4::ZERO, one, low[0], high[0]);
-        for quad in quads {
-            let (position, [x, y, z, w], scale) = transpose(quad);
-            let square = x * x + y * y + z * z + w * w;
-            for axis in 0..3 {
-                (low[axis], high[axis]) = (low[axis].fast_min(position[axis]), high[axis].fast_max(position[axis]));
-                (smallest, largest) = (smallest.fast_min(scale[axis]), largest.fast_max(scale[axis]));
-            }
-            sum += (position[0] + position[1] + position[2]) + (scale[0] + scale[1] + scale[2]) + square;
-            shortest = shortest.fast_min(square);
-            self.positions.push(position);
-            self.rotations.push([x, y, z, w]);
-        }
-        if !(sum.is_finite() & shortest.simd_gt(f32x4::splat(1e-12)) & smallest.simd_gt(f32x4::ZERO)).all() {
-            return None;
-        }
-        let scales = (!(smallest.simd_eq(one) & largest.simd_eq(one)).all()).then(|| {
-            self.scales.extend(quads.iter().map(|quad| transpose(quad).2));
-            (self.scales.len() - quads.len()) as u32
-        });
-        let [a, b, c, d] = f32x4::transpose([low[0], low[1], low[2], low[2]]);
-        let low = a.fast_min(b).fast_min(c.fast_min(d));
-        let [a, b, c, d] = f32x4::transpose([high[0], high[1], high[2], largest]);
-        let high = a.fast_max(b).fast_max(c.fast_max(d));
-        let scale = high.as_array()[3];
-        Some((Span { start, scales }, Bounds { low: low - reach * scale, high: high + reach * scale }, scale))
+    /// Adds the scales of the body at `span`. Returns the largest, unless one is not usable.
+    pub(super) fn store_scales(&mut self, span: &mut Span, poses: &[Pose]) -> Option<f32> {
+        span.scales = Some(self.scales.len() as u32);
+        self.scales.extend(poses.iter().map(Pose::scale));
+        let parts = || poses.iter().flat_map(Pose::scale);
+        parts().all(|part| part > 0.0 && part.is_finite()).then(|| parts().fold(0.0, f32::max))
     }
 
     #[inline]
-    pub(super) fn positions(&self, span: Span, quads: usize) -> &[Quad<3>] {
-        &self.positions[span.start as usize..][..quads]
+    pub(super) fn positions(&self, span: Span, quads: Range<usize>) -> &[[f32x4; 3]] {
+        self.vectors[span.positions as usize + quads.start * 3..][..quads.len() * 3].as_chunks().0
     }
 
-    /// Starts bringing a body into the cache. Old ticks are never there, and these misses overlap.
+    /// Starts bringing the positions of the body at `start` into the cache. Old ticks are never there.
     #[inline(always)]
-    pub(super) fn warm(&self, start: usize, quads: usize) {
-        let (positions, rotations) = (&self.positions[start..][..quads], &self.rotations[start..][..quads]);
-        for (position, rotation) in positions.iter().zip(rotations) {
-            std::hint::black_box((position[2].as_array()[3], rotation[3].as_array()[3]));
+    pub(super) fn warm_positions(&self, start: usize, quads: usize) {
+        self.warm::<3>(start * QUAD, quads);
+    }
+
+    #[inline(always)]
+    pub(super) fn warm_rotations(&self, start: usize, quads: usize) {
+        self.warm::<4>(start * QUAD + quads * 3, quads);
+    }
+
+    /// `quads` times `EACH` vectors, which is `EACH` lines for every four.
+    #[inline(always)]
+    fn warm<const EACH: usize>(&self, mut at: usize, quads: usize) {
+        let end = at + quads * EACH;
+        while at < end {
+            (0..EACH).for_each(|line| prefetch_index(&self.vectors, self.first + at + line * LINE));
+            at += EACH * LINE;
         }
     }
 
     #[inline(always)]
     pub(super) fn pose(&self, span: Span, bone: usize) -> Pose {
-        #[inline(always)]
-        fn lane<const N: usize>(quads: &[Quad<N>], start: u32, bone: usize) -> [f32; N] {
-            quads[start as usize + bone / 4].each_ref().map(|part| part.as_array()[bone % 4])
-        }
-        let scale = span.scales.map_or([1.0; 3], |start| lane(&self.scales, start, bone));
-        Pose {
-            position: lane(&self.positions, span.start, bone),
-            rotation: lane(&self.rotations, span.start, bone),
-            scale,
-        }
+        let quad = &self.vectors[span.positions as usize + bone / 4 * 3..][..3];
+        let pose = Pose::at(std::array::from_fn(|axis| quad[axis].as_array()[bone % 4]))
+            .rotated(self.vectors[span.rotations as usize + bone]);
+        span.scales.map_or(pose, |start| pose.scaled(self.scales[start as usize + bone]))
     }
 }

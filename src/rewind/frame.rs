@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 use wide::f32x4;
 
@@ -18,20 +19,30 @@ pub(super) struct Tracked<K> {
     pub(super) rig: Rig,
     /// Tells this spell of being tracked from another under the same key.
     pub(super) spell: u64,
-    /// Where its bones are in each frame that has this roster. They can so be fetched beside its entry, not after.
+    /// The fours of bones before its own, in each frame that has this roster. They can so be fetched beside its
+    /// entry, not after.
     pub(super) start: usize,
 }
 
-/// One line of the cache holds all that decides whether a body's bones are looked at.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(align(64))]
+impl<K> Tracked<K> {
+    /// Where the next body's bones start.
+    #[inline]
+    pub(super) fn end(&self) -> usize {
+        self.start + self.rig.0.reaches.len()
+    }
+}
+
+pub(super) fn position<K: Ord>(roster: &[Tracked<K>], body: K) -> Option<usize> {
+    roster.binary_search_by(|tracked| tracked.key.cmp(&body)).ok()
+}
+
+/// A body that was captured.
+#[derive(Clone, Copy, Debug)]
 struct Entry {
-    /// It covers the whole way to the next frame.
-    bounds: Bounds,
     /// Its bones in this frame, and in the next if it moves there smoothly.
     span: Span,
     next: Option<Span>,
-    /// The largest scale from this frame to the next. Zero if the body was not captured.
+    /// The largest scale from this frame to the next.
     scale: f32,
 }
 
@@ -41,139 +52,138 @@ pub(super) struct Frame<K> {
     /// In order of key. Frames share it for as long as it does not change.
     pub(super) roster: Arc<Vec<Tracked<K>>>,
     pub(super) bones: Bones,
-    /// Padded to a multiple of eight.
-    entries: Vec<Entry>,
-    /// The box around all of them.
-    pub(super) bounds: Bounds,
-    sieve: Sieve,
+    entries: Vec<Option<Entry>>,
+    /// It covers the whole way to the next frame.
+    pub(super) sieve: Sieve,
 }
 
 /// One body's bones at both ends of the way from one frame to the next.
 #[derive(Clone, Copy)]
-pub(super) struct Stride<'a>([(&'a Bones, Span); 2]);
+pub(super) struct Stride<'a> {
+    ends: [(&'a Bones, Span); 2],
+    /// The largest on the way.
+    scale: f32,
+}
 
 impl Stride<'_> {
     #[inline(always)]
-    pub(super) fn start(self, bone: usize) -> Pose {
-        self.0[0].0.pose(self.0[0].1, bone)
+    pub(super) fn start(&self, bone: usize) -> Pose {
+        self.ends[0].0.pose(self.ends[0].1, bone)
     }
 
     #[inline(always)]
-    pub(super) fn at(self, bone: usize, t: f32) -> Placement {
-        Placement::between(&self.start(bone), &self.0[1].0.pose(self.0[1].1, bone), t)
+    pub(super) fn at(&self, bone: usize, t: f32) -> Placement {
+        Placement::between(&self.start(bone), &self.ends[1].0.pose(self.ends[1].1, bone), t)
     }
 
-    /// Calls `visit` with each bone whose hitboxes may reach the path.
-    #[inline]
-    fn near(self, path: &Path, rig: &Rig, t: f32, scale: f32, mut visit: impl FnMut(usize)) {
-        let [from, to] = self.0.map(|(bones, span)| bones.positions(span, rig.0.reaches.len()));
-        let (origin, direction) = (path.origin.map(f32x4::splat), path.direction.map(f32x4::splat));
-        for (group, ((from, to), reaches)) in
-            from.chunks(16).zip(to.chunks(16)).zip(rig.0.reaches.chunks(16)).enumerate()
-        {
-            let near = from.iter().zip(to).zip(reaches).rev().fold(0u64, |near, ((from, to), reach)| {
-                let offset = [0, 1, 2].map(|axis| from[axis] + (to[axis] - from[axis]) * t - origin[axis]);
-                let along = offset[0] * direction[0] + offset[1] * direction[1] + offset[2] * direction[2];
-                let ([x, y, z], reach) =
-                    ([0, 1, 2].map(|axis| offset[axis] - along * direction[axis]), *reach * scale + path.margin);
-                near << 4 | u64::from((x * x + y * y + z * z).simd_le(reach * reach).to_bitmask())
-            });
-            set_bits(near).for_each(|bit| visit(group * 64 + bit));
+    /// Tests each bone whose hitboxes may reach the probe's path.
+    #[inline(always)]
+    fn test<K: Copy + Ord>(&self, Tracked { key, rig, .. }: &Tracked<K>, t: f32, probe: &mut Probe<'_, K>) {
+        let mut first = 0;
+        while first < rig.0.reaches.len() {
+            for bit in set_bits(self.near(&probe.path, &rig.0.reaches, first, t)) {
+                self.test_bone(*key, rig, first * 4 + bit, t, probe);
+            }
+            first += 16;
         }
+    }
+
+    /// If it is inlined, its preparations are made for bodies with no bone near too.
+    #[inline(never)]
+    fn test_bone<K: Copy + Ord>(&self, body: K, rig: &Rig, bone: usize, t: f32, probe: &mut Probe<'_, K>) {
+        probe.test_bone(body, rig, bone, &self.at(bone, t));
+    }
+
+    /// A bit for each of up to 64 bones, after the `first` fours, whose hitboxes may reach the path.
+    #[inline(always)]
+    fn near(&self, path: &Path, reaches: &[f32x4], first: usize, t: f32) -> u64 {
+        let quads = first..reaches.len().min(first + 16);
+        let [from, to] = self.ends.map(|(bones, span)| bones.positions(span, quads.clone()));
+        let (origin, direction) = (path.origin.to_array().map(f32x4::splat), path.direction.map(f32x4::splat));
+        from.iter().zip(to).zip(&reaches[quads]).rev().fold(0, |near, ((from, to), reach)| {
+            let offset = [0, 1, 2].map(|axis| from[axis] + (to[axis] - from[axis]) * t - origin[axis]);
+            let along = offset[0] * direction[0] + offset[1] * direction[1] + offset[2] * direction[2];
+            let ([x, y, z], reach) =
+                ([0, 1, 2].map(|axis| offset[axis] - along * direction[axis]), *reach * self.scale + path.margin);
+            near << 4 | u64::from((x * x + y * y + z * z).simd_le(reach * reach).to_bitmask())
+        })
     }
 }
 
 impl<K: Copy + Ord> Frame<K> {
     pub(super) fn new(roster: Arc<Vec<Tracked<K>>>) -> Self {
         let (bones, sieve) = Default::default();
-        Self { tick: Tick::ZERO, roster, bones, entries: Vec::new(), bounds: Bounds::EMPTY, sieve }
+        Self { tick: Tick::ZERO, roster, bones, entries: Vec::new(), sieve }
     }
 
     pub(super) fn begin(&mut self, tick: Tick, roster: &Arc<Vec<Tracked<K>>>) {
-        (self.tick, self.roster, self.bounds) = (tick, Arc::clone(roster), Bounds::EMPTY);
-        self.bones.clear();
-        self.entries.clear();
+        (self.tick, self.roster) = (tick, Arc::clone(roster));
+        self.bones.reset(roster.last().map_or(0, Tracked::end));
+        self.entries.resize(roster.len(), None);
     }
 
-    /// Adds the next body of the roster, as [`Bones::push`] returned it.
-    #[inline]
-    pub(super) fn push(&mut self, stored: Option<(Span, Bounds, f32)>) {
-        self.entries.push(stored.map_or_else(Entry::default, |(span, bounds, scale)| {
-            self.bounds = self.bounds.union(&bounds);
-            Entry { bounds, span, next: None, scale }
-        }));
-    }
-
-    /// Notes that the body at `index`, if it is here, moves smoothly to this in the next frame.
-    #[inline]
-    pub(super) fn link(&mut self, index: usize, (next, bounds, scale): (Span, Bounds, f32)) {
-        if let Some(entry) = self.entries.get_mut(index).filter(|entry| entry.scale > 0.0) {
-            (entry.next, entry.bounds) = (Some(next), entry.bounds.union(&bounds));
-            entry.scale = if scale > entry.scale { scale } else { entry.scale };
+    /// Sets the poses of the body at `index`, and its bounds. Returns whether they were usable.
+    #[inline(never)]
+    pub(super) fn store(&mut self, index: usize, poses: &[[Pose; 4]], bounds: &mut Bounds) -> bool {
+        let (Tracked { rig, start, .. }, slot) = (&self.roster[index], &mut self.entries[index]);
+        let Some((span, bones, is_scaled)) = self.bones.store(*start, poses) else { return false };
+        let entry = slot.insert(Entry { span, next: None, scale: 1.0 });
+        *bounds = bones.reaching(rig.0.reach);
+        if is_scaled {
+            let Some(scale) = self.bones.store_scales(&mut entry.span, poses.as_flattened()) else { return false };
+            (entry.scale, *bounds) = (scale, bones.reaching(rig.0.reach * scale));
         }
+        true
     }
 
-    /// Makes it ready for traces. `next` is the box around the frame that it has been linked to.
-    pub(super) fn seal(&mut self, next: &Bounds) {
-        self.entries.resize(self.entries.len().next_multiple_of(8), Entry::default());
-        self.sieve.fill(&self.bounds.union(next), &self.entries, |entry| &entry.bounds);
+    /// Leaves out the body at `index`.
+    pub(super) fn omit(&mut self, index: usize) {
+        self.entries[index] = None;
+    }
+
+    /// Notes that the body at `index` moves smoothly to the one at `there` in the next frame, if it is in both.
+    #[inline]
+    pub(super) fn link(&mut self, index: usize, next: &Self, there: usize) {
+        if let (Some(entry), Some(next)) = (&mut self.entries[index], &next.entries[there]) {
+            (entry.next, entry.scale) =
+                (Some(next.span), if next.scale > entry.scale { next.scale } else { entry.scale });
+        }
     }
 
     /// It is `None` if the body at `index` was not captured.
     #[inline]
     pub(super) fn stride<'a>(&'a self, index: usize, next: Option<&'a Self>) -> Option<Stride<'a>> {
-        let entry = self.entries.get(index).filter(|entry| entry.scale > 0.0)?;
+        let entry = self.entries[index].as_ref()?;
         let here = (&self.bones, entry.span);
-        Some(Stride([here, next.map(|next| &next.bones).zip(entry.next).unwrap_or(here)]))
-    }
-
-    /// Keeps the bodies whose boxes the path may meet.
-    fn cull(&self, path: &Path, limit: f32, found: &mut SmallVec<[u32; 64]>) {
-        let lanes = |[x, y, z]: [f32; 3]| f32x4::from_array([x, y, z, 0.0]);
-        let inverse = (f32x4::ONE / lanes(path.direction)).fast_max(f32x4::splat(-1e20)).fast_min(f32x4::splat(1e20));
-        let (origin, mut kept) = (lanes(path.origin), 0);
-        // With no branch on what is read, the reads from memory overlap.
-        for place in 0..found.len() {
-            let Entry { bounds, scale, .. } = &self.entries[found[place] as usize];
-            let [a, b] = [bounds.low - path.margin, bounds.high + path.margin].map(|side| (side - origin) * inverse);
-            let ([a, b, c, _], [x, y, z, _]) = (a.fast_min(b).to_array(), a.fast_max(b).to_array());
-            let enters = f32x4::from_array([a, b, c, 0.0]);
-            let apart = [x, y, z, limit]
-                .into_iter()
-                .fold(f32x4::ZERO, |apart, leaves| apart | enters.simd_gt(f32x4::splat(leaves)));
-            found[kept] = found[place];
-            kept += usize::from(apart.none() & (*scale > 0.0));
-        }
-        found.truncate(kept);
+        Some(Stride { ends: [here, next.map(|next| &next.bones).zip(entry.next).unwrap_or(here)], scale: entry.scale })
     }
 
     /// Tests the bodies that the probe's path may meet, `t` of the way to `next`.
     ///
     /// Each stage finishes before the next begins, so that its reads from memory overlap.
     pub(super) fn probe(&self, next: Option<&Self>, t: f32, probe: &mut Probe<'_, K>) {
-        let (path, mut bodies, mut bones) = (probe.path, SmallVec::new(), SmallVec::<[(u32, u8); 64]>::new());
         let alike = next.filter(|next| Arc::ptr_eq(&next.roster, &self.roster)).unwrap_or(self);
-        self.sieve.sift(&path, probe.limit, |index| {
-            if self.roster.get(index).is_some_and(|tracked| probe.rewinds(tracked.key)) {
-                bodies.push(index as u32);
-            }
-        });
-        for index in bodies.iter().map(|index| *index as usize) {
-            let Tracked { rig, start, .. } = &self.roster[index];
-            std::hint::black_box(self.entries[index].scale);
-            [self, alike].into_iter().for_each(|frame| frame.bones.warm(*start, rig.0.reaches.len()));
-        }
-        self.cull(&path, probe.limit, &mut bodies);
-        for &index in &bodies {
-            let (rig, scale) = (&self.roster[index as usize].rig, self.entries[index as usize].scale);
-            if let Some(stride) = self.stride(index as usize, next) {
-                stride.near(&path, rig, t, scale, |bone| bones.push((index, bone as u8)));
+        let mut found = SmallVec::new();
+        self.sieve.sift(&probe.path, probe.share, &mut found);
+        let (bodies, mut kept) = (&mut found[..], 0);
+        for place in 0..bodies.len() {
+            let index = bodies[place] as usize;
+            if let Some(Tracked { rig, start, .. }) =
+                self.roster.get(index).filter(|tracked| probe.rewinds(tracked.key))
+            {
+                prefetch_index(&self.entries, index);
+                self.bones.warm_positions(*start, rig.0.reaches.len());
+                alike.bones.warm_positions(*start, rig.0.reaches.len());
+                (bodies[kept], kept) = (index as u32, kept + 1);
             }
         }
-        for &(index, bone) in &bones {
-            let Tracked { key, rig, .. } = &self.roster[index as usize];
-            if let Some(stride) = self.stride(index as usize, next) {
-                probe.test_bone(*key, rig, bone.into(), &stride.at(bone.into(), t));
+        for Tracked { rig, start, .. } in bodies[..kept].iter().map(|index| &self.roster[*index as usize]) {
+            self.bones.warm_rotations(*start, rig.0.reaches.len());
+            alike.bones.warm_rotations(*start, rig.0.reaches.len());
+        }
+        for index in bodies[..kept].iter().map(|index| *index as usize) {
+            if let Some(stride) = self.stride(index, next) {
+                stride.test(&self.roster[index], t, probe);
             }
         }
     }

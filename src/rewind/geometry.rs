@@ -1,5 +1,6 @@
 //! Where a line, thickened by a radius, enters and leaves a shape. All of it is in closed form.
 
+use super::pose::Placement;
 use super::rig::{Hull, Shape};
 use super::vector::V3;
 
@@ -19,18 +20,27 @@ impl Line {
         self.origin + self.direction * distance
     }
 
-    /// The entry and exit of the centre of a sphere of `radius` that moves along the line.
+    /// The entry and exit of the centre of a sphere of `radius` that moves along the line, at a shape on `bone`.
     #[inline(always)]
-    pub(super) fn cross(&self, shape: &Shape, scale: V3, radius: f64) -> Option<[Crossing; 2]> {
+    pub(super) fn cross(&self, shape: &Shape, bone: &Placement, radius: f64) -> Option<[Crossing; 2]> {
         match shape {
-            Shape::Capsule { ends, radius: own } => {
-                self.capsule(ends.map(|end| end.scaled(scale)), own * scale.largest() + radius)
+            Shape::Capsule { centre, half, radius: own } => {
+                self.capsule(bone.ends(*centre, *half), bone.radius(*own) + radius)
             }
-            Shape::Hull(hull) => self.hull(hull, scale, radius),
+            Shape::Hull(hull) => self.placed_hull(hull, bone, radius),
         }
     }
 
-    #[inline]
+    /// If it is inlined, its first steps are taken for every capsule too.
+    #[inline(never)]
+    fn placed_hull(&self, hull: &Hull, bone: &Placement, radius: f64) -> Option<[Crossing; 2]> {
+        let local =
+            Self { origin: bone.unrotate(self.origin - bone.position), direction: bone.unrotate(self.direction) };
+        let span = local.hull(hull, bone.scale(), radius)?;
+        Some(span.map(|(distance, normal)| (distance, bone.rotate(normal))))
+    }
+
+    #[inline(always)]
     fn sphere(&self, centre: V3, radius: f64) -> Option<[Crossing; 2]> {
         let middle = (centre - self.origin).dot(self.direction);
         let nearest = self.at(middle) - centre;
@@ -50,15 +60,17 @@ impl Line {
         let gap = start.dot(across);
         let room = Some(radius * radius * slant - gap * gap).filter(|room| *room >= 0.0)?;
         let (middle, half) = (-axis.cross(start).dot(across) / slant, (room * square).sqrt() / slant);
-        let side = |which: usize, distance: f64| {
-            let offset = start + self.direction * distance;
-            match offset.dot(axis) {
-                along if along < 0.0 => self.sphere(a, radius).map(|cap| cap[which]),
-                along if along > square => self.sphere(b, radius).map(|cap| cap[which]),
-                along => Some((distance, (offset - axis * (along / square)) * (1.0 / radius))),
+        let mut span = [(middle - half, V3::default()), (middle + half, V3::default())];
+        for (which, crossing) in span.iter_mut().enumerate() {
+            let offset = start + self.direction * crossing.0;
+            let along = offset.dot(axis);
+            if (0.0..=square).contains(&along) {
+                crossing.1 = (offset - axis * (along / square)) * (1.0 / radius);
+            } else {
+                *crossing = self.sphere(if along < 0.0 { a } else { b }, radius)?[which];
             }
-        };
-        Some([side(0, middle - half)?, side(1, middle + half)?])
+        }
+        Some(span)
     }
 
     /// The faces are moved out by the radius. A crossing that is then not over its own face is on a rounded

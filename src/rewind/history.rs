@@ -5,9 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::bones::Bounds;
-use super::frame::{Frame, Tracked};
+use super::frame::{Frame, Tracked, position};
 use super::pose::Placement;
+use super::recorder::Recorder;
 use super::{Clamp, Hit, Latency, Level, Outline, Pose, Probe, RewindError, Rig, Trace};
 use crate::tick::{Moment, Tick};
 
@@ -47,8 +47,7 @@ pub struct History<K> {
     length: u64,
     roster: Arc<Vec<Tracked<K>>>,
     spells: u64,
-    /// Where the game writes one body's poses.
-    scratch: Vec<Pose>,
+    recorder: Recorder,
     frames: VecDeque<Frame<K>>,
     has_dropped: bool,
     level: Option<Arc<dyn Level>>,
@@ -64,7 +63,7 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
             length: ticks,
             roster: Arc::default(),
             spells: 0,
-            scratch: Vec::new(),
+            recorder: Recorder::new(),
             frames: VecDeque::new(),
             has_dropped: false,
             level: None,
@@ -85,7 +84,7 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         }
         self.forget(body);
         self.spells += 1;
-        self.scratch.resize(self.scratch.len().max(rig.bones().next_multiple_of(4)), Pose::default());
+        self.recorder.make_room(&rig);
         let at = self.roster.partition_point(|tracked| tracked.key < body);
         Arc::make_mut(&mut self.roster).insert(at, Tracked { key: body, rig, spell: self.spells, start: 0 });
         self.lay_out(at);
@@ -102,10 +101,9 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
     /// Gives each body from `index` on the room after the one before.
     fn lay_out(&mut self, index: usize) {
         let (before, rest) = Arc::make_mut(&mut self.roster).split_at_mut(index);
-        let end = |tracked: &Tracked<K>| tracked.start + tracked.rig.0.reaches.len();
-        rest.iter_mut().fold(before.last().map_or(0, end), |start, tracked| {
+        rest.iter_mut().fold(before.last().map_or(0, Tracked::end), |start, tracked| {
             tracked.start = start;
-            end(tracked)
+            tracked.end()
         });
     }
 
@@ -134,7 +132,7 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
     /// # Errors
     /// If `tick` is not after the newest, nothing is captured. If a body's pose is not usable, it is absent
     /// on this tick and the rest are captured.
-    pub fn capture(&mut self, tick: Tick, mut pose: impl FnMut(K, &mut [Pose]) -> Motion) -> Result<(), RewindError> {
+    pub fn capture(&mut self, tick: Tick, pose: impl FnMut(K, &mut [Pose]) -> Motion) -> Result<(), RewindError> {
         if let Some(newest) = self.frames.back().map(|frame| frame.tick).filter(|newest| *newest >= tick) {
             return Err(RewindError::OutOfOrder { tick, newest });
         }
@@ -144,31 +142,8 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         }
         let mut frame = spare.unwrap_or_else(|| Frame::new(Arc::clone(&self.roster)));
         frame.begin(tick, &self.roster);
-        let (mut previous, mut bad) = (self.frames.back_mut(), None);
-        for (index, Tracked { key, rig, spell, .. }) in self.roster.iter().enumerate() {
-            let padded = &mut self.scratch[..rig.bones().next_multiple_of(4)];
-            let (poses, padding) = padded.split_at_mut(rig.bones());
-            let motion = pose(*key, poses);
-            padding.fill(poses[0]);
-            let stored = if motion == Motion::Absent {
-                frame.bones.skip(rig.0.reaches.len());
-                None
-            } else {
-                frame.bones.push(padded, rig.0.reach)
-            };
-            frame.push(stored);
-            let Some(stored) = stored else {
-                bad = bad.or((motion != Motion::Absent).then_some(*key));
-                continue;
-            };
-            if let Some(previous) = previous.as_deref_mut().filter(|_| motion == Motion::Smooth)
-                && let Some(before) = same_body(&previous.roster, index, *key, *spell)
-            {
-                previous.link(before, stored);
-            }
-        }
-        previous.into_iter().for_each(|previous| previous.seal(&frame.bounds));
-        frame.seal(&Bounds::EMPTY);
+        let bad = self.recorder.record(&mut frame, pose);
+        self.recorder.join(self.frames.back_mut(), &mut frame);
         self.frames.push_back(frame);
         bad.map_or(Ok(()), |body| Err(RewindError::BadPose(format!("{body:?}"))))
     }
@@ -200,11 +175,12 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         Ok(())
     }
 
+    #[inline]
     pub(crate) fn probe(&self, moment: Moment, probe: &mut Probe<'_, K>) {
-        self.rewinds.fetch_add(1, Ordering::Relaxed);
         if let Some((frame, next, t)) = self.around(moment) {
             frame.probe(next, t, probe);
         }
+        self.rewinds.fetch_add(1, Ordering::Relaxed);
     }
 
     fn placements(&self, body: K, moment: Moment) -> Option<(&Rig, impl Iterator<Item = Placement>)> {
@@ -263,17 +239,6 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
             claims_clamped,
         }
     }
-}
-
-fn position<K: Ord>(roster: &[Tracked<K>], body: K) -> Option<usize> {
-    roster.binary_search_by(|tracked| tracked.key.cmp(&body)).ok()
-}
-
-/// Where a body is in an older roster. It has usually not moved from `index`.
-#[inline]
-fn same_body<K: Ord>(roster: &[Tracked<K>], index: usize, body: K, spell: u64) -> Option<usize> {
-    let is_same = |index: &usize| roster.get(*index).is_some_and(|tracked| tracked.spell == spell);
-    Some(index).filter(is_same).or_else(|| position(roster, body).filter(is_same))
 }
 
 impl<K: Copy + Ord + fmt::Debug> fmt::Debug for History<K> {

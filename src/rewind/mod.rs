@@ -30,6 +30,7 @@ mod history;
 mod level;
 mod outline;
 mod pose;
+mod recorder;
 mod rig;
 mod scope;
 mod sieve;

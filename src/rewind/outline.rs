@@ -3,6 +3,7 @@
 use super::Segment;
 use super::pose::Placement;
 use super::rig::Shape;
+use super::vector::V3;
 
 /// A hitbox or a trace in world coordinates.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,8 +18,8 @@ pub enum Outline {
 impl Outline {
     pub(super) fn of(shape: &Shape, bone: &Placement) -> Self {
         match shape {
-            Shape::Capsule { ends, radius } => {
-                Self::Capsule(ends.map(|end| bone.place(end).narrow()), (radius * bone.scale.largest()) as f32)
+            Shape::Capsule { centre, half, radius } => {
+                Self::Capsule(bone.ends(*centre, *half).map(V3::narrow), bone.radius(*radius) as f32)
             }
             Shape::Hull(hull) => {
                 Self::Edges(hull.edges.iter().map(|edge| edge.map(|end| bone.place(end).narrow())).collect())

@@ -1,55 +1,81 @@
 //! Where a bone is.
 
+use std::fmt;
+
+use wide::f32x4;
+
 use super::vector::V3;
 
 /// A bone's place in the world: scaled along its own axes, then rotated, then moved.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 #[must_use]
-#[repr(C)]
 pub struct Pose {
-    pub(super) position: [f32; 3],
-    pub(super) rotation: [f32; 4],
-    pub(super) scale: [f32; 3],
+    /// The position, and in the last lane a 1 if it has a scale. A capture so need not read scales to know.
+    pub(super) place: f32x4,
+    pub(super) turn: f32x4,
+    scale: f32x4,
 }
 
 impl Pose {
     /// At `position`, with no rotation and a scale of 1.
     #[inline]
     pub fn at(position: impl Into<[f32; 3]>) -> Self {
-        Self { position: position.into(), rotation: [0.0, 0.0, 0.0, 1.0], scale: [1.0; 3] }
+        let [x, y, z] = position.into();
+        Self { place: [x, y, z, 0.0].into(), turn: [0.0, 0.0, 0.0, 1.0].into(), scale: f32x4::ONE }
     }
 
     /// Sets the rotation, a quaternion as `[x, y, z, w]`. It need not be of unit length.
     #[inline]
     pub fn rotated(self, rotation: impl Into<[f32; 4]>) -> Self {
-        Self { rotation: rotation.into(), ..self }
+        Self { turn: rotation.into().into(), ..self }
     }
 
     /// Sets the scale, which must be above zero. The radius of a sphere or capsule takes its largest axis.
     #[inline]
     pub fn scaled(self, scale: impl Into<[f32; 3]>) -> Self {
-        Self { scale: scale.into(), ..self }
+        let ([x, y, z], scale @ [a, b, c]) = (self.position(), scale.into());
+        Self { place: [x, y, z, f32::from(scale != [1.0; 3])].into(), turn: self.turn, scale: [a, b, c, 1.0].into() }
+    }
+
+    #[inline]
+    fn is_scaled(&self) -> bool {
+        self.place.as_array()[3] > 0.0
     }
 
     pub(super) fn is_usable(&self) -> bool {
-        let square: f32 = self.rotation.iter().map(|part| part * part).sum();
-        let sum = self.position.iter().chain(&self.scale).sum::<f32>() + square;
-        sum.is_finite() && square > 1e-12 && self.scale.iter().all(|part| *part > 0.0)
+        let square: f32 = self.rotation().iter().map(|part| part * part).sum();
+        let sum = self.position().iter().chain(&self.scale()).sum::<f32>() + square;
+        sum.is_finite() && square > 1e-12 && self.scale().iter().all(|part| *part > 0.0)
     }
 
     /// The position.
+    #[inline]
     pub fn position(&self) -> [f32; 3] {
-        self.position
+        let [position @ .., _] = self.place.to_array();
+        position
     }
 
     /// The rotation, as `[x, y, z, w]`.
+    #[inline]
     pub fn rotation(&self) -> [f32; 4] {
-        self.rotation
+        self.turn.to_array()
     }
 
     /// The scale.
+    #[inline]
     pub fn scale(&self) -> [f32; 3] {
-        self.scale
+        let [scale @ .., _] = self.scale.to_array();
+        scale
+    }
+}
+
+impl fmt::Debug for Pose {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pose")
+            .field("position", &self.position())
+            .field("rotation", &self.rotation())
+            .field("scale", &self.scale())
+            .finish()
     }
 }
 
@@ -59,11 +85,18 @@ impl Default for Pose {
     }
 }
 
+/// What makes one length another, given their squares.
+#[cold]
+fn stretch(to: f64, from: f64) -> f64 {
+    (to / from).sqrt()
+}
+
 /// A pose between two others, at full precision.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Placement {
     pub(super) position: V3,
-    pub(super) scale: V3,
+    /// It is `None` if it is 1.
+    scale: Option<V3>,
     /// The rotation, of any length, and two over its square length.
     axis: V3,
     w: f64,
@@ -77,18 +110,21 @@ impl Placement {
         let t = f64::from(t);
         let lerp = |from: V3, to: V3| from + (to - from) * t;
         let split = |[x, y, z, w]: [f32; 4]| (V3::from([x, y, z]), f64::from(w));
-        let ((a, aw), (b, bw)) = (split(from.rotation), split(to.rotation));
-        let alike = ((a.dot(a) + aw * aw) / (b.dot(b) + bw * bw)).sqrt().copysign(a.dot(b) + aw * bw);
+        let ((a, aw), (b, bw)) = (split(from.rotation()), split(to.rotation()));
+        let (first, second) = (a.dot(a) + aw * aw, b.dot(b) + bw * bw);
+        // Rotations are nearly always of one length. A millionth apart, they move the result by less than that.
+        let stretch = if (first - second).abs() <= first * 1e-6 { 1.0 } else { stretch(first, second) };
+        let alike = stretch.copysign(a.dot(b) + aw * bw);
         let (axis, w) = (lerp(a, b * alike), aw + (bw * alike - aw) * t);
-        let (position, scale) =
-            (lerp(from.position.into(), to.position.into()), lerp(from.scale.into(), to.scale.into()));
+        let position = lerp(from.position().into(), to.position().into());
+        let scale = (from.is_scaled() || to.is_scaled()).then(|| lerp(from.scale().into(), to.scale().into()));
         Self { position, scale, axis, w, twice: 2.0 / (axis.dot(axis) + w * w) }
     }
 
     #[inline]
     fn turn(&self, vector: V3, w: f64) -> V3 {
-        let side = self.axis.cross(vector) * self.twice;
-        vector + side * w + self.axis.cross(side)
+        let side = self.axis.cross(vector);
+        vector + (side * w + self.axis.cross(side)) * self.twice
     }
 
     #[inline]
@@ -101,17 +137,36 @@ impl Placement {
         self.turn(vector, -self.w)
     }
 
+    #[inline]
+    pub(super) fn scale(&self) -> V3 {
+        self.scale.unwrap_or(V3([1.0; 3]))
+    }
+
+    #[inline]
+    pub(super) fn radius(&self, radius: f64) -> f64 {
+        self.scale.map_or(radius, |scale| radius * scale.largest())
+    }
+
+    #[inline]
+    fn carry(&self, vector: V3) -> V3 {
+        self.rotate(self.scale.map_or(vector, |scale| vector.scaled(scale)))
+    }
+
+    #[inline]
     pub(super) fn place(&self, point: V3) -> V3 {
-        self.position + self.rotate(point.scaled(self.scale))
+        if point == V3::default() { self.position } else { self.position + self.carry(point) }
+    }
+
+    /// The points that are `half` to either side of `centre` on the bone.
+    #[inline(always)]
+    pub(super) fn ends(&self, centre: V3, half: V3) -> [V3; 2] {
+        let (centre, half) = (self.place(centre), self.carry(half));
+        [centre - half, centre + half]
     }
 
     pub(super) fn narrow(&self) -> Pose {
         let shrink = (self.twice / 2.0).sqrt();
         let [x, y, z] = (self.axis * shrink).narrow();
-        Pose {
-            position: self.position.narrow(),
-            rotation: [x, y, z, (self.w * shrink) as f32],
-            scale: self.scale.narrow(),
-        }
+        Pose::at(self.position.narrow()).rotated([x, y, z, (self.w * shrink) as f32]).scaled(self.scale().narrow())
     }
 }

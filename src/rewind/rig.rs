@@ -38,8 +38,8 @@ impl BitOr for Channels {
 
 #[derive(Clone, Debug)]
 pub(super) enum Shape {
-    /// A sphere is one whose ends are the same.
-    Capsule { ends: [V3; 2], radius: f64 },
+    /// Its ends are `half` to either side of its centre. A sphere is one with no length.
+    Capsule { centre: V3, half: V3, radius: f64 },
     /// A box is one of these too.
     Hull(Hull),
 }
@@ -124,7 +124,8 @@ impl Hitbox {
     /// All within `radius` of the line from `a` to `b`. Those are the centres of its caps, so its whole length
     /// is their distance plus twice the radius.
     pub fn capsule(a: impl Into<[f32; 3]>, b: impl Into<[f32; 3]>, radius: f32) -> Self {
-        Self::new(Shape::Capsule { ends: [a.into().into(), b.into().into()], radius: radius.into() })
+        let (a, b) = (V3::from(a.into()), V3::from(b.into()));
+        Self::new(Shape::Capsule { centre: (a + b) * 0.5, half: (b - a) * 0.5, radius: radius.into() })
     }
 
     /// A box around the bone's origin, along its axes.
@@ -155,7 +156,7 @@ impl Hitbox {
     pub fn offset(mut self, by: impl Into<[f32; 3]>) -> Self {
         let by = V3::from(by.into());
         match &mut self.shape {
-            Shape::Capsule { ends, .. } => *ends = ends.map(|end| end + by),
+            Shape::Capsule { centre, .. } => *centre = *centre + by,
             Shape::Hull(hull) => {
                 hull.points.iter_mut().for_each(|point| *point = *point + by);
                 hull.planes.iter_mut().for_each(|plane| plane.1 += plane.0.dot(by));
@@ -183,10 +184,10 @@ impl Hitbox {
     fn finish(&mut self) -> Result<f32, &'static str> {
         let farthest = |points: &[V3]| points.iter().map(|point| point.length()).fold(0.0, f64::max);
         let reach = match &mut self.shape {
-            Shape::Capsule { ends, radius }
-                if (ends[0].length() + ends[1].length() + *radius).is_finite() && *radius > 0.0 =>
+            Shape::Capsule { centre, half, radius }
+                if (centre.length() + half.length() + *radius).is_finite() && *radius > 0.0 =>
             {
-                farthest(ends) + *radius
+                farthest(&[*centre - *half, *centre + *half]) + *radius
             }
             Shape::Capsule { .. } => return Err("its radius is not above zero, or a number is not finite"),
             Shape::Hull(hull) => hull.finish().map(|()| farthest(&hull.points))?,

@@ -3,28 +3,105 @@
 //! Each body is a disc on a grid of 16-bit cells, six bytes in all. A trace reads every one, so their size is
 //! what it costs.
 
+use prefetch_index::prefetch_index;
+use smallvec::SmallVec;
 use wide::bytemuck::cast;
-use wide::{f32x4, f32x8, i16x8, i16x16, i32x8};
+use wide::{f32x4, f32x8, i8x16, i16x8, i16x16};
 
 use super::bones::Bounds;
 use super::trace::Path;
 
-const LANES: usize = 8;
-/// Cells from the middle to the edge. A distance across the grid plus a radius still fits 16 bits.
+/// The bodies that are tested at once.
+pub(super) const LANES: usize = 16;
+/// Cells from the middle to the edge. A centre in quarters of a cell still fits 16 bits, and so does a
+/// distance across the grid plus a radius.
 const CELLS: f32 = 8000.0;
 /// More cells than all the rounding comes to.
-const SLACK: f64 = 5.0;
-/// A unit normal has this many bits of fraction.
-const SHIFT: i32 = 14;
+const SLACK: f32 = 6.0;
+/// One, in a direction. The high half of its product with quarters of a cell is in cells.
+const UNIT: f32 = 16384.0;
+/// Further than any disc reaches.
+const EDGE: f32x4 = f32x4::from_array([32000.0; 4]);
+
+/// Both coordinates of the centres, and the radii.
+type Discs = [i16x16; 3];
+
+/// All that lies between two distances in a direction.
+struct Band {
+    direction: [i16x16; 2],
+    least: i16x16,
+    most: i16x16,
+}
+
+impl Band {
+    #[inline(always)]
+    fn new([x, y]: [f32; 2], least: f32, most: f32) -> Self {
+        let parts = f32x4::from_array([x * UNIT, y * UNIT, least, most]);
+        let [x, y, least, most, ..] = narrow([parts.fast_max(-EDGE).fast_min(EDGE); 2]).to_array();
+        Self { direction: [i16x16::splat(x), i16x16::splat(y)], least: i16x16::splat(least), most: i16x16::splat(most) }
+    }
+
+    /// A bit for each disc that reaches into it.
+    #[inline(always)]
+    fn touches(&self, [x, y, radii]: &Discs) -> u16 {
+        let distance = x.mul_keep_high(self.direction[0]) + y.mul_keep_high(self.direction[1]);
+        let room = (*radii + distance).saturating_sub(self.least) | (*radii - distance).saturating_add(self.most);
+        !i8x16::from_i16x16_saturate(room).to_bitmask() as u16
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Grid {
+    /// The two axes along which the bodies are most spread out, and the third, which is usually up.
+    axes: [usize; 3],
+    middle: [f32; 2],
+    cells_per_unit: f32,
+    /// Every hitbox lies between these along the third axis.
+    heights: [f32; 2],
+}
+
+impl Grid {
+    fn over(all: &Bounds) -> Self {
+        let (low, high) = (all.low - all.reach(), all.high + all.reach());
+        let (middle, size) = (((all.low + all.high) * 0.5).to_array(), (high - low).to_array());
+        let up = (0..3).min_by(|a, b| size[*a].total_cmp(&size[*b])).unwrap_or(1);
+        let [a, b] = [(up + 1) % 3, (up + 2) % 3];
+        Self {
+            axes: [a, b, up],
+            middle: [middle[a], middle[b]],
+            cells_per_unit: 2.0 * CELLS / size[a].max(size[b]).max(1e-3),
+            heights: [low, high].map(|side| side.as_array()[up]),
+        }
+    }
+
+    /// The band around the path's upright plane, and that which its first `share` crosses.
+    #[inline(always)]
+    fn bands(&self, path: &Path, share: f32) -> [Band; 2] {
+        let ([a, b, up], cells) = (self.axes.map(|axis| axis % 4), self.cells_per_unit);
+        let (origin, step) = (path.origin.as_array(), path.step.as_array());
+        let length = (step[a] * step[a] + step[b] * step[b]).sqrt();
+        let forward = if length > 1e-12 { [step[a] / length, step[b] / length] } else { [1.0, 0.0] };
+        let from_middle = [origin[a] - self.middle[0], origin[b] - self.middle[1]];
+        let band = |[x, y]: [f32; 2], extent: f32| {
+            let start = x * from_middle[0] + y * from_middle[1];
+            Band::new([x, y], (start - path.margin) * cells - SLACK, (start + extent + path.margin) * cells + SLACK)
+        };
+        // It meets nothing once it has gone under or over them all.
+        let edge = self.heights[usize::from(step[up].is_sign_positive())] + path.margin.copysign(step[up]);
+        let leaves = (edge - origin[up]) / step[up];
+        [band([forward[1], -forward[0]], 0.0), band(forward, if leaves < share { leaves } else { share } * length)]
+    }
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Sieve {
-    /// The two axes along which the bodies are most spread out. The third is usually up.
-    axes: [usize; 2],
-    middle: [f32; 2],
-    cells_per_unit: f32,
-    centres: Vec<i16x16>,
-    radii: Vec<i16x8>,
+    grid: Grid,
+    discs: Vec<Discs>,
+}
+
+#[inline(always)]
+fn narrow(values: [f32x4; 2]) -> i16x8 {
+    i16x8::from_i32x8_saturate(cast::<_, f32x8>(values).fast_round_int())
 }
 
 pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
@@ -36,63 +113,52 @@ pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
 }
 
 impl Sieve {
-    /// `all` must hold the bounds of every body that matters. Bodies past the last multiple of eight are left out.
-    #[inline]
-    pub(super) fn fill<T>(&mut self, all: &Bounds, bodies: &[T], bounds: impl Fn(&T) -> &Bounds) {
-        let (middle, size) = (((all.low + all.high) * 0.5).to_array(), (all.high - all.low).to_array());
-        let up = (0..3).min_by(|a, b| size[*a].total_cmp(&size[*b])).unwrap_or(1);
-        let [a, b] = [(up + 1) % 3, (up + 2) % 3];
-        (self.axes, self.middle) = ([a, b], [middle[a], middle[b]]);
-        self.cells_per_unit = 2.0 * CELLS / size[a].max(size[b]).max(1e-3);
-        let (twice_middle, half_cells) = (all.low + all.high, self.cells_per_unit * 0.5);
-        self.centres.clear();
-        self.radii.clear();
-        for eight in bodies.as_chunks::<LANES>().0 {
-            let gather = |part: &dyn Fn(&Bounds) -> f32x4| {
-                let four =
-                    |first: usize| f32x4::transpose(std::array::from_fn(|lane| part(bounds(&eight[first + lane]))));
-                let halves = [four(0), four(4)];
-                [a, b].map(|axis| cast::<_, f32x8>(halves.map(|half| half[axis])) * half_cells)
-            };
-            let ([x, y], [width, depth]) =
-                (gather(&|it| it.low + it.high - twice_middle), gather(&|it| it.high - it.low));
-            self.centres.push(cast(x.fast_round_int() & i32x8::splat(0xffff) | y.fast_round_int() << 16));
-            self.radii.push(i16x8::from_i32x8_saturate((width * width + depth * depth).sqrt().fast_round_int()));
+    /// `all` must hold the bounds of every body that matters. Bodies past the last multiple of [`LANES`] are left out.
+    pub(super) fn fill(&mut self, all: &Bounds, bodies: &[Bounds]) {
+        self.grid = Grid::over(all);
+        let Grid { axes: [a, b, _], middle, cells_per_unit: cells, .. } = self.grid;
+        self.discs.resize(bodies.len() / LANES, Discs::default());
+        for (discs, bodies) in self.discs.iter_mut().zip(bodies.as_chunks::<LANES>().0) {
+            let mut parts = [[f32x4::ZERO; LANES / 4]; 3];
+            for (place, [p, q, r, s]) in bodies.as_chunks().0.iter().enumerate() {
+                let gather = |side: fn(&Bounds) -> &f32x4, lane: usize| {
+                    let read = |body| side(body).as_array()[lane % 4];
+                    f32x4::from_array([read(p), read(q), read(r), read(s)])
+                };
+                let (left, near) = (gather(|it| &it.low, a), gather(|it| &it.low, b));
+                let (width, depth) = ((gather(|it| &it.high, a) - left) * 0.5, (gather(|it| &it.high, b) - near) * 0.5);
+                parts[0][place] = (left - middle[0] + width) * (cells * 4.0);
+                parts[1][place] = (near - middle[1] + depth) * (cells * 4.0);
+                let (width, depth) = (width * cells, depth * cells);
+                parts[2][place] = (width * width + depth * depth).sqrt() + gather(|it| &it.high, 3) * cells;
+            }
+            *discs = parts.map(|[a, b, c, d]| cast([narrow([a, b]), narrow([c, d])]));
         }
     }
 
-    /// Calls `visit` with the place of each body that the path may meet, and of a few more.
-    #[inline]
-    pub(super) fn sift(&self, path: &Path, limit: f32, mut visit: impl FnMut(usize)) {
-        let ([a, b], cells) = (self.axes, f64::from(self.cells_per_unit));
-        let (origin, direction) = (path.line.origin.0, path.line.direction.0);
-        let length = (direction[a] * direction[a] + direction[b] * direction[b]).sqrt();
-        let normal = if length > 1e-12 { [direction[b] / length, -direction[a] / length] } else { [1.0, 0.0] };
-        let from_middle = [origin[a] - f64::from(self.middle[0]), origin[b] - f64::from(self.middle[1])];
-        let project = |[x, y]: [f64; 2]| (x * from_middle[0] + y * from_middle[1]) * cells;
-        let margin = f64::from(path.margin) * cells + SLACK;
-        let [least, most] = [-margin, margin].map(|side| i16x8::splat((project(normal) + side) as i16));
-        let forward = [-normal[1], normal[0]];
-        let start = project(forward);
-        let [first, last] = [start - margin, start + f64::from(limit) * length * cells + margin].map(|end| end as i32);
-        let [x, y] = forward.map(|part| (part * f64::from(1 << SHIFT)) as i32);
-        let normal: i16x16 = cast([normal.map(|part| (part * f64::from(1 << SHIFT)) as i16); LANES]);
-        for (group, (centres, radii)) in self.centres.chunks(64 / LANES).zip(self.radii.chunks(64 / LANES)).enumerate()
-        {
-            let near = centres.iter().zip(radii).rev().fold(0u64, |near, (centres, radii)| {
-                let across = i16x8::from_i32x8_saturate(centres.dot(normal) >> SHIFT);
-                let apart = (across + *radii).simd_lt(least) | (across - *radii).simd_gt(most);
-                near << LANES | u64::from(apart.to_bitmask() ^ 0xff)
-            });
-            // Of those near the plane, many are behind the start or past the end.
-            for bit in set_bits(near) {
-                let (centre, radius) =
-                    (&centres[bit / LANES].as_array()[bit % LANES * 2..], radii[bit / LANES].as_array()[bit % LANES]);
-                let along = (i32::from(centre[0]) * x + i32::from(centre[1]) * y) >> SHIFT;
-                if along + i32::from(radius) >= first && along - i32::from(radius) <= last {
-                    visit(group * 64 + bit);
-                }
+    pub(super) fn copy(&mut self, other: &Self) {
+        self.grid = other.grid;
+        self.discs.clone_from(&other.discs);
+    }
+
+    /// Adds to `found` the place of each body that the first `share` of the path may meet, and of a few more.
+    pub(super) fn sift(&self, path: &Path, share: f32, found: &mut SmallVec<[u32; 64]>) {
+        // The first of them come from memory while the bands are worked out.
+        (0..8).for_each(|line| prefetch_index(self.discs.as_flattened(), line * 2));
+        let [across, along] = self.grid.bands(path, share);
+        let (mut first, mut near) = (0, [0u8; 64]);
+        for discs in self.discs.chunks(near.len()) {
+            // Which discs pass cannot be guessed, so they are listed with no branch.
+            let mut count = 0;
+            for (place, discs) in discs.iter().enumerate() {
+                near[count % 64] = place as u8;
+                count += usize::from(across.touches(discs) != 0);
             }
+            for place in near[..count].iter().map(|place| usize::from(*place)) {
+                let bits = across.touches(&discs[place]) & along.touches(&discs[place]);
+                set_bits(bits.into()).for_each(|bit| found.push(((first + place) * LANES + bit) as u32));
+            }
+            first += discs.len();
         }
     }
 }

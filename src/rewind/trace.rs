@@ -1,6 +1,7 @@
 //! A question about what a shot hits, and its answer.
 
 use smallvec::SmallVec;
+use wide::f32x4;
 
 use super::geometry::{Crossing, Line};
 use super::pose::Placement;
@@ -115,18 +116,20 @@ pub(super) struct Path {
     channels: Channels,
     radius: f64,
     /// The same in `f32`, for culling.
-    pub(super) origin: [f32; 3],
+    pub(super) origin: f32x4,
+    pub(super) step: f32x4,
     pub(super) direction: [f32; 3],
     /// The radius, and more than `f32` can be wrong by at these coordinates.
     pub(super) margin: f32,
 }
 
 impl Path {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(&Segment { from, to, radius, channels }: &Segment) -> Result<Self, RewindError> {
         let (origin, step) = (V3::from(from), V3::from(to) - V3::from(from));
         let (length, direction) = (step.length(), step.unit().unwrap_or(V3([1.0, 0.0, 0.0])));
-        let margin = radius + 1e-3 + (origin.length() + length) as f32 * 4e-6;
+        let [from, to] = [from, to].map(|[x, y, z]| f32x4::from_array([x, y, z, 0.0]));
+        let margin = radius + 1e-3 + (from.abs() + (to - from).abs()).reduce_add() * 4e-6;
         if !margin.is_finite() || radius < 0.0 {
             return Err(RewindError::BadTrace);
         }
@@ -136,6 +139,7 @@ impl Path {
             channels,
             radius: radius.into(),
             origin: from,
+            step: to - from,
             direction: direction.narrow(),
             margin,
         })
@@ -163,10 +167,10 @@ impl Path {
     /// Reports each hitbox of a posed rig that the path meets.
     pub(super) fn cross_rig(&self, rig: &Rig, poses: &[Pose], mut report: impl FnMut(usize, u16, [Contact; 2])) {
         for (bone, pose) in poses.iter().enumerate() {
-            let offset = V3::from(pose.position) - self.line.origin;
+            let offset = V3::from(pose.position()) - self.line.origin;
             let (aside, reach) = (
                 offset.cross(self.line.direction),
-                V3::from(pose.scale).largest() * f64::from(rig.0.reach) + f64::from(self.margin),
+                V3::from(pose.scale()).largest() * f64::from(rig.0.reach) + f64::from(self.margin),
             );
             if aside.dot(aside) <= reach * reach {
                 self.cross_bone(rig, bone, &Placement::between(pose, pose, 0.0), &mut report);
@@ -176,19 +180,12 @@ impl Path {
 
     #[inline(always)]
     fn cross(&self, shape: &Shape, bone: &Placement) -> Option<[Contact; 2]> {
-        let local = Line {
-            origin: bone.unrotate(self.line.origin - bone.position),
-            direction: bone.unrotate(self.line.direction),
-        };
         let [entry, exit] =
-            local.cross(shape, bone.scale, self.radius).filter(|span| span[1].0 >= 0.0 && span[0].0 <= self.length)?;
+            self.line.cross(shape, bone, self.radius).filter(|span| span[1].0 >= 0.0 && span[0].0 <= self.length)?;
         let contact = |(distance, normal): Crossing, outward: f64| {
             let within = distance.clamp(0.0, self.length);
-            let (normal, depth) = if within == distance {
-                (bone.rotate(normal), self.radius)
-            } else {
-                (self.line.direction * outward, 0.0)
-            };
+            let (normal, depth) =
+                if within == distance { (normal, self.radius) } else { (self.line.direction * outward, 0.0) };
             Contact {
                 point: (self.line.at(within) - normal * depth).narrow(),
                 normal: normal.narrow(),
@@ -204,12 +201,13 @@ pub(crate) struct Probe<'a, K> {
     pub(super) path: Path,
     trace: &'a Trace<K>,
     hits: &'a mut Vec<Hit<K>>,
-    /// Nothing that starts further away than this can matter.
-    pub(super) limit: f32,
+    /// Nothing that starts past this share of the path can matter.
+    pub(super) share: f32,
 }
 
 impl<'a, K: Copy + Ord> Probe<'a, K> {
     /// Empties `hits`, and puts the level's in.
+    #[inline(always)]
     pub(crate) fn new(
         trace: &'a Trace<K>,
         level: Option<&dyn Level>,
@@ -217,26 +215,22 @@ impl<'a, K: Copy + Ord> Probe<'a, K> {
     ) -> Result<Self, RewindError> {
         hits.clear();
         let path = Path::new(&trace.segment)?;
-        let mut probe = Self { path, trace, hits, limit: path.length as f32 };
+        let mut share = 1.0;
         if let Some(level) = level {
             level.trace(&trace.segment, &mut |label, entry, exit| {
-                probe.add(Hit { body: None, hitbox: 0, label, entry, exit })
+                hits.push(Hit { body: None, hitbox: 0, label, entry, exit })
             });
+            if trace.first_only {
+                share = hits.iter().map(|hit| hit.entry.distance / path.length as f32).fold(share, f32::min);
+            }
         }
-        Ok(probe)
-    }
-
-    fn add(&mut self, hit: Hit<K>) {
-        if self.trace.first_only {
-            self.limit = self.limit.min(hit.entry.distance);
-        }
-        self.hits.push(hit);
+        Ok(Self { path, trace, hits, share })
     }
 
     /// Whether a body's past counts.
     #[inline]
     pub(crate) fn rewinds(&self, body: K) -> bool {
-        !self.trace.ignored.contains(&body) && !self.trace.present_only.contains(&body)
+        !self.trace.ignored.iter().any(|it| *it == body) && !self.trace.present_only.iter().any(|it| *it == body)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Pose history, the clamp, the scope and the worker, alone.
 
 use std::collections::BTreeMap;
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Barrier};
 
 use precast::rewind::*;
@@ -297,8 +298,7 @@ fn a_scope_moves_only_tracked_bodies_and_restores_them_bit_for_bit_after_a_panic
     let seen = history.rewind(moment(4.5), &mut world, Physics::clone);
     assert_eq!(seen.0.into_values().collect::<Vec<_>>(), [Some([4.5f32.to_bits(), 0, 0]), None, before.0[&3]]);
     assert_eq!(world, before);
-    let panicking =
-        std::panic::AssertUnwindSafe(|| history.rewind(moment(4.5), &mut world, |_| panic!("in the query")));
+    let panicking = AssertUnwindSafe(|| history.rewind(moment(4.5), &mut world, |_| panic!("in the query")));
     assert!(std::panic::catch_unwind(panicking).is_err());
     assert_eq!(world, before);
 }
@@ -362,4 +362,73 @@ fn culling_never_loses_a_small_body_in_a_huge_world() {
             }
         }
     }
+}
+
+/// Bodies on a floor, some with many bones, that come and go, jump, hide and change size. Returns the last poses.
+fn churn(rng: &mut Rng, history: &mut History<u32>, bodies: u32) -> BTreeMap<u32, Vec<Pose>> {
+    let rigs = [1, 3, 6, 70].map(|bones| {
+        Rig::new((0..bones).map(|bone| Hitbox::capsule([0.0; 3], [0.0, 0.3, 0.0], 0.1).on_bone(bone))).unwrap()
+    });
+    let (up, mut last) = (rng.below(3) as usize, BTreeMap::new());
+    let homes: Vec<_> =
+        (0..bodies).map(|_| [0, 1, 2].map(|axis| if axis == up { 7.0 } else { rng.range(-60.0..60.0) })).collect();
+    (0..bodies).for_each(|body| history.track(body, rigs[if body % 97 == 1 { 3 } else { body as usize % 3 }].clone()));
+    for tick in 0..8 {
+        if tick % 3 == 0 {
+            history.forget(rng.below(bodies));
+            history.track(rng.below(bodies), rigs[rng.below(4) as usize].clone());
+        }
+        last.clear();
+        let pose = |body: u32, bones: &mut [Pose]| {
+            let (home, scale) = (homes[body as usize], if rng.below(9) == 0 { 3.0 } else { 1.0 });
+            bones.fill_with(|| {
+                let pose = Pose::at(home.map(|part| part + rng.range(-1.0..1.0))).scaled([1.0, scale, 1.0]);
+                pose.rotated([(); 4].map(|()| rng.range(-1.0..1.0)))
+            });
+            let motion = [Motion::Absent, Motion::Teleported, Motion::Smooth][rng.below(12).min(2) as usize];
+            last.extend((motion != Motion::Absent).then(|| (body, bones.to_vec())));
+            motion
+        };
+        history.capture(Tick::new(tick), pose).unwrap();
+    }
+    last
+}
+
+#[test]
+fn culling_never_loses_a_hit_in_a_crowd_that_changes_from_tick_to_tick() {
+    for (seed, bodies) in [(1, 5), (2, 16), (3, 40), (4, 150), (5, 1100)] {
+        let (mut rng, mut history, mut hits) = (Rng::seeded(seed), History::new(4), Vec::new());
+        for (body, poses) in churn(&mut rng, &mut history, bodies) {
+            assert_eq!(history.samples(body).last(), Some((Tick::new(7), poses)));
+        }
+        for at in [3.0, 3.5, 4.9, 5.0, 5.1, 5.9, 6.5, 7.0].map(moment) {
+            let mut places = BTreeMap::new();
+            for (body, outline) in history.outlines(at) {
+                let Outline::Capsule([_, tip], radius) = outline else { panic!() };
+                let hitbox = *places.entry(body).and_modify(|place| *place += 1).or_insert(0);
+                // It ends just inside the capsule's far cap.
+                let to = tip.map(|part| part + rng.range(-0.55..0.55) * radius);
+                let trace = Trace::ray(to.map(|part| part + rng.range(-30.0..30.0)), to);
+                history.trace(at, &trace, &mut hits).unwrap();
+                assert!(hits.iter().any(|hit| (hit.body, hit.hitbox) == (Some(body), hitbox)), "{seed}: {trace:?}");
+            }
+            assert!(places.len() >= bodies as usize / 2);
+        }
+    }
+}
+
+#[test]
+fn a_capture_that_panics_leaves_the_earlier_ticks_as_they_were() {
+    let mut history = rolling(30);
+    let newest = history.stats().newest.unwrap().get();
+    let before = x_at(&history, newest as f32);
+    history.track(9, ball());
+    let pose = |body, bones: &mut [Pose]| {
+        bones[0] = Pose::at([if body == 9 { panic!("the game's own fault") } else { 500.0 }; 3]);
+        Motion::Smooth
+    };
+    assert!(std::panic::catch_unwind(AssertUnwindSafe(|| history.capture(Tick::new(newest + 1), pose))).is_err());
+    history.capture(Tick::new(newest + 1), |_, _| Motion::Absent).unwrap();
+    assert_eq!(x_at(&history, newest as f32 + 0.5), before);
+    assert_eq!(hits(&history, newest as f32 + 0.5, across(before.unwrap())).len(), 1);
 }

@@ -1,0 +1,110 @@
+//! Turns the poses that the game gives into a frame, and joins it to the one before.
+
+use std::sync::Arc;
+
+use super::bones::Bounds;
+use super::frame::{Frame, position};
+use super::sieve::LANES;
+use super::{Motion, Pose, Rig};
+
+/// How many bodies the game poses before any is read back. Reading what was only just written stalls.
+const BATCH: usize = 8;
+
+/// The box around each body of a frame, and around all of them.
+#[derive(Debug)]
+struct Boxes {
+    each: Vec<Bounds>,
+    all: Bounds,
+}
+
+#[derive(Debug)]
+pub(super) struct Recorder {
+    /// Where the game writes a batch of bodies.
+    scratch: Vec<[Pose; 4]>,
+    motions: Vec<Motion>,
+    boxes: Boxes,
+    /// Those of the newest frame.
+    earlier: Boxes,
+}
+
+impl Recorder {
+    pub(super) fn new() -> Self {
+        let [boxes, earlier] = [(); 2].map(|()| Boxes { each: Vec::new(), all: Bounds::EMPTY });
+        Self { scratch: Vec::new(), motions: Vec::new(), boxes, earlier }
+    }
+
+    pub(super) fn make_room(&mut self, rig: &Rig) {
+        self.scratch.resize(self.scratch.len().max(rig.0.reaches.len() * BATCH), Default::default());
+    }
+
+    /// Fills `frame`, and returns the first body whose pose was not usable.
+    pub(super) fn record<K: Copy + Ord>(
+        &mut self,
+        frame: &mut Frame<K>,
+        mut pose: impl FnMut(K, &mut [Pose]) -> Motion,
+    ) -> Option<K> {
+        let (roster, mut all, mut bad) = (Arc::clone(&frame.roster), Bounds::EMPTY, None);
+        self.motions.resize(roster.len(), Motion::Absent);
+        self.boxes.each.resize(roster.len().next_multiple_of(LANES), Bounds::EMPTY);
+        for (first, batch) in (0..).step_by(BATCH).zip(roster.chunks(BATCH)) {
+            let mut room = &mut self.scratch[..];
+            for (tracked, motion) in batch.iter().zip(&mut self.motions[first..]) {
+                let quads;
+                (quads, room) = room.split_at_mut(tracked.rig.0.reaches.len());
+                frame.bones.warm_positions(tracked.start, quads.len());
+                frame.bones.warm_rotations(tracked.start, quads.len());
+                let (poses, padding) = quads.as_flattened_mut().split_at_mut(tracked.rig.bones());
+                *motion = pose(tracked.key, poses);
+                padding.iter_mut().for_each(|spare| *spare = poses[0]);
+            }
+            let mut room = &self.scratch[..];
+            for (index, tracked) in (first..).zip(batch) {
+                let (quads, bounds, is_here) =
+                    (tracked.rig.0.reaches.len(), &mut self.boxes.each[index], self.motions[index] != Motion::Absent);
+                if !(is_here && frame.store(index, &room[..quads], bounds)) {
+                    frame.omit(index);
+                    (*bounds, bad) = (Bounds::EMPTY, bad.or(is_here.then_some(tracked.key)));
+                }
+                (all, room) = (all.union(bounds), &room[quads..]);
+            }
+        }
+        self.boxes.all = all;
+        bad
+    }
+
+    /// Makes the frame that was just recorded ready for traces, and the way to it from `previous`.
+    pub(super) fn join<K: Copy + Ord>(&mut self, previous: Option<&mut Frame<K>>, frame: &mut Frame<K>) {
+        let Self { motions, boxes, earlier, .. } = self;
+        earlier.all = earlier.all.union(&boxes.all);
+        match previous {
+            // One sieve then does for both.
+            Some(previous) if Arc::ptr_eq(&previous.roster, &frame.roster) => {
+                for (index, (motion, (earlier, later))) in
+                    motions.iter().zip(earlier.each.iter_mut().zip(&boxes.each)).enumerate()
+                {
+                    *earlier = earlier.union(later);
+                    if *motion == Motion::Smooth {
+                        previous.link(index, frame, index);
+                    }
+                }
+                previous.sieve.fill(&earlier.all, &earlier.each);
+                frame.sieve.copy(&previous.sieve);
+            }
+            Some(previous) => {
+                for (index, tracked) in frame.roster.iter().enumerate() {
+                    if motions[index] == Motion::Smooth
+                        && let Some(before) = position(&previous.roster, tracked.key)
+                        && previous.roster[before].spell == tracked.spell
+                    {
+                        earlier.each[before] = earlier.each[before].union(&boxes.each[index]);
+                        previous.link(before, frame, index);
+                    }
+                }
+                previous.sieve.fill(&earlier.all, &earlier.each);
+                frame.sieve.fill(&boxes.all, &boxes.each);
+            }
+            None => frame.sieve.fill(&boxes.all, &boxes.each),
+        }
+        std::mem::swap(boxes, earlier);
+    }
+}
