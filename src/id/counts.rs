@@ -44,6 +44,12 @@ impl<T: Copy + Ord> Counts<T> {
     }
 }
 
+impl<T> AsRef<[(T, u32)]> for Counts<T> {
+    fn as_ref(&self) -> &[(T, u32)] {
+        &self.0
+    }
+}
+
 impl<T> Default for Counts<T> {
     fn default() -> Self {
         Self(Vec::new())

@@ -7,6 +7,7 @@ mod cx;
 mod fault;
 mod game;
 mod host;
+mod lookahead;
 mod record;
 mod rules;
 mod spawn;

@@ -161,3 +161,23 @@ fn committing_twice_in_one_step_pays_once_and_committing_after_a_wait_pays_again
     game.advance(me, 3);
     assert_eq!(game.predicted(me).get(a.mana), 80.0);
 }
+
+#[test]
+fn every_timer_fires_once_in_a_world_of_thousands_whose_actors_come_and_go() {
+    let (mut rules, a) = arena();
+    let hand_on = rules.declare_ability("HandOn");
+    let relay = script(
+        |cx| Ok(Step::wait(()).after(ticks(1 + u64::from(cx.rng().below(3))))),
+        move |cx, _| {
+            let next = cx.body().at[0] + 1.0;
+            cx.spawn(if next < 3.0 { at(next).grant(hand_on) } else { at(next) });
+            cx.despawn(cx.id());
+            Ok(Step::end())
+        },
+    );
+    rules.define_ability(hand_on, relay.passive());
+    let mut server = precast::Server::new(rules.build(a).unwrap(), precast::ServerConfig::default());
+    (0..3000).for_each(|_| _ = server.spawn(at(0.0).grant(hand_on)));
+    (0..15).for_each(|tick| server.update(ticks(tick)));
+    assert_eq!(server.actors().map(|actor| actor.body().at[0]).collect::<Vec<_>>(), [3.0; 3000]);
+}

@@ -37,6 +37,7 @@ use crate::peer::Query;
 use crate::prediction::{Ordinals, PredictionKey};
 use crate::rng::Rng;
 use crate::tick::{Moment, Tick, TickRate};
+use crate::world::lookahead::Lookahead;
 
 /// The kinds of thing whose ids are derived from a cause.
 #[derive(Clone, Copy)]
@@ -106,6 +107,7 @@ struct Frame {
 
 /// Storage that steps reuse, and what they leave for their host.
 pub(crate) struct Work<G: Game> {
+    lookahead: Lookahead,
     pub(crate) records: Vec<Record<G>>,
     pub(crate) faults: Vec<Fault>,
     /// Whether a window that this player predicts for the first time records what it changed.
@@ -131,6 +133,7 @@ impl<G: Game> Work<G> {
 
     pub(crate) fn new() -> Self {
         Self {
+            lookahead: Lookahead::default(),
             records: Vec::new(),
             faults: Vec::new(),
             explains: false,

@@ -14,10 +14,15 @@ impl<G: Game> Cx<'_, G> {
     /// Runs the rest of the open tick, after its commands: each actor's step, then the clock advances,
     /// then whatever has come due.
     pub(crate) fn finish_tick(&mut self) {
-        self.for_each_actor(Self::step_actor);
+        self.work.lookahead.begin(self.world);
+        self.for_each_actor(|cx, slot| {
+            cx.work.lookahead.step(cx.world, slot);
+            cx.step_actor(slot);
+        });
         self.world.tick = self.world.tick + 1;
         self.for_each_actor(|cx, slot| {
             if cx.world.at(slot).notes.idle_until <= cx.world.tick {
+                cx.work.lookahead.run(cx.world, slot);
                 cx.run_due(slot);
             }
         });
