@@ -229,6 +229,7 @@ impl<'a, K: Copy + Ord> Probe<'a, K> {
 
     /// Whether a body's past counts.
     #[inline]
+    #[expect(clippy::manual_contains, reason = "`contains` is tuned for long lists, and these hold one or two")]
     pub(crate) fn rewinds(&self, body: K) -> bool {
         !self.trace.ignored.iter().any(|it| *it == body) && !self.trace.present_only.iter().any(|it| *it == body)
     }
