@@ -99,8 +99,7 @@ impl Bones {
     pub(super) fn store_scales(&mut self, span: &mut Span, poses: &[Pose]) -> Option<f32> {
         span.scales = Some(self.scales.len() as u32);
         self.scales.extend(poses.iter().map(Pose::scale));
-        let parts = || poses.iter().flat_map(Pose::scale);
-        parts().all(|part| part > 0.0 && part.is_finite()).then(|| parts().fold(0.0, f32::max))
+        poses.iter().all(Pose::has_usable_scale).then(|| poses.iter().flat_map(Pose::scale).fold(0.0, f32::max))
     }
 
     #[inline]

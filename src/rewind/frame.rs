@@ -58,7 +58,6 @@ pub(super) struct Frame<K> {
 }
 
 /// One body's bones at both ends of the way from one frame to the next.
-#[derive(Clone, Copy)]
 pub(super) struct Stride<'a> {
     ends: [(&'a Bones, Span); 2],
     /// The largest on the way.
@@ -165,6 +164,7 @@ impl<K: Copy + Ord> Frame<K> {
         let alike = next.filter(|next| Arc::ptr_eq(&next.roster, &self.roster)).unwrap_or(self);
         let mut found = SmallVec::new();
         self.sieve.sift(&probe.path, probe.share, &mut found);
+        // `retain` and a pass of its own would start the fetches later, which costs a crowd a tenth of a sweep.
         let (bodies, mut kept) = (&mut found[..], 0);
         for place in 0..bodies.len() {
             let index = bodies[place] as usize;

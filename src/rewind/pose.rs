@@ -45,7 +45,11 @@ impl Pose {
     pub(super) fn is_usable(&self) -> bool {
         let square: f32 = self.rotation().iter().map(|part| part * part).sum();
         let sum = self.position().iter().chain(&self.scale()).sum::<f32>() + square;
-        sum.is_finite() && square > 1e-12 && self.scale().iter().all(|part| *part > 0.0)
+        sum.is_finite() && square > 1e-12 && self.has_usable_scale()
+    }
+
+    pub(super) fn has_usable_scale(&self) -> bool {
+        self.scale().iter().all(|part| *part > 0.0 && part.is_finite())
     }
 
     /// The position.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bones::Bounds;
-use super::frame::{Frame, position};
+use super::frame::{Frame, Tracked, position};
 use super::sieve::LANES;
 use super::{Motion, Pose, Rig};
 
@@ -75,36 +75,33 @@ impl Recorder {
     /// Makes the frame that was just recorded ready for traces, and the way to it from `previous`.
     pub(super) fn join<K: Copy + Ord>(&mut self, previous: Option<&mut Frame<K>>, frame: &mut Frame<K>) {
         let Self { motions, boxes, earlier, .. } = self;
-        earlier.all = earlier.all.union(&boxes.all);
-        match previous {
-            // One sieve then does for both.
-            Some(previous) if Arc::ptr_eq(&previous.roster, &frame.roster) => {
-                for (index, (motion, (earlier, later))) in
-                    motions.iter().zip(earlier.each.iter_mut().zip(&boxes.each)).enumerate()
-                {
-                    *earlier = earlier.union(later);
-                    if *motion == Motion::Smooth {
-                        previous.link(index, frame, index);
-                    }
+        let mut is_alike = false;
+        if let Some(previous) = previous {
+            is_alike = Arc::ptr_eq(&previous.roster, &frame.roster);
+            for (index, (motion, bounds)) in motions.iter().zip(&boxes.each).enumerate() {
+                let before =
+                    if is_alike { Some(index) } else { same_body(&previous.roster, index, &frame.roster[index]) };
+                let Some(before) = before else { continue };
+                earlier.each[before] = earlier.each[before].union(bounds);
+                if *motion == Motion::Smooth {
+                    previous.link(before, frame, index);
                 }
-                previous.sieve.fill(&earlier.all, &earlier.each);
+            }
+            previous.sieve.fill(&earlier.all.union(&boxes.all), &earlier.each);
+            // With the same bodies in the same places, that sieve covers this frame too.
+            if is_alike {
                 frame.sieve.copy(&previous.sieve);
             }
-            Some(previous) => {
-                for (index, tracked) in frame.roster.iter().enumerate() {
-                    if motions[index] == Motion::Smooth
-                        && let Some(before) = position(&previous.roster, tracked.key)
-                        && previous.roster[before].spell == tracked.spell
-                    {
-                        earlier.each[before] = earlier.each[before].union(&boxes.each[index]);
-                        previous.link(before, frame, index);
-                    }
-                }
-                previous.sieve.fill(&earlier.all, &earlier.each);
-                frame.sieve.fill(&boxes.all, &boxes.each);
-            }
-            None => frame.sieve.fill(&boxes.all, &boxes.each),
+        }
+        if !is_alike {
+            frame.sieve.fill(&boxes.all, &boxes.each);
         }
         std::mem::swap(boxes, earlier);
     }
+}
+
+/// Where a body is in an older roster. It has usually not moved from `index`.
+fn same_body<K: Copy + Ord>(roster: &[Tracked<K>], index: usize, body: &Tracked<K>) -> Option<usize> {
+    let is_same = |index: &usize| roster.get(*index).is_some_and(|tracked| tracked.spell == body.spell);
+    Some(index).filter(is_same).or_else(|| position(roster, body.key).filter(is_same))
 }

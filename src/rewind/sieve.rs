@@ -77,6 +77,7 @@ impl Grid {
     /// The band around the path's upright plane, and that which its first `share` crosses.
     #[inline(always)]
     fn bands(&self, path: &Path, share: f32) -> [Band; 2] {
+        // The remainder spares a bounds check at each use.
         let ([a, b, up], cells) = (self.axes.map(|axis| axis % 4), self.cells_per_unit);
         let (origin, step) = (path.origin.as_array(), path.step.as_array());
         let length = (step[a] * step[a] + step[b] * step[b]).sqrt();

@@ -63,7 +63,7 @@ impl<K> Trace<K> {
         self
     }
 
-    /// Gives only the nearest hit. Bodies behind the level's nearest hit are not looked at.
+    /// Gives only the nearest hit. Most bodies behind the level's nearest hit are not looked at.
     pub fn first_only(mut self) -> Self {
         self.first_only = true;
         self

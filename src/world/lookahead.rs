@@ -23,7 +23,8 @@ pub(super) struct Lookahead {
 impl Lookahead {
     /// Begins a tick. A small world is left alone.
     pub(super) fn begin<B>(&mut self, world: &World<B>) {
-        self.due.resize(Some(world.ids().len()).filter(|actors| *actors >= LARGE).unwrap_or(0), 0);
+        let actors = world.ids().len();
+        self.due.resize(if actors < LARGE { 0 } else { actors }, 0);
         (self.found, self.reached) = (0, 0);
     }
 
@@ -75,7 +76,7 @@ fn warm_rest<B>(actor: &Actor<B>) {
     warm(&actor.dice);
 }
 
-/// The fields are chosen to fall on every line of the cache.
+/// An effect or an activation spans several lines of the cache, so several of its fields are named.
 fn warm_lists<B>(actor: &Actor<B>) {
     prefetch_index(&actor.attributes, 0);
     prefetch_index(&actor.tags, 0);
