@@ -57,9 +57,9 @@ pub use id::{
 };
 pub use listen::ListenServer;
 pub use mesh::{Mesh, MeshGame};
-pub use net::Disconnect;
+pub use net::{Disconnect, Message, MessageError};
 pub use presentation::{Event, Registrar};
-pub use protocol::{Message, MessageError, Seat};
+pub use protocol::Seat;
 pub use rng::Rng;
 pub use server::{AcceptError, ConnectionStats, Server, ServerConfig, ServerEvent};
 pub use tag::TagQuery;

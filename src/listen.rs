@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::client::{Client, ClientConfig};
 use crate::net::{Channel, ConnectionId, NetEvent, Transport};
-use crate::server::{Server, ServerConfig};
+use crate::server::{Server, ServerConfig, catch_up_ticks};
 use crate::transport::Memory;
 use crate::world::{Game, Rules};
 
@@ -37,6 +37,10 @@ impl<T: Transport> Transport for Tee<T> {
             _ => self.remote.close(connection),
         }
     }
+
+    fn set_timeout(&mut self, timeout: Duration) {
+        self.remote.set_timeout(timeout);
+    }
 }
 
 /// A listen server, or offline play: a [`Server`], and a [`Client`] for the player who hosts it.
@@ -47,6 +51,10 @@ pub struct ListenServer<G: Game, T = Memory> {
     server: Server<G>,
     client: Client<G>,
     link: Tee<T>,
+    /// The caller's time on the last frame.
+    last_frame: Option<Duration>,
+    /// The time that both sides are given, which leaves out what a long frame lets go.
+    now: Duration,
 }
 
 impl<G: Game> ListenServer<G> {
@@ -59,19 +67,31 @@ impl<G: Game> ListenServer<G> {
 impl<G: Game, T: Transport> ListenServer<G, T> {
     /// A game that others join through `transport`. The host joins in the first frames, unscreened.
     pub fn new(rules: Rules<G>, config: ServerConfig, transport: T) -> Self {
+        Self::with_client_config(rules, config, ClientConfig::default(), transport)
+    }
+
+    /// Like [`new`](Self::new), with settings for the host's client. Its timeout is ignored.
+    pub fn with_client_config(rules: Rules<G>, config: ServerConfig, host: ClientConfig, transport: T) -> Self {
         let mut server = Server::new(rules.clone(), config);
-        let mut client = Client::new(rules, ClientConfig::default().for_local_server());
+        let mut client = Client::new(rules, host.for_local_server());
         server.local = Some(HOST);
         server.handle(NetEvent::Connected(HOST));
         client.handle(NetEvent::Connected(HOST));
-        Self { server, client, link: Tee { to_host: VecDeque::new(), remote: transport } }
+        Self {
+            server,
+            client,
+            link: Tee { to_host: VecDeque::new(), remote: transport },
+            last_frame: None,
+            now: Duration::ZERO,
+        }
     }
 
     /// Runs one frame of both, and does all their receiving and sending. Poll the events of each afterwards.
     ///
-    /// To pause an offline game, stop `now`.
+    /// To pause an offline game, stop `now`. A frame of more than 250 ms counts as 250 ms.
     pub fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
-        let Self { server, client, link } = self;
+        let now = self.pass_time(now);
+        let Self { server, client, link, .. } = self;
         client.update(now, input.clone(), view);
         client.send(link);
         link.to_host.drain(..).for_each(|event| server.handle(event));
@@ -80,6 +100,17 @@ impl<G: Game, T: Transport> ListenServer<G, T> {
         server.send(link);
         link.to_host.drain(..).for_each(|event| client.handle(event));
         client.update(now, input, view);
+    }
+
+    /// If the client counted time that the server lets go, it would run ahead and then have to wait.
+    fn pass_time(&mut self, now: Duration) -> Duration {
+        let rate = self.server.rules().rate();
+        match self.last_frame {
+            Some(last) => self.now += now.saturating_sub(last).min(rate.duration(catch_up_ticks(rate))),
+            None => self.now = now,
+        }
+        self.last_frame = self.last_frame.max(Some(now));
+        self.now
     }
 
     /// The server.

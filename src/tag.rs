@@ -9,6 +9,9 @@ pub(crate) struct TagDef {
     /// Always registered before this tag, so a walk upwards ends.
     pub(crate) parent: Option<TagId>,
     pub(crate) audience: Audience,
+    /// An owner cannot rule it out, since it or a tag below it is kept from them.
+    #[serde(skip)]
+    pub(crate) may_be_hidden: bool,
 }
 
 pub(crate) type Tags = Registry<TagDef>;
@@ -31,6 +34,22 @@ impl Tags {
     pub(crate) fn audience(&self, tag: TagId) -> Audience {
         let own = |tag: TagId| self.get(tag.index()).map_or(Audience::Server, |def| def.audience);
         self.lineage(tag).map(own).max().unwrap_or(Audience::Server)
+    }
+
+    /// Fills in [`TagDef::may_be_hidden`], once every audience is set.
+    pub(crate) fn mark_hidden(&mut self) {
+        let all = self.iter().map(|(number, ..)| TagId(number));
+        let hidden = all.filter(|tag| self.audience(*tag) == Audience::Server);
+        let marked: Vec<_> = hidden.flat_map(|tag| self.lineage(tag)).collect();
+        for tag in marked {
+            if let Some(def) = self.get_mut(tag.index()) {
+                def.may_be_hidden = true;
+            }
+        }
+    }
+
+    pub(crate) fn may_be_hidden(&self, tag: TagId) -> bool {
+        self.get(tag.index()).is_some_and(|def| def.may_be_hidden)
     }
 }
 
@@ -82,6 +101,30 @@ impl TagQuery {
             Node::Any(queries) => queries.iter().any(|query| query.matches(table, held)),
             Node::All(queries) => queries.iter().all(|query| query.matches(table, held)),
             Node::None(queries) => !queries.iter().any(|query| query.matches(table, held)),
+        }
+    }
+
+    /// The answer for an owner who sees `held`, or `None` if it turns on a tag that is kept from them.
+    pub(crate) fn matches_for_owner(&self, table: &Tags, held: &(impl Iterator<Item = TagId> + Clone)) -> Option<bool> {
+        // One answer of `decisive` settles a list, and otherwise one that is unknown leaves it open.
+        let any_is = |queries: &[Self], decisive: bool| {
+            let mut found = Some(false);
+            for query in queries {
+                match query.matches_for_owner(table, held) {
+                    Some(answer) if answer == decisive => return Some(true),
+                    Some(_) => {}
+                    None => found = None,
+                }
+            }
+            found
+        };
+        match &self.0 {
+            Node::Has(_) | Node::Exactly(_) if self.matches(table, held) => Some(true),
+            Node::Has(tag) => (!table.may_be_hidden(*tag)).then_some(false),
+            Node::Exactly(tag) => (table.audience(*tag) != Audience::Server).then_some(false),
+            Node::Any(queries) => any_is(queries, true),
+            Node::All(queries) => any_is(queries, false).map(|any_fails| !any_fails),
+            Node::None(queries) => any_is(queries, true).map(|any_matches| !any_matches),
         }
     }
 

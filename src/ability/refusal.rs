@@ -90,6 +90,10 @@ pub enum Refusal {
     /// The connection ended before the verdict came, or a peer's history was replaced.
     #[error("the connection was interrupted, so the outcome is unknown")]
     OutcomeUnknown,
+    /// The true reason would give away a tag or an attribute that the player may not see. The server's own
+    /// event has the true one.
+    #[error("refused for a reason that is not shown")]
+    Withheld,
 }
 
 impl Refusal {
@@ -119,6 +123,7 @@ impl Refusal {
             Self::ParentRejected => "parent_rejected",
             Self::DidNotHappen => "did_not_happen",
             Self::OutcomeUnknown => "outcome_unknown",
+            Self::Withheld => "withheld",
         }
     }
 

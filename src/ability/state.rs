@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Until, Wait};
 use crate::codec::{CodecError, Data, Payload};
-use crate::id::{AbilityId, ActivationId, ActorId, EffectHandle, Erased, GrantId, LastingCueId};
+use crate::id::{AbilityId, ActivationId, ActorId, EffectHandle, EffectId, Erased, GrantId, LastingCueId};
 use crate::prediction::PredictionKey;
 use crate::tick::Tick;
 
@@ -87,7 +87,7 @@ pub(crate) struct Activation {
     /// `None` while its code is running.
     pub(crate) wait: Option<Wait>,
     pub(crate) state: Payload,
-    pub(crate) held_effects: SmallVec<[EffectHandle; 2]>,
+    pub(crate) held_effects: SmallVec<[(EffectHandle, EffectId); 2]>,
     pub(crate) held_cues: SmallVec<[LastingCueId; 4]>,
 }
 

@@ -63,6 +63,9 @@ pub(crate) struct Terms {
     pub(crate) pressable: Option<bool>,
     pub(crate) uncancellable: bool,
     pub(crate) buffer: Duration,
+    /// Its tag trigger, or its condition as a passive, names a tag that the owner is not told of.
+    #[serde(skip)]
+    pub(crate) fires_on_hidden_tag: bool,
 }
 
 impl Terms {
@@ -80,6 +83,22 @@ impl Terms {
 
     pub(crate) fn is_triggered_by(&self, event: EventId<Erased>) -> bool {
         self.triggers.iter().any(|trigger| matches!(trigger, Trigger::Event(own) if *own == event))
+    }
+
+    /// The tags that its tag trigger, or its condition as a passive, names.
+    pub(crate) fn firing_tags(&self) -> Vec<TagId> {
+        let mut tags = Vec::new();
+        for trigger in &self.triggers {
+            match trigger {
+                Trigger::Event(_) => {}
+                Trigger::Tags(query) => tags.extend(query.tags()),
+                Trigger::Passive => {
+                    tags.extend(self.required.iter().chain(&self.blocked_by).chain(&self.interrupted_by));
+                    tags.extend(self.conditions.iter().flat_map(TagQuery::tags));
+                }
+            }
+        }
+        tags
     }
 
     pub(crate) fn magnitudes(&self) -> impl Iterator<Item = &Magnitude> {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Actor;
-use crate::ability::Terms;
+use crate::ability::{Prediction, Refusal, Terms, Until};
 use crate::attribute::Attribute;
 use crate::codec::{CodecError, Payload, Screen};
 use crate::effect::EffectDef;
@@ -79,6 +79,30 @@ impl Definitions {
 
     pub(crate) fn terms<A>(&self, id: AbilityId<A>) -> Option<&Terms> {
         self.abilities.get(id.index())?.as_ref()
+    }
+
+    /// Whether `refusal` names a tag or an attribute that an owner is not told of.
+    pub(crate) fn names_hidden(&self, refusal: Refusal) -> bool {
+        match refusal {
+            Refusal::Blocked(tag) | Refusal::Missing(tag) => self.tags.audience(tag) == Audience::Server,
+            Refusal::Cost { attribute, .. } => self.attribute_audience(attribute) == Audience::Server,
+            _ => false,
+        }
+    }
+
+    /// Whether what `until` waits for is kept from an owner.
+    pub(crate) fn hides(&self, until: Until) -> bool {
+        match until {
+            Until::Event(_) | Until::Release => false,
+            Until::Tag(tag) | Until::NoTag(tag) => self.tags.audience(tag) == Audience::Server,
+            Until::Changes(attribute, _) | Until::AtMost(attribute, _) | Until::AtLeast(attribute, _) => {
+                self.attribute_audience(attribute) == Audience::Server
+            }
+        }
+    }
+
+    pub(crate) fn is_server_only<A>(&self, ability: AbilityId<A>) -> bool {
+        self.terms(ability).is_some_and(|terms| terms.prediction == Prediction::ServerOnly)
     }
 
     pub(crate) fn attribute_audience(&self, id: AttributeId) -> Audience {

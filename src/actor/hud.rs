@@ -132,7 +132,8 @@ impl<B> GrantRef<'_, B> {
     /// # Errors
     /// Why not.
     pub fn can_activate(self) -> Result<(), Refusal> {
-        self.actor.state.check_start(self.actor.defs, self.granted, self.actor.now)
+        let ActorRef { state, defs, now } = self.actor;
+        state.check_start(defs, self.granted, now, state.notes.knowledge)
     }
 }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use definitions::{Definitions, EventDef};
 pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
-pub(crate) use readiness::Bill;
+pub(crate) use readiness::{Bill, Knowledge};
 pub use view::ActorRef;
 
 use crate::ability::{Activation, Buffered, Granted};
@@ -72,6 +72,8 @@ pub(crate) struct Notes {
     pub(crate) saved_in: u64,
     /// It has not been written to since the server last encoded it.
     pub(crate) encoded: bool,
+    /// Whether this is the true actor, or a client's copy that lacks what is hidden.
+    pub(crate) knowledge: Knowledge,
 }
 
 /// What every tick reads comes first and stays together, so that a large world misses the cache less.

@@ -1,7 +1,7 @@
 //! An actor as one audience may know it.
 
 use super::{Actor, Allowance, Definitions, Dice};
-use crate::ability::Prediction;
+use crate::ability::{Activation, Until};
 use crate::attribute::{Aggregate, Capture, Side};
 use crate::codec::Payload;
 use crate::effect::Applied;
@@ -40,12 +40,28 @@ impl<B> Actor<B> {
             self.cooldowns.clear();
             (self.buffered, self.dice, self.allowance) = (None, Dice::default(), Allowance::default());
         }
+        for grant in &mut self.grants {
+            grant.fired &= defs.terms(grant.ability).is_some_and(|terms| !terms.fires_on_hidden_tag);
+        }
         for activation in &mut self.activations {
-            if defs.terms(activation.ability).is_some_and(|terms| terms.prediction == Prediction::ServerOnly) {
-                activation.state = Payload::default();
-            }
+            conceal(activation, defs, viewer);
         }
     }
+}
+
+/// Takes out of an activation what would tell of a hidden tag, attribute, effect or cue.
+fn conceal(activation: &mut Activation, defs: &Definitions, viewer: Audience) {
+    let is_server_only = defs.is_server_only(activation.ability);
+    if is_server_only {
+        activation.state = Payload::default();
+    }
+    if let Some(wait) = &mut activation.wait {
+        // Of a wait that it does not run, a client needs only what its commands can answer.
+        let is_for_commands = |until: Until| matches!(until, Until::Event(_) | Until::Release);
+        wait.until.retain(|until| if is_server_only { is_for_commands(*until) } else { !defs.hides(*until) });
+    }
+    activation.held_effects.retain(|(_, effect)| defs.effect(*effect).is_some_and(|def| def.audience.includes(viewer)));
+    activation.held_cues.retain(|cue| defs.lasting_cues.get(cue.index()).is_some_and(|it| it.includes(viewer)));
 }
 
 /// A held effect whose size comes from a hidden number is hidden with it, and its modifiers are veiled.

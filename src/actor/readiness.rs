@@ -4,10 +4,20 @@ use smallvec::SmallVec;
 
 use super::{Actor, Definitions};
 use crate::ability::{Granted, Overlap, Refusal, Terms};
-use crate::id::{AbilityId, AttributeId, Erased, GrantId};
+use crate::id::{AbilityId, AttributeId, Audience, Erased, GrantId, TagId};
 use crate::tick::Tick;
 
 pub(crate) type Bill = SmallVec<[(AttributeId, f32); 4]>;
+
+/// What a check may go by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Knowledge {
+    /// Every tag and attribute.
+    #[default]
+    Whole,
+    /// What the owner is told. A check that turns on anything else passes, and is left to the server.
+    Owners,
+}
 
 impl<B> Actor<B> {
     /// The grant of `ability` that a command means.
@@ -16,9 +26,15 @@ impl<B> Actor<B> {
         self.grants.iter().find(wanted).ok_or(Refusal::NotGranted)
     }
 
-    pub(crate) fn check_start(&self, defs: &Definitions, grant: &Granted, now: Tick) -> Result<(), Refusal> {
+    pub(crate) fn check_start(
+        &self,
+        defs: &Definitions,
+        grant: &Granted,
+        now: Tick,
+        knowledge: Knowledge,
+    ) -> Result<(), Refusal> {
         let terms = defs.terms(grant.ability).ok_or(Refusal::NotGranted)?;
-        self.check_tags(defs, terms)?;
+        self.check_tags(defs, terms, knowledge)?;
         let mut running = 0;
         for other in &self.activations {
             if other.grant == grant.id {
@@ -33,21 +49,27 @@ impl<B> Actor<B> {
             _ => {}
         }
         self.check_cooldown(defs, terms, grant, now)?;
-        self.bill(defs, terms, grant.level).map(drop)
+        self.bill(defs, terms, grant.level, knowledge).map(drop)
     }
 
-    pub(crate) fn check_tags(&self, defs: &Definitions, terms: &Terms) -> Result<(), Refusal> {
-        if let Some(tag) = terms.blocked_by.iter().chain(&terms.interrupted_by).find(|tag| self.has(&defs.tags, **tag))
-        {
+    pub(crate) fn check_tags(&self, defs: &Definitions, terms: &Terms, knowledge: Knowledge) -> Result<(), Refusal> {
+        let is_whole = knowledge == Knowledge::Whole;
+        let is_known = |tag: &TagId| is_whole || defs.tags.audience(*tag) != Audience::Server;
+        let held = self.tags.iter().map(|held| held.0).filter(is_known);
+        let has = |tag: TagId| held.clone().any(|held| defs.tags.is_a(held, tag));
+
+        if let Some(tag) = terms.blocked_by.iter().chain(&terms.interrupted_by).find(|tag| has(**tag)) {
             return Err(Refusal::Blocked(*tag));
         }
-        if let Some(tag) = terms.required.iter().find(|tag| !self.has(&defs.tags, **tag)) {
+        let is_missing = |tag: &&TagId| !has(**tag) && (is_whole || !defs.tags.may_be_hidden(**tag));
+        if let Some(tag) = terms.required.iter().find(is_missing) {
             return Err(Refusal::Missing(*tag));
         }
-        match terms.conditions.iter().all(|query| self.matches(&defs.tags, query)) {
-            true => Ok(()),
-            false => Err(Refusal::Condition),
-        }
+        let fails = terms.conditions.iter().any(|query| match knowledge {
+            Knowledge::Whole => !query.matches(&defs.tags, &held),
+            Knowledge::Owners => query.matches_for_owner(&defs.tags, &held) == Some(false),
+        });
+        if fails { Err(Refusal::Condition) } else { Ok(()) }
     }
 
     pub(crate) fn check_cooldown(
@@ -75,9 +97,20 @@ impl<B> Actor<B> {
     }
 
     /// The cost, summed by attribute. It must be payable in full from the base value.
-    pub(crate) fn bill(&self, defs: &Definitions, terms: &Terms, level: u16) -> Result<Bill, Refusal> {
+    pub(crate) fn bill(
+        &self,
+        defs: &Definitions,
+        terms: &Terms,
+        level: u16,
+        knowledge: Knowledge,
+    ) -> Result<Bill, Refusal> {
+        let is_unknown =
+            |attribute| knowledge == Knowledge::Owners && defs.attribute_audience(attribute) == Audience::Server;
         let mut bill = Bill::new();
         for (attribute, magnitude) in &terms.costs {
+            if is_unknown(*attribute) || magnitude.reads(&is_unknown) {
+                continue;
+            }
             let amount = self.evaluate_own(magnitude, level);
             if !amount.is_finite() {
                 return Err(Refusal::NotFinite);

@@ -163,6 +163,14 @@ impl Magnitude {
         }
     }
 
+    /// Whether it reads an attribute that `is_it` picks.
+    pub(crate) fn reads(&self, is_it: &impl Fn(AttributeId) -> bool) -> bool {
+        match self.0 {
+            Node::Input(Input::Attribute(capture)) => is_it(capture.attribute),
+            _ => self.parts().iter().any(|part| part.reads(is_it)),
+        }
+    }
+
     /// The values that it has whatever it reads: one for a constant, one a level, or none.
     pub(crate) fn fixed_values(&self) -> &[f32] {
         match &self.0 {

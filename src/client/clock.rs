@@ -17,8 +17,10 @@ struct Estimate {
 }
 
 impl Estimate {
+    const WINDOW: u32 = 16;
+
     fn add(&mut self, sample: f64) {
-        self.samples = (self.samples + 1).min(16);
+        self.samples = (self.samples + 1).min(Self::WINDOW);
         let (error, gain) = (sample - self.mean, 1.0 / f64::from(self.samples));
         self.mean += error * gain;
         if self.samples > 1 {
@@ -92,8 +94,18 @@ impl Clock {
         }
     }
 
+    /// Holds the clock at `tick` while the prediction is stalled, and lets the next samples replace the old.
+    ///
+    /// The server may let the silence go by without running it. A clock that had counted it would be further
+    /// ahead than any horizon, and would keep the game waiting for as long again.
+    pub(super) fn hold_at(&mut self, tick: Tick) {
+        self.ahead = self.ahead.min(tick.get() as f64);
+        self.uplink.samples = 0;
+        self.downlink.samples = 0;
+    }
+
     pub(super) fn is_set(&self) -> bool {
-        self.uplink.samples > 0
+        self.echoed.packet > 0
     }
 
     /// Moves both clocks on. `newest` is the tick of the newest update.

@@ -137,7 +137,7 @@ impl<G: Game> Forecast<G> {
         }
         let mut issued =
             self.open.world.issue(setting.player(), self.issued + 1, Lag::between(claim, stamp), command)?;
-        presenter.forget_settled_parent(&mut issued);
+        presenter.forget_settled_parent(&mut issued, &self.open.world);
         Ok(issued)
     }
 

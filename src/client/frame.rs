@@ -147,6 +147,9 @@ impl<G: Game> Client<G> {
             tracing::info!(?phase, "prediction");
             self.presenter.events.push(event);
         }
+        if !within_horizon {
+            self.clock.hold_at(self.replica.world.tick + self.forecast.buffer.capacity().get() as u64 + 1);
+        }
         if !within_horizon || target <= self.tick() {
             return;
         }

@@ -27,9 +27,10 @@ use crate::codec::{self, Data, Sampled};
 use crate::cue::Cue;
 use crate::id::{AbilityId, ActorId, PlayerId};
 use crate::net::{self, Channel, ConnectionId, Outbox, Transport};
+use crate::net::{Message, MessageError};
 use crate::prediction::{Callback, PredictionKey, UnknownKey};
 use crate::presentation::{Changes, Event, Presenter, Registrar};
-use crate::protocol::{Encoded, INPUT_LIMIT, Message, MessageError, Seat, Up, Welcome};
+use crate::protocol::{Encoded, INPUT_LIMIT, Seat, Up, Welcome};
 use crate::tick::{Moment, Tick};
 use crate::world::{Game, Rules};
 
@@ -145,6 +146,7 @@ impl<G: Game> Client<G> {
 
     /// [`handle`](Self::handle)s all that `transport` has.
     pub fn receive(&mut self, transport: &mut (impl Transport + ?Sized)) {
+        transport.set_timeout(self.config.timeout);
         net::drain(transport, |event| self.handle(event));
     }
 
@@ -212,7 +214,7 @@ impl<G: Game> Client<G> {
 
     /// A handle with which a callback can register more callbacks while it runs.
     pub fn registrar(&self) -> Registrar<G> {
-        Registrar(self.presenter.ledger.inbox())
+        Registrar(self.presenter.ledger.queue())
     }
 
     /// The next event.

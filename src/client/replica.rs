@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::actor::Actor;
+use crate::actor::{Actor, Knowledge, Notes};
 use crate::id::{ActorId, PlayerId};
 use crate::net::Disconnect;
 use crate::protocol::{BASES_KEPT, Base, Departure, Encoded, Entries, Update};
@@ -143,7 +143,7 @@ impl<G: Game> Replica<G> {
                 Some(slot) => self.world.copy_at(slot),
                 None => self.world.fresh(rules.defs(), id, G::Body::default()),
             });
-            copy.notes = Default::default();
+            copy.notes = Notes { knowledge: Knowledge::Owners, ..Notes::default() };
             encoded.read_into(copy, held.unwrap_or(&self.blank))?;
             if copy.attributes.len() != rules.defs().attributes.len() {
                 return Err(Disconnect::malformed("an actor has the wrong number of attributes"));

@@ -38,9 +38,23 @@ pub struct EffectSpec {
     pub(crate) amounts: SmallVec<[(AmountId, f32); 2]>,
     pub(crate) captured: SmallVec<[(Capture, f32); 4]>,
     pub(crate) impact: Option<Impact>,
+    #[serde(default = "one_stack")]
+    pub(crate) stacks: u16,
+}
+
+fn one_stack() -> u16 {
+    1
 }
 
 impl EffectSpec {
+    /// Applies this many stacks at once, up to the effect's limit. The default and the least is 1.
+    ///
+    /// An instant effect runs once, as that many stacks. A lasting one with no stacking has a limit of 1.
+    pub fn with_stacks(mut self, stacks: u16) -> Self {
+        self.stacks = stacks.max(1);
+        self
+    }
+
     /// Sets the level. The default is that of the running ability, or 1.
     pub fn with_level(mut self, level: u16) -> Self {
         self.level = level;
@@ -138,6 +152,8 @@ pub(crate) struct Change {
 pub struct Outcome {
     pub(crate) status: Status,
     pub(crate) handle: Option<EffectHandle>,
+    /// It is zero for an application that only refreshed a full stack.
+    pub(crate) stacks_added: u16,
     pub(crate) changes: SmallVec<[Change; 6]>,
 }
 
@@ -166,6 +182,6 @@ impl Outcome {
 
 impl From<Status> for Outcome {
     fn from(status: Status) -> Self {
-        Self { status, handle: None, changes: SmallVec::new() }
+        Self { status, handle: None, stacks_added: 0, changes: SmallVec::new() }
     }
 }

@@ -183,7 +183,7 @@ impl<G: MeshGame> Mesh<G> {
         let (world, issued) = playing.ok_or(Refusal::NotPredicting)?;
         let mut issued = world.issue(self.player(), issued + 1, Lag::default(), command)?;
         let (parent, mut bytes) = (issued.awaits, Vec::new());
-        self.presenter.forget_settled_parent(&mut issued);
+        self.presenter.forget_settled_parent(&mut issued, world);
         codec::put(&(&self.commands, &issued), &mut bytes);
         // A later stamp may take a few bytes more in each.
         if self.commands.len() >= COMMANDS_PER_TICK / 2 || bytes.len() + 8 * COMMANDS_PER_TICK / 2 > COMMAND_BYTES {

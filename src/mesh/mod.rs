@@ -153,7 +153,7 @@ impl<G: MeshGame> Mesh<G> {
 
     /// A handle with which a callback can register more callbacks while it runs.
     pub fn registrar(&self) -> Registrar<G> {
-        Registrar(self.presenter.ledger.inbox())
+        Registrar(self.presenter.ledger.queue())
     }
 
     /// The next event.

@@ -62,6 +62,10 @@ impl Disconnect {
         Self::Malformed(cause.to_string())
     }
 
+    pub(crate) fn too_large(bytes: usize) -> Self {
+        Self::malformed(format_args!("{bytes} bytes is too large for its channel"))
+    }
+
     /// `text`, cut to a length that any message can carry.
     pub(crate) fn brief(text: &str) -> String {
         text[..text.floor_char_boundary(1024)].to_owned()

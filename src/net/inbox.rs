@@ -1,20 +1,23 @@
 //! What has arrived on one connection, and waits for the next update.
+//!
+//! Nothing is decoded here, so a flood costs next to nothing. Once the connection has ended it takes no more.
 
 use std::collections::VecDeque;
 
 use super::{Channel, Disconnect, MAX_DATAGRAM, MAX_RELIABLE};
 
+/// Holds up to `DATAGRAMS` datagrams. All that is unacknowledged is sent again, so only the newest matter.
 #[derive(Debug, Default)]
-pub(crate) struct Inbox {
+pub(crate) struct Inbox<const DATAGRAMS: usize = 64> {
     reliable: Vec<Vec<u8>>,
     reliable_bytes: usize,
     pub(crate) datagrams: VecDeque<Vec<u8>>,
+    /// How many datagrams were pushed out unread.
+    pub(crate) dropped: u64,
     pub(crate) ended: Option<Disconnect>,
 }
 
-impl Inbox {
-    /// All that is unacknowledged is sent again, so after a freeze only the newest matter.
-    const DATAGRAMS: usize = 64;
+impl<const DATAGRAMS: usize> Inbox<DATAGRAMS> {
     const RELIABLE_BYTES: usize = 4 * MAX_RELIABLE;
     /// What a queued message costs beside its bytes.
     const OVERHEAD: usize = 64;
@@ -28,22 +31,29 @@ impl Inbox {
         std::mem::take(&mut self.reliable)
     }
 
+    /// Ends the connection, unless it has ended for another reason.
+    pub(crate) fn end(&mut self, reason: Disconnect) {
+        self.ended.get_or_insert(reason);
+    }
+
     pub(crate) fn accept(&mut self, channel: Channel, bytes: Vec<u8>) {
         match channel {
             _ if self.ended.is_some() => {}
             Channel::Datagram if bytes.len() <= MAX_DATAGRAM => {
-                self.datagrams.drain(..self.datagrams.len().saturating_sub(Self::DATAGRAMS - 1));
+                if self.datagrams.len() == DATAGRAMS {
+                    self.datagrams.pop_front();
+                    self.dropped += 1;
+                }
                 self.datagrams.push_back(bytes);
             }
             Channel::Reliable if bytes.len() <= MAX_RELIABLE => {
                 self.reliable_bytes += bytes.len() + Self::OVERHEAD;
                 self.reliable.push(bytes);
-                self.ended = (self.reliable_bytes > Self::RELIABLE_BYTES).then_some(Disconnect::Overloaded);
+                if self.reliable_bytes > Self::RELIABLE_BYTES {
+                    self.end(Disconnect::Overloaded);
+                }
             }
-            _ => {
-                self.ended =
-                    Some(Disconnect::malformed(format_args!("{} bytes is too large for its channel", bytes.len())))
-            }
+            _ => self.end(Disconnect::too_large(bytes.len())),
         }
     }
 }

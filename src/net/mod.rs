@@ -3,14 +3,19 @@
 mod disconnect;
 mod greeting;
 mod inbox;
+mod message;
 mod outbox;
 
 use std::fmt;
+use std::time::Duration;
 
 pub use disconnect::Disconnect;
 pub(crate) use greeting::{greeting, read_greeting};
 pub(crate) use inbox::Inbox;
+pub(crate) use message::MessageAllowance;
+pub use message::{Message, MessageError};
 pub(crate) use outbox::Outbox;
+pub use outbox::Outgoing;
 
 /// The largest datagram that precast sends. It fits the smallest that QUIC allows.
 pub const MAX_DATAGRAM: usize = 1150;
@@ -81,6 +86,12 @@ pub trait Transport {
 
     /// Ends a connection, after trying to deliver the reliable messages already sent on it.
     fn close(&mut self, connection: ConnectionId);
+
+    /// Says how long the game puts up with silence. A transport that has a timeout of its own should not give up
+    /// sooner. Each `receive` calls it, and by default it does nothing.
+    fn set_timeout(&mut self, timeout: Duration) {
+        let _ = timeout;
+    }
 }
 
 impl<T: Transport + ?Sized> Transport for Box<T> {
@@ -94,6 +105,10 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn close(&mut self, connection: ConnectionId) {
         (**self).close(connection);
+    }
+
+    fn set_timeout(&mut self, timeout: Duration) {
+        (**self).set_timeout(timeout);
     }
 }
 

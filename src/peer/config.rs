@@ -124,7 +124,7 @@ pub(crate) struct Terms {
     pub(super) rate: TickRate,
     pub(super) acceptance: u64,
     pub(crate) grace: u64,
-    pub(super) timeout: Duration,
+    pub(crate) timeout: Duration,
     pub(super) fingerprint: u64,
 }
 

@@ -155,6 +155,7 @@ impl<S: Simulation> Peer<S> {
 
     /// [`handle`](Self::handle)s all that `transport` has.
     pub fn receive(&mut self, transport: &mut (impl Transport + ?Sized)) {
+        transport.set_timeout(self.terms.timeout);
         net::drain(transport, |event| self.handle(event));
     }
 

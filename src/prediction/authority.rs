@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{KeyId, Ordinals, Recent, Rejection, Ticket, Window, window};
+use super::{ConfirmedKeys, KeyId, Ordinals, Rejection, Ticket, Window, window};
+use crate::tick::Tick;
 
 /// The verdicts for one outermost window and those inside it, parent first. Send it to the client.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +24,7 @@ impl<R> Report<R> {
 /// Give it each ticket once and in the order issued, as a reliable channel does.
 #[derive(Debug, Default)]
 pub struct Authority {
-    confirmed: Recent<KeyId, ()>,
+    confirmed: ConfirmedKeys,
 }
 
 impl Authority {
@@ -41,14 +42,15 @@ impl Authority {
         state: &mut S,
         body: impl FnOnce(&mut Window<'_, S, V, R>) -> Result<(), R>,
     ) -> Report<R> {
-        if ticket.awaits.is_some_and(|parent| self.confirmed.get(parent).is_none()) {
+        if !self.confirmed.admits(ticket.awaits) {
             return Report { verdicts: vec![(ticket.key.current(), Some(Rejection::ParentRejected))] };
         }
         let mut opened = Vec::new();
         let _in_opened = window::run((ticket.key, None), state, &mut opened, &mut Ordinals::default(), body);
         let verdicts = opened.into_iter().map(|window| {
             if window.refusal.is_none() {
-                self.confirmed.insert(window.key.current(), ());
+                // There are no ticks here, so keys are let go only by their number.
+                self.confirmed.add(window.key.current(), Tick::ZERO);
             }
             (window.key.current(), window.refusal.map(Rejection::Refused))
         });

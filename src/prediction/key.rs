@@ -32,6 +32,10 @@ impl KeyId {
         self.serial & DERIVED != 0
     }
 
+    pub(crate) fn origin(self) -> Origin {
+        self.origin
+    }
+
     /// The seed for the ids of all that happens under this key.
     pub(crate) fn cause(self) -> u64 {
         mix([self.origin.0, self.serial])

@@ -1,9 +1,15 @@
 //! The keys that wait for a verdict, and the callbacks that wait on them.
+//!
+//! A key is settled once, since settling removes its entry. A parent is confirmed before its dependents, and is
+//! rejected after them. A callback is only queued by a verdict, and runs in [`Ledger::dispatch`].
 
 use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use slotmap::{SlotMap, new_key_type};
+
+use super::past::PastKeys;
 use super::{KeyId, PredictionKey, Recent, Verdict};
 
 /// A type that callbacks may touch, for any lifetime that it borrows with.
@@ -38,53 +44,70 @@ pub(crate) enum Standing<'a, R> {
     Unknown,
 }
 
+new_key_type! {
+    /// A pending key's entry. It goes stale when the key is settled, so links between entries need no clean-up.
+    struct EntryId;
+}
+
 struct Entry<V: Views, R> {
     key: PredictionKey,
     parent: Option<KeyId>,
+    parent_entry: Option<EntryId>,
+    /// Counts up as keys are opened.
     order: u64,
-    dependents: Vec<KeyId>,
+    dependents: Vec<EntryId>,
     callbacks: Vec<Callback<V, R>>,
     /// Its confirmation overtook its parent's.
     awaits_parent: bool,
 }
 
-type Letters<V, R> = Mutex<Vec<(PredictionKey, Callback<V, R>)>>;
+enum Settlement<'a, R> {
+    Confirmed,
+    Rejected(&'a R),
+    RejectedWithParent(&'a R),
+}
+
+type Posted<V, R> = Mutex<Vec<(PredictionKey, Callback<V, R>)>>;
 
 /// Lets a callback register more while the ledger is borrowed. It is weak, because callbacks hold it.
-pub(crate) struct Inbox<V: Views, R>(Weak<Letters<V, R>>);
+pub(crate) struct CallbackQueue<V: Views, R>(Weak<Posted<V, R>>);
 
-impl<V: Views, R> Inbox<V, R> {
+impl<V: Views, R> CallbackQueue<V, R> {
     pub(crate) fn post(&self, key: PredictionKey, callback: Callback<V, R>) {
-        if let Some(letters) = self.0.upgrade() {
-            letters.lock().unwrap_or_else(PoisonError::into_inner).push((key, callback));
+        if let Some(posted) = self.0.upgrade() {
+            posted.lock().unwrap_or_else(PoisonError::into_inner).push((key, callback));
         }
     }
 }
 
-impl<V: Views, R> Clone for Inbox<V, R> {
+impl<V: Views, R> Clone for CallbackQueue<V, R> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
 pub(crate) struct Ledger<V: Views, R> {
-    pending: BTreeMap<KeyId, Entry<V, R>>,
+    entries: SlotMap<EntryId, Entry<V, R>>,
+    pending: BTreeMap<KeyId, EntryId>,
+    past: PastKeys,
     settled: Recent<KeyId, Option<R>>,
     opened: u64,
     due: VecDeque<(Callback<V, R>, Option<R>)>,
     verdicts: VecDeque<Verdict<R>>,
-    inbox: Arc<Letters<V, R>>,
+    queue: Arc<Posted<V, R>>,
 }
 
 impl<V: Views, R: Clone> Ledger<V, R> {
     pub(crate) fn new() -> Self {
         Self {
+            entries: SlotMap::with_key(),
             pending: BTreeMap::new(),
+            past: PastKeys::default(),
             settled: Recent::default(),
             opened: 0,
             due: VecDeque::new(),
             verdicts: VecDeque::new(),
-            inbox: Arc::default(),
+            queue: Arc::default(),
         }
     }
 
@@ -103,8 +126,19 @@ impl<V: Views, R: Clone> Ledger<V, R> {
         self.pending.len()
     }
 
-    pub(crate) fn dependents(&self, key: KeyId) -> &[KeyId] {
-        self.pending.get(&key).map_or(&[], |entry| &entry.dependents)
+    /// Whether `key` is settled and is sure to have been confirmed, however long ago.
+    pub(crate) fn is_confirmed(&self, key: KeyId) -> bool {
+        match self.standing(key) {
+            Standing::Confirmed => true,
+            Standing::Pending | Standing::Rejected(_) => false,
+            Standing::Unknown => self.past.stands(key),
+        }
+    }
+
+    /// The pending keys that depend directly on `key`, oldest first.
+    pub(crate) fn dependents(&self, key: KeyId) -> impl Iterator<Item = KeyId> {
+        let dependents = self.pending.get(&key).into_iter().flat_map(|id| &self.entries[*id].dependents);
+        dependents.filter_map(|id| Some(self.entries.get(*id)?.key.current()))
     }
 
     /// Starts waiting for `key`. Returns false if it is known already.
@@ -112,67 +146,89 @@ impl<V: Views, R: Clone> Ledger<V, R> {
         if !matches!(self.standing(key.current()), Standing::Unknown) {
             return false;
         }
-        if let Some(parent) = parent.and_then(|parent| self.pending.get_mut(&parent)) {
-            parent.dependents.push(key.current());
-        }
         self.opened += 1;
-        let (dependents, callbacks) = (Vec::new(), Vec::new());
-        let entry = Entry { key, parent, order: self.opened, dependents, callbacks, awaits_parent: false };
-        self.pending.insert(key.current(), entry);
+        let parent_entry = parent.and_then(|parent| self.pending.get(&parent).copied());
+        let id = self.entries.insert(Entry {
+            key,
+            parent,
+            parent_entry,
+            order: self.opened,
+            dependents: Vec::new(),
+            callbacks: Vec::new(),
+            awaits_parent: false,
+        });
+        if let Some(parent) = parent_entry {
+            self.entries[parent].dependents.push(id);
+        }
+        self.pending.insert(key.current(), id);
+        self.past.note_opened(key.current());
         true
     }
 
+    /// Confirms `key` once its parent is, and then the dependents that were waiting for it.
     pub(crate) fn confirm(&mut self, key: KeyId) {
-        let mut ready = VecDeque::from([key]);
-        while let Some(key) = ready.pop_front() {
-            let Some(parent) = self.pending.get(&key).map(|entry| entry.parent) else { continue };
-            if parent.is_some_and(|parent| self.pending.contains_key(&parent)) {
-                self.pending.entry(key).and_modify(|entry| entry.awaits_parent = true);
+        let mut ready = VecDeque::from_iter(self.pending.get(&key).copied());
+        while let Some(id) = ready.pop_front() {
+            let entry = &self.entries[id];
+            if entry.parent_entry.is_some_and(|parent| self.entries.contains_key(parent)) {
+                self.entries[id].awaits_parent = true;
                 continue;
             }
-            let waiting = |dependent: &&KeyId| self.pending.get(dependent).is_some_and(|entry| entry.awaits_parent);
-            ready.extend(self.dependents(key).iter().filter(waiting));
-            self.settle(key, None, false);
+            let is_waiting = |dependent: &&EntryId| self.entries.get(**dependent).is_some_and(|it| it.awaits_parent);
+            ready.extend(entry.dependents.iter().filter(is_waiting));
+            self.settle(id, Settlement::Confirmed);
         }
     }
 
     /// Rejects `key`'s dependents, newest first, and then `key`.
     pub(crate) fn reject(&mut self, key: KeyId, reason: &R) {
+        let Some(&root) = self.pending.get(&key) else { return };
         let mut fallen = Vec::new();
-        let mut unvisited = vec![key];
-        while let Some(next) = unvisited.pop() {
-            if let Some(entry) = self.pending.get(&next) {
-                fallen.push((entry.order, next));
+        let mut unvisited = self.entries[root].dependents.clone();
+        while let Some(id) = unvisited.pop() {
+            if let Some(entry) = self.entries.get(id) {
+                fallen.push((entry.order, id));
                 unvisited.extend(&entry.dependents);
             }
         }
         fallen.sort_unstable();
-        for (_, next) in fallen.into_iter().rev() {
-            self.settle(next, Some(reason.clone()), next != key);
+        for (_, id) in fallen.into_iter().rev() {
+            self.settle(id, Settlement::RejectedWithParent(reason));
         }
+        self.settle(root, Settlement::Rejected(reason));
     }
 
     /// Rejects every pending key, newest first.
     pub(crate) fn reject_all(&mut self, reason: &R) {
-        let mut all: Vec<_> = self.pending.iter().map(|(key, entry)| (entry.order, *key)).collect();
+        let mut all: Vec<_> = self.entries.iter().map(|(id, entry)| (entry.order, id)).collect();
         all.sort_unstable();
-        for (_, key) in all.into_iter().rev() {
-            self.settle(key, Some(reason.clone()), false);
+        for (_, id) in all.into_iter().rev() {
+            self.settle(id, Settlement::Rejected(reason));
         }
     }
 
-    fn settle(&mut self, key: KeyId, rejection: Option<R>, inherited: bool) {
-        let Some(entry) = self.pending.remove(&key) else { return };
-        self.due.extend(entry.callbacks.into_iter().map(|callback| (callback, rejection.clone())));
+    fn settle(&mut self, id: EntryId, settlement: Settlement<'_, R>) {
+        let Some(entry) = self.entries.remove(id) else { return };
+        let key = entry.key.current();
+        let inherited = matches!(settlement, Settlement::RejectedWithParent(_));
+        let rejection = match settlement {
+            Settlement::Confirmed => None,
+            Settlement::Rejected(reason) | Settlement::RejectedWithParent(reason) => Some(reason.clone()),
+        };
+        self.pending.remove(&key);
+        if rejection.is_some() {
+            self.past.note_rejected(key);
+        }
         self.settled.insert(key, rejection.clone());
+        self.due.extend(entry.callbacks.into_iter().map(|callback| (callback, rejection.clone())));
         self.verdicts.push_back(Verdict { key: entry.key, parent: entry.parent, rejection, inherited });
     }
 
     pub(crate) fn register(&mut self, key: PredictionKey, callback: Callback<V, R>) -> Result<(), UnknownKey> {
         if matches!(callback, Callback::Now(_)) {
             self.register_confirmed(callback);
-        } else if let Some(entry) = self.pending.get_mut(&key.current()) {
-            entry.callbacks.push(callback);
+        } else if let Some(id) = self.pending.get(&key.current()) {
+            self.entries[*id].callbacks.push(callback);
         } else {
             let rejection = self.settled.get(key.current()).ok_or(UnknownKey { key })?;
             self.due.push_back((callback, rejection.clone()));
@@ -185,8 +241,8 @@ impl<V: Views, R: Clone> Ledger<V, R> {
         self.due.push_back((callback, None));
     }
 
-    pub(crate) fn inbox(&self) -> Inbox<V, R> {
-        Inbox(Arc::downgrade(&self.inbox))
+    pub(crate) fn queue(&self) -> CallbackQueue<V, R> {
+        CallbackQueue(Arc::downgrade(&self.queue))
     }
 
     /// Calls every callback whose verdict has come, and then those that they register.
@@ -195,7 +251,7 @@ impl<V: Views, R: Clone> Ledger<V, R> {
     pub(crate) fn dispatch(&mut self, view: &mut V::View<'_>) {
         const ROUNDS: usize = 64;
         for _ in 0..ROUNDS {
-            let posted = mem::take(&mut *self.inbox.lock().unwrap_or_else(PoisonError::into_inner));
+            let posted = mem::take(&mut *self.queue.lock().unwrap_or_else(PoisonError::into_inner));
             for (key, callback) in posted {
                 if let Err(error) = self.register(key, callback) {
                     tracing::warn!(%error, "a callback was dropped");

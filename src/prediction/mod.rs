@@ -1,8 +1,10 @@
 //! Keys, windows, verdicts and callbacks.
 //!
-//! The ability system is built on these, and they also work alone, for anything that a client does
-//! at once and a server may refuse. A [`Predictor`] opens windows on the client. An [`Authority`]
-//! opens the same windows on the server and answers with a [`Report`].
+//! They work alone, for anything that a client does at once and a server may refuse. A [`Predictor`] opens
+//! windows on the client. An [`Authority`] opens the same windows on the server and answers with a [`Report`].
+//!
+//! The ability system shares their code for deriving keys, settling chains, calling callbacks and turning away the
+//! dependents of a rejected key. Its windows undo a world from a journal, where a [`Window`] keeps a clone.
 //!
 //! ```
 //! use precast::prediction::{Authority, Predictor, Rejection, Window};
@@ -23,18 +25,21 @@
 //! ```
 
 mod authority;
+mod confirmed;
 mod key;
 mod ledger;
+mod past;
 mod predictor;
 mod recent;
 mod verdict;
 mod window;
 
 pub use authority::{Authority, Report};
+pub(crate) use confirmed::ConfirmedKeys;
 pub use key::{KeyId, PredictionKey};
 pub(crate) use key::{Ordinals, Origin};
 pub use ledger::UnknownKey;
-pub(crate) use ledger::{Callback, Inbox, Ledger, Standing, Views};
+pub(crate) use ledger::{Callback, CallbackQueue, Ledger, Standing, Views};
 pub use predictor::{Predictor, Registrar, Ticket};
 pub(crate) use recent::Recent;
 pub use verdict::{Rejection, Verdict};

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::window::{self, Unborrowed};
 use super::{
-    Callback, Inbox, KeyId, Ledger, Ordinals, Origin, PredictionKey, Rejection, Report, Standing, UnknownKey, Verdict,
-    Window,
+    Callback, CallbackQueue, KeyId, Ledger, Ordinals, Origin, PredictionKey, Rejection, Report, Standing, UnknownKey,
+    Verdict, Window,
 };
 
 /// What the client sends with a request, so that the server can adopt its key.
@@ -114,7 +114,7 @@ impl<V: ?Sized, R: Clone> Predictor<V, R> {
 
     /// A handle with which a callback can register more callbacks while it runs.
     pub fn registrar(&self) -> Registrar<V, R> {
-        Registrar(self.ledger.inbox())
+        Registrar(self.ledger.queue())
     }
 
     /// Takes the server's answer for one outermost window. Reports may repeat, and may come in any order.
@@ -125,7 +125,7 @@ impl<V: ?Sized, R: Clone> Predictor<V, R> {
                 continue;
             }
             let reported = |dependent: &KeyId| report.verdicts.iter().any(|verdict| verdict.0 == *dependent);
-            let dependents = self.ledger.dependents(*key).iter().copied();
+            let dependents = self.ledger.dependents(*key);
             let never_ran: Vec<_> = dependents.filter(|key| key.is_derived() && !reported(key)).collect();
             self.ledger.confirm(*key);
             for dependent in never_ran.into_iter().rev() {
@@ -174,7 +174,7 @@ impl<V: ?Sized, R: Clone> fmt::Debug for Predictor<V, R> {
 }
 
 /// Registers callbacks on a [`Predictor`] without borrowing it. A callback for an unknown key is dropped.
-pub struct Registrar<V: ?Sized + 'static, R>(Inbox<Unborrowed<V>, Rejection<R>>);
+pub struct Registrar<V: ?Sized + 'static, R>(CallbackQueue<Unborrowed<V>, Rejection<R>>);
 
 impl<V: ?Sized, R> Registrar<V, R> {
     /// See [`Predictor::on_confirm`].

@@ -2,26 +2,26 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-/// Remembers the last [`Recent::CAPACITY`] entries.
+/// Remembers the last `CAPACITY` entries.
 #[derive(Debug)]
-pub(crate) struct Recent<K, V> {
+pub(crate) struct Recent<K, V, const CAPACITY: usize = 1024> {
     order: VecDeque<K>,
     values: BTreeMap<K, V>,
 }
 
-impl<K: Copy + Ord, V> Recent<K, V> {
-    pub(crate) const CAPACITY: usize = 1024;
-
-    pub(crate) fn insert(&mut self, key: K, value: V) {
+impl<K: Copy + Ord, V, const CAPACITY: usize> Recent<K, V, CAPACITY> {
+    /// Returns the key that was let go to make room, if any.
+    pub(crate) fn insert(&mut self, key: K, value: V) -> Option<K> {
         if self.values.insert(key, value).is_some() {
-            return;
+            return None;
         }
-        if self.order.len() == Self::CAPACITY
-            && let Some(oldest) = self.order.pop_front()
-        {
+        let is_full = self.order.len() == CAPACITY;
+        let oldest = self.order.pop_front_if(|_| is_full);
+        if let Some(oldest) = oldest {
             self.values.remove(&oldest);
         }
         self.order.push_back(key);
+        oldest
     }
 
     pub(crate) fn get(&self, key: K) -> Option<&V> {
@@ -29,7 +29,7 @@ impl<K: Copy + Ord, V> Recent<K, V> {
     }
 }
 
-impl<K, V> Default for Recent<K, V> {
+impl<K, V, const CAPACITY: usize> Default for Recent<K, V, CAPACITY> {
     fn default() -> Self {
         Self { order: VecDeque::new(), values: BTreeMap::new() }
     }

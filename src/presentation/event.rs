@@ -6,10 +6,9 @@ use crate::cue::{Cue, CueInstance};
 use crate::id::{
     AbilityId, ActivationId, ActorId, AttributeId, EffectHandle, EffectId, Erased, LastingCueId, PlayerId, TagId,
 };
-use crate::net::Disconnect;
+use crate::net::{Disconnect, Message};
 use crate::peer::PeerEvent;
 use crate::prediction::{KeyId, PredictionKey, Verdict};
-use crate::protocol::Message;
 use crate::tick::Tick;
 use crate::world::Fault;
 

@@ -20,7 +20,7 @@ use crate::ability::{Issued, Refusal};
 use crate::cue::{Cue, CueInstance};
 use crate::prediction::{KeyId, Ledger, Recent, Standing};
 use crate::tick::Tick;
-use crate::world::{Fault, Game, Gate, Machine, Record, ViewsOf, WindowRecord, World};
+use crate::world::{Disclosure, Fault, Game, Gate, Machine, Record, ViewsOf, WindowRecord, World};
 
 /// A key or cue that was predicted and is not settled.
 #[derive(Clone, Copy, Debug)]
@@ -70,15 +70,19 @@ impl<G: Game> Presenter<G> {
     pub(crate) fn stands(&self, key: KeyId) -> bool {
         match self.ledger.standing(key) {
             Standing::Pending => self.keys.get(&key).is_some_and(|guess| guess.live),
-            standing => !matches!(standing, Standing::Rejected(_)),
+            _ => self.ledger.is_confirmed(key),
         }
     }
 
-    /// Whoever rules on `command` then need not remember a parent that was confirmed long ago.
-    pub(crate) fn forget_settled_parent(&self, command: &mut Issued) {
-        command
-            .awaits
-            .take_if(|parent| matches!(self.ledger.standing(*parent), Standing::Confirmed | Standing::Unknown));
+    /// Drops `command`'s parent if that is known to stand, so that whoever rules on it need not remember old keys.
+    pub(crate) fn forget_settled_parent(&self, command: &mut Issued, world: &World<G::Body>) {
+        // A key that an activation runs under, and that was never predicted here, came with the true state.
+        let activations = world.get(command.actor).into_iter().flat_map(|actor| &actor.activations);
+        let mut running = activations.flat_map(|activation| [activation.key, activation.first_key]);
+        command.awaits.take_if(|parent| {
+            let is_unknown = self.ledger.standing(*parent) == Standing::Unknown;
+            self.ledger.is_confirmed(*parent) || (is_unknown && running.any(|key| key.current() == *parent))
+        });
     }
 
     /// Takes everything from `tick` on out of the prediction, ahead of a replay. It settles nothing.
@@ -92,7 +96,9 @@ impl<G: Game> Presenter<G> {
     pub(crate) fn absorb(&mut self, records: &mut Vec<Record<G>>, tick: Tick, hear: impl Fn(Cue) -> Option<Cue>) {
         for record in records.drain(..) {
             match record {
-                Record::Window(window) if window.refusal.is_none() => self.predict_key(window, tick),
+                Record::Window(window) if window.refusal.is_none() && window.disclosure != Disclosure::Nothing => {
+                    self.predict_key(window, tick)
+                }
                 Record::Cue { cue, key, gate } => {
                     let Some(cue) = hear(cue).filter(|cue| self.cancelled.get(cue.instance).is_none()) else {
                         continue;

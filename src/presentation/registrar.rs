@@ -3,13 +3,13 @@
 use std::fmt;
 
 use crate::ability::Refusal;
-use crate::prediction::{Callback, Inbox, PredictionKey};
+use crate::prediction::{Callback, CallbackQueue, PredictionKey};
 use crate::world::{Game, ViewsOf};
 
 /// Registers callbacks without borrowing the client, so that a callback can register more while it runs.
 ///
 /// A callback for a key that is unknown is dropped.
-pub struct Registrar<G: Game>(pub(crate) Inbox<ViewsOf<G>, Refusal>);
+pub struct Registrar<G: Game>(pub(crate) CallbackQueue<ViewsOf<G>, Refusal>);
 
 impl<G: Game> Registrar<G> {
     /// Calls `callback` if `key` is confirmed, or just was.

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Message, Seat};
+use super::Seat;
 use crate::ability::{Issued, Refusal};
 use crate::codec::Payload;
 use crate::cue::Cue;
 use crate::id::ActorId;
-use crate::net::Disconnect;
+use crate::net::{Disconnect, Message};
 use crate::prediction::{KeyId, Origin};
 use crate::tick::{Lag, Moment, Tick};
 

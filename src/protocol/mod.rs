@@ -2,15 +2,15 @@
 
 mod delta;
 mod message;
+mod seat;
 mod sections;
-mod session;
 
 pub(crate) use delta::{Base, Entries, number_len, write_changes, write_head};
 pub(crate) use message::{
     Departure, Down, Echo, Hello, INPUT_LIMIT, InputFrame, Notice, Report, Ruling, Up, Update, Welcome,
 };
+pub use seat::Seat;
 pub(crate) use sections::Encoded;
-pub use session::{Message, MessageError, Seat};
 
 /// A base is used only while fewer than this many updates have carried its actor since. A client keeps that many.
 pub(crate) const BASES_KEPT: usize = 128;

@@ -6,9 +6,8 @@ use std::time::Duration;
 use crate::ability::Refusal;
 use crate::cue::Cue;
 use crate::id::{AbilityId, Erased, PlayerId};
-use crate::net::{ConnectionId, Disconnect};
+use crate::net::{ConnectionId, Disconnect, Message};
 use crate::prediction::Verdict;
-use crate::protocol::Message;
 use crate::world::Fault;
 
 /// Something for the server's game to act on. Poll them all after each update.

@@ -24,15 +24,18 @@ use crate::actor::ActorRef;
 use crate::codec::{self, Data, mix};
 use crate::id::{ActorId, PlayerId};
 use crate::net::{self, Channel, ConnectionId, Disconnect, Outbox, Transport};
+use crate::net::{Message, MessageError};
 use crate::prediction::{Origin, PredictionKey};
-use crate::protocol::{Down, Message, MessageError};
+use crate::protocol::Down;
 use crate::queue::Queue;
 use crate::rewind::{Clamp, History};
 use crate::tick::{Moment, Tick};
 use crate::world::{Cx, Game, Rules, Spawn, Work, World};
 
-/// The most time that one update makes up for. A server that is further behind lets the rest go.
-const CATCH_UP: Duration = Duration::from_millis(250);
+/// The most ticks that one update makes up for. A server that is further behind lets the rest go.
+pub(crate) fn catch_up_ticks(rate: crate::tick::TickRate) -> u64 {
+    rate.ticks(Duration::from_millis(250)).max(1)
+}
 
 /// One match: the true world, and the players who are connected to it.
 ///
@@ -93,6 +96,7 @@ impl<G: Game> Server<G> {
 
     /// [`handle`](Self::handle)s all that `transport` has.
     pub fn receive(&mut self, transport: &mut (impl Transport + ?Sized)) {
+        transport.set_timeout(self.config.timeout);
         net::drain(transport, |event| self.handle(event));
     }
 
@@ -111,7 +115,7 @@ impl<G: Game> Server<G> {
         self.now += elapsed;
         let (since, start) = *self.epoch.get_or_insert((self.now, before.into()));
         let mut moment = start.plus(rate.parts(self.now - since));
-        let furthest = before + rate.ticks(CATCH_UP).max(1);
+        let furthest = before + catch_up_ticks(rate);
         if moment.tick() > furthest {
             tracing::warn!(ticks = moment.tick().since(furthest), "the server is behind, and lets time go");
             moment = furthest.into();

@@ -126,15 +126,26 @@ impl<G: Game> Server<G> {
         value
     }
 
-    fn rule(&mut self, WindowRecord { key, parent, player, ability, refusal, .. }: WindowRecord, tick: Tick) {
+    fn rule(
+        &mut self,
+        WindowRecord { key, parent, player, ability, refusal, disclosure, .. }: WindowRecord,
+        tick: Tick,
+    ) {
         let Some(index) = player.and_then(|player| self.session_index(player)) else { return };
         let session = &mut self.sessions[index];
         tracing::debug!(player = %session.player, %key, %tick, rejection = ?refusal, "verdict");
         match refusal {
             Some(refusal) => *session.stats.rejections.entry(refusal.label()).or_default() += 1,
-            None => session.confirmed.insert(key.current(), ()),
+            None => _ = session.confirmed.insert(key.current(), ()),
         }
-        session.feed.verdicts.push(Notice { tick, what: Ruling { key: key.current(), refusal } });
+        if disclosure != crate::world::Disclosure::Nothing {
+            let refusal = if disclosure == crate::world::Disclosure::Whole {
+                refusal
+            } else {
+                Some(crate::ability::Refusal::Withheld)
+            };
+            session.feed.verdicts.push(Notice { tick, what: Ruling { key: key.current(), refusal } });
+        }
         let verdict = Verdict { key, parent, rejection: refusal, inherited: false };
         self.events.offer(ServerEvent::Verdict { player: session.player, ability, verdict });
     }

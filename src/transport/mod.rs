@@ -14,4 +14,4 @@ pub use memory::Memory;
 pub(crate) use pipe::Pipe;
 pub use simulated::Simulated;
 
-pub use crate::net::{Channel, ConnectionId, MAX_DATAGRAM, MAX_RELIABLE, NetEvent, Transport};
+pub use crate::net::{Channel, ConnectionId, MAX_DATAGRAM, MAX_RELIABLE, NetEvent, Outgoing, Transport};

@@ -90,4 +90,8 @@ impl<T: Transport> Transport for Simulated<T> {
     fn close(&mut self, connection: ConnectionId) {
         self.put(0, NetEvent::Disconnected(connection, String::new()));
     }
+
+    fn set_timeout(&mut self, timeout: Duration) {
+        self.inner.set_timeout(timeout);
+    }
 }

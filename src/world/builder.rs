@@ -82,7 +82,7 @@ impl<G: Game> RulesBuilder<G> {
         let mut parent = None;
         for end in name.match_indices('.').map(|dot| dot.0).chain([name.len()]) {
             let (tags, name) = (&mut self.defs.tags, &name[..end]);
-            let def = TagDef { parent, audience: Audience::Everyone };
+            let def = TagDef { parent, audience: Audience::Everyone, may_be_hidden: false };
             parent =
                 Some(TagId(tags.find(name).unwrap_or_else(|| register(tags, &mut self.mistakes, "tag", name, def))));
         }

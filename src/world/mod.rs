@@ -22,7 +22,7 @@ pub use fault::Fault;
 pub use game::{Game, Viewer};
 pub(crate) use game::{GameCallback, ViewsOf};
 pub(crate) use host::{Host, Machine, Queries};
-pub(crate) use record::{Gate, Record, WindowRecord};
+pub(crate) use record::{Disclosure, Gate, Record, WindowRecord};
 pub use rules::{Named, Rules};
 pub use spawn::Spawn;
 pub(crate) use state::World;

@@ -1,5 +1,7 @@
 //! What a step did outside the state, for its host to act on.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Game, GameCallback, World};
 use crate::ability::Refusal;
 use crate::codec::Difference;
@@ -47,6 +49,17 @@ pub(crate) struct WindowRecord {
     pub(crate) player: Option<PlayerId>,
     pub(crate) ability: Option<AbilityId<Erased>>,
     pub(crate) refusal: Option<Refusal>,
+    pub(crate) disclosure: Disclosure,
+}
+
+/// How much of a window's verdict its player may be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Disclosure {
+    Whole,
+    /// It was refused for something that they may not see.
+    WithoutReason,
+    /// No client predicts it: an edit, or a step of an ability that only the server runs.
+    Nothing,
 }
 
 pub(crate) enum Record<G: Game> {

@@ -79,6 +79,13 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
     if !mistakes.0.is_empty() {
         return Err(BuildError(mistakes.0));
     }
+    defs.tags.mark_hidden();
+    for index in 0..defs.abilities.len() {
+        if let Some(Some(terms)) = defs.abilities.get_mut(index) {
+            let is_hidden = |tag: &TagId| defs.tags.audience(*tag) == Audience::Server;
+            terms.fires_on_hidden_tag = terms.firing_tags().iter().any(is_hidden);
+        }
+    }
     let mut template = defs.template.clone();
     let initial = defs.attributes.iter().filter_map(|entry| entry.2.as_ref()).map(|def| def.initial);
     template.attributes = initial.map(|base| Value { base, current: base }).collect();
@@ -245,6 +252,14 @@ impl Check<'_> {
         self.magnitudes(terms.magnitudes(), false);
         if terms.prediction == Prediction::Predicted {
             self.reads_nothing_hidden(terms.magnitudes(), Audience::Owner);
+            for (attribute, _) in &terms.costs {
+                let is_hidden = defs.attribute(*attribute).is_some_and(|def| def.audience == Audience::Server);
+                let name = defs.attributes.name(attribute.index());
+                self.forbid(
+                    is_hidden,
+                    format_args!("costs {name:?}, which its owner is not told; make the ability `ServerOnly`"),
+                );
+            }
         }
         let Terms { required, blocked_by, interrupted_by, tags, owned_tags, cancels, blocks, .. } = terms;
         let watched = terms.triggers.iter().filter_map(|trigger| match trigger {

@@ -430,3 +430,40 @@ fn a_state_that_is_too_large_is_refused_with_a_fault_that_names_the_ability() {
             .any(|event| matches!(event, Event::Fault(fault) if fault.to_string().contains("\"Hoard\"")))
     );
 }
+
+#[test]
+fn a_commit_inside_a_window_counts_for_the_step_unless_the_window_is_undone() {
+    let (mut rules, a) = arena();
+    let twice = |undone: bool| {
+        let activate = move |cx: &mut Cx<Arena>| {
+            let _undone_or_not = cx.window(|cx| cx.commit().and(if undone { Err(Refusal::NoTarget) } else { Ok(()) }));
+            cx.commit().map(|()| Step::end())
+        };
+        script(activate, |_, _| Ok(Step::end())).cost(a.mana, 30.0)
+    };
+    let kept = rules.ability("Kept", twice(false));
+    let undone = rules.ability("Undone", twice(true));
+    let (mut game, me) = solo(rules, a, at(0.0).grant(kept).grant(undone));
+    game.press(me, kept);
+    assert_eq!(game.predicted(me).get(a.mana), 70.0);
+    game.press(me, undone);
+    game.settle();
+    assert_eq!(game.actual(me).get(a.mana), 40.0);
+}
+
+#[test]
+fn an_ability_that_ends_takes_back_only_the_stacks_that_its_hold_added() {
+    for before in [0, 1, 2] {
+        let (mut rules, a) = arena();
+        let rage = rules.effect("Rage", EffectDef::infinite().stacking(precast::Stacking::by_target(2)));
+        let activate = move |cx: &mut Cx<Arena>| {
+            cx.hold(rage, cx.id());
+            Ok(Step::wait(()).after(ticks(5)))
+        };
+        let roar = rules.ability("Roar", script(activate, |_, _| Ok(Step::end())));
+        let (mut game, me) = solo(rules, a, (0..before).fold(at(0.0).grant(roar), |spawn, _| spawn.effect(rage)));
+        game.press(me, roar);
+        game.run(40);
+        assert_eq!(game.actual(me).effect(rage).map_or(0, |effect| effect.stacks()), before);
+    }
+}

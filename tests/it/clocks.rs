@@ -137,3 +137,55 @@ fn an_input_that_is_not_finite_is_reported_and_never_sent() {
     assert!(game.count(me, |event| matches!(event, Event::Fault(Fault::BadData { .. }))) > 0);
     assert_eq!((game.client(me).phase(), game.actual(me).body().at[0]), (Phase::Predicting, 0.0));
 }
+
+#[test]
+fn the_host_of_a_listen_server_plays_on_at_once_after_a_frame_of_any_length() {
+    for (hz, pause) in [(60, 0.5), (60, 2.0), (60, 10.0), (60, 86_400.0), (25, 2.0), (144, 2.0)] {
+        let (rules, a) = arena_at(hz);
+        let mut host = precast::ListenServer::offline(rules.build(a).unwrap(), ServerConfig::default());
+        let mut now = Duration::ZERO;
+        let mut frame = |host: &mut precast::ListenServer<Arena>, length: Duration| {
+            now += length;
+            host.update(now, 1.0, &mut Vec::new());
+            host.client().me().map_or(0.0, |me| me.body().at[0])
+        };
+        let tick = TickRate::hz(hz).duration(1);
+        for _ in 0..10 {
+            frame(&mut host, tick);
+        }
+        let player = host.client().player().unwrap();
+        host.server_mut().spawn(at(0.0).controlled_by(player));
+        for _ in 0..10 {
+            frame(&mut host, tick);
+        }
+
+        let resumed_at = frame(&mut host, secs(pause));
+        for frames in 1..=30u8 {
+            assert_eq!(frame(&mut host, tick) - resumed_at, f32::from(frames), "{pause} s at {hz} Hz");
+        }
+    }
+}
+
+#[test]
+fn a_client_waits_no_longer_than_its_horizon_for_a_server_that_has_let_time_go() {
+    let (rules, a) = arena();
+    let rules = rules.build(a).unwrap();
+    let mut server = Server::new(rules.clone(), ServerConfig::default());
+    let mut client = Client::new(rules, ClientConfig::default());
+    let [mut up, mut down] = [(); 2].map(|()| precast::transport::Memory::new());
+    down.connect(&up);
+    let mut stood_still = 0;
+    for frame in 0..1200 {
+        if !(60..540).contains(&frame) {
+            server.receive(&mut up);
+            server.update(ticks(frame));
+            server.send(&mut up);
+        }
+        let before = client.tick();
+        client.receive(&mut down);
+        client.update(ticks(frame), 0.0, &mut Vec::new());
+        client.send(&mut down);
+        stood_still += u32::from(frame >= 540 && client.tick() == before);
+    }
+    assert!(stood_still <= 90 && client.phase() == precast::Phase::Predicting, "{stood_still} frames");
+}

@@ -42,16 +42,16 @@ fn answer_to(hello: &[u8]) -> Vec<(Channel, Vec<u8>)> {
 
 #[test]
 fn a_client_with_other_rules_is_told_so() {
-    let events = client_hears(&plain(), answer_to(&hello(1, plain().fingerprint() + 1)));
+    let events = client_hears(&plain(), answer_to(&hello(wire::VERSION, plain().fingerprint() + 1)));
     assert_eq!(ending(&events), Some(&Disconnect::OtherRules));
 }
 
 #[test]
 fn a_client_with_another_protocol_version_is_told_both_versions() {
     let events = client_hears(&plain(), answer_to(&hello(9, plain().fingerprint())));
-    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: 1, theirs: 9, .. })));
+    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: wire::VERSION, theirs: 9, .. })));
     let events = client_hears(&plain(), [(Channel::Reliable, b"precast\x07\x00anything".to_vec())]);
-    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: 1, theirs: 7, .. })));
+    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: wire::VERSION, theirs: 7, .. })));
 }
 
 #[test]
@@ -174,7 +174,7 @@ fn recording() -> (Rules<Arena>, Vec<(Channel, Vec<u8>)>) {
     );
     let rules = rules.build(a).unwrap();
     let (mut rig, mut heard) =
-        (Rig::new(&rules, &at(0.0).effect(burn).grant(idle)), answer_to(&hello(1, plain().fingerprint())));
+        (Rig::new(&rules, &at(0.0).effect(burn).grant(idle)), answer_to(&hello(wire::VERSION, plain().fingerprint())));
     for packet in 1..=8 {
         rig.rogue.send(ONLY, Channel::Datagram, &bytes(&Report { packet, ..Report::default() }));
         rig.run(1, 1.0);

@@ -339,3 +339,36 @@ fn large_commands_in_quick_succession_do_not_wait_for_one_another() {
     game.settle();
     assert_eq!((game.actual(me).get(a.mana), game.corrections(me)), (80.0, 0));
 }
+
+#[test]
+fn a_command_after_a_key_that_was_settled_long_ago_runs_only_if_that_was_confirmed() {
+    let (mut rules, a) = arena();
+    let cast = rules.ability("Cast", nothing().blocked_by(a.stunned));
+    let idle = rules.ability("Idle", nothing());
+    let (mut game, me) = solo(rules, a, at(0.0).grant(cast).grant(idle));
+    let confirmed = game.press(me, idle);
+    game.stun(me);
+    let rejected = game.press(me, cast);
+    for _ in 0..1100 {
+        game.press(me, idle);
+        game.step();
+    }
+    game.settle();
+
+    let after = |parent| Command::activate(idle, ()).after(parent);
+    assert_eq!(game.client_mut(me).issue(after(rejected)), Err(Refusal::ParentRejected));
+    let key = game.client_mut(me).issue(after(confirmed)).unwrap();
+    game.settle();
+    assert_eq!(game.outcome(me, key), Some(Ok(())));
+}
+
+#[test]
+fn a_command_after_a_key_that_an_earlier_connection_left_unanswered_never_runs() {
+    let (mut rules, a) = arena();
+    let idle = rules.ability("Idle", nothing());
+    let (mut game, me) = solo(rules, a, at(0.0).grant(idle));
+    let lost = game.press(me, idle);
+    game.reconnect(me, Link::ping(200));
+    game.run(60);
+    assert_eq!(game.client_mut(me).issue(Command::activate(idle, ()).after(lost)), Err(Refusal::ParentRejected));
+}

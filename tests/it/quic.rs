@@ -1,6 +1,6 @@
 //! QUIC on loopback.
 
-use precast::transport::quic::{Fingerprint, Identity, Quic, Trust};
+use precast::transport::quic::{Fingerprint, Identity, Quic, QuicConfig, Trust};
 use precast::transport::{Channel, MAX_DATAGRAM, NetEvent, Transport};
 
 use crate::support::*;
@@ -84,4 +84,49 @@ fn a_fingerprint_parses_as_people_paste_it_and_a_bad_one_says_why() {
     assert_eq!(format!(" {}\r\n", pairs.join(":")).parse::<Fingerprint>().unwrap(), fingerprint);
     assert!("abcd".parse::<Fingerprint>().unwrap_err().to_string().contains("64 hex digits"));
     assert!(Identity::from_pem(b"", b"").unwrap_err().to_string().contains("no certificate"));
+}
+
+#[test]
+fn an_address_gets_only_its_share_of_connections_and_a_place_that_is_freed_is_given_again() {
+    let identity = Identity::self_signed().unwrap();
+    let config = QuicConfig::default().connections_per_address(6);
+    let mut server = Quic::listen_with("127.0.0.1:0".parse().unwrap(), &identity, config).unwrap();
+    let address = server.local_addr();
+    let knock = || {
+        let mut client = Quic::connect(address, &Trust::pinned(identity.fingerprint())).unwrap();
+        matches!(next(&mut client), NetEvent::Connected(_)).then_some(client)
+    };
+    let mut clients: Vec<_> = std::iter::from_fn(knock).take(7).collect();
+    assert_eq!(clients.len(), 6);
+
+    clients.pop();
+    while !matches!(next(&mut server), NetEvent::Disconnected(..)) {}
+    assert!((0..100).find_map(|_| knock()).is_some());
+}
+
+#[test]
+fn a_silent_connection_is_dropped_but_not_before_the_games_own_timeout() {
+    let identity = Identity::self_signed().unwrap();
+    let config = QuicConfig::default().idle_timeout(Duration::from_secs(1));
+    let mut server = Quic::listen_with("127.0.0.1:0".parse().unwrap(), &identity, config).unwrap();
+    let (rules, a) = arena();
+    let timeout = Duration::from_secs(3);
+    Server::new(rules.build(a).unwrap(), ServerConfig::default().timeout(timeout)).receive(&mut server);
+
+    // A relay carries the handshake, and then nothing.
+    let relay = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    relay.set_read_timeout(Some(Duration::from_millis(1))).unwrap();
+    let client = Quic::connect(relay.local_addr().unwrap(), &Trust::pinned(identity.fingerprint())).unwrap();
+    let mut packet = [0; 2048];
+    let mut last_carried = std::time::Instant::now();
+    while server.poll().is_none() {
+        if let Ok((length, from)) = relay.recv_from(&mut packet) {
+            let to = if from == server.local_addr() { client.local_addr() } else { server.local_addr() };
+            last_carried = std::time::Instant::now();
+            relay.send_to(&packet[..length], to).unwrap();
+        }
+    }
+
+    assert!(matches!(next(&mut server), NetEvent::Disconnected(_, cause) if cause == "timed out"));
+    assert!(last_carried.elapsed() >= timeout);
 }

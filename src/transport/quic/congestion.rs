@@ -8,19 +8,22 @@ use quinn::congestion::{Controller, ControllerFactory, CubicConfig};
 use quinn::{TransportConfig, VarInt};
 use quinn_proto::RttEstimator;
 
+use super::QuicConfig;
+
 /// Random loss would otherwise ratchet Cubic's window down until a steady 60 Hz stream stalls. This carries
 /// the default budget of 64,000 bytes a second over a round trip of half a second. What is sent is still
 /// limited by that budget.
 const WINDOW_FLOOR: u64 = 48 * 1024;
 
-pub(super) fn transport_config() -> Arc<TransportConfig> {
+pub(super) fn transport_config(settings: &QuicConfig) -> Arc<TransportConfig> {
     let mut config = TransportConfig::default();
     config
         .max_concurrent_bidi_streams(0u32.into())
         .max_concurrent_uni_streams(1u32.into())
         .stream_receive_window(VarInt::from_u32(256 * 1024))
-        .keep_alive_interval(Some(Duration::from_secs(2)))
-        .max_idle_timeout(Some(VarInt::from_u32(15_000).into()))
+        .keep_alive_interval(Some(settings.keep_alive()))
+        // QUIC fixes this in the handshake, before the game's timeout is known. Each connection's task keeps time.
+        .max_idle_timeout(None)
         .initial_rtt(Duration::from_millis(100))
         // Nothing that is sent is larger than the smallest packet that QUIC allows.
         .mtu_discovery_config(None)

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use quinn::{Connecting, Connection, Endpoint, ReadExactError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::time::{Instant, timeout};
 
-use super::Shared;
+use super::{Shared, Slot};
 use crate::net::{Channel, ConnectionId, MAX_RELIABLE, NetEvent};
 
 /// How many datagrams of one connection may wait for the game. One that floods loses only its own.
@@ -16,10 +17,14 @@ const DATAGRAMS_WAITING: usize = 256;
 const BYTES_WAITING: usize = 2 * MAX_RELIABLE;
 /// What each reliable message counts for beside its bytes.
 const OVERHEAD: usize = 256;
+const TIMED_OUT: &str = "timed out";
 /// How long a closed connection tries to deliver what is left.
 const FAREWELL: Duration = Duration::from_secs(3);
 /// Past this many connections, a newcomer must first prove that it owns its address.
 const VALIDATE_FROM: usize = 256;
+
+/// The same for one address, so that packets forged in its name cannot use up its places.
+const VALIDATE_ADDRESS_FROM: usize = 4;
 
 type Failure = Box<dyn Error + Send + Sync>;
 
@@ -55,39 +60,74 @@ impl Shared {
     fn report(&self, event: NetEvent, room: Option<OwnedSemaphorePermit>) {
         let _game_has_gone = self.arrivals.send(Arrival { event, _room: room });
     }
+
+    /// Tells the game that a connection is over, unless the game closed it.
+    fn end(&self, slot: Slot, cause: String) {
+        if self.outlets().remove(slot).is_some() {
+            self.report(NetEvent::Disconnected(slot.id(), cause), None);
+        }
+    }
 }
 
 pub(super) async fn accept_all(endpoint: Endpoint, shared: Arc<Shared>) {
     while let Some(incoming) = endpoint.accept().await {
-        if !incoming.remote_address_validated() && endpoint.open_connections() > VALIDATE_FROM {
+        let address = incoming.remote_address().ip();
+        let held = shared.addresses.held_by(address);
+        let is_busy = endpoint.open_connections() > VALIDATE_FROM || held >= VALIDATE_ADDRESS_FROM;
+        if is_busy && !incoming.remote_address_validated() {
             let _cannot_fail_before_validation = incoming.retry();
             continue;
         }
-        let Ok(permit) = Arc::clone(&shared.room).try_acquire_owned() else {
+        let permit = Arc::clone(&shared.room).try_acquire_owned().ok();
+        let Some(permit) = permit.filter(|_| held < shared.config.limit_for(address)) else {
             incoming.refuse();
             continue;
         };
+        let place = shared.addresses.take_place(address);
         let shared = Arc::clone(&shared);
         tokio::spawn(async move {
-            if let Ok(connection) = incoming.await {
-                serve(shared.next_id(), connection, &shared).await;
+            if let Ok(Ok(connection)) = timeout(shared.config.idle_timeout, incoming).await {
+                serve(shared.reserve(), connection, &shared).await;
             }
-            drop(permit);
+            drop((permit, place));
         });
     }
 }
 
-pub(super) async fn dial(id: ConnectionId, connecting: Connecting, shared: Arc<Shared>, _permit: OwnedSemaphorePermit) {
-    match connecting.await {
-        Ok(connection) => serve(id, connection, &shared).await,
-        Err(error) => shared.report(NetEvent::Disconnected(id, error.to_string()), None),
+pub(super) async fn dial(slot: Slot, connecting: Connecting, shared: Arc<Shared>, _permit: OwnedSemaphorePermit) {
+    match timeout(shared.config.idle_timeout, connecting).await {
+        Ok(Ok(connection)) => serve(slot, connection, &shared).await,
+        Ok(Err(error)) => shared.end(slot, error.to_string()),
+        Err(_) => shared.end(slot, TIMED_OUT.to_owned()),
     }
 }
 
-async fn serve(id: ConnectionId, connection: Connection, shared: &Shared) {
+/// Ends when the other side has been silent for too long.
+async fn watch_for_silence(connection: &Connection, shared: &Shared) -> Result<(), Failure> {
+    let mut frames_heard = 0;
+    let mut last_heard = Instant::now();
+    while last_heard.elapsed() <= shared.patience() {
+        tokio::time::sleep(shared.config.keep_alive()).await;
+        // Frames are counted after decryption, so no one else can keep a connection open.
+        let frames = connection.stats().frame_rx;
+        let total = frames.acks + frames.ping + frames.datagram + frames.stream;
+        if total > frames_heard {
+            frames_heard = total;
+            last_heard = Instant::now();
+        }
+    }
+    Err(TIMED_OUT.into())
+}
+
+async fn serve(slot: Slot, connection: Connection, shared: &Shared) {
+    let id = slot.id();
     let (reliable, queue) = mpsc::unbounded_channel();
     let (room, (_held, released)) = (Arc::new(Semaphore::new(BYTES_WAITING)), oneshot::channel());
-    shared.outlets().insert(id, Outlet { connection: connection.clone(), reliable, room, _held });
+    match shared.outlets().get_mut(slot) {
+        Some(outlet) => *outlet = Some(Outlet { connection: connection.clone(), reliable, room, _held }),
+        // The game closed it while it was being made.
+        None => return connection.close(0u32.into(), b""),
+    }
     shared.report(NetEvent::Connected(id), None);
     // A writer that the other side has stopped reading from would never notice that the game has closed it.
     let abandoned = async {
@@ -100,14 +140,13 @@ async fn serve(id: ConnectionId, connection: Connection, shared: &Shared) {
         ending = read_messages(id, &connection, shared) => ending,
         ending = read_datagrams(id, &connection, shared) => ending,
         ending = write_messages(&connection, queue) => ending,
+        ending = watch_for_silence(&connection, shared) => ending,
         () = abandoned => Ok(()),
     };
     let cause = connection.close_reason().map(|reason| reason.to_string());
     let cause = cause.or(ending.err().map(|error| error.to_string())).unwrap_or_else(|| "closed".to_owned());
     connection.close(0u32.into(), b"");
-    if shared.outlets().remove(&id).is_some() {
-        shared.report(NetEvent::Disconnected(id, cause), None);
-    }
+    shared.end(slot, cause);
 }
 
 async fn read_datagrams(id: ConnectionId, connection: &Connection, shared: &Shared) -> Result<(), Failure> {

@@ -9,11 +9,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod addresses;
+mod config;
 mod congestion;
 mod connection;
 mod tls;
 
-use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -21,12 +22,15 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{fmt, io};
 
+pub use config::QuicConfig;
 use quinn::Endpoint;
+use slotmap::{Key, KeyData, SlotMap, new_key_type};
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 pub use tls::{Fingerprint, Identity, Trust};
 
+use self::addresses::Addresses;
 use self::connection::{Arrival, Outlet};
 use crate::net::{Channel, ConnectionId, NetEvent, Transport};
 
@@ -56,22 +60,50 @@ pub enum QuicError {
     Dial(String),
 }
 
+new_key_type! {
+    /// One connection. A slot that is used again has a new version, so no id comes twice.
+    struct Slot;
+}
+
+impl Slot {
+    /// A slot's first version, which is taken off so that the first ids are 1, 2 and 3.
+    const FIRST_VERSION: u64 = 1 << 32;
+
+    fn id(self) -> ConnectionId {
+        ConnectionId::new(self.data().as_ffi() - Self::FIRST_VERSION)
+    }
+
+    fn of(id: ConnectionId) -> Self {
+        KeyData::from_ffi(id.get().wrapping_add(Self::FIRST_VERSION)).into()
+    }
+}
+
 /// What the game's thread and the network's thread share.
 struct Shared {
+    config: QuicConfig,
     arrivals: mpsc::UnboundedSender<Arrival>,
-    outlets: Mutex<BTreeMap<ConnectionId, Outlet>>,
-    made: AtomicU64,
+    /// A connection that is still being made has no outlet.
+    outlets: Mutex<SlotMap<Slot, Option<Outlet>>>,
+    addresses: Addresses,
+    /// The game's own timeout, in milliseconds.
+    game_timeout: AtomicU64,
     /// One permit is held for each connection's task.
     room: Arc<Semaphore>,
 }
 
 impl Shared {
-    fn next_id(&self) -> ConnectionId {
-        ConnectionId::new(self.made.fetch_add(1, Ordering::Relaxed) + 1)
+    fn reserve(&self) -> Slot {
+        self.outlets().insert(None)
     }
 
-    fn outlets(&self) -> MutexGuard<'_, BTreeMap<ConnectionId, Outlet>> {
+    fn outlets(&self) -> MutexGuard<'_, SlotMap<Slot, Option<Outlet>>> {
         self.outlets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How long a connection may be silent. The game runs out of patience first, and so gives its own reason.
+    fn patience(&self) -> Duration {
+        let game = Duration::from_millis(self.game_timeout.load(Ordering::Relaxed));
+        self.config.idle_timeout.max(game.saturating_add(2 * self.config.keep_alive()))
     }
 }
 
@@ -93,7 +125,15 @@ impl Quic {
     /// # Errors
     /// If the address cannot be bound, or the identity's key does not suit its certificate.
     pub fn listen(address: SocketAddr, identity: &Identity) -> Result<Self, QuicError> {
-        let quic = Self::bind(address, Some(identity.server_config()?))?;
+        Self::listen_with(address, identity, QuicConfig::default())
+    }
+
+    /// Like [`listen`](Self::listen), with settings.
+    ///
+    /// # Errors
+    /// If the address cannot be bound, or the identity's key does not suit its certificate.
+    pub fn listen_with(address: SocketAddr, identity: &Identity, config: QuicConfig) -> Result<Self, QuicError> {
+        let quic = Self::bind(address, Some(identity.server_config(&config)?), config)?;
         quic.runtime.spawn(connection::accept_all(quic.endpoint.clone(), Arc::clone(&quic.shared)));
         Ok(quic)
     }
@@ -103,12 +143,20 @@ impl Quic {
     /// # Errors
     /// If no socket can be opened, or `server` cannot be dialled at all.
     pub fn connect(server: SocketAddr, trust: &Trust) -> Result<Self, QuicError> {
+        Self::connect_with(server, trust, QuicConfig::default())
+    }
+
+    /// Like [`connect`](Self::connect), with settings.
+    ///
+    /// # Errors
+    /// If no socket can be opened, or `server` cannot be dialled at all.
+    pub fn connect_with(server: SocketAddr, trust: &Trust, config: QuicConfig) -> Result<Self, QuicError> {
         let local = match server {
             _ if server.ip().is_loopback() => server.ip(),
             SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
             SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
         };
-        let quic = Self::bind(SocketAddr::new(local, 0), None)?;
+        let quic = Self::bind(SocketAddr::new(local, 0), None, config)?;
         quic.dial(server, trust)?;
         Ok(quic)
     }
@@ -123,11 +171,11 @@ impl Quic {
         let _in_runtime = self.runtime.enter();
         let connecting = self
             .endpoint
-            .connect_with(trust.client_config()?, remote, trust.server_name())
+            .connect_with(trust.client_config(&self.shared.config)?, remote, trust.server_name())
             .map_err(|error| dial(&error))?;
-        let id = self.shared.next_id();
-        self.runtime.spawn(connection::dial(id, connecting, Arc::clone(&self.shared), permit));
-        Ok(id)
+        let slot = self.shared.reserve();
+        self.runtime.spawn(connection::dial(slot, connecting, Arc::clone(&self.shared), permit));
+        Ok(slot.id())
     }
 
     /// The address that the socket is bound to.
@@ -135,11 +183,11 @@ impl Quic {
         self.address
     }
 
-    fn bind(address: SocketAddr, server: Option<quinn::ServerConfig>) -> Result<Self, QuicError> {
-        Self::start(address, server).map_err(|cause| QuicError::Socket { address, cause })
+    fn bind(address: SocketAddr, server: Option<quinn::ServerConfig>, config: QuicConfig) -> Result<Self, QuicError> {
+        Self::start(address, server, config).map_err(|cause| QuicError::Socket { address, cause })
     }
 
-    fn start(address: SocketAddr, server: Option<quinn::ServerConfig>) -> io::Result<Self> {
+    fn start(address: SocketAddr, server: Option<quinn::ServerConfig>, config: QuicConfig) -> io::Result<Self> {
         let socket = std::net::UdpSocket::bind(address)?;
         let address = socket.local_addr()?;
         let (stop, stopped) = oneshot::channel();
@@ -161,7 +209,14 @@ impl Quic {
         };
         let (sender, arrivals) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(CONNECTION_LIMIT));
-        let shared = Arc::new(Shared { arrivals: sender, outlets: Mutex::default(), made: AtomicU64::new(0), room });
+        let shared = Arc::new(Shared {
+            config,
+            arrivals: sender,
+            outlets: Mutex::default(),
+            addresses: Addresses::default(),
+            game_timeout: AtomicU64::new(0),
+            room,
+        });
         Ok(Self { endpoint, address, runtime, shared, arrivals, thread: Some((stop, thread)) })
     }
 }
@@ -172,13 +227,18 @@ impl Transport for Quic {
     }
 
     fn send(&mut self, to: ConnectionId, channel: Channel, bytes: &[u8]) {
-        if let Some(outlet) = self.shared.outlets().get(&to) {
+        if let Some(Some(outlet)) = self.shared.outlets().get(Slot::of(to)) {
             outlet.send(channel, bytes);
         }
     }
 
     fn close(&mut self, connection: ConnectionId) {
-        self.shared.outlets().remove(&connection);
+        self.shared.outlets().remove(Slot::of(connection));
+    }
+
+    fn set_timeout(&mut self, timeout: Duration) {
+        let milliseconds = u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX);
+        self.shared.game_timeout.store(milliseconds, Ordering::Relaxed);
     }
 }
 

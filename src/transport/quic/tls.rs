@@ -11,8 +11,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
 
-use super::QuicError;
 use super::congestion::transport_config;
+use super::{QuicConfig, QuicError};
 
 const ALPN: &[u8] = b"precast";
 
@@ -99,7 +99,7 @@ impl Identity {
         Fingerprint::of(&self.chain[0])
     }
 
-    pub(super) fn server_config(&self) -> Result<quinn::ServerConfig, QuicError> {
+    pub(super) fn server_config(&self, settings: &QuicConfig) -> Result<quinn::ServerConfig, QuicError> {
         let mut tls = rustls::ServerConfig::builder_with_provider(provider())
             .with_protocol_versions(&[&rustls::version::TLS13])
             .and_then(|builder| {
@@ -109,7 +109,7 @@ impl Identity {
         tls.alpn_protocols = vec![ALPN.to_vec()];
         let mut config =
             quinn::ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls).map_err(problem("TLS"))?));
-        config.transport_config(transport_config());
+        config.transport_config(transport_config(settings));
         Ok(config)
     }
 }
@@ -156,7 +156,7 @@ impl Trust {
         }
     }
 
-    pub(super) fn client_config(&self) -> Result<quinn::ClientConfig, QuicError> {
+    pub(super) fn client_config(&self, settings: &QuicConfig) -> Result<quinn::ClientConfig, QuicError> {
         let builder = rustls::ClientConfig::builder_with_provider(provider());
         let builder = builder.with_protocol_versions(&[&rustls::version::TLS13]).map_err(problem("TLS"))?;
         let mut tls = match &self.0 {
@@ -168,7 +168,7 @@ impl Trust {
         .with_no_client_auth();
         tls.alpn_protocols = vec![ALPN.to_vec()];
         let mut config = quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).map_err(problem("TLS"))?));
-        config.transport_config(transport_config());
+        config.transport_config(transport_config(settings));
         Ok(config)
     }
 }

@@ -45,7 +45,7 @@ impl<'a, G: Game> Cx<'a, G> {
 
     /// Whether this machine runs `ability` once it has started.
     pub(super) fn runs(&self, ability: AbilityId<Erased>) -> bool {
-        !self.is_client() || self.defs().terms(ability).is_some_and(|terms| terms.prediction != Prediction::ServerOnly)
+        !self.is_client() || !self.defs().is_server_only(ability)
     }
 
     pub(super) fn start_derived(
@@ -61,8 +61,10 @@ impl<'a, G: Game> Cx<'a, G> {
     pub(super) fn start(&mut self, grant: GrantId, args: &Payload) -> Result<(), Refusal> {
         let (defs, now) = (self.defs(), self.tick());
         let granted = self.own().grant(grant).filter(|_| !self.own().notes.gone).ok_or(Refusal::NotGranted)?;
-        self.own().check_start(defs, granted, now)?;
         let (ability, level) = (granted.ability, granted.level);
+        self.check(|actor, knowledge| {
+            actor.check_start(defs, actor.grant(grant).ok_or(Refusal::NotGranted)?, now, knowledge)
+        })?;
         let (terms, key) = defs.terms(ability).zip(self.key()).ok_or(Refusal::NotGranted)?;
         if self.is_client() && terms.prediction != Prediction::Predicted {
             return Ok(());
@@ -223,7 +225,7 @@ impl<'a, G: Game> Cx<'a, G> {
             true => self.notice_change(self.id()),
             false => self.tags_changed(self.id()),
         }
-        for handle in &activation.held_effects {
+        for (handle, _) in &activation.held_effects {
             self.remove_stacks(*handle, 1);
         }
         if let (true, Ok(code)) = (self.runs(activation.ability), self.code(activation.ability)) {

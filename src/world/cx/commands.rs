@@ -10,7 +10,7 @@ use crate::codec::{CodecError, Payload, Screen};
 use crate::id::{AbilityId, ActorId, Erased, GrantId, PlayerId};
 use crate::prediction::{Origin, PredictionKey};
 use crate::tick::{Lag, Tick};
-use crate::world::{Game, Gate, Record, WindowRecord, World};
+use crate::world::{Disclosure, Game, Gate, Record, WindowRecord, World};
 
 /// The most commands of one player that run on one tick. The rest wait for the next.
 pub(crate) const COMMANDS_PER_TICK: usize = 16;
@@ -81,7 +81,15 @@ impl<G: Game> Cx<'_, G> {
         };
         let Some(slot) = self.world.slot(command.actor).filter(controlled) else {
             let (player, refusal) = (Some(hearing.player), Some(Refusal::NotControlled));
-            let record = WindowRecord { key, parent: command.awaits, gate: Gate::Passed, player, ability, refusal };
+            let record = WindowRecord {
+                key,
+                parent: command.awaits,
+                gate: Gate::Passed,
+                player,
+                ability,
+                refusal,
+                disclosure: Disclosure::Whole,
+            };
             self.work.records.push(Record::Window(record));
             return Handled::Refused(Refusal::NotControlled);
         };
@@ -169,7 +177,7 @@ impl<G: Game> Cx<'_, G> {
         let terms = defs.terms(granted.ability).filter(|terms| terms.is_pressable()).ok_or(Refusal::NotAllowed)?;
         let window = defs.rate.ticks(terms.buffer);
         let keep = window > 0
-            && match actor.check_start(defs, granted, now) {
+            && match actor.check_start(defs, granted, now, actor.notes.knowledge) {
                 Err(Refusal::Cooldown { left }) => defs.rate.ticks(left) <= window,
                 other => other.is_err_and(Refusal::is_a_matter_of_time),
             };
@@ -188,7 +196,9 @@ impl<G: Game> Cx<'_, G> {
         let Some(press) = actor.buffered.as_ref().filter(|_| self.simulates(actor) && !actor.notes.gone) else {
             return;
         };
-        let ready = actor.grant(press.grant).filter(|grant| actor.check_start(self.defs(), grant, now).is_ok());
+        let ready = actor
+            .grant(press.grant)
+            .filter(|grant| actor.check_start(self.defs(), grant, now, actor.notes.knowledge).is_ok());
         let ability = ready.map(|grant| grant.ability);
         if ability.is_some() || now >= press.until {
             self.root(slot, Scope::waiting(actor.id, press.key, press.grant.0, None), |cx| {

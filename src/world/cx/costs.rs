@@ -6,11 +6,11 @@ use smallvec::SmallVec;
 
 use super::Cx;
 use crate::ability::{Granted, Refusal, Terms};
-use crate::actor::Bill;
+use crate::actor::{Actor, Bill, Knowledge};
 use crate::attribute::Magnitude;
 use crate::id::{AbilityId, ActorId, CooldownId};
 use crate::tick::Moment;
-use crate::world::Game;
+use crate::world::{Game, Machine};
 
 impl<'a, G: Game> Cx<'a, G> {
     /// Pays the running ability's cost and starts its cooldowns. A second call in the same step does nothing,
@@ -24,7 +24,7 @@ impl<'a, G: Game> Cx<'a, G> {
         }
         let (terms, grant) = self.own_terms()?;
         self.own().check_cooldown(self.defs(), terms, grant, self.tick())?;
-        let bill = self.own().bill(self.defs(), terms, self.level())?;
+        let bill = self.bill()?;
         self.start_cooldown()?;
         self.settle_bill(&bill);
         self.frame.running.iter_mut().for_each(|running| running.committed = true);
@@ -36,9 +36,34 @@ impl<'a, G: Game> Cx<'a, G> {
     /// # Errors
     /// If the cost cannot be paid in full.
     pub fn pay(&mut self) -> Result<(), Refusal> {
-        let bill = self.own().bill(self.defs(), self.own_terms()?.0, self.level())?;
+        let bill = self.bill()?;
         self.settle_bill(&bill);
         Ok(())
+    }
+
+    /// Runs a check of this actor with all that this machine knows.
+    ///
+    /// A reason that the owner could have found comes first. Any other is marked to be withheld from them.
+    pub(super) fn check<T>(
+        &mut self,
+        check: impl Fn(&Actor<G::Body>, Knowledge) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let actor = self.own();
+        let result = check(actor, actor.notes.knowledge);
+        if let Err(refusal) = result
+            && self.host.machine() == Machine::Server
+        {
+            check(actor, Knowledge::Owners)?;
+            self.work.withheld = Some(refusal);
+        }
+        result
+    }
+
+    fn bill(&mut self) -> Result<Bill, Refusal> {
+        let defs = self.defs();
+        let terms = self.own_terms()?.0;
+        let level = self.level();
+        self.check(|actor, knowledge| actor.bill(defs, terms, level, knowledge))
     }
 
     fn settle_bill(&mut self, bill: &Bill) {

@@ -15,6 +15,13 @@ use crate::world::{Fault, Game};
 
 const EFFECTS_PER_ACTOR: usize = 256;
 
+/// What an application left on its target.
+#[derive(Clone, Copy)]
+struct Placed {
+    serial: u64,
+    stacks_added: u16,
+}
+
 impl<G: Game> Cx<'_, G> {
     /// A spec of `effect` from this actor, at the present level. Snapshots of the source are taken now.
     pub fn spec(&self, effect: EffectId) -> EffectSpec {
@@ -23,7 +30,8 @@ impl<G: Game> Cx<'_, G> {
             None => (self.me().instigator(), self.own_grant().and_then(|grant| grant.source).unwrap_or(self.id())),
         };
         let (amounts, captured) = (SmallVec::new(), SmallVec::new());
-        let mut spec = EffectSpec { effect, level: self.level(), instigator, causer, amounts, captured, impact: None };
+        let mut spec =
+            EffectSpec { effect, level: self.level(), instigator, causer, amounts, captured, impact: None, stacks: 1 };
         if let Some(def) = self.defs().effect(effect) {
             self.capture_source(def, &mut spec, false);
             // An instigator that is already gone counts as having the initial values.
@@ -45,12 +53,16 @@ impl<G: Game> Cx<'_, G> {
     }
 
     /// Applies `effect` to `target` until the running activation ends. Outside one it is [`apply`](Self::apply).
+    ///
+    /// The end takes back the stack that this added, and nothing if the stack was full.
     pub fn hold(&mut self, effect: EffectId, target: ActorId) -> Outcome {
         let running = self.frame.running.map(|running| running.id);
         let outcome = self.apply(effect, target);
-        if let (Some(running), Some(handle)) = (running, outcome.handle) {
+        if let (Some(running), Some(handle)) = (running, outcome.handle)
+            && outcome.stacks_added > 0
+        {
             match self.own_mut().activation_mut(running) {
-                Some(activation) => activation.held_effects.push(handle),
+                Some(activation) => activation.held_effects.push((handle, effect)),
                 None => _ = self.remove_stacks(handle, 1),
             }
         }
@@ -71,7 +83,8 @@ impl<G: Game> Cx<'_, G> {
         let placed = placed.unwrap_or(Err(Status::Invalid));
         Outcome {
             status: placed.err().unwrap_or(Status::Applied),
-            handle: placed.ok().flatten().map(|serial| EffectHandle { target, serial }),
+            handle: placed.ok().flatten().map(|placed| EffectHandle { target, serial: placed.serial }),
+            stacks_added: placed.ok().flatten().map_or(0, |placed| placed.stacks_added),
             changes: SmallVec::from_slice(&self.work.changes[mark..]),
         }
     }
@@ -115,13 +128,13 @@ impl<G: Game> Cx<'_, G> {
         })
     }
 
-    fn place(&mut self, def: &EffectDef, spec: EffectSpec, target: ActorId) -> Result<Option<u64>, Status> {
+    fn place(&mut self, def: &EffectDef, spec: EffectSpec, target: ActorId) -> Result<Option<Placed>, Status> {
         let seed = if def.executions.is_empty() { 0 } else { self.roll() };
         for query in &def.removes {
             self.remove_effects(target, query);
         }
         if matches!(def.lifetime, Lifetime::Instant) {
-            self.run_effect(def, &spec, target, 1, seed);
+            self.run_effect(def, &spec, target, spec.stacks, seed);
             return Ok(None);
         }
         let actor = self.find(target).ok_or(Status::Gone)?;
@@ -131,14 +144,14 @@ impl<G: Game> Cx<'_, G> {
         let stack = def.stacking.as_ref().and_then(|rule| {
             actor.effects.iter().find(|effect| joins(rule, &effect.spec)).map(|effect| (rule, effect.serial))
         });
-        let serial = match stack {
+        let placed = match stack {
             Some((rule, serial)) => self.add_stack(def, rule, spec, EffectHandle { target, serial })?,
             None => self.attach(def, spec, target, seed)?,
         };
         if def.is_held() {
             def.cues.iter().for_each(|cue| self.cue_on(target, *cue, ()));
         }
-        Ok(Some(serial))
+        Ok(Some(placed))
     }
 
     /// The effect's duration and period, started now. Each lasts at least a moment, so time moves on.
@@ -153,7 +166,7 @@ impl<G: Game> Cx<'_, G> {
         (expiry, def.period.as_ref().map(|period| timer(period, self.rate().parts_of_secs(0.001))))
     }
 
-    fn attach(&mut self, def: &EffectDef, spec: EffectSpec, target: ActorId, seed: u64) -> Result<u64, Status> {
+    fn attach(&mut self, def: &EffectDef, spec: EffectSpec, target: ActorId, seed: u64) -> Result<Placed, Status> {
         let (defs, key, level, source) = (self.defs(), self.key(), spec.level, spec.instigator);
         let serial = self.derive(Kind::Effect, spec.effect.0.into(), target.0);
         let actor = self.find(target).ok_or(Status::Gone)?;
@@ -166,7 +179,8 @@ impl<G: Game> Cx<'_, G> {
         let active = def.ongoing_requirements.iter().all(|query| actor.matches(&defs.tags, query));
         let actor = self.touch(target).ok_or(Status::Gone)?;
         actor.effects.reserve_exact(1);
-        actor.effects.push(Applied { serial, key, spec, stacks: 1, expiry, period, beats: 0, inhibited: true, seed });
+        let stacks = spec.stacks.min(def.stacking.as_ref().map_or(1, |rule| rule.limit));
+        actor.effects.push(Applied { serial, key, spec, stacks, expiry, period, beats: 0, inhibited: true, seed });
         actor.notes.idle_until = Tick::ZERO;
         if def.follows_source() {
             self.world.link(source, target);
@@ -184,7 +198,7 @@ impl<G: Game> Cx<'_, G> {
         if def.runs_on_application {
             self.run_period(handle, def);
         }
-        Ok(serial)
+        Ok(Placed { serial, stacks_added: stacks })
     }
 
     fn add_stack(
@@ -193,7 +207,7 @@ impl<G: Game> Cx<'_, G> {
         rule: &Stacking,
         spec: EffectSpec,
         handle: EffectHandle,
-    ) -> Result<u64, Status> {
+    ) -> Result<Placed, Status> {
         let target = handle.target;
         if self.applied(handle).is_some_and(|effect| effect.stacks >= rule.limit) {
             for overflow in &rule.overflow {
@@ -216,7 +230,8 @@ impl<G: Game> Cx<'_, G> {
         let actor = self.touch(target).ok_or(Status::Gone)?;
         actor.notes.idle_until = Tick::ZERO;
         let effect = actor.effect_mut(handle.serial).ok_or(Status::Overflowed)?;
-        effect.stacks = effect.stacks.saturating_add(1).min(rule.limit);
+        let stacks_added = spec.stacks.min(rule.limit.saturating_sub(effect.stacks));
+        effect.stacks += stacks_added;
         effect.spec = spec;
         match (rule.refresh, &mut effect.expiry, expiry) {
             (Refresh::Restart, old, new) => *old = new,
@@ -227,7 +242,7 @@ impl<G: Game> Cx<'_, G> {
             effect.period = period;
         }
         self.recompute_for(target, def);
-        Ok(handle.serial)
+        Ok(Placed { serial: handle.serial, stacks_added })
     }
 
     pub(super) fn applied(&self, handle: EffectHandle) -> Option<&Applied> {

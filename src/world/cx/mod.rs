@@ -29,6 +29,7 @@ pub(crate) use tracking::first_stray;
 
 use super::rules::Inner;
 use super::{Fault, Game, Gate, Host, Machine, Record, Rules, World};
+use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef, Definitions, Dice};
 use crate::attribute::Magnitude;
 use crate::effect::Change;
@@ -126,6 +127,8 @@ pub(crate) struct Work<G: Game> {
     /// The rolls of the execution that is running, in place of its target's own.
     dice: Option<Dice>,
     order: Vec<ActorId>,
+    /// The last refusal of this piece that rests on something hidden from the owner.
+    withheld: Option<Refusal>,
 }
 
 impl<G: Game> Work<G> {
@@ -148,6 +151,7 @@ impl<G: Game> Work<G> {
             changes: Vec::new(),
             dice: None,
             order: Vec::new(),
+            withheld: None,
         }
     }
 

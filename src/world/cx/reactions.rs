@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Cx, Scope};
 use crate::ability::{Ending, Granted, Signal, Trigger, Until, Wake};
+use crate::actor::Knowledge;
 use crate::codec::{Data, Payload};
 use crate::id::{AbilityId, ActorId, EffectId, Erased, EventId};
 use crate::world::{Fault, Game};
@@ -134,7 +135,7 @@ impl<G: Game> Cx<'_, G> {
     fn follow_change(&mut self) {
         let defs = self.defs();
         let stopped = self.activations_where(|_, terms| match terms.is_passive() {
-            true => self.own().check_tags(defs, terms).is_err(),
+            true => self.own().check_tags(defs, terms, self.own().notes.knowledge).is_err(),
             false => terms.interrupted_by.iter().any(|tag| self.own().has(&defs.tags, *tag)),
         });
         for id in stopped {
@@ -152,6 +153,7 @@ impl<G: Game> Cx<'_, G> {
     fn has_come(&self, until: Until) -> Option<Wake> {
         let me = self.me();
         match until {
+            _ if self.is_client() && self.defs().hides(until) => None,
             Until::Tag(tag) if me.has(tag) => Some(Wake::Tag(tag)),
             Until::NoTag(tag) if !me.has(tag) => Some(Wake::Tag(tag)),
             Until::Changes(attribute, from) if me.get(attribute) != from => Some(Wake::Attribute(attribute)),
@@ -165,13 +167,14 @@ impl<G: Game> Cx<'_, G> {
     fn follow_latches(&mut self) {
         let defs = self.defs();
         let flipped = self.own().grants.iter().filter_map(|grant| {
-            let terms = defs.terms(grant.ability)?;
+            // No one asked for these, so a client takes its copy for the whole, and starts none on a guess.
+            let terms = defs.terms(grant.ability).filter(|terms| !(self.is_client() && terms.fires_on_hidden_tag))?;
             let holds = terms.triggers.iter().find_map(|trigger| match trigger {
                 Trigger::Event(_) => None,
                 Trigger::Tags(query) => Some(self.own().matches(&defs.tags, query)),
                 // One that cannot start yet for another reason stays armed, and is tried at the next change.
-                Trigger::Passive if grant.fired => Some(self.own().check_tags(defs, terms).is_ok()),
-                Trigger::Passive => Some(self.own().check_start(defs, grant, self.tick()).is_ok()),
+                Trigger::Passive if grant.fired => Some(self.own().check_tags(defs, terms, Knowledge::Whole).is_ok()),
+                Trigger::Passive => Some(self.own().check_start(defs, grant, self.tick(), Knowledge::Whole).is_ok()),
             })?;
             (holds != grant.fired).then_some((grant.id, grant.ability, holds))
         });

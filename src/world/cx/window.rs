@@ -5,8 +5,8 @@ use super::{Cx, Frame, Kind, Scope};
 use crate::ability::Refusal;
 use crate::actor::Actor;
 use crate::id::{AbilityId, ActorId, Erased};
-use crate::prediction::{KeyId, PredictionKey};
-use crate::world::{Game, Gate, Machine, Record, WindowRecord};
+use crate::prediction::{KeyId, Origin, PredictionKey};
+use crate::world::{Disclosure, Game, Gate, Machine, Record, WindowRecord};
 
 pub(super) enum Undo<B> {
     Restore(Box<Actor<B>>),
@@ -50,18 +50,23 @@ impl<G: Game> Cx<'_, G> {
         body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let _span = tracing::trace_span!("window", %key, actor = %self.frame.actor).entered();
-        let (frame, player, work) = (self.frame, self.own().roles.owner, &mut *self.work);
+        let frame = self.frame;
+        let player = self.own().roles.owner;
+        let disclosure = self.disclosure(key, ability);
+        let work = &mut *self.work;
         let (journal, records, reactions) = (work.journal.len(), work.records.len(), work.reactions.len());
         let (changes, dice, outer) = (work.changes.len(), work.dice, work.open_window);
-        let mut record = WindowRecord { key, parent, gate: frame.scope.gate, player, ability, refusal: None };
+        let gate = frame.scope.gate;
+        let mut record = WindowRecord { key, parent, gate, player, ability, refusal: None, disclosure };
         work.records.push(Record::Window(record));
         work.windows += 1;
         work.open_window = Some(work.windows);
         self.frame.scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
 
         let result = body(self);
-
-        self.frame = frame;
+        // A commit belongs to the step, so it outlasts a window that stands.
+        let running = if result.is_ok() { self.frame.running } else { frame.running };
+        self.frame = Frame { running, ..frame };
         if self.work.explains && result.is_ok() && self.host.takes_callbacks(player, Some(key.current()), 0) {
             self.explain_window(key.current(), journal);
         }
@@ -75,6 +80,10 @@ impl<G: Game> Cx<'_, G> {
                 }
             }
             record.refusal = Some(*refusal);
+            let is_secret = work.withheld == Some(*refusal) || self.rules.defs.names_hidden(*refusal);
+            if is_secret && disclosure == Disclosure::Whole {
+                record.disclosure = Disclosure::WithoutReason;
+            }
             work.records.truncate(records);
             work.records.push(Record::Window(record));
             work.reactions.truncate(reactions);
@@ -90,6 +99,14 @@ impl<G: Game> Cx<'_, G> {
         result
     }
 
+    fn disclosure(&self, key: PredictionKey, ability: Option<AbilityId<Erased>>) -> Disclosure {
+        let is_unpredicted = match key.current().is_derived() {
+            true => ability.is_some_and(|ability| self.defs().is_server_only(ability)),
+            false => key.current().origin() == Origin::SERVER,
+        };
+        if is_unpredicted && self.host.machine() != Machine::Peer { Disclosure::Nothing } else { Disclosure::Whole }
+    }
+
     /// Runs `body` for the actor at `slot` as one whole piece of the tick, and then all that it sets off.
     pub(super) fn root<T>(&mut self, slot: usize, scope: Scope, body: impl FnOnce(&mut Self) -> T) -> T {
         self.enter(slot, scope);
@@ -101,6 +118,7 @@ impl<G: Game> Cx<'_, G> {
         self.work.ordinals.clear();
         self.work.changes.clear();
         self.work.budget = Default::default();
+        self.work.withheld = None;
         value
     }
 

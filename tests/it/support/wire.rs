@@ -9,6 +9,8 @@ pub fn bytes(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, bincode::config::standard()).unwrap()
 }
 
+pub const VERSION: u16 = 2;
+
 pub fn hello(version: u16, fingerprint: u64) -> Vec<u8> {
     [b"precast".as_slice(), &version.to_le_bytes(), &bytes(&(fingerprint, Vec::<u8>::new(), None::<()>))].concat()
 }
@@ -71,7 +73,7 @@ impl Rig {
         rogue.connect(&net);
         honest.receive(&mut honest_net);
         honest.send(&mut honest_net);
-        rogue.send(ONLY, Channel::Reliable, &hello(1, rules.fingerprint()));
+        rogue.send(ONLY, Channel::Reliable, &hello(VERSION, rules.fingerprint()));
         server.receive(&mut net);
         server.update(Duration::ZERO);
         let players: Vec<_> = server.players().collect();
