@@ -21,7 +21,7 @@ pub struct Cue {
     pub(crate) target: ActorId,
     pub(crate) payload: Payload,
     pub(crate) tick: Tick,
-    #[serde(skip)]
+    #[serde(default)]
     pub(crate) age: Duration,
 }
 

@@ -11,7 +11,8 @@
 //!
 //! [`reconcile`], [`prediction`], [`rewind`] and [`peer`] are the layers underneath, and each works alone.
 //!
-//! The serde form of a definition is for the rules' fingerprint, and may change in any release.
+//! The serde form of a definition is for the rules' fingerprint. It may change in any release, and so may that
+//! of a [`Spawn`] or a [`Grant`].
 
 #![forbid(unsafe_code)]
 
@@ -28,6 +29,7 @@ mod id;
 mod listen;
 mod mesh;
 mod net;
+mod participant;
 pub mod peer;
 pub mod prediction;
 pub mod prelude;
@@ -38,6 +40,7 @@ pub mod reconcile;
 pub mod rewind;
 mod rng;
 mod server;
+mod sim;
 mod tag;
 pub mod testkit;
 mod tick;
@@ -58,6 +61,7 @@ pub use id::{
 pub use listen::ListenServer;
 pub use mesh::{Mesh, MeshGame};
 pub use net::{Disconnect, Message, MessageError};
+pub use participant::Participant;
 pub use presentation::{Event, Registrar};
 pub use protocol::Seat;
 pub use rng::Rng;

@@ -74,8 +74,7 @@ impl<G: Game, T: Transport> ListenServer<G, T> {
     pub fn with_client_config(rules: Rules<G>, config: ServerConfig, host: ClientConfig, transport: T) -> Self {
         let mut server = Server::new(rules.clone(), config);
         let mut client = Client::new(rules, host.for_local_server());
-        server.local = Some(HOST);
-        server.handle(NetEvent::Connected(HOST));
+        server.connect_local(HOST);
         client.handle(NetEvent::Connected(HOST));
         Self {
             server,

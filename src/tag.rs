@@ -57,10 +57,10 @@ impl Tags {
 ///
 /// Queries nest: `TagQuery::all([wet.into(), TagQuery::none([burning, frozen])])`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct TagQuery(Node);
+pub struct TagQuery(QueryNode);
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-enum Node {
+enum QueryNode {
     Has(TagId),
     Exactly(TagId),
     Any(Vec<TagQuery>),
@@ -71,36 +71,36 @@ enum Node {
 impl TagQuery {
     /// Matches `tag` or any tag below it: `Debuff` matches a set that holds `Debuff.Poison`.
     pub fn has(tag: TagId) -> Self {
-        Self(Node::Has(tag))
+        Self(QueryNode::Has(tag))
     }
 
     /// Matches only `tag` itself.
     pub fn exactly(tag: TagId) -> Self {
-        Self(Node::Exactly(tag))
+        Self(QueryNode::Exactly(tag))
     }
 
     /// Matches if one of `queries` does. With none, it never matches.
     pub fn any<Q: Into<Self>>(queries: impl IntoIterator<Item = Q>) -> Self {
-        Self(Node::Any(queries.into_iter().map(Q::into).collect()))
+        Self(QueryNode::Any(queries.into_iter().map(Q::into).collect()))
     }
 
     /// Matches if each of `queries` does. With none, it always matches.
     pub fn all<Q: Into<Self>>(queries: impl IntoIterator<Item = Q>) -> Self {
-        Self(Node::All(queries.into_iter().map(Q::into).collect()))
+        Self(QueryNode::All(queries.into_iter().map(Q::into).collect()))
     }
 
     /// Matches unless one of `queries` does.
     pub fn none<Q: Into<Self>>(queries: impl IntoIterator<Item = Q>) -> Self {
-        Self(Node::None(queries.into_iter().map(Q::into).collect()))
+        Self(QueryNode::None(queries.into_iter().map(Q::into).collect()))
     }
 
     pub(crate) fn matches(&self, table: &Tags, held: &(impl Iterator<Item = TagId> + Clone)) -> bool {
         match &self.0 {
-            Node::Has(wanted) => held.clone().any(|tag| table.is_a(tag, *wanted)),
-            Node::Exactly(wanted) => held.clone().any(|tag| tag == *wanted),
-            Node::Any(queries) => queries.iter().any(|query| query.matches(table, held)),
-            Node::All(queries) => queries.iter().all(|query| query.matches(table, held)),
-            Node::None(queries) => !queries.iter().any(|query| query.matches(table, held)),
+            QueryNode::Has(wanted) => held.clone().any(|tag| table.is_a(tag, *wanted)),
+            QueryNode::Exactly(wanted) => held.clone().any(|tag| tag == *wanted),
+            QueryNode::Any(queries) => queries.iter().any(|query| query.matches(table, held)),
+            QueryNode::All(queries) => queries.iter().all(|query| query.matches(table, held)),
+            QueryNode::None(queries) => !queries.iter().any(|query| query.matches(table, held)),
         }
     }
 
@@ -119,20 +119,20 @@ impl TagQuery {
             found
         };
         match &self.0 {
-            Node::Has(_) | Node::Exactly(_) if self.matches(table, held) => Some(true),
-            Node::Has(tag) => (!table.may_be_hidden(*tag)).then_some(false),
-            Node::Exactly(tag) => (table.audience(*tag) != Audience::Server).then_some(false),
-            Node::Any(queries) => any_is(queries, true),
-            Node::All(queries) => any_is(queries, false).map(|any_fails| !any_fails),
-            Node::None(queries) => any_is(queries, true).map(|any_matches| !any_matches),
+            QueryNode::Has(_) | QueryNode::Exactly(_) if self.matches(table, held) => Some(true),
+            QueryNode::Has(tag) => (!table.may_be_hidden(*tag)).then_some(false),
+            QueryNode::Exactly(tag) => (table.audience(*tag) != Audience::Server).then_some(false),
+            QueryNode::Any(queries) => any_is(queries, true),
+            QueryNode::All(queries) => any_is(queries, false).map(|any_fails| !any_fails),
+            QueryNode::None(queries) => any_is(queries, true).map(|any_matches| !any_matches),
         }
     }
 
     /// Every tag that the query names.
     pub(crate) fn tags(&self) -> Vec<TagId> {
         match &self.0 {
-            Node::Has(tag) | Node::Exactly(tag) => vec![*tag],
-            Node::Any(queries) | Node::All(queries) | Node::None(queries) => {
+            QueryNode::Has(tag) | QueryNode::Exactly(tag) => vec![*tag],
+            QueryNode::Any(queries) | QueryNode::All(queries) | QueryNode::None(queries) => {
                 queries.iter().flat_map(Self::tags).collect()
             }
         }

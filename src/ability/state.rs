@@ -12,7 +12,7 @@ use crate::tick::Tick;
 /// An ability to give to an actor. An [`AbilityId`] converts to a grant at level 1.
 ///
 /// Each grant has its own cooldown, charges and data: two rifles have two magazines.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
 pub struct Grant {
     pub(crate) ability: AbilityId<Erased>,

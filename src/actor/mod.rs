@@ -1,4 +1,7 @@
 //! One actor's plain state.
+//!
+//! All of it but its [`Notes`] is sent, compared and rolled back, so equal actors must have equal bytes: every
+//! list has an order that follows from what happened, and no handle in it depends on this machine.
 
 mod attributes;
 mod definitions;
@@ -6,6 +9,7 @@ mod difference;
 mod hud;
 mod projection;
 mod readiness;
+mod timeline;
 mod view;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +18,7 @@ pub(crate) use definitions::{Definitions, EventDef};
 pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::{Bill, Knowledge};
+pub(crate) use timeline::Timeline;
 pub use view::ActorRef;
 
 use crate::ability::{Activation, Buffered, Granted};
@@ -65,13 +70,13 @@ pub(crate) struct Notes {
     /// No timer is due before this tick.
     pub(crate) idle_until: Tick,
     /// None of its waits is ticking.
-    pub(crate) still: bool,
+    pub(crate) nothing_ticks: bool,
     /// Despawned, and not yet swept away.
     pub(crate) gone: bool,
     /// The window whose journal holds its earlier state.
     pub(crate) saved_in: u64,
-    /// It has not been written to since the server last encoded it.
-    pub(crate) encoded: bool,
+    /// It has not been written to since the world last listed its changes.
+    pub(crate) reported: bool,
     /// Whether this is the true actor, or a client's copy that lacks what is hidden.
     pub(crate) knowledge: Knowledge,
 }

@@ -44,13 +44,13 @@ impl<G: Game> Comparison<G> {
     ) -> Finding {
         let truth = &replica.world;
         let Some(predicted) = forecast.buffer.state_at(truth.tick) else { return Finding::News };
-        let owned = |actor: &Actor<G::Body>| actor.roles.owner == Some(player);
+        let owned = |actor: &Actor<G::Body>| actor.is_owned_by(player);
         let before = |id| replica.changed.iter().find(|changed| changed.0 == id).map(|changed| changed.1);
         let on_time = predicted.handled == handled && predicted.early.is_empty();
         let mut finding = if on_time { Finding::Same } else { Finding::News };
 
         for actor in predicted.world.iter() {
-            let viewer = if owned(actor) { Audience::Owner } else { Audience::Everyone };
+            let viewer = actor.timeline(player).audience();
             if self.encode(rules, actor, viewer, 0).is_some_and(|bytes| Some(bytes) == replica.encoded(actor.id)) {
                 continue;
             }

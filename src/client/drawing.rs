@@ -159,8 +159,8 @@ impl<G: Game> Drawing<G> {
 
     /// Notes the player's bodies as they are a tick before the newest.
     pub(super) fn remember(&mut self, world: &World<G::Body>, player: PlayerId) {
-        self.own.retain(|id, _| world.get(*id).is_some_and(|actor| actor.roles.owner == Some(player)));
-        for actor in world.iter().filter(|actor| actor.roles.owner == Some(player)) {
+        self.own.retain(|id, _| world.get(*id).is_some_and(|actor| actor.is_owned_by(player)));
+        for actor in world.iter().filter(|actor| actor.is_owned_by(player)) {
             let own = self.own.entry(actor.id).or_insert_with(|| Own { previous: Default::default(), error: None });
             own.previous.0.clone_from(&actor.body);
             own.previous.1 = actor.roles.teleports;

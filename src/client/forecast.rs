@@ -17,14 +17,14 @@ use crate::tick::{Lag, Moment, Tick};
 use crate::world::{COMMANDS_PER_TICK, Cx, Fault, Game, Handled, Work, World, first_stray};
 
 /// What the player gave for one tick.
-pub(super) struct Frame<I> {
+pub(super) struct GivenInput<I> {
     pub(super) input: Sampled<I>,
     earlier_input: I,
     pub(super) lag: Lag,
 }
 
 pub(super) struct Forecast<G: Game> {
-    pub(super) buffer: Buffer<Frame<G::Input>, Predicted<G::Body>>,
+    pub(super) buffer: Buffer<GivenInput<G::Input>, Predicted<G::Body>>,
     /// The buffer's head, with the commands of the tick that is still open.
     pub(super) open: Predicted<G::Body>,
     /// The commands that the server has not handled, in order.
@@ -38,7 +38,7 @@ pub(super) struct Forecast<G: Game> {
 
 /// Whether the prediction starts with `actor`: it is the player's, or has an effect that one of theirs applied.
 pub(super) fn is_predicted<B>(actor: &Actor<B>, world: &World<B>, player: PlayerId) -> bool {
-    let owned = |actor: &Actor<B>| actor.roles.owner == Some(player);
+    let owned = |actor: &Actor<B>| actor.is_owned_by(player);
     owned(actor) || actor.effects.iter().any(|effect| world.get(effect.spec.instigator).is_some_and(owned))
 }
 
@@ -82,7 +82,7 @@ impl<G: Game> Forecast<G> {
         open.clone_from(buffer.head().map_or(start, |head| head.1));
         stepper.commands(open, commands, &last_input.value, true);
         // They were reported when these ticks first ran.
-        work.faults.clear();
+        work.output.faults.clear();
         replayed.unwrap_or(0)
     }
 
@@ -94,9 +94,9 @@ impl<G: Game> Forecast<G> {
         handled: u64,
     ) -> Option<Fault> {
         let runs = [(); 2].map(|()| {
-            self.work.footprints = Some(Vec::new());
+            self.work.tracking.footprints = Some(Vec::new());
             self.replay(setting, presenter, handled);
-            self.work.footprints.take().unwrap_or_default()
+            self.work.tracking.footprints.take().unwrap_or_default()
         });
         first_stray(setting.rules, &runs)
     }
@@ -116,10 +116,10 @@ impl<G: Game> Forecast<G> {
             (Stepper { setting, presenter, work, reads, present: tick - 1 }, Lag::between(claim, tick));
         stepper.finish_tick(open, &input.value, lag);
         let earlier_input = std::mem::replace(last_input, input.clone()).value;
-        let pushed = buffer.push(tick, Frame { input, earlier_input, lag }, open);
+        let pushed = buffer.push(tick, GivenInput { input, earlier_input, lag }, open);
         debug_assert!(pushed.is_ok(), "{pushed:?}");
         stepper.commands(open, commands, &last_input.value, true);
-        presenter.report_faults(work.faults.drain(..));
+        presenter.report_faults(work.output.faults.drain(..));
     }
 
     fn prepare(
@@ -135,9 +135,8 @@ impl<G: Game> Forecast<G> {
         if on_this_tick >= COMMANDS_PER_TICK / 2 || self.commands.len() >= COMMANDS_PENDING {
             return Err(Refusal::TooMany);
         }
-        let mut issued =
-            self.open.world.issue(setting.player(), self.issued + 1, Lag::between(claim, stamp), command)?;
-        presenter.forget_settled_parent(&mut issued, &self.open.world);
+        let lag = Lag::between(claim, stamp);
+        let (issued, _) = presenter.prepare(&self.open.world, setting.player(), self.issued + 1, lag, command)?;
         Ok(issued)
     }
 
@@ -152,7 +151,7 @@ impl<G: Game> Forecast<G> {
         let (issued, present) = (self.prepare(setting, presenter, command, claim)?, self.tick());
         let mut stepper = Stepper { setting, presenter, work: &mut self.work, reads: &mut self.reads, present };
         let handled = stepper.command(&mut self.open, &issued, &self.last_input.value);
-        presenter.report_faults(self.work.faults.drain(..));
+        presenter.report_faults(self.work.output.faults.drain(..));
         handled.result()?;
         let key = issued.key(setting.welcome.origin);
         self.issued = issued.number;
@@ -175,7 +174,7 @@ impl<G: Game> Forecast<G> {
         let host = ClientHost { setting, presenter, reads: RefCell::new(&mut reads), input, tick, claim };
         Handled::result(
             Cx::new(setting.rules, &mut world, &mut work, &host)
-                .run_command(&issued, setting.hearing(presenter, &issued)),
+                .run_command(&issued, setting.context(presenter, &issued)),
         )
     }
 

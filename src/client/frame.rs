@@ -3,35 +3,24 @@
 use std::time::Duration;
 
 use super::comparison::Finding;
-use super::stepper::Setting;
+
 use super::uplink::PACKETS_PER_FRAME;
 use super::{Client, Phase};
-use crate::codec::{Difference, Sampled};
+use crate::codec::Difference;
 use crate::cue::Cue;
 use crate::net::{Channel, Disconnect};
 use crate::presentation::timeline::Note;
 use crate::presentation::{Event, Sight};
-use crate::protocol::INPUT_LIMIT;
+
 use crate::tick::{Moment, Tick};
-use crate::world::{Fault, Game, Machine};
+use crate::world::{Game, Machine};
 
 /// When a frame closes more ticks than this, a command that is still unsent is moved up to the last.
 const HITCH: u64 = 2;
+/// With nothing new to say, a packet still goes after this many ticks. The clock is set from their echoes.
+const LONGEST_SILENCE: u64 = 2;
 /// A tick this far behind the newest has already been run by the server, with the input before it.
 const TOO_OLD_FOR_NEW_INPUT: u64 = 8;
-
-/// Borrows the fields of a client that a prediction is laid over, and leaves the others free.
-macro_rules! setting {
-    ($client:ident, $welcome:expr) => {
-        &Setting {
-            rules: &$client.rules,
-            welcome: $welcome,
-            confirmed: &$client.replica.world,
-            drawing: &$client.drawing,
-        }
-    };
-}
-pub(super) use setting;
 
 impl<G: Game> Client<G> {
     /// Runs one frame: takes in what has arrived, corrects the prediction, runs the ticks that are due with
@@ -39,7 +28,7 @@ impl<G: Game> Client<G> {
     ///
     /// `now` is the time on any steady clock of yours, such as the time since the game started.
     pub fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
-        self.presenter.events.recorder.iter_mut().for_each(|recorder| recorder.now = now);
+        self.presenter.events.set_time(now);
         if self.phase != Phase::Disconnected
             && let Err(reason) = self.run_frame(now, &input)
         {
@@ -53,13 +42,13 @@ impl<G: Game> Client<G> {
         let (elapsed, rejections) = (self.clock.observe(rate.fractional(now)), self.presenter.rejections);
         // The input was chosen by looking at the last frame.
         let claim = self.clock.behind();
-        let last_heard = *self.last_heard.get_or_insert(now);
+        let last_heard = *self.link.last_heard.get_or_insert(now);
         if self.read_inbox()? {
-            self.last_heard = Some(now);
+            self.link.last_heard = Some(now);
         } else if now.saturating_sub(last_heard) > self.config.timeout {
             return Err(Disconnect::TimedOut);
         }
-        let Some(welcome) = self.welcome else { return Ok(()) };
+        let Some(welcome) = self.link.welcome else { return Ok(()) };
         let before = self.tick();
         if self.clock.is_set() {
             let joining = self.phase == Phase::Joining;
@@ -67,48 +56,60 @@ impl<G: Game> Client<G> {
                 self.phase = Phase::Predicting;
                 self.presenter.events.push(Event::Joined(welcome.seat.player));
             }
-            self.drawing.fade(rate.span(elapsed), self.config.smoothing);
+            self.received.drawing.fade(rate.span(elapsed), self.config.smoothing);
             self.reconcile(rejections);
-            self.clock.advance(elapsed, self.replica.world.tick, joining);
+            self.clock.advance(elapsed, self.received.replica.world.tick, joining);
             self.predict(input, claim);
             if self.config.check_determinism {
-                let stray = self.forecast.replay_twice(setting!(self, welcome), &mut self.presenter, self.handled);
+                let stray = self.forecast.replay_twice(
+                    &self.received.setting(&self.rules, welcome),
+                    &mut self.presenter,
+                    self.received.handled,
+                );
                 self.presenter.report_faults(stray);
             }
             self.present();
         }
-        let overdue = self.last_sent.is_none_or(|last| now.saturating_sub(last) >= rate.duration(2));
-        if let Some(connection) = self.connection
-            && (overdue || self.tick() > before || self.forecast.issued > self.uplink.commands_sent)
-        {
-            let (ack, corrections, mut start) =
-                (self.replica.tick, self.stats.corrections, Some(self.uplink.commands_arrived));
-            for _ in 0..PACKETS_PER_FRAME {
-                let Some(after) = start.take() else { break };
-                let write = |out: &mut Vec<u8>| start = self.uplink.write(&self.forecast, after, ack, corrections, out);
-                self.stats.bytes_sent += self.outbox.push(connection, Channel::Datagram, write) as u64;
-                self.clock.packet_sent(self.uplink.packets);
-            }
-            self.last_sent = Some(now);
+        let overdue = self.link.last_sent.is_none_or(|last| now.saturating_sub(last) >= rate.duration(LONGEST_SILENCE));
+        if overdue || self.tick() > before || self.forecast.issued > self.link.uplink.commands_sent {
+            self.speak(now);
         }
         Ok(())
     }
 
+    /// Sends the inputs and commands that the server lacks.
+    fn speak(&mut self, now: Duration) {
+        let Some(connection) = self.link.connection else { return };
+        let ack = self.received.replica.tick;
+        let corrections = self.stats.corrections;
+        let mut start = Some(self.link.uplink.commands_arrived);
+        for _ in 0..PACKETS_PER_FRAME {
+            let Some(after) = start.take() else { break };
+            let write =
+                |out: &mut Vec<u8>| start = self.link.uplink.write(&self.forecast, after, ack, corrections, out);
+            self.stats.bytes_sent += self.link.outbox.push(connection, Channel::Datagram, write) as u64;
+            self.clock.packet_sent(self.link.uplink.packets);
+        }
+        self.link.last_sent = Some(now);
+    }
+
     /// `rejections` is how many keys had been rejected before this frame.
     fn reconcile(&mut self, rejections: u64) {
-        let (Some(player), truth) = (self.player(), self.replica.world.tick) else { return };
-        if !std::mem::take(&mut self.has_news) {
+        let (Some(player), truth) = (self.player(), self.received.replica.world.tick) else { return };
+        if !std::mem::take(&mut self.received.has_news) {
             if self.config.always_replay {
                 self.replay();
             }
             return;
         }
-        while self.forecast.commands.pop_front_if(|command| command.number <= self.handled).is_some() {}
+        while self.forecast.commands.pop_front_if(|command| command.number <= self.received.handled).is_some() {}
         self.forecast.reads.forget(truth);
-        let finding = self.comparison.compare(&self.rules, player, &self.forecast, &self.replica, self.handled);
-        self.replica.changed.clear();
+        let finding =
+            self.comparison.compare(&self.rules, player, &self.forecast, &self.received.replica, self.received.handled);
+        self.received.replica.changed.clear();
         if let Finding::Wrong(actor) = finding
-            && let Some(difference) = self.comparison.explain(&self.rules, actor, &self.forecast, &self.replica.world)
+            && let Some(difference) =
+                self.comparison.explain(&self.rules, actor, &self.forecast, &self.received.replica.world)
         {
             let Difference { field, predicted, actual } = &difference;
             tracing::debug!(tick = %truth, %actor, ?field, ?predicted, ?actual, "corrected");
@@ -116,31 +117,36 @@ impl<G: Game> Client<G> {
         }
         if finding != Finding::Same || self.presenter.rejections > rejections || self.config.always_replay {
             let fraction = self.fraction();
-            self.drawing.before_correction(self.rules.game(), &self.forecast.open.world, fraction);
+            self.received.drawing.before_correction(self.rules.game(), &self.forecast.open.world, fraction);
             self.replay();
-            self.drawing.after_correction(self.rules.game(), &self.forecast.open.world, fraction);
+            self.received.drawing.after_correction(self.rules.game(), &self.forecast.open.world, fraction);
         } else {
             self.forecast.buffer.acknowledge(truth);
         }
-        self.presenter.conclude(&self.replica.world, Machine::Client(player));
+        self.presenter.conclude(&self.received.replica.world, Machine::Client(player));
         if matches!(finding, Finding::Wrong(_)) || self.presenter.rejections > rejections {
             self.stats.corrections += 1;
         }
     }
 
     pub(super) fn replay(&mut self) {
-        let Some(welcome) = self.welcome else { return };
-        let ticks = self.forecast.replay(setting!(self, welcome), &mut self.presenter, self.handled) as u64;
+        let Some(welcome) = self.link.welcome else { return };
+        let ticks = self.forecast.replay(
+            &self.received.setting(&self.rules, welcome),
+            &mut self.presenter,
+            self.received.handled,
+        ) as u64;
         self.presenter.events.note(|| Note::Replay { ticks });
         self.stats.ticks_replayed += ticks;
         self.stats.replays += 1;
         let previous = self.forecast.buffer.state_at(self.forecast.tick() - 1).unwrap_or(&self.forecast.open);
-        self.drawing.remember(&previous.world, welcome.seat.player);
+        self.received.drawing.remember(&previous.world, welcome.seat.player);
     }
 
     fn predict(&mut self, input: &G::Input, claim: Moment) {
-        let (Some(welcome), target) = (self.welcome, self.clock.ahead().tick()) else { return };
-        let within_horizon = target.since(self.replica.world.tick) <= self.forecast.buffer.capacity().get() as u64;
+        let (Some(welcome), target) = (self.link.welcome, self.clock.ahead().tick()) else { return };
+        let within_horizon =
+            target.since(self.received.replica.world.tick) <= self.forecast.buffer.capacity().get() as u64;
         let (phase, event) =
             if within_horizon { (Phase::Predicting, Event::Resumed) } else { (Phase::Stalled, Event::Stalled) };
         if std::mem::replace(&mut self.phase, phase) != phase {
@@ -148,42 +154,40 @@ impl<G: Game> Client<G> {
             self.presenter.events.push(event);
         }
         if !within_horizon {
-            self.clock.hold_at(self.replica.world.tick + self.forecast.buffer.capacity().get() as u64 + 1);
+            self.clock.hold_at(self.received.replica.world.tick + self.forecast.buffer.capacity().get() as u64 + 1);
         }
         if !within_horizon || target <= self.tick() {
             return;
         }
-        if target.since(self.tick()) > HITCH && self.forecast.restamp(self.uplink.commands_sent, target) {
+        if target.since(self.tick()) > HITCH && self.forecast.restamp(self.link.uplink.commands_sent, target) {
             self.replay();
         }
-        let input = Sampled::new(input, INPUT_LIMIT).unwrap_or_else(|error| {
-            self.presenter.report_faults([Fault::BadData { what: "the input".to_owned(), cause: error.to_string() }]);
-            self.forecast.last_input.clone()
-        });
+        let input = self.presenter.sample(input, &self.forecast.last_input);
         while self.tick() < target {
             let too_old = target.since(self.tick()) > TOO_OLD_FOR_NEW_INPUT;
             let input = if too_old { &self.forecast.last_input } else { &input }.clone();
-            self.drawing.remember(&self.forecast.open.world, welcome.seat.player);
-            self.forecast.close_tick(setting!(self, welcome), &mut self.presenter, input, claim);
+            self.received.drawing.remember(&self.forecast.open.world, welcome.seat.player);
+            self.forecast.close_tick(&self.received.setting(&self.rules, welcome), &mut self.presenter, input, claim);
         }
     }
 
     /// Tells the game what has changed, and plays the server's cues whose time has come.
     pub(super) fn present(&mut self) {
         let (Some(player), drawn, rate) = (self.player(), self.clock.behind(), self.rules.rate()) else { return };
-        let (confirmed, open) = (&self.replica.world, &self.forecast.open.world);
+        let (confirmed, open) = (&self.received.replica.world, &self.forecast.open.world);
         let sights = open.over(confirmed.iter(), Some(player)).map(|predicted| {
-            let other = confirmed.get(predicted.id).filter(|_| predicted.roles.owner != Some(player));
-            let delayed = other.map(|other| [&other.cues, self.drawing.cues(other.id, drawn).unwrap_or(&other.cues)]);
+            let other = confirmed.get(predicted.id).filter(|_| !predicted.is_owned_by(player));
+            let delayed =
+                other.map(|other| [&other.cues, self.received.drawing.cues(other.id, drawn).unwrap_or(&other.cues)]);
             Sight { predicted, delayed }
         });
-        self.changes.tell(sights, |id| self.replica.hidden.contains(&id), &mut self.presenter.events);
-        self.replica.hidden.clear();
+        self.presenter.tell_changes(sights, |id| self.received.replica.hidden.contains(&id));
+        self.received.replica.hidden.clear();
 
-        let backlog = self.heard.len().saturating_sub(Self::CUES_WAITING);
-        self.heard.drain(..backlog);
-        self.heard.retain(|cue| {
-            let own = open.get(cue.target).is_some_and(|actor| actor.roles.owner == Some(player));
+        let backlog = self.received.heard.len().saturating_sub(Self::CUES_WAITING);
+        self.received.heard.drain(..backlog);
+        self.received.heard.retain(|cue| {
+            let own = open.get(cue.target).is_some_and(|actor| actor.is_owned_by(player));
             let now = if own { open.tick.into() } else { drawn };
             if now.tick() >= cue.tick {
                 let age = rate.span(now.ticks() - cue.tick.get() as f64);
@@ -191,7 +195,7 @@ impl<G: Game> Client<G> {
             }
             now.tick() < cue.tick
         });
-        self.drawing.forget(self.oldest_claim().min(drawn.tick()));
+        self.received.drawing.forget(self.oldest_claim().min(drawn.tick()));
     }
 
     /// The earliest moment that a replay could ask about.

@@ -1,4 +1,7 @@
 //! The player's side, as a state machine with no sockets and no clock of its own.
+//!
+//! What is shown is always the server's newest state (`received`) plus a replay of what the server has not
+//! answered (`forecast`). Only an update changes the first, and the second can be thrown away and made again.
 
 mod clock;
 mod comparison;
@@ -6,30 +9,27 @@ mod config;
 mod drawing;
 mod forecast;
 mod frame;
+mod received;
 mod recording;
 mod replica;
 mod session;
 mod stepper;
 mod uplink;
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
 pub use config::ClientConfig;
 
-use self::frame::setting;
-use self::stepper::Setting;
 use crate::ability::{Command, Refusal};
 use crate::actor::ActorRef;
 use crate::codec::{self, Data, Sampled};
-use crate::cue::Cue;
+
 use crate::id::{AbilityId, ActorId, PlayerId};
-use crate::net::{self, Channel, ConnectionId, Outbox, Transport};
-use crate::net::{Message, MessageError};
+use crate::net::{self, Channel, Message, MessageError, Outgoing, Transport};
 use crate::prediction::{Callback, PredictionKey, UnknownKey};
-use crate::presentation::{Changes, Event, Presenter, Registrar};
+use crate::presentation::{Event, Presenter, Registrar};
 use crate::protocol::{Encoded, INPUT_LIMIT, Seat, Up, Welcome};
 use crate::tick::{Moment, Tick};
 use crate::world::{Game, Rules};
@@ -82,28 +82,12 @@ pub struct Client<G: Game> {
     rules: Rules<G>,
     pub(crate) config: ClientConfig,
     phase: Phase,
-    connection: Option<ConnectionId>,
-    welcome: Option<Welcome>,
-    inbox: net::Inbox,
-    outbox: Outbox,
-    uplink: uplink::Uplink,
+    link: session::ServerLink,
     clock: clock::Clock,
-    last_heard: Option<Duration>,
-    last_sent: Option<Duration>,
-    replica: replica::Replica<G>,
-    /// The number of the last command that the server has handled.
-    handled: u64,
-    /// An update has been applied since the last reconciliation.
-    has_news: bool,
+    received: received::Received<G>,
     forecast: forecast::Forecast<G>,
     comparison: comparison::Comparison<G>,
-    drawing: drawing::Drawing<G>,
     presenter: Presenter<G>,
-    changes: Changes,
-    /// The server's cues that wait for the drawn timeline to reach them.
-    heard: VecDeque<Cue>,
-    /// How many of this client's packets the server had counted as lost, in the last update.
-    packets_lost: u64,
     stats: ClientStats,
 }
 
@@ -117,27 +101,15 @@ impl<G: Game> Client<G> {
         (clock.extra_margin, clock.local_server) = (rules.rate().fractional(config.extra_margin), config.local);
         Self {
             phase: Phase::Joining,
-            connection: None,
-            welcome: None,
-            inbox: net::Inbox::default(),
-            outbox: Outbox::default(),
-            uplink: uplink::Uplink::default(),
+            link: session::ServerLink::default(),
             clock,
-            last_heard: None,
-            last_sent: None,
-            replica: replica::Replica::new(&rules),
-            handled: 0,
-            has_news: false,
+            received: received::Received::new(&rules),
             forecast: forecast::Forecast::new(
                 horizon,
                 Sampled::new(&G::Input::default(), INPUT_LIMIT).unwrap_or_default(),
             ),
             comparison: comparison::Comparison::new(),
-            drawing: drawing::Drawing::new(),
             presenter: Presenter::new(),
-            changes: Changes::default(),
-            heard: VecDeque::new(),
-            packets_lost: 0,
             stats: ClientStats::default(),
             rules,
             config,
@@ -152,7 +124,12 @@ impl<G: Game> Client<G> {
 
     /// Gives `transport` all that the client has to say.
     pub fn send(&mut self, transport: &mut (impl Transport + ?Sized)) {
-        self.outbox.flush(transport);
+        self.link.outbox.flush(transport);
+    }
+
+    /// The next thing to send, for an engine that has its own sockets. Use it in place of [`send`](Self::send).
+    pub fn poll_outgoing(&mut self) -> Option<Outgoing<'_>> {
+        self.link.outbox.pop()
     }
 
     /// Activates an ability of the actor that the player controls. When this returns, it has happened.
@@ -169,7 +146,12 @@ impl<G: Game> Client<G> {
     /// Why it was refused. Nothing has then happened, and nothing is sent.
     pub fn issue(&mut self, command: Command) -> Result<PredictionKey, Refusal> {
         let welcome = self.predicting()?;
-        let key = self.forecast.issue(setting!(self, welcome), &mut self.presenter, command, self.clock.behind())?;
+        let key = self.forecast.issue(
+            &self.received.setting(&self.rules, welcome),
+            &mut self.presenter,
+            command,
+            self.clock.behind(),
+        )?;
         self.present();
         Ok(key)
     }
@@ -180,11 +162,16 @@ impl<G: Game> Client<G> {
     /// # Errors
     /// Why it would be refused.
     pub fn check(&self, command: Command) -> Result<(), Refusal> {
-        self.forecast.try_out(setting!(self, self.predicting()?), &self.presenter, command, self.clock.behind())
+        self.forecast.try_out(
+            &self.received.setting(&self.rules, self.predicting()?),
+            &self.presenter,
+            command,
+            self.clock.behind(),
+        )
     }
 
     fn predicting(&self) -> Result<Welcome, Refusal> {
-        self.welcome.filter(|_| self.phase == Phase::Predicting).ok_or(Refusal::NotPredicting)
+        self.link.welcome.filter(|_| self.phase == Phase::Predicting).ok_or(Refusal::NotPredicting)
     }
 
     /// Calls `callback` in an [`update`](Self::update) if `key` is confirmed, or just was.
@@ -214,7 +201,7 @@ impl<G: Game> Client<G> {
 
     /// A handle with which a callback can register more callbacks while it runs.
     pub fn registrar(&self) -> Registrar<G> {
-        Registrar(self.presenter.ledger.queue())
+        self.presenter.registrar()
     }
 
     /// The next event.
@@ -227,9 +214,10 @@ impl<G: Game> Client<G> {
     /// # Errors
     /// If it is too large, or the client is not connected.
     pub fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
-        let connection = self.connection.filter(|_| self.welcome.is_some()).ok_or(MessageError::NotConnected)?;
+        let connection =
+            self.link.connection.filter(|_| self.link.welcome.is_some()).ok_or(MessageError::NotConnected)?;
         let message = Up::Message(Message::new(message)?);
-        self.outbox.push(connection, Channel::Reliable, |out| codec::put(&message, out));
+        self.link.outbox.push(connection, Channel::Reliable, |out| codec::put(&message, out));
         Ok(())
     }
 
@@ -250,7 +238,7 @@ impl<G: Game> Client<G> {
 
     /// What [`ClientConfig::resume`] needs to take this player's place back after a disconnect.
     pub fn seat(&self) -> Option<Seat> {
-        self.welcome.map(|welcome| welcome.seat)
+        self.link.welcome.map(|welcome| welcome.seat)
     }
 
     /// The tick that the prediction is at.
@@ -260,7 +248,7 @@ impl<G: Game> Client<G> {
 
     /// The tick of the server's newest state.
     pub fn confirmed_tick(&self) -> Tick {
-        self.replica.world.tick
+        self.received.replica.world.tick
     }
 
     /// The actor that the player controls, or the first by id of several, as predicted.
@@ -272,19 +260,21 @@ impl<G: Game> Client<G> {
     pub fn actor(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
         match self.forecast.open.world.get(id) {
             Some(actor) => (!actor.notes.gone).then(|| self.rules.view(actor, self.tick())),
-            None => self.confirmed(id).filter(|actor| actor.owner().is_none() || actor.owner() != self.player()),
+            None => {
+                self.confirmed(id).filter(|actor| self.player().is_none_or(|player| !actor.state.is_owned_by(player)))
+            }
         }
     }
 
     /// Every actor that the player can see, as predicted, in order of id.
     pub fn actors(&self) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
-        let all = self.forecast.open.world.over(self.replica.world.iter(), self.player());
+        let all = self.forecast.open.world.over(self.received.replica.world.iter(), self.player());
         all.filter_map(|actor| self.actor(actor.id))
     }
 
     /// An actor as the server last sent it. Use this for what must not be taken back, such as a death.
     pub fn confirmed(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
-        self.replica.world.get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
+        self.received.replica.world.get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
     }
 
     /// A body as it should be drawn on this frame, by [`Game::blend`].
@@ -293,15 +283,15 @@ impl<G: Game> Client<G> {
     /// at [`drawn_moment`](Self::drawn_moment), so they come and go a little after their events.
     pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
         let (game, player) = (self.rules.game(), self.player()?);
-        match self.actor(id).filter(|actor| actor.owner() == Some(player)) {
-            Some(actor) => Some(self.drawing.own(game, actor.state, self.fraction())),
-            None => self.drawing.other(game, id, player, self.drawn_moment()),
+        match self.actor(id).filter(|actor| actor.state.is_owned_by(player)) {
+            Some(actor) => Some(self.received.drawing.own(game, actor.state, self.fraction())),
+            None => self.received.drawing.other(game, id, player, self.drawn_moment()),
         }
     }
 
     /// The server's newest state, decoded and then encoded again.
     pub(crate) fn held(&self) -> impl Iterator<Item = (ActorId, Option<Encoded>)> {
-        self.replica.world.iter().map(|actor| {
+        self.received.replica.world.iter().map(|actor| {
             let mut bytes = Encoded::default();
             (actor.id, bytes.write(actor).ok().map(|()| bytes))
         })

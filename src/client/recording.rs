@@ -14,8 +14,8 @@ impl<G: Game> Client<G> {
     ///
     /// It keeps the newest 131,072 things that happen. Until this is called, nothing is kept.
     pub fn record_timeline(&mut self) {
-        self.presenter.events.record(self.last_sent);
-        self.forecast.work.explains = true;
+        self.presenter.events.record(self.link.last_sent);
+        self.forecast.work.tracking.explains = true;
     }
 
     /// Writes what has been recorded as one HTML page, which needs no network. Recording goes on.
@@ -33,7 +33,8 @@ impl<G: Game> Client<G> {
 
     /// Notes what an update says of the server and the link. `known` is the tick of the one before.
     pub(super) fn record_update(&mut self, welcome: Welcome, update: &Update<'_>, known: Option<Tick>) {
-        let inputs_lost = update.echo.lost.saturating_sub(std::mem::replace(&mut self.packets_lost, update.echo.lost));
+        let inputs_lost =
+            update.echo.lost.saturating_sub(std::mem::replace(&mut self.link.packets_lost, update.echo.lost));
         let Some(recorder) = &mut self.presenter.events.recorder else { return };
         let rate = self.rules.rate();
         let sent = recorder.now.saturating_sub(rate.span(self.clock.round_trip() / 2.0));
@@ -41,7 +42,7 @@ impl<G: Game> Client<G> {
             let at = sent.saturating_sub(rate.duration(update.tick.since(notice.tick)));
             recorder.note(at, Note::Ruling(notice.what.key, notice.what.refusal, notice.tick));
         }
-        recorder.note_truth(sent, &self.replica.world);
+        recorder.note_truth(sent, &self.received.replica.world);
         let due = known.map_or(0, |known| update.tick.since(known)) / u64::from(welcome.ticks_per_update.max(1));
         if due > 1 {
             recorder.note(sent, Note::UpdatesLost(due - 1));

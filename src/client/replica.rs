@@ -83,7 +83,7 @@ impl<G: Game> Replica<G> {
         }
         let before = |world: &World<_>, id| match world.get(id) {
             None => Before::Absent,
-            Some(actor) if actor.roles.owner == Some(player) => Before::Owned,
+            Some(actor) if actor.is_owned_by(player) => Before::Owned,
             Some(_) => Before::Other,
         };
         for &(id, departure) in update.departures.iter() {

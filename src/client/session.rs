@@ -1,37 +1,53 @@
 //! The client's end of the connection: the handshake, what arrives, and how it ends.
 
+use std::time::Duration;
+
+use super::uplink::Uplink;
 use super::{Client, Phase};
 use crate::codec;
-use crate::net::{self, Channel, ConnectionId, Disconnect, Inbox, NetEvent};
+use crate::net::{self, Channel, ConnectionId, Disconnect, Inbox, NetEvent, Outbox};
 use crate::presentation::Event;
 use crate::protocol::{Down, Echo, Hello, Up, Update, Welcome};
 use crate::tick::Tick;
 use crate::world::Game;
 
+#[derive(Default)]
+pub(super) struct ServerLink {
+    pub(super) connection: Option<ConnectionId>,
+    pub(super) welcome: Option<Welcome>,
+    inbox: Inbox,
+    pub(super) outbox: Outbox,
+    pub(super) uplink: Uplink,
+    pub(super) last_heard: Option<Duration>,
+    pub(super) last_sent: Option<Duration>,
+    /// How many of this client's packets the server had counted as lost, in the last update.
+    pub(super) packets_lost: u64,
+}
+
 impl<G: Game> Client<G> {
     /// Takes one event from the transport. It has no effect until the next [`update`](Self::update).
     pub fn handle(&mut self, event: NetEvent) {
-        let ours = |connection: ConnectionId| self.connection.is_none_or(|own| own == connection);
+        let ours = |connection: ConnectionId| self.link.connection.is_none_or(|own| own == connection);
         match event {
             _ if self.phase == Phase::Disconnected => {}
-            NetEvent::Connected(connection) if self.connection.is_none() => {
-                self.connection = Some(connection);
+            NetEvent::Connected(connection) if self.link.connection.is_none() => {
+                self.link.connection = Some(connection);
                 let hello = Hello {
                     fingerprint: self.rules.fingerprint(),
                     token: self.config.token.clone(),
                     seat: self.config.seat,
                 };
-                self.outbox.push(connection, Channel::Reliable, |out| {
+                self.link.outbox.push(connection, Channel::Reliable, |out| {
                     net::greeting(out);
                     codec::put(&hello, out);
                 });
             }
-            NetEvent::Received(connection, channel, bytes) if self.connection == Some(connection) => {
+            NetEvent::Received(connection, channel, bytes) if self.link.connection == Some(connection) => {
                 self.stats.bytes_received += bytes.len() as u64;
-                self.inbox.accept(channel, bytes);
+                self.link.inbox.accept(channel, bytes);
             }
             NetEvent::Disconnected(connection, cause) if ours(connection) => {
-                self.inbox.ended.get_or_insert(Disconnect::Transport(cause));
+                self.link.inbox.ended.get_or_insert(Disconnect::Transport(cause));
             }
             _ => {}
         }
@@ -39,35 +55,36 @@ impl<G: Game> Client<G> {
 
     /// Reads all that has arrived. Returns whether there was anything.
     pub(super) fn read_inbox(&mut self) -> Result<bool, Disconnect> {
-        let any = self.inbox.has_messages();
+        let any = self.link.inbox.has_messages();
         let mut newest = None;
-        for bytes in self.inbox.take_reliable() {
-            match self.welcome {
+        for bytes in self.link.inbox.take_reliable() {
+            match self.link.welcome {
                 Some(welcome) => newest = self.read(welcome, Channel::Reliable, &bytes)?.or(newest),
                 None => self.read_welcome(&bytes)?,
             }
         }
-        while let Some(bytes) = self.inbox.datagrams.pop_front() {
-            let welcome = self.welcome.ok_or_else(|| Disconnect::malformed("a datagram came before the welcome"))?;
+        while let Some(bytes) = self.link.inbox.datagrams.pop_front() {
+            let welcome =
+                self.link.welcome.ok_or_else(|| Disconnect::malformed("a datagram came before the welcome"))?;
             newest = self.read(welcome, Channel::Datagram, &bytes)?.or(newest);
         }
         // The others waited here while the game was busy, so their timing says nothing of the link.
         if let Some((tick, echo)) = newest {
             self.clock.update_arrived(tick, echo);
         }
-        self.inbox.ended.take().map_or(Ok(any), Err)
+        self.link.inbox.ended.take().map_or(Ok(any), Err)
     }
 
     fn read_welcome(&mut self, bytes: &[u8]) -> Result<(), Disconnect> {
         let welcome = codec::decode::<Result<Welcome, Disconnect>>(net::read_greeting(bytes)?)??;
         self.clock.ticks_per_update = welcome.ticks_per_update.into();
-        self.welcome = Some(welcome);
+        self.link.welcome = Some(welcome);
         Ok(())
     }
 
     fn read(&mut self, welcome: Welcome, channel: Channel, bytes: &[u8]) -> Result<Option<(Tick, Echo)>, Disconnect> {
         match (codec::decode_prefix(bytes)?, channel) {
-            ((Down::Update(update), _), _) if !self.replica.can_apply(&update) => Ok(None),
+            ((Down::Update(update), _), _) if !self.received.replica.can_apply(&update) => Ok(None),
             ((Down::Update(update), entries), _) => {
                 let timing = (update.tick, update.echo);
                 self.apply(welcome, update, entries).map(|()| Some(timing))
@@ -83,39 +100,42 @@ impl<G: Game> Client<G> {
 
     fn apply(&mut self, welcome: Welcome, update: Update<'_>, entries: &[u8]) -> Result<(), Disconnect> {
         let arrived = update.handled.saturating_add(update.queued.into());
-        if update.handled < self.handled || arrived > self.uplink.commands_sent || update.tick.get() > u64::MAX >> 16 {
+        if update.handled < self.received.handled
+            || arrived > self.link.uplink.commands_sent
+            || update.tick.get() > u64::MAX >> 16
+        {
             return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
         }
-        let known = self.replica.tick;
-        self.replica.apply(&self.rules, welcome.seat.player, &update, entries)?;
+        let known = self.received.replica.tick;
+        self.received.replica.apply(&self.rules, welcome.seat.player, &update, entries)?;
         let longest_gap = u64::from(self.rules.rate().get() / 2).max(2 * u64::from(welcome.ticks_per_update));
-        self.drawing.record(
+        self.received.drawing.record(
             &self.rules,
-            &self.replica,
+            &self.received.replica,
             update.departures.iter().map(|departure| departure.0),
             update.complete,
             longest_gap,
         );
-        (self.handled, self.uplink.commands_arrived) = (update.handled, arrived);
-        self.uplink.inputs_arrived = update.tick + update.inputs_ahead.into();
+        (self.received.handled, self.link.uplink.commands_arrived) = (update.handled, arrived);
+        self.link.uplink.inputs_arrived = update.tick + update.inputs_ahead.into();
         self.record_update(welcome, &update, known);
         for verdict in update.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
             self.presenter.settle(verdict.what.key, verdict.what.refusal);
         }
         for cue in update.cues.iter().filter(|notice| Some(notice.tick) > known) {
             if self.presenter.confirm_cue(cue.what.instance) {
-                self.heard.push_back(cue.what.clone());
+                self.received.heard.push_back(cue.what.clone().into());
             }
         }
-        self.has_news = true;
+        self.received.has_news = true;
         Ok(())
     }
 
     /// Tells the server that the player is leaving. Every pending key is rejected, and the next
     /// [`update`](Self::update) calls their callbacks. [`send`](Self::send) once more afterwards.
     pub fn leave(&mut self) {
-        if let (Some(connection), Some(_)) = (self.connection, self.welcome) {
-            self.outbox.push(connection, Channel::Reliable, |out| codec::put(&Up::Leave, out));
+        if let (Some(connection), Some(_)) = (self.link.connection, self.link.welcome) {
+            self.link.outbox.push(connection, Channel::Reliable, |out| codec::put(&Up::Leave, out));
         }
         self.end(Disconnect::Left);
     }
@@ -125,8 +145,8 @@ impl<G: Game> Client<G> {
             return;
         }
         tracing::info!(%reason, "disconnected");
-        self.connection.take().into_iter().for_each(|connection| self.outbox.close(connection));
-        self.inbox = Inbox::default();
+        self.link.connection.take().into_iter().for_each(|connection| self.link.outbox.close(connection));
+        self.link.inbox = Inbox::default();
         self.presenter.abandon();
         // What is left to show is the last that the server said.
         self.forecast.commands.clear();

@@ -14,7 +14,7 @@ use crate::presentation::Presenter;
 use crate::protocol::Welcome;
 use crate::rewind::Probe;
 use crate::tick::{Lag, Moment, Tick};
-use crate::world::{COMMANDS_PER_TICK, Cx, Game, Handled, Hearing, Host, Machine, Rules, Work, World};
+use crate::world::{COMMANDS_PER_TICK, CommandContext, Cx, Game, Handled, Host, Machine, Rules, Work, World};
 
 /// The actors that the player owns, and copies of those that a prediction has changed.
 #[derive(Debug)]
@@ -101,9 +101,14 @@ impl<G: Game> Setting<'_, G> {
         self.welcome.seat.player
     }
 
-    pub(super) fn hearing(&self, presenter: &Presenter<G>, command: &Issued) -> Hearing {
-        let parent_stands = command.awaits.is_none_or(|parent| presenter.stands(parent));
-        Hearing { player: self.player(), origin: self.welcome.origin, grace: self.welcome.grace.into(), parent_stands }
+    pub(super) fn context(&self, presenter: &Presenter<G>, command: &Issued) -> CommandContext {
+        let parent_stands = presenter.admits(command);
+        CommandContext {
+            player: self.player(),
+            origin: self.welcome.origin,
+            grace: self.welcome.grace.into(),
+            parent_stands,
+        }
     }
 }
 
@@ -119,7 +124,7 @@ impl<G: Game> Host<G> for ClientHost<'_, G> {
     fn remote(&self, id: ActorId) -> Option<&Actor<G::Body>> {
         self.reads.borrow_mut().note(id, self.tick);
         // One of the player's own that the prediction lacks has been despawned in it.
-        self.setting.confirmed.get(id).filter(|actor| actor.roles.owner != Some(self.setting.player()))
+        self.setting.confirmed.get(id).filter(|actor| !actor.is_owned_by(self.setting.player()))
     }
 
     fn remotes(&self) -> Option<&World<G::Body>> {
@@ -162,8 +167,9 @@ impl<G: Game> Stepper<'_, G> {
         let host =
             ClientHost { setting, presenter: self.presenter, reads: RefCell::new(self.reads), input, tick, claim };
         let value = step(&mut Cx::new(setting.rules, world, self.work, &host));
-        self.presenter
-            .absorb(&mut self.work.records, tick, |cue| setting.rules.hear(cue, setting.player(), world, present));
+        self.presenter.absorb(&mut self.work.output.records, tick, |cue| {
+            setting.rules.hear(cue, setting.player(), world, present)
+        });
         value
     }
 
@@ -175,9 +181,9 @@ impl<G: Game> Stepper<'_, G> {
         command: &Issued,
         earlier_input: &G::Input,
     ) -> Handled {
-        let hearing = self.setting.hearing(self.presenter, command);
+        let context = self.setting.context(self.presenter, command);
         self.run(&mut state.world, earlier_input, command.lag.before(command.stamp), |cx| {
-            cx.run_command(command, hearing)
+            cx.run_command(command, context)
         })
     }
 

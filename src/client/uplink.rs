@@ -6,7 +6,7 @@ use super::forecast::Forecast;
 use crate::ability::Issued;
 use crate::codec;
 use crate::net::MAX_DATAGRAM;
-use crate::protocol::{InputFrame, Report};
+use crate::protocol::{ClientPacket, InputFrame};
 use crate::tick::Tick;
 use crate::world::Game;
 
@@ -73,7 +73,7 @@ impl Uplink {
         self.packets += 1;
         let (inputs, commands) = (Cow::Borrowed(&*self.inputs), Cow::Borrowed(&*self.commands));
         codec::put(
-            &Report { packet: self.packets, ack, corrections, newest_input: forecast.tick(), inputs, commands },
+            &ClientPacket { packet: self.packets, ack, corrections, newest_input: forecast.tick(), inputs, commands },
             out,
         );
         let (last, recent) = (self.commands.last()?.number, forecast.tick() - RECENT);

@@ -105,6 +105,11 @@ impl Serialize for Payload {
 
 impl<'de> Deserialize<'de> for Payload {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_bytes(<&[u8]>::deserialize(deserializer)?).map_err(D::Error::custom)
+        // A text format writes bytes as a list of numbers, which cannot be borrowed.
+        let payload = match deserializer.is_human_readable() {
+            true => Self::from_bytes(&Vec::deserialize(deserializer)?),
+            false => Self::from_bytes(<&[u8]>::deserialize(deserializer)?),
+        };
+        payload.map_err(D::Error::custom)
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use definition::Lifetime;
 pub use definition::{EffectDef, OnResume};
-pub(crate) use spec::Change;
+pub(crate) use spec::BaseChange;
 pub use spec::{EffectSpec, Impact, Outcome, Status};
 pub use stacking::{Expiry, Refresh, Stacking};
 

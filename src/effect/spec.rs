@@ -141,7 +141,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Change {
+pub(crate) struct BaseChange {
     pub(crate) actor: ActorId,
     pub(crate) attribute: AttributeId,
     pub(crate) delta: f32,
@@ -154,7 +154,7 @@ pub struct Outcome {
     pub(crate) handle: Option<EffectHandle>,
     /// It is zero for an application that only refreshed a full stack.
     pub(crate) stacks_added: u16,
-    pub(crate) changes: SmallVec<[Change; 6]>,
+    pub(crate) changes: SmallVec<[BaseChange; 6]>,
 }
 
 impl Outcome {

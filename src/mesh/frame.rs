@@ -2,47 +2,104 @@
 
 use std::time::Duration;
 
-use super::step::{Doings, Intent, PeerHost, Presses, hearing, lock};
+use super::open::UnsettledCommand;
+use super::step::{MeshState, lock, origin_of, take_records};
 use super::{Mesh, MeshGame};
 use crate::ability::{Command, Issued, Refusal};
-use crate::codec::{self, Sampled};
+use crate::actor::Actor;
 use crate::id::PlayerId;
-use crate::peer::{INTENT_LIMIT, PeerPhase, Progress};
-use crate::prediction::{KeyId, Origin, PredictionKey, Standing};
+use crate::peer::{PeerEvent, PeerPhase, RollbackEvent};
+use crate::prediction::{KeyId, PredictionKey, Standing};
 use crate::presentation::timeline::Note;
 use crate::presentation::{Event, Presenter, Sight};
-use crate::protocol::INPUT_LIMIT;
+use crate::sim::Fact;
 use crate::tick::{Lag, Tick};
-use crate::world::{COMMANDS_PER_TICK, Cx, Fault, Game, Machine, Record, Rules, Work, World};
+use crate::world::{COMMANDS_PER_TICK, CommandContext, Cx, Game, Host, Machine, Record, Rules, Work, World};
 
-/// The room that one tick's commands have in an intent, beside two inputs and a stamp.
-const COMMAND_BYTES: usize = INTENT_LIMIT - 2 * INPUT_LIMIT - 16;
-
-/// A command whose tick is not final.
-pub(super) struct Unsettled {
-    /// It has none until the open tick is run.
-    stamp: Option<Tick>,
-    key: KeyId,
-    /// A release or cancel, and the first key of the activation that it lets go of.
-    letting_go: Option<(Command, KeyId)>,
+/// Runs this player's command ahead of its tick, as that tick will.
+struct PressHost<'a, G: Game> {
+    me: PlayerId,
+    input: &'a G::Input,
 }
 
-fn show<G: Game>(
-    presenter: &mut Presenter<G>,
-    (rules, me): (&Rules<G>, PlayerId),
-    doings: &Doings<G>,
-    world: &World<G::Body>,
-    [tick, present]: [Tick; 2],
-) {
-    let mut records = std::mem::take(&mut *lock(&doings.records));
-    records.retain(|record| match *record {
-        Record::Callback { key, loose, .. } => {
-            presenter.takes_callbacks(key.filter(|_| loose.is_none()).map(PredictionKey::current), loose.unwrap_or(0))
+impl<G: Game> Host<G> for PressHost<'_, G> {
+    fn machine(&self) -> Machine {
+        Machine::Peer
+    }
+
+    fn input(&self, actor: &Actor<G::Body>) -> Option<&G::Input> {
+        (actor.roles.controller == Some(self.me)).then_some(self.input)
+    }
+
+    fn takes_callbacks(&self, sponsor: Option<PlayerId>, _: Option<KeyId>, _: u64) -> bool {
+        sponsor == Some(self.me)
+    }
+}
+
+/// Tells the presenter what happens to the peer's ticks in one frame.
+struct Showing<'a, G: Game> {
+    presenter: &'a mut Presenter<G>,
+    rules: &'a Rules<G>,
+    me: PlayerId,
+    /// The tick that was shown when the frame began.
+    present: Tick,
+    /// A tick has been shown, so the open one must be built again.
+    has_advanced: bool,
+    was_replaced: bool,
+}
+
+impl<'a, G: Game> Showing<'a, G> {
+    fn new(presenter: &'a mut Presenter<G>, rules: &'a Rules<G>, me: PlayerId, present: Tick) -> Self {
+        Self { presenter, rules, me, present, has_advanced: false, was_replaced: false }
+    }
+
+    fn follow(&mut self, event: RollbackEvent<'_, MeshState<G>>) {
+        match event {
+            RollbackEvent::Unwound(tick) => {
+                self.presenter.events.note(|| Note::Replay { ticks: (self.present + 1).since(tick) });
+                self.presenter.unwind(tick);
+            }
+            RollbackEvent::Shown(tick, state) => {
+                // What was run on the open tick is about to be run again, as part of a real one.
+                if !std::mem::replace(&mut self.has_advanced, true) {
+                    self.presenter.unwind(self.present + 1);
+                }
+                if let Some(result) = &state.result {
+                    self.show(std::mem::take(&mut *lock(&result.records)), state.world(), tick);
+                }
+            }
+            RollbackEvent::Final(state) => self.settle(state),
+            RollbackEvent::Replaced => {
+                self.presenter.abandon();
+                self.was_replaced = true;
+            }
         }
-        Record::Changed { key, .. } => presenter.takes_callbacks(Some(key), 0),
-        _ => true,
-    });
-    presenter.absorb(&mut records, tick, |cue| rules.hear(cue, me, world, present));
+    }
+
+    fn show(&mut self, mut records: Vec<Record<G>>, world: &World<G::Body>, tick: Tick) {
+        // The shared step cannot ask the presenter whether it is a first run, so that is asked here.
+        records.retain(|record| match *record {
+            Record::Callback { loose: Some(cause), .. } => self.presenter.takes_callbacks(None, cause),
+            Record::Callback { key, .. } => self.presenter.takes_callbacks(key.map(PredictionKey::current), 0),
+            Record::Changed { key, .. } => self.presenter.takes_callbacks(Some(key), 0),
+            _ => true,
+        });
+        self.presenter.absorb(&mut records, tick, |cue| self.rules.hear(cue, self.me, world, self.present));
+    }
+
+    fn settle(&mut self, state: &MeshState<G>) {
+        let Some(result) = &state.result else { return };
+        for fact in &result.output.facts {
+            match fact {
+                Fact::Verdict(ruled) if ruled.player == self.me => {
+                    self.presenter.settle(ruled.key.current(), ruled.refusal)
+                }
+                Fact::Cue(cue) => _ = self.presenter.confirm_cue(cue.instance),
+                _ => {}
+            }
+        }
+        self.presenter.report_faults(result.faults.iter().cloned());
+    }
 }
 
 impl<G: MeshGame> Mesh<G> {
@@ -51,61 +108,22 @@ impl<G: MeshGame> Mesh<G> {
     ///
     /// `now` is the time on any steady clock of yours.
     pub fn update(&mut self, now: Duration, input: Option<G::Input>, view: &mut G::View<'_>) {
-        let (me, present) = (self.player(), self.tick());
-        let Self { peer, rules, presenter, open, commands, presses, last_input, unsettled, .. } = self;
-        presenter.events.recorder.iter_mut().for_each(|recorder| recorder.now = now);
-        let input = input.map(|input| {
-            Sampled::new(&input, INPUT_LIMIT).unwrap_or_else(|error| {
-                presenter.report_faults([Fault::BadData { what: "the input".to_owned(), cause: error.to_string() }]);
-                last_input.clone()
-            })
-        });
-        let (mut stamped, mut is_stale, mut replaced) = (None, false, false);
-        let intent = |stamp| {
-            stamped = Some(stamp);
-            let commands: Vec<_> = commands.drain(..).map(|command| Issued { stamp, ..command }).collect();
-            let input = input?;
-            if !commands.is_empty() {
-                *presses = Some(Presses { stamp, input: last_input.value.clone(), commands });
-            } else if input.bytes != last_input.bytes {
-                *presses = None;
-            }
-            *last_input = input;
-            Some(Intent { input: last_input.value.clone(), presses: presses.clone() })
-        };
-        peer.run_frame(now, intent, &mut |progress| match progress {
-            Progress::Unwound(tick) => {
-                presenter.events.note(|| Note::Replay { ticks: (present + 1).since(tick) });
-                presenter.unwind(tick);
-            }
-            Progress::Shown(tick, state) => {
-                if !std::mem::replace(&mut is_stale, true) {
-                    presenter.unwind(present + 1);
-                }
-                if let Some(doings) = &state.doings {
-                    show(presenter, (rules, me), doings, &state.world, [tick, present]);
-                }
-            }
-            Progress::Final(state) => {
-                if let Some(doings) = &state.doings {
-                    doings.verdicts.iter().for_each(|(key, refusal)| presenter.settle(*key, *refusal));
-                    doings.cues.iter().for_each(|cue| _ = presenter.confirm_cue(*cue));
-                    presenter.report_faults(doings.faults.iter().cloned());
-                }
-            }
-            Progress::Replaced => {
-                presenter.abandon();
-                replaced = true;
-            }
-        });
-        if replaced {
-            commands.clear();
-            self.lost_releases.extend(unsettled.drain(..).filter_map(|command| command.letting_go));
+        self.presenter.events.set_time(now);
+        let me = self.player();
+        let present = self.tick();
+        let input = input.map(|input| self.presenter.sample(&input, &self.open.last_input));
+
+        let mut showing = Showing::new(&mut self.presenter, &self.rules, me, present);
+        self.peer.run_frame(now, |stamp| self.open.close(stamp, input), &mut |event| showing.follow(event));
+        let Showing { has_advanced, was_replaced, .. } = showing;
+
+        if was_replaced {
+            self.open.commands.clear();
+            self.lost_releases.extend(self.open.unsettled.drain(..).filter_map(|command| command.letting_go));
         }
-        unsettled.iter_mut().for_each(|command| command.stamp = command.stamp.or(stamped));
-        if is_stale || replaced {
-            *open = None;
-            for command in commands.clone() {
+        if has_advanced || was_replaced {
+            self.open.world = None;
+            for command in self.open.commands.clone() {
                 let _settled_when_its_tick_is_final = self.run_open(&command);
             }
         }
@@ -117,7 +135,7 @@ impl<G: MeshGame> Mesh<G> {
     /// Rejects what the final ticks lack.
     fn conclude(&mut self) {
         let newest = self.peer.confirmed_tick();
-        while let Some(command) = self.unsettled.pop_front_if(|it| it.stamp.is_some_and(|stamp| stamp <= newest)) {
+        while let Some(command) = self.open.unsettled.pop_front_if(|it| it.stamp.is_some_and(|stamp| stamp <= newest)) {
             self.presenter.settle(command.key, Some(Refusal::Expired));
             let is_lost = self.presenter.ledger.standing(command.key) == Standing::Rejected(&Refusal::Expired);
             self.lost_releases.extend(command.letting_go.filter(|_| is_lost));
@@ -133,17 +151,21 @@ impl<G: MeshGame> Mesh<G> {
             }
         }
         if let Some(state) = self.peer.confirmed_state() {
-            self.presenter.conclude(&state.world, Machine::Peer);
+            self.presenter.conclude(state.world(), Machine::Peer);
         }
     }
 
     /// Tells the game what has changed.
     pub(super) fn present(&mut self) {
         while let Some(event) = self.peer.poll_event() {
-            self.presenter.events.push(Event::Peer(event));
+            self.presenter.events.push(match event {
+                PeerEvent::Message(message) => Event::Message(message),
+                other => Event::Peer(other),
+            });
         }
         let is_live = matches!(self.phase(), PeerPhase::Playing | PeerPhase::Watching);
-        let Some(world) = self.open.as_ref().or(self.peer.state().map(|state| &state.world)).filter(|_| is_live) else {
+        let Some(world) = self.open.world.as_ref().or(self.peer.state().map(MeshState::world)).filter(|_| is_live)
+        else {
             return;
         };
         if self.issued.is_none() {
@@ -152,28 +174,32 @@ impl<G: MeshGame> Mesh<G> {
             self.presenter.events.push(Event::Joined(self.peer.player()));
         }
         let sights = world.iter().filter(|actor| !actor.notes.gone).map(|predicted| Sight { predicted, delayed: None });
-        self.changes.tell(sights, |_| false, &mut self.presenter.events);
+        self.presenter.tell_changes(sights, |_| false);
     }
 
     fn run_on(&self, world: &mut World<G::Body>, work: &mut Work<G>, command: &Issued) -> Result<(), Refusal> {
-        let (me, stands) = (self.player(), command.awaits.is_none_or(|parent| self.presenter.stands(parent)));
-        let host = PeerHost { me, inputs: &[(me, &self.last_input.value)], queries: None };
+        let me = self.player();
+        let parent_stands = self.presenter.admits(command);
+        let context = CommandContext { player: me, origin: origin_of(me), grace: 0, parent_stands };
+        let host = PressHost { me, input: &self.open.last_input.value };
         let command = Issued { stamp: world.tick + 1, ..command.clone() };
-        Cx::new(&self.rules, world, work, &host).run_command(&command, hearing(me, stands)).result()
+        Cx::new(&self.rules, world, work, &host).run_command(&command, context).result()
     }
 
     /// Runs a command at the start of the tick that is open.
     fn run_open(&mut self, command: &Issued) -> Result<(), Refusal> {
-        let mut world = self.open.take().or_else(|| self.world().cloned()).ok_or(Refusal::NotPredicting)?;
+        let mut world = self.open.world.take().or_else(|| self.world().cloned()).ok_or(Refusal::NotPredicting)?;
+        let me = self.player();
         let mut work = lock(&self.peer.simulation().work);
-        let (result, me) = (self.run_on(&mut world, &mut work, command), self.player());
-        let doings = Doings::take(&mut work, me);
-        show(&mut self.presenter, (&self.rules, me), &doings, &world, [world.tick + 1, world.tick]);
+        let result = self.run_on(&mut world, &mut work, command);
+        let records = take_records(&mut work, me);
+        let faults = std::mem::take(&mut work.output.faults);
+        Showing::new(&mut self.presenter, &self.rules, me, world.tick).show(records, &world, world.tick + 1);
         if result.is_err() {
             // Those of a command that runs are reported when its tick is final.
-            self.presenter.report_faults(doings.faults);
+            self.presenter.report_faults(faults);
         }
-        self.open = Some(world);
+        self.open.world = Some(world);
         result
     }
 
@@ -181,12 +207,8 @@ impl<G: MeshGame> Mesh<G> {
     fn prepare(&self, command: Command) -> Result<(Issued, Option<KeyId>), Refusal> {
         let playing = self.world().zip(self.issued).filter(|_| self.phase() == PeerPhase::Playing);
         let (world, issued) = playing.ok_or(Refusal::NotPredicting)?;
-        let mut issued = world.issue(self.player(), issued + 1, Lag::default(), command)?;
-        let (parent, mut bytes) = (issued.awaits, Vec::new());
-        self.presenter.forget_settled_parent(&mut issued, world);
-        codec::put(&(&self.commands, &issued), &mut bytes);
-        // A later stamp may take a few bytes more in each.
-        if self.commands.len() >= COMMANDS_PER_TICK / 2 || bytes.len() + 8 * COMMANDS_PER_TICK / 2 > COMMAND_BYTES {
+        let (issued, parent) = self.presenter.prepare(world, self.player(), issued + 1, Lag::default(), command)?;
+        if !self.open.has_room_for(&issued) {
             return Err(Refusal::TooMany);
         }
         Ok((issued, parent))
@@ -199,11 +221,11 @@ impl<G: MeshGame> Mesh<G> {
     pub fn issue(&mut self, command: Command) -> Result<PredictionKey, Refusal> {
         let (issued, parent) = self.prepare(command.clone())?;
         self.run_open(&issued)?;
-        let key = issued.key(Origin(self.player().0));
+        let key = issued.key(origin_of(self.player()));
         let letting_go = parent.filter(|_| !issued.action.can_expire()).map(|first| (command, first));
-        self.unsettled.push_back(Unsettled { stamp: None, key: key.current(), letting_go });
+        self.open.unsettled.push_back(UnsettledCommand { stamp: None, key: key.current(), letting_go });
         self.issued = Some(issued.number);
-        self.commands.push(issued);
+        self.open.commands.push(issued);
         self.present();
         Ok(key)
     }

@@ -1,24 +1,23 @@
 //! The ability world, played among peers with no server.
 
 mod frame;
+mod open;
 mod step;
-
-use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Mutex;
 use std::{fmt, io};
 
-use self::step::{Abilities, Presses, Shared};
-use crate::ability::{Command, Issued, Refusal};
+use self::open::OpenTick;
+use self::step::{Abilities, MeshState};
+use crate::ability::{Command, Refusal};
 use crate::actor::ActorRef;
-use crate::codec::{Data, Sampled};
+use crate::codec::Data;
 use crate::id::{AbilityId, ActorId, PlayerId};
-use crate::net::{Disconnect, NetEvent, Transport};
+use crate::net::{Disconnect, MessageError, NetEvent, Outgoing, Transport};
 use crate::peer::{Peer, PeerConfig, PeerPhase, PeerStats};
 use crate::prediction::{Callback, KeyId, PredictionKey, UnknownKey};
 use crate::presentation::timeline::{self, Source};
-use crate::presentation::{Changes, Event, Presenter, Registrar};
-use crate::protocol::INPUT_LIMIT;
+use crate::presentation::{Event, Presenter, Registrar};
 use crate::tick::Tick;
 use crate::world::{Cx, Game, Rules, Spawn, Work, World};
 
@@ -46,14 +45,7 @@ pub struct Mesh<G: MeshGame> {
     rules: Rules<G>,
     peer: Peer<Abilities<G>>,
     presenter: Presenter<G>,
-    changes: Changes,
-    /// The newest world with `commands` run on it, if there are any.
-    open: Option<World<G::Body>>,
-    /// The commands of the tick that is open.
-    commands: Vec<Issued>,
-    presses: Option<Presses<G::Input>>,
-    last_input: Sampled<G::Input>,
-    unsettled: VecDeque<frame::Unsettled>,
+    open: OpenTick<G>,
     /// Releases and cancels to issue again, each with the first key of its activation.
     lost_releases: Vec<(Command, KeyId)>,
     /// The number of the last command, once the peer has caught up.
@@ -63,7 +55,7 @@ pub struct Mesh<G: MeshGame> {
 impl<G: MeshGame> Mesh<G> {
     /// Starts a game. One peer founds it, and the others [`join`](Self::join). Each needs an id of its own.
     pub fn found(rules: Rules<G>, me: PlayerId, config: PeerConfig) -> Self {
-        Self::new(rules, me, config, |abilities, config| Peer::found(abilities, Shared::new(), me, config))
+        Self::new(rules, me, config, |abilities, config| Peer::found(abilities, MeshState::new(), me, config))
     }
 
     /// Joins the game of whichever peers its transport connects to.
@@ -83,12 +75,7 @@ impl<G: MeshGame> Mesh<G> {
             peer: peer(Abilities { rules: rules.clone(), me, memory, work }, config),
             rules,
             presenter: Presenter::new(),
-            changes: Changes::default(),
-            open: None,
-            commands: Vec::new(),
-            presses: None,
-            last_input: Sampled::new(&G::Input::default(), INPUT_LIMIT).unwrap_or_default(),
-            unsettled: VecDeque::new(),
+            open: OpenTick::new(),
             lost_releases: Vec::new(),
             issued: None,
         }
@@ -107,6 +94,28 @@ impl<G: MeshGame> Mesh<G> {
     /// Gives `transport` all that this peer has to say.
     pub fn send(&mut self, transport: &mut (impl Transport + ?Sized)) {
         self.peer.send(transport);
+    }
+
+    /// The next thing to send, for an engine that has its own sockets. Use it in place of [`send`](Self::send).
+    pub fn poll_outgoing(&mut self) -> Option<Outgoing<'_>> {
+        self.peer.poll_outgoing()
+    }
+
+    /// Sends one of the game's own messages to every peer that this one is connected to, reliably and in order.
+    /// Each gets an [`Event::Message`].
+    ///
+    /// # Errors
+    /// If it is too large, or this peer has left.
+    pub fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
+        self.peer.send_message(message)
+    }
+
+    /// Like [`send_message`](Self::send_message), to one peer.
+    ///
+    /// # Errors
+    /// If it is too large, or there is no connection to `player`.
+    pub fn send_message_to<T: Data>(&mut self, player: PlayerId, message: &T) -> Result<(), MessageError> {
+        self.peer.send_message_to(player, message)
     }
 
     /// Tells the others that the player is leaving. Every pending key is rejected, and the next
@@ -153,7 +162,7 @@ impl<G: MeshGame> Mesh<G> {
 
     /// A handle with which a callback can register more callbacks while it runs.
     pub fn registrar(&self) -> Registrar<G> {
-        Registrar(self.presenter.ledger.queue())
+        self.presenter.registrar()
     }
 
     /// The next event.
@@ -163,8 +172,8 @@ impl<G: MeshGame> Mesh<G> {
 
     /// Starts recording, as [`Client::record_timeline`](crate::Client::record_timeline) does. There is no server's lane.
     pub fn record_timeline(&mut self) {
-        self.presenter.events.record(self.peer.last_frame);
-        step::lock(&self.peer.simulation().work).explains = true;
+        self.presenter.events.record(self.peer.last_frame());
+        step::lock(&self.peer.simulation().work).tracking.explains = true;
     }
 
     /// Writes what has been recorded as one HTML page, which needs no network. Recording goes on.
@@ -212,7 +221,7 @@ impl<G: MeshGame> Mesh<G> {
     }
 
     fn world(&self) -> Option<&World<G::Body>> {
-        self.open.as_ref().or(self.peer.state().map(|state| &state.world))
+        self.open.world.as_ref().or(self.peer.state().map(MeshState::world))
     }
 
     /// The actor that the player controls, or the first by id of several.
@@ -232,13 +241,13 @@ impl<G: MeshGame> Mesh<G> {
 
     /// An actor on the newest final tick. Only a recovery from a desync takes it back, so show a death from this.
     pub fn confirmed(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
-        self.peer.confirmed_state()?.world.get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
+        self.peer.confirmed_state()?.world().get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
     }
 
     /// A body as it should be drawn on this frame: between the last two ticks, by [`Game::blend`].
     pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
         let (actor, drawn) = (self.actor(id)?.state, self.peer.drawn()?);
-        let before = drawn.from.world.get(id).filter(|before| before.roles.teleports == actor.roles.teleports);
+        let before = drawn.from.world().get(id).filter(|before| before.roles.teleports == actor.roles.teleports);
         Some(self.rules.game().blend(&before.unwrap_or(actor).body, &actor.body, drawn.t))
     }
 }

@@ -49,9 +49,9 @@ impl Timing {
 
 /// The session's time in ticks. It never runs backwards.
 #[derive(Debug)]
-pub(super) struct Clock(f64);
+pub(super) struct SessionClock(f64);
 
-impl Clock {
+impl SessionClock {
     /// Halfway into `tick`, so that frames of exactly one tick never straddle a boundary.
     pub(super) fn at(tick: Tick) -> Self {
         Self(tick.get() as f64 + 0.5)

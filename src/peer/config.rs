@@ -88,9 +88,9 @@ impl PeerConfig {
         self
     }
 
-    pub(crate) fn terms(&self) -> Terms {
-        let acceptance = self.rate.ticks(self.acceptance).clamp(2, Terms::LONGEST / 2);
-        let grace = self.rate.ticks(self.grace).clamp(2 * acceptance, Terms::LONGEST);
+    pub(crate) fn terms(&self) -> SharedTerms {
+        let acceptance = self.rate.ticks(self.acceptance).clamp(2, SharedTerms::LONGEST / 2);
+        let grace = self.rate.ticks(self.grace).clamp(2 * acceptance, SharedTerms::LONGEST);
         let fingerprint = codec::mix([
             self.fingerprint,
             self.rate.get().into(),
@@ -98,7 +98,7 @@ impl PeerConfig {
             grace,
             self.heartbeat.as_millis() as u64,
         ]);
-        Terms { rate: self.rate, acceptance, grace, timeout: self.timeout.max(4 * self.heartbeat), fingerprint }
+        SharedTerms { rate: self.rate, acceptance, grace, timeout: self.timeout.max(4 * self.heartbeat), fingerprint }
     }
 }
 
@@ -120,7 +120,7 @@ impl Default for PeerConfig {
 
 /// The settings that depend on one another, worked out. The windows are in ticks.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Terms {
+pub(crate) struct SharedTerms {
     pub(super) rate: TickRate,
     pub(super) acceptance: u64,
     pub(crate) grace: u64,
@@ -128,7 +128,7 @@ pub(crate) struct Terms {
     pub(super) fingerprint: u64,
 }
 
-impl Terms {
+impl SharedTerms {
     pub(super) const LONGEST: u64 = 4096;
 
     /// The age at which an author gives up on a change. By then the news that someone took it has had time to come.

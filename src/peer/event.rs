@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use crate::codec::Difference;
 use crate::id::PlayerId;
-use crate::net::{ConnectionId, Disconnect};
+use crate::net::{ConnectionId, Disconnect, Message};
 use crate::tick::Tick;
 
 /// Where a peer is in its session.
@@ -94,6 +94,8 @@ pub enum PeerEvent {
     },
     /// The intent or the state cannot be encoded, for this reason. A bad intent leaves the last one in force.
     BadData(String),
+    /// One of the game's own messages. A [`Mesh`](crate::Mesh) gives it as [`Event::Message`](crate::Event::Message).
+    Message(Message),
 }
 
 /// A peer's figures. Counts are totals since it was made.

@@ -3,13 +3,17 @@
 //! An author offers a change to every other player. One that takes it relays it at once to those who cannot
 //! hear the author, and to anyone else whose heartbeat shows that it was lost.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::log::{Change, ChangeId, Status};
+use super::Simulation;
+use super::links::Links;
+use super::local::Local;
+use super::log::{Acceptance, Change, ChangeId, Log};
+use super::reports::Reports;
 use super::roster::PLAYER_LIMIT;
-use super::wire::{Age, Beat, Holding, Item, Told, plausible};
-use super::{Peer, Simulation};
-use crate::codec;
+use super::wire::{Age, Beat, ChangeMessage, Holding, Item, plausible};
+use crate::codec::{self, Data};
 use crate::id::PlayerId;
 use crate::net::{Channel, ConnectionId, Disconnect, MAX_DATAGRAM};
 use crate::tick::Tick;
@@ -21,43 +25,48 @@ const IN_FLIGHT: u64 = 3;
 /// The most changes that one link is sent on one frame.
 const CHANGES_PER_FRAME: usize = 128;
 
-impl<S: Simulation> Peer<S> {
-    /// The links to those who can take this peer's changes.
-    pub(super) fn witnesses(&self) -> impl Iterator<Item = ConnectionId> {
-        let links = self.links.iter().filter(|(_, link)| self.is_heard(link));
-        links.filter(|(_, link)| link.player().is_some_and(|player| self.is_member(player))).map(|(id, _)| *id)
+/// `I` is the simulation's intent.
+pub(super) struct Gossip<I> {
+    pub(super) log: Log<I>,
+    /// When each player was last known to be alive, by anyone.
+    pub(super) alive: BTreeMap<PlayerId, Tick>,
+}
+
+impl<I: Data> Gossip<I> {
+    pub(super) fn new() -> Self {
+        Self { log: Log::new(), alive: BTreeMap::new() }
     }
 
-    pub(super) fn offer(&mut self, stamp: Tick, change: Change<S::Intent>) {
-        self.log.insert((self.me, stamp), change);
+    pub(super) fn offer(&mut self, local: &Local<impl Simulation>, links: &mut Links, stamp: Tick, change: Change<I>) {
+        self.log.insert((local.me, stamp), change);
         // Those whom it drops are silent, and so no witnesses.
-        let witnesses: Vec<_> = self.witnesses().collect();
-        for (_, link) in self.links.iter_mut().filter(|(id, _)| witnesses.contains(id)) {
-            link.owe((self.me, stamp));
+        let witnesses: Vec<_> = links.witnesses(local).collect();
+        for (_, link) in links.open.iter_mut().filter(|(id, _)| witnesses.contains(id)) {
+            link.owe((local.me, stamp));
         }
         if witnesses.is_empty() {
-            self.accept((self.me, stamp), None);
+            self.accept(links, (local.me, stamp), None);
         }
     }
 
     /// Withdraws the offers that no one has taken in time, or accepts them all if no one is left to ask.
-    pub(super) fn review_offers(&mut self) {
-        let offered = self.log.by(self.me).filter(|(_, change)| change.status == Status::Offered);
+    pub(super) fn review_offers(&mut self, local: &Local<impl Simulation>, links: &mut Links, reports: &mut Reports) {
+        let offered = self.log.by(local.me).filter(|(_, change)| change.status == Acceptance::Offered);
         for tick in offered.map(|offer| offer.0).collect::<Vec<_>>() {
-            if self.clock.tick().since(tick) > self.terms.patience() {
+            if local.clock.tick().since(tick) > local.terms.patience() {
                 tracing::debug!(%tick, "intent withdrawn");
-                self.log.set_status((self.me, tick), Status::Withdrawn);
-                self.stats.withdrawn += 1;
-            } else if self.witnesses().next().is_none() {
-                self.accept((self.me, tick), None);
+                self.log.set_status((local.me, tick), Acceptance::Withdrawn);
+                reports.stats.withdrawn += 1;
+            } else if links.witnesses(local).next().is_none() {
+                self.accept(links, (local.me, tick), None);
             }
         }
     }
 
     /// Marks a change as accepted, and owes it to all who will not get it from its author.
-    fn accept(&mut self, change: ChangeId, from: Option<ConnectionId>) {
-        self.log.set_status(change, Status::Accepted);
-        for (_, link) in self.links.iter_mut().filter(|(id, link)| link.flows && Some(**id) != from) {
+    fn accept(&mut self, links: &mut Links, change: ChangeId, from: Option<ConnectionId>) {
+        self.log.set_status(change, Acceptance::Accepted);
+        for (_, link) in links.open.iter_mut().filter(|(id, link)| link.flows && Some(**id) != from) {
             if !link.direct.contains(&change.0) && link.player() != Some(change.0) {
                 link.owe(change);
             }
@@ -65,22 +74,29 @@ impl<S: Simulation> Peer<S> {
     }
 
     /// `aged` is the tick against which an offer's age is counted.
-    pub(super) fn read_datagram(&mut self, from: ConnectionId, bytes: &[u8], aged: Tick) -> Result<(), Disconnect> {
+    pub(super) fn read_datagram(
+        &mut self,
+        local: &mut Local<impl Simulation>,
+        links: &mut Links,
+        from: ConnectionId,
+        bytes: &[u8],
+        aged: Tick,
+    ) -> Result<(), Disconnect> {
         let (tick, mut rest) = codec::decode_prefix(bytes)?;
         let tick = plausible(tick)?;
-        if let Some(link) = self.links.get_mut(&from) {
+        if let Some(link) = links.open.get_mut(&from) {
             link.tick = link.tick.max(tick);
-            if self.rollback.is_none() {
-                self.clock.reach(tick.get() as f64);
+            if !local.has_state() {
+                local.clock.reach(tick.get() as f64);
             }
         }
         while !rest.is_empty() {
             let item;
             (item, rest) = codec::decode_prefix(rest)?;
             match item {
-                Item::Change(told) => self.read_change(from, told, tick, aged)?,
-                Item::Holding(holding) => self.read_holding(from, &holding, tick)?,
-                Item::Beat(beat) => self.read_beat(from, beat, tick)?,
+                Item::Change(told) => self.read_change(local, links, from, told, tick, aged)?,
+                Item::Holding(holding) => self.read_holding(local, links, from, &holding, tick)?,
+                Item::Beat(beat) => Self::read_beat(local, links, from, beat, tick)?,
             }
         }
         Ok(())
@@ -88,13 +104,15 @@ impl<S: Simulation> Peer<S> {
 
     pub(super) fn read_change(
         &mut self,
+        local: &Local<impl Simulation>,
+        links: &mut Links,
         from: ConnectionId,
-        told: Told,
+        told: ChangeMessage,
         sent: Tick,
         aged: Tick,
     ) -> Result<(), Disconnect> {
-        let (now, horizon, accepted) = (self.clock.tick(), self.horizon(), told.accepted);
-        let Some(link) = self.links.get_mut(&from) else { return Ok(()) };
+        let (now, horizon, accepted) = (local.clock.tick(), local.horizon(), told.accepted);
+        let Some(link) = links.open.get_mut(&from) else { return Ok(()) };
         let (id @ (author, tick), change) = told.read(sent, now)?;
         if !accepted && link.player() != Some(author) {
             return Err(Disconnect::malformed("a change is offered in another's name"));
@@ -103,35 +121,42 @@ impl<S: Simulation> Peer<S> {
             return Err(Disconnect::Overloaded);
         }
         link.owed.remove(&id);
-        let in_time = accepted || aged.since(tick) <= self.terms.acceptance;
-        if !in_time || tick <= horizon || tick > now + self.terms.grace {
+        let in_time = accepted || aged.since(tick) <= local.terms.acceptance;
+        if !in_time || tick <= horizon || tick > now + local.terms.grace {
             return Ok(());
         }
         link.unanswered.insert(author);
         match self.log.get(id).map(|change| change.status) {
-            Some(Status::Accepted) => return Ok(()),
+            Some(Acceptance::Accepted) => return Ok(()),
             Some(_) => {}
             None => self.log.insert(id, change),
         }
-        self.accept(id, Some(from));
+        self.accept(links, id, Some(from));
         Ok(())
     }
 
-    fn read_holding(&mut self, from: ConnectionId, holding: &Holding, sent: Tick) -> Result<(), Disconnect> {
-        let (author, newest, horizon) = (holding.author, holding.newest.before(sent)?, self.horizon());
-        let is_member = self.is_member(author);
+    fn read_holding(
+        &mut self,
+        local: &Local<impl Simulation>,
+        links: &mut Links,
+        from: ConnectionId,
+        holding: &Holding,
+        sent: Tick,
+    ) -> Result<(), Disconnect> {
+        let (author, newest, horizon) = (holding.author, holding.newest.before(sent)?, local.horizon());
+        let is_member = local.is_member(author);
         if let Some(alive) = holding.alive.map(|alive| alive.before(sent)).transpose()?.filter(|_| is_member) {
-            self.note_alive(author, alive.min(self.clock.tick()));
+            self.note_alive(author, alive.min(local.clock.tick()));
         }
-        let Some(link) = self.links.get_mut(&from) else { return Ok(()) };
-        if holding.direct && is_member && author != self.me {
+        let Some(link) = links.open.get_mut(&from) else { return Ok(()) };
+        if holding.direct && is_member && author != local.me {
             link.direct.insert(author);
         } else {
             link.direct.remove(&author);
         }
         let mut taken = Vec::new();
         for (tick, change) in self.log.by(author).filter(|(tick, _)| *tick > horizon) {
-            let is_accepted = change.status == Status::Accepted;
+            let is_accepted = change.status == Acceptance::Accepted;
             if holding.has(newest, tick) {
                 link.owed.remove(&(author, tick));
                 taken.extend((!is_accepted).then_some(tick));
@@ -139,20 +164,26 @@ impl<S: Simulation> Peer<S> {
                 link.owe((author, tick));
             }
         }
-        taken.into_iter().for_each(|tick| self.accept((author, tick), Some(from)));
+        taken.into_iter().for_each(|tick| self.accept(links, (author, tick), Some(from)));
         Ok(())
     }
 
-    fn read_beat(&mut self, from: ConnectionId, beat: Beat, tick: Tick) -> Result<(), Disconnect> {
+    fn read_beat(
+        local: &Local<impl Simulation>,
+        links: &mut Links,
+        from: ConnectionId,
+        beat: Beat,
+        tick: Tick,
+    ) -> Result<(), Disconnect> {
         let check = beat.check.map(|(age, seal)| age.before(tick).map(|tick| (tick, seal))).transpose()?;
-        let soon = self.clock.tick();
-        let link = self.links.get_mut(&from);
+        let soon = local.clock.tick();
+        let link = links.open.get_mut(&from);
         let Some(link) = link.filter(|link| link.timing.beat.is_none_or(|last| last.0.sent < beat.sent)) else {
             return Ok(());
         };
         if beat.echo.is_none() {
             // It cannot read this peer's clock until it has had an answer.
-            link.next_beat = link.next_beat.min(self.now + REPEAT);
+            link.next_beat = link.next_beat.min(local.now + REPEAT);
         }
         if beat.check.is_none() {
             link.timing.forget();
@@ -160,8 +191,8 @@ impl<S: Simulation> Peer<S> {
         link.timing.record(
             Beat { echo: beat.echo.filter(|_| check.is_some()), ..beat },
             tick,
-            self.now,
-            self.terms.rate,
+            local.now,
+            local.terms.rate,
         );
         link.tick = tick;
         // One that waits is kept, or a peer that is a little ahead would never be compared with.
@@ -175,33 +206,41 @@ impl<S: Simulation> Peer<S> {
     }
 
     /// Sends each link the changes, answers and heartbeat that are due.
-    pub(super) fn speak(&mut self) {
-        let (tick, horizon, now, acceptance) = (self.clock.tick(), self.horizon(), self.now, self.terms.acceptance);
-        let (rank, plays, mut links) = (self.rank(), self.plays(), std::mem::take(&mut self.links));
-        let direct = links.values().filter(|link| plays && link.theirs.plays);
-        let direct = direct.filter(|link| now - link.heard <= 2 * self.config.heartbeat + 2 * REPEAT);
+    pub(super) fn speak(&self, local: &Local<impl Simulation>, links: &mut Links) {
+        let (tick, horizon, now, acceptance) = (local.clock.tick(), local.horizon(), local.now, local.terms.acceptance);
+        let rank = links.rank(local);
+        let plays = local.plays();
+        // They are taken out so that each can be written to while it is visited.
+        let mut open = std::mem::take(&mut links.open);
+        let direct = open.values().filter(|link| plays && link.theirs.plays);
+        let direct = direct.filter(|link| now - link.heard <= 2 * local.config.heartbeat + 2 * REPEAT);
         let direct: Vec<_> = direct.filter_map(|link| link.player()).collect();
         let mut items = Vec::new();
-        for (&connection, link) in &mut links {
+        for (&connection, link) in &mut open {
             link.owed.retain(|id, _| {
                 let status = self.log.get(*id).filter(|_| id.1 > horizon).map(|change| change.status);
-                status == Some(Status::Accepted) || (status == Some(Status::Offered) && tick.since(id.1) <= acceptance)
+                status == Some(Acceptance::Accepted)
+                    || (status == Some(Acceptance::Offered) && tick.since(id.1) <= acceptance)
             });
             let due = link.owed.iter_mut().filter(|(_, due)| due.is_none_or(|due| due <= now));
             for (id, due) in due.take(CHANGES_PER_FRAME) {
                 *due = Some(now + if due.is_none() { REPEAT } else { 2 * REPEAT });
-                items.extend(self.log.get(*id).map(|change| Item::Change(Told::of(*id, change, tick))));
+                items.extend(self.log.get(*id).map(|change| Item::Change(ChangeMessage::of(*id, change, tick))));
             }
             let beats = link.is_used() && link.next_beat <= now;
             if beats {
-                link.next_beat = now + self.config.heartbeat;
-                link.unanswered.extend(self.players().chain(self.log.authors()).take(4 * PLAYER_LIMIT));
+                link.next_beat = now + local.config.heartbeat;
+                link.unanswered.extend(local.players().chain(self.log.authors()).take(4 * PLAYER_LIMIT));
                 items.push(Item::Beat(Beat {
                     sent: now.as_millis() as u64,
                     echo: link.timing.echo(now),
-                    fraction: (self.clock.moment().fraction() * 256.0) as u8,
+                    fraction: (local.clock.moment().fraction() * 256.0) as u8,
                     rank,
-                    check: self.rollback.as_ref().map(|it| (Age::of(it.base(), tick), self.audit.newest().brief())),
+                    check: local
+                        .history
+                        .rollback
+                        .as_ref()
+                        .map(|it| (Age::of(it.base(), tick), local.history.audit.newest().brief())),
                 }));
             }
             if !link.unanswered.is_empty() && (link.next_answer <= now || !items.is_empty()) {
@@ -209,13 +248,13 @@ impl<S: Simulation> Peer<S> {
                 let authors = std::mem::take(&mut link.unanswered).into_iter();
                 items.extend(authors.map(|author| Item::Holding(self.holding(author, direct.contains(&author), tick))));
             }
-            self.pack(connection, tick, &mut items);
+            Self::pack(links, connection, tick, &mut items);
         }
-        self.links = links;
+        links.open = open;
     }
 
     fn holding(&self, author: PlayerId, direct: bool, now: Tick) -> Holding {
-        let held = self.log.by(author).filter(|(_, change)| change.status != Status::Withdrawn);
+        let held = self.log.by(author).filter(|(_, change)| change.status != Acceptance::Withdrawn);
         let ticks: Vec<_> = held.map(|(tick, _)| tick).collect();
         let (newest, alive) = (ticks.last().copied().unwrap_or(now), self.alive.get(&author));
         let (newest, alive) = (Age::of(newest, now), alive.map(|alive| Age::of(*alive, now)));
@@ -223,10 +262,10 @@ impl<S: Simulation> Peer<S> {
     }
 
     /// Sends `items` in as few datagrams as they fit.
-    fn pack(&mut self, to: ConnectionId, tick: Tick, items: &mut Vec<Item>) {
+    fn pack(links: &mut Links, to: ConnectionId, tick: Tick, items: &mut Vec<Item>) {
         let mut items = items.drain(..).peekable();
         while items.peek().is_some() {
-            self.post(to, Channel::Datagram, |out| {
+            links.post(to, Channel::Datagram, |out| {
                 let limit = out.len() + MAX_DATAGRAM;
                 codec::put(&tick, out);
                 while let Some(item) = items.peek() {

@@ -7,16 +7,17 @@ use super::clock::Timing;
 use super::log::ChangeId;
 use super::wire::{Rank, Role};
 use crate::id::PlayerId;
-use crate::net::Inbox;
+use crate::net::{Inbox, MessageAllowance};
 use crate::tick::Tick;
 
 /// When a change is next to be sent. With none it has not been yet.
-pub(super) type Due = Option<Duration>;
+pub(super) type NextSend = Option<Duration>;
 
 /// Times are the peer's own, which leaves out long freezes.
 #[derive(Debug, Default)]
-pub(super) struct Link {
+pub(super) struct PeerLink {
     pub(super) inbox: Inbox,
+    pub(super) messages: MessageAllowance,
     /// Who it is and which run of their program, once they have said.
     pub(super) identity: Option<(PlayerId, u64)>,
     pub(super) theirs: Role,
@@ -34,7 +35,7 @@ pub(super) struct Link {
     pub(super) next_beat: Duration,
 
     /// The changes that it is not known to have.
-    pub(super) owed: BTreeMap<ChangeId, Due>,
+    pub(super) owed: BTreeMap<ChangeId, NextSend>,
     /// The authors whose changes it has sent since it was last told what this peer holds.
     pub(super) unanswered: BTreeSet<PlayerId>,
     pub(super) next_answer: Duration,
@@ -52,9 +53,13 @@ pub(super) struct Link {
     pub(super) next_state: Duration,
 }
 
-impl Link {
+impl PeerLink {
     pub(super) fn player(&self) -> Option<PlayerId> {
         self.identity.map(|identity| identity.0)
+    }
+
+    pub(super) fn is_heard(&self, now: Duration, timeout: Duration) -> bool {
+        self.identity.is_some() && now - self.heard <= timeout
     }
 
     /// It has none until it has a state.

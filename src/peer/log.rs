@@ -11,7 +11,7 @@ use crate::tick::Tick;
 const AUTHOR_LIMIT: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Status {
+pub(super) enum Acceptance {
     /// It is this peer's own, and no one is known to have taken it yet.
     Offered,
     /// Someone other than its author has taken it, or the author was alone.
@@ -25,7 +25,7 @@ pub(super) struct Change<I> {
     pub(super) intent: Option<Arc<Sampled<I>>>,
     /// Silent players whom the author declares to have left.
     pub(super) drops: Vec<PlayerId>,
-    pub(super) status: Status,
+    pub(super) status: Acceptance,
     /// This peer's clock when it came.
     pub(super) arrived: Tick,
 }
@@ -63,7 +63,7 @@ impl<I> Log<I> {
     /// The changes that count on `tick`, in order of author.
     pub(super) fn at(&self, tick: Tick) -> impl Iterator<Item = (PlayerId, &Change<I>)> {
         let changes = self.authors.iter().filter_map(move |(author, changes)| Some((*author, changes.get(&tick)?)));
-        changes.filter(|(_, change)| change.status != Status::Withdrawn)
+        changes.filter(|(_, change)| change.status != Acceptance::Withdrawn)
     }
 
     pub(super) fn has_room_for(&self, author: PlayerId) -> bool {
@@ -75,10 +75,10 @@ impl<I> Log<I> {
         self.revise(tick);
     }
 
-    pub(super) fn set_status(&mut self, (author, tick): ChangeId, status: Status) {
+    pub(super) fn set_status(&mut self, (author, tick): ChangeId, status: Acceptance) {
         let change = self.authors.get_mut(&author).and_then(|changes| changes.get_mut(&tick));
         let before = change.map(|change| std::mem::replace(&mut change.status, status));
-        if (before == Some(Status::Withdrawn)) != (status == Status::Withdrawn) {
+        if (before == Some(Acceptance::Withdrawn)) != (status == Acceptance::Withdrawn) {
             self.revise(tick);
         }
     }

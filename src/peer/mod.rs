@@ -32,38 +32,44 @@ mod audit;
 mod clock;
 mod config;
 mod event;
-mod finality;
 mod frame;
 mod gossip;
+mod history;
 mod link;
+mod links;
+mod local;
 mod log;
+mod membership;
 mod query;
+mod receive;
 mod recovery;
+mod reports;
 mod rollback;
 mod roster;
-mod session;
 mod simulation;
 mod wire;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 pub use config::PeerConfig;
 pub use event::{DesyncCause, PeerEvent, PeerPhase, PeerStats};
 pub(crate) use query::Query;
-pub(crate) use rollback::Progress;
+pub(crate) use rollback::RollbackEvent;
 pub use simulation::{Context, Simulation};
 pub(crate) use wire::INTENT_LIMIT;
 
-use self::audit::{Audit, Seal};
-use self::rollback::{Rollback, Stepper};
+use self::gossip::Gossip;
+use self::links::Links;
+use self::local::Local;
+use self::recovery::Recovery;
+use self::reports::Reports;
+use self::rollback::Rollback;
 use self::roster::Roster;
+use self::wire::ReliableMessage;
+use crate::codec::Data;
 use crate::id::PlayerId;
-use crate::net::{self, ConnectionId, Outbox, Transport};
-use crate::prediction::Recent;
-use crate::queue::Queue;
+use crate::net::{self, Message, MessageError, NetEvent, Outgoing, Transport};
 use crate::tick::Tick;
 
 /// Where a frame lies between two ticks.
@@ -84,32 +90,11 @@ pub struct Drawn<'a, State> {
 /// call [`receive`](Self::receive), [`update`](Self::update) and [`send`](Self::send), and then poll the
 /// [events](Self::poll_event).
 pub struct Peer<S: Simulation> {
-    me: PlayerId,
-    instance: u64,
-    config: PeerConfig,
-    terms: config::Terms,
-    phase: PeerPhase,
-    stepper: Stepper<S>,
-    rollback: Option<Rollback<S>>,
-    /// What is shown while a recovery catches up.
-    stand_in: Option<(Tick, S::State)>,
-    log: log::Log<S::Intent>,
-    audit: Audit,
-    clock: clock::Clock,
-    /// The game's last `now`, and the time that this peer has run for, without long freezes.
-    pub(crate) last_frame: Option<Duration>,
-    now: Duration,
-    links: BTreeMap<ConnectionId, link::Link>,
-    closed: Recent<ConnectionId, ()>,
-    /// When each player was last known to be alive, by anyone.
-    alive: BTreeMap<PlayerId, Tick>,
-    fetch: Option<recovery::Fetch>,
-    outbox: Outbox,
-    events: Queue<PeerEvent>,
-    /// The mistakes in the game's code that have been reported, by hash.
-    reported: BTreeSet<u64>,
-    stats: PeerStats,
-    scratch: Vec<u8>,
+    local: Local<S>,
+    links: Links,
+    gossip: Gossip<S::Intent>,
+    recovery: Recovery,
+    reports: Reports,
 }
 
 impl<S: Simulation> Peer<S> {
@@ -118,44 +103,32 @@ impl<S: Simulation> Peer<S> {
     /// Each needs an id of its own, such as its seat in the lobby.
     pub fn found(simulation: S, state: S::State, me: PlayerId, config: PeerConfig) -> Self {
         let mut peer = Self::join(simulation, me, config);
-        peer.stepper.seed = peer.config.seed.unwrap_or(peer.instance);
-        (peer.rollback, peer.phase) =
-            (Some(Rollback::new(Tick::ZERO, state, Roster::new(Vec::new()))), PeerPhase::Watching);
+        let local = &mut peer.local;
+        local.history.stepper.seed = local.config.seed.unwrap_or(local.instance);
+        local.history.rollback = Some(Rollback::new(Tick::ZERO, state, Roster::new(Vec::new())));
+        local.phase = PeerPhase::Watching;
         peer
     }
 
     /// Joins the game of whichever peers its transport connects to.
     pub fn join(simulation: S, me: PlayerId, config: PeerConfig) -> Self {
-        let terms = config.terms();
         Self {
-            me,
-            instance: RandomState::new().hash_one(()),
-            config,
-            terms,
-            phase: PeerPhase::Joining,
-            stepper: Stepper { simulation, rate: terms.rate, seed: 0, idle: S::Intent::default() },
-            rollback: None,
-            stand_in: None,
-            log: log::Log::new(),
-            audit: Audit::new(Tick::ZERO, Seal::default()),
-            clock: clock::Clock::at(Tick::ZERO),
-            last_frame: None,
-            now: Duration::ZERO,
-            links: BTreeMap::new(),
-            closed: Recent::default(),
-            alive: BTreeMap::new(),
-            fetch: None,
-            outbox: Outbox::default(),
-            events: Queue::default(),
-            reported: BTreeSet::new(),
-            stats: PeerStats::default(),
-            scratch: Vec::new(),
+            local: Local::new(simulation, me, config),
+            links: Links::default(),
+            gossip: Gossip::new(),
+            recovery: Recovery::default(),
+            reports: Reports::default(),
         }
+    }
+
+    /// Takes one event from the transport. It has no effect until the next [`update`](Self::update).
+    pub fn handle(&mut self, event: NetEvent) {
+        self.links.handle(event, &self.local, &mut self.reports);
     }
 
     /// [`handle`](Self::handle)s all that `transport` has.
     pub fn receive(&mut self, transport: &mut (impl Transport + ?Sized)) {
-        transport.set_timeout(self.terms.timeout);
+        transport.set_timeout(self.local.terms.timeout);
         net::drain(transport, |event| self.handle(event));
     }
 
@@ -169,86 +142,128 @@ impl<S: Simulation> Peer<S> {
 
     /// Gives `transport` all that the peer has to say.
     pub fn send(&mut self, transport: &mut (impl Transport + ?Sized)) {
-        self.outbox.flush(transport);
+        self.links.outbox.flush(transport);
+    }
+
+    /// The next thing to send, for an engine that has its own sockets. Use it in place of [`send`](Self::send).
+    pub fn poll_outgoing(&mut self) -> Option<Outgoing<'_>> {
+        self.links.outbox.pop()
+    }
+
+    /// Sends one of the game's own messages to every peer that this one is connected to, reliably and in order.
+    /// Each gets a [`PeerEvent::Message`]. It is not relayed, and is no part of the simulation.
+    ///
+    /// # Errors
+    /// If it is too large, or this peer has left.
+    pub fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
+        if self.local.phase == PeerPhase::Left {
+            return Err(MessageError::NotConnected);
+        }
+        let message = ReliableMessage::Message(Message::new(message)?);
+        for connection in self.links.one_for_each_peer().into_values() {
+            self.links.write(connection, &message);
+        }
+        Ok(())
+    }
+
+    /// Like [`send_message`](Self::send_message), to one peer.
+    ///
+    /// # Errors
+    /// If it is too large, or there is no connection to `player`.
+    pub fn send_message_to<T: Data>(&mut self, player: PlayerId, message: &T) -> Result<(), MessageError> {
+        let connection = self.links.one_for_each_peer().remove(&player).ok_or(MessageError::NotConnected)?;
+        self.links.write(connection, &ReliableMessage::Message(Message::new(message)?));
+        Ok(())
+    }
+
+    /// Stops playing on the next tick, and closes every connection. [`send`](Self::send) once more afterwards.
+    pub fn leave(&mut self) {
+        let me = self.local.me;
+        let newest = self.gossip.log.by(me).map(|(tick, _)| tick).fold(self.local.clock.tick(), Tick::max);
+        self.links.close_all(&ReliableMessage::Leave(self.local.is_member(me).then_some(newest + 1)));
+        self.local.phase = PeerPhase::Left;
     }
 
     /// The next event.
     pub fn poll_event(&mut self) -> Option<PeerEvent> {
-        self.events.pop()
+        self.reports.events.pop()
     }
 
     /// The simulation.
     pub fn simulation(&self) -> &S {
-        &self.stepper.simulation
+        &self.local.history.stepper.simulation
     }
 
     /// This peer's id.
     pub fn player(&self) -> PlayerId {
-        self.me
+        self.local.me
     }
 
     /// Where this peer is in its session.
     pub fn phase(&self) -> PeerPhase {
-        self.phase
+        self.local.phase
     }
 
     /// The tick of [`state`](Self::state).
     pub fn tick(&self) -> Tick {
-        self.stand_in.as_ref().map(|it| it.0).or(self.rollback.as_ref().map(Rollback::head)).unwrap_or_default()
+        self.local.history.tick()
     }
 
     /// The state to show, which late intents may still change. A peer that is joining has none.
     pub fn state(&self) -> Option<&S::State> {
-        self.drawn().map(|drawn| drawn.to)
+        self.local.history.state()
     }
 
     /// The two states that this frame lies between, for drawing smoothly.
     pub fn drawn(&self) -> Option<Drawn<'_, S::State>> {
-        if let Some((_, state)) = &self.stand_in {
-            return Some(Drawn { from: state, to: state, t: 1.0 });
-        }
-        let (rollback, now) = (self.rollback.as_ref()?, self.clock.moment());
-        let (head, t) = (rollback.head(), if now.tick() > rollback.head() { 1.0 } else { now.fraction() });
-        Some(Drawn { from: &rollback.frame(head - 1).state, to: &rollback.frame(head).state, t })
+        self.local.history.drawn(self.local.clock.moment())
     }
 
     /// The tick of [`confirmed_state`](Self::confirmed_state).
     pub fn confirmed_tick(&self) -> Tick {
-        self.rollback.as_ref().map_or(Tick::ZERO, Rollback::base)
+        self.local.history.confirmed_tick()
     }
 
     /// The newest final state, which only a [recovery](PeerEvent::Recovered) can change. Show a win from this.
     pub fn confirmed_state(&self) -> Option<&S::State> {
-        self.rollback.as_ref().map(|rollback| &rollback.frame(rollback.base()).state)
+        self.local.history.rollback.as_ref().map(|rollback| &rollback.frame(rollback.base()).state)
     }
 
     /// Those who are playing now, in order of id.
     pub fn players(&self) -> impl Iterator<Item = PlayerId> {
-        self.roster().into_iter().flat_map(|roster| roster.members.iter().map(|member| member.id))
+        self.local.players()
     }
 
     /// The player who joined first, or has the lowest id of those. It drops the silent, and wins a desync.
     pub fn authority(&self) -> Option<PlayerId> {
-        self.roster()?.authority().map(|authority| authority.1)
+        self.local.roster()?.authority().map(|authority| authority.1)
     }
 
     /// The peer's figures.
     pub fn stats(&self) -> PeerStats {
-        PeerStats { rolling_back: self.rollback.as_ref().is_some_and(Rollback::is_rolling_back), ..self.stats }
+        let traffic = self.links.traffic;
+        PeerStats {
+            rolling_back: self.local.history.rollback.as_ref().is_some_and(Rollback::is_rolling_back),
+            messages_sent: traffic.messages_sent,
+            bytes_sent: traffic.bytes_sent,
+            messages_received: traffic.messages_received,
+            ..self.reports.stats
+        }
     }
 
-    fn roster(&self) -> Option<&Roster<S::Intent>> {
-        self.rollback.as_ref().map(Rollback::roster)
-    }
-
-    fn is_member(&self, player: PlayerId) -> bool {
-        self.roster().is_some_and(|roster| roster.get(player).is_some())
+    /// The game's `now` on the last frame.
+    pub(crate) fn last_frame(&self) -> Option<Duration> {
+        self.local.last_frame
     }
 }
 
 impl<S: Simulation> fmt::Debug for Peer<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Peer");
-        fields.field("player", &self.me).field("phase", &self.phase).field("tick", &self.tick()).finish_non_exhaustive()
+        fields
+            .field("player", &self.player())
+            .field("phase", &self.phase())
+            .field("tick", &self.tick())
+            .finish_non_exhaustive()
     }
 }

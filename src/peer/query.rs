@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use crate::codec::{self, Payload};
 
-type Place = &'static Location<'static>;
+type SourceLocation = &'static Location<'static>;
 
 trait Asked<I>: Send + Sync {
     fn holds_for(&self, intent: &I) -> bool;
-    fn tampered(&self) -> Option<Place>;
+    fn tampered(&self) -> Option<SourceLocation>;
 }
 
 pub(crate) struct Query<I>(Box<dyn Asked<I>>);
@@ -46,7 +46,7 @@ impl<I: 'static> Query<I> {
     }
 
     /// Where it was asked, if its context has changed since. Only a debug build can tell.
-    pub(super) fn tampered(&self) -> Option<Place> {
+    pub(super) fn tampered(&self) -> Option<SourceLocation> {
         self.0.tampered()
     }
 }
@@ -66,7 +66,7 @@ struct Logged<I, C, A> {
     ask: fn(&I, &C) -> A,
     answer: Option<Payload>,
     seal: Option<u64>,
-    place: Place,
+    place: SourceLocation,
 }
 
 impl<I, C: Debug + Send + Sync, A: Serialize> Asked<I> for Logged<I, C, A> {
@@ -74,7 +74,7 @@ impl<I, C: Debug + Send + Sync, A: Serialize> Asked<I> for Logged<I, C, A> {
         same(&(self.ask)(intent, &self.context), self.answer.as_ref())
     }
 
-    fn tampered(&self) -> Option<Place> {
+    fn tampered(&self) -> Option<SourceLocation> {
         (seal(&self.context) != self.seal).then_some(self.place)
     }
 }
@@ -86,7 +86,7 @@ impl<I: Serialize> Asked<I> for Whole {
         same(intent, self.0.as_ref())
     }
 
-    fn tampered(&self) -> Option<Place> {
+    fn tampered(&self) -> Option<SourceLocation> {
         None
     }
 }
@@ -98,7 +98,7 @@ impl<I: 'static, Outer> Asked<Outer> for OfPart<I, Outer> {
         self.0.holds_for(self.1(intent))
     }
 
-    fn tampered(&self) -> Option<Place> {
+    fn tampered(&self) -> Option<SourceLocation> {
         self.0.tampered()
     }
 }

@@ -1,8 +1,8 @@
 //! The states that are not final, and running them again when an answer has changed.
 //!
-//! Every rollback runs on the *bus*, a second line of frames that forks from the visible one and replaces it
-//! on catching up. A short one arrives within the frame. There is one bus: what turns out wrong while it runs
-//! waits for the next trip, so that a stream of late intents cannot keep it from ever arriving.
+//! Every rollback is a *resimulation*: a second line of frames that forks from the visible one and replaces it
+//! on catching up. A short one does so within the frame. One runs at a time: what turns out wrong meanwhile
+//! waits for the next, so that a stream of late intents cannot keep it from ever catching up.
 
 use std::collections::VecDeque;
 use std::panic::Location;
@@ -18,7 +18,7 @@ use crate::rng::Rng;
 use crate::tick::{Tick, TickRate};
 
 /// What happens to the visible line, for a layer that presents it.
-pub(crate) enum Progress<'a, State> {
+pub(crate) enum RollbackEvent<'a, State> {
     /// The ticks from this one on are about to be shown again.
     Unwound(Tick),
     Shown(Tick, &'a State),
@@ -27,16 +27,16 @@ pub(crate) enum Progress<'a, State> {
     Replaced,
 }
 
-pub(super) type Watcher<'a, State> = dyn FnMut(Progress<'_, State>) + 'a;
+pub(super) type Watcher<'a, State> = dyn FnMut(RollbackEvent<'_, State>) + 'a;
 
-pub(super) struct Frame<S: Simulation> {
+pub(super) struct TickState<S: Simulation> {
     pub(super) state: S::State,
     /// The roster that its queries were last found to hold for.
     pub(super) roster: Arc<Roster<S::Intent>>,
     queries: Vec<(PlayerId, Query<S::Intent>)>,
 }
 
-impl<S: Simulation> Frame<S> {
+impl<S: Simulation> TickState<S> {
     pub(super) fn new(state: S::State, roster: Arc<Roster<S::Intent>>) -> Self {
         Self { state, roster, queries: Vec::new() }
     }
@@ -56,45 +56,51 @@ impl<S: Simulation> Frame<S> {
 }
 
 /// All that a step needs beside a state and a roster.
-pub(super) struct Stepper<S: Simulation> {
+pub(super) struct StepRunner<S: Simulation> {
     pub(super) simulation: S,
     pub(super) rate: TickRate,
     pub(super) seed: u64,
     pub(super) idle: S::Intent,
 }
 
-impl<S: Simulation> Stepper<S> {
+impl<S: Simulation> StepRunner<S> {
     /// Turns `frame`, which holds the state before `tick`, into that tick's.
-    pub(super) fn step(&self, tick: Tick, frame: &mut Frame<S>) {
-        let (Frame { state, roster, queries }, rng) = (frame, Rng::seeded(mix([self.seed, tick.get()])));
+    pub(super) fn step(&self, tick: Tick, frame: &mut TickState<S>) {
+        let (TickState { state, roster, queries }, rng) = (frame, Rng::seeded(mix([self.seed, tick.get()])));
         queries.clear();
         self.simulation.step(state, &mut Context { tick, rate: self.rate, rng, roster, idle: &self.idle, queries });
     }
 }
 
-struct Bus<S: Simulation> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Line {
+    Visible,
+    Resimulated,
+}
+
+struct Resimulation<S: Simulation> {
     from: Tick,
-    frames: Vec<Frame<S>>,
+    frames: Vec<TickState<S>>,
 }
 
 pub(super) struct Rollback<S: Simulation> {
     /// The newest final tick.
     base: Tick,
     /// The visible line, from `base` on.
-    frames: VecDeque<Frame<S>>,
+    frames: VecDeque<TickState<S>>,
     /// The rosters from `base` on, by all that is known now.
     rosters: VecDeque<Arc<Roster<S::Intent>>>,
     /// The frames from this tick on may have been given other rosters than those.
     unchecked: Option<Tick>,
-    bus: Option<Bus<S>>,
-    spare: Vec<Frame<S>>,
+    resimulation: Option<Resimulation<S>>,
+    spare: Vec<TickState<S>>,
 }
 
 impl<S: Simulation> Rollback<S> {
     pub(super) fn new(base: Tick, state: S::State, roster: Roster<S::Intent>) -> Self {
         let roster = Arc::new(roster);
-        let (frames, rosters) = ([Frame::new(state, Arc::clone(&roster))].into(), [roster].into());
-        Self { base, frames, rosters, unchecked: None, bus: None, spare: Vec::new() }
+        let (frames, rosters) = ([TickState::new(state, Arc::clone(&roster))].into(), [roster].into());
+        Self { base, frames, rosters, unchecked: None, resimulation: None, spare: Vec::new() }
     }
 
     pub(super) fn base(&self) -> Tick {
@@ -110,7 +116,7 @@ impl<S: Simulation> Rollback<S> {
     }
 
     /// The frame of `tick`, or the nearest that is held.
-    pub(super) fn frame(&self, tick: Tick) -> &Frame<S> {
+    pub(super) fn frame(&self, tick: Tick) -> &TickState<S> {
         &self.frames[self.index(tick.min(self.head()))]
     }
 
@@ -120,7 +126,7 @@ impl<S: Simulation> Rollback<S> {
     }
 
     pub(super) fn is_rolling_back(&self) -> bool {
-        self.bus.is_some()
+        self.resimulation.is_some()
     }
 
     /// Takes in what has changed in `log`, and works out the rosters up to `tick`.
@@ -137,9 +143,9 @@ impl<S: Simulation> Rollback<S> {
         }
     }
 
-    /// Asks the logged queries again, and starts the bus at the first tick on which an answer has changed.
+    /// Asks the logged queries again, and starts the resimulation at the first tick on which an answer has changed.
     pub(super) fn check(&mut self) -> Option<Tick> {
-        let first = self.unchecked.take_if(|_| self.bus.is_none())?;
+        let first = self.unchecked.take_if(|_| self.resimulation.is_none())?;
         let from = (self.index(first)..self.frames.len()).find(|&index| {
             let (frame, roster) = (&mut self.frames[index], &self.rosters[index]);
             let holds = frame.holds_for(roster);
@@ -149,60 +155,72 @@ impl<S: Simulation> Rollback<S> {
             !holds
         });
         let from = self.base + from? as u64;
-        self.bus = Some(Bus { from, frames: Vec::new() });
+        self.resimulation = Some(Resimulation { from, frames: Vec::new() });
         Some(from)
     }
 
-    /// How many steps the bus is from the visible tick.
-    pub(super) fn bus_distance(&self) -> u64 {
-        self.bus.as_ref().map_or(0, |bus| (self.head() + 1).since(bus.from + bus.frames.len() as u64))
+    /// How many steps the resimulation is from the visible tick.
+    pub(super) fn steps_to_resimulate(&self) -> u64 {
+        self.resimulation
+            .as_ref()
+            .map_or(0, |resimulation| (self.head() + 1).since(resimulation.from + resimulation.frames.len() as u64))
     }
 
-    fn successor(&mut self, stepper: &Stepper<S>, tick: Tick, on_bus: bool) -> Frame<S> {
-        let on_bus = self.bus.as_ref().filter(|_| on_bus).and_then(|bus| bus.frames.last());
-        let (before, index) = (&on_bus.unwrap_or(&self.frames[self.index(tick - 1)]).state, self.index(tick));
-        let roster = Arc::clone(&self.rosters[index]);
+    /// Runs `tick` from the frame before it on `line`.
+    fn successor(&mut self, stepper: &StepRunner<S>, tick: Tick, line: Line) -> TickState<S> {
+        let resimulation = self.resimulation.as_ref().filter(|_| line == Line::Resimulated);
+        let resimulated = resimulation.and_then(|resimulation| resimulation.frames.last());
+        let before = &resimulated.unwrap_or(&self.frames[self.index(tick - 1)]).state;
+        let roster = Arc::clone(&self.rosters[self.index(tick)]);
         let mut frame = match self.spare.pop() {
             Some(mut frame) => {
                 frame.state.clone_from(before);
-                Frame { roster, ..frame }
+                TickState { roster, ..frame }
             }
-            None => Frame::new(before.clone(), roster),
+            None => TickState::new(before.clone(), roster),
         };
         stepper.step(tick, &mut frame);
         frame
     }
 
-    /// Runs the bus for `steps`, which must be no more than its distance.
-    pub(super) fn ride(&mut self, stepper: &Stepper<S>, steps: u64, watch: &mut Watcher<'_, S::State>) {
-        let next = self.head() + 1 - self.bus_distance();
+    /// Runs the resimulation for `steps`, which must be no more than its distance.
+    pub(super) fn advance_resimulation(
+        &mut self,
+        stepper: &StepRunner<S>,
+        steps: u64,
+        watch: &mut Watcher<'_, S::State>,
+    ) {
+        let next = self.head() + 1 - self.steps_to_resimulate();
         for step in 0..steps {
-            let frame = self.successor(stepper, next + step, true);
-            self.bus.as_mut().into_iter().zip([frame]).for_each(|(bus, frame)| bus.frames.push(frame));
+            let frame = self.successor(stepper, next + step, Line::Resimulated);
+            if let Some(resimulation) = &mut self.resimulation {
+                resimulation.frames.push(frame);
+            }
         }
-        let arrived = self.bus_distance() == 0;
-        if let Some(Bus { from, frames }) = self.bus.take_if(|_| arrived) {
+        let arrived = self.steps_to_resimulate() == 0;
+        if let Some(Resimulation { from, frames }) = self.resimulation.take_if(|_| arrived) {
             let index = self.index(from);
             self.spare.extend(self.frames.drain(index..));
-            watch(Progress::Unwound(from));
+            watch(RollbackEvent::Unwound(from));
             frames.into_iter().for_each(|frame| self.show(frame, watch));
         }
     }
 
     /// Runs the next visible tick. Its roster must have been worked out.
-    pub(super) fn advance(&mut self, stepper: &Stepper<S>, watch: &mut Watcher<'_, S::State>) {
-        let frame = self.successor(stepper, self.head() + 1, false);
+    pub(super) fn advance(&mut self, stepper: &StepRunner<S>, watch: &mut Watcher<'_, S::State>) {
+        let frame = self.successor(stepper, self.head() + 1, Line::Visible);
         self.show(frame, watch);
     }
 
-    fn show(&mut self, frame: Frame<S>, watch: &mut Watcher<'_, S::State>) {
-        watch(Progress::Shown(self.head() + 1, &frame.state));
+    fn show(&mut self, frame: TickState<S>, watch: &mut Watcher<'_, S::State>) {
+        watch(RollbackEvent::Shown(self.head() + 1, &frame.state));
         self.frames.push_back(frame);
     }
 
     /// The final frame and the one after it, if that is no later than `horizon` and known to be right.
-    pub(super) fn next_final(&self, horizon: Tick) -> Option<[&Frame<S>; 2]> {
-        let doubt = self.bus.as_ref().map(|bus| bus.from).into_iter().chain(self.unchecked).min();
+    pub(super) fn next_final(&self, horizon: Tick) -> Option<[&TickState<S>; 2]> {
+        let doubt =
+            self.resimulation.as_ref().map(|resimulation| resimulation.from).into_iter().chain(self.unchecked).min();
         let next = self.base + 1;
         (next <= horizon.min(self.head()) && doubt.is_none_or(|doubt| next < doubt))
             .then(|| [&self.frames[0], &self.frames[1]])

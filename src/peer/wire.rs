@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::audit::{Audit, Seal};
-use super::config::Terms;
-use super::log::{Change, ChangeId, Status};
+use super::config::SharedTerms;
+use super::log::{Acceptance, Change, ChangeId};
 use crate::codec::{Data, Payload, Sampled};
 use crate::id::PlayerId;
-use crate::net::Disconnect;
+use crate::net::{Disconnect, Message};
 use crate::tick::Tick;
 
 /// The most bytes that an intent may take, so that a change fits one datagram.
@@ -41,7 +41,7 @@ impl Age {
 
 /// Follows the greeting.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Hello {
+pub(super) struct PeerHello {
     pub(super) fingerprint: u64,
     pub(super) player: PlayerId,
     /// Tells a second connection to one peer from a second peer with the same id.
@@ -66,14 +66,14 @@ pub(super) struct Rank {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Snapshot<'a> {
+pub(super) struct StateTransfer<'a> {
     pub(super) now: Tick,
     pub(super) tick: Tick,
     pub(super) seed: u64,
     pub(super) seal: Seal,
     pub(super) members: Vec<(PlayerId, Tick, Payload)>,
     /// The accepted changes after `tick`. The oldest could not be sent again in time if they were lost.
-    pub(super) changes: Vec<Told>,
+    pub(super) changes: Vec<ChangeMessage>,
     #[serde(serialize_with = "as_bytes")]
     pub(super) state: &'a [u8],
 }
@@ -84,28 +84,29 @@ fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, 
 
 /// A message on the reliable channel.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Letter<'a> {
+pub(super) enum ReliableMessage<'a> {
     Role(Role),
     AskState,
     #[serde(borrow)]
-    State(Snapshot<'a>),
+    State(StateTransfer<'a>),
     /// The sender has found a desync, and asks for the receiver's audit in return.
     Dispute(Audit),
     Audit(Audit),
     /// The sender is leaving. It stops playing on this tick, if it was.
     Leave(Option<Tick>),
     Goodbye(Disconnect),
+    Message(Message),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Item {
-    Change(Told),
+    Change(ChangeMessage),
     Holding(Holding),
     Beat(Beat),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Told {
+pub(super) struct ChangeMessage {
     pub(super) author: PlayerId,
     pub(super) tick: Age,
     pub(super) accepted: bool,
@@ -113,9 +114,10 @@ pub(super) struct Told {
     pub(super) drops: Vec<PlayerId>,
 }
 
-impl Told {
+impl ChangeMessage {
     pub(super) fn of<I>((author, tick): ChangeId, change: &Change<I>, now: Tick) -> Self {
-        let (accepted, intent) = (change.status == Status::Accepted, change.intent.as_ref().map(|it| it.bytes.clone()));
+        let (accepted, intent) =
+            (change.status == Acceptance::Accepted, change.intent.as_ref().map(|it| it.bytes.clone()));
         Self { author, tick: Age::of(tick, now), accepted, intent, drops: change.drops.clone() }
     }
 
@@ -125,7 +127,7 @@ impl Told {
             return Err(Disconnect::malformed("a change drops too many players"));
         }
         let intent = self.intent.map(|bytes| Sampled::read(bytes, INTENT_LIMIT).map(Arc::new)).transpose()?;
-        let change = Change { intent, drops: self.drops, status: Status::Accepted, arrived };
+        let change = Change { intent, drops: self.drops, status: Acceptance::Accepted, arrived };
         Ok(((self.author, self.tick.before(sent)?), change))
     }
 }
@@ -149,7 +151,7 @@ impl Holding {
         let mut bits = SmallVec::new();
         for back in ticks.iter().filter_map(|tick| Some(ticks.last()?.since(*tick) as usize)) {
             // Older ones are past any grace, and would not fit a datagram.
-            if back < 2 * Terms::LONGEST as usize {
+            if back < 2 * SharedTerms::LONGEST as usize {
                 bits.resize(bits.len().max(back / 8 + 1), 0);
                 bits[back / 8] |= 1 << (back % 8);
             }

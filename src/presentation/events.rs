@@ -36,6 +36,13 @@ impl Events {
         }
     }
 
+    /// Gives the timeline, if there is one, the game's time on this frame.
+    pub(crate) fn set_time(&mut self, now: Duration) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.now = now;
+        }
+    }
+
     fn overhear(&mut self, event: &Event) {
         if self.recorder.is_some() && Note::is_drawn(event) {
             self.note(|| Note::Client(event.clone()));

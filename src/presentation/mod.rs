@@ -1,6 +1,8 @@
-//! All that lies outside the state on a player's machine: keys, callbacks, cues and events.
+//! The player's side that a client and a mesh both hold: all that lies outside the state. That is keys,
+//! callbacks, cues and events, and the making ready of inputs and commands.
 //!
-//! Replays run the same step again and again. This is what makes each of those happen once.
+//! Replays run the same step again and again. This is what makes each of those happen once: a key or cue is
+//! announced when it is first predicted, and after that only a verdict or the true state can settle it.
 
 mod changes;
 mod event;
@@ -16,10 +18,13 @@ pub(crate) use events::Events;
 pub use registrar::Registrar;
 
 use self::timeline::Note;
-use crate::ability::{Issued, Refusal};
+use crate::ability::{Command, Issued, Refusal};
+use crate::codec::Sampled;
 use crate::cue::{Cue, CueInstance};
+use crate::id::{ActorId, PlayerId};
 use crate::prediction::{KeyId, Ledger, Recent, Standing};
-use crate::tick::Tick;
+use crate::protocol::INPUT_LIMIT;
+use crate::tick::{Lag, Tick};
 use crate::world::{Disclosure, Fault, Game, Gate, Machine, Record, ViewsOf, WindowRecord, World};
 
 /// A key or cue that was predicted and is not settled.
@@ -37,6 +42,7 @@ struct Guess {
 pub(crate) struct Presenter<G: Game> {
     pub(crate) ledger: Ledger<ViewsOf<G>, Refusal>,
     pub(crate) events: Events,
+    changes: Changes,
     keys: BTreeMap<KeyId, Guess>,
     cues: BTreeMap<CueInstance, Guess>,
     cancelled: Recent<CueInstance, ()>,
@@ -51,6 +57,7 @@ impl<G: Game> Presenter<G> {
         Self {
             ledger: Ledger::new(),
             events: Events::default(),
+            changes: Changes::default(),
             keys: BTreeMap::new(),
             cues: BTreeMap::new(),
             cancelled: Recent::default(),
@@ -66,8 +73,45 @@ impl<G: Game> Presenter<G> {
         }
     }
 
-    /// Whether a dependent of `key` may run in the present prediction.
-    pub(crate) fn stands(&self, key: KeyId) -> bool {
+    pub(crate) fn registrar(&self) -> Registrar<G> {
+        Registrar(self.ledger.queue())
+    }
+
+    /// `input` as every other machine will read it. One that cannot be sent is reported, and `last` stays in force.
+    pub(crate) fn sample(&mut self, input: &G::Input, last: &Sampled<G::Input>) -> Sampled<G::Input> {
+        Sampled::new(input, INPUT_LIMIT).unwrap_or_else(|error| {
+            self.report_faults([Fault::BadData { what: "the input".to_owned(), cause: error.to_string() }]);
+            last.clone()
+        })
+    }
+
+    /// `command` as it is sent, and its parent even if that is settled.
+    pub(crate) fn prepare(
+        &self,
+        world: &World<G::Body>,
+        player: PlayerId,
+        number: u64,
+        lag: Lag,
+        command: Command,
+    ) -> Result<(Issued, Option<KeyId>), Refusal> {
+        let mut issued = world.issue(player, number, lag, command)?;
+        let parent = issued.awaits;
+        self.forget_settled_parent(&mut issued, world);
+        Ok((issued, parent))
+    }
+
+    /// Tells the game how the actors differ from when this was last called.
+    pub(crate) fn tell_changes<'a>(
+        &mut self,
+        sights: impl Iterator<Item = Sight<'a, G::Body>>,
+        is_hidden: impl Fn(ActorId) -> bool,
+    ) {
+        self.changes.tell(sights, is_hidden, &mut self.events);
+    }
+
+    /// Whether `command` may run in the present prediction, as far as its parent goes.
+    pub(crate) fn admits(&self, command: &Issued) -> bool {
+        let Some(key) = command.awaits else { return true };
         match self.ledger.standing(key) {
             Standing::Pending => self.keys.get(&key).is_some_and(|guess| guess.live),
             _ => self.ledger.is_confirmed(key),
@@ -75,7 +119,7 @@ impl<G: Game> Presenter<G> {
     }
 
     /// Drops `command`'s parent if that is known to stand, so that whoever rules on it need not remember old keys.
-    pub(crate) fn forget_settled_parent(&self, command: &mut Issued, world: &World<G::Body>) {
+    fn forget_settled_parent(&self, command: &mut Issued, world: &World<G::Body>) {
         // A key that an activation runs under, and that was never predicted here, came with the true state.
         let activations = world.get(command.actor).into_iter().flat_map(|actor| &actor.activations);
         let mut running = activations.flat_map(|activation| [activation.key, activation.first_key]);

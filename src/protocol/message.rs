@@ -1,14 +1,15 @@
 //! The messages.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Seat;
 use crate::ability::{Issued, Refusal};
 use crate::codec::Payload;
-use crate::cue::Cue;
-use crate::id::ActorId;
+use crate::cue::{Cue, CueInstance};
+use crate::id::{ActorId, CueId, Erased};
 use crate::net::{Disconnect, Message};
 use crate::prediction::{KeyId, Origin};
 use crate::tick::{Lag, Moment, Tick};
@@ -42,7 +43,7 @@ pub(crate) struct InputFrame {
 
 /// The client's datagram.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Report<'a> {
+pub(crate) struct ClientPacket<'a> {
     /// Counts from 1.
     pub(crate) packet: u64,
     /// The newest update applied.
@@ -99,6 +100,28 @@ pub(crate) struct Ruling {
     pub(crate) refusal: Option<Refusal>,
 }
 
+/// A cue without its age, which only the client can know.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SentCue {
+    pub(crate) instance: CueInstance,
+    id: CueId<Erased>,
+    target: ActorId,
+    payload: Payload,
+    tick: Tick,
+}
+
+impl From<Cue> for SentCue {
+    fn from(Cue { instance, id, target, payload, tick, age: _ }: Cue) -> Self {
+        Self { instance, id, target, payload, tick }
+    }
+}
+
+impl From<SentCue> for Cue {
+    fn from(SentCue { instance, id, target, payload, tick }: SentCue) -> Self {
+        Self { instance, id, target, payload, tick, age: Duration::ZERO }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Departure {
     Despawned,
@@ -120,6 +143,6 @@ pub(crate) struct Update<'a> {
     pub(crate) inputs_ahead: u16,
     pub(crate) echo: Echo,
     pub(crate) verdicts: Cow<'a, [Notice<Ruling>]>,
-    pub(crate) cues: Cow<'a, [Notice<Cue>]>,
+    pub(crate) cues: Cow<'a, [Notice<SentCue>]>,
     pub(crate) departures: Cow<'a, [(ActorId, Departure)]>,
 }

@@ -7,7 +7,7 @@ mod sections;
 
 pub(crate) use delta::{Base, Entries, number_len, write_changes, write_head};
 pub(crate) use message::{
-    Departure, Down, Echo, Hello, INPUT_LIMIT, InputFrame, Notice, Report, Ruling, Up, Update, Welcome,
+    ClientPacket, Departure, Down, Echo, Hello, INPUT_LIMIT, InputFrame, Notice, Ruling, SentCue, Up, Update, Welcome,
 };
 pub use seat::Seat;
 pub(crate) use sections::Encoded;

@@ -38,7 +38,7 @@ pub(super) fn position<K: Ord>(roster: &[Tracked<K>], body: K) -> Option<usize> 
 
 /// A body that was captured.
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+struct CapturedBody {
     /// Its bones in this frame, and in the next if it moves there smoothly.
     span: Span,
     next: Option<Span>,
@@ -47,12 +47,12 @@ struct Entry {
 }
 
 #[derive(Debug)]
-pub(super) struct Frame<K> {
+pub(super) struct PoseFrame<K> {
     pub(super) tick: Tick,
     /// In order of key. Frames share it for as long as it does not change.
     pub(super) roster: Arc<Vec<Tracked<K>>>,
     pub(super) bones: Bones,
-    entries: Vec<Option<Entry>>,
+    entries: Vec<Option<CapturedBody>>,
     /// It covers the whole way to the next frame.
     pub(super) sieve: Sieve,
 }
@@ -109,7 +109,7 @@ impl Stride<'_> {
     }
 }
 
-impl<K: Copy + Ord> Frame<K> {
+impl<K: Copy + Ord> PoseFrame<K> {
     pub(super) fn new(roster: Arc<Vec<Tracked<K>>>) -> Self {
         let (bones, sieve) = Default::default();
         Self { tick: Tick::ZERO, roster, bones, entries: Vec::new(), sieve }
@@ -126,7 +126,7 @@ impl<K: Copy + Ord> Frame<K> {
     pub(super) fn store(&mut self, index: usize, poses: &[[Pose; 4]], bounds: &mut Bounds) -> bool {
         let (Tracked { rig, start, .. }, slot) = (&self.roster[index], &mut self.entries[index]);
         let Some((span, bones, is_scaled)) = self.bones.store(*start, poses) else { return false };
-        let entry = slot.insert(Entry { span, next: None, scale: 1.0 });
+        let entry = slot.insert(CapturedBody { span, next: None, scale: 1.0 });
         *bounds = bones.reaching(rig.0.reach);
         if is_scaled {
             let Some(scale) = self.bones.store_scales(&mut entry.span, poses.as_flattened()) else { return false };

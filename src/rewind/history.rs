@@ -5,13 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::frame::{Frame, Tracked, position};
+use super::frame::{PoseFrame, Tracked, position};
 use super::pose::Placement;
-use super::recorder::Recorder;
+use super::recorder::PoseRecorder;
 use super::{Clamp, Hit, Latency, Level, Outline, Pose, Probe, RewindError, Rig, Trace};
 use crate::tick::{Moment, Tick};
 
-type Between<'a, K> = (&'a Frame<K>, Option<&'a Frame<K>>, f32);
+type Between<'a, K> = (&'a PoseFrame<K>, Option<&'a PoseFrame<K>>, f32);
 
 /// How a body got from its last capture to this one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,8 +47,8 @@ pub struct History<K> {
     length: u64,
     roster: Arc<Vec<Tracked<K>>>,
     spells: u64,
-    recorder: Recorder,
-    frames: VecDeque<Frame<K>>,
+    recorder: PoseRecorder,
+    frames: VecDeque<PoseFrame<K>>,
     has_dropped: bool,
     level: Option<Arc<dyn Level>>,
     pub(super) rewinds: AtomicU64,
@@ -63,7 +63,7 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
             length: ticks,
             roster: Arc::default(),
             spells: 0,
-            recorder: Recorder::new(),
+            recorder: PoseRecorder::new(),
             frames: VecDeque::new(),
             has_dropped: false,
             level: None,
@@ -140,7 +140,7 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         while self.frames.get(1).is_some_and(|second| second.tick + self.length <= tick) {
             (spare, self.has_dropped) = (self.frames.pop_front(), true);
         }
-        let mut frame = spare.unwrap_or_else(|| Frame::new(Arc::clone(&self.roster)));
+        let mut frame = spare.unwrap_or_else(|| PoseFrame::new(Arc::clone(&self.roster)));
         frame.begin(tick, &self.roster);
         let bad = self.recorder.record(&mut frame, pose);
         self.recorder.join(self.frames.back_mut(), &mut frame);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bones::Bounds;
-use super::frame::{Frame, Tracked, position};
+use super::frame::{PoseFrame, Tracked, position};
 use super::sieve::LANES;
 use super::{Motion, Pose, Rig};
 
@@ -18,7 +18,7 @@ struct Boxes {
 }
 
 #[derive(Debug)]
-pub(super) struct Recorder {
+pub(super) struct PoseRecorder {
     /// Where the game writes a batch of bodies.
     scratch: Vec<[Pose; 4]>,
     motions: Vec<Motion>,
@@ -27,7 +27,7 @@ pub(super) struct Recorder {
     earlier: Boxes,
 }
 
-impl Recorder {
+impl PoseRecorder {
     pub(super) fn new() -> Self {
         let [boxes, earlier] = [(); 2].map(|()| Boxes { each: Vec::new(), all: Bounds::EMPTY });
         Self { scratch: Vec::new(), motions: Vec::new(), boxes, earlier }
@@ -40,7 +40,7 @@ impl Recorder {
     /// Fills `frame`, and returns the first body whose pose was not usable.
     pub(super) fn record<K: Copy + Ord>(
         &mut self,
-        frame: &mut Frame<K>,
+        frame: &mut PoseFrame<K>,
         mut pose: impl FnMut(K, &mut [Pose]) -> Motion,
     ) -> Option<K> {
         let (roster, mut all, mut bad) = (Arc::clone(&frame.roster), Bounds::EMPTY, None);
@@ -73,7 +73,7 @@ impl Recorder {
     }
 
     /// Makes the frame that was just recorded ready for traces, and the way to it from `previous`.
-    pub(super) fn join<K: Copy + Ord>(&mut self, previous: Option<&mut Frame<K>>, frame: &mut Frame<K>) {
+    pub(super) fn join<K: Copy + Ord>(&mut self, previous: Option<&mut PoseFrame<K>>, frame: &mut PoseFrame<K>) {
         let Self { motions, boxes, earlier, .. } = self;
         let mut is_alike = false;
         if let Some(previous) = previous {

@@ -24,12 +24,12 @@ pub trait Rewindable<K> {
     fn refresh(&mut self) {}
 }
 
-struct Scope<'a, K, W: Rewindable<K> + ?Sized> {
+struct RewindScope<'a, K, W: Rewindable<K> + ?Sized> {
     world: &'a mut W,
     saved: Vec<(K, W::Saved)>,
 }
 
-impl<K, W: Rewindable<K> + ?Sized> Drop for Scope<'_, K, W> {
+impl<K, W: Rewindable<K> + ?Sized> Drop for RewindScope<'_, K, W> {
     fn drop(&mut self) {
         self.saved.drain(..).rev().for_each(|(body, saved)| self.world.restore(body, saved));
         self.world.refresh();
@@ -46,7 +46,7 @@ impl<K: Copy + Ord + Debug> History<K> {
         ask: impl FnOnce(&W) -> T,
     ) -> T {
         self.rewinds.fetch_add(1, Ordering::Relaxed);
-        let (mut scope, mut bones) = (Scope { world, saved: Vec::new() }, Vec::new());
+        let (mut scope, mut bones) = (RewindScope { world, saved: Vec::new() }, Vec::new());
         for body in self.bodies() {
             let Some(saved) = scope.world.save(body) else { continue };
             scope.saved.push((body, saved));

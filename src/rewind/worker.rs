@@ -48,21 +48,21 @@ pub struct Answer<K> {
     pub sweep: Outline,
 }
 
-struct Slot<T> {
+struct QueueSlot<T> {
     result: Option<Result<T, RewindError>>,
     waker: Option<Waker>,
 }
 
-struct Shared<T>(Mutex<Slot<T>>, Condvar);
+struct WorkerState<T>(Mutex<QueueSlot<T>>, Condvar);
 
-impl<T> Shared<T> {
-    fn lock(&self) -> MutexGuard<'_, Slot<T>> {
+impl<T> WorkerState<T> {
+    fn lock(&self) -> MutexGuard<'_, QueueSlot<T>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// The worker's end of a request. However it goes, dropping it resolves the request.
-struct Reply<T>(Arc<Shared<T>>, Result<T, RewindError>);
+struct Reply<T>(Arc<WorkerState<T>>, Result<T, RewindError>);
 
 impl<T> Reply<T> {
     fn send(mut self, result: Result<T, RewindError>) {
@@ -82,7 +82,7 @@ impl<T> Drop for Reply<T> {
 }
 
 /// A result that is on its way from a [`Worker`]. Poll it, wait for it or await it. It may be dropped.
-pub struct Request<T>(Arc<Shared<T>>);
+pub struct Request<T>(Arc<WorkerState<T>>);
 
 impl<T> Request<T> {
     /// Whether [`wait`](Self::wait) would return at once.
@@ -141,7 +141,7 @@ impl<K: Copy + Ord + Debug + Send + Sync + 'static> Worker<K> {
         &self,
         job: impl FnOnce(&mut History<K>) -> Result<T, RewindError> + Send + 'static,
     ) -> Result<Request<T>, RewindError> {
-        let shared = Arc::new(Shared(Mutex::new(Slot { result: None, waker: None }), Condvar::new()));
+        let shared = Arc::new(WorkerState(Mutex::new(QueueSlot { result: None, waker: None }), Condvar::new()));
         let (reply, (sender, _)) =
             (Reply(Arc::clone(&shared), Err(RewindError::Stopped)), self.0.as_ref().ok_or(RewindError::Stopped)?);
         match sender.try_send(Box::new(move |history| reply.send(job(history)))) {

@@ -54,7 +54,7 @@ impl Network {
     }
 }
 
-pub(super) struct Machine<G: Game> {
+pub(super) struct TestClient<G: Game> {
     pub(super) client: Client<G>,
     pub(super) link: Simulated<Box<dyn Transport>>,
     pub(super) view: Box<G::View<'static>>,
@@ -72,7 +72,7 @@ pub(super) struct Machine<G: Game> {
 pub struct Match<G: Game> {
     pub(super) server: Server<G>,
     pub(super) server_events: Vec<ServerEvent>,
-    pub(super) machines: Vec<Machine<G>>,
+    pub(super) machines: Vec<TestClient<G>>,
     /// The server's world after each of the last frames, while the match is settling.
     pub(super) truths: Option<VecDeque<World<G::Body>>>,
     pub(super) records: bool,
@@ -137,7 +137,7 @@ impl<G: Game> Match<G> {
     pub fn connect(&mut self, link: Link, config: ClientConfig, view: Box<G::View<'static>>) -> Tester {
         let (client, link, input) =
             (Client::new(self.server.rules().clone(), config), self.dial(link), G::Input::default());
-        self.machines.push(Machine {
+        self.machines.push(TestClient {
             client,
             link,
             view,
@@ -205,7 +205,7 @@ impl<G: Game> Match<G> {
         for machine in &mut self.machines {
             machine.link.advance(now);
             if !machine.frozen {
-                let Machine { client, link, view, input, events, .. } = machine;
+                let TestClient { client, link, view, input, events, .. } = machine;
                 client.receive(link);
                 client.update(now, input.clone(), view);
                 client.send(link);

@@ -159,8 +159,7 @@ impl<G: Game> Match<G> {
                     && client.stats().pending_keys == 0
                     && client.held().all(|(id, held)| {
                         visible.next().filter(|actor| actor.id == id).is_some_and(|actor| {
-                            let viewer =
-                                if actor.roles.owner == Some(player) { Audience::Owner } else { Audience::Everyone };
+                            let viewer = if actor.is_owned_by(player) { Audience::Owner } else { Audience::Everyone };
                             rules.project(actor, viewer, &mut projected);
                             bytes.write(&projected).is_ok() && held.as_ref() == Some(&bytes)
                         })

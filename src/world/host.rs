@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::{Game, World};
-use crate::actor::Actor;
+use crate::actor::{Actor, Timeline};
 use crate::id::{ActorId, PlayerId};
 use crate::peer::Query;
 use crate::prediction::KeyId;
@@ -19,6 +19,15 @@ pub(crate) enum Machine {
     Client(PlayerId),
     /// Runs every actor, as every other peer does.
     Peer,
+}
+
+impl Machine {
+    pub(crate) fn timeline<B>(self, actor: &Actor<B>) -> Timeline {
+        match self {
+            Self::Client(player) => actor.timeline(player),
+            Self::Server | Self::Peer => Timeline::Owned,
+        }
+    }
 }
 
 pub(crate) trait Host<G: Game> {

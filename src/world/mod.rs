@@ -16,7 +16,7 @@ mod validate;
 
 pub use ability::{Ability, AbilityDef};
 pub use builder::RulesBuilder;
-pub(crate) use cx::{COMMANDS_PER_TICK, Handled, Hearing, Work, first_stray};
+pub(crate) use cx::{COMMANDS_PER_TICK, CommandContext, Handled, Work, first_stray};
 pub use cx::{Cx, Execution};
 pub use fault::Fault;
 pub use game::{Game, Viewer};

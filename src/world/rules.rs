@@ -79,9 +79,8 @@ impl<G: Game> Rules<G> {
 
     /// `cue` as `player` is shown it at `now`, if they are in its audience.
     pub(crate) fn hear(&self, cue: Cue, player: PlayerId, world: &World<G::Body>, now: Tick) -> Option<Cue> {
-        let owned = world.get(cue.target).is_some_and(|actor| actor.roles.owner == Some(player));
-        let audience = self.defs().cues.get(cue.id.index())?;
-        let heard = audience.includes(if owned { Audience::Owner } else { Audience::Everyone });
+        let viewer = world.get(cue.target).map_or(Audience::Everyone, |actor| actor.timeline(player).audience());
+        let heard = self.defs().cues.get(cue.id.index())?.includes(viewer);
         heard.then(|| Cue { age: self.rate().duration(now.since(cue.tick)), ..cue })
     }
 

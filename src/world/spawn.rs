@@ -1,11 +1,12 @@
 //! A description of a new actor.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::ability::Grant;
 use crate::id::{AttributeId, EffectId, PlayerId, TagId};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Ownership {
     Spawner,
     Nobody,
@@ -17,7 +18,7 @@ pub(super) enum Ownership {
 ///
 /// One that an actor spawns is owned by that actor's owner, so it is predicted, and the spawner gets the
 /// credit for what it does.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
 pub struct Spawn<B> {
     pub(super) body: B,

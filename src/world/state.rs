@@ -131,6 +131,15 @@ impl<B> World<B> {
         (link.0 == source).then_some(link.1)
     }
 
+    /// Lists, in order, the actors that have been written to since this was last called.
+    pub(crate) fn take_changed(&mut self, changed: &mut Vec<ActorId>) {
+        changed.clear();
+        for actor in self.actors.iter_mut().filter(|actor| !actor.notes.reported) {
+            actor.notes.reported = true;
+            changed.push(actor.id);
+        }
+    }
+
     /// Drops despawned actors. The host calls it once it has dealt with the tick's records.
     pub(crate) fn sweep(&mut self, defs: &Definitions) {
         if !std::mem::take(&mut self.untidy) {
@@ -216,8 +225,10 @@ impl<B> World<B> {
         remotes: impl Iterator<Item = &'a Actor<B>>,
         player: Option<PlayerId>,
     ) -> impl Iterator<Item = &'a Actor<B>> {
-        let (mut own, mut remotes) =
-            (self.iter().peekable(), remotes.filter(move |it| it.roles.owner != player).peekable());
+        let (mut own, mut remotes) = (
+            self.iter().peekable(),
+            remotes.filter(move |it| player.is_none_or(|player| !it.is_owned_by(player))).peekable(),
+        );
         let merged = std::iter::from_fn(move || match own.peek().map(|actor| actor.id) {
             Some(next) => remotes.next_if(|remote| remote.id < next).or_else(|| {
                 remotes.next_if(|remote| remote.id == next);

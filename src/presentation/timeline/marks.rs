@@ -56,7 +56,7 @@ pub(super) struct Section {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Held {
+enum Lasting {
     Effect(EffectHandle),
     Tag(TagId),
     Cue(LastingCueId),
@@ -71,7 +71,7 @@ struct Builder<'a, G: Game> {
     marks: Vec<Mark>,
     keys: BTreeMap<KeyId, usize>,
     cues: BTreeMap<CueInstance, usize>,
-    open: BTreeMap<(ActorId, Lane, Held), usize>,
+    open: BTreeMap<(ActorId, Lane, Lasting), usize>,
 }
 
 pub(super) fn section<G: Game>(rules: &Rules<G>, source: &Source<'_>) -> Option<Section> {
@@ -170,12 +170,12 @@ impl<G: Game> Builder<'_, G> {
     fn read_state(&mut self, event: &Event, lane: Lane) -> Option<()> {
         let rules = self.rules;
         let (actor, held, name) = match *event {
-            Event::EffectAdded { handle, effect } => (handle.target, Held::Effect(handle), Some(rules.name(effect))),
-            Event::EffectRemoved { handle, .. } => (handle.target, Held::Effect(handle), None),
-            Event::TagAdded(actor, tag) => (actor, Held::Tag(tag), Some(rules.name(tag))),
-            Event::TagRemoved(actor, tag) => (actor, Held::Tag(tag), None),
-            Event::CueStarted { actor, cue, .. } => (actor, Held::Cue(cue), Some(rules.name(cue))),
-            Event::CueStopped { actor, cue } => (actor, Held::Cue(cue), None),
+            Event::EffectAdded { handle, effect } => (handle.target, Lasting::Effect(handle), Some(rules.name(effect))),
+            Event::EffectRemoved { handle, .. } => (handle.target, Lasting::Effect(handle), None),
+            Event::TagAdded(actor, tag) => (actor, Lasting::Tag(tag), Some(rules.name(tag))),
+            Event::TagRemoved(actor, tag) => (actor, Lasting::Tag(tag), None),
+            Event::CueStarted { actor, cue, .. } => (actor, Lasting::Cue(cue), Some(rules.name(cue))),
+            Event::CueStopped { actor, cue } => (actor, Lasting::Cue(cue), None),
             Event::Despawned(actor) | Event::Hidden(actor) => {
                 let ended = self.open.extract_if(.., |open, _| open.0 == actor && open.1 == lane);
                 ended.for_each(|(_, mark)| self.marks[mark].end = self.at.max(self.marks[mark].start));

@@ -1,109 +1,102 @@
-//! Each actor encoded once for each audience, and each delta worked out once for all the clients that need it.
+//! Each actor encoded once for each audience. An actor whose bytes are as before keeps its version.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
-use crate::actor::Actor;
-use crate::id::{ActorId, Audience};
-use crate::protocol::{Encoded, write_changes};
+use crate::actor::{Actor, Timeline};
+use crate::id::ActorId;
+use crate::protocol::Encoded;
 use crate::world::{Fault, Game, Rules, World};
 
 /// One encoding of one actor.
 pub(super) struct Version {
     /// No two versions have the same number.
     pub(super) number: u64,
-    encoded: Encoded,
+    pub(super) encoded: Encoded,
 }
 
-struct Edition {
-    version: Arc<Version>,
-    /// Deltas to `version` that are in the catalog's buffer, by the number of their base.
-    deltas: SmallVec<[(u64, Range<usize>); 2]>,
-}
-
-struct Entry {
+struct Listing {
     id: ActorId,
-    public: Edition,
-    private: Edition,
+    watched: Arc<Version>,
+    owned: Arc<Version>,
 }
 
-pub(in crate::server) struct Catalog<G: Game> {
-    /// In the order of the world's slots.
-    entries: Vec<Entry>,
-    earlier: Vec<Entry>,
-    blank: Arc<Version>,
+/// Makes versions.
+struct Encoder<G: Game> {
     versions: u64,
-    deltas: Vec<u8>,
     projected: Actor<G::Body>,
     scratch: Encoded,
 }
 
+impl<G: Game> Encoder<G> {
+    /// Brings `version` up to date with `actor`, as a client that has it on `timeline` may know it.
+    fn update(
+        &mut self,
+        rules: &Rules<G>,
+        actor: &Actor<G::Body>,
+        timeline: Timeline,
+        version: &mut Arc<Version>,
+    ) -> Result<(), Fault> {
+        rules.project(actor, timeline.audience(), &mut self.projected);
+        let written = self.scratch.write(&self.projected);
+        written.map_err(|error| Fault::BadData { what: actor.id.to_string(), cause: error.to_string() })?;
+        if self.scratch != version.encoded {
+            self.versions += 1;
+            *version = Arc::new(Version { number: self.versions, encoded: self.scratch.clone() });
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct Catalog<G: Game> {
+    /// In the order of the world's slots.
+    listings: Vec<Listing>,
+    earlier: Vec<Listing>,
+    /// A new actor, which is the base for one that a client does not hold.
+    pub(super) blank: Arc<Version>,
+    encoder: Encoder<G>,
+}
+
 impl<G: Game> Catalog<G> {
-    pub(in crate::server) fn new(rules: &Rules<G>) -> Self {
+    pub(super) fn new(rules: &Rules<G>) -> Self {
+        let projected = Actor::bare(ActorId::NOBODY, G::Body::default());
         Self {
-            entries: Vec::new(),
+            listings: Vec::new(),
             earlier: Vec::new(),
             blank: Arc::new(Version { number: 0, encoded: Encoded::blank::<G::Body>(rules.defs()) }),
-            versions: 0,
-            deltas: Vec::new(),
-            projected: Actor::bare(ActorId::NOBODY, G::Body::default()),
-            scratch: Encoded::default(),
+            encoder: Encoder { versions: 0, projected, scratch: Encoded::default() },
         }
     }
 
-    /// Encodes the actors that have been written to. One whose bytes are as before keeps its version.
-    pub(super) fn refresh(&mut self, rules: &Rules<G>, world: &mut World<G::Body>, mut report: impl FnMut(Fault)) {
-        self.deltas.clear();
-        std::mem::swap(&mut self.entries, &mut self.earlier);
+    /// Lists the actors of `world`, and encodes those in `changed`, which is in order.
+    pub(super) fn refresh(
+        &mut self,
+        rules: &Rules<G>,
+        world: &World<G::Body>,
+        changed: &[ActorId],
+        faults: &mut Vec<Fault>,
+    ) {
+        std::mem::swap(&mut self.listings, &mut self.earlier);
         let mut earlier = self.earlier.drain(..).peekable();
-        for slot in 0..world.ids().len() {
-            let actor = world.at_mut(slot);
-            while earlier.next_if(|entry| entry.id < actor.id).is_some() {}
-            let blank = || Edition { version: Arc::clone(&self.blank), deltas: SmallVec::new() };
-            let known = earlier.next_if(|entry| entry.id == actor.id);
-            let mut entry = known.unwrap_or_else(|| Entry { id: actor.id, public: blank(), private: blank() });
-            let stale = !std::mem::replace(&mut actor.notes.encoded, true);
-            for (edition, audience) in [(&mut entry.public, Audience::Everyone), (&mut entry.private, Audience::Owner)]
-            {
-                edition.deltas.clear();
-                if stale && (audience == Audience::Everyone || actor.roles.owner.is_some()) {
-                    rules.project(actor, audience, &mut self.projected);
-                    match self.scratch.write(&self.projected) {
-                        Ok(()) if self.scratch == edition.version.encoded => {}
-                        Ok(()) => {
-                            self.versions += 1;
-                            edition.version =
-                                Arc::new(Version { number: self.versions, encoded: self.scratch.clone() });
-                        }
-                        Err(error) => report(Fault::BadData { what: actor.id.to_string(), cause: error.to_string() }),
-                    }
+        let mut changed = changed.iter().peekable();
+        for (slot, &id) in world.ids().iter().enumerate() {
+            while earlier.next_if(|listing| listing.id < id).is_some() {}
+            let new = || Listing { id, watched: Arc::clone(&self.blank), owned: Arc::clone(&self.blank) };
+            let mut listing = earlier.next_if(|listing| listing.id == id).unwrap_or_else(new);
+            if changed.next_if_eq(&&id).is_some() {
+                let actor = world.at(slot);
+                faults.extend(self.encoder.update(rules, actor, Timeline::Watched, &mut listing.watched).err());
+                if actor.roles.owner.is_some() {
+                    faults.extend(self.encoder.update(rules, actor, Timeline::Owned, &mut listing.owned).err());
                 }
             }
-            self.entries.push(entry);
+            self.listings.push(listing);
         }
     }
 
-    pub(super) fn version(&self, slot: usize, owned: bool) -> &Arc<Version> {
-        let entry = &self.entries[slot];
-        if owned { &entry.private.version } else { &entry.public.version }
-    }
-
-    /// Where the delta from `base` to the present version lies in [`deltas`](Self::deltas).
-    pub(super) fn delta(&mut self, slot: usize, owned: bool, base: Option<&Version>) -> Range<usize> {
-        let (entry, base) = (&mut self.entries[slot], base.unwrap_or(&self.blank));
-        let edition = if owned { &mut entry.private } else { &mut entry.public };
-        if let Some((_, range)) = edition.deltas.iter().find(|delta| delta.0 == base.number) {
-            return range.clone();
+    pub(super) fn version(&self, slot: usize, timeline: Timeline) -> &Arc<Version> {
+        match timeline {
+            Timeline::Owned => &self.listings[slot].owned,
+            Timeline::Watched => &self.listings[slot].watched,
         }
-        let start = self.deltas.len();
-        write_changes(&base.encoded, &edition.version.encoded, &mut self.deltas);
-        edition.deltas.push((base.number, start..self.deltas.len()));
-        start..self.deltas.len()
-    }
-
-    pub(super) fn deltas(&self) -> &[u8] {
-        &self.deltas
     }
 }

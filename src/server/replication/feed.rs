@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::catalog::Version;
-use crate::cue::Cue;
 use crate::id::ActorId;
 use crate::net::{Disconnect, MAX_DATAGRAM};
-use crate::protocol::{Departure, Notice, Ruling};
+use crate::protocol::{Departure, Notice, Ruling, SentCue};
 use crate::tick::{Tick, TickRate};
 
 /// A client that leaves more verdicts than this unacknowledged is dropped.
@@ -29,7 +28,7 @@ pub(super) struct Sending {
 }
 
 /// What a client holds, or may hold, of one actor.
-pub(super) struct Replica {
+pub(super) struct SentActor {
     pub(super) id: ActorId,
     /// The newest sending that was acknowledged, and the tick of its update.
     pub(super) acknowledged: Option<(Tick, Sending)>,
@@ -52,14 +51,13 @@ pub(super) struct Sent {
 
 pub(in crate::server) struct Feed {
     pub(in crate::server) verdicts: Vec<Notice<Ruling>>,
-    pub(in crate::server) cues: Vec<Notice<Cue>>,
-    /// Sorted. `None` is every actor.
-    pub(in crate::server) interest: Option<Vec<ActorId>>,
+    pub(in crate::server) cues: Vec<Notice<SentCue>>,
+
     pub(in crate::server) ticks_per_update: u16,
     pub(super) owned: Vec<ActorId>,
     pub(super) touched: Vec<ActorId>,
     /// In order of id.
-    pub(super) replicas: Vec<Replica>,
+    pub(super) replicas: Vec<SentActor>,
     pub(super) in_flight: VecDeque<Sent>,
     pub(super) spare: Vec<Vec<Sending>>,
     /// The newest update that the client has, or is sure to get.
@@ -76,7 +74,7 @@ impl Feed {
         Self {
             verdicts: Vec::new(),
             cues: Vec::new(),
-            interest: None,
+
             ticks_per_update,
             owned: Vec::new(),
             touched: Vec::new(),
@@ -96,10 +94,6 @@ impl Feed {
         before.get() / every < now.get() / every
     }
 
-    pub(in crate::server) fn is_of_interest(&self, id: ActorId) -> bool {
-        self.interest.as_ref().is_none_or(|interest| interest.binary_search(&id).is_ok())
-    }
-
     pub(in crate::server) fn touch(&mut self, id: ActorId) {
         // Before its first update a client predicts nothing, and no update is there to empty the list.
         if self.newest.is_some() {
@@ -117,8 +111,10 @@ impl Feed {
 
     /// Adds one update's share of the budget. Savings and debts are both limited.
     pub(super) fn earn(&mut self) {
-        let most = (2 * self.bytes_per_update).max(MAX_DATAGRAM as i64);
-        self.credit = (self.credit + self.bytes_per_update).clamp(-8 * most, most);
+        const UPDATES_SAVED: i64 = 2;
+        const DEBT_OVER_SAVINGS: i64 = 8;
+        let savings = (UPDATES_SAVED * self.bytes_per_update).max(MAX_DATAGRAM as i64);
+        self.credit = (self.credit + self.bytes_per_update).clamp(-DEBT_OVER_SAVINGS * savings, savings);
     }
 
     /// Stops waiting for an acknowledgement of what happened before `oldest`. Verdicts are never given up.

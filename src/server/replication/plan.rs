@@ -1,27 +1,33 @@
 //! Choosing what goes into one client's update, and writing it.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::catalog::Catalog;
-use super::feed::{Feed, Replica, Sending, Sent};
+use super::WorldSnapshot;
+use super::deltas::Deltas;
+use super::feed::{Feed, Sending, Sent, SentActor};
+use crate::actor::Timeline;
 use crate::codec;
 use crate::id::ActorId;
 use crate::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
 use crate::protocol::{BASES_KEPT, Base, Departure, Down, Echo, Update, number_len, write_head};
+use crate::sim::PlayerInput;
 use crate::tick::Tick;
-use crate::world::{Game, Rules, Viewer, World};
+use crate::world::{Game, World};
+
+/// The least and the most share of the budget that an actor can be given, so that none starves.
+const SHARES: RangeInclusive<f32> = 0.01..=100.0;
 
 /// How far the server has got with what the client sent.
 #[derive(Clone, Copy)]
-pub(super) struct Progress {
-    pub(super) tick: Tick,
-    pub(super) handled: u64,
-    pub(super) queued: u16,
-    pub(super) inputs_ahead: u16,
-    pub(super) echo: Echo,
+pub(in crate::server) struct Receipt {
+    pub(in crate::server) tick: Tick,
+    pub(in crate::server) handled: u64,
+    pub(in crate::server) queued: u16,
+    pub(in crate::server) inputs_ahead: u16,
+    pub(in crate::server) echo: Echo,
 }
 
 /// An actor that the client lacks the present version of.
@@ -29,7 +35,7 @@ struct Wanted {
     id: ActorId,
     replica: usize,
     slot: usize,
-    owned: bool,
+    timeline: Timeline,
     /// Infinite for one that must be sent.
     priority: f32,
     base: Base,
@@ -51,28 +57,34 @@ impl Wanted {
 
 /// Storage that is reused from one client to the next.
 #[derive(Default)]
-pub(in crate::server) struct Plan {
+pub(super) struct Plan {
+    deltas: Deltas,
     visible: Vec<usize>,
     wanted: Vec<Wanted>,
     departures: Vec<(ActorId, Departure)>,
-    replicas: Vec<Replica>,
+    replicas: Vec<SentActor>,
     by_priority: Vec<usize>,
     header: Vec<u8>,
 }
 
 impl Plan {
+    /// Makes ready for the feeds of a new snapshot.
+    pub(super) fn begin<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>) {
+        self.deltas.reset(snapshot.world.ids().len());
+    }
+
     /// Finds what the client can see, what it has stopped seeing, and what it lacks.
     pub(super) fn survey<G: Game>(
         &mut self,
+        snapshot: &WorldSnapshot<'_, G>,
         feed: &mut Feed,
-        catalog: &mut Catalog<G>,
-        rules: &Rules<G>,
-        world: &World<G::Body>,
-        viewer: Viewer<'_, G::Body>,
+        player: &PlayerInput<G::Input>,
     ) {
+        let &WorldSnapshot { rules, world, catalog } = snapshot;
+        let viewer = player.visibility.viewer(rules, world, player.player);
         let (tick, game) = (world.tick, rules.game());
         self.visible.clear();
-        match &feed.interest {
+        match &player.visibility.interest {
             None => self.visible.extend(0..world.ids().len()),
             Some(interest) => {
                 self.visible.extend(interest.iter().chain(&feed.owned).filter_map(|id| world.slot(*id)));
@@ -80,7 +92,7 @@ impl Plan {
                 self.visible.dedup();
             }
         }
-        let is_owned = |slot: usize| world.at(slot).roles.owner == Some(viewer.player);
+        let is_owned = |slot: usize| world.at(slot).is_owned_by(viewer.player);
         self.visible.retain(|&slot| game.can_see(viewer, rules.view(world.at(slot), tick)) || is_owned(slot));
 
         self.departures.clear();
@@ -98,12 +110,12 @@ impl Plan {
         for (index, replica) in feed.replicas.iter_mut().enumerate() {
             let Some(slot) = slots.next_if(|slot| world.ids()[*slot] == replica.id) else { continue };
             replica.leaving = None;
-            let (owned, held) = (is_owned(slot), replica.acknowledged.as_ref());
+            let timeline = world.at(slot).timeline(viewer.player);
+            let version = catalog.version(slot, timeline);
+            let held = replica.acknowledged.as_ref();
             let held_at = held.map_or(Tick::ZERO, |held| held.0);
-            if held.is_some()
-                && replica.last_sent.0 == catalog.version(slot, owned).number
-                && replica.last_sent.1 <= held_at
-            {
+            // An acknowledged version is not enough: a later update may have carried another.
+            if held.is_some() && replica.last_sent.0 == version.number && replica.last_sent.1 <= held_at {
                 continue;
             }
             let held = held.filter(|held| replica.sendings - held.1.count < BASES_KEPT as u64);
@@ -113,14 +125,15 @@ impl Plan {
                 None => Base::Blank,
             };
             let share = game.priority(viewer, rules.view(world.at(slot), tick));
-            replica.priority += if share.is_nan() { 1.0 } else { share.clamp(0.01, 100.0) };
-            let priority = if owned || replica.urgent > held_at { f32::INFINITY } else { replica.priority };
-            let delta = catalog.delta(slot, owned, held.map(|held| &*held.1.version));
+            replica.priority += if share.is_nan() { 1.0 } else { share.clamp(*SHARES.start(), *SHARES.end()) };
+            let priority =
+                if timeline.is_simulated() || replica.urgent > held_at { f32::INFINITY } else { replica.priority };
+            let delta = self.deltas.find_or_write(slot, held.map_or(&catalog.blank, |held| &held.1.version), version);
             self.wanted.push(Wanted {
                 id: replica.id,
                 replica: index,
                 slot,
-                owned,
+                timeline,
                 priority,
                 base,
                 delta,
@@ -146,7 +159,7 @@ impl Plan {
                 }
             }
             let Some(id) = next else { break };
-            feed.replicas.push(known.next_if(|replica| replica.id == id).unwrap_or(Replica {
+            feed.replicas.push(known.next_if(|replica| replica.id == id).unwrap_or(SentActor {
                 id,
                 acknowledged: None,
                 sendings: 0,
@@ -162,7 +175,7 @@ impl Plan {
     fn write_header(
         &mut self,
         feed: &Feed,
-        Progress { tick, handled, queued, inputs_ahead, echo }: Progress,
+        Receipt { tick, handled, queued, inputs_ahead, echo }: Receipt,
         complete: bool,
     ) {
         let (verdicts, cues) = (Cow::Borrowed(&*feed.verdicts), Cow::Borrowed(&*feed.cues));
@@ -174,7 +187,7 @@ impl Plan {
     }
 
     /// Picks the actors that fit the budget, and the channel. It is `None` if the update has to wait.
-    pub(super) fn choose(&mut self, feed: &mut Feed, progress: Progress) -> Option<Channel> {
+    pub(super) fn choose(&mut self, feed: &mut Feed, progress: Receipt) -> Option<Channel> {
         feed.earn();
         self.write_header(feed, progress, true);
         let credit = usize::try_from(feed.credit).unwrap_or(0);
@@ -217,14 +230,13 @@ impl Plan {
 
     pub(super) fn write<G: Game>(
         &mut self,
+        snapshot: &WorldSnapshot<'_, G>,
         feed: &mut Feed,
-        catalog: &Catalog<G>,
-        progress: Progress,
         channel: Channel,
         now: Duration,
         out: &mut Vec<u8>,
     ) {
-        let (start, tick, mut previous) = (out.len(), progress.tick, ActorId::NOBODY);
+        let (start, tick, mut previous) = (out.len(), snapshot.world.tick, ActorId::NOBODY);
         let mut actors = feed.spare.pop().unwrap_or_default();
         out.extend_from_slice(&self.header);
         for wanted in self.wanted.iter().filter(|wanted| wanted.chosen) {
@@ -232,10 +244,11 @@ impl Plan {
                 wanted.id,
                 std::mem::replace(&mut previous, wanted.id),
                 wanted.base,
-                &catalog.deltas()[wanted.delta.clone()],
+                self.deltas.get(&wanted.delta),
                 out,
             );
-            let (replica, version) = (&mut feed.replicas[wanted.replica], catalog.version(wanted.slot, wanted.owned));
+            let (replica, version) =
+                (&mut feed.replicas[wanted.replica], snapshot.catalog.version(wanted.slot, wanted.timeline));
             (replica.sendings, replica.priority) = (replica.sendings + 1, 0.0);
             if replica.last_sent.0 != version.number {
                 replica.last_sent = (version.number, tick);
@@ -245,7 +258,8 @@ impl Plan {
         feed.credit -= (out.len() - start) as i64;
         feed.newest = Some(tick);
         feed.in_flight.push_back(Sent { tick, at: now, actors });
-        // It is sure to arrive, so later updates build on it at once. The client holds them off until it has.
+        // It is sure to arrive, so later updates build on it at once. The client drops any that overtakes it, as
+        // if that were lost.
         if channel == Channel::Reliable {
             feed.reliable.push_back((tick, out.len() - start));
             feed.settle(tick);

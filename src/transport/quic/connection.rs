@@ -8,7 +8,7 @@ use quinn::{Connecting, Connection, Endpoint, ReadExactError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, timeout};
 
-use super::{Shared, Slot};
+use super::{ConnectionSlot, EndpointState};
 use crate::net::{Channel, ConnectionId, MAX_RELIABLE, NetEvent};
 
 /// How many datagrams of one connection may wait for the game. One that floods loses only its own.
@@ -56,20 +56,20 @@ impl Outlet {
     }
 }
 
-impl Shared {
+impl EndpointState {
     fn report(&self, event: NetEvent, room: Option<OwnedSemaphorePermit>) {
         let _game_has_gone = self.arrivals.send(Arrival { event, _room: room });
     }
 
     /// Tells the game that a connection is over, unless the game closed it.
-    fn end(&self, slot: Slot, cause: String) {
+    fn end(&self, slot: ConnectionSlot, cause: String) {
         if self.outlets().remove(slot).is_some() {
             self.report(NetEvent::Disconnected(slot.id(), cause), None);
         }
     }
 }
 
-pub(super) async fn accept_all(endpoint: Endpoint, shared: Arc<Shared>) {
+pub(super) async fn accept_all(endpoint: Endpoint, shared: Arc<EndpointState>) {
     while let Some(incoming) = endpoint.accept().await {
         let address = incoming.remote_address().ip();
         let held = shared.addresses.held_by(address);
@@ -94,7 +94,12 @@ pub(super) async fn accept_all(endpoint: Endpoint, shared: Arc<Shared>) {
     }
 }
 
-pub(super) async fn dial(slot: Slot, connecting: Connecting, shared: Arc<Shared>, _permit: OwnedSemaphorePermit) {
+pub(super) async fn dial(
+    slot: ConnectionSlot,
+    connecting: Connecting,
+    shared: Arc<EndpointState>,
+    _permit: OwnedSemaphorePermit,
+) {
     match timeout(shared.config.idle_timeout, connecting).await {
         Ok(Ok(connection)) => serve(slot, connection, &shared).await,
         Ok(Err(error)) => shared.end(slot, error.to_string()),
@@ -103,7 +108,7 @@ pub(super) async fn dial(slot: Slot, connecting: Connecting, shared: Arc<Shared>
 }
 
 /// Ends when the other side has been silent for too long.
-async fn watch_for_silence(connection: &Connection, shared: &Shared) -> Result<(), Failure> {
+async fn watch_for_silence(connection: &Connection, shared: &EndpointState) -> Result<(), Failure> {
     let mut frames_heard = 0;
     let mut last_heard = Instant::now();
     while last_heard.elapsed() <= shared.patience() {
@@ -119,7 +124,7 @@ async fn watch_for_silence(connection: &Connection, shared: &Shared) -> Result<(
     Err(TIMED_OUT.into())
 }
 
-async fn serve(slot: Slot, connection: Connection, shared: &Shared) {
+async fn serve(slot: ConnectionSlot, connection: Connection, shared: &EndpointState) {
     let id = slot.id();
     let (reliable, queue) = mpsc::unbounded_channel();
     let (room, (_held, released)) = (Arc::new(Semaphore::new(BYTES_WAITING)), oneshot::channel());
@@ -149,7 +154,7 @@ async fn serve(slot: Slot, connection: Connection, shared: &Shared) {
     shared.end(slot, cause);
 }
 
-async fn read_datagrams(id: ConnectionId, connection: &Connection, shared: &Shared) -> Result<(), Failure> {
+async fn read_datagrams(id: ConnectionId, connection: &Connection, shared: &EndpointState) -> Result<(), Failure> {
     let room = Arc::new(Semaphore::new(DATAGRAMS_WAITING));
     loop {
         // While the game is not polling, quinn's own buffer keeps the newest and drops the oldest.
@@ -158,7 +163,7 @@ async fn read_datagrams(id: ConnectionId, connection: &Connection, shared: &Shar
     }
 }
 
-async fn read_messages(id: ConnectionId, connection: &Connection, shared: &Shared) -> Result<(), Failure> {
+async fn read_messages(id: ConnectionId, connection: &Connection, shared: &EndpointState) -> Result<(), Failure> {
     let (mut stream, room) = (connection.accept_uni().await?, Arc::new(Semaphore::new(BYTES_WAITING)));
     loop {
         let mut length = [0; 4];

@@ -62,10 +62,10 @@ pub enum QuicError {
 
 new_key_type! {
     /// One connection. A slot that is used again has a new version, so no id comes twice.
-    struct Slot;
+    struct ConnectionSlot;
 }
 
-impl Slot {
+impl ConnectionSlot {
     /// A slot's first version, which is taken off so that the first ids are 1, 2 and 3.
     const FIRST_VERSION: u64 = 1 << 32;
 
@@ -79,11 +79,11 @@ impl Slot {
 }
 
 /// What the game's thread and the network's thread share.
-struct Shared {
+struct EndpointState {
     config: QuicConfig,
     arrivals: mpsc::UnboundedSender<Arrival>,
     /// A connection that is still being made has no outlet.
-    outlets: Mutex<SlotMap<Slot, Option<Outlet>>>,
+    outlets: Mutex<SlotMap<ConnectionSlot, Option<Outlet>>>,
     addresses: Addresses,
     /// The game's own timeout, in milliseconds.
     game_timeout: AtomicU64,
@@ -91,12 +91,12 @@ struct Shared {
     room: Arc<Semaphore>,
 }
 
-impl Shared {
-    fn reserve(&self) -> Slot {
+impl EndpointState {
+    fn reserve(&self) -> ConnectionSlot {
         self.outlets().insert(None)
     }
 
-    fn outlets(&self) -> MutexGuard<'_, SlotMap<Slot, Option<Outlet>>> {
+    fn outlets(&self) -> MutexGuard<'_, SlotMap<ConnectionSlot, Option<Outlet>>> {
         self.outlets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -114,7 +114,7 @@ pub struct Quic {
     endpoint: Endpoint,
     address: SocketAddr,
     runtime: Handle,
-    shared: Arc<Shared>,
+    shared: Arc<EndpointState>,
     arrivals: mpsc::UnboundedReceiver<Arrival>,
     thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
@@ -209,7 +209,7 @@ impl Quic {
         };
         let (sender, arrivals) = mpsc::unbounded_channel();
         let room = Arc::new(Semaphore::new(CONNECTION_LIMIT));
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(EndpointState {
             config,
             arrivals: sender,
             outlets: Mutex::default(),
@@ -227,13 +227,13 @@ impl Transport for Quic {
     }
 
     fn send(&mut self, to: ConnectionId, channel: Channel, bytes: &[u8]) {
-        if let Some(Some(outlet)) = self.shared.outlets().get(Slot::of(to)) {
+        if let Some(Some(outlet)) = self.shared.outlets().get(ConnectionSlot::of(to)) {
             outlet.send(channel, bytes);
         }
     }
 
     fn close(&mut self, connection: ConnectionId) {
-        self.shared.outlets().remove(Slot::of(connection));
+        self.shared.outlets().remove(ConnectionSlot::of(connection));
     }
 
     fn set_timeout(&mut self, timeout: Duration) {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::reactions::Link;
+use super::reactions::ChainLink;
 use super::tracking::Author;
 use super::{Cx, Kind, Running, Scope};
 use crate::ability::{Activation, Ending, Flow, Overlap, Prediction, Refusal, Step, Terms, Until, Wait, Wake};
@@ -69,7 +69,7 @@ impl<'a, G: Game> Cx<'a, G> {
         if self.is_client() && terms.prediction != Prediction::Predicted {
             return Ok(());
         }
-        let started = self.deeper(Link::Ability(ability), |cx| {
+        let started = self.deeper(ChainLink::Ability(ability), |cx| {
             cx.end_where(Ending::Cancelled, |other, other_terms| match other.grant == grant {
                 true => terms.overlap == Overlap::Restart,
                 false => defs.tags.any_is_a(&other_terms.tags, &terms.cancels),
@@ -128,7 +128,7 @@ impl<'a, G: Game> Cx<'a, G> {
             }
         }
         let may_hold_already = until.iter().any(|until| !matches!(until, Until::Event(_) | Until::Release));
-        (actor.notes.idle_until, actor.notes.still) = (Tick::ZERO, actor.notes.still && !ticking);
+        (actor.notes.idle_until, actor.notes.nothing_ticks) = (Tick::ZERO, actor.notes.nothing_ticks && !ticking);
         // It is gone if its own code cancelled it.
         if let Some(activation) = actor.activation_mut(running.id) {
             (activation.state, activation.wait) = (state, Some(Wait { since: now, timer, until, ticking }));
@@ -146,7 +146,7 @@ impl<'a, G: Game> Cx<'a, G> {
         (activation.wait, activation.key) = (None, key.unwrap_or(activation.key));
         let (running, state) = (Running::of(activation, at), activation.state.clone());
         let code = self.code(running.ability)?;
-        let resumed = self.deeper(Link::Ability(running.ability), |cx| {
+        let resumed = self.deeper(ChainLink::Ability(running.ability), |cx| {
             let step = cx.run_as(running, |cx| code.resume(cx, &state, wake))?;
             cx.proceed(running, step);
             Ok(())

@@ -1,6 +1,6 @@
 //! Finding, spawning, moving and handing over actors.
 
-use super::{Cx, Frame, Kind};
+use super::{CallFrame, Cx, Kind};
 use crate::ability::Ending;
 use crate::actor::{ActorRef, Dice, Roles};
 use crate::id::{ActorId, PlayerId, TagId};
@@ -39,7 +39,7 @@ impl<G: Game> Cx<'_, G> {
     /// Runs `body` for another actor, under the same key. It is `None` if there is no such actor.
     pub fn as_actor<T>(&mut self, id: ActorId, body: impl FnOnce(&mut Self) -> T) -> Option<T> {
         let (slot, outer) = (self.fetch(id)?, self.frame);
-        self.frame = Frame { actor: id, slot, running: None, executing: None, ..outer };
+        self.frame = CallFrame { actor: id, slot, running: None, executing: None, ..outer };
         let value = body(self);
         self.frame = outer;
         Some(value)

@@ -2,7 +2,7 @@
 
 use super::Cx;
 use crate::attribute::{Input, Side};
-use crate::effect::{Change, EffectDef, EffectSpec};
+use crate::effect::{BaseChange, EffectDef, EffectSpec};
 use crate::id::{ActorId, AttributeId};
 use crate::world::state::followed;
 use crate::world::{Fault, Game};
@@ -18,7 +18,7 @@ impl<G: Game> Cx<'_, G> {
         }
         let Some(actor) = self.touch(id) else { return 0.0 };
         let delta = actor.set_base(defs, attribute, base);
-        self.work.changes.push(Change { actor: id, attribute, delta });
+        self.work.piece.changes.push(BaseChange { actor: id, attribute, delta });
         self.attributes_changed(id);
         delta
     }

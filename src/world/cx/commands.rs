@@ -20,7 +20,7 @@ const ALLOWANCE_LASTS: Duration = Duration::from_secs(2);
 
 /// Who is asking, and on what footing.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Hearing {
+pub(crate) struct CommandContext {
     pub(crate) player: PlayerId,
     pub(crate) origin: Origin,
     /// How many ticks late a command may be.
@@ -69,18 +69,18 @@ impl<B> World<B> {
 
 impl<G: Game> Cx<'_, G> {
     /// Runs a command at the start of the tick that is open.
-    pub(crate) fn run_command(&mut self, command: &Issued, hearing: Hearing) -> Handled {
-        let (key, late) = (command.key(hearing.origin), (self.tick() + 1).since(command.stamp));
+    pub(crate) fn run_command(&mut self, command: &Issued, context: CommandContext) -> Handled {
+        let (key, late) = (command.key(context.origin), (self.tick() + 1).since(command.stamp));
         let ability = match command.action {
             Action::Activate(ability, _) | Action::Release(ability) | Action::Cancel(ability) => Some(ability),
             Action::Send(..) => None,
         };
         let controlled = |slot: &usize| {
             let actor = self.world.at(*slot);
-            actor.roles.controller == Some(hearing.player) && !actor.notes.gone
+            actor.roles.controller == Some(context.player) && !actor.notes.gone
         };
         let Some(slot) = self.world.slot(command.actor).filter(controlled) else {
-            let (player, refusal) = (Some(hearing.player), Some(Refusal::NotControlled));
+            let (player, refusal) = (Some(context.player), Some(Refusal::NotControlled));
             let record = WindowRecord {
                 key,
                 parent: command.awaits,
@@ -90,31 +90,31 @@ impl<G: Game> Cx<'_, G> {
                 refusal,
                 disclosure: Disclosure::Whole,
             };
-            self.work.records.push(Record::Window(record));
+            self.work.output.records.push(Record::Window(record));
             return Handled::Refused(Refusal::NotControlled);
         };
         let allowance = self.world.at(slot).allowance;
         let allowed = if command.stamp <= allowance.until { allowance.ticks } else { 0 };
-        let records = self.work.records.len();
+        let records = self.work.output.records.len();
         let result = self.root(slot, Scope::OUTSIDE, |cx| {
             cx.transact(key, command.awaits, ability, |cx| {
-                if late > hearing.grace && command.action.can_expire() {
+                if late > context.grace && command.action.can_expire() {
                     return Err(Refusal::Expired);
                 }
-                if !hearing.parent_stands {
+                if !context.parent_stands {
                     return Err(Refusal::ParentRejected);
                 }
                 if late > 0 {
                     let until = cx.tick() + cx.rate().ticks(ALLOWANCE_LASTS);
-                    cx.own_mut().allowance = Allowance { ticks: late.min(hearing.grace).max(allowed), until };
+                    cx.own_mut().allowance = Allowance { ticks: late.min(context.grace).max(allowed), until };
                 }
-                cx.perform(command, key, hearing.player)
+                cx.perform(command, key, context.player)
             })
         });
         match result {
             Ok(()) => Handled::Ran,
             Err(refusal) if late < allowed && refusal.may_pass_later() => {
-                self.work.records.truncate(records);
+                self.work.output.records.truncate(records);
                 Handled::Held(refusal)
             }
             Err(refusal) => Handled::Refused(refusal),

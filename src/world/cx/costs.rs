@@ -54,7 +54,7 @@ impl<'a, G: Game> Cx<'a, G> {
             && self.host.machine() == Machine::Server
         {
             check(actor, Knowledge::Owners)?;
-            self.work.withheld = Some(refusal);
+            self.work.piece.withheld = Some(refusal);
         }
         result
     }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::reactions::Link;
+use super::reactions::ChainLink;
 use super::{Cx, Kind};
 use crate::ability::Grant;
 use crate::actor::Actor;
@@ -78,14 +78,14 @@ impl<G: Game> Cx<'_, G> {
         if let Err(status) = self.admit(def, &mut spec, target) {
             return status.into();
         }
-        let mark = self.work.changes.len();
-        let placed = self.deeper(Link::Effect(spec.effect), |cx| cx.place(def, spec, target));
+        let mark = self.work.piece.changes.len();
+        let placed = self.deeper(ChainLink::Effect(spec.effect), |cx| cx.place(def, spec, target));
         let placed = placed.unwrap_or(Err(Status::Invalid));
         Outcome {
             status: placed.err().unwrap_or(Status::Applied),
             handle: placed.ok().flatten().map(|placed| EffectHandle { target, serial: placed.serial }),
             stacks_added: placed.ok().flatten().map_or(0, |placed| placed.stacks_added),
-            changes: SmallVec::from_slice(&self.work.changes[mark..]),
+            changes: SmallVec::from_slice(&self.work.piece.changes[mark..]),
         }
     }
 
@@ -356,7 +356,7 @@ impl<G: Game> Cx<'_, G> {
         let Some(period) = applied.and_then(|applied| applied.period.as_mut()) else { return };
         *period = Timer::starting(now, period.length);
         if def.on_resume == OnResume::RunAndReset {
-            self.deeper(Link::Effect(effect), |cx| cx.run_period(handle, def));
+            self.deeper(ChainLink::Effect(effect), |cx| cx.run_period(handle, def));
         }
     }
 }

@@ -44,7 +44,7 @@ impl<G: Game> Cx<'_, G> {
             self.cue_on(target, *cue, ());
         }
         // The effect brings its own rolls, so that both its instigator and its target can predict them.
-        let outer_dice = self.work.dice.replace(Dice::seeded(seed));
+        let outer_dice = self.work.piece.dice.replace(Dice::seeded(seed));
         let executing = Executing { instigator: spec.instigator, causer: spec.causer, level: spec.level };
         let executions = &self.rules.executions;
         for execution in def.executions.iter().filter_map(|id| executions.get(id.index())) {
@@ -53,6 +53,6 @@ impl<G: Game> Cx<'_, G> {
                 execution(cx, &Execution { spec, stacks });
             });
         }
-        self.work.dice = outer_dice;
+        self.work.piece.dice = outer_dice;
     }
 }

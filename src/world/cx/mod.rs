@@ -1,4 +1,8 @@
 //! The context through which all gameplay code reads and changes the world.
+//!
+//! Two things keep a prediction, a replay and the true run alike. Every id is derived from its cause, never from
+//! a tick or a counter that another machine could have moved. And every write passes through `touch` or
+//! `own_mut`, where the open window saves the actor first.
 
 mod activation;
 mod actors;
@@ -15,30 +19,27 @@ mod step;
 mod timers;
 mod tracking;
 mod window;
+mod work;
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
 use serde::Serialize;
-use smallvec::SmallVec;
 
-pub(crate) use commands::{COMMANDS_PER_TICK, Handled, Hearing};
+pub(crate) use commands::{COMMANDS_PER_TICK, CommandContext, Handled};
 pub use execution::Execution;
 pub(crate) use tracking::first_stray;
+pub(crate) use work::Work;
 
 use super::rules::Inner;
-use super::{Fault, Game, Gate, Host, Machine, Record, Rules, World};
-use crate::ability::Refusal;
-use crate::actor::{Actor, ActorRef, Definitions, Dice};
+use super::{Fault, Game, Gate, Host, Machine, Rules, World};
+use crate::actor::{Actor, ActorRef, Definitions};
 use crate::attribute::Magnitude;
-use crate::effect::Change;
 use crate::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, PlayerId};
 use crate::peer::Query;
-use crate::prediction::{Ordinals, PredictionKey};
+use crate::prediction::PredictionKey;
 use crate::rng::Rng;
 use crate::tick::{Moment, Tick, TickRate};
-use crate::world::lookahead::Lookahead;
 
 /// The kinds of thing whose ids are derived from a cause.
 #[derive(Clone, Copy)]
@@ -95,7 +96,7 @@ struct Executing {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Frame {
+struct CallFrame {
     actor: ActorId,
     /// Where the actor was last seen in the world.
     slot: usize,
@@ -104,61 +105,6 @@ struct Frame {
     sponsor: Option<PlayerId>,
     running: Option<Running>,
     executing: Option<Executing>,
-}
-
-/// Storage that steps reuse, and what they leave for their host.
-pub(crate) struct Work<G: Game> {
-    lookahead: Lookahead,
-    pub(crate) records: Vec<Record<G>>,
-    pub(crate) faults: Vec<Fault>,
-    /// Whether a window that this player predicts for the first time records what it changed.
-    pub(crate) explains: bool,
-    pub(crate) footprints: Option<Vec<tracking::Footprint<G::Body>>>,
-    journal: Vec<window::Undo<G::Body>>,
-    /// Counts windows, so that an actor is saved once in each.
-    windows: u64,
-    open_window: Option<u64>,
-    ordinals: Ordinals,
-    reactions: VecDeque<reactions::Reaction>,
-    chain: reactions::Chain,
-    budget: reactions::Budget,
-    /// The changes to base values made by the effects now being applied.
-    changes: Vec<Change>,
-    /// The rolls of the execution that is running, in place of its target's own.
-    dice: Option<Dice>,
-    order: Vec<ActorId>,
-    /// The last refusal of this piece that rests on something hidden from the owner.
-    withheld: Option<Refusal>,
-}
-
-impl<G: Game> Work<G> {
-    const FAULTS_KEPT: usize = 64;
-
-    pub(crate) fn new() -> Self {
-        Self {
-            lookahead: Lookahead::default(),
-            records: Vec::new(),
-            faults: Vec::new(),
-            explains: false,
-            footprints: None,
-            journal: Vec::new(),
-            windows: 0,
-            open_window: None,
-            ordinals: Ordinals::default(),
-            reactions: VecDeque::new(),
-            chain: SmallVec::new(),
-            budget: reactions::Budget::default(),
-            changes: Vec::new(),
-            dice: None,
-            order: Vec::new(),
-            withheld: None,
-        }
-    }
-
-    /// Storage for a trial run on a copy of a world that `self` has worked on.
-    pub(crate) fn fork(&self) -> Self {
-        Self { windows: self.windows, ..Self::new() }
-    }
 }
 
 /// The world, as one actor's code sees it: in [`Game::step`], in an ability, in an execution, or in an
@@ -170,7 +116,7 @@ pub struct Cx<'a, G: Game> {
     world: &'a mut World<G::Body>,
     work: &'a mut Work<G>,
     host: &'a dyn Host<G>,
-    frame: Frame,
+    frame: CallFrame,
 }
 
 impl<'a, G: Game> Cx<'a, G> {
@@ -182,7 +128,7 @@ impl<'a, G: Game> Cx<'a, G> {
     ) -> Self {
         // No user code runs in this frame: each entry point first makes one for a real actor.
         let scope = Scope::OUTSIDE;
-        let frame = Frame { actor: ActorId::NOBODY, slot: 0, scope, sponsor: None, running: None, executing: None };
+        let frame = CallFrame { actor: ActorId::NOBODY, slot: 0, scope, sponsor: None, running: None, executing: None };
         Self { rules: &rules.0, world, work, host, frame }
     }
 
@@ -260,7 +206,7 @@ impl<'a, G: Game> Cx<'a, G> {
 
     /// The level of the running ability or effect, or 1 outside of both.
     pub fn level(&self) -> u16 {
-        let Frame { running, executing, .. } = self.frame;
+        let CallFrame { running, executing, .. } = self.frame;
         running.map(|running| running.level).or(executing.map(|executing| executing.level)).unwrap_or(1)
     }
 
@@ -282,7 +228,7 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     fn roll(&mut self) -> u64 {
-        match &mut self.work.dice {
+        match &mut self.work.piece.dice {
             Some(dice) => dice.roll(),
             None => self.own_mut().dice.roll(),
         }
@@ -298,10 +244,7 @@ impl<'a, G: Game> Cx<'a, G> {
 
     /// Whether this machine runs `actor`'s steps and abilities.
     fn simulates(&self, actor: &Actor<G::Body>) -> bool {
-        match self.host.machine() {
-            Machine::Client(player) => actor.roles.owner == Some(player),
-            _ => true,
-        }
+        self.host.machine().timeline(actor).is_simulated()
     }
 
     fn is_client(&self) -> bool {
@@ -310,13 +253,11 @@ impl<'a, G: Game> Cx<'a, G> {
 
     /// A new id for something of this kind and subject in the present scope.
     fn derive(&mut self, kind: Kind, subject: u64, target: u64) -> u64 {
-        self.work.ordinals.next(self.frame.scope.cause, [kind as u64, subject, target])
+        self.work.piece.ordinals.next(self.frame.scope.cause, [kind as u64, subject, target])
     }
 
     pub(super) fn fault(&mut self, fault: Fault) {
-        if self.work.faults.len() < Work::<G>::FAULTS_KEPT && !self.work.faults.contains(&fault) {
-            self.work.faults.push(fault);
-        }
+        self.work.output.add_fault(fault);
     }
 
     pub(super) fn running_name(&self) -> &'a str {

@@ -34,7 +34,11 @@ impl<G: Game> Cx<'_, G> {
         let instance = CueInstance(self.derive(Kind::Cue, cue.number.into(), target.0));
         let cue = Cue { instance, id: cue.erase(), target, payload, tick: self.tick(), age: Default::default() };
         let scope = self.frame.scope;
-        self.work.records.push(Record::Cue { cue, key: scope.key.map(PredictionKey::current), gate: scope.gate });
+        self.work.output.records.push(Record::Cue {
+            cue,
+            key: scope.key.map(PredictionKey::current),
+            gate: scope.gate,
+        });
     }
 
     /// Shows a lasting cue on this actor until the running activation ends. Outside one it does nothing.
@@ -70,7 +74,7 @@ impl<G: Game> Cx<'_, G> {
         let window = scope.key.filter(|_| scope.is_window).map(PredictionKey::current);
         if self.host.takes_callbacks(self.frame.sponsor, window, scope.cause) {
             let loose = (!scope.is_window).then_some(scope.cause);
-            self.work.records.push(Record::Callback { key: scope.key, loose, callback: callback() });
+            self.work.output.records.push(Record::Callback { key: scope.key, loose, callback: callback() });
         }
     }
 }

@@ -20,7 +20,7 @@ impl<G: Game> Cx<'_, G> {
         let Some(player) = self.own().roles.controller.filter(|player| self.host.has_past(*player)) else {
             return self.trace_present(trace);
         };
-        let own = || self.world.iter().filter(|actor| actor.roles.owner == Some(player) && !actor.notes.gone);
+        let own = || self.world.iter().filter(|actor| actor.is_owned_by(player) && !actor.notes.gone);
         let trace = own().fold(trace.ignoring(self.id()), |trace, actor| trace.present_only(actor.id));
         self.answer(&trace, |probe| {
             self.host.probe_past(player, probe);

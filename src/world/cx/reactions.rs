@@ -1,6 +1,7 @@
 //! What one piece of a tick sets off: wakes, triggers, passives and interruptions.
 //!
-//! They are queued and run after the piece is over, so no ability is ever entered while it is running.
+//! They are queued and run after the piece is over, so none of them enters an ability that is running. Only a
+//! direct call does: `activate` runs the other ability at once, and `cancel` its end hook.
 
 use smallvec::SmallVec;
 
@@ -18,13 +19,13 @@ const COUNTED_FROM_DEPTH: usize = 6;
 const MOST_COUNTED: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Link {
+pub(super) enum ChainLink {
     Ability(AbilityId<Erased>),
     Effect(EffectId),
 }
 
 /// The abilities and effects that led to what is running.
-pub(super) type Chain = SmallVec<[Link; MAX_DEPTH]>;
+pub(super) type Chain = SmallVec<[ChainLink; MAX_DEPTH]>;
 
 /// How much of its allowance of deep links one piece of a tick has used.
 #[derive(Default)]
@@ -57,7 +58,7 @@ impl<G: Game> Cx<'_, G> {
     pub(super) fn notice_change(&mut self, actor: ActorId) {
         let cause = self.frame.scope.cause;
         let same = |last: &Reaction| last.actor == actor && last.event.is_none() && last.scope.cause == cause;
-        if !self.work.reactions.back().is_some_and(same) {
+        if !self.work.piece.reactions.back().is_some_and(same) {
             self.enqueue(actor, None);
         }
     }
@@ -65,51 +66,51 @@ impl<G: Game> Cx<'_, G> {
     fn enqueue(&mut self, actor: ActorId, event: Option<Signal>) {
         let held = self.world.slot_near(actor, self.frame.slot).map(|slot| self.world.at(slot));
         if held.is_some_and(|held| self.simulates(held) && !held.grants.is_empty()) {
-            let chain = SmallVec::from_slice(&self.work.chain);
-            self.work.reactions.push_back(Reaction { actor, event, scope: self.frame.scope, chain });
+            let chain = SmallVec::from_slice(&self.work.piece.chain);
+            self.work.piece.reactions.push_back(Reaction { actor, event, scope: self.frame.scope, chain });
         }
     }
 
     /// Runs `body` one link further down the chain, unless that is too deep.
-    pub(super) fn deeper<T>(&mut self, link: Link, body: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let depth = self.work.chain.len();
-        self.work.budget.deep_links += usize::from(depth >= COUNTED_FROM_DEPTH);
-        if depth >= MAX_DEPTH || (depth >= COUNTED_FROM_DEPTH && self.work.budget.deep_links > MOST_COUNTED) {
+    pub(super) fn deeper<T>(&mut self, link: ChainLink, body: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let depth = self.work.piece.chain.len();
+        self.work.piece.budget.deep_links += usize::from(depth >= COUNTED_FROM_DEPTH);
+        if depth >= MAX_DEPTH || (depth >= COUNTED_FROM_DEPTH && self.work.piece.budget.deep_links > MOST_COUNTED) {
             self.report_chain();
             return None;
         }
-        self.work.chain.push(link);
+        self.work.piece.chain.push(link);
         let value = body(self);
-        self.work.chain.pop();
+        self.work.piece.chain.pop();
         Some(value)
     }
 
     fn report_chain(&mut self) {
-        if std::mem::replace(&mut self.work.budget.reported, true) {
+        if std::mem::replace(&mut self.work.piece.budget.reported, true) {
             return;
         }
         let defs = self.defs();
-        let names = self.work.chain.iter().map(|link| match *link {
-            Link::Ability(ability) => defs.abilities.name(ability.index()).to_owned(),
-            Link::Effect(effect) => defs.effects.name(effect.index()).to_owned(),
+        let names = self.work.piece.chain.iter().map(|link| match *link {
+            ChainLink::Ability(ability) => defs.abilities.name(ability.index()).to_owned(),
+            ChainLink::Effect(effect) => defs.effects.name(effect.index()).to_owned(),
         });
         self.fault(Fault::EndlessChain { names: names.collect() });
     }
 
     pub(super) fn react(&mut self) {
-        while let Some(Reaction { actor, event, scope, chain }) = self.work.reactions.pop_front() {
+        while let Some(Reaction { actor, event, scope, chain }) = self.work.piece.reactions.pop_front() {
             let Some(slot) = self.world.slot_near(actor, self.frame.slot) else { continue };
             if self.world.at(slot).notes.gone {
                 continue;
             }
             self.enter(slot, scope);
-            self.work.chain = chain;
+            self.work.piece.chain = chain;
             match event {
                 Some(signal) => self.deliver(&signal),
                 None => self.follow_change(),
             }
         }
-        self.work.chain.clear();
+        self.work.piece.chain.clear();
     }
 
     fn deliver(&mut self, signal: &Signal) {

@@ -14,15 +14,15 @@ impl<G: Game> Cx<'_, G> {
     /// Runs the rest of the open tick, after its commands: each actor's step, then the clock advances,
     /// then whatever has come due.
     pub(crate) fn finish_tick(&mut self) {
-        self.work.lookahead.begin(self.world);
+        self.work.pass.lookahead.begin(self.world);
         self.for_each_actor(|cx, slot| {
-            cx.work.lookahead.step(cx.world, slot);
+            cx.work.pass.lookahead.step(cx.world, slot);
             cx.step_actor(slot);
         });
         self.world.tick = self.world.tick + 1;
         self.for_each_actor(|cx, slot| {
             if cx.world.at(slot).notes.idle_until <= cx.world.tick {
-                cx.work.lookahead.run(cx.world, slot);
+                cx.work.pass.lookahead.run(cx.world, slot);
                 cx.run_due(slot);
             }
         });
@@ -30,7 +30,7 @@ impl<G: Game> Cx<'_, G> {
 
     /// Visits the actors that are here now. One that is spawned meanwhile is left out wherever its id falls.
     fn for_each_actor(&mut self, mut visit: impl FnMut(&mut Self, usize)) {
-        let mut order = std::mem::take(&mut self.work.order);
+        let mut order = std::mem::take(&mut self.work.pass.order);
         order.clear();
         order.extend_from_slice(self.world.ids());
         let mut next = 0;
@@ -40,7 +40,7 @@ impl<G: Game> Cx<'_, G> {
                 visit(self, slot);
             }
         }
-        self.work.order = order;
+        self.work.pass.order = order;
     }
 
     fn step_actor(&mut self, mut slot: usize) {
@@ -49,10 +49,10 @@ impl<G: Game> Cx<'_, G> {
             return;
         }
         let id = actor.id;
-        if !actor.notes.still {
+        if !actor.notes.nothing_ticks {
             let ticking = actor.activations.iter().filter(|it| it.wait.as_ref().is_some_and(|wait| wait.ticking));
             let ticking: Activations = ticking.map(|activation| activation.id).collect();
-            self.world.at_mut(slot).notes.still = ticking.is_empty();
+            self.world.at_mut(slot).notes.nothing_ticks = ticking.is_empty();
             for activation in ticking {
                 self.tick_activation(slot, activation);
                 slot = self.world.slot_near(id, slot).unwrap_or(slot);
@@ -82,7 +82,7 @@ impl<G: Game> Cx<'_, G> {
     }
 
     /// Adds an actor that has no spawner, under the server's `key`.
-    pub(crate) fn found(&mut self, id: ActorId, key: PredictionKey, seed: u64, spawn: Spawn<G::Body>) {
+    pub(crate) fn spawn_root(&mut self, id: ActorId, key: PredictionKey, seed: u64, spawn: Spawn<G::Body>) {
         let placeholder = self.world.fresh(&self.rules.defs, id, G::Body::default());
         let slot = self.world.insert(placeholder);
         let scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };

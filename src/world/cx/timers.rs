@@ -1,6 +1,6 @@
 //! What comes due when the clock advances.
 
-use super::reactions::Link;
+use super::reactions::ChainLink;
 use super::{Cx, Kind, Scope};
 use crate::ability::{Activation, Wake};
 use crate::actor::Actor;
@@ -95,7 +95,7 @@ impl<G: Game> Cx<'_, G> {
             timer.iter_mut().for_each(|timer| timer.repeat());
             let Some(def) = defs.effect(id) else { return };
             match def.stacking.as_ref().map(|rule| rule.expiry).unwrap_or_default() {
-                _ if is_period => _ = cx.deeper(Link::Effect(id), |cx| cx.run_period(handle, def)),
+                _ if is_period => _ = cx.deeper(ChainLink::Effect(id), |cx| cx.run_period(handle, def)),
                 Expiry::ClearAll => _ = cx.remove_effect(handle),
                 Expiry::DropOne => _ = cx.remove_stacks(handle, 1),
                 Expiry::RestartOnly => {}

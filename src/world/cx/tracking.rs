@@ -37,7 +37,7 @@ pub(crate) fn first_stray<G: Game>(rules: &Rules<G>, [first, second]: &[Vec<Foot
 impl<G: Game> Cx<'_, G> {
     #[inline]
     pub(super) fn leave_footprint(&mut self, author: Author) {
-        if let Some(footprints) = &mut self.work.footprints {
+        if let Some(footprints) = &mut self.work.tracking.footprints {
             footprints.push(Footprint(author, self.world.clone()));
         }
     }
@@ -45,7 +45,7 @@ impl<G: Game> Cx<'_, G> {
     /// Says what the window of `key` has changed since the journal was `from` long.
     pub(super) fn explain_window(&mut self, key: KeyId, from: usize) {
         let (mut seen, mut changes) = (Vec::new(), Vec::new());
-        for undo in &self.work.journal[from..] {
+        for undo in &self.work.journal.undos[from..] {
             let (id, before) = match undo {
                 Undo::Restore(actor) => (actor.id, Some(&**actor)),
                 Undo::Remove(id) => (*id, self.host.remote(*id)),
@@ -55,6 +55,6 @@ impl<G: Game> Cx<'_, G> {
                 changes.extend(differences(self.defs(), [before, self.world.get(id)]).into_iter().map(|it| (id, it)));
             }
         }
-        self.work.records.push(Record::Changed { key, changes });
+        self.work.output.records.push(Record::Changed { key, changes });
     }
 }

@@ -1,7 +1,7 @@
 //! Windows, and the journal that makes each one a transaction.
 
 use super::tracking::Author;
-use super::{Cx, Frame, Kind, Scope};
+use super::{CallFrame, Cx, Kind, Scope};
 use crate::ability::Refusal;
 use crate::actor::Actor;
 use crate::id::{AbilityId, ActorId, Erased};
@@ -54,43 +54,44 @@ impl<G: Game> Cx<'_, G> {
         let player = self.own().roles.owner;
         let disclosure = self.disclosure(key, ability);
         let work = &mut *self.work;
-        let (journal, records, reactions) = (work.journal.len(), work.records.len(), work.reactions.len());
-        let (changes, dice, outer) = (work.changes.len(), work.dice, work.open_window);
+        let (journal, records, reactions) =
+            (work.journal.undos.len(), work.output.records.len(), work.piece.reactions.len());
+        let (changes, dice, outer) = (work.piece.changes.len(), work.piece.dice, work.journal.open_window);
         let gate = frame.scope.gate;
         let mut record = WindowRecord { key, parent, gate, player, ability, refusal: None, disclosure };
-        work.records.push(Record::Window(record));
-        work.windows += 1;
-        work.open_window = Some(work.windows);
+        work.output.records.push(Record::Window(record));
+        work.journal.windows += 1;
+        work.journal.open_window = Some(work.journal.windows);
         self.frame.scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
 
         let result = body(self);
         // A commit belongs to the step, so it outlasts a window that stands.
         let running = if result.is_ok() { self.frame.running } else { frame.running };
-        self.frame = Frame { running, ..frame };
-        if self.work.explains && result.is_ok() && self.host.takes_callbacks(player, Some(key.current()), 0) {
+        self.frame = CallFrame { running, ..frame };
+        if self.work.tracking.explains && result.is_ok() && self.host.takes_callbacks(player, Some(key.current()), 0) {
             self.explain_window(key.current(), journal);
         }
         let work = &mut *self.work;
-        work.open_window = outer;
+        work.journal.open_window = outer;
         if let Err(refusal) = &result {
-            for undo in work.journal.drain(journal..).rev() {
+            for undo in work.journal.undos.drain(journal..).rev() {
                 match undo {
                     Undo::Restore(actor) => drop(self.world.insert(actor)),
                     Undo::Remove(id) => self.world.remove(id),
                 }
             }
             record.refusal = Some(*refusal);
-            let is_secret = work.withheld == Some(*refusal) || self.rules.defs.names_hidden(*refusal);
+            let is_secret = work.piece.withheld == Some(*refusal) || self.rules.defs.names_hidden(*refusal);
             if is_secret && disclosure == Disclosure::Whole {
                 record.disclosure = Disclosure::WithoutReason;
             }
-            work.records.truncate(records);
-            work.records.push(Record::Window(record));
-            work.reactions.truncate(reactions);
-            work.changes.truncate(changes);
-            work.dice = dice;
+            work.output.records.truncate(records);
+            work.output.records.push(Record::Window(record));
+            work.piece.reactions.truncate(reactions);
+            work.piece.changes.truncate(changes);
+            work.piece.dice = dice;
         } else if outer.is_none() {
-            for undo in work.journal.drain(..) {
+            for undo in work.journal.undos.drain(..) {
                 if let Undo::Restore(actor) = undo {
                     self.world.recycle(actor);
                 }
@@ -111,20 +112,18 @@ impl<G: Game> Cx<'_, G> {
     pub(super) fn root<T>(&mut self, slot: usize, scope: Scope, body: impl FnOnce(&mut Self) -> T) -> T {
         self.enter(slot, scope);
         let value = body(self);
-        if !self.work.reactions.is_empty() {
+        if !self.work.piece.reactions.is_empty() {
             self.react();
         }
         self.leave_footprint(Author::Other);
-        self.work.ordinals.clear();
-        self.work.changes.clear();
-        self.work.budget = Default::default();
-        self.work.withheld = None;
+        self.work.piece.finish();
         value
     }
 
     pub(super) fn enter(&mut self, slot: usize, scope: Scope) {
         let actor = self.world.at(slot);
-        self.frame = Frame { actor: actor.id, slot, scope, sponsor: actor.roles.owner, running: None, executing: None };
+        self.frame =
+            CallFrame { actor: actor.id, slot, scope, sponsor: actor.roles.owner, running: None, executing: None };
     }
 
     fn own_slot(&self) -> usize {
@@ -164,8 +163,8 @@ impl<G: Game> Cx<'_, G> {
     }
 
     pub(super) fn journal_arrival(&mut self, id: ActorId) {
-        if self.work.open_window.is_some() {
-            self.work.journal.push(Undo::Remove(id));
+        if self.work.journal.open_window.is_some() {
+            self.work.journal.undos.push(Undo::Remove(id));
         }
     }
 
@@ -176,20 +175,20 @@ impl<G: Game> Cx<'_, G> {
     }
 
     fn touch_slot(&mut self, slot: usize) -> &mut Actor<G::Body> {
-        if let Some(window) = self.work.open_window
+        if let Some(window) = self.work.journal.open_window
             && self.world.at(slot).notes.saved_in != window
         {
-            self.work.journal.push(Undo::Restore(self.world.copy_at(slot)));
+            self.work.journal.undos.push(Undo::Restore(self.world.copy_at(slot)));
             self.world.at_mut(slot).notes.saved_in = window;
         }
         let actor = self.world.at_mut(slot);
-        actor.notes.encoded = false;
+        actor.notes.reported = false;
         if let Some(player) = self.frame.sponsor
-            && actor.roles.owner != Some(player)
+            && !actor.is_owned_by(player)
             && self.host.machine() == Machine::Server
-            && !matches!(self.work.records.last(), Some(Record::Touched { actor: a, player: p }) if (*a, *p) == (actor.id, player))
+            && !matches!(self.work.output.records.last(), Some(Record::Touched { actor: a, player: p }) if (*a, *p) == (actor.id, player))
         {
-            self.work.records.push(Record::Touched { actor: actor.id, player });
+            self.work.output.records.push(Record::Touched { actor: actor.id, player });
         }
         actor
     }

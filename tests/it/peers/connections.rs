@@ -91,7 +91,10 @@ fn a_peer_of_another_protocol_version_is_told_so() {
         party.add(None, [A], delay(1));
         party.inject(B, A, Channel::Reliable, b"precast\x09\x00");
         party.run(5);
-        assert!(matches!(party[A].endings()[..], [Disconnect::OtherVersion { ours: crate::support::wire::VERSION, theirs: 9, .. }]));
+        assert!(matches!(
+            party[A].endings()[..],
+            [Disconnect::OtherVersion { ours: crate::support::wire::VERSION, theirs: 9, .. }]
+        ));
     });
 }
 

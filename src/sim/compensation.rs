@@ -1,32 +1,31 @@
 //! The server's history of poses.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
-use super::session::Session;
+use super::Lookback;
 use crate::id::ActorId;
 use crate::rewind::{Clamp, History, Latency, Motion, Probe};
-use crate::tick::{Moment, Tick, TickRate};
+use crate::tick::{Lag, Tick};
 use crate::world::{Fault, Game, Rules, World};
+use std::collections::BTreeMap;
 
-/// What a client's drawing delay may have grown by for jitter.
-const JITTER_ALLOWED: Duration = Duration::from_millis(40);
-
-pub(super) struct Compensation {
-    pub(super) history: History<ActorId>,
+pub(crate) struct Compensation {
+    pub(crate) history: History<ActorId>,
     clamp: Clamp,
+    ticks_per_update: u16,
     /// Each tracked actor's count of teleports at its last capture.
     teleports: BTreeMap<ActorId, u32>,
 }
 
 impl Compensation {
-    pub(super) fn new(clamp: Clamp) -> Self {
-        Self { history: History::new(clamp.ticks()), clamp, teleports: BTreeMap::new() }
+    pub(crate) fn new(clamp: Clamp, ticks_per_update: u16) -> Self {
+        Self { history: History::new(clamp.ticks()), clamp, ticks_per_update, teleports: BTreeMap::new() }
     }
 
-    /// It is called on the ticks that updates are sent for, so the history is interpolated between the same
-    /// samples as the clients' drawing is.
+    /// Only the ticks that updates are sent for are kept, so the history is interpolated between the same samples
+    /// as the clients' drawing is.
     pub(super) fn capture<G: Game>(&mut self, rules: &Rules<G>, world: &World<G::Body>) -> Result<(), Fault> {
+        if !world.tick.get().is_multiple_of(self.ticks_per_update.into()) {
+            return Ok(());
+        }
         let (Self { history, teleports, .. }, game) = (self, rules.game());
         let rig = |actor| game.rig(rules.view(actor, world.tick));
         for (id, _) in teleports.extract_if(.., |id, _| world.get(*id).and_then(rig).is_none()) {
@@ -51,17 +50,17 @@ impl Compensation {
         captured.map_err(|error| Fault::BadData { what: "a pose".to_owned(), cause: error.to_string() })
     }
 
-    /// Tests the bodies at `claim`, or as near to it as this client can honestly have been looking.
-    pub(super) fn probe<G: Game>(
+    /// Tests the bodies `lag` before `stamp`, or as near to that as this client can honestly have been looking.
+    pub(super) fn probe(
         &self,
-        session: &Session<G>,
-        rate: TickRate,
-        claim: Moment,
-        [stamp, present]: [Tick; 2],
+        lookback: Lookback,
+        lag: Lag,
+        stamp: Tick,
+        present: Tick,
         probe: &mut Probe<'_, ActorId>,
     ) {
-        let delay = rate.duration(2 * u64::from(session.feed.ticks_per_update)) + JITTER_ALLOWED;
-        let latency = Latency::new(session.round_trip.get(), rate.span(session.margin), delay);
-        self.history.probe(self.history.admit(&self.clamp, claim, stamp, present, latency), probe);
+        let latency = Latency::new(lookback.round_trip, lookback.margin, lookback.drawing_delay);
+        let moment = self.history.admit(&self.clamp, lag.before(stamp), stamp, present, latency);
+        self.history.probe(moment, probe);
     }
 }

@@ -1,0 +1,77 @@
+//! The players who have a place, connected or not.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::id::PlayerId;
+use crate::net::Disconnect;
+use crate::prediction::Origin;
+use crate::protocol::Seat;
+
+struct HeldSeat {
+    seat: Seat,
+    vacant_since: Option<Duration>,
+}
+
+#[derive(Default)]
+pub(in crate::server) struct Seats {
+    held: BTreeMap<PlayerId, HeldSeat>,
+    /// Counts sessions. It numbers both players and their keys' origins, so neither is ever used twice.
+    joins: u64,
+    is_closed: bool,
+}
+
+impl Seats {
+    pub(in crate::server) fn check_room(&self, max_players: usize) -> Result<(), Disconnect> {
+        if self.is_closed {
+            return Err(Disconnect::ShutDown);
+        }
+        if self.held.len() >= max_players { Err(Disconnect::Full) } else { Ok(()) }
+    }
+
+    /// The seat of the next new player. It is not held until it is [occupied](Self::occupy).
+    pub(in crate::server) fn make(&self) -> Result<Seat, Disconnect> {
+        let mut seat = Seat { player: PlayerId(self.joins + 1), secret: [0; 16] };
+        getrandom::fill(&mut seat.secret)
+            .map_err(|error| Disconnect::Refused(format!("the server has no randomness: {error}")))?;
+        Ok(seat)
+    }
+
+    pub(in crate::server) fn find(&self, offered: &Seat) -> Result<Seat, Disconnect> {
+        let held = self.held.get(&offered.player).filter(|held| held.seat.opens_with(offered));
+        held.map(|held| held.seat).ok_or(Disconnect::UnknownSeat)
+    }
+
+    /// Returns the origin of the new session's keys.
+    pub(in crate::server) fn occupy(&mut self, seat: Seat) -> Origin {
+        self.joins += 1;
+        self.held.insert(seat.player, HeldSeat { seat, vacant_since: None });
+        Origin(self.joins)
+    }
+
+    pub(in crate::server) fn keep_for_return(&mut self, player: PlayerId, now: Duration) {
+        if let Some(held) = self.held.get_mut(&player) {
+            held.vacant_since = Some(now);
+        }
+    }
+
+    /// Returns whether the player had one.
+    pub(in crate::server) fn give_up(&mut self, player: PlayerId) -> bool {
+        self.held.remove(&player).is_some()
+    }
+
+    /// Gives up the seats that have been vacant for `kept`, and returns their players.
+    pub(in crate::server) fn expire(&mut self, now: Duration, kept: Duration) -> impl Iterator<Item = PlayerId> {
+        let has_expired =
+            move |held: &HeldSeat| held.vacant_since.is_some_and(|since| now.saturating_sub(since) >= kept);
+        self.held.extract_if(.., move |_, held| has_expired(held)).map(|(player, _)| player)
+    }
+
+    pub(in crate::server) fn close(&mut self) {
+        self.is_closed = true;
+    }
+
+    pub(in crate::server) fn players(&self) -> Vec<PlayerId> {
+        self.held.keys().copied().collect()
+    }
+}

@@ -1,0 +1,187 @@
+//! One player's connection: its rate limits, what it has sent, and what is measured of it.
+
+use std::time::Duration;
+
+use super::intake::Intake;
+use super::round_trip::RecentMinimum;
+use crate::codec;
+use crate::id::PlayerId;
+use crate::net::{Channel, ConnectionId, Disconnect, Inbox, MessageAllowance};
+use crate::protocol::{ClientPacket, Echo, Up, WINDOW};
+use crate::queue::Queue;
+use crate::server::replication::{Feed, Receipt};
+use crate::server::{ConnectionStats, ServerEvent};
+use crate::sim::{Lookback, PlayerInput};
+use crate::tick::{Lag, Moment, Tick, TickRate};
+use crate::world::Game;
+
+/// How many datagrams of one client are read on a tick. It is also how many are queued: the oldest go.
+const PACKETS_PER_TICK: usize = 16;
+/// What a client's drawing delay may have grown by for jitter.
+const JITTER_ALLOWED: Duration = Duration::from_millis(40);
+/// About how many packets the margin is a mean of.
+const MARGIN_SAMPLES: f64 = 32.0;
+
+/// The server's time when a batch of packets is read.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::server) struct ArrivalTime {
+    pub(in crate::server) now: Duration,
+    /// Since the last batch.
+    pub(in crate::server) elapsed: Duration,
+    pub(in crate::server) moment: Moment,
+    pub(in crate::server) rate: TickRate,
+}
+
+/// What has been measured of the link.
+#[derive(Default)]
+struct Measurements {
+    round_trip: RecentMinimum,
+    /// How early inputs come, in ticks.
+    margin: f64,
+    packets: u64,
+    newest_packet: u64,
+    newest_arrived: Moment,
+    last_heard: Duration,
+}
+
+impl Measurements {
+    fn packets_lost(&self) -> u64 {
+        self.newest_packet.saturating_sub(self.packets)
+    }
+}
+
+pub(in crate::server) struct Session<G: Game> {
+    pub(in crate::server) player: PlayerId,
+    pub(in crate::server) connection: ConnectionId,
+    pub(in crate::server) intake: Intake<G::Input>,
+    pub(in crate::server) feed: Feed,
+    pub(in crate::server) stats: ConnectionStats,
+    inbox: Inbox<PACKETS_PER_TICK>,
+    packets_left: usize,
+    messages: MessageAllowance,
+    measured: Measurements,
+}
+
+impl<G: Game> Session<G> {
+    pub(in crate::server) fn new(player: PlayerId, connection: ConnectionId, now: Duration, feed: Feed) -> Self {
+        Self {
+            player,
+            connection,
+            intake: Intake::new(),
+            feed,
+            stats: ConnectionStats::default(),
+            inbox: Inbox::default(),
+            packets_left: PACKETS_PER_TICK,
+            messages: MessageAllowance::default(),
+            measured: Measurements { last_heard: now, ..Measurements::default() },
+        }
+    }
+
+    pub(super) fn accept(&mut self, channel: Channel, bytes: Vec<u8>) {
+        self.stats.bytes_received += bytes.len() as u64;
+        if channel == Channel::Reliable
+            && let Err(reason) = self.messages.spend(bytes.len())
+        {
+            self.end(reason);
+        }
+        self.inbox.accept(channel, bytes);
+    }
+
+    /// Ends the session at the next [`read`](Self::read), after what has come already.
+    pub(super) fn end(&mut self, reason: Disconnect) {
+        self.inbox.end(reason);
+    }
+
+    /// Reads what has been queued, as far as this tick's share goes. An error ends the session.
+    pub(super) fn read(
+        &mut self,
+        time: ArrivalTime,
+        timeout: Duration,
+        events: &mut Queue<ServerEvent>,
+    ) -> Result<(), Disconnect> {
+        self.messages.pass_time(time.elapsed);
+        for bytes in self.inbox.take_reliable() {
+            match codec::decode(&bytes)? {
+                Up::Message(message) => events.push(ServerEvent::Message(self.player, message.sent_by(self.player))),
+                Up::Leave => return Err(Disconnect::Left),
+            }
+        }
+        while let Some(bytes) = self.inbox.datagrams.pop_front_if(|_| self.packets_left > 0) {
+            self.packets_left -= 1;
+            self.read_packet(&codec::decode(&bytes)?, time)?;
+        }
+        if let Some(reason) = self.inbox.ended.take() {
+            return Err(reason);
+        }
+        if self.feed.is_overloaded() {
+            return Err(Disconnect::Overloaded);
+        }
+        if time.now.saturating_sub(self.measured.last_heard) > timeout { Err(Disconnect::TimedOut) } else { Ok(()) }
+    }
+
+    fn read_packet(&mut self, packet: &ClientPacket<'_>, time: ArrivalTime) -> Result<(), Disconnect> {
+        let ArrivalTime { now, moment, rate, .. } = time;
+        let measured = &mut self.measured;
+        let known = self.intake.newest_input();
+        self.intake.take(packet, moment.tick() + rate.ticks(WINDOW), &mut self.stats)?;
+        if let Some(ack) = packet.ack
+            && let Some(sent) = self.feed.acknowledge(ack)?
+        {
+            measured.round_trip.add(now, now.saturating_sub(sent));
+        }
+        if self.intake.newest_input() > known {
+            let early = (packet.newest_input.get() as f64 - moment.ticks()).max(0.0);
+            let samples = if known == Tick::ZERO { 1.0 } else { MARGIN_SAMPLES };
+            measured.margin += (early - measured.margin) / samples;
+        }
+        if packet.packet > measured.newest_packet {
+            measured.newest_packet = packet.packet;
+            measured.newest_arrived = moment;
+            self.stats.corrections = packet.corrections;
+        }
+        measured.packets += 1;
+        measured.last_heard = now;
+        Ok(())
+    }
+
+    /// Fills in this player's part of `tick`, and renews their share of packets.
+    pub(in crate::server) fn feed_tick(&mut self, tick: Tick, rate: TickRate, given: &mut PlayerInput<G::Input>) {
+        self.intake.feed_tick(tick, rate, given, &mut self.stats);
+        if let Some(lookback) = &mut given.lookback {
+            *lookback = self.lookback(rate);
+        }
+        self.packets_left = PACKETS_PER_TICK;
+    }
+
+    pub(in crate::server) fn lookback(&self, rate: TickRate) -> Lookback {
+        Lookback {
+            round_trip: self.measured.round_trip.get(),
+            margin: rate.span(self.measured.margin),
+            drawing_delay: rate.duration(2 * u64::from(self.feed.ticks_per_update)) + JITTER_ALLOWED,
+        }
+    }
+
+    /// What the update of `tick` says of the client's packets. A client that has sent none gets no update, so that
+    /// no datagram overtakes its welcome.
+    pub(in crate::server) fn receipt(&self, tick: Tick) -> Option<Receipt> {
+        let measured = &self.measured;
+        let arrived = Lag::between(measured.newest_arrived, tick + 1);
+        (measured.packets > 0).then(|| Receipt {
+            tick,
+            handled: self.intake.handled(),
+            queued: self.intake.queued() as u16,
+            inputs_ahead: self.intake.newest_input().since(tick) as u16,
+            echo: Echo { packet: measured.newest_packet, arrived, lost: measured.packets_lost() },
+        })
+    }
+
+    pub(in crate::server) fn figures(&self, rate: TickRate) -> ConnectionStats {
+        ConnectionStats {
+            round_trip: self.measured.round_trip.get(),
+            margin: rate.span(self.measured.margin),
+            loss: self.measured.packets_lost() as f32 / self.measured.newest_packet.max(1) as f32,
+            dropped_packets: self.inbox.dropped,
+            ..self.stats.clone()
+        }
+    }
+}

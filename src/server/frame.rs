@@ -1,0 +1,107 @@
+//! One frame of the server: read, run the ticks that are due, and write the updates.
+
+use std::time::Duration;
+
+use super::connections::ArrivalTime;
+use super::{Server, ServerEvent};
+use crate::ability::Refusal;
+use crate::prediction::Verdict;
+use crate::protocol::{Notice, Ruling};
+use crate::sim::{Fact, Ruled};
+use crate::tick::Tick;
+use crate::world::{Disclosure, Game};
+
+impl<G: Game> Server<G> {
+    /// Reads what has arrived, runs the ticks that are due, and writes the clients' updates.
+    ///
+    /// `now` is the time on any steady clock of yours. Call this at least once a tick. After a long pause
+    /// it makes up for 250 ms and lets the rest go.
+    pub fn update(&mut self, now: Duration) {
+        let before = self.tick();
+        let elapsed = now.saturating_sub(self.clock.now());
+        let moment = self.clock.advance(now, before);
+        let time = ArrivalTime { now: self.clock.now(), elapsed, moment, rate: self.rules().rate() };
+
+        self.run_admission();
+        for (player, reason) in self.connections.read(time, self.config.timeout, &mut self.events) {
+            self.drop_session(player, reason);
+        }
+        while self.tick() < moment.tick() {
+            self.run_tick();
+        }
+        self.replication.run(&mut self.simulation, &mut self.connections, before, time.now);
+        self.pass_on_edit();
+    }
+
+    fn run_tick(&mut self) {
+        let tick = self.tick() + 1;
+        let rate = self.rules().rate();
+        let players = &mut self.simulation.input.players;
+        self.connections.sessions.visit_with(players, |session, given| session.feed_tick(tick, rate, given));
+        self.simulation.run_tick();
+        self.pass_on(tick);
+    }
+
+    /// Passes on what has happened between ticks, which counts as the start of the next.
+    pub(super) fn pass_on_edit(&mut self) {
+        self.pass_on(self.tick() + 1);
+    }
+
+    /// Hands the simulation's output to the feeds and the game, as having happened on `tick`.
+    fn pass_on(&mut self, tick: Tick) {
+        let mut facts = std::mem::take(&mut self.simulation.output.facts);
+        for fact in facts.drain(..) {
+            self.pass_on_fact(fact, tick);
+        }
+        self.simulation.output.facts = facts;
+
+        let leftovers = &mut self.simulation.work.output;
+        leftovers.records.clear();
+        for fault in leftovers.faults.drain(..) {
+            tracing::error!(%fault);
+            self.events.offer(ServerEvent::Fault(fault));
+        }
+    }
+
+    fn pass_on_fact(&mut self, fact: Fact, tick: Tick) {
+        let sessions = &mut self.connections.sessions;
+        match fact {
+            Fact::Verdict(ruled) => self.pass_on_verdict(ruled, tick),
+            Fact::Cue(cue) => self.events.offer(ServerEvent::Cue(cue)),
+            Fact::CueFor(player, cue) => {
+                if let Some(session) = sessions.of_mut(player) {
+                    session.feed.cues.push(Notice { tick, what: cue.into() });
+                }
+            }
+            Fact::Touched { actor, player } => {
+                if let Some(session) = sessions.of_mut(player) {
+                    session.feed.touch(actor);
+                }
+            }
+            Fact::Handled { player, number, ticks_late } => {
+                if let Some(session) = sessions.of_mut(player) {
+                    session.intake.mark_handled(number);
+                    session.stats.late_commands += u64::from(ticks_late > 0);
+                }
+            }
+        }
+    }
+
+    fn pass_on_verdict(&mut self, ruled: Ruled, tick: Tick) {
+        let Ruled { player, key, parent, ability, refusal, disclosure } = ruled;
+        let Some(session) = self.connections.sessions.of_mut(player) else { return };
+        tracing::debug!(%player, %key, %tick, rejection = ?refusal, "verdict");
+        if let Some(refusal) = refusal {
+            *session.stats.rejections.entry(refusal.label()).or_default() += 1;
+        }
+        let verdict = Verdict { key, parent, rejection: refusal, inherited: false };
+        self.events.offer(ServerEvent::Verdict { player, ability, verdict });
+
+        let refusal = match disclosure {
+            Disclosure::Whole => refusal,
+            Disclosure::WithoutReason => Some(Refusal::Withheld),
+            Disclosure::Nothing => return,
+        };
+        session.feed.verdicts.push(Notice { tick, what: Ruling { key: key.current(), refusal } });
+    }
+}

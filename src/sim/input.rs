@@ -1,0 +1,153 @@
+//! All that goes into one tick.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ability::Issued;
+use crate::actor::Actor;
+use crate::id::{ActorId, PlayerId};
+use crate::prediction::{Origin, PredictionKey};
+use crate::tick::Lag;
+use crate::world::{Game, Rules, Spawn, Viewer, World};
+
+/// `I` is the game's input, and `B` its body.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TickInput<I, B> {
+    /// They come before any command, in this order.
+    pub(crate) edits: Vec<Edit<B>>,
+    /// Those who are playing, in order of id.
+    pub(crate) players: Vec<PlayerInput<I>>,
+    /// The inputs of actors that none of those players controls.
+    pub(crate) bots: BTreeMap<ActorId, I>,
+    /// How many ticks late a command may be.
+    pub(crate) grace: u64,
+}
+
+impl<I, B> TickInput<I, B> {
+    pub(crate) fn new(grace: u64) -> Self {
+        Self { edits: Vec::new(), players: Vec::new(), bots: BTreeMap::new(), grace }
+    }
+
+    fn place_of(&self, player: PlayerId) -> Result<usize, usize> {
+        self.players.binary_search_by_key(&player, |input| input.player)
+    }
+
+    pub(crate) fn of(&self, player: PlayerId) -> Option<&PlayerInput<I>> {
+        Some(&self.players[self.place_of(player).ok()?])
+    }
+
+    pub(crate) fn of_mut(&mut self, player: PlayerId) -> Option<&mut PlayerInput<I>> {
+        let place = self.place_of(player).ok()?;
+        Some(&mut self.players[place])
+    }
+
+    pub(crate) fn add(&mut self, input: PlayerInput<I>) {
+        match self.place_of(input.player) {
+            Ok(place) => self.players[place] = input,
+            Err(place) => self.players.insert(place, input),
+        }
+    }
+
+    pub(crate) fn remove(&mut self, player: PlayerId) {
+        if let Ok(place) = self.place_of(player) {
+            self.players.remove(place);
+        }
+    }
+}
+
+/// A change that no player commanded. Its key names all that it leads to, and must be new.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Edit<B> {
+    Join(PlayerId),
+    Leave(PlayerId),
+    Spawn {
+        id: ActorId,
+        key: PredictionKey,
+        seed: u64,
+        spawn: Box<Spawn<B>>,
+    },
+    Despawn {
+        actor: ActorId,
+        key: PredictionKey,
+    },
+    /// The actor's player has gone, so what they had it doing stops.
+    Abandon {
+        actor: ActorId,
+        key: PredictionKey,
+    },
+}
+
+/// What one player gives a tick, and what is known of their view.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PlayerInput<I> {
+    pub(crate) player: PlayerId,
+    pub(crate) origin: Origin,
+    /// Those that are due, in the order issued.
+    pub(crate) commands: Vec<Issued>,
+    /// The input that commands see. At the moment of a press, this tick's has not been sampled yet.
+    pub(crate) earlier_input: I,
+    pub(crate) input: I,
+    /// How far behind this tick the player drew others.
+    pub(crate) lag: Lag,
+    /// With none, the player sees everyone in the present.
+    pub(crate) lookback: Option<Lookback>,
+    pub(crate) visibility: Visibility,
+}
+
+impl<I: Default> PlayerInput<I> {
+    pub(crate) fn idle(player: PlayerId, origin: Origin) -> Self {
+        Self {
+            player,
+            origin,
+            commands: Vec::new(),
+            earlier_input: I::default(),
+            input: I::default(),
+            lag: Lag::default(),
+            lookback: None,
+            visibility: Visibility::default(),
+        }
+    }
+}
+
+/// What the server has measured of a player's link, which limits how far back their claims are believed.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Lookback {
+    pub(crate) round_trip: Duration,
+    pub(crate) margin: Duration,
+    pub(crate) drawing_delay: Duration,
+}
+
+/// What decides, with [`Game::can_see`], which actors a player may know of.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Visibility {
+    /// The actor that they see from, as of the last update.
+    pub(crate) viewpoint: Option<ActorId>,
+    /// Sorted. `None` is every actor.
+    pub(crate) interest: Option<Vec<ActorId>>,
+}
+
+impl Visibility {
+    pub(crate) fn viewer<'a, G: Game>(
+        &self,
+        rules: &'a Rules<G>,
+        world: &'a World<G::Body>,
+        player: PlayerId,
+    ) -> Viewer<'a, G::Body> {
+        let actor = self.viewpoint.and_then(|id| world.get(id));
+        Viewer { player, actor: actor.map(|actor| rules.view(actor, world.tick)) }
+    }
+
+    pub(crate) fn shows<G: Game>(
+        &self,
+        rules: &Rules<G>,
+        world: &World<G::Body>,
+        player: PlayerId,
+        actor: &Actor<G::Body>,
+    ) -> bool {
+        let is_of_interest = self.interest.as_ref().is_none_or(|interest| interest.binary_search(&actor.id).is_ok());
+        let can_see = || rules.game().can_see(self.viewer(rules, world, player), rules.view(actor, world.tick));
+        actor.is_owned_by(player) || (is_of_interest && can_see())
+    }
+}

@@ -1,0 +1,45 @@
+//! All that comes out of one tick, beside the state.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ability::Refusal;
+use crate::cue::Cue;
+use crate::id::{AbilityId, ActorId, Erased, PlayerId};
+use crate::prediction::{KeyId, PredictionKey};
+use crate::world::Disclosure;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct TickOutput {
+    /// In the order in which they happened, so a parent's verdict comes before its dependents'.
+    pub(crate) facts: Vec<Fact>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Fact {
+    Verdict(Ruled),
+    Cue(Cue),
+    /// This player is in the cue's audience, and could see its target when it happened.
+    CueFor(PlayerId, Cue),
+    /// The player predicts a change to an actor that is not theirs, and so must be sent the true one.
+    Touched {
+        actor: ActorId,
+        player: PlayerId,
+    },
+    /// A command has been run or rejected, and must not be given again.
+    Handled {
+        player: PlayerId,
+        number: u64,
+        ticks_late: u64,
+    },
+}
+
+/// The verdict on a window of one of `player`'s actors.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Ruled {
+    pub(crate) player: PlayerId,
+    pub(crate) key: PredictionKey,
+    pub(crate) parent: Option<KeyId>,
+    pub(crate) ability: Option<AbilityId<Erased>>,
+    pub(crate) refusal: Option<Refusal>,
+    pub(crate) disclosure: Disclosure,
+}

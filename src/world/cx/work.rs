@@ -1,0 +1,105 @@
+//! Storage that steps reuse. None of it is state: a step gives the same result with a fresh one.
+
+use std::collections::VecDeque;
+
+use super::reactions::{Budget, Chain, Reaction};
+use super::tracking::Footprint;
+use super::window::Undo;
+use crate::ability::Refusal;
+use crate::actor::Dice;
+use crate::effect::BaseChange;
+use crate::id::ActorId;
+use crate::prediction::Ordinals;
+use crate::world::lookahead::Lookahead;
+use crate::world::{Fault, Game, Record};
+
+pub(crate) struct Work<G: Game> {
+    pub(crate) output: StepOutput<G>,
+    pub(crate) tracking: Tracking<G::Body>,
+    pub(super) journal: Journal<G::Body>,
+    pub(super) piece: Piece,
+    pub(super) pass: Pass,
+}
+
+/// What steps have done outside the state. It piles up until their host takes it.
+pub(crate) struct StepOutput<G: Game> {
+    pub(crate) records: Vec<Record<G>>,
+    pub(crate) faults: Vec<Fault>,
+}
+
+/// What is noted only for debugging.
+pub(crate) struct Tracking<B> {
+    /// Whether a window that this player predicts for the first time records what it changed.
+    pub(crate) explains: bool,
+    pub(crate) footprints: Option<Vec<Footprint<B>>>,
+}
+
+/// How to undo the windows that are open. It is empty when none is.
+pub(super) struct Journal<B> {
+    pub(super) undos: Vec<Undo<B>>,
+    /// Counts windows, so that an actor is saved once in each.
+    pub(super) windows: u64,
+    pub(super) open_window: Option<u64>,
+}
+
+/// What lasts for one piece of a tick: a command, a step or a timer, with all that it sets off.
+#[derive(Default)]
+pub(super) struct Piece {
+    pub(super) ordinals: Ordinals,
+    pub(super) reactions: VecDeque<Reaction>,
+    pub(super) chain: Chain,
+    pub(super) budget: Budget,
+    /// The changes to base values made by the effects now being applied.
+    pub(super) changes: Vec<BaseChange>,
+    /// The rolls of the execution that is running, in place of its target's own.
+    pub(super) dice: Option<Dice>,
+    /// The last refusal that rests on something hidden from the owner.
+    pub(super) withheld: Option<Refusal>,
+}
+
+/// What lasts for one pass over the actors.
+#[derive(Default)]
+pub(super) struct Pass {
+    pub(super) order: Vec<ActorId>,
+    pub(super) lookahead: Lookahead,
+}
+
+impl<G: Game> Work<G> {
+    pub(crate) fn new() -> Self {
+        Self {
+            output: StepOutput { records: Vec::new(), faults: Vec::new() },
+            tracking: Tracking { explains: false, footprints: None },
+            journal: Journal { undos: Vec::new(), windows: 0, open_window: None },
+            piece: Piece::default(),
+            pass: Pass::default(),
+        }
+    }
+
+    /// Storage for a trial run on a copy of a world that `self` has worked on.
+    pub(crate) fn fork(&self) -> Self {
+        let mut fork = Self::new();
+        // The copy's actors name the windows that saved them, and no new window may be taken for one of those.
+        fork.journal.windows = self.journal.windows;
+        fork
+    }
+}
+
+impl<G: Game> StepOutput<G> {
+    const FAULTS_KEPT: usize = 64;
+
+    pub(super) fn add_fault(&mut self, fault: Fault) {
+        if self.faults.len() < Self::FAULTS_KEPT && !self.faults.contains(&fault) {
+            self.faults.push(fault);
+        }
+    }
+}
+
+impl Piece {
+    #[inline]
+    pub(super) fn finish(&mut self) {
+        self.ordinals.clear();
+        self.changes.clear();
+        self.budget = Budget::default();
+        self.withheld = None;
+    }
+}
