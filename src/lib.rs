@@ -47,7 +47,7 @@ mod tick;
 pub mod transport;
 mod world;
 
-pub use ability::{Command, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Wake};
+pub use ability::{Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Wake};
 pub use actor::{ActivationRef, ActorRef, EffectRef, GrantRef, Progress};
 pub use attribute::{Attribute, Magnitude, Op};
 pub use client::{Client, ClientConfig, ClientStats, Phase};
@@ -69,5 +69,6 @@ pub use server::{AcceptError, ConnectionStats, Server, ServerConfig, ServerEvent
 pub use tag::TagQuery;
 pub use tick::{Moment, Tick, TickRate};
 pub use world::{
-    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Rules, RulesBuilder, Spawn, Viewer,
+    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Names, Rules, RulesBuilder, Spawn,
+    Viewer,
 };

@@ -57,16 +57,16 @@ fn shoot(link: Link, ping: u32, seed: u64) -> Session {
 pub fn run(seed: u64) -> Vec<Figure> {
     let ideal = shoot(Link::default(), 0, seed);
     let [mild, harsh] = [0.05, 0.2].map(|loss| shoot(Link::ping(200).jitter(20).loss(loss), 200, seed));
-    let mut play = Play::new(seed, 1, &Weather::Calm(Link::ping(200)), ServerConfig::default());
+    let mut play = Play::new(seed, 1, &Weather::Calm(Link::ping(200)), 1);
     play.run(FRAMES);
     vec![
         figure("mean_margin", mild.margin.max(harsh.margin)).at_most(4.0),
         figure("fire_rate_200ms_5pct", mild.shots / ideal.shots).at_least(0.995),
         figure("fire_rate_200ms_20pct", harsh.shots / ideal.shots).at_least(0.985),
         figure("shots_too_close", mild.too_close + harsh.too_close).at_most(0.0),
-        figure("corrections_clean_link", play.corrections() as f64).at_most(0.0),
+        figure("corrections_clean_link", (play.totals().corrections + play.totals().rejected) as f64).at_most(0.0),
         figure("shots_at_zero_latency", ideal.shots),
         figure("shots_rejected", mild.rejected + harsh.rejected),
-        figure("keys_clean_link", play.totals()[1] as f64),
+        figure("keys_clean_link", play.totals().confirmed as f64),
     ]
 }

@@ -6,6 +6,7 @@ mod hits;
 mod latency;
 mod measure;
 mod peer;
+mod promises;
 mod reconcile;
 mod relay;
 mod replicon;
@@ -28,6 +29,7 @@ enum Name {
     Soak,
     Relay,
     Peer,
+    Promises,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -45,10 +47,16 @@ struct Flags {
     /// With `soak`: 100 bots over real sockets on loopback, for a minute.
     #[arg(long)]
     quic: bool,
+    /// With `promises`: how many matches to play. The default is 2,000.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    matches: Option<u64>,
 }
 
 fn main() {
-    let Flags { name, json, seed, quic } = Flags::parse();
+    let Flags { name, json, seed, quic, matches } = Flags::parse();
+    if matches.is_some() && !matches!(name, Name::Promises) {
+        Flags::command().error(ErrorKind::ArgumentConflict, "--matches goes only with `promises`").exit();
+    }
     if quic && !matches!(name, Name::Soak) {
         Flags::command().error(ErrorKind::ArgumentConflict, "--quic goes only with `soak`").exit();
     }
@@ -65,6 +73,7 @@ fn main() {
         Name::Soak => soak::run(seed),
         Name::Relay => relay::run(seed),
         Name::Peer => peer::run(seed),
+        Name::Promises => promises::run(seed, matches.unwrap_or(2000)),
         Name::World => world::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }

@@ -15,9 +15,7 @@ const MINUTE: u64 = 3600;
 
 pub fn run(seed: u64) -> Vec<Figure> {
     let (weather, mut made) = (Weather::Stormy(Link::ping(200).jitter(20).loss(0.1)), None);
-    let early = allocation_counter::measure(|| {
-        made.insert(Play::new(seed, 16, &weather, ServerConfig::default().ticks_per_update(3))).run(5 * MINUTE)
-    });
+    let early = allocation_counter::measure(|| made.insert(Play::new(seed, 16, &weather, 3)).run(5 * MINUTE));
     let mut play = made.expect("it was made");
     let later = allocation_counter::measure(|| play.run(25 * MINUTE));
     let breaches = play.finish();
@@ -27,8 +25,8 @@ pub fn run(seed: u64) -> Vec<Figure> {
         figure("memory_growth", (early.bytes_current + later.bytes_current) as f64 / early.bytes_current as f64)
             .at_most(1.05),
         figure("heap_mb_at_minute_5", early.bytes_current as f64 / 1e6),
-        figure("keys_rejected", play.totals()[0] as f64),
-        figure("keys_confirmed", play.totals()[1] as f64),
+        figure("keys_rejected", play.totals().rejected as f64),
+        figure("keys_confirmed", play.totals().confirmed as f64),
     ]
 }
 

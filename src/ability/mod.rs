@@ -8,7 +8,7 @@ mod wait;
 
 pub use command::Command;
 pub(crate) use command::{Action, Issued};
-pub use refusal::Refusal;
+pub use refusal::{Detail, Refusal};
 pub use state::Grant;
 pub(crate) use state::{Activation, Buffered, Granted};
 pub use terms::{Overlap, Prediction};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::{AbilityId, AttributeId, Erased, ReasonId, TagId};
+use crate::id::{AbilityId, ActorId, AttributeId, Erased, ReasonId, TagId};
 
 /// Why a command was refused, or a key rejected.
 ///
@@ -94,13 +94,60 @@ pub enum Refusal {
     /// event has the true one.
     #[error("refused for a reason that is not shown")]
     Withheld,
+    /// One of the game's own reasons, with data. [`ReasonId::with`] makes one.
+    #[error("refused by the game")]
+    GameWith(ReasonId, Detail),
+}
+
+/// The data that one of the game's own refusals carries. The player is sent it, so keep secrets out of it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Detail {
+    /// A distance or an amount.
+    Number(f32),
+    /// A whole number, or a code of your own.
+    Count(i64),
+    /// A length of time.
+    Time(Duration),
+    /// An actor, such as the one that is in the way.
+    Actor(ActorId),
+    /// A tag.
+    Tag(TagId),
+    /// An attribute.
+    Attribute(AttributeId),
+}
+
+macro_rules! details {
+    ($($from:ty => $variant:ident,)*) => {$(
+        impl From<$from> for Detail {
+            fn from(value: $from) -> Self {
+                Self::$variant(value)
+            }
+        }
+    )*};
+}
+
+details! {
+    f32 => Number,
+    i64 => Count,
+    Duration => Time,
+    ActorId => Actor,
+    TagId => Tag,
+    AttributeId => Attribute,
+}
+
+impl ReasonId {
+    /// A refusal for this reason that carries `detail`. `Rules::explain` puts it in place of a `{}` in the text.
+    pub fn with(self, detail: impl Into<Detail>) -> Refusal {
+        Refusal::GameWith(self, detail.into())
+    }
 }
 
 impl Refusal {
     /// The variant's name in snake case, as a label for metrics.
     pub fn label(&self) -> &'static str {
         match self {
-            Self::Game(_) => "game",
+            Self::Game(_) | Self::GameWith(..) => "game",
             Self::Blocked(_) => "blocked",
             Self::Missing(_) => "missing",
             Self::Condition => "condition",

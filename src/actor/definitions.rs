@@ -1,5 +1,8 @@
 //! The tables that give an actor's numbers their meaning.
 
+use std::any::TypeId;
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::Actor;
@@ -43,6 +46,9 @@ pub(crate) struct Definitions {
     /// Every attribute, each after what it reads.
     #[serde(skip)]
     pub(crate) attribute_order: Vec<AttributeId>,
+    /// The type and number of each handle that has a payload.
+    #[serde(skip)]
+    pub(crate) handle_types: BTreeSet<(TypeId, u16)>,
     /// A new actor.
     #[serde(skip)]
     pub(crate) template: Actor<()>,
@@ -63,6 +69,7 @@ impl Definitions {
             executions: Registry::default(),
             cooldowns: Registry::default(),
             reasons: Registry::default(),
+            handle_types: BTreeSet::new(),
             affected: Vec::new(),
             attribute_order: Vec::new(),
             template: Actor::bare(ActorId::NOBODY, ()),

@@ -125,9 +125,15 @@ impl Clock {
         if self.local_server {
             return 0.01;
         }
-        // A tick is sent on the first frame after it ends, which is half a frame late on average.
+        // A tick is sent on the first frame after it ends, which may be a whole frame later.
+        let sending = (1.25 + self.frame / 2.0).max(0.75 + self.frame);
         let jitter = (1.25 * self.uplink.deviation).min(Self::MOST_FOR_JITTER);
-        1.25 + self.frame / 2.0 + jitter + 2.5 * self.loss() + self.extra_margin
+        sending + jitter + 2.5 * self.loss() + self.extra_margin
+    }
+
+    /// Whether a frame that closes `ticks` is longer than the margin allows for. A local server waits for any.
+    pub(super) fn is_hitch(&self, ticks: u64) -> bool {
+        !self.local_server && ticks > (self.frame.round() as u64).max(1) + 1
     }
 
     /// How far behind the arriving updates others are drawn. It bridges one lost update.

@@ -15,8 +15,6 @@ use crate::presentation::{Event, Sight};
 use crate::tick::{Moment, Tick};
 use crate::world::{Game, Machine};
 
-/// When a frame closes more ticks than this, a command that is still unsent is moved up to the last.
-const HITCH: u64 = 2;
 /// With nothing new to say, a packet still goes after this many ticks. The clock is set from their echoes.
 const LONGEST_SILENCE: u64 = 2;
 /// A tick this far behind the newest has already been run by the server, with the input before it.
@@ -159,7 +157,10 @@ impl<G: Game> Client<G> {
         if !within_horizon || target <= self.tick() {
             return;
         }
-        if target.since(self.tick()) > HITCH && self.forecast.restamp(self.link.uplink.commands_sent, target) {
+        // After a hitch, a command that is still unsent would be late, so it moves up to the last tick.
+        if self.clock.is_hitch(target.since(self.tick()))
+            && self.forecast.restamp(self.link.uplink.commands_sent, target)
+        {
             self.replay();
         }
         let input = self.presenter.sample(input, &self.forecast.last_input);

@@ -51,6 +51,15 @@ definition_ids! {
 pub struct ActorId(pub(crate) u64);
 
 impl ActorId {
+    /// The id with this number, which may name no actor. Zero never does.
+    pub const fn new(number: u64) -> Self {
+        Self(number)
+    }
+
+    /// This id's number. It uses all 64 bits, so a script whose numbers are floats must keep it as text.
+    pub const fn get(self) -> u64 {
+        self.0
+    }
     /// The name under which a decoder sees this type, wherever it sits in a player's arguments.
     pub(crate) const SERDE_NAME: &'static str = "precast.ActorId";
     /// No actor ever has this id.

@@ -94,7 +94,7 @@ impl<'a, G: Game> Showing<'a, G> {
                 Fact::Verdict(ruled) if ruled.player == self.me => {
                     self.presenter.settle(ruled.key.current(), ruled.refusal)
                 }
-                Fact::Cue(cue) => _ = self.presenter.confirm_cue(cue.instance),
+                Fact::Cue(cue) => self.presenter.finish_cue(cue.instance),
                 _ => {}
             }
         }

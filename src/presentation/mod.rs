@@ -46,6 +46,8 @@ pub(crate) struct Presenter<G: Game> {
     keys: BTreeMap<KeyId, Guess>,
     cues: BTreeMap<CueInstance, Guess>,
     cancelled: Recent<CueInstance, ()>,
+    /// The cues of a peer's last final ticks, which a recovery may run again.
+    finished: Recent<CueInstance, ()>,
     /// The causes outside a window whose callbacks have been taken, and when they ran.
     loose: BTreeMap<u64, Tick>,
     /// How many keys have been rejected.
@@ -61,6 +63,7 @@ impl<G: Game> Presenter<G> {
             keys: BTreeMap::new(),
             cues: BTreeMap::new(),
             cancelled: Recent::default(),
+            finished: Recent::default(),
             loose: BTreeMap::new(),
             rejections: 0,
         }
@@ -144,7 +147,8 @@ impl<G: Game> Presenter<G> {
                     self.predict_key(window, tick)
                 }
                 Record::Cue { cue, key, gate } => {
-                    let Some(cue) = hear(cue).filter(|cue| self.cancelled.get(cue.instance).is_none()) else {
+                    let is_over = |instance| self.cancelled.get(instance).or(self.finished.get(instance)).is_some();
+                    let Some(cue) = hear(cue).filter(|cue| !is_over(cue.instance)) else {
                         continue;
                     };
                     if self.cues.insert(cue.instance, Guess { tick, live: true, under: key, gate }).is_none() {
@@ -206,6 +210,13 @@ impl<G: Game> Presenter<G> {
         self.cues.remove(&instance).is_none() && self.cancelled.get(instance).is_none()
     }
 
+    /// Notes that a cue's tick is final among peers.
+    pub(crate) fn finish_cue(&mut self, instance: CueInstance) {
+        if self.cues.remove(&instance).is_some() {
+            self.finished.insert(instance, ());
+        }
+    }
+
     /// Rejects the derived keys, and cancels the cues, that `truth` shows can no longer happen.
     /// Verdicts and cues must be complete up to its tick.
     pub(crate) fn conclude(&mut self, truth: &World<G::Body>, machine: Machine) {
@@ -238,6 +249,7 @@ impl<G: Game> Presenter<G> {
         self.ledger.reject_all(&Refusal::OutcomeUnknown);
         self.announce();
         for instance in std::mem::take(&mut self.cues).into_keys() {
+            self.cancelled.insert(instance, ());
             self.events.push(Event::CueCancelled(instance));
         }
     }

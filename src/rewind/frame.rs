@@ -13,12 +13,17 @@ use super::trace::{Path, Probe};
 use super::{Pose, Rig};
 use crate::tick::Tick;
 
+slotmap::new_key_type! {
+    /// One stretch of being tracked. A frame can outlive it, and then still tells it from any later one.
+    pub(super) struct Spell;
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Tracked<K> {
     pub(super) key: K,
     pub(super) rig: Rig,
     /// Tells this spell of being tracked from another under the same key.
-    pub(super) spell: u64,
+    pub(super) spell: Spell,
     /// The fours of bones before its own, in each frame that has this roster. They can so be fetched beside its
     /// entry, not after.
     pub(super) start: usize,

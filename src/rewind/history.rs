@@ -5,7 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::frame::{PoseFrame, Tracked, position};
+use slotmap::SlotMap;
+
+use super::frame::{PoseFrame, Spell, Tracked, position};
 use super::pose::Placement;
 use super::recorder::PoseRecorder;
 use super::{Clamp, Hit, Latency, Level, Outline, Pose, Probe, RewindError, Rig, Trace};
@@ -46,7 +48,7 @@ pub struct HistoryStats {
 pub struct History<K> {
     length: u64,
     roster: Arc<Vec<Tracked<K>>>,
-    spells: u64,
+    spells: SlotMap<Spell, ()>,
     recorder: PoseRecorder,
     frames: VecDeque<PoseFrame<K>>,
     has_dropped: bool,
@@ -62,7 +64,7 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         Self {
             length: ticks,
             roster: Arc::default(),
-            spells: 0,
+            spells: SlotMap::with_key(),
             recorder: PoseRecorder::new(),
             frames: VecDeque::new(),
             has_dropped: false,
@@ -83,17 +85,18 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
             return;
         }
         self.forget(body);
-        self.spells += 1;
+        let spell = self.spells.insert(());
         self.recorder.make_room(&rig);
         let at = self.roster.partition_point(|tracked| tracked.key < body);
-        Arc::make_mut(&mut self.roster).insert(at, Tracked { key: body, rig, spell: self.spells, start: 0 });
+        Arc::make_mut(&mut self.roster).insert(at, Tracked { key: body, rig, spell, start: 0 });
         self.lay_out(at);
     }
 
     /// Stops capturing `body`. The ticks that it is in already keep it.
     pub fn forget(&mut self, body: K) {
         if let Some(index) = position(&self.roster, body) {
-            Arc::make_mut(&mut self.roster).remove(index);
+            let tracked = Arc::make_mut(&mut self.roster).remove(index);
+            self.spells.remove(tracked.spell);
             self.lay_out(index);
         }
     }

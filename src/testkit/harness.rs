@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::client::{Client, ClientConfig, Phase};
 use crate::codec::mix;
 use crate::id::{ActorId, PlayerId};
-use crate::net::Transport;
+use crate::net::{Disconnect, Transport};
 use crate::presentation::Event;
 use crate::protocol::Seat;
 use crate::server::{Server, ServerConfig, ServerEvent};
@@ -63,6 +63,34 @@ pub(super) struct TestClient<G: Game> {
     pub(super) actor: Option<ActorId>,
     pub(super) frozen: bool,
     seat: Option<Seat>,
+    /// It has joined, and since then the test has given it no cause to time out.
+    is_undisturbed: bool,
+    has_clean_link: bool,
+    /// Why it was dropped, if nothing that the test did explains that.
+    unexplained_drop: Option<Disconnect>,
+}
+
+impl<G: Game> TestClient<G> {
+    fn run_frame(&mut self, now: Duration) {
+        self.client.receive(&mut self.link);
+        self.client.update(now, self.input.clone(), &mut self.view);
+        self.client.send(&mut self.link);
+        while let Some(event) = self.client.poll_event() {
+            match &event {
+                Event::Joined(_) => self.is_undisturbed = self.has_clean_link,
+                Event::Disconnected(reason) if self.is_unexplained(reason) => {
+                    self.unexplained_drop = Some(reason.clone())
+                }
+                _ => {}
+            }
+            self.events.push(event);
+        }
+    }
+
+    fn is_unexplained(&self, reason: &Disconnect) -> bool {
+        matches!(reason, Disconnect::Malformed(_) | Disconnect::Overloaded | Disconnect::TimedOut)
+            && self.is_undisturbed
+    }
 }
 
 /// A real server and real clients in one process, joined by simulated links.
@@ -135,17 +163,21 @@ impl<G: Game> Match<G> {
 
     /// Adds a client, and runs nothing. Use it for other settings, a view with no default, or a spectator.
     pub fn connect(&mut self, link: Link, config: ClientConfig, view: Box<G::View<'static>>) -> Tester {
-        let (client, link, input) =
-            (Client::new(self.server.rules().clone(), config), self.dial(link), G::Input::default());
+        let client = Client::new(self.server.rules().clone(), config);
+        let has_clean_link = link.loses_nothing();
+        let link = self.dial(link);
         self.machines.push(TestClient {
             client,
             link,
             view,
-            input,
+            input: G::Input::default(),
             events: Vec::new(),
             actor: None,
             frozen: false,
             seat: None,
+            is_undisturbed: false,
+            has_clean_link,
+            unexplained_drop: None,
         });
         Tester(self.machines.len() - 1)
     }
@@ -159,9 +191,14 @@ impl<G: Game> Match<G> {
         let seat = self.client(tester).seat().or(self.machines[tester.0].seat);
         self.machines[tester.0].seat = seat;
         let config = ClientConfig::default().resume(seat.expect("the client has had a seat"));
-        let (client, link) = (Client::new(self.server.rules().clone(), config), self.dial(link));
+        let has_clean_link = link.loses_nothing();
+        let link = self.dial(link);
         let machine = &mut self.machines[tester.0];
-        (machine.client, machine.link, machine.frozen) = (client, link, false);
+        machine.client = Client::new(self.server.rules().clone(), config);
+        machine.link = link;
+        machine.frozen = false;
+        machine.has_clean_link = has_clean_link;
+        machine.is_undisturbed = false;
     }
 
     fn dial(&self, link: Link) -> Simulated<Box<dyn Transport>> {
@@ -205,15 +242,12 @@ impl<G: Game> Match<G> {
         for machine in &mut self.machines {
             machine.link.advance(now);
             if !machine.frozen {
-                let TestClient { client, link, view, input, events, .. } = machine;
-                client.receive(link);
-                client.update(now, input.clone(), view);
-                client.send(link);
-                while let Some(event) = client.poll_event() {
-                    if let (true, Event::Fault(fault @ Fault::NotDeterministic { .. })) = (self.checks, &event) {
+                let seen = machine.events.len();
+                machine.run_frame(now);
+                for event in machine.events[seen..].iter().filter(|_| self.checks) {
+                    if let Event::Fault(fault @ Fault::NotDeterministic { .. }) = event {
                         panic!("{fault}");
                     }
-                    events.push(event);
                 }
             }
         }
@@ -253,10 +287,19 @@ impl<G: Game> Match<G> {
     /// holds exactly what the server had at the same tick.
     ///
     /// # Panics
-    /// If that takes more than 30 s, as it does while an ability keeps waking.
+    /// If that takes more than 30 s, as it does while an ability keeps waking. Also if a client has timed out or
+    /// been dropped for bad bytes, though it was never frozen and its link lost nothing.
     #[track_caller]
     pub fn settle(&mut self) {
-        assert!(self.try_settle(), "the match did not settle within {PATIENCE:?}: {self:#?}");
+        let settled = self.try_settle();
+        if let Some(reason) = self.unexplained_drop() {
+            panic!("a client was dropped for no cause in the test: {reason}");
+        }
+        assert!(settled, "the match did not settle within {PATIENCE:?}: {self:#?}");
+    }
+
+    fn unexplained_drop(&self) -> Option<&Disconnect> {
+        self.machines.iter().find_map(|machine| machine.unexplained_drop.as_ref())
     }
 
     /// Like [`settle`](Self::settle), and returns whether it did in place of panicking.
@@ -266,7 +309,7 @@ impl<G: Game> Match<G> {
         self.truths = Some(VecDeque::new());
         let settled = self.try_until(|game| game.has_converged(goal));
         self.truths = None;
-        settled
+        settled && self.unexplained_drop().is_none()
     }
 
     /// The virtual time.
@@ -293,12 +336,18 @@ impl<G: Game> Match<G> {
 
     /// Changes a client's link, for packets that are sent from now on.
     pub fn set_link(&mut self, tester: Tester, link: Link) {
-        self.machines[tester.0].link.set_link(link);
+        let machine = &mut self.machines[tester.0];
+        // A much longer delay is a silence too.
+        machine.is_undisturbed = false;
+        machine.has_clean_link = false;
+        machine.link.set_link(link);
     }
 
     /// Stops or restarts a client's frames, as a hitch or a killed process does. Its packets queue up meanwhile.
     pub fn set_frozen(&mut self, tester: Tester, frozen: bool) {
-        self.machines[tester.0].frozen = frozen;
+        let machine = &mut self.machines[tester.0];
+        machine.is_undisturbed &= !frozen;
+        machine.frozen = frozen;
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Match, Tester};
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef};
 use crate::client::{Client, Phase};
-use crate::id::{ActorId, Audience};
+use crate::id::ActorId;
 use crate::prediction::PredictionKey;
 use crate::presentation::{Event, timeline};
 use crate::protocol::Encoded;
@@ -159,7 +159,7 @@ impl<G: Game> Match<G> {
                     && client.stats().pending_keys == 0
                     && client.held().all(|(id, held)| {
                         visible.next().filter(|actor| actor.id == id).is_some_and(|actor| {
-                            let viewer = if actor.is_owned_by(player) { Audience::Owner } else { Audience::Everyone };
+                            let viewer = actor.timeline(player).audience();
                             rules.project(actor, viewer, &mut projected);
                             bytes.write(&projected).is_ok() && held.as_ref() == Some(&bytes)
                         })

@@ -54,6 +54,10 @@ impl Link {
         self
     }
 
+    pub(crate) fn loses_nothing(&self) -> bool {
+        self.loss <= 0.0 && self.outages.is_empty()
+    }
+
     /// Loses everything that is sent during `span`, by the time given to `Simulated::advance`.
     pub fn outage(mut self, span: Range<Duration>) -> Self {
         self.outages.push(span);

@@ -1,5 +1,6 @@
 //! Registering definitions.
 
+use std::any::TypeId;
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use serde::Serialize;
 use super::ability::{Code, screen_as};
 use super::rules::{ExecutionFn, Inner};
 use super::validate::{self, Mistakes};
-use super::{AbilityDef, BuildError, Cx, Execution, Game, Rules};
+use super::{AbilityDef, BuildError, Cx, Execution, Game, Names, Rules};
 use crate::actor::{Definitions, EventDef};
 use crate::attribute::Attribute;
 use crate::codec::{self, Data};
@@ -134,6 +135,7 @@ impl<G: Game> RulesBuilder<G> {
     pub fn declare_ability<A: Data>(&mut self, name: &str) -> AbilityId<A> {
         let number = register(&mut self.defs.abilities, &mut self.mistakes, "ability", name, None);
         self.abilities.resize_with(self.defs.abilities.len(), || None);
+        self.defs.handle_types.insert((TypeId::of::<AbilityId<A>>(), number));
         AbilityId::new(number)
     }
 
@@ -146,22 +148,25 @@ impl<G: Game> RulesBuilder<G> {
 
     /// Registers an event that only the simulation can send.
     pub fn event<P: Data>(&mut self, name: &str) -> EventId<P> {
-        self.add_event(name, false)
+        self.add_event(name, EventDef { players_may_send: false, screen: screen_as::<P> })
     }
 
     /// Registers an event that a player may send to an actor that they control. They choose the payload.
     pub fn player_event<P: Data>(&mut self, name: &str) -> EventId<P> {
-        self.add_event(name, true)
+        self.add_event(name, EventDef { players_may_send: true, screen: screen_as::<P> })
     }
 
-    fn add_event<P: Data>(&mut self, name: &str, players_may_send: bool) -> EventId<P> {
-        let def = EventDef { players_may_send, screen: screen_as::<P> };
-        EventId::new(register(&mut self.defs.events, &mut self.mistakes, "event", name, def))
+    fn add_event<P: Data>(&mut self, name: &str, def: EventDef) -> EventId<P> {
+        let number = register(&mut self.defs.events, &mut self.mistakes, "event", name, def);
+        self.defs.handle_types.insert((TypeId::of::<EventId<P>>(), number));
+        EventId::new(number)
     }
 
     /// Registers a one-shot cue.
     pub fn cue<P: Data>(&mut self, name: &str) -> CueId<P> {
-        CueId::new(register(&mut self.defs.cues, &mut self.mistakes, "cue", name, Audience::Everyone))
+        let number = register(&mut self.defs.cues, &mut self.mistakes, "cue", name, Audience::Everyone);
+        self.defs.handle_types.insert((TypeId::of::<CueId<P>>(), number));
+        CueId::new(number)
     }
 
     /// Registers a cue that is shown for as long as an effect or an activation holds it.
@@ -231,7 +236,9 @@ impl<G: Game> RulesBuilder<G> {
         validate::finish(&mut defs, mistakes)?;
         codec::put(&defs, &mut extra);
         let (fingerprint, idle_input) = (codec::hash(&extra), G::Input::default());
-        Ok(Rules(Arc::new(Inner { game, defs, abilities, executions, idle_input, fingerprint })))
+        let defs = Arc::new(defs);
+        let names = Names(Arc::clone(&defs));
+        Ok(Rules(Arc::new(Inner { game, defs, names, abilities, executions, idle_input, fingerprint })))
     }
 }
 

@@ -4,21 +4,20 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::ability::Code;
-use super::{Cx, Execution, Game, RulesBuilder, World};
+use super::{Cx, Execution, Game, Named, Names, RulesBuilder, World};
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef, Definitions};
 use crate::cue::Cue;
-use crate::id::{
-    AbilityId, AmountId, AttributeId, Audience, CooldownId, CueId, EffectId, EventId, LastingCueId, PlayerId, ReasonId,
-    TagId,
-};
+use crate::id::{Audience, PlayerId};
 use crate::tick::{Tick, TickRate};
 
 pub(super) type ExecutionFn<G> = dyn Fn(&mut Cx<G>, &Execution) + Send + Sync;
 
 pub(super) struct Inner<G: Game> {
     pub(super) game: G,
-    pub(super) defs: Definitions,
+    pub(super) defs: Arc<Definitions>,
+    /// The same definitions.
+    pub(super) names: Names,
     pub(super) abilities: Vec<Option<Box<dyn Code<G>>>>,
     pub(super) executions: Vec<Box<ExecutionFn<G>>>,
     pub(super) idle_input: G::Input,
@@ -51,19 +50,30 @@ impl<G: Game> Rules<G> {
 
     /// The name that a handle was registered with.
     pub fn name(&self, handle: impl Named) -> &str {
-        handle.name_in(sealed::Names(&self.0.defs))
+        self.0.names.name(handle)
     }
 
     /// A refusal in words, with the names filled in.
     pub fn explain(&self, refusal: &Refusal) -> String {
-        match *refusal {
-            Refusal::Game(reason) => self.name(reason).to_owned(),
-            Refusal::Blocked(tag) => format!("blocked by {}", self.name(tag)),
-            Refusal::Missing(tag) => format!("needs {}", self.name(tag)),
-            Refusal::Busy(ability) => format!("busy with {}", self.name(ability)),
-            Refusal::Cost { attribute, short } => format!("needs {short} more {}", self.name(attribute)),
-            other => other.to_string(),
-        }
+        self.0.names.explain(refusal)
+    }
+
+    /// The names alone, to keep where the rules are out of reach.
+    pub fn names(&self) -> Names {
+        self.0.names.clone()
+    }
+
+    /// The handle of the definition called `name`, in exactly that spelling: `rules.find::<EffectId>("Poison")`.
+    ///
+    /// An ability, event or cue is found only with the type that it was registered with, or with
+    /// [`Erased`](crate::Erased).
+    pub fn find<H: Named + 'static>(&self, name: &str) -> Option<H> {
+        self.0.names.find(name)
+    }
+
+    /// Every handle that [`find`](Self::find) can give, in the order of registration.
+    pub fn all<H: Named + 'static>(&self) -> impl Iterator<Item = H> {
+        self.0.names.all()
     }
 
     pub(crate) fn defs(&self) -> &Definitions {
@@ -99,41 +109,4 @@ impl<G: Game> fmt::Debug for Rules<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Rules").field("fingerprint", &self.fingerprint()).finish_non_exhaustive()
     }
-}
-
-mod sealed {
-    #[derive(Debug)]
-    pub struct Names<'a>(pub(super) &'a super::Definitions);
-
-    pub trait Sealed {
-        fn name_in(self, names: Names<'_>) -> &str;
-    }
-}
-
-/// A handle that has a name. See [`Rules::name`].
-pub trait Named: sealed::Sealed {}
-
-macro_rules! named {
-    ($($handle:ident $(<$payload:ident>)? => $registry:ident,)*) => {$(
-        impl$(<$payload>)? Named for $handle$(<$payload>)? {}
-
-        impl$(<$payload>)? sealed::Sealed for $handle$(<$payload>)? {
-            fn name_in(self, names: sealed::Names<'_>) -> &str {
-                names.0.$registry.name(self.index())
-            }
-        }
-    )*};
-}
-
-named! {
-    TagId => tags,
-    AttributeId => attributes,
-    EffectId => effects,
-    AbilityId<A> => abilities,
-    EventId<P> => events,
-    CueId<P> => cues,
-    LastingCueId => lasting_cues,
-    AmountId => amounts,
-    CooldownId => cooldowns,
-    ReasonId => reasons,
 }

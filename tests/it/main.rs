@@ -8,6 +8,7 @@ mod cues;
 mod diagnosis;
 mod dishonest_clients;
 mod effects;
+mod interface;
 mod keys;
 mod mesh;
 mod peers;

@@ -362,3 +362,30 @@ proptest! {
         assert!(uncancelled[0] == uncancelled[1] && uncancelled[0].len() > 10);
     }
 }
+
+#[test]
+fn a_message_reaches_every_peer_or_the_one_that_it_is_for_in_order_and_names_its_sender() {
+    let mut table = Table::new(Switchboard::new(1), &precast_playground::rules().0, 3, &Link::ping(100).loss(0.2));
+    table.peers[0].send_message(&1u8).unwrap();
+    table.peers[0].send_message_to(PlayerId::new(3), &2u8).unwrap();
+    assert_eq!(table.peers[0].send_message_to(PlayerId::new(9), &3u8), Err(precast::MessageError::NotConnected));
+    table.run(120);
+    let read = |event: &Event| match event {
+        Event::Message(message) => Some((message.sender()?.get(), message.read::<u8>().unwrap())),
+        _ => None,
+    };
+    let heard: Vec<Vec<_>> = table.events.iter().map(|events| events.iter().filter_map(read).collect()).collect();
+    assert_eq!(heard, [vec![], vec![(1, 1)], vec![(1, 1), (1, 2)]]);
+}
+
+#[test]
+fn a_peer_that_floods_another_with_messages_is_dropped() {
+    let mut table = Table::new(Switchboard::new(1), &precast_playground::rules().0, 2, &Link::ping(100));
+    for _ in 0..2000 {
+        table.peers[0].send_message(&()).unwrap();
+    }
+    table.run(30);
+    let is_overload =
+        |event: &Event| matches!(event, Event::Peer(PeerEvent::Disconnected(_, precast::Disconnect::Overloaded)));
+    assert_eq!(table.count(1, is_overload), 1);
+}

@@ -65,11 +65,11 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Peers: spectators", &["peers/spectators.rs"]),
     ("Peers: connections", &["peers/connections.rs"]),
     ("Peers: abilities", &["mesh.rs"]),
-    ("Debugging and engines", &["diagnosis.rs", "../../examples/bevy/src"]),
+    ("Debugging and engines", &["diagnosis.rs", "interface.rs", "../../examples/bevy/src"]),
 ];
 
 /// What a function's name cannot spell.
-const SPELLINGS: &str = "QUIC, HUD, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
+const SPELLINGS: &str = "QUIC, HUD, JSON, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
     connection's, source's, victim's, effect's own, cue's stop, client's end, client's packet, client's share, \
     server's run, server's seed, server's memory, server's own, server's clock, player's own, player's intents, \
     player's state, parent's waits, follow-ups, mid-cast, mid-channel, ready-made, server-only, thirty-third, tie-break";

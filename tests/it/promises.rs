@@ -1,30 +1,28 @@
-//! The ten promises, over random play on random links. `PROPTEST_CASES=1000` searches further.
+//! The promises, over random matches. The `promises` benchmark searches further.
 
 use std::sync::LazyLock;
 
 use precast::Rng;
-use precast_playground::{Breach, Play as RandomPlay, Promise, Weather};
+use precast_playground::{Breach, Mode, Play as RandomPlay, Promise, Script, Totals, Weather};
 use proptest::prelude::*;
-use proptest::strategy::ValueTree;
 
 use crate::support::wire::{Action, Order, Report, Rig, bytes};
 use crate::support::*;
 
-/// Every breach in a set of stormy matches, which all the promises' tests share. Half have a tight budget.
+/// Every breach in a set of random matches, which all the promises' tests share.
 static BREACHES: LazyLock<Vec<(u64, Breach)>> = LazyLock::new(|| {
-    let (mut runner, mut breaches, mut totals) =
-        (proptest::test_runner::TestRunner::new(seeded(8)), Vec::new(), [0; 3]);
-    for case in 0..runner.config().cases {
-        let (seed, ticks_per_update) = (any::<u64>(), 1..4u16).new_tree(&mut runner).unwrap().current();
-        let config = ServerConfig::default()
-            .ticks_per_update(ticks_per_update)
-            .bytes_per_second([64_000, 3000][case as usize % 2]);
-        let mut play = RandomPlay::new(seed, 3, &Weather::Random, config);
-        play.run(900);
-        breaches.extend(play.finish().iter().take(3).map(|breach| (seed, breach.clone())));
-        totals = std::array::from_fn(|index| totals[index] + play.totals()[index]);
+    let mut breaches = Vec::new();
+    let mut totals = Totals::default();
+    let mut modes = Vec::new();
+    for seed in 0..u64::from(seeded(100).cases) {
+        let script = Script::random(seed);
+        let outcome = script.play();
+        breaches.extend(outcome.breaches.into_iter().take(3).map(|breach| (seed, breach)));
+        totals += outcome.totals;
+        modes.push(script.mode());
     }
-    assert!(totals.iter().all(|total| *total > 100), "too few rejections, confirmations or cancelled cues: {totals:?}");
+    assert!([Mode::Dedicated, Mode::Listen, Mode::Mesh].iter().all(|mode| modes.contains(mode)));
+    assert!(totals.confirmed.min(totals.rejected).min(totals.cancelled_cues) > 100, "too little happened: {totals:?}");
     breaches
 });
 
@@ -70,9 +68,23 @@ fn a_cue_plays_once_if_the_server_ran_it_and_is_cancelled_if_it_did_not() {
 }
 
 #[test]
-fn late_commands_skip_no_cooldown_and_keys_do_not_pile_up() {
+fn a_client_whose_code_cheats_gains_nothing() {
     kept(Promise::Authority);
+}
+
+#[test]
+fn commands_keys_and_predicted_ticks_stay_within_their_limits() {
     kept(Promise::Bounds);
+}
+
+#[test]
+fn two_matches_that_differ_only_in_hidden_values_send_each_client_the_same_bytes() {
+    kept(Promise::Secrets);
+}
+
+#[test]
+fn a_calm_match_has_no_correction_at_any_frame_rate_or_tick_rate() {
+    kept(Promise::NoNeedlessCorrection);
 }
 
 proptest! {
@@ -80,11 +92,10 @@ proptest! {
 
     #[test]
     fn a_client_whose_reads_match_the_server_is_never_corrected_at_any_latency(seed: u64, ping in 0..1200u32, every in 1..4u16) {
-        let mut play = RandomPlay::new(seed, 2, &Weather::Calm(Link::ping(ping)), ServerConfig::default().ticks_per_update(every));
-        let before = play.corrections();
+        let mut play = RandomPlay::new(seed, 2, &Weather::Calm(Link::ping(ping)), every);
         play.run(900);
-        let [rejected, confirmed, cancelled] = play.totals();
-        prop_assert_eq!((play.corrections() - before, rejected, cancelled), (0, 0, 0));
+        let Totals { confirmed, rejected, cancelled_cues, corrections, .. } = play.totals();
+        prop_assert_eq!((corrections, rejected, cancelled_cues), (0, 0, 0));
         prop_assert!(confirmed > 200);
     }
 

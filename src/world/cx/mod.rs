@@ -32,7 +32,7 @@ pub(crate) use tracking::first_stray;
 pub(crate) use work::Work;
 
 use super::rules::Inner;
-use super::{Fault, Game, Gate, Host, Machine, Rules, World};
+use super::{Fault, Game, Gate, Host, Machine, Names, Rules, World};
 use crate::actor::{Actor, ActorRef, Definitions};
 use crate::attribute::Magnitude;
 use crate::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, PlayerId};
@@ -135,6 +135,11 @@ impl<'a, G: Game> Cx<'a, G> {
     /// The game.
     pub fn game(&self) -> &'a G {
         &self.rules.game
+    }
+
+    /// The rules' names, for a rejection callback that shows its refusal.
+    pub fn names(&self) -> Names {
+        self.rules.names.clone()
     }
 
     /// The tick that the world is at.

@@ -1,10 +1,20 @@
-//! A game that uses every feature and every ready-made ability, bots that play it at random, and an
+//! A game that uses every feature and every ready-made ability, scripts that play it at random, and an
 //! observer that checks the promises from the outside. The property tests and the benchmarks share it.
 
+mod acts;
+mod facts;
 mod field;
+mod kit;
 mod observer;
 mod play;
+mod probes;
+mod script;
+mod search;
+mod stage;
 
-pub use field::{Body, Field, Kit, Stick, rules};
-pub use observer::{Breach, Promise};
+pub use field::{Body, Field, Stick};
+pub use kit::{Kit, rules};
+pub use observer::{Breach, Promise, Totals};
 pub use play::{Play, Weather};
+pub use script::{Mode, Script};
+pub use search::Outcome;

@@ -1,215 +1,277 @@
-//! Bots that play at random, on random links.
+//! A match that is being played: its machines, its cast and its observer.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
+use precast::Rng;
 use precast::prelude::*;
-use precast::testkit::{Link, Match, Tester};
-use precast::{Phase, Rng};
+use precast::testkit::Link;
 
-use crate::field::{Field, Kit, Stick, rules};
-use crate::observer::{Breach, Observer, PATIENCE, Promise};
+use crate::acts::Twist;
+use crate::facts::Facts;
+use crate::field::Stick;
+use crate::kit::{Kit, Variant};
+use crate::observer::{Breach, Observer, PATIENCE, Promise, Totals};
+use crate::script::{Action, Mode, Rig, Setup};
+use crate::stage::{Stage, Turn};
 
-/// What a match has to put up with.
+/// How often it is asked whether what is waited for has come.
+const POLL: Duration = Duration::from_millis(100);
+/// How far apart bots are who must never meet.
+const CALM_SPACING: f32 = 1000.0;
+
+/// What a long match on a dedicated server has to put up with.
 #[derive(Clone, Debug)]
 pub enum Weather {
     /// Each bot is alone with targets that stand still, on this link.
     Calm(Link),
     /// The bots fight each other on this link. The server stuns them, their links fail, and they reconnect.
     Stormy(Link),
-    /// Like `Stormy`, and each bot has a random link.
-    Random,
 }
 
-#[derive(Debug)]
-struct Bot {
-    tester: Tester,
-    link: Link,
-    targets: Vec<ActorId>,
-    last_key: Option<PredictionKey>,
+#[derive(Default)]
+pub(crate) struct Bot {
+    pub(crate) player: Option<PlayerId>,
+    pub(crate) fighter: Option<ActorId>,
+    pub(crate) targets: Vec<ActorId>,
+    pub(crate) last_key: Option<PredictionKey>,
+    /// What it has been limited to, until it next joins.
+    pub(crate) interest: Option<Vec<ActorId>>,
+    /// What it should hold of each tick, while the match settles.
+    expected: BTreeMap<precast::Tick, Vec<Facts>>,
+}
+
+/// The actors that only a match with a server has.
+#[derive(Clone, Copy)]
+pub(crate) struct Extras {
+    /// It passes from player to player.
+    pub(crate) pet: ActorId,
+    /// No one ever sees it.
+    pub(crate) ghost: ActorId,
 }
 
 /// A match of the playground, with its bots and its observer.
-#[derive(Debug)]
 pub struct Play {
-    game: Match<Field>,
-    kit: Kit,
-    bots: Vec<Bot>,
-    calm: bool,
+    pub(crate) setup: Setup,
+    pub(crate) stage: Stage,
+    pub(crate) kit: Kit,
+    pub(crate) bots: Vec<Bot>,
+    pub(crate) extras: Option<Extras>,
+    pub(crate) twist: Twist,
+    pub(crate) observer: Observer,
+    is_settling: bool,
     rng: Rng,
-    observer: Observer,
-}
-
-fn any_link(rng: &mut Rng) -> Link {
-    let link = Link::ping(rng.below(500)).jitter(rng.below(50)).loss(rng.range(0.0..0.3)).bursts(rng.range(0.0..4.0));
-    link.duplication(rng.range(0.0..0.2)).reordering(rng.range(0.0..0.2))
 }
 
 impl Play {
-    /// A match that `bots` have joined.
-    pub fn new(seed: u64, bots: usize, weather: &Weather, config: ServerConfig) -> Self {
-        let ((rules, kit), mut rng) = (rules(), Rng::seeded(seed));
-        let (mut game, calm) = (Match::with_config(rules, config, seed), matches!(weather, Weather::Calm(_)));
-        let join = |index| {
-            let link = match weather {
-                Weather::Calm(link) | Weather::Stormy(link) => link.clone(),
-                Weather::Random => any_link(&mut rng),
-            };
-            let home = [if calm { 1000.0 } else { 2.0 } * index as f32, 0.0, 0.0];
-            let targets = [-3.0, 3.0].map(|z| game.server_mut().spawn(kit.dummy([home[0], 0.0, z]))).into();
-            let tester = game.join(link.clone(), kit.fighter());
-            let actor = game.actor(tester);
-            game.server_mut()
-                .edit(actor, |cx| cx.body_of(actor).map(|body| *body = home).ok_or(Refusal::NoTarget))
-                .expect("it exists");
-            Bot { tester, link, targets, last_key: None }
+    /// A match at 60 ticks and frames a second, which `bots` have joined.
+    pub fn new(seed: u64, bots: usize, weather: &Weather, ticks_per_update: u16) -> Self {
+        let (Weather::Calm(link) | Weather::Stormy(link)) = weather;
+        let setup = Setup {
+            mode: Mode::Dedicated,
+            ticks_per_second: 60,
+            ticks_per_update,
+            bytes_per_second: 64_000,
+            sight: None,
+            is_calm: matches!(weather, Weather::Calm(_)),
+            bots: vec![Rig { link: link.clone(), frames_per_second: 60 }; bots],
         };
-        let mut bots: Vec<_> = (0..bots).map(join).collect();
-        let fighters: Vec<_> = bots.iter().map(|bot| game.actor(bot.tester)).filter(|_| !calm).collect();
-        bots.iter_mut().for_each(|bot| bot.targets.extend(&fighters));
-        game.settle();
-        Self {
-            game,
-            kit: if calm { kit.without_shoving() } else { kit },
-            bots,
-            calm,
-            rng,
-            observer: Observer::default(),
+        Self::start(seed, setup, Twist::default())
+    }
+
+    pub(crate) fn start(seed: u64, setup: Setup, twist: Twist) -> Self {
+        let variant = Variant { rate: TickRate::hz(setup.ticks_per_second), sight: setup.sight, is_dishonest: false };
+        let (rules, kit) = variant.build();
+        let (client_rules, _) = Variant { is_dishonest: true, ..variant }.build();
+        let mut play = Self {
+            stage: Stage::new(seed, &setup, &rules, client_rules),
+            kit: if setup.is_calm { kit.without_shoving() } else { kit },
+            bots: setup.bots.iter().map(|_| Bot::default()).collect(),
+            extras: None,
+            twist,
+            observer: Observer::new(&setup),
+            is_settling: false,
+            rng: Rng::seeded(seed),
+            setup,
+        };
+        play.wait_for(|play| play.everyone(|bot| play.stage.player(bot).player().is_some()));
+        play.populate();
+        play.wait_for(|play| {
+            play.everyone(|bot| play.stage.player(bot).is_playing() && play.stage.player(bot).me().is_some())
+        });
+        for (index, bot) in play.bots.iter_mut().enumerate() {
+            bot.fighter = play.stage.player(index).me().map(|me| me.id());
+        }
+        let fighters: Vec<_> = play.bots.iter().filter_map(|bot| bot.fighter).filter(|_| !play.setup.is_calm).collect();
+        for bot in &mut play.bots {
+            bot.targets.extend(&fighters);
+        }
+        if play.setup.is_calm {
+            // The clocks settle, and the targets come into the drawing.
+            play.run_until(play.stage.now + Duration::from_secs(2));
+            play.observer.expect_no_corrections();
+        }
+        play
+    }
+
+    fn everyone(&self, holds: impl Fn(usize) -> bool) -> bool {
+        (0..self.bots.len()).all(holds)
+    }
+
+    fn wait_for(&mut self, done: impl Fn(&Self) -> bool) {
+        let deadline = self.stage.now + 4 * PATIENCE;
+        while !done(self) && self.stage.now < deadline {
+            self.run_until(self.stage.now + POLL);
+        }
+        self.observer.require(self.stage.now < deadline, Promise::Convergence, || "not everyone could join".to_owned());
+    }
+
+    fn populate(&mut self) {
+        for (index, bot) in self.bots.iter_mut().enumerate() {
+            bot.player = self.stage.player(index).player();
+            let (Some(server), Some(player)) = (self.stage.server_mut(), bot.player) else { continue };
+            let x = if self.setup.is_calm { CALM_SPACING } else { 2.0 } * index as f32;
+            bot.targets = [-3.0, 3.0].map(|z| server.spawn(self.kit.dummy([x, 0.0, z]))).into();
+            server.spawn(self.kit.fighter().body([x, 0.0, 0.0]).controlled_by(player));
+        }
+        if let Some(server) = self.stage.server_mut() {
+            let stealthed = server.rules().game().stealthed;
+            self.extras = Some(Extras {
+                pet: server.spawn(Spawn::default().grant(self.kit.probes.bark)),
+                ghost: server.spawn(Spawn::default().tag(stealthed)),
+            });
         }
     }
 
-    /// Plays for this many frames.
+    /// Plays at random for this many sixtieths of a second.
     pub fn run(&mut self, frames: u64) {
         for _ in 0..frames {
-            for index in 0..self.bots.len() {
-                self.act(index);
-                if !self.calm {
-                    self.meddle(index);
+            for bot in 0..self.bots.len() {
+                if self.rng.chance(Action::PER_SECOND / 60.0) {
+                    let action = Action::random(&mut self.rng, &self.setup, 1.0);
+                    self.act(bot, action);
                 }
             }
-            self.step();
+            self.run_until(self.stage.now + Duration::from_secs(1) / 60);
         }
     }
 
-    fn step(&mut self) {
-        self.game.step();
-        let testers: Vec<_> = self.bots.iter().map(|bot| bot.tester).collect();
-        self.observer.watch_frame(&mut self.game, &self.kit, &testers);
-        // On the worst links a handshake can time out.
-        for (index, tester) in testers.into_iter().enumerate() {
-            if self.game.client(tester).phase() == Phase::Disconnected {
-                self.reconnect(index);
+    pub(crate) fn run_until(&mut self, until: Duration) {
+        while let Some(Turn { ran_server, bot }) = self.stage.run_next(until) {
+            self.observer.pass_time(self.stage.now);
+            if ran_server {
+                self.watch_server();
+            }
+            if let Some(bot) = bot {
+                self.watch_bot(bot);
             }
         }
     }
 
-    fn act(&mut self, index: usize) {
-        let Self { game, kit, bots, rng, .. } = self;
-        let (bot, client) = (&bots[index], game.client(bots[index].tester));
-        let target = bot.targets[rng.below(bot.targets.len() as u32) as usize];
-        let (Some(me), Some(there)) = (client.me(), client.drawn(target)) else { return };
-        let aim = std::array::from_fn(|axis| there[axis] - me.body()[axis] + rng.range(-0.3..0.3));
-        if rng.chance(0.05) {
-            let walk = [0, 1, 2]
-                .map(|axis| if axis == 1 { 0.0 } else { rng.range(-1.0..1.0) + (aim as [f32; 3])[axis] / 10.0 });
-            game.set_input(bot.tester, Stick { walk, aim });
+    fn watch_server(&mut self) {
+        let Some(server) = self.stage.server_mut() else { return };
+        let events: Vec<_> = std::iter::from_fn(|| server.poll_event()).collect();
+        for event in &events {
+            if let ServerEvent::Disconnected(player, _) = event {
+                for bot in self.bots.iter_mut().filter(|bot| bot.player == Some(*player)) {
+                    bot.interest = None;
+                }
+            }
         }
-        if rng.chance(0.3) {
-            let counts = rng.chance(0.25);
-            let command =
-                if counts { Command::activate(kit.count, ()) } else { kit.any_command(rng, target, [there, aim]) };
-            let command = bot.last_key.filter(|_| rng.chance(0.3)).into_iter().fold(command, Command::after);
-            self.issue(index, command, counts);
+        self.observer.watch_server(server, &events, &self.kit);
+        for bot in self.bots.iter_mut().filter(|_| self.is_settling) {
+            let eye = bot.fighter.and_then(|id| server.actor(id));
+            let is_shown = |actor: &ActorRef<'_, _>| {
+                let is_of_interest = bot.interest.as_ref().is_none_or(|interest| interest.contains(&actor.id()));
+                actor.owner() == bot.player || (is_of_interest && server.rules().game().sees(eye, *actor))
+            };
+            let facts = server.actors().filter(is_shown).map(|actor| Facts::of(actor, bot.player, &self.kit));
+            bot.expected.insert(server.tick(), facts.collect());
         }
     }
 
-    fn issue(&mut self, index: usize, command: Command, counts: bool) {
-        let Self { game, kit, bots, observer, .. } = self;
-        let (tester, client) = (bots[index].tester, game.client_mut(bots[index].tester));
-        let tally = |client: &Client<Field>| client.me().map_or(0.0, |me| me.get(kit.tally));
-        let (before, issued) = (tally(client), client.issue(command));
-        let gained = tally(client) - before;
-        if let Ok(key) = issued {
-            bots[index].last_key = Some(key);
-            let confirmed = client.on_confirm(key, move |log| log.push((key.current(), true)));
-            confirmed
-                .and(client.on_reject(key, move |log, _| log.push((key.current(), false))))
-                .expect("the key is pending");
+    fn watch_bot(&mut self, bot: usize) {
+        let events = self.take_events(bot);
+        self.observer.watch_events(bot, &events, &self.kit);
+        let callbacks = std::mem::take(&mut self.stage.machines[bot].callbacks);
+        self.observer.watch_frame(bot, &self.stage, callbacks, &self.kit);
+
+        if events.iter().any(|event| matches!(event, Event::Disconnected(_))) {
+            // The observer has judged whether there was a cause.
+            self.restart(bot);
         }
-        let events = game.take_events(tester);
-        let cues = events.iter().filter(|event| matches!(event, Event::Cue(cue) if cue.id() == kit.counted)).count();
-        let wanted = usize::from(counts && issued.is_ok());
-        observer.require((gained, cues) == (wanted as f32, wanted), Promise::Instant, || {
-            format!("{issued:?} showed {gained} and {cues} cues")
-        });
-        observer.watch_events(tester, &events, kit);
     }
 
-    fn meddle(&mut self, index: usize) {
-        let Self { game, kit, bots, rng, .. } = self;
-        let (Bot { tester, link, targets, .. }, now) = (&mut bots[index], game.now());
-        let (actor, target) = (game.actor(*tester), targets[rng.below(targets.len() as u32) as usize]);
-        let edit = |game: &mut Match<Field>, edit: &dyn Fn(&mut Cx<Field>)| {
-            let edited = game.server_mut().edit(actor, |cx| {
-                edit(cx);
-                Ok(())
-            });
-            edited.expect("fighters are never despawned");
+    pub(crate) fn take_events(&mut self, bot: usize) -> Vec<Event> {
+        let player = self.stage.player_mut(bot);
+        std::iter::from_fn(|| player.poll_event()).collect()
+    }
+
+    pub(crate) fn restart(&mut self, bot: usize) {
+        if self.stage.restart(bot) {
+            self.observer.forget(bot);
+            self.bots[bot].last_key = None;
+        }
+    }
+
+    fn confirmed_facts(&self, bot: usize) -> Vec<Facts> {
+        let player = self.stage.player(bot);
+        let viewer = player.player().filter(|_| self.setup.mode != Mode::Mesh);
+        let confirmed = player.actors().filter_map(|actor| player.confirmed(actor.id()));
+        confirmed.map(|actor| Facts::of(actor, viewer, &self.kit)).collect()
+    }
+
+    /// How `bot` differs from the server at the same tick, or from the first peer once nothing moves.
+    fn divergence(&self, bot: usize) -> Option<String> {
+        let player = self.stage.player(bot);
+        let held = self.confirmed_facts(bot);
+        let first_peers = (self.setup.mode == Mode::Mesh).then(|| self.confirmed_facts(0));
+        let expected = first_peers.as_ref().or(self.bots[bot].expected.get(&player.confirmed_tick()));
+        let Some(expected) = expected.filter(|_| player.is_playing()) else {
+            return Some(format!("bot {bot} is not following"));
         };
-        match rng.below(6000) {
-            0..30 => edit(game, &|cx| _ = cx.apply(kit.stun, actor)),
-            30..50 => edit(game, &|cx| _ = cx.add_base(actor, kit.mana, -60.0)),
-            50..70 => edit(game, &|cx| _ = cx.set_base(target, kit.health, 4000.0)),
-            70..76 => {
-                game.set_link(*tester, link.clone().outage(now..now + Duration::from_secs_f32(rng.range(0.1..1.0))))
-            }
-            76 => game.set_link(*tester, link.clone().outage(now..now + Duration::from_secs(3))),
-            77 => self.reconnect(index),
-            _ => {}
+        if let Some(place) = (0..held.len().max(expected.len())).find(|place| held.get(*place) != expected.get(*place))
+        {
+            return Some(format!("bot {bot} holds {:?} for {:?}", held.get(place), expected.get(place)));
         }
+        let strays = |actor: &ActorRef<'_, _>| player.confirmed(actor.id()).is_none_or(|it| it.body() != actor.body());
+        player.actors().find(strays).map(|actor| format!("bot {bot} still predicts {} elsewhere", actor.id()))
     }
 
-    fn reconnect(&mut self, index: usize) {
-        let Bot { tester, link, last_key, .. } = &mut self.bots[index];
-        self.game.reconnect(*tester, link.clone());
-        self.game.view_mut(*tester).clear();
-        self.observer.forget(*tester);
-        *last_key = None;
+    fn unsettled(&self) -> Option<Breach> {
+        let divergence = || (0..self.bots.len()).find_map(|bot| self.divergence(bot));
+        self.observer.outstanding(self.stage.now).or_else(|| Some((Promise::Convergence, divergence()?)))
     }
 
     /// Stops all input, waits for everything to settle, and returns the promises that were broken.
     pub fn finish(&mut self) -> &[Breach] {
-        for frame in 0..PATIENCE + 600 {
-            for index in (0..self.bots.len()).filter(|_| frame < 500 && frame % 30 == 0) {
-                self.game.set_input(self.bots[index].tester, Stick::default());
-                self.kit
-                    .releases()
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|command| self.issue(index, command, false));
+        let deadline = self.stage.now + PATIENCE;
+        for machine in &mut self.stage.machines {
+            machine.stick = Stick::default();
+        }
+        self.is_settling = true;
+        loop {
+            for bot in 0..self.bots.len() {
+                self.let_go(bot);
             }
-            self.step();
+            self.run_until(self.stage.now + POLL);
+            let Some((promise, how)) = self.unsettled() else { break };
+            if self.stage.now > deadline {
+                self.observer.require(false, promise, || how);
+                break;
+            }
         }
-        let (settled, Self { game, kit, bots, observer, .. }) = (self.game.try_settle(), self);
-        observer.require(settled, Promise::Convergence, || format!("{game:?} did not settle"));
-        let facts = |actor: ActorRef<'_, _>| {
-            let values: Vec<_> = kit.attributes.iter().map(|id| actor.get(*id).to_bits()).collect();
-            (actor.id(), <[f32; 3]>::map(*actor.body(), f32::to_bits), values, actor.tags().collect::<Vec<_>>())
-        };
-        for bot in bots {
-            let same = game.client(bot.tester).actors().map(facts).eq(game.server().actors().map(facts));
-            observer.require(same, Promise::Convergence, || {
-                let mut pairs = game.client(bot.tester).actors().map(facts).zip(game.server().actors().map(facts));
-                format!("{:?} differs from the server: {:?}", bot.tester, pairs.find(|pair| pair.0 != pair.1))
-            });
-        }
-        &observer.breaches
+        &self.observer.breaches
     }
 
-    /// How many keys were rejected and confirmed, and how many cues were cancelled, on all clients together.
-    pub fn totals(&self) -> [u64; 3] {
-        [self.observer.verdicts[0], self.observer.verdicts[1], self.observer.cancelled_cues]
+    /// What has happened so far, on all clients together.
+    pub fn totals(&self) -> Totals {
+        self.observer.totals
     }
+}
 
-    /// How many corrections the clients have had, together.
-    pub fn corrections(&self) -> u64 {
-        self.bots.iter().map(|bot| self.game.client(bot.tester).stats().corrections).sum()
+impl fmt::Debug for Play {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Play").field("setup", &self.setup).field("now", &self.stage.now).finish_non_exhaustive()
     }
 }

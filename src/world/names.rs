@@ -1,0 +1,139 @@
+//! From handles to names, and back.
+
+use std::any::TypeId;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::ability::{Detail, Refusal};
+use crate::actor::Definitions;
+use crate::id::{
+    AbilityId, AmountId, AttributeId, CooldownId, CueId, EffectId, Erased, EventId, LastingCueId, ReasonId, TagId,
+};
+
+/// The names in a set of rules. It is cheap to clone, so a callback can take it along to put a refusal in words.
+#[derive(Clone)]
+pub struct Names(pub(super) Arc<Definitions>);
+
+impl Names {
+    /// The name that a handle was registered with.
+    pub fn name(&self, handle: impl Named) -> &str {
+        handle.name_in(sealed::Tables(&self.0))
+    }
+
+    /// A refusal in words, with the names filled in. A [`Detail`] takes the place of the `{}` in its reason's
+    /// text, or follows the text if that has none.
+    pub fn explain(&self, refusal: &Refusal) -> String {
+        match *refusal {
+            Refusal::Game(reason) => self.name(reason).to_owned(),
+            Refusal::GameWith(reason, detail) => match self.name(reason).split_once("{}") {
+                Some((before, after)) => format!("{before}{}{after}", self.describe(detail)),
+                None => format!("{}: {}", self.name(reason), self.describe(detail)),
+            },
+            Refusal::Blocked(tag) => format!("blocked by {}", self.name(tag)),
+            Refusal::Missing(tag) => format!("needs {}", self.name(tag)),
+            Refusal::Busy(ability) => format!("busy with {}", self.name(ability)),
+            Refusal::Cost { attribute, short } => format!("needs {short} more {}", self.name(attribute)),
+            other => other.to_string(),
+        }
+    }
+
+    fn describe(&self, detail: Detail) -> String {
+        match detail {
+            Detail::Number(number) => number.to_string(),
+            Detail::Count(count) => count.to_string(),
+            Detail::Time(time) => format!("{time:.1?}"),
+            Detail::Actor(actor) => actor.to_string(),
+            Detail::Tag(tag) => self.name(tag).to_owned(),
+            Detail::Attribute(attribute) => self.name(attribute).to_owned(),
+        }
+    }
+
+    pub(super) fn find<H: Named + 'static>(&self, name: &str) -> Option<H> {
+        self.typed(H::number_in(sealed::Tables(&self.0), name)?)
+    }
+
+    pub(super) fn all<H: Named + 'static>(&self) -> impl Iterator<Item = H> {
+        (0..H::count_in(sealed::Tables(&self.0))).filter_map(|number| self.typed(number))
+    }
+
+    /// The handle with this number, unless it was registered with another type of payload.
+    fn typed<H: Named + 'static>(&self, number: u16) -> Option<H> {
+        let wanted = TypeId::of::<H>();
+        let fits = wanted == TypeId::of::<H::Untyped>() || self.0.handle_types.contains(&(wanted, number));
+        fits.then(|| H::numbered(number))
+    }
+}
+
+impl fmt::Debug for Names {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Names").finish_non_exhaustive()
+    }
+}
+
+mod sealed {
+    #[derive(Debug)]
+    pub struct Tables<'a>(pub(super) &'a super::Definitions);
+
+    pub trait Sealed {
+        fn name_in(self, tables: Tables<'_>) -> &str;
+
+        fn number_in(tables: Tables<'_>, name: &str) -> Option<u16>
+        where
+            Self: Sized;
+
+        fn count_in(tables: Tables<'_>) -> u16
+        where
+            Self: Sized;
+
+        fn numbered(number: u16) -> Self
+        where
+            Self: Sized;
+
+        /// The same kind of handle, for any type of payload.
+        type Untyped: 'static
+        where
+            Self: Sized;
+    }
+}
+
+/// A handle that has a name. See [`Rules::name`](super::Rules::name) and [`Rules::find`](super::Rules::find).
+pub trait Named: sealed::Sealed {}
+
+macro_rules! named {
+    ($($handle:ident $(<$payload:ident>)? as $untyped:ty, by $make:path, in $registry:ident;)*) => {$(
+        impl$(<$payload>)? Named for $handle$(<$payload>)? {}
+
+        impl$(<$payload>)? sealed::Sealed for $handle$(<$payload>)? {
+            type Untyped = $untyped;
+
+            fn name_in(self, tables: sealed::Tables<'_>) -> &str {
+                tables.0.$registry.name(self.index())
+            }
+
+            fn number_in(tables: sealed::Tables<'_>, name: &str) -> Option<u16> {
+                tables.0.$registry.find(name)
+            }
+
+            fn count_in(tables: sealed::Tables<'_>) -> u16 {
+                tables.0.$registry.len() as u16
+            }
+
+            fn numbered(number: u16) -> Self {
+                $make(number)
+            }
+        }
+    )*};
+}
+
+named! {
+    TagId as Self, by Self, in tags;
+    AttributeId as Self, by Self, in attributes;
+    EffectId as Self, by Self, in effects;
+    AbilityId<A> as AbilityId<Erased>, by Self::new, in abilities;
+    EventId<P> as EventId<Erased>, by Self::new, in events;
+    CueId<P> as CueId<Erased>, by Self::new, in cues;
+    LastingCueId as Self, by Self, in lasting_cues;
+    AmountId as Self, by Self, in amounts;
+    CooldownId as Self, by Self, in cooldowns;
+    ReasonId as Self, by Self, in reasons;
+}

@@ -1,0 +1,172 @@
+//! Carrying out a script's actions.
+
+use precast::Rng;
+use precast::prelude::*;
+
+use crate::field::{Field, Stick};
+use crate::observer::{COMMANDS_ISSUED_PER_TICK, Promise};
+use crate::play::Play;
+use crate::script::Action;
+
+/// How a twin match differs. Clients must be sent the same bytes either way.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Twist {
+    /// The hidden values are others.
+    pub(crate) other_secrets: bool,
+    /// Gambles change nothing before they are refused.
+    pub(crate) empty_gambles: bool,
+}
+
+impl Play {
+    pub(crate) fn act(&mut self, bot: usize, action: Action) {
+        let probes = self.kit.probes.clone();
+        let pet = self.extras.map(|extras| extras.pet);
+        match action {
+            Action::Walk(seed) | Action::Press(seed) | Action::Count(seed) | Action::Gamble(seed) => {
+                self.act_towards_target(bot, action, &mut Rng::seeded(seed.into()));
+            }
+            Action::Flood => {
+                let taps =
+                    (0..4 * COMMANDS_ISSUED_PER_TICK).filter(|_| self.issue(bot, Command::activate(probes.tap, ())));
+                let taken = taps.count();
+                self.observer.require(taken <= COMMANDS_ISSUED_PER_TICK, Promise::Bounds, || {
+                    format!("one tick took {taken} commands")
+                });
+            }
+            Action::Wish => _ = self.issue(bot, Command::activate(probes.wish, ())),
+            Action::Bark => _ = pet.map(|pet| self.issue(bot, Command::activate(probes.bark, ()).by(pet))),
+            Action::Cheat => {
+                let Some(pet) = pet else { return };
+                for _ in 0..2 {
+                    self.issue(bot, Command::activate(probes.cheat, pet));
+                    self.issue(bot, Command::activate(probes.splurge, ()));
+                    self.count(bot, Command::activate(probes.count, ()));
+                    self.issue(bot, Command::activate(probes.forbidden, ()));
+                    self.issue(bot, Command::activate(probes.bark, ()).by(pet));
+                }
+            }
+            Action::Outage(length) => {
+                self.observer.excuse_split();
+                self.stage.cut(bot, length);
+            }
+            Action::Hitch(length) => {
+                self.observer.excuse_split();
+                self.stage.freeze(bot, length);
+            }
+            Action::ServerHitch(length) => self.stage.freeze_server(length),
+            Action::Reconnect => self.restart(bot),
+            Action::Interest(seed) => self.limit_interest(bot, &mut Rng::seeded(seed.into())),
+            Action::Stun | Action::Drain | Action::Wound(_) | Action::Hide(_) | Action::GivePet | Action::FreePet => {
+                self.meddle(bot, action);
+            }
+        }
+    }
+
+    fn act_towards_target(&mut self, bot: usize, action: Action, rng: &mut Rng) {
+        let player = self.stage.player(bot);
+        let targets = &self.bots[bot].targets;
+        let Some(&target) = targets.get(rng.below(targets.len() as u32) as usize) else { return };
+        // A prediction may differ between twins, so no command depends on one.
+        let Some(me) = player.me().and_then(|me| player.confirmed(me.id())) else { return };
+        // One that is out of sight is named all the same.
+        let there = player.drawn(target).unwrap_or_default();
+        let aim: [f32; 3] = std::array::from_fn(|axis| there[axis] - me.body()[axis] + rng.range(-0.3..0.3));
+        let parent = self.bots[bot].last_key.filter(|_| rng.chance(0.3));
+        let chained = |command| parent.into_iter().fold(command, Command::after);
+        match action {
+            Action::Walk(_) => {
+                let walk = [rng.range(-1.0..1.0) + aim[0] / 10.0, 0.0, rng.range(-1.0..1.0) + aim[2] / 10.0];
+                self.stage.machines[bot].stick = Stick { walk, aim };
+            }
+            Action::Count(_) => self.count(bot, chained(Command::activate(self.kit.probes.count, ()))),
+            Action::Gamble(_) => {
+                self.issue(bot, Command::activate(self.kit.probes.gamble, (!self.twist.empty_gambles, target)));
+            }
+            _ => _ = self.issue(bot, chained(self.kit.any_command(rng, target, [there, aim]))),
+        }
+    }
+
+    /// Issues a count, and checks that it shows at once if it is taken.
+    fn count(&mut self, bot: usize, command: Command) {
+        let tally = |play: &Self| play.stage.player(bot).me().map_or(0.0, |me| me.get(play.kit.probes.tally));
+        let tally_before = tally(self);
+        let cues_before = self.observer.counts_heard;
+        let wanted = u64::from(self.issue(bot, command));
+        let gained = tally(self) - tally_before;
+        let cues = self.observer.counts_heard - cues_before;
+        self.observer.require(gained == wanted as f32 && cues == wanted, Promise::Instant, || {
+            format!("{wanted} counts showed as {gained}, with {cues} cues")
+        });
+    }
+
+    /// Returns whether the command was taken.
+    fn issue(&mut self, bot: usize, command: Command) -> bool {
+        let player = self.stage.player_mut(bot);
+        let issued = player.issue(command);
+        if let Ok(key) = issued {
+            player.registrar().on_confirm(key, move |log| log.push((key.current(), true)));
+            player.registrar().on_reject(key, move |log, _| log.push((key.current(), false)));
+            self.bots[bot].last_key = Some(key);
+        }
+        let events = self.take_events(bot);
+        self.observer.watch_events(bot, &events, &self.kit);
+        issued.is_ok()
+    }
+
+    /// Lets go of each button that is held.
+    pub(crate) fn let_go(&mut self, bot: usize) {
+        let me = self.stage.player(bot).me();
+        let held: Vec<_> =
+            me.into_iter().flat_map(ActorRef::activations).map(|activation| activation.ability()).collect();
+        for ability in held {
+            self.issue(bot, Command::cancel(ability));
+        }
+    }
+
+    fn limit_interest(&mut self, index: usize, rng: &mut Rng) {
+        let bot = &mut self.bots[index];
+        let (Some(server), Some(player)) = (self.stage.server_mut(), bot.player) else { return };
+        if server.stats(player).is_some() {
+            bot.interest = rng.chance(0.6).then(|| bot.targets.iter().copied().filter(|_| rng.chance(0.5)).collect());
+            server.set_interest(player, bot.interest.as_deref());
+            self.observer.note_blinkered(index);
+        }
+    }
+
+    /// Runs the server's own code against `bot`. Peers have none.
+    fn meddle(&mut self, bot: usize, action: Action) {
+        let Self { stage, kit, bots, extras, twist, observer, .. } = self;
+        let bot = &bots[bot];
+        let (Some(server), Some(fighter), Some(extras)) = (stage.server_mut(), bot.fighter, extras) else { return };
+        let edit = |cx: &mut Cx<Field>| {
+            match action {
+                Action::Stun => _ = cx.apply(kit.stun, fighter),
+                Action::Drain => _ = cx.add_base(fighter, kit.mana, -60.0),
+                Action::Wound(pick) => {
+                    _ = cx.set_base(bot.targets[pick as usize % bot.targets.len()], kit.health, 4000.0)
+                }
+                Action::GivePet => cx.set_controller(extras.pet, bot.player),
+                Action::FreePet => cx.set_owner(extras.pet, None),
+                Action::Hide(seed) => {
+                    let rng = &mut Rng::seeded(2 * u64::from(seed) + u64::from(twist.other_secrets));
+                    cx.set_base(fighter, kit.probes.luck, rng.range(0.0..0.9));
+                    cx.set_base(bot.targets[0], kit.probes.gold, rng.range(0.0..99.0));
+                    if rng.chance(0.5) {
+                        cx.add_tag(fighter, kit.probes.cursed);
+                    }
+                    if rng.chance(0.5) {
+                        cx.apply(kit.probes.curse, fighter);
+                    }
+                    *cx.body_of(extras.ghost).ok_or(Refusal::NoTarget)? = [rng.range(-3.0..3.0), 0.0, 0.0];
+                    if rng.chance(0.5) {
+                        cx.cue_on(extras.ghost, kit.probes.counted, ());
+                    }
+                }
+                _ => {}
+            }
+            Ok(())
+        };
+        server.edit(fighter, edit).expect("the cast is never despawned");
+        observer.pet_controller = server.actor(extras.pet).and_then(ActorRef::controller);
+    }
+}

@@ -1,0 +1,161 @@
+//! Checks the promises from events and public state alone. It shares no bookkeeping with the library.
+//!
+//! What must hold at once is checked as it happens. What must hold in the end is asked for with `outstanding`.
+
+mod player;
+mod server;
+
+use precast::prediction::KeyId;
+use precast::prelude::*;
+
+use self::player::PlayerRecord;
+use self::server::ServerRecord;
+use crate::script::{Mode, Setup};
+
+/// How long anything may take to be settled.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(15);
+/// The limits that the book states.
+pub(crate) const COMMANDS_ISSUED_PER_TICK: usize = 8;
+const COMMANDS_RUN_PER_TICK: u64 = 16;
+const HORIZON: Duration = Duration::from_millis(1500);
+
+/// The promises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "the book's architecture page states each")]
+pub enum Promise {
+    Instant,
+    OneVerdict,
+    Chains,
+    Callbacks,
+    NoTrace,
+    Convergence,
+    NoNeedlessCorrection,
+    Cues,
+    Authority,
+    Bounds,
+    Secrets,
+}
+
+/// A promise that was broken, and how.
+pub type Breach = (Promise, String);
+
+/// Counts over all the players of a match.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals {
+    /// Keys that were confirmed.
+    pub confirmed: u64,
+    /// Keys that were rejected.
+    pub rejected: u64,
+    /// Cues that were cancelled.
+    pub cancelled_cues: u64,
+    /// Updates in which a player's own actor was not as predicted.
+    pub corrections: u64,
+    /// Joins that timed out on a bad link, and were tried again.
+    pub failed_joins: u64,
+}
+
+impl std::ops::AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        self.confirmed += other.confirmed;
+        self.rejected += other.rejected;
+        self.cancelled_cues += other.cancelled_cues;
+        self.corrections += other.corrections;
+        self.failed_joins += other.failed_joins;
+    }
+}
+
+pub(crate) struct Observer {
+    pub(crate) breaches: Vec<Breach>,
+    pub(crate) totals: Totals,
+    /// How many cues of a count have played, anywhere.
+    pub(crate) counts_heard: u64,
+    pub(crate) pet_controller: Option<PlayerId>,
+    mode: Mode,
+    now: Duration,
+    last_review: Duration,
+    is_calm: bool,
+    /// Peers have been cut off or frozen, so their histories may have parted.
+    may_split: bool,
+    has_split: bool,
+    players: Vec<PlayerRecord>,
+    server: ServerRecord,
+}
+
+impl Observer {
+    pub(crate) fn new(setup: &Setup) -> Self {
+        let is_blinkered = setup.sight.is_some() && setup.mode != Mode::Mesh;
+        Self {
+            breaches: Vec::new(),
+            totals: Totals::default(),
+            counts_heard: 0,
+            pet_controller: None,
+            mode: setup.mode,
+            now: Duration::ZERO,
+            last_review: Duration::ZERO,
+            is_calm: false,
+            may_split: false,
+            has_split: false,
+            players: setup.bots.iter().map(|_| PlayerRecord { is_blinkered, ..PlayerRecord::default() }).collect(),
+            server: ServerRecord::default(),
+        }
+    }
+
+    pub(crate) fn require(&mut self, holds: bool, promise: Promise, how: impl FnOnce() -> String) {
+        if !holds {
+            self.breaches.push((promise, format!("at {:.3?}: {}", self.now, how())));
+        }
+    }
+
+    pub(crate) fn expect_no_corrections(&mut self) {
+        self.is_calm = true;
+        self.totals = Totals::default();
+    }
+
+    pub(crate) fn excuse_split(&mut self) {
+        self.may_split = true;
+    }
+
+    pub(crate) fn note_blinkered(&mut self, bot: usize) {
+        self.players[bot].is_blinkered = true;
+    }
+
+    /// Forgets a client that has been killed.
+    pub(crate) fn forget(&mut self, bot: usize) {
+        let is_blinkered = self.players[bot].is_blinkered;
+        self.players[bot] = PlayerRecord { troubled: self.now, is_blinkered, ..PlayerRecord::default() };
+    }
+
+    /// In a long match, judges what has had time to settle, and then forgets it.
+    pub(crate) fn pass_time(&mut self, now: Duration) {
+        self.now = now;
+        if now < self.last_review + PATIENCE {
+            return;
+        }
+        if let Some((promise, how)) = self.outstanding(self.last_review) {
+            self.require(false, promise, || how);
+        }
+        // Each side keeps more than is judged, since the other side's record of it may be older or newer.
+        let oldest = self.last_review.saturating_sub(PATIENCE);
+        self.server.forget_before(oldest);
+        for player in &mut self.players {
+            player.forget_before(oldest);
+        }
+        self.last_review = now;
+    }
+
+    /// The first thing from before `before` that is not settled as it should be.
+    pub(crate) fn outstanding(&self, before: Duration) -> Option<Breach> {
+        let span = self.last_review.saturating_sub(PATIENCE)..=before;
+        self.players.iter().enumerate().find_map(|(bot, player)| {
+            let (promise, how) = player.stuck_key(before).or_else(|| match self.mode {
+                Mode::Mesh if self.has_split => None,
+                Mode::Mesh => player.differs_from_peers(&self.players),
+                Mode::Dedicated | Mode::Listen => player.differs_from_server(&self.server, &span),
+            })?;
+            Some((promise, format!("bot {bot}: {how}")))
+        })
+    }
+}
+
+/// A key, and whether it was confirmed.
+type Ruling = (KeyId, bool);

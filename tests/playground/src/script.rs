@@ -1,0 +1,200 @@
+//! A match as plain data: its settings, and what happens when.
+
+use std::fmt;
+use std::time::Duration;
+
+use precast::Rng;
+use precast::testkit::Link;
+
+/// Who has the last word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// A server with no player of its own.
+    Dedicated,
+    /// The first bot hosts.
+    Listen,
+    /// No one.
+    Mesh,
+}
+
+/// One bot's machine and connection.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Rig {
+    pub(crate) link: Link,
+    pub(crate) frames_per_second: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Setup {
+    pub(crate) mode: Mode,
+    pub(crate) ticks_per_second: u32,
+    pub(crate) ticks_per_update: u16,
+    pub(crate) bytes_per_second: u32,
+    /// How far a fighter sees, if there is a limit.
+    pub(crate) sight: Option<f32>,
+    /// Each bot is alone with targets that stand still, so no prediction can be wrong.
+    pub(crate) is_calm: bool,
+    pub(crate) bots: Vec<Rig>,
+}
+
+/// Something that a bot does, or that is done to it. A `u32` seeds the details.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Walk(u32),
+    Press(u32),
+    Count(u32),
+    /// More presses on one frame than a tick takes.
+    Flood,
+    Gamble(u32),
+    Wish,
+    Cheat,
+    Bark,
+    Stun,
+    Drain,
+    Wound(u32),
+    /// The server changes what the bot may not see.
+    Hide(u32),
+    GivePet,
+    FreePet,
+    /// The server limits the bot to some of the actors, or lifts the limit.
+    Interest(u32),
+    Outage(Duration),
+    Hitch(Duration),
+    ServerHitch(Duration),
+    Reconnect,
+}
+
+fn span(rng: &mut Rng, longest_ms: u32) -> Duration {
+    Duration::from_millis((longest_ms / 10 + rng.below(longest_ms)).into())
+}
+
+impl Action {
+    /// How many things happen to each bot in a second.
+    pub(crate) const PER_SECOND: f32 = 22.0;
+
+    /// `trouble` is how many times likelier than in a long match it is that a link or a machine fails.
+    pub(crate) fn random(rng: &mut Rng, setup: &Setup, trouble: f32) -> Self {
+        let detail = rng.below(u32::MAX);
+        if !setup.is_calm && rng.chance(0.004 * trouble) {
+            return match rng.below(16) {
+                0..7 => Self::Outage(span(rng, 900)),
+                7 => Self::Outage(span(rng, 3000)),
+                8..12 => Self::Hitch(span(rng, 300)),
+                12 => Self::Hitch(span(rng, 2000)),
+                13 => Self::ServerHitch(span(rng, 400)),
+                _ => Self::Reconnect,
+            };
+        }
+        if !setup.is_calm && rng.chance(0.12) {
+            return match rng.below(20) {
+                0..4 => Self::Stun,
+                4..6 => Self::Drain,
+                6..8 => Self::Wound(detail),
+                8..10 => Self::Hide(detail),
+                10..12 => Self::Gamble(detail),
+                12 => Self::Wish,
+                13 => Self::Cheat,
+                14..16 => Self::Bark,
+                16 => Self::GivePet,
+                17 => Self::FreePet,
+                18 => Self::Interest(detail),
+                _ => Self::Flood,
+            };
+        }
+        match rng.below(7) {
+            0 => Self::Walk(detail),
+            1 | 2 => Self::Count(detail),
+            _ => Self::Press(detail),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Line {
+    /// From when all have joined.
+    pub(crate) at: Duration,
+    pub(crate) bot: usize,
+    pub(crate) action: Action,
+}
+
+/// A whole match. The same script always plays out the same way.
+#[derive(Clone, Debug)]
+pub struct Script {
+    pub(crate) seed: u64,
+    pub(crate) setup: Setup,
+    /// Whether it is played twice, to compare what clients are sent.
+    pub(crate) has_twin: bool,
+    /// In order of time.
+    pub(crate) lines: Vec<Line>,
+}
+
+fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
+    options[rng.below(options.len() as u32) as usize]
+}
+
+fn any_rig(rng: &mut Rng, setup: &Setup) -> Rig {
+    // A peer's intent must arrive within half a second.
+    let (worst_ping, worst_loss) = if setup.mode == Mode::Mesh { (300, 0.15) } else { (500, 0.3) };
+    let frames_per_second = pick(rng, &[20, 30, 60, 60, 75, 144]);
+    if setup.is_calm {
+        return Rig { link: Link::ping(rng.below(2 * worst_ping)), frames_per_second };
+    }
+    let link = Link::ping(rng.below(worst_ping))
+        .jitter(rng.below(50))
+        .loss(rng.range(0.0..worst_loss))
+        .bursts(rng.range(0.0..4.0))
+        .duplication(rng.range(0.0..0.2))
+        .reordering(rng.range(0.0..0.2));
+    Rig { link, frames_per_second }
+}
+
+impl Script {
+    /// The match that follows from `seed`: one to three seconds of play, and then as long as it takes to settle.
+    pub fn random(seed: u64) -> Self {
+        let rng = &mut Rng::seeded(seed);
+        let mode =
+            pick(rng, &[Mode::Dedicated, Mode::Dedicated, Mode::Dedicated, Mode::Listen, Mode::Listen, Mode::Mesh]);
+        let mut setup = Setup {
+            mode,
+            ticks_per_second: pick(rng, &[20, 30, 30, 60, 60, 128]),
+            ticks_per_update: pick(rng, &[1, 2, 3, 4]),
+            bytes_per_second: pick(rng, &[64_000, 64_000, 8000, 3000]),
+            sight: rng.chance(0.25).then(|| rng.range(2.0..6.0)),
+            is_calm: mode != Mode::Mesh && rng.chance(0.1),
+            bots: Vec::new(),
+        };
+        if setup.is_calm {
+            setup.sight = None;
+            setup.bytes_per_second = 64_000;
+        }
+        setup.bots = (0..pick(rng, &[2, 2, 3])).map(|_| any_rig(rng, &setup)).collect();
+
+        let seconds = rng.range(1.0..3.0);
+        let trouble = pick(rng, &[0.0, 4.0, 10.0]);
+        let count = (seconds * Action::PER_SECOND) as usize * setup.bots.len();
+        let mut lines: Vec<_> = (0..count)
+            .map(|_| Line {
+                at: Duration::from_millis(rng.below((seconds * 1000.0) as u32).into()),
+                bot: rng.below(setup.bots.len() as u32) as usize,
+                action: Action::random(rng, &setup, trouble),
+            })
+            .collect();
+        lines.sort_by_key(|line| line.at);
+        Self { seed, has_twin: mode != Mode::Mesh && !setup.is_calm && rng.chance(0.3), setup, lines }
+    }
+
+    /// Who has the last word in it.
+    pub fn mode(&self) -> Mode {
+        self.setup.mode
+    }
+}
+
+impl fmt::Display for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "seed {}: {:?}", self.seed, self.setup)?;
+        for Line { at, bot, action } in &self.lines {
+            writeln!(f, "{:>6} ms  bot {bot}  {action:?}", at.as_millis())?;
+        }
+        Ok(())
+    }
+}

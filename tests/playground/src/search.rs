@@ -1,0 +1,93 @@
+//! Playing a script, and shrinking one that breaks a promise.
+
+use std::time::Duration;
+
+use precast::testkit::Link;
+
+use crate::acts::Twist;
+use crate::observer::{Breach, Promise, Totals};
+use crate::play::Play;
+use crate::script::Script;
+
+/// How long after the last line twins are compared, so that its consequences have been sent.
+const AFTERMATH: Duration = Duration::from_millis(600);
+
+/// What came of a script.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The promises that were broken.
+    pub breaches: Vec<Breach>,
+    /// What happened.
+    pub totals: Totals,
+}
+
+impl Script {
+    fn perform(&self, twist: Twist) -> Play {
+        let mut play = Play::start(self.seed, self.setup.clone(), twist);
+        let start = play.stage.now;
+        for line in &self.lines {
+            play.run_until(start + line.at);
+            play.act(line.bot, line.action);
+        }
+        if self.has_twin {
+            play.run_until(play.stage.now + AFTERMATH);
+        }
+        play
+    }
+
+    /// Plays the match to its end.
+    pub fn play(&self) -> Outcome {
+        let mut play = self.perform(Twist::default());
+        let received = play.stage.received();
+        let differs = |twist| self.perform(twist).stage.received() != received;
+        // One twin tests two promises. A second is needed only to say which is broken.
+        if self.has_twin && differs(Twist { other_secrets: true, empty_gambles: true }) {
+            let (promise, how) = match differs(Twist { other_secrets: true, empty_gambles: false }) {
+                true => (Promise::Secrets, "other hidden values changed what a client was sent"),
+                false => (Promise::NoTrace, "a rejected gamble changed what a client was sent"),
+            };
+            play.observer.require(false, promise, || how.to_owned());
+        }
+        Outcome { breaches: play.finish().to_vec(), totals: play.totals() }
+    }
+
+    /// A script with fewer lines and plainer machines that still breaks `promise`.
+    pub fn shrink(mut self, promise: Promise) -> Self {
+        let breaks = |script: &Self| script.play().breaches.iter().any(|breach| breach.0 == promise);
+        self.drop_lines(&breaks);
+        for bot in 0..self.setup.bots.len() {
+            self.try_change(&breaks, |script| script.setup.bots[bot].link = Link::ping(100));
+            self.try_change(&breaks, |script| script.setup.bots[bot].frames_per_second = 60);
+        }
+        self.try_change(&breaks, |script| script.setup.sight = None);
+        self.try_change(&breaks, |script| script.setup.bytes_per_second = 64_000);
+        self.try_change(&breaks, |script| script.setup.ticks_per_update = 1);
+        self.drop_lines(&breaks);
+        self
+    }
+
+    /// Drops runs of lines, from half of them down to single ones.
+    fn drop_lines(&mut self, breaks: &impl Fn(&Self) -> bool) {
+        let mut run = self.lines.len();
+        while run > 1 {
+            run = run.div_ceil(2);
+            let mut start = 0;
+            while start < self.lines.len() {
+                let end = self.lines.len().min(start + run);
+                if !self.try_change(breaks, |script| drop(script.lines.drain(start..end))) {
+                    start = end;
+                }
+            }
+        }
+    }
+
+    fn try_change(&mut self, breaks: &impl Fn(&Self) -> bool, change: impl FnOnce(&mut Self)) -> bool {
+        let mut changed = self.clone();
+        change(&mut changed);
+        let still_breaks = breaks(&changed);
+        if still_breaks {
+            *self = changed;
+        }
+        still_breaks
+    }
+}

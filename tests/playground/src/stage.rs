@@ -1,0 +1,251 @@
+//! The machines of a match and the network between them. Each runs its frames at its own rate.
+
+use std::cell::RefCell;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use precast::peer::PeerConfig;
+use precast::prelude::*;
+use precast::testkit::{Link, Socket, Switchboard};
+use precast::transport::{Channel, ConnectionId, NetEvent, Transport};
+use precast::{ListenServer, Mesh, Participant, Seat};
+
+use crate::field::{CallbackLog, Field, Stick};
+use crate::script::{Mode, Setup};
+
+/// One end of the network.
+#[derive(Clone)]
+pub(crate) struct Plug(Rc<RefCell<Switchboard>>, Socket);
+
+impl Transport for Plug {
+    fn poll(&mut self) -> Option<NetEvent> {
+        self.0.borrow_mut().transport(self.1).poll()
+    }
+
+    fn send(&mut self, to: ConnectionId, channel: Channel, bytes: &[u8]) {
+        self.0.borrow_mut().transport(self.1).send(to, channel, bytes);
+    }
+
+    fn close(&mut self, connection: ConnectionId) {
+        self.0.borrow_mut().transport(self.1).close(connection);
+    }
+}
+
+enum Authority {
+    Dedicated(Box<Server<Field>>),
+    Listen(Box<ListenServer<Field, Plug>>),
+    Peers,
+}
+
+enum Program {
+    Client(Box<Client<Field>>),
+    Host,
+    Peer(Box<Mesh<Field>>),
+}
+
+/// When a machine runs.
+struct Pace {
+    next_frame: Duration,
+    frame: Duration,
+}
+
+pub(crate) struct Machine {
+    program: Program,
+    plug: Plug,
+    link: Link,
+    pace: Pace,
+    seat: Option<Seat>,
+    pub(crate) stick: Stick,
+    pub(crate) callbacks: CallbackLog,
+}
+
+/// Whose frame has just run. A host's is the server's too.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn {
+    pub(crate) ran_server: bool,
+    pub(crate) bot: Option<usize>,
+}
+
+pub(crate) struct Stage {
+    network: Rc<RefCell<Switchboard>>,
+    authority: Authority,
+    server_plug: Plug,
+    server_pace: Pace,
+    client_rules: Rules<Field>,
+    pub(crate) machines: Vec<Machine>,
+    pub(crate) now: Duration,
+    /// A hash of all that clients have been sent since they joined, with when it came.
+    received: DefaultHasher,
+}
+
+impl Stage {
+    /// Clients run `client_rules`, which differ from `rules` only in code.
+    pub(crate) fn new(seed: u64, setup: &Setup, rules: &Rules<Field>, client_rules: Rules<Field>) -> Self {
+        let network = Rc::new(RefCell::new(Switchboard::new(seed)));
+        let plug = || Plug(Rc::clone(&network), network.borrow_mut().socket());
+        let server_plug = plug();
+        let config = ServerConfig::default()
+            .seed(seed)
+            .ticks_per_update(setup.ticks_per_update)
+            .bytes_per_second(setup.bytes_per_second);
+        let authority = match setup.mode {
+            Mode::Dedicated => Authority::Dedicated(Box::new(Server::new(rules.clone(), config))),
+            Mode::Listen => Authority::Listen(Box::new(ListenServer::new(rules.clone(), config, server_plug.clone()))),
+            Mode::Mesh => Authority::Peers,
+        };
+
+        let mut machines: Vec<Machine> = Vec::new();
+        for (index, rig) in setup.bots.iter().enumerate() {
+            let plug = plug();
+            let program = match setup.mode {
+                Mode::Listen if index == 0 => Program::Host,
+                Mode::Dedicated | Mode::Listen => {
+                    network.borrow_mut().connect(plug.1, server_plug.1, rig.link.clone());
+                    Program::Client(Box::new(Client::new(client_rules.clone(), ClientConfig::default())))
+                }
+                Mode::Mesh => {
+                    for other in &machines {
+                        network.borrow_mut().connect(plug.1, other.plug.1, rig.link.clone());
+                    }
+                    let start = if index == 0 { Mesh::found } else { Mesh::join };
+                    Program::Peer(Box::new(start(
+                        rules.clone(),
+                        PlayerId::new(index as u64 + 1),
+                        PeerConfig::default().seed(seed),
+                    )))
+                }
+            };
+            let pace = Pace { next_frame: Duration::ZERO, frame: TickRate::hz(rig.frames_per_second).duration(1) };
+            machines.push(Machine {
+                program,
+                plug,
+                link: rig.link.clone(),
+                pace,
+                seat: None,
+                stick: Stick::default(),
+                callbacks: Vec::new(),
+            });
+        }
+        Self {
+            server_pace: Pace { next_frame: Duration::ZERO, frame: rules.rate().duration(1) },
+            network,
+            authority,
+            server_plug,
+            client_rules,
+            machines,
+            now: Duration::ZERO,
+            received: DefaultHasher::new(),
+        }
+    }
+
+    /// Runs the next frame of whichever machine is due first, unless that is after `until`.
+    pub(crate) fn run_next(&mut self, until: Duration) -> Option<Turn> {
+        let (bot, machine) = self.machines.iter_mut().enumerate().min_by_key(|(_, machine)| machine.pace.next_frame)?;
+        let is_servers =
+            matches!(self.authority, Authority::Dedicated(_)) && self.server_pace.next_frame <= machine.pace.next_frame;
+        let pace = if is_servers { &mut self.server_pace } else { &mut machine.pace };
+        self.now = self.now.max(pace.next_frame.min(until));
+        if pace.next_frame > until {
+            return None;
+        }
+        pace.next_frame += pace.frame;
+        self.network.borrow_mut().advance(self.now);
+
+        let player: &mut dyn Participant<Field> = match (&mut self.authority, &mut machine.program) {
+            (Authority::Dedicated(server), _) if is_servers => {
+                server.receive(&mut self.server_plug);
+                server.update(self.now);
+                server.send(&mut self.server_plug);
+                return Some(Turn { ran_server: true, bot: None });
+            }
+            (Authority::Listen(host), Program::Host) => {
+                host.update(self.now, machine.stick, &mut machine.callbacks);
+                return Some(Turn { ran_server: true, bot: Some(bot) });
+            }
+            (_, Program::Client(client)) => &mut **client,
+            (_, Program::Peer(peer)) => &mut **peer,
+            (_, Program::Host) => unreachable!("only a listen server has a host"),
+        };
+        // A welcome holds the seat's secret, which is random.
+        let is_welcomed = player.player().is_some();
+        while let Some(event) = machine.plug.poll() {
+            if let (NetEvent::Received(_, _, bytes), true) = (&event, is_welcomed) {
+                (self.now, bytes).hash(&mut self.received);
+            }
+            player.handle(event);
+        }
+        player.update(self.now, machine.stick, &mut machine.callbacks);
+        player.send(&mut machine.plug);
+        Some(Turn { ran_server: false, bot: Some(bot) })
+    }
+
+    pub(crate) fn received(&self) -> u64 {
+        self.received.finish()
+    }
+
+    pub(crate) fn server_mut(&mut self) -> Option<&mut Server<Field>> {
+        match &mut self.authority {
+            Authority::Dedicated(server) => Some(server),
+            Authority::Listen(host) => Some(host.server_mut()),
+            Authority::Peers => None,
+        }
+    }
+
+    pub(crate) fn client(&self, bot: usize) -> Option<&Client<Field>> {
+        match (&self.machines[bot].program, &self.authority) {
+            (Program::Client(client), _) => Some(client),
+            (Program::Host, Authority::Listen(host)) => Some(host.client()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn player(&self, bot: usize) -> &dyn Participant<Field> {
+        match &self.machines[bot].program {
+            Program::Peer(peer) => &**peer,
+            _ => self.client(bot).expect("one that is no peer is a client"),
+        }
+    }
+
+    pub(crate) fn player_mut(&mut self, bot: usize) -> &mut dyn Participant<Field> {
+        match (&mut self.machines[bot].program, &mut self.authority) {
+            (Program::Client(client), _) => &mut **client,
+            (Program::Peer(peer), _) => &mut **peer,
+            (Program::Host, Authority::Listen(host)) => host.client_mut(),
+            (Program::Host, _) => unreachable!("only a listen server has a host"),
+        }
+    }
+
+    pub(crate) fn freeze(&mut self, bot: usize, length: Duration) {
+        let pace = &mut self.machines[bot].pace;
+        pace.next_frame = pace.next_frame.max(self.now + length);
+    }
+
+    pub(crate) fn freeze_server(&mut self, length: Duration) {
+        self.server_pace.next_frame = self.server_pace.next_frame.max(self.now + length);
+    }
+
+    /// Loses all that `bot` sends and is sent for `length`.
+    pub(crate) fn cut(&mut self, bot: usize, length: Duration) {
+        let Machine { plug, link, .. } = &self.machines[bot];
+        let link = link.clone().outage(self.now..self.now + length);
+        let mut network = self.network.borrow_mut();
+        for other in self.machines.iter().map(|machine| machine.plug.1).chain([self.server_plug.1]) {
+            network.set_link(plug.1, other, link.clone());
+            network.set_link(other, plug.1, link.clone());
+        }
+    }
+
+    /// Kills a remote client and starts another, in its seat if it had one. Returns whether `bot` is one.
+    pub(crate) fn restart(&mut self, bot: usize) -> bool {
+        let machine = &mut self.machines[bot];
+        let Program::Client(client) = &mut machine.program else { return false };
+        machine.seat = client.seat().or(machine.seat);
+        let config = machine.seat.into_iter().fold(ClientConfig::default(), ClientConfig::resume);
+        **client = Client::new(self.client_rules.clone(), config);
+        let mut network = self.network.borrow_mut();
+        machine.plug.1 = network.socket();
+        network.connect(machine.plug.1, self.server_plug.1, machine.link.clone());
+        machine.callbacks.clear();
+        true
+    }
+}
