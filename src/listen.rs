@@ -93,11 +93,15 @@ impl<G: Game, T: Transport> ListenServer<G, T> {
         let Self { server, client, link, .. } = self;
         client.update(now, input.clone(), view);
         client.send(link);
-        link.to_host.drain(..).for_each(|event| server.handle(event));
+        for event in link.to_host.drain(..) {
+            server.handle(event);
+        }
         server.receive(link);
         server.update(now);
         server.send(link);
-        link.to_host.drain(..).for_each(|event| client.handle(event));
+        for event in link.to_host.drain(..) {
+            client.handle(event);
+        }
         client.update(now, input, view);
     }
 

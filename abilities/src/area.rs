@@ -26,7 +26,8 @@ impl Sweep {
     pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
         rules.add_to_fingerprint(&self);
         AbilityDef::instant(move |cx, aim| {
-            let (from, mut struck) = (here(cx), Vec::new());
+            let from = here(cx);
+            let mut struck = Vec::new();
             for hit in cx.trace(Trace::sweep(from, along(from, heading(aim)?, self.reach), self.radius))? {
                 if let Some(target) = hit.body.filter(|target| !struck.contains(target))
                     && is_in_the_open(cx, from, hit.entry.point)?
@@ -77,13 +78,16 @@ impl Blast {
     /// The ability. Its argument is the centre.
     pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
         rules.add_to_fingerprint(&self);
-        let (reach, blocked) = (Reach::new(rules, self.range), rules.reason("no line of sight"));
+        let reach = Reach::new(rules, self.range);
+        let blocked = rules.reason("no line of sight");
         AbilityDef::instant(move |cx, centre| {
             reach.check_point(cx, centre)?;
             // It stops a little short, so that a point on the floor or on a wall can be chosen.
             let from = here(cx);
             is_in_the_open(cx, from, along(from, along(centre, from, -1.0), 0.99))?.then_some(()).ok_or(blocked)?;
-            self.cue.into_iter().for_each(|cue| cx.cue_on(cx.id(), cue, centre));
+            if let Some(cue) = self.cue {
+                cx.cue_on(cx.id(), cue, centre);
+            }
             let inner = if self.falloff.is_some() { cx.overlap(centre, self.radius / 2.0)? } else { Vec::new() };
             for target in cx.overlap(centre, self.radius)? {
                 let share = if inner.binary_search(&target).is_ok() { 1.0 } else { 0.5 };

@@ -30,7 +30,8 @@ impl Combo {
     /// The ability, and the event `name`.Next that follows up. Both carry the target.
     pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>, name: &str) -> (AbilityDef<G, ActorId>, EventId<ActorId>) {
         rules.add_to_fingerprint(&self);
-        let (next, reach) = (rules.player_event(&format!("{name}.Next")), Reach::new(rules, self.range));
+        let next = rules.player_event(&format!("{name}.Next"));
+        let reach = Reach::new(rules, self.range);
         // Cancelling would skip the recovery.
         (AbilityDef::new(Striking { combo: self, next, reach }).uncancellable(), next)
     }

@@ -74,7 +74,8 @@ impl Damage {
     }
 
     fn deal<G: Game>(self, cx: &mut Cx<G>, run: &Execution, mut amount: f32) {
-        let (target, attacker) = (cx.id(), run.spec().instigator());
+        let target = cx.id();
+        let attacker = run.spec().instigator();
         let attackers = |cx: &Cx<G>, attribute| cx.actor(attacker).map_or(0.0, |attacker| attacker.get(attribute));
         // It is not a number on a client that is not told what the amount is made from.
         if amount.is_nan() || amount <= 0.0 || cx.me().base(self.health) <= 0.0 {

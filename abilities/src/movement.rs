@@ -43,7 +43,8 @@ impl<G: Space> Ability<G> for Dashing {
     }
 
     fn tick(&self, cx: &mut Cx<G>, (stride, left): &mut Self::State) -> Flow {
-        let (game, from) = (cx.game(), here(cx));
+        let game = cx.game();
+        let from = here(cx);
         game.place(cx.body_mut(), game.clip(from, along(from, *stride, 1.0)));
         *left = left.saturating_sub(1);
         if *left == 0 { Flow::Wake } else { Flow::Continue }

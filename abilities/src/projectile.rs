@@ -53,7 +53,8 @@ impl Projectile {
 
     fn register<G: Space>(self, rules: &mut RulesBuilder<G>, name: &str) -> Launcher {
         rules.add_to_fingerprint(&self);
-        let (effect, tag) = (self.effect, self.tag);
+        let effect = self.effect;
+        let tag = self.tag;
         Launcher {
             flight: rules.ability(&format!("{name}.Flight"), AbilityDef::new(Flying(self)).pressable(false)),
             effect,
@@ -71,7 +72,8 @@ struct Launcher {
 
 impl Launcher {
     fn launch<G: Space>(self, cx: &mut Cx<G>, aim: Vector, spec: EffectSpec) -> Result<(), Refusal> {
-        let (cargo, mut body) = (Cargo { heading: heading(aim)?, spec, struck: None }, G::Body::default());
+        let cargo = Cargo { heading: heading(aim)?, spec, struck: None };
+        let mut body = G::Body::default();
         cx.game().place(&mut body, here(cx));
         let id = cx.spawn(self.tag.into_iter().fold(Spawn::new(body).grant(self.flight), Spawn::tag));
         cx.as_actor(id, |cx| cx.activate(self.flight, cargo)).unwrap_or(Ok(()))
@@ -106,12 +108,15 @@ impl<G: Space> Ability<G> for Flying {
     type State = Cargo;
 
     fn activate(&self, cx: &mut Cx<G>, cargo: Cargo) -> Result<Step<Cargo>, Refusal> {
-        self.0.cues.into_iter().for_each(|(launch, _)| cx.cue(launch));
+        if let Some((launch, _)) = self.0.cues {
+            cx.cue(launch);
+        }
         Ok(Step::wait(cargo).after(self.0.lifetime).ticking())
     }
 
     fn tick(&self, cx: &mut Cx<G>, cargo: &mut Cargo) -> Flow {
-        let (game, from) = (cx.game(), here(cx));
+        let game = cx.game();
+        let from = here(cx);
         let wanted = along(from, cargo.heading, self.0.speed * cx.dt());
         let reached = game.clip(from, wanted);
         let hit = self.first_target(cx, from, cargo.heading, distance(from, reached));
@@ -121,11 +126,14 @@ impl<G: Space> Ability<G> for Flying {
     }
 
     fn resume(&self, cx: &mut Cx<G>, cargo: Cargo, _: Wake) -> Result<Step<Cargo>, Refusal> {
-        let (id, impact) = (cx.id(), Impact::new(here(cx), cargo.heading.map(|part| -part), 0));
+        let id = cx.id();
+        let impact = Impact::new(here(cx), cargo.heading.map(|part| -part), 0);
         if let Some(target) = cargo.struck {
             cx.apply_spec(cargo.spec.with_causer(id).with_impact(impact), target);
         }
-        self.0.cues.into_iter().for_each(|(_, cue)| cx.cue_on(id, cue, impact));
+        if let Some((_, cue)) = self.0.cues {
+            cx.cue_on(id, cue, impact);
+        }
         Ok(Step::end())
     }
 
@@ -156,7 +164,8 @@ impl ChargedShot {
     pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>, name: &str) -> (AbilityDef<G>, EventId<[f32; 3]>) {
         let Self { projectile, amount, strength, full_after } = self;
         rules.add_to_fingerprint(&(amount, &strength, full_after));
-        let (loose, launcher) = (rules.player_event(&format!("{name}.Loose")), projectile.register(rules, name));
+        let loose = rules.player_event(&format!("{name}.Loose"));
+        let launcher = projectile.register(rules, name);
         (AbilityDef::new(Charging { launcher, loose, amount, strength, full_after }), loose)
     }
 }

@@ -66,7 +66,8 @@ impl Rifle {
     /// Each hit applies `effect` with `amount` set to `damage`. It fires 600 rounds a minute from a magazine
     /// of 30 that takes 2 s to reload, reaches 200, and has no spread or penetration.
     pub fn new(effect: EffectId, amount: AmountId, damage: f32) -> Self {
-        let (interval, reload) = (Duration::from_millis(100), Duration::from_secs(2));
+        let interval = Duration::from_millis(100);
+        let reload = Duration::from_secs(2);
         Self {
             effect,
             amount,
@@ -130,10 +131,8 @@ impl Rifle {
         if self.spread <= 0.0 {
             return Ok(forward);
         }
-        let (mut rng, right) = (
-            cx.rng(),
-            heading(cross(forward, if forward[1].abs() < 0.9 { [0.0, 1.0, 0.0] } else { [1.0, 0.0, 0.0] }))?,
-        );
+        let mut rng = cx.rng();
+        let right = heading(cross(forward, if forward[1].abs() < 0.9 { [0.0, 1.0, 0.0] } else { [1.0, 0.0, 0.0] }))?;
         let mut points = std::iter::repeat_with(|| (rng.range(-1.0..1.0), rng.range(-1.0..1.0)));
         let (x, y) = points.find(|(x, y)| x * x + y * y <= 1.0).unwrap_or_default();
         heading(along(along(forward, right, x * self.spread), cross(right, forward), y * self.spread))
@@ -142,7 +141,9 @@ impl Rifle {
     fn shoot<G: Aim>(&self, cx: &mut Cx<G>, aim: Vector) -> Result<(), Refusal> {
         let from = cx.game().muzzle(cx.body());
         let mut end = along(from, self.scatter(cx, heading(aim)?)?, self.range);
-        let (mut damage, mut thickness, mut struck) = (self.damage, self.thickness, Vec::new());
+        let mut damage = self.damage;
+        let mut thickness = self.thickness;
+        let mut struck = Vec::new();
         for hit in cx.trace(Trace::ray(from, end))? {
             if let Some(target) = hit.body {
                 if struck.contains(&target) {
@@ -157,13 +158,16 @@ impl Rifle {
                     target,
                 );
             }
-            (damage, thickness) = (damage * self.keeps, thickness - (hit.exit.distance - hit.entry.distance));
+            damage *= self.keeps;
+            thickness -= hit.exit.distance - hit.entry.distance;
             if thickness <= 0.0 {
                 end = hit.entry.point;
                 break;
             }
         }
-        self.cue.into_iter().for_each(|cue| cx.cue_on(cx.id(), cue, end));
+        if let Some(cue) = self.cue {
+            cx.cue_on(cx.id(), cue, end);
+        }
         Ok(())
     }
 }

@@ -60,7 +60,9 @@ impl<G: Space> Ability<G> for Channelling {
     fn activate(&self, cx: &mut Cx<G>, target: ActorId) -> Result<Step<Self::State>, Refusal> {
         self.reach.check(cx, target)?;
         cx.commit()?;
-        self.heal.cue.into_iter().for_each(|cue| cx.hold_cue(cue));
+        if let Some(cue) = self.heal.cue {
+            cx.hold_cue(cue);
+        }
         Ok(self.next(target, self.heal.pulses))
     }
 
@@ -121,7 +123,9 @@ impl<G: Game> Ability<G> for Shielding {
         cx.commit()?;
         let before = cx.me().base(shield);
         cx.add_base(cx.id(), shield, points);
-        cue.into_iter().for_each(|cue| cx.hold_cue(cue));
+        if let Some(cue) = cue {
+            cx.hold_cue(cue);
+        }
         Ok(Step::wait(before).after(duration).until_at_most(shield, before))
     }
 
@@ -131,6 +135,8 @@ impl<G: Game> Ability<G> for Shielding {
     }
 
     fn end(&self, cx: &mut Cx<G>, cut_short: Option<f32>, _: Ending) {
-        cut_short.into_iter().for_each(|before| self.drop_to(cx, before));
+        if let Some(before) = cut_short {
+            self.drop_to(cx, before);
+        }
     }
 }

@@ -1,4 +1,6 @@
 //! Abilities as data: their terms, their state on an actor, and the commands that start them.
+//!
+//! Nothing here runs an ability. All of it is sent and rolled back, so none of it may hold code or a pointer.
 
 mod command;
 mod refusal;

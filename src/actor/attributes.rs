@@ -59,7 +59,8 @@ impl<B> Actor<B> {
         let own = |magnitude: &Option<Magnitude>| {
             magnitude.as_ref().map(|magnitude| self.evaluate_own(magnitude, 1)).filter(|value| value.is_finite())
         };
-        let (min, max) = (own(&def.min).unwrap_or(f32::MIN), own(&def.max).unwrap_or(f32::MAX));
+        let min = own(&def.min).unwrap_or(f32::MIN);
+        let max = own(&def.max).unwrap_or(f32::MAX);
         // Not `f32::clamp`, which panics when the limits cross, nor `min`, which may pick either zero.
         let limit = |value: f32| match value {
             _ if value < min || max < min => min,
@@ -86,7 +87,8 @@ impl<B> Actor<B> {
         for effect in self.effects.iter().filter(|effect| !effect.inhibited && counts(effect)) {
             let Some(def) = defs.effect(effect.spec.effect).filter(|def| def.is_held()) else { continue };
             for modifier in def.modifiers.iter().filter(|modifier| modifier.attribute == attribute) {
-                let (op, value) = (modifier.op, self.evaluate(&modifier.magnitude, &effect.spec));
+                let op = modifier.op;
+                let value = self.evaluate(&modifier.magnitude, &effect.spec);
                 let Some(group) = modifier.group.filter(|_| value.is_finite()) else {
                     total.include(op, value, effect.stacks);
                     continue;
@@ -94,7 +96,8 @@ impl<B> Actor<B> {
                 let strength = |value, stacks| op.strength(value) * f32::from(stacks);
                 match strongest.iter_mut().find(|rival| (rival.0, rival.1) == (group, op)) {
                     Some(rival) if strength(value, effect.stacks) > strength(rival.2, rival.3) => {
-                        (rival.2, rival.3) = (value, effect.stacks);
+                        rival.2 = value;
+                        rival.3 = effect.stacks;
                     }
                     Some(_) => {}
                     None => strongest.push((group, op, value, effect.stacks)),

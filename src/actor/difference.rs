@@ -59,7 +59,8 @@ impl Found {
 /// Each way in which two states of an actor differ, causes before their results: an effect before the
 /// attribute that it changes, and that before the body.
 pub(crate) fn differences<B: Serialize>(defs: &Definitions, sides: [Option<&Actor<B>>; 2]) -> Vec<Difference> {
-    let (sides, mut found) = (sides.map(|side| side.filter(|actor| !actor.notes.gone)), Found(Vec::new()));
+    let sides = sides.map(|side| side.filter(|actor| !actor.notes.gone));
+    let mut found = Found(Vec::new());
     let [Some(a), Some(b)] = sides else {
         if sides.iter().any(Option::is_some) {
             found.values("the actor", sides.map(|side| if side.is_some() { "there" } else { "not there" }));

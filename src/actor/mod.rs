@@ -197,7 +197,11 @@ impl<B> Actor<B> {
             allowance,
             notes,
         } = source;
-        (self.id, self.roles, self.dice, self.allowance, self.notes) = (*id, *roles, *dice, *allowance, *notes);
+        self.id = *id;
+        self.roles = *roles;
+        self.dice = *dice;
+        self.allowance = *allowance;
+        self.notes = *notes;
         self.attributes.clone_from(attributes);
         self.veiled.clone_from(veiled);
         self.tags.clone_from(tags);

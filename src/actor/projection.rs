@@ -38,7 +38,9 @@ impl<B> Actor<B> {
             self.grants.clear();
             self.activations.clear();
             self.cooldowns.clear();
-            (self.buffered, self.dice, self.allowance) = (None, Dice::default(), Allowance::default());
+            self.buffered = None;
+            self.dice = Dice::default();
+            self.allowance = Allowance::default();
         }
         for grant in &mut self.grants {
             grant.fired &= defs.terms(grant.ability).is_some_and(|terms| !terms.fires_on_hidden_tag);

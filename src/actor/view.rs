@@ -81,7 +81,9 @@ impl<'a, B> ActorRef<'a, B> {
 
     /// The effects on it, oldest first.
     pub fn effects(self) -> impl Iterator<Item = EffectRef<'a>> + 'a {
-        let (target, rate, now) = (self.state.id, self.defs.rate, self.now);
+        let target = self.state.id;
+        let rate = self.defs.rate;
+        let now = self.now;
         self.state.effects.iter().map(move |applied| EffectRef { applied, target, rate, now })
     }
 
@@ -102,7 +104,8 @@ impl<'a, B> ActorRef<'a, B> {
 
     /// The abilities that it is running, oldest first.
     pub fn activations(self) -> impl Iterator<Item = ActivationRef<'a>> + 'a {
-        let (rate, now) = (self.defs.rate, self.now);
+        let rate = self.defs.rate;
+        let now = self.now;
         self.state.activations.iter().map(move |activation| ActivationRef { activation, rate, now })
     }
 

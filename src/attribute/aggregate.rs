@@ -59,7 +59,11 @@ impl Aggregate {
             Op::Multiply => self.multiply += (value - 1.0) * times,
             Op::Divide => self.divide += (value - 1.0) * times,
             // `powi` may round differently from one platform to the next.
-            Op::Compound => (0..stacks).for_each(|_| self.compound *= value),
+            Op::Compound => {
+                for _ in 0..stacks {
+                    self.compound *= value;
+                }
+            }
             Op::FinalAdd => self.final_add += value * times,
             Op::Override => self.replace = Some(value),
         }

@@ -69,26 +69,26 @@ impl Magnitude {
 
     /// The instigator's attribute, followed as it changes. If the instigator is gone, its last value.
     pub fn source(attribute: AttributeId) -> Self {
-        Self::reading(attribute, Side::Source, true)
+        Self::reading(Capture { attribute, side: Side::Source, live: true })
     }
 
     /// The instigator's attribute as it was when the spec was made.
     pub fn source_snapshot(attribute: AttributeId) -> Self {
-        Self::reading(attribute, Side::Source, false)
+        Self::reading(Capture { attribute, side: Side::Source, live: false })
     }
 
     /// The target's attribute, followed as it changes.
     pub fn target(attribute: AttributeId) -> Self {
-        Self::reading(attribute, Side::Target, true)
+        Self::reading(Capture { attribute, side: Side::Target, live: true })
     }
 
     /// The target's attribute as it was when the effect was applied.
     pub fn target_snapshot(attribute: AttributeId) -> Self {
-        Self::reading(attribute, Side::Target, false)
+        Self::reading(Capture { attribute, side: Side::Target, live: false })
     }
 
-    fn reading(attribute: AttributeId, side: Side, live: bool) -> Self {
-        Self(Node::Input(Input::Attribute(Capture { attribute, side, live })))
+    fn reading(capture: Capture) -> Self {
+        Self(Node::Input(Input::Attribute(capture)))
     }
 
     /// Your own formula of other magnitudes. It must depend on nothing but `inputs`.

@@ -1,4 +1,7 @@
 //! Attributes, and the arithmetic that modifies them.
+//!
+//! A current value is always worked out from the base and the modifiers held, never adjusted in place, so taking a
+//! modifier off leaves no rounding behind.
 
 mod aggregate;
 mod magnitude;

@@ -21,7 +21,8 @@ impl Estimate {
 
     fn add(&mut self, sample: f64) {
         self.samples = (self.samples + 1).min(Self::WINDOW);
-        let (error, gain) = (sample - self.mean, 1.0 / f64::from(self.samples));
+        let error = sample - self.mean;
+        let gain = 1.0 / f64::from(self.samples);
         self.mean += error * gain;
         if self.samples > 1 {
             self.deviation += (error.abs() - self.deviation) * gain;
@@ -87,7 +88,8 @@ impl Clock {
                 self.uplink.samples *= u32::from(!self.local_server);
                 self.uplink.add(echo.arrival(tick).ticks() - sent);
                 // A packet that was only overtaken counts as lost and is then taken off again.
-                let (count, lost) = ((packet - self.echoed.packet) as f64, echo.lost as f64 - self.echoed.lost as f64);
+                let count = (packet - self.echoed.packet) as f64;
+                let lost = echo.lost as f64 - self.echoed.lost as f64;
                 self.loss += (lost / count - self.loss) * (count / 128.0).min(1.0);
                 self.echoed = echo;
             }
@@ -117,7 +119,8 @@ impl Clock {
             true => (ahead.max(self.ahead), behind.max(self.behind)),
             false => (steer(self.ahead, elapsed, ahead), steer(self.behind, elapsed, behind)),
         };
-        (self.ahead, self.behind) = (self.ahead.max(newest), self.behind.min(newest));
+        self.ahead = self.ahead.max(newest);
+        self.behind = self.behind.min(newest);
     }
 
     /// How early inputs aim to arrive.
@@ -172,7 +175,8 @@ mod tests {
     fn a_clock_put_five_ticks_behind_settles_within_one_and_stays_for_a_minute() {
         let mut time = 95.0;
         for frame in 1..=3700 {
-            let (before, target) = (time, 100.0 + f64::from(frame));
+            let before = time;
+            let target = 100.0 + f64::from(frame);
             time = steer(time, 1.0, target);
             assert!(time >= before && time <= target);
             assert!(frame < 60 || target - time < 1.0, "{} behind at frame {frame}", target - time);

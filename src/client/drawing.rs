@@ -24,7 +24,9 @@ struct Sample<B> {
 
 impl<B: Clone> Sample<B> {
     fn set(&mut self, tick: Tick, body: &B, teleports: u32, cues: &Counts<LastingCueId>, rig: Option<&Rig>) {
-        (self.tick, self.teleports, self.rig) = (tick, teleports, rig.cloned());
+        self.tick = tick;
+        self.teleports = teleports;
+        self.rig = rig.cloned();
         self.body.clone_from(body);
         self.cues.clone_from(cues);
     }

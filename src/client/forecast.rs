@@ -62,11 +62,13 @@ impl<G: Game> Forecast<G> {
 
     /// Starts again from the server's state. Returns the number of ticks replayed.
     pub(super) fn replay(&mut self, setting: &Setting<'_, G>, presenter: &mut Presenter<G>, handled: u64) -> usize {
-        let (truth, present) = (setting.confirmed, self.tick());
+        let truth = setting.confirmed;
+        let present = self.tick();
         let _span = tracing::debug_span!("replay", from = %truth.tick, to = %present).entered();
         let Self { buffer, open, commands, reads, last_input, start, work, .. } = self;
         start.world.clear();
-        (start.world.tick, start.handled) = (truth.tick, handled);
+        start.world.tick = truth.tick;
+        start.handled = handled;
         for actor in truth.iter().filter(|actor| is_predicted(actor, truth, setting.player())) {
             start.world.adopt(setting.rules.defs(), actor);
         }
@@ -112,8 +114,8 @@ impl<G: Game> Forecast<G> {
         let tick = self.tick() + 1;
         let _span = tracing::trace_span!("tick", %tick).entered();
         let Self { buffer, open, commands, reads, last_input, work, .. } = self;
-        let (mut stepper, lag) =
-            (Stepper { setting, presenter, work, reads, present: tick - 1 }, Lag::between(claim, tick));
+        let mut stepper = Stepper { setting, presenter, work, reads, present: tick - 1 };
+        let lag = Lag::between(claim, tick);
         stepper.finish_tick(open, &input.value, lag);
         let earlier_input = std::mem::replace(last_input, input.clone()).value;
         let pushed = buffer.push(tick, GivenInput { input, earlier_input, lag }, open);
@@ -148,7 +150,8 @@ impl<G: Game> Forecast<G> {
         command: Command,
         claim: Moment,
     ) -> Result<PredictionKey, Refusal> {
-        let (issued, present) = (self.prepare(setting, presenter, command, claim)?, self.tick());
+        let issued = self.prepare(setting, presenter, command, claim)?;
+        let present = self.tick();
         let mut stepper = Stepper { setting, presenter, work: &mut self.work, reads: &mut self.reads, present };
         let handled = stepper.command(&mut self.open, &issued, &self.last_input.value);
         presenter.report_faults(self.work.output.faults.drain(..));
@@ -169,8 +172,11 @@ impl<G: Game> Forecast<G> {
         claim: Moment,
     ) -> Result<(), Refusal> {
         let issued = self.prepare(setting, presenter, command, claim)?;
-        let (mut world, mut work, mut reads) = (self.open.world.clone(), self.work.fork(), Reads::default());
-        let (input, tick) = (&self.last_input.value, issued.stamp);
+        let mut world = self.open.world.clone();
+        let mut work = self.work.fork();
+        let mut reads = Reads::default();
+        let input = &self.last_input.value;
+        let tick = issued.stamp;
         let host = ClientHost { setting, presenter, reads: RefCell::new(&mut reads), input, tick, claim };
         Handled::result(
             Cx::new(setting.rules, &mut world, &mut work, &host)
@@ -183,7 +189,8 @@ impl<G: Game> Forecast<G> {
     pub(super) fn restamp(&mut self, sent: u64, stamp: Tick) -> bool {
         let unsent = self.commands.iter_mut().filter(|command| command.number > sent && command.stamp < stamp);
         let moved = unsent.map(|command| {
-            (command.lag, command.stamp) = (Lag::between(command.lag.before(command.stamp), stamp), stamp)
+            command.lag = Lag::between(command.lag.before(command.stamp), stamp);
+            command.stamp = stamp;
         });
         moved.count() > 0
     }

@@ -37,7 +37,8 @@ impl<G: Game> Client<G> {
 
     fn run_frame(&mut self, now: Duration, input: &G::Input) -> Result<(), Disconnect> {
         let rate = self.rules.rate();
-        let (elapsed, rejections) = (self.clock.observe(rate.fractional(now)), self.presenter.rejections);
+        let elapsed = self.clock.observe(rate.fractional(now));
+        let rejections = self.presenter.rejections;
         // The input was chosen by looking at the last frame.
         let claim = self.clock.behind();
         let last_heard = *self.link.last_heard.get_or_insert(now);
@@ -175,7 +176,8 @@ impl<G: Game> Client<G> {
     /// Tells the game what has changed, and plays the server's cues whose time has come.
     pub(super) fn present(&mut self) {
         let (Some(player), drawn, rate) = (self.player(), self.clock.behind(), self.rules.rate()) else { return };
-        let (confirmed, open) = (&self.received.replica.world, &self.forecast.open.world);
+        let confirmed = &self.received.replica.world;
+        let open = &self.forecast.open.world;
         let sights = open.over(confirmed.iter(), Some(player)).map(|predicted| {
             let other = confirmed.get(predicted.id).filter(|_| !predicted.is_owned_by(player));
             let delayed =

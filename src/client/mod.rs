@@ -98,7 +98,8 @@ impl<G: Game> Client<G> {
     pub fn new(rules: Rules<G>, config: ClientConfig) -> Self {
         let horizon = NonZeroUsize::new(rules.rate().ticks(config.horizon) as usize).unwrap_or(NonZeroUsize::MIN);
         let mut clock = clock::Clock::default();
-        (clock.extra_margin, clock.local_server) = (rules.rate().fractional(config.extra_margin), config.local);
+        clock.extra_margin = rules.rate().fractional(config.extra_margin);
+        clock.local_server = config.local;
         Self {
             phase: Phase::Joining,
             link: session::ServerLink::default(),
@@ -282,7 +283,8 @@ impl<G: Game> Client<G> {
     /// The player's own are blended between the last two ticks, with any correction fading out. Others are
     /// at [`drawn_moment`](Self::drawn_moment), so they come and go a little after their events.
     pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
-        let (game, player) = (self.rules.game(), self.player()?);
+        let game = self.rules.game();
+        let player = self.player()?;
         match self.actor(id).filter(|actor| actor.state.is_owned_by(player)) {
             Some(actor) => Some(self.received.drawing.own(game, actor.state, self.fraction())),
             None => self.received.drawing.other(game, id, player, self.drawn_moment()),

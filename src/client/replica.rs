@@ -106,7 +106,8 @@ impl<G: Game> Replica<G> {
                 self.world.insert(actor);
             }
         }
-        (self.tick, self.world.tick) = (Some(update.tick), update.tick);
+        self.tick = Some(update.tick);
+        self.world.tick = update.tick;
         Ok(())
     }
 

@@ -116,7 +116,8 @@ impl<G: Game> Client<G> {
             update.complete,
             longest_gap,
         );
-        (self.received.handled, self.link.uplink.commands_arrived) = (update.handled, arrived);
+        self.received.handled = update.handled;
+        self.link.uplink.commands_arrived = arrived;
         self.link.uplink.inputs_arrived = update.tick + update.inputs_ahead.into();
         self.record_update(welcome, &update, known);
         for verdict in update.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
@@ -145,7 +146,9 @@ impl<G: Game> Client<G> {
             return;
         }
         tracing::info!(%reason, "disconnected");
-        self.link.connection.take().into_iter().for_each(|connection| self.link.outbox.close(connection));
+        if let Some(connection) = self.link.connection.take() {
+            self.link.outbox.close(connection);
+        }
         self.link.inbox = Inbox::default();
         self.presenter.abandon();
         // What is left to show is the last that the server said.

@@ -162,8 +162,10 @@ impl<G: Game> Stepper<'_, G> {
         claim: Moment,
         step: impl FnOnce(&mut Cx<G>) -> T,
     ) -> T {
-        let (Self { setting, present, .. }, tick) = (&*self, world.tick + 1);
-        let (setting, present) = (*setting, *present);
+        let Self { setting, present, .. } = &*self;
+        let tick = world.tick + 1;
+        let setting = *setting;
+        let present = *present;
         let host =
             ClientHost { setting, presenter: self.presenter, reads: RefCell::new(self.reads), input, tick, claim };
         let value = step(&mut Cx::new(setting.rules, world, self.work, &host));
@@ -196,7 +198,8 @@ impl<G: Game> Stepper<'_, G> {
         earlier_input: &G::Input,
         at_once: bool,
     ) {
-        let (tick, mut blocked) = (state.world.tick + 1, false);
+        let tick = state.world.tick + 1;
+        let mut blocked = false;
         let first = commands.partition_point(|command| command.number <= state.handled);
         for command in commands.range(first..).take_while(|command| command.stamp <= tick).take(COMMANDS_PER_TICK) {
             if command.number <= state.handled || state.early.contains(&command.number) {

@@ -71,12 +71,14 @@ impl Uplink {
             self.inputs.push(frame);
         }
         self.packets += 1;
-        let (inputs, commands) = (Cow::Borrowed(&*self.inputs), Cow::Borrowed(&*self.commands));
+        let inputs = Cow::Borrowed(&*self.inputs);
+        let commands = Cow::Borrowed(&*self.commands);
         codec::put(
             &ClientPacket { packet: self.packets, ack, corrections, newest_input: forecast.tick(), inputs, commands },
             out,
         );
-        let (last, recent) = (self.commands.last()?.number, forecast.tick() - RECENT);
+        let last = self.commands.last()?.number;
+        let recent = forecast.tick() - RECENT;
         let left_out = |command: &&Issued| {
             command.number > last && (command.number > self.commands_sent || command.stamp > recent)
         };

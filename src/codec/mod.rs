@@ -1,4 +1,6 @@
 //! Values to bytes and back. This is the one module that names bincode.
+//!
+//! Equal values give equal bytes, since states are compared as bytes. Every decode passes the guard.
 
 mod fields;
 mod guard;

@@ -1,4 +1,6 @@
 //! Effects as data: their definitions, their specs, and their state on an actor.
+//!
+//! A spec holds all that an application needs, so an effect outlives whoever applied it.
 
 mod definition;
 mod spec;

@@ -1,4 +1,7 @@
 //! Typed handles.
+//!
+//! A definition's handle is its place in the order of registration. One can come from the wire, so every lookup
+//! tolerates a number that is out of range.
 
 mod counts;
 mod registry;

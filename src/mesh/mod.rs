@@ -1,4 +1,7 @@
 //! The ability world, played among peers with no server.
+//!
+//! The peer owns the ticks, and this adds only the one that is open. A command is run there at once, and counts
+//! only when a final tick holds it.
 
 mod frame;
 mod open;
@@ -70,7 +73,8 @@ impl<G: MeshGame> Mesh<G> {
         peer: impl FnOnce(Abilities<G>, PeerConfig) -> Peer<Abilities<G>>,
     ) -> Self {
         let config = config.rate(rules.rate()).add_to_fingerprint(rules.fingerprint().to_le_bytes());
-        let (memory, work) = (2 * config.terms().grace, Mutex::new(Work::new()));
+        let memory = 2 * config.terms().grace;
+        let work = Mutex::new(Work::new());
         Self {
             peer: peer(Abilities { rules: rules.clone(), me, memory, work }, config),
             rules,
@@ -181,7 +185,8 @@ impl<G: MeshGame> Mesh<G> {
     /// # Errors
     /// If nothing is being recorded, or the file cannot be written.
     pub fn write_timeline(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        let (recorder, actor) = (self.presenter.events.recorder.as_deref(), self.me().map(|me| me.id()));
+        let recorder = self.presenter.events.recorder.as_deref();
+        let actor = self.me().map(|me| me.id());
         timeline::write(&self.rules, [Source { recorder, player: Some(self.player()), actor }], path.as_ref())
     }
 
@@ -246,7 +251,8 @@ impl<G: MeshGame> Mesh<G> {
 
     /// A body as it should be drawn on this frame: between the last two ticks, by [`Game::blend`].
     pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
-        let (actor, drawn) = (self.actor(id)?.state, self.peer.drawn()?);
+        let actor = self.actor(id)?.state;
+        let drawn = self.peer.drawn()?;
         let before = drawn.from.world().get(id).filter(|before| before.roles.teleports == actor.roles.teleports);
         Some(self.rules.game().blend(&before.unwrap_or(actor).body, &actor.body, drawn.t))
     }

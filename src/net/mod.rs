@@ -1,4 +1,6 @@
 //! What a transport carries, the trait that it implements, and what every kind of connection needs.
+//!
+//! Nothing here blocks or reads a clock, and every queue has a limit.
 
 mod disconnect;
 mod greeting;

@@ -111,7 +111,9 @@ impl<I: Data> Gossip<I> {
         sent: Tick,
         aged: Tick,
     ) -> Result<(), Disconnect> {
-        let (now, horizon, accepted) = (local.clock.tick(), local.horizon(), told.accepted);
+        let now = local.clock.tick();
+        let horizon = local.horizon();
+        let accepted = told.accepted;
         let Some(link) = links.open.get_mut(&from) else { return Ok(()) };
         let (id @ (author, tick), change) = told.read(sent, now)?;
         if !accepted && link.player() != Some(author) {
@@ -143,7 +145,9 @@ impl<I: Data> Gossip<I> {
         holding: &Holding,
         sent: Tick,
     ) -> Result<(), Disconnect> {
-        let (author, newest, horizon) = (holding.author, holding.newest.before(sent)?, local.horizon());
+        let author = holding.author;
+        let newest = holding.newest.before(sent)?;
+        let horizon = local.horizon();
         let is_member = local.is_member(author);
         if let Some(alive) = holding.alive.map(|alive| alive.before(sent)).transpose()?.filter(|_| is_member) {
             self.note_alive(author, alive.min(local.clock.tick()));
@@ -164,7 +168,9 @@ impl<I: Data> Gossip<I> {
                 link.owe((author, tick));
             }
         }
-        taken.into_iter().for_each(|tick| self.accept(links, (author, tick), Some(from)));
+        for tick in taken {
+            self.accept(links, (author, tick), Some(from));
+        }
         Ok(())
     }
 
@@ -207,7 +213,10 @@ impl<I: Data> Gossip<I> {
 
     /// Sends each link the changes, answers and heartbeat that are due.
     pub(super) fn speak(&self, local: &Local<impl Simulation>, links: &mut Links) {
-        let (tick, horizon, now, acceptance) = (local.clock.tick(), local.horizon(), local.now, local.terms.acceptance);
+        let tick = local.clock.tick();
+        let horizon = local.horizon();
+        let now = local.now;
+        let acceptance = local.terms.acceptance;
         let rank = links.rank(local);
         let plays = local.plays();
         // They are taken out so that each can be written to while it is visited.
@@ -256,8 +265,10 @@ impl<I: Data> Gossip<I> {
     fn holding(&self, author: PlayerId, direct: bool, now: Tick) -> Holding {
         let held = self.log.by(author).filter(|(_, change)| change.status != Acceptance::Withdrawn);
         let ticks: Vec<_> = held.map(|(tick, _)| tick).collect();
-        let (newest, alive) = (ticks.last().copied().unwrap_or(now), self.alive.get(&author));
-        let (newest, alive) = (Age::of(newest, now), alive.map(|alive| Age::of(*alive, now)));
+        let newest = ticks.last().copied().unwrap_or(now);
+        let alive = self.alive.get(&author);
+        let newest = Age::of(newest, now);
+        let alive = alive.map(|alive| Age::of(*alive, now));
         Holding { author, alive, direct, newest, bits: Holding::bits_of(&ticks) }
     }
 

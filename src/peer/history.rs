@@ -88,8 +88,12 @@ impl<S: Simulation> TickHistory<S> {
             let checked = codec::encode(&frame.state, &mut self.scratch)
                 .and_then(|()| if config.check_determinism { rerun(&self.stepper, tick, frames) } else { Ok(None) });
             self.audit.push(frame.roster.digest(), codec::hash(&self.scratch));
-            frame.roster.left.iter().for_each(|&player| reports.events.push(PeerEvent::Left { player, tick }));
-            frame.roster.joined(tick).for_each(|player| reports.events.push(PeerEvent::Joined { player, tick }));
+            for &player in &frame.roster.left {
+                reports.events.push(PeerEvent::Left { player, tick });
+            }
+            for player in frame.roster.joined(tick) {
+                reports.events.push(PeerEvent::Joined { player, tick });
+            }
             watch(RollbackEvent::Final(&frame.state));
             let tampered = frame.tampered();
             rollback.finalize();

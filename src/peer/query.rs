@@ -23,7 +23,9 @@ impl<I: 'static> Query<I> {
         C: Debug + Send + Sync + 'static,
         A: Serialize + 'static,
     {
-        let (answer, seal, place) = (Payload::encode(answer).ok(), seal(&context), Location::caller());
+        let answer = Payload::encode(answer).ok();
+        let seal = seal(&context);
+        let place = Location::caller();
         Self(Box::new(Logged { context, ask, answer, seal, place }))
     }
 

@@ -66,14 +66,15 @@ pub(super) struct StepRunner<S: Simulation> {
 impl<S: Simulation> StepRunner<S> {
     /// Turns `frame`, which holds the state before `tick`, into that tick's.
     pub(super) fn step(&self, tick: Tick, frame: &mut TickState<S>) {
-        let (TickState { state, roster, queries }, rng) = (frame, Rng::seeded(mix([self.seed, tick.get()])));
+        let TickState { state, roster, queries } = frame;
+        let rng = Rng::seeded(mix([self.seed, tick.get()]));
         queries.clear();
         self.simulation.step(state, &mut Context { tick, rate: self.rate, rng, roster, idle: &self.idle, queries });
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Line {
+enum FrameLine {
     Visible,
     Resimulated,
 }
@@ -99,7 +100,8 @@ pub(super) struct Rollback<S: Simulation> {
 impl<S: Simulation> Rollback<S> {
     pub(super) fn new(base: Tick, state: S::State, roster: Roster<S::Intent>) -> Self {
         let roster = Arc::new(roster);
-        let (frames, rosters) = ([TickState::new(state, Arc::clone(&roster))].into(), [roster].into());
+        let frames = [TickState::new(state, Arc::clone(&roster))].into();
+        let rosters = [roster].into();
         Self { base, frames, rosters, unchecked: None, resimulation: None, spare: Vec::new() }
     }
 
@@ -147,7 +149,8 @@ impl<S: Simulation> Rollback<S> {
     pub(super) fn check(&mut self) -> Option<Tick> {
         let first = self.unchecked.take_if(|_| self.resimulation.is_none())?;
         let from = (self.index(first)..self.frames.len()).find(|&index| {
-            let (frame, roster) = (&mut self.frames[index], &self.rosters[index]);
+            let frame = &mut self.frames[index];
+            let roster = &self.rosters[index];
             let holds = frame.holds_for(roster);
             if holds {
                 frame.roster = Arc::clone(roster);
@@ -167,8 +170,8 @@ impl<S: Simulation> Rollback<S> {
     }
 
     /// Runs `tick` from the frame before it on `line`.
-    fn successor(&mut self, stepper: &StepRunner<S>, tick: Tick, line: Line) -> TickState<S> {
-        let resimulation = self.resimulation.as_ref().filter(|_| line == Line::Resimulated);
+    fn successor(&mut self, stepper: &StepRunner<S>, tick: Tick, line: FrameLine) -> TickState<S> {
+        let resimulation = self.resimulation.as_ref().filter(|_| line == FrameLine::Resimulated);
         let resimulated = resimulation.and_then(|resimulation| resimulation.frames.last());
         let before = &resimulated.unwrap_or(&self.frames[self.index(tick - 1)]).state;
         let roster = Arc::clone(&self.rosters[self.index(tick)]);
@@ -192,7 +195,7 @@ impl<S: Simulation> Rollback<S> {
     ) {
         let next = self.head() + 1 - self.steps_to_resimulate();
         for step in 0..steps {
-            let frame = self.successor(stepper, next + step, Line::Resimulated);
+            let frame = self.successor(stepper, next + step, FrameLine::Resimulated);
             if let Some(resimulation) = &mut self.resimulation {
                 resimulation.frames.push(frame);
             }
@@ -202,13 +205,15 @@ impl<S: Simulation> Rollback<S> {
             let index = self.index(from);
             self.spare.extend(self.frames.drain(index..));
             watch(RollbackEvent::Unwound(from));
-            frames.into_iter().for_each(|frame| self.show(frame, watch));
+            for frame in frames {
+                self.show(frame, watch);
+            }
         }
     }
 
     /// Runs the next visible tick. Its roster must have been worked out.
     pub(super) fn advance(&mut self, stepper: &StepRunner<S>, watch: &mut Watcher<'_, S::State>) {
-        let frame = self.successor(stepper, self.head() + 1, Line::Visible);
+        let frame = self.successor(stepper, self.head() + 1, FrameLine::Visible);
         self.show(frame, watch);
     }
 

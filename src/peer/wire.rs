@@ -116,8 +116,8 @@ pub(super) struct ChangeMessage {
 
 impl ChangeMessage {
     pub(super) fn of<I>((author, tick): ChangeId, change: &Change<I>, now: Tick) -> Self {
-        let (accepted, intent) =
-            (change.status == Acceptance::Accepted, change.intent.as_ref().map(|it| it.bytes.clone()));
+        let accepted = change.status == Acceptance::Accepted;
+        let intent = change.intent.as_ref().map(|it| it.bytes.clone());
         Self { author, tick: Age::of(tick, now), accepted, intent, drops: change.drops.clone() }
     }
 

@@ -42,7 +42,8 @@ pub(super) fn run<S: Clone, V: ?Sized, R: Clone, T>(
     body: impl FnOnce(&mut Window<'_, S, V, R>) -> Result<T, R>,
 ) -> Result<T, R> {
     let _span = tracing::debug_span!("window", %key).entered();
-    let (before, at) = (state.clone(), opened.len());
+    let before = state.clone();
+    let at = opened.len();
     opened.push(Opened { key, parent, refusal: None, callbacks: Vec::new() });
     body(&mut Window { state, opened, ordinals, at }).inspect_err(|reason| {
         *state = before;

@@ -45,8 +45,12 @@ fn follow<T: Copy + PartialEq>(
     if told.iter().copied().eq(now.clone()) {
         return;
     }
-    told.iter().filter(|old| !now.clone().any(|new| new == **old)).for_each(|old| report(*old, false));
-    now.clone().filter(|new| !told.contains(new)).for_each(|new| report(new, true));
+    for old in told.iter().filter(|old| !now.clone().any(|new| new == **old)) {
+        report(*old, false);
+    }
+    for new in now.clone().filter(|new| !told.contains(new)) {
+        report(new, true);
+    }
     told.clear();
     told.extend(now);
 }
@@ -60,7 +64,8 @@ impl Changes {
     ) {
         self.round += 1;
         for sight in sights {
-            let (id, mut is_new) = (sight.predicted.id, false);
+            let id = sight.predicted.id;
+            let mut is_new = false;
             let told = self.told.entry(id).or_insert_with(|| {
                 is_new = true;
                 events.push(Event::Appeared(id));
@@ -74,10 +79,12 @@ impl Changes {
             told.follow_cues(&sight, is_new, events);
         }
         for (actor, told) in self.told.extract_if(.., |_, told| told.round != self.round) {
-            told.cues.into_iter().for_each(|cue| events.push(Event::CueStopped { actor, cue }));
-            told.activations
-                .into_iter()
-                .for_each(|(id, ability)| events.offer(Event::AbilityEnded { actor, ability, activation: id }));
+            for cue in told.cues {
+                events.push(Event::CueStopped { actor, cue });
+            }
+            for (id, ability) in told.activations {
+                events.offer(Event::AbilityEnded { actor, ability, activation: id });
+            }
             events.push(if is_hidden(actor) { Event::Hidden(actor) } else { Event::Despawned(actor) });
         }
     }
@@ -87,7 +94,8 @@ impl Told {
     fn follow_state<B>(&mut self, state: &Actor<B>, events: &mut Events) {
         let actor = state.id;
         for (index, (told, value)) in self.attributes.iter_mut().zip(&state.attributes).enumerate() {
-            let (from, to) = (std::mem::replace(told, value.current), value.current);
+            let from = std::mem::replace(told, value.current);
+            let to = value.current;
             if from.to_bits() != to.to_bits() {
                 events.offer(Event::AttributeChanged { actor, attribute: AttributeId(index as u16), from, to });
             }
@@ -128,7 +136,8 @@ impl Told {
     /// Another actor's cues follow the drawn timeline. One that this player predicted is ahead of that,
     /// and stays ahead until the timeline has caught up, or it would blink when it is confirmed.
     fn follow_cues<B>(&mut self, sight: &Sight<'_, B>, is_new: bool, events: &mut Events) {
-        let (actor, predicted) = (sight.predicted.id, &sight.predicted.cues);
+        let actor = sight.predicted.id;
+        let predicted = &sight.predicted.cues;
         let [confirmed, drawn] = sight.delayed.unwrap_or([predicted; 2]);
         let mut known: SmallVec<[_; 16]> =
             predicted.iter().chain(confirmed.iter()).chain(drawn.iter()).map(|held| held.0).collect();

@@ -154,7 +154,9 @@ impl<G: Game> Presenter<G> {
                     if self.cues.insert(cue.instance, Guess { tick, live: true, under: key, gate }).is_none() {
                         let instance = cue.instance;
                         self.events.push(Event::Cue(cue));
-                        key.into_iter().for_each(|key| self.events.note(|| Note::CueUnder(instance, key)));
+                        if let Some(key) = key {
+                            self.events.note(|| Note::CueUnder(instance, key));
+                        }
                     }
                 }
                 Record::Callback { key, loose, callback } => {

@@ -62,7 +62,8 @@ pub(crate) fn write_changes(old: &Encoded, new: &Encoded, out: &mut Vec<u8>) {
     let flags = out.len();
     out.push(0);
     for index in 0..SECTIONS {
-        let (old, new) = (old.section(index), new.section(index));
+        let old = old.section(index);
+        let new = new.section(index);
         if old != new {
             out[flags] |= 1 << index;
             if old.len() == new.len() { write_patch(old, new, out) } else { write_splice(old, new, out) }
@@ -89,13 +90,17 @@ fn write_patch(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
 
 fn write_splice(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
     // A list starts with its length, which is what has changed, so the first byte is always sent.
-    let (first, old, new) = (new.first(), old.get(1..).unwrap_or_default(), new.get(1..).unwrap_or_default());
+    let first = new.first();
+    let old = old.get(1..).unwrap_or_default();
+    let new = new.get(1..).unwrap_or_default();
     out.push(SPLICE | u8::from(first.is_some()));
     out.extend(first);
     let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
     let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(old, new)| old == new).count();
     let middle = &new[start..new.len() - end];
-    [start, end, middle.len()].into_iter().for_each(|number| write_number(number as u64, out));
+    for number in [start, end, middle.len()] {
+        write_number(number as u64, out);
+    }
     out.extend_from_slice(middle);
 }
 
@@ -153,7 +158,8 @@ impl<'a> Entries<'a> {
     pub(crate) fn apply(&mut self, old: &Encoded, new: &mut Encoded) -> Result<(), Disconnect> {
         new.bytes.clear();
         for index in 0..SECTIONS {
-            let (old, start) = (old.section(index), new.bytes.len());
+            let old = old.section(index);
+            let start = new.bytes.len();
             let changed = self.sections & 1 << index != 0;
             if changed && self.rest.first().ok_or_else(malformed)? & SPLICE != 0 {
                 self.splice(old, &mut new.bytes)?;
@@ -186,7 +192,9 @@ impl<'a> Entries<'a> {
         if self.byte()? != SPLICE {
             out.push(self.byte()?);
         }
-        let (start, end, middle) = (self.length()?, self.length()?, self.length()?);
+        let start = self.length()?;
+        let end = self.length()?;
+        let middle = self.length()?;
         let (kept, old) = old.get(1..).unwrap_or_default().split_at_checked(start).ok_or_else(malformed)?;
         out.extend_from_slice(kept);
         out.extend_from_slice(self.rest.split_off(..middle).ok_or_else(malformed)?);

@@ -1,4 +1,7 @@
 //! What client and server say to each other.
+//!
+//! An update is applied whole or not at all, and builds only on what the client has acknowledged or is sure to
+//! get. A change to any of these types needs a new version in the greeting.
 
 mod delta;
 mod message;

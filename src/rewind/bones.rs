@@ -75,12 +75,15 @@ impl Bones {
         let start = self.first + start * QUAD;
         let (positions, rotations) = self.vectors[start..][..quads.len() * QUAD].split_at_mut(quads.len() * 3);
         let span = Span { positions: start as u32, rotations: (start + positions.len()) as u32, scales: None };
-        let (mut bounds, mut sum, mut shortest) = (Bounds::EMPTY, f32x4::ZERO, f32x4::ONE);
+        let mut bounds = Bounds::EMPTY;
+        let mut sum = f32x4::ZERO;
+        let mut shortest = f32x4::ONE;
         for ((quad, positions), rotations) in
             quads.iter().zip(positions.as_chunks_mut().0).zip(rotations.as_chunks_mut().0)
         {
             let [a, b, c, d] = quad.each_ref().map(|pose| pose.place);
-            let (low, high) = (a.fast_min(b).fast_min(c.fast_min(d)), a.fast_max(b).fast_max(c.fast_max(d)));
+            let low = a.fast_min(b).fast_min(c.fast_min(d));
+            let high = a.fast_max(b).fast_max(c.fast_max(d));
             bounds = bounds.union(&Bounds { low, high });
             let [x, y, z, _] = f32x4::transpose([a, b, c, d]);
             *positions = [x, y, z];
@@ -89,7 +92,8 @@ impl Bones {
             let [a, b, c, d] = turns.map(|turn| turn * turn);
             let fold = |a: f32x4, b: f32x4| a.interleave_low(b) + a.interleave_high(b);
             let square = fold(fold(a, c), fold(b, d));
-            (sum, shortest) = (sum + ((x + y) + (z + square)), shortest.fast_min(square));
+            sum += (x + y) + (z + square);
+            shortest = shortest.fast_min(square);
         }
         let is_scaled = bounds.high.simd_gt(f32x4::ZERO).to_bitmask() & 0b1000 != 0;
         (sum.is_finite() & shortest.simd_gt(f32x4::splat(1e-12))).all().then_some((span, bounds, is_scaled))
@@ -123,7 +127,9 @@ impl Bones {
     fn warm<const EACH: usize>(&self, mut at: usize, quads: usize) {
         let end = at + quads * EACH;
         while at < end {
-            (0..EACH).for_each(|line| prefetch_index(&self.vectors, self.first + at + line * LINE));
+            for line in 0..EACH {
+                prefetch_index(&self.vectors, self.first + at + line * LINE);
+            }
             at += EACH * LINE;
         }
     }

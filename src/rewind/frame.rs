@@ -103,12 +103,13 @@ impl Stride<'_> {
     fn near(&self, path: &Path, reaches: &[f32x4], first: usize, t: f32) -> u64 {
         let quads = first..reaches.len().min(first + 16);
         let [from, to] = self.ends.map(|(bones, span)| bones.positions(span, quads.clone()));
-        let (origin, direction) = (path.origin.to_array().map(f32x4::splat), path.direction.map(f32x4::splat));
+        let origin = path.origin.to_array().map(f32x4::splat);
+        let direction = path.direction.map(f32x4::splat);
         from.iter().zip(to).zip(&reaches[quads]).rev().fold(0, |near, ((from, to), reach)| {
             let offset = [0, 1, 2].map(|axis| from[axis] + (to[axis] - from[axis]) * t - origin[axis]);
             let along = offset[0] * direction[0] + offset[1] * direction[1] + offset[2] * direction[2];
-            let ([x, y, z], reach) =
-                ([0, 1, 2].map(|axis| offset[axis] - along * direction[axis]), *reach * self.scale + path.margin);
+            let [x, y, z] = [0, 1, 2].map(|axis| offset[axis] - along * direction[axis]);
+            let reach = *reach * self.scale + path.margin;
             near << 4 | u64::from((x * x + y * y + z * z).simd_le(reach * reach).to_bitmask())
         })
     }
@@ -121,7 +122,8 @@ impl<K: Copy + Ord> PoseFrame<K> {
     }
 
     pub(super) fn begin(&mut self, tick: Tick, roster: &Arc<Vec<Tracked<K>>>) {
-        (self.tick, self.roster) = (tick, Arc::clone(roster));
+        self.tick = tick;
+        self.roster = Arc::clone(roster);
         self.bones.reset(roster.last().map_or(0, Tracked::end));
         self.entries.resize(roster.len(), None);
     }
@@ -129,13 +131,15 @@ impl<K: Copy + Ord> PoseFrame<K> {
     /// Sets the poses of the body at `index`, and its bounds. Returns whether they were usable.
     #[inline(never)]
     pub(super) fn store(&mut self, index: usize, poses: &[[Pose; 4]], bounds: &mut Bounds) -> bool {
-        let (Tracked { rig, start, .. }, slot) = (&self.roster[index], &mut self.entries[index]);
+        let Tracked { rig, start, .. } = &self.roster[index];
+        let slot = &mut self.entries[index];
         let Some((span, bones, is_scaled)) = self.bones.store(*start, poses) else { return false };
         let entry = slot.insert(CapturedBody { span, next: None, scale: 1.0 });
         *bounds = bones.reaching(rig.0.reach);
         if is_scaled {
             let Some(scale) = self.bones.store_scales(&mut entry.span, poses.as_flattened()) else { return false };
-            (entry.scale, *bounds) = (scale, bones.reaching(rig.0.reach * scale));
+            entry.scale = scale;
+            *bounds = bones.reaching(rig.0.reach * scale);
         }
         true
     }
@@ -149,8 +153,8 @@ impl<K: Copy + Ord> PoseFrame<K> {
     #[inline]
     pub(super) fn link(&mut self, index: usize, next: &Self, there: usize) {
         if let (Some(entry), Some(next)) = (&mut self.entries[index], &next.entries[there]) {
-            (entry.next, entry.scale) =
-                (Some(next.span), if next.scale > entry.scale { next.scale } else { entry.scale });
+            entry.next = Some(next.span);
+            entry.scale = if next.scale > entry.scale { next.scale } else { entry.scale };
         }
     }
 
@@ -170,7 +174,8 @@ impl<K: Copy + Ord> PoseFrame<K> {
         let mut found = SmallVec::new();
         self.sieve.sift(&probe.path, probe.share, &mut found);
         // `retain` and a pass of its own would start the fetches later, which costs a crowd a tenth of a sweep.
-        let (bodies, mut kept) = (&mut found[..], 0);
+        let bodies = &mut found[..];
+        let mut kept = 0;
         for place in 0..bodies.len() {
             let index = bodies[place] as usize;
             if let Some(Tracked { rig, start, .. }) =
@@ -179,7 +184,8 @@ impl<K: Copy + Ord> PoseFrame<K> {
                 prefetch_index(&self.entries, index);
                 self.bones.warm_positions(*start, rig.0.reaches.len());
                 alike.bones.warm_positions(*start, rig.0.reaches.len());
-                (bodies[kept], kept) = (index as u32, kept + 1);
+                bodies[kept] = index as u32;
+                kept += 1;
             }
         }
         for Tracked { rig, start, .. } in bodies[..kept].iter().map(|index| &self.roster[*index as usize]) {

@@ -50,8 +50,10 @@ impl Line {
 
     #[inline(always)]
     fn capsule(&self, [a, b]: [V3; 2], radius: f64) -> Option<[Crossing; 2]> {
-        let (axis, start) = (b - a, self.origin - a);
-        let (square, across) = (axis.dot(axis), axis.cross(self.direction));
+        let axis = b - a;
+        let start = self.origin - a;
+        let square = axis.dot(axis);
+        let across = axis.cross(self.direction);
         let slant = across.dot(across);
         if slant <= square * 1e-18 {
             return widest([a, b].into_iter().filter_map(|end| self.sphere(end, radius)));
@@ -59,7 +61,8 @@ impl Line {
         // Against the endless cylinder first. Most misses end here.
         let gap = start.dot(across);
         let room = Some(radius * radius * slant - gap * gap).filter(|room| *room >= 0.0)?;
-        let (middle, half) = (-axis.cross(start).dot(across) / slant, (room * square).sqrt() / slant);
+        let middle = -axis.cross(start).dot(across) / slant;
+        let half = (room * square).sqrt() / slant;
         let mut span = [(middle - half, V3::default()), (middle + half, V3::default())];
         for (which, crossing) in span.iter_mut().enumerate() {
             let offset = start + self.direction * crossing.0;
@@ -82,7 +85,8 @@ impl Line {
         let mut span = [(f64::NEG_INFINITY, V3::default()), (f64::INFINITY, V3::default())];
         for (normal, offset) in planes.clone() {
             let thickness = if radius > 0.0 { radius * normal.length() } else { 0.0 };
-            let (approach, depth) = (normal.dot(self.direction), offset + thickness - normal.dot(self.origin));
+            let approach = normal.dot(self.direction);
+            let depth = offset + thickness - normal.dot(self.origin);
             match depth / approach {
                 _ if approach == 0.0 && depth < 0.0 => return None,
                 distance if approach < 0.0 && distance > span[0].0 => span[0] = (distance, normal),

@@ -141,7 +141,8 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         }
         let mut spare = None;
         while self.frames.get(1).is_some_and(|second| second.tick + self.length <= tick) {
-            (spare, self.has_dropped) = (self.frames.pop_front(), true);
+            spare = self.frames.pop_front();
+            self.has_dropped = true;
         }
         let mut frame = spare.unwrap_or_else(|| PoseFrame::new(Arc::clone(&self.roster)));
         frame.begin(tick, &self.roster);
@@ -153,7 +154,8 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
 
     /// The frames on either side of `moment`, and how far it is from the first to the second.
     fn around(&self, moment: Moment) -> Option<Between<'_, K>> {
-        let (oldest, tick) = (self.frames.front()?, moment.tick());
+        let oldest = self.frames.front()?;
+        let tick = moment.tick();
         if tick < oldest.tick {
             return self.has_dropped.then_some((oldest, None, 0.0));
         }
@@ -162,7 +164,8 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
             Some(frame) if frame.tick == tick => guess,
             _ => self.frames.partition_point(|frame| frame.tick <= tick) - 1,
         };
-        let (frame, next) = (&self.frames[index], self.frames.get(index + 1));
+        let frame = &self.frames[index];
+        let next = self.frames.get(index + 1);
         Some((frame, next, next.map_or(0.0, |next| moment.share(frame.tick, next.tick))))
     }
 
@@ -189,7 +192,8 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
     fn placements(&self, body: K, moment: Moment) -> Option<(&Rig, impl Iterator<Item = Placement>)> {
         let (frame, next, t) = self.around(moment)?;
         let index = position(&frame.roster, body)?;
-        let (rig, stride) = (&frame.roster[index].rig, frame.stride(index, next)?);
+        let rig = &frame.roster[index].rig;
+        let stride = frame.stride(index, next)?;
         Some((rig, (0..rig.bones()).map(move |bone| stride.at(bone, t))))
     }
 

@@ -33,7 +33,8 @@ impl Pose {
     /// Sets the scale, which must be above zero. The radius of a sphere or capsule takes its largest axis.
     #[inline]
     pub fn scaled(self, scale: impl Into<[f32; 3]>) -> Self {
-        let ([x, y, z], scale @ [a, b, c]) = (self.position(), scale.into());
+        let [x, y, z] = self.position();
+        let scale @ [a, b, c] = scale.into();
         Self { place: [x, y, z, f32::from(scale != [1.0; 3])].into(), turn: self.turn, scale: [a, b, c, 1.0].into() }
     }
 
@@ -114,12 +115,15 @@ impl Placement {
         let t = f64::from(t);
         let lerp = |from: V3, to: V3| from + (to - from) * t;
         let split = |[x, y, z, w]: [f32; 4]| (V3::from([x, y, z]), f64::from(w));
-        let ((a, aw), (b, bw)) = (split(from.rotation()), split(to.rotation()));
-        let (first, second) = (a.dot(a) + aw * aw, b.dot(b) + bw * bw);
+        let (a, aw) = split(from.rotation());
+        let (b, bw) = split(to.rotation());
+        let first = a.dot(a) + aw * aw;
+        let second = b.dot(b) + bw * bw;
         // Rotations are nearly always of one length. A millionth apart, they move the result by less than that.
         let stretch = if (first - second).abs() <= first * 1e-6 { 1.0 } else { stretch(first, second) };
         let alike = stretch.copysign(a.dot(b) + aw * bw);
-        let (axis, w) = (lerp(a, b * alike), aw + (bw * alike - aw) * t);
+        let axis = lerp(a, b * alike);
+        let w = aw + (bw * alike - aw) * t;
         let position = lerp(from.position().into(), to.position().into());
         let scale = (from.is_scaled() || to.is_scaled()).then(|| lerp(from.scale().into(), to.scale().into()));
         Self { position, scale, axis, w, twice: 2.0 / (axis.dot(axis) + w * w) }
@@ -164,7 +168,8 @@ impl Placement {
     /// The points that are `half` to either side of `centre` on the bone.
     #[inline(always)]
     pub(super) fn ends(&self, centre: V3, half: V3) -> [V3; 2] {
-        let (centre, half) = (self.place(centre), self.carry(half));
+        let centre = self.place(centre);
+        let half = self.carry(half);
         [centre - half, centre + half]
     }
 

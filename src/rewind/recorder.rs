@@ -43,7 +43,9 @@ impl PoseRecorder {
         frame: &mut PoseFrame<K>,
         mut pose: impl FnMut(K, &mut [Pose]) -> Motion,
     ) -> Option<K> {
-        let (roster, mut all, mut bad) = (Arc::clone(&frame.roster), Bounds::EMPTY, None);
+        let roster = Arc::clone(&frame.roster);
+        let mut all = Bounds::EMPTY;
+        let mut bad = None;
         self.motions.resize(roster.len(), Motion::Absent);
         self.boxes.each.resize(roster.len().next_multiple_of(LANES), Bounds::EMPTY);
         for (first, batch) in (0..).step_by(BATCH).zip(roster.chunks(BATCH)) {
@@ -55,17 +57,22 @@ impl PoseRecorder {
                 frame.bones.warm_rotations(tracked.start, quads.len());
                 let (poses, padding) = quads.as_flattened_mut().split_at_mut(tracked.rig.bones());
                 *motion = pose(tracked.key, poses);
-                padding.iter_mut().for_each(|spare| *spare = poses[0]);
+                for spare in padding.iter_mut() {
+                    *spare = poses[0];
+                }
             }
             let mut room = &self.scratch[..];
             for (index, tracked) in (first..).zip(batch) {
-                let (quads, bounds, is_here) =
-                    (tracked.rig.0.reaches.len(), &mut self.boxes.each[index], self.motions[index] != Motion::Absent);
+                let quads = tracked.rig.0.reaches.len();
+                let bounds = &mut self.boxes.each[index];
+                let is_here = self.motions[index] != Motion::Absent;
                 if !(is_here && frame.store(index, &room[..quads], bounds)) {
                     frame.omit(index);
-                    (*bounds, bad) = (Bounds::EMPTY, bad.or(is_here.then_some(tracked.key)));
+                    *bounds = Bounds::EMPTY;
+                    bad = bad.or(is_here.then_some(tracked.key));
                 }
-                (all, room) = (all.union(bounds), &room[quads..]);
+                all = all.union(bounds);
+                room = &room[quads..];
             }
         }
         self.boxes.all = all;

@@ -94,7 +94,9 @@ impl Hull {
             // Planes are one face if they touch the same points, however small the angle between them.
             if shared.iter().any(|plane| touches.iter().any(|point| point[*plane] != point[shared[0]])) {
                 self.edges.push([self.points[a], self.points[b]]);
-                shared.into_iter().for_each(|plane| sides[plane] += 1);
+                for plane in shared {
+                    sides[plane] += 1;
+                }
             }
         }
         if sides.iter().any(|sides| *sides < 3) { Err("its planes do not close around its points") } else { Ok(()) }
@@ -124,7 +126,8 @@ impl Hitbox {
     /// All within `radius` of the line from `a` to `b`. Those are the centres of its caps, so its whole length
     /// is their distance plus twice the radius.
     pub fn capsule(a: impl Into<[f32; 3]>, b: impl Into<[f32; 3]>, radius: f32) -> Self {
-        let (a, b) = (V3::from(a.into()), V3::from(b.into()));
+        let a = V3::from(a.into());
+        let b = V3::from(b.into());
         Self::new(Shape::Capsule { centre: (a + b) * 0.5, half: (b - a) * 0.5, radius: radius.into() })
     }
 
@@ -158,8 +161,12 @@ impl Hitbox {
         match &mut self.shape {
             Shape::Capsule { centre, .. } => *centre = *centre + by,
             Shape::Hull(hull) => {
-                hull.points.iter_mut().for_each(|point| *point = *point + by);
-                hull.planes.iter_mut().for_each(|plane| plane.1 += plane.0.dot(by));
+                for point in &mut hull.points {
+                    *point = *point + by;
+                }
+                for plane in &mut hull.planes {
+                    plane.1 += plane.0.dot(by);
+                }
             }
         }
         self
@@ -225,7 +232,8 @@ impl Rig {
         };
         let reaches: Vec<_> = hitboxes.iter_mut().enumerate().map(finish).collect::<Result<_, _>>()?;
         let bones = reaches.iter().map(|reach| usize::from(reach.0) + 1).max().unwrap_or(1);
-        let (mut on_bone, mut by_bone) = (vec![SmallVec::new(); bones], vec![f32::NAN; bones.next_multiple_of(4)]);
+        let mut on_bone = vec![SmallVec::new(); bones];
+        let mut by_bone = vec![f32::NAN; bones.next_multiple_of(4)];
         for (index, (bone, reach)) in reaches.into_iter().enumerate() {
             on_bone[usize::from(bone)].push(index);
             by_bone[usize::from(bone)] = reach.max(by_bone[usize::from(bone)]);

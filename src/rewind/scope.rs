@@ -31,7 +31,9 @@ struct RewindScope<'a, K, W: Rewindable<K> + ?Sized> {
 
 impl<K, W: Rewindable<K> + ?Sized> Drop for RewindScope<'_, K, W> {
     fn drop(&mut self) {
-        self.saved.drain(..).rev().for_each(|(body, saved)| self.world.restore(body, saved));
+        for (body, saved) in self.saved.drain(..).rev() {
+            self.world.restore(body, saved);
+        }
         self.world.refresh();
     }
 }
@@ -46,7 +48,8 @@ impl<K: Copy + Ord + Debug> History<K> {
         ask: impl FnOnce(&W) -> T,
     ) -> T {
         self.rewinds.fetch_add(1, Ordering::Relaxed);
-        let (mut scope, mut bones) = (RewindScope { world, saved: Vec::new() }, Vec::new());
+        let mut scope = RewindScope { world, saved: Vec::new() };
+        let mut bones = Vec::new();
         for body in self.bodies() {
             let Some(saved) = scope.world.save(body) else { continue };
             scope.saved.push((body, saved));

@@ -62,8 +62,10 @@ struct Grid {
 
 impl Grid {
     fn over(all: &Bounds) -> Self {
-        let (low, high) = (all.low - all.reach(), all.high + all.reach());
-        let (middle, size) = (((all.low + all.high) * 0.5).to_array(), (high - low).to_array());
+        let low = all.low - all.reach();
+        let high = all.high + all.reach();
+        let middle = ((all.low + all.high) * 0.5).to_array();
+        let size = (high - low).to_array();
         let up = (0..3).min_by(|a, b| size[*a].total_cmp(&size[*b])).unwrap_or(1);
         let [a, b] = [(up + 1) % 3, (up + 2) % 3];
         Self {
@@ -78,8 +80,10 @@ impl Grid {
     #[inline(always)]
     fn bands(&self, path: &Path, share: f32) -> [Band; 2] {
         // The remainder spares a bounds check at each use.
-        let ([a, b, up], cells) = (self.axes.map(|axis| axis % 4), self.cells_per_unit);
-        let (origin, step) = (path.origin.as_array(), path.step.as_array());
+        let [a, b, up] = self.axes.map(|axis| axis % 4);
+        let cells = self.cells_per_unit;
+        let origin = path.origin.as_array();
+        let step = path.step.as_array();
         let length = (step[a] * step[a] + step[b] * step[b]).sqrt();
         let forward = if length > 1e-12 { [step[a] / length, step[b] / length] } else { [1.0, 0.0] };
         let from_middle = [origin[a] - self.middle[0], origin[b] - self.middle[1]];
@@ -126,11 +130,14 @@ impl Sieve {
                     let read = |body| side(body).as_array()[lane % 4];
                     f32x4::from_array([read(p), read(q), read(r), read(s)])
                 };
-                let (left, near) = (gather(|it| &it.low, a), gather(|it| &it.low, b));
-                let (width, depth) = ((gather(|it| &it.high, a) - left) * 0.5, (gather(|it| &it.high, b) - near) * 0.5);
+                let left = gather(|it| &it.low, a);
+                let near = gather(|it| &it.low, b);
+                let width = (gather(|it| &it.high, a) - left) * 0.5;
+                let depth = (gather(|it| &it.high, b) - near) * 0.5;
                 parts[0][place] = (left - middle[0] + width) * (cells * 4.0);
                 parts[1][place] = (near - middle[1] + depth) * (cells * 4.0);
-                let (width, depth) = (width * cells, depth * cells);
+                let width = width * cells;
+                let depth = depth * cells;
                 parts[2][place] = (width * width + depth * depth).sqrt() + gather(|it| &it.high, 3) * cells;
             }
             *discs = parts.map(|[a, b, c, d]| cast([narrow([a, b]), narrow([c, d])]));
@@ -145,9 +152,12 @@ impl Sieve {
     /// Adds to `found` the place of each body that the first `share` of the path may meet, and of a few more.
     pub(super) fn sift(&self, path: &Path, share: f32, found: &mut SmallVec<[u32; 64]>) {
         // The first of them come from memory while the bands are worked out.
-        (0..8).for_each(|line| prefetch_index(self.discs.as_flattened(), line * 2));
+        for line in 0..8 {
+            prefetch_index(self.discs.as_flattened(), line * 2);
+        }
         let [across, along] = self.grid.bands(path, share);
-        let (mut first, mut near) = (0, [0u8; 64]);
+        let mut first = 0;
+        let mut near = [0u8; 64];
         for discs in self.discs.chunks(near.len()) {
             // Which discs pass cannot be guessed, so they are listed with no branch.
             let mut count = 0;
@@ -157,7 +167,9 @@ impl Sieve {
             }
             for place in near[..count].iter().map(|place| usize::from(*place)) {
                 let bits = across.touches(&discs[place]) & along.touches(&discs[place]);
-                set_bits(bits.into()).for_each(|bit| found.push(((first + place) * LANES + bit) as u32));
+                for bit in set_bits(bits.into()) {
+                    found.push(((first + place) * LANES + bit) as u32);
+                }
             }
             first += discs.len();
         }

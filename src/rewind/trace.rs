@@ -126,8 +126,10 @@ pub(super) struct Path {
 impl Path {
     #[inline(always)]
     pub(super) fn new(&Segment { from, to, radius, channels }: &Segment) -> Result<Self, RewindError> {
-        let (origin, step) = (V3::from(from), V3::from(to) - V3::from(from));
-        let (length, direction) = (step.length(), step.unit().unwrap_or(V3([1.0, 0.0, 0.0])));
+        let origin = V3::from(from);
+        let step = V3::from(to) - V3::from(from);
+        let length = step.length();
+        let direction = step.unit().unwrap_or(V3([1.0, 0.0, 0.0]));
         let [from, to] = [from, to].map(|[x, y, z]| f32x4::from_array([x, y, z, 0.0]));
         let margin = radius + 1e-3 + (from.abs() + (to - from).abs()).reduce_add() * 4e-6;
         if !margin.is_finite() || radius < 0.0 {
@@ -168,10 +170,8 @@ impl Path {
     pub(super) fn cross_rig(&self, rig: &Rig, poses: &[Pose], mut report: impl FnMut(usize, u16, [Contact; 2])) {
         for (bone, pose) in poses.iter().enumerate() {
             let offset = V3::from(pose.position()) - self.line.origin;
-            let (aside, reach) = (
-                offset.cross(self.line.direction),
-                V3::from(pose.scale()).largest() * f64::from(rig.0.reach) + f64::from(self.margin),
-            );
+            let aside = offset.cross(self.line.direction);
+            let reach = V3::from(pose.scale()).largest() * f64::from(rig.0.reach) + f64::from(self.margin);
             if aside.dot(aside) <= reach * reach {
                 self.cross_bone(rig, bone, &Placement::between(pose, pose, 0.0), &mut report);
             }

@@ -21,7 +21,8 @@ impl V3 {
 
     #[inline]
     pub(super) fn cross(self, other: Self) -> Self {
-        let (Self([a, b, c]), Self([x, y, z])) = (self, other);
+        let Self([a, b, c]) = self;
+        let Self([x, y, z]) = other;
         Self([b * z - c * y, c * x - a * z, a * y - b * x])
     }
 

@@ -142,8 +142,8 @@ impl<K: Copy + Ord + Debug + Send + Sync + 'static> Worker<K> {
         job: impl FnOnce(&mut History<K>) -> Result<T, RewindError> + Send + 'static,
     ) -> Result<Request<T>, RewindError> {
         let shared = Arc::new(WorkerState(Mutex::new(QueueSlot { result: None, waker: None }), Condvar::new()));
-        let (reply, (sender, _)) =
-            (Reply(Arc::clone(&shared), Err(RewindError::Stopped)), self.0.as_ref().ok_or(RewindError::Stopped)?);
+        let reply = Reply(Arc::clone(&shared), Err(RewindError::Stopped));
+        let (sender, _) = self.0.as_ref().ok_or(RewindError::Stopped)?;
         match sender.try_send(Box::new(move |history| reply.send(job(history)))) {
             Ok(()) => Ok(Request(shared)),
             Err(TrySendError::Full(_)) => Err(RewindError::Busy),

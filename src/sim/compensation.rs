@@ -26,7 +26,8 @@ impl Compensation {
         if !world.tick.get().is_multiple_of(self.ticks_per_update.into()) {
             return Ok(());
         }
-        let (Self { history, teleports, .. }, game) = (self, rules.game());
+        let Self { history, teleports, .. } = self;
+        let game = rules.game();
         let rig = |actor| game.rig(rules.view(actor, world.tick));
         for (id, _) in teleports.extract_if(.., |id, _| world.get(*id).and_then(rig).is_none()) {
             history.forget(id);

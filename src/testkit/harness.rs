@@ -118,7 +118,8 @@ impl<G: Game> Match<G> {
 
     /// A match whose rolls and network faults all follow from `seed`.
     pub fn with_config(rules: Rules<G>, config: ServerConfig, seed: u64) -> Self {
-        let (server, network) = (Server::new(rules, config.seed(seed)), Network::Memory(Memory::new()));
+        let server = Server::new(rules, config.seed(seed));
+        let network = Network::Memory(Memory::new());
         Self {
             server,
             server_events: Vec::new(),
@@ -233,7 +234,9 @@ impl<G: Game> Match<G> {
         if !matches!(self.network, Network::Memory(_)) {
             std::thread::sleep(self.server.rules().rate().duration(1));
         }
-        self.machines.iter_mut().for_each(|machine| machine.link.advance(now));
+        for machine in &mut self.machines {
+            machine.link.advance(now);
+        }
         self.server.receive(self.network.transport());
         self.server.update(now);
         self.server.send(self.network.transport());
@@ -255,7 +258,9 @@ impl<G: Game> Match<G> {
 
     /// Runs this many frames.
     pub fn run(&mut self, frames: u64) {
-        (0..frames).for_each(|_| self.step());
+        for _ in 0..frames {
+            self.step();
+        }
     }
 
     /// Runs for the number of frames nearest to `duration`.

@@ -146,12 +146,14 @@ impl<G: Game> Match<G> {
     /// server's world at the same tick, bit for bit.
     pub(super) fn has_converged(&self, goal: Tick) -> bool {
         let rules = self.server.rules();
-        let (mut projected, mut bytes) = (Actor::bare(ActorId::NOBODY, G::Body::default()), Encoded::default());
+        let mut projected = Actor::bare(ActorId::NOBODY, G::Body::default());
+        let mut bytes = Encoded::default();
         let mut running =
             self.machines.iter().filter(|machine| !machine.frozen && machine.client.phase() != Phase::Disconnected);
         self.server.tick() >= goal
             && running.all(|machine| {
-                let (client, tick) = (&machine.client, machine.client.confirmed_tick());
+                let client = &machine.client;
+                let tick = machine.client.confirmed_tick();
                 let truth = self.truths.iter().flatten().rev().find(|truth| truth.tick == tick);
                 let (Some(truth), Some(player)) = (truth, client.player()) else { return false };
                 let mut visible = truth.iter().filter(|actor| self.server.shows(player, truth, actor));

@@ -33,7 +33,8 @@ impl Loopback {
     }
 
     fn wait(&mut self, socket: usize, patience: Duration) -> Option<NetEvent> {
-        let (end, start) = (self.end(socket), Instant::now());
+        let end = self.end(socket);
+        let start = Instant::now();
         loop {
             match end.poll() {
                 None if start.elapsed() < patience => std::thread::sleep(Duration::from_micros(20)),
@@ -43,7 +44,8 @@ impl Loopback {
     }
 
     pub(super) fn connect(&mut self, id: ConnectionId, sockets @ [a, b]: [usize; 2]) {
-        let (address, trust) = (self.end(b).local_addr(), Trust::pinned(self.identity.fingerprint()));
+        let address = self.end(b).local_addr();
+        let trust = Trust::pinned(self.identity.fingerprint());
         self.end(a).dial(address, &trust).expect("loopback can be dialled");
         for socket in sockets {
             let name = std::iter::from_fn(|| self.wait(socket, PATIENCE)).find_map(|event| match event {
@@ -80,7 +82,8 @@ impl Loopback {
             NetEvent::Received(_, channel, _) => Some(*channel),
             _ => None,
         };
-        let (id, name) = (sent.connection(), self.names[&(to, sent.connection())]);
+        let id = sent.connection();
+        let name = self.names[&(to, sent.connection())];
         let patience = if channel(&sent) == Some(Channel::Datagram) { DATAGRAM_PATIENCE } else { PATIENCE };
         let is_it =
             |it: &(usize, NetEvent)| it.0 == to && it.1.connection() == name && channel(&it.1) == channel(&sent);
@@ -100,7 +103,9 @@ impl Drop for Loopback {
     /// Each endpoint lingers for its goodbyes, so they do that side by side.
     fn drop(&mut self) {
         std::thread::scope(|scope| {
-            std::mem::take(&mut self.ends).into_values().for_each(|end| drop(scope.spawn(move || drop(end))));
+            for end in std::mem::take(&mut self.ends).into_values() {
+                drop(scope.spawn(move || drop(end)));
+            }
         });
     }
 }

@@ -89,7 +89,9 @@ impl Switchboard {
     /// Changes what happens to the packets that `from` sends to `to` from now on. The way back stays as it is.
     pub fn set_link(&mut self, from: Socket, to: Socket, link: Link) {
         let wires = self.wires.iter_mut().filter(|(key, wire)| key.0 == from && wire.to == to);
-        wires.for_each(|(_, wire)| wire.link = link.clone());
+        for (_, wire) in wires {
+            wire.link = link.clone();
+        }
     }
 
     /// Moves time on to `now`, and delivers what has arrived.
@@ -112,7 +114,9 @@ impl Switchboard {
         if let Some(loopback) = &mut self.loopback {
             due = loopback.carry(due);
         }
-        due.into_iter().for_each(|([_, to], event)| self.arrived[to].push_back(event));
+        for ([_, to], event) in due {
+            self.arrived[to].push_back(event);
+        }
     }
 
     /// The transport of one end.

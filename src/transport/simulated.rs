@@ -26,7 +26,8 @@ pub struct Simulated<T> {
 impl<T: Transport> Simulated<T> {
     /// Lays `link` over `inner`. Wrap one end of a connection, not both.
     pub fn new(inner: T, link: Link, seed: u64) -> Self {
-        let (exceptions, pipes) = (BTreeMap::new(), BTreeMap::new());
+        let exceptions = BTreeMap::new();
+        let pipes = BTreeMap::new();
         Self { inner, link, exceptions, seed, now: Duration::ZERO, pipes, arrived: VecDeque::new() }
     }
 
@@ -51,10 +52,13 @@ impl<T: Transport> Simulated<T> {
         self.now = self.now.max(now);
         let mut incoming = Vec::new();
         net::drain(&mut self.inner, |event| incoming.push(event));
-        incoming.into_iter().for_each(|event| self.put(1, event));
+        for event in incoming {
+            self.put(1, event);
+        }
         let now = self.now;
         self.pipes.retain(|connection, [outward, inward]| {
-            let (link, mut open) = (self.exceptions.get(connection).unwrap_or(&self.link), true);
+            let link = self.exceptions.get(connection).unwrap_or(&self.link);
+            let mut open = true;
             outward.take(link, now, |event| match event {
                 NetEvent::Received(to, channel, bytes) => self.inner.send(to, channel, &bytes),
                 _ => {

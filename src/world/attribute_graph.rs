@@ -28,7 +28,9 @@ fn edges(defs: &Definitions) -> Vec<Edge<'_>> {
         }
     };
     for (number, _, def) in defs.attributes.iter() {
-        def.iter().flat_map(|def| def.magnitudes()).for_each(|magnitude| add(number.into(), magnitude, None));
+        for magnitude in def.iter().flat_map(|def| def.magnitudes()) {
+            add(number.into(), magnitude, None);
+        }
     }
     for (_, name, def) in defs.effects.iter() {
         for modifier in def.iter().filter(|def| def.is_held()).flat_map(|def| &def.modifiers) {
@@ -40,8 +42,10 @@ fn edges(defs: &Definitions) -> Vec<Edge<'_>> {
 
 /// Fills in the order of `defs`' attributes, or reports a cycle.
 pub(super) fn order(defs: &mut Definitions, mistakes: &mut Mistakes) {
-    let (edges, count) = (edges(defs), defs.attributes.len());
-    let (mut readers, mut unread) = (vec![Vec::new(); count], vec![0usize; count]);
+    let edges = edges(defs);
+    let count = defs.attributes.len();
+    let mut readers = vec![Vec::new(); count];
+    let mut unread = vec![0usize; count];
     for edge in &edges {
         readers[edge.read].push(edge.reader);
         unread[edge.reader] += 1;
@@ -74,7 +78,8 @@ pub(super) fn order(defs: &mut Definitions, mistakes: &mut Mistakes) {
 fn report_cycles(defs: &Definitions, edges: &[Edge<'_>], unread: &[usize], mistakes: &mut Mistakes) {
     let mut visited = vec![false; unread.len()];
     for start in (0..unread.len()).filter(|attribute| unread[*attribute] > 0) {
-        let (mut path, mut at) = (Vec::new(), start);
+        let mut path = Vec::new();
+        let mut at = start;
         while !std::mem::replace(&mut visited[at], true) {
             let Some(edge) = edges.iter().find(|edge| edge.reader == at && unread[edge.read] > 0) else { break };
             path.push(edge);

@@ -65,7 +65,8 @@ fn restrict(slot: Option<&mut Audience>, mistakes: &mut Mistakes, kind: &str, au
 
 impl<G: Game> RulesBuilder<G> {
     pub(super) fn new(rate: TickRate) -> Self {
-        let (abilities, executions) = (Vec::new(), Vec::new());
+        let abilities = Vec::new();
+        let executions = Vec::new();
         Self { defs: Definitions::new(rate), abilities, executions, extra: Vec::new(), mistakes: Mistakes::default() }
     }
 
@@ -82,7 +83,8 @@ impl<G: Game> RulesBuilder<G> {
         }
         let mut parent = None;
         for end in name.match_indices('.').map(|dot| dot.0).chain([name.len()]) {
-            let (tags, name) = (&mut self.defs.tags, &name[..end]);
+            let tags = &mut self.defs.tags;
+            let name = &name[..end];
             let def = TagDef { parent, audience: Audience::Everyone, may_be_hidden: false };
             parent =
                 Some(TagId(tags.find(name).unwrap_or_else(|| register(tags, &mut self.mistakes, "tag", name, def))));
@@ -235,7 +237,8 @@ impl<G: Game> RulesBuilder<G> {
         let Self { mut defs, abilities, executions, mut extra, mistakes } = self;
         validate::finish(&mut defs, mistakes)?;
         codec::put(&defs, &mut extra);
-        let (fingerprint, idle_input) = (codec::hash(&extra), G::Input::default());
+        let fingerprint = codec::hash(&extra);
+        let idle_input = G::Input::default();
         let defs = Arc::new(defs);
         let names = Names(Arc::clone(&defs));
         Ok(Rules(Arc::new(Inner { game, defs, names, abilities, executions, idle_input, fingerprint })))

@@ -25,7 +25,8 @@ impl Lookahead {
     pub(super) fn begin<B>(&mut self, world: &World<B>) {
         let actors = world.ids().len();
         self.due.resize(if actors < LARGE { 0 } else { actors }, 0);
-        (self.found, self.reached) = (0, 0);
+        self.found = 0;
+        self.reached = 0;
     }
 
     /// The actor at `slot` is about to be stepped.
@@ -50,11 +51,17 @@ impl Lookahead {
         let due = &self.due[..self.found];
         while due.get(self.reached).is_some_and(|next| *next <= slot) {
             let ahead = |by: usize| due.get(self.reached + by).copied().filter(|slot| *slot < world.ids().len());
-            ahead(2 * TIMERS).into_iter().for_each(|slot| warm_rest(world.at(slot)));
-            ahead(TIMERS).into_iter().for_each(|slot| warm_lists(world.at(slot)));
+            if let Some(slot) = ahead(2 * TIMERS) {
+                warm_rest(world.at(slot));
+            }
+            if let Some(slot) = ahead(TIMERS) {
+                warm_lists(world.at(slot));
+            }
             // The pass also looks at each actor in between.
             if let (Some(from), Some(to)) = (ahead(2 * TIMERS - 1), ahead(2 * TIMERS)) {
-                (0..6).for_each(|by| warm(&world.at((from + by).min(to)).notes));
+                for by in 0..6 {
+                    warm(&world.at((from + by).min(to)).notes);
+                }
             }
             self.reached += 1;
         }

@@ -1,4 +1,7 @@
 //! The game's rules, and the one step that server, prediction and replay all run.
+//!
+//! It owns no connection and no clock. What differs between machines is asked of a host, so an ability needs no
+//! branch for where it runs.
 
 mod ability;
 mod attribute_graph;

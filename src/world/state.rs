@@ -203,7 +203,8 @@ impl<B: Clone> Clone for World<B> {
     }
 
     fn clone_from(&mut self, source: &Self) {
-        (self.tick, self.untidy) = (source.tick, source.untidy);
+        self.tick = source.tick;
+        self.untidy = source.untidy;
         self.ids.clone_from(&source.ids);
         self.links.clone_from(&source.links);
         let shared = self.actors.len().min(source.actors.len());
@@ -225,10 +226,8 @@ impl<B> World<B> {
         remotes: impl Iterator<Item = &'a Actor<B>>,
         player: Option<PlayerId>,
     ) -> impl Iterator<Item = &'a Actor<B>> {
-        let (mut own, mut remotes) = (
-            self.iter().peekable(),
-            remotes.filter(move |it| player.is_none_or(|player| !it.is_owned_by(player))).peekable(),
-        );
+        let mut own = self.iter().peekable();
+        let mut remotes = remotes.filter(move |it| player.is_none_or(|player| !it.is_owned_by(player))).peekable();
         let merged = std::iter::from_fn(move || match own.peek().map(|actor| actor.id) {
             Some(next) => remotes.next_if(|remote| remote.id < next).or_else(|| {
                 remotes.next_if(|remote| remote.id == next);

@@ -108,7 +108,9 @@ fn check_each<T>(
             None => check.problems.push(format!("is declared and never defined; call `define_{kind}`")),
         }
         check.problems.dedup();
-        check.problems.into_iter().for_each(|problem| mistakes.add(kind, name, problem));
+        for problem in check.problems {
+            mistakes.add(kind, name, problem);
+        }
     }
 }
 
@@ -135,7 +137,7 @@ impl Check<'_> {
         self.handles(&self.defs.tags, "a tag", tags.map(TagId::index));
     }
 
-    fn magnitudes<'m>(&mut self, magnitudes: impl Iterator<Item = &'m Magnitude>, has_spec: bool) {
+    fn magnitudes<'m>(&mut self, magnitudes: impl Iterator<Item = &'m Magnitude>, subject: Subject) {
         for magnitude in magnitudes {
             self.problems.extend(magnitude.flaw().map(|flaw| format!("a magnitude {flaw}")));
             for input in magnitude.inputs() {
@@ -145,7 +147,7 @@ impl Check<'_> {
                     }
                     Input::Amount(amount) => {
                         self.handles(&self.defs.amounts, "an amount", [amount.index()]);
-                        self.forbid(!has_spec, "reads an amount, which only an effect's spec can set");
+                        self.forbid(subject != Subject::Effect, "reads an amount, which only an effect's spec can set");
                     }
                 }
             }
@@ -174,11 +176,12 @@ impl Check<'_> {
     }
 
     fn attribute(&mut self, def: &Attribute) {
-        self.magnitudes(def.magnitudes(), false);
+        self.magnitudes(def.magnitudes(), Subject::Attribute);
         self.reads_nothing_hidden(def.magnitudes(), def.audience);
         self.forbid(!def.initial.is_finite(), "the initial value is not a finite number");
         let fixed = |bound: &Option<Magnitude>| bound.as_ref().and_then(|bound| bound.fixed_values().first().copied());
-        let (min, max) = (fixed(&def.min).unwrap_or(f32::MIN), fixed(&def.max).unwrap_or(f32::MAX));
+        let min = fixed(&def.min).unwrap_or(f32::MIN);
+        let max = fixed(&def.max).unwrap_or(f32::MAX);
         self.forbid(min > max, format_args!("the minimum {min} is above the maximum {max}"));
         let outside =
             min <= max && def.formula.is_none() && def.initial.is_finite() && !(min..=max).contains(&def.initial);
@@ -187,7 +190,7 @@ impl Check<'_> {
 
     fn effect(&mut self, def: &EffectDef) {
         let defs = self.defs;
-        self.magnitudes(def.magnitudes(), true);
+        self.magnitudes(def.magnitudes(), Subject::Effect);
         let queries = [
             &def.application_requirements,
             &def.ongoing_requirements,
@@ -243,13 +246,15 @@ impl Check<'_> {
             self.forbid(!def.executions.is_empty(), "has an execution but never runs; make it instant, or add `every`");
         } else {
             self.forbid(!groups.is_empty(), "only held modifiers have a strongest; use `modify`");
-            def.modifiers.iter().for_each(|modifier| self.changes_base(modifier.attribute));
+            for modifier in &def.modifiers {
+                self.changes_base(modifier.attribute);
+            }
         }
     }
 
     fn ability(&mut self, terms: &Terms) {
         let defs = self.defs;
-        self.magnitudes(terms.magnitudes(), false);
+        self.magnitudes(terms.magnitudes(), Subject::Ability);
         if terms.prediction == Prediction::Predicted {
             self.reads_nothing_hidden(terms.magnitudes(), Audience::Owner);
             for (attribute, _) in &terms.costs {
@@ -278,7 +283,9 @@ impl Check<'_> {
                 self.handles(&defs.events, "an event", [event.index()]);
             }
         }
-        terms.costs.iter().for_each(|cost| self.changes_base(cost.0));
+        for cost in &terms.costs {
+            self.changes_base(cost.0);
+        }
         let negative = terms.magnitudes().flat_map(Magnitude::fixed_values).any(|value| *value < 0.0);
         self.forbid(negative, "a cost or cooldown is negative");
         self.forbid(terms.charges == Some(0), "has zero charges; use 1 or more");
@@ -296,4 +303,12 @@ impl Check<'_> {
         let own_stoppers = if terms.is_passive() { &stopping } else { interrupted_by };
         self.forbid(defs.tags.any_is_a(owned_tags, own_stoppers), "owns a tag that cancels it");
     }
+}
+
+/// What a magnitude belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Subject {
+    Attribute,
+    Effect,
+    Ability,
 }

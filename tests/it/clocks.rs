@@ -189,3 +189,23 @@ fn a_client_waits_no_longer_than_its_horizon_for_a_server_that_has_let_time_go()
     }
     assert!(stood_still <= 90 && client.phase() == precast::Phase::Predicting, "{stood_still} frames");
 }
+
+#[test]
+fn at_a_steady_15_frames_a_second_no_input_or_command_is_late() {
+    let (mut rules, a) = arena();
+    let tap = rules.ability("Tap", nothing());
+    let (mut game, me) = solo(rules, a, at(0.0).grant(tap));
+    let mut late = Vec::new();
+    for _ in 0..2 {
+        for frame in 0..600 {
+            game.set_frozen(me, frame % 4 != 0);
+            game.step();
+            if frame % 4 == 0 {
+                game.press(me, tap);
+            }
+        }
+        let stats = game.server().stats(game.player(me)).unwrap();
+        late.push(stats.late_commands + stats.guessed_inputs);
+    }
+    assert_eq!(late[0], late[1]);
+}

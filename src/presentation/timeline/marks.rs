@@ -75,7 +75,8 @@ struct Builder<'a, G: Game> {
 }
 
 pub(super) fn section<G: Game>(rules: &Rules<G>, source: &Source<'_>) -> Option<Section> {
-    let (recorder, (marks, keys, cues, open)) = (source.recorder?, Default::default());
+    let recorder = source.recorder?;
+    let (marks, keys, cues, open) = Default::default();
     let last = recorder.now.as_millis() as u64;
     let mut builder = Builder { rules, me: source.actor, at: 0, last, marks, keys, cues, open };
     for (at, note) in &recorder.notes {
@@ -89,7 +90,8 @@ pub(super) fn section<G: Game>(rules: &Rules<G>, source: &Source<'_>) -> Option<
 
 impl<G: Game> Builder<'_, G> {
     fn add(&mut self, lane: Lane, tone: Tone, label: String) -> usize {
-        let (start, end) = (self.at, self.at);
+        let start = self.at;
+        let end = self.at;
         self.marks.push(Mark { lane, tone, start, end, label, parent: None, outcome: None, changes: Vec::new() });
         self.marks.len() - 1
     }
@@ -109,7 +111,8 @@ impl<G: Game> Builder<'_, G> {
                 let (tone, verb) =
                     if refusal.is_some() { (Tone::Rejected, "rejects") } else { (Tone::Confirmed, "confirms") };
                 let mark = self.add(Lane::Verdicts, tone, format!("{verb} {}", self.marks[key].label));
-                (self.marks[mark].parent, self.marks[mark].outcome) = (Some(key), Some(format!("on tick {tick}")));
+                self.marks[mark].parent = Some(key);
+                self.marks[mark].outcome = Some(format!("on tick {tick}"));
             }
             Note::Changed(key, changes) => {
                 let key = *self.keys.get(key).filter(|key| self.marks[**key].changes.is_empty())?;
@@ -133,7 +136,8 @@ impl<G: Game> Builder<'_, G> {
                 let mark = self.add(Lane::Keys, Tone::Plain, format!("{name} {key}"));
                 self.keys.insert(key.current(), mark);
                 let mark = &mut self.marks[mark];
-                (mark.end, mark.outcome) = (self.last, Some("pending".to_owned()));
+                mark.end = self.last;
+                mark.outcome = Some("pending".to_owned());
                 mark.parent = parent.and_then(|parent| self.keys.get(&parent).copied());
             }
             Event::Verdict(verdict) => {
@@ -141,7 +145,8 @@ impl<G: Game> Builder<'_, G> {
                 let how = if verdict.is_inherited() { "rejected with its parent" } else { "rejected" };
                 let why = verdict.rejection().map(|why| format!("{how}: {}", self.rules.explain(why)));
                 mark.tone = if why.is_some() { Tone::Rejected } else { Tone::Confirmed };
-                (mark.end, mark.outcome) = (self.at, why.or(Some("confirmed".to_owned())));
+                mark.end = self.at;
+                mark.outcome = why.or(Some("confirmed".to_owned()));
             }
             Event::Cue(cue) => {
                 let mark = self.add(
@@ -153,7 +158,9 @@ impl<G: Game> Builder<'_, G> {
             }
             Event::CueCancelled(instance) => {
                 let mark = &mut self.marks[*self.cues.get(instance)?];
-                (mark.tone, mark.end, mark.outcome) = (Tone::Rejected, self.at, Some("cancelled".to_owned()));
+                mark.tone = Tone::Rejected;
+                mark.end = self.at;
+                mark.outcome = Some("cancelled".to_owned());
             }
             Event::Corrected { tick, actor, difference } => {
                 let mark = self.add(Lane::Replays, Tone::Warning, format!("corrected {}", self.who(*actor)));
@@ -178,7 +185,9 @@ impl<G: Game> Builder<'_, G> {
             Event::CueStopped { actor, cue } => (actor, Lasting::Cue(cue), None),
             Event::Despawned(actor) | Event::Hidden(actor) => {
                 let ended = self.open.extract_if(.., |open, _| open.0 == actor && open.1 == lane);
-                ended.for_each(|(_, mark)| self.marks[mark].end = self.at.max(self.marks[mark].start));
+                for (_, mark) in ended {
+                    self.marks[mark].end = self.at.max(self.marks[mark].start);
+                }
                 return Some(());
             }
             _ => return None,

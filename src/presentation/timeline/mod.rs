@@ -73,7 +73,9 @@ impl Recorder {
     pub(crate) fn note_truth<B>(&mut self, at: Duration, truth: &World<B>) {
         let mut events = Events::default();
         self.server.tell(truth.iter().map(|predicted| Sight { predicted, delayed: None }), |_| false, &mut events);
-        std::iter::from_fn(|| events.pop()).filter(Note::is_drawn).for_each(|event| self.note(at, Note::Server(event)));
+        for event in std::iter::from_fn(|| events.pop()).filter(Note::is_drawn) {
+            self.note(at, Note::Server(event));
+        }
     }
 }
 

@@ -82,7 +82,8 @@ impl Plan {
     ) {
         let &WorldSnapshot { rules, world, catalog } = snapshot;
         let viewer = player.visibility.viewer(rules, world, player.player);
-        let (tick, game) = (world.tick, rules.game());
+        let tick = world.tick;
+        let game = rules.game();
         self.visible.clear();
         match &player.visibility.interest {
             None => self.visible.extend(0..world.ids().len()),
@@ -151,7 +152,8 @@ impl Plan {
                 if replica.leaving.is_none() {
                     replica.leaving =
                         Some(if world.get(replica.id).is_some() { Departure::Hidden } else { Departure::Despawned });
-                    (replica.left_at, replica.acknowledged) = (world.tick, None);
+                    replica.left_at = world.tick;
+                    replica.acknowledged = None;
                 }
                 if replica.sendings > 0 && feed.base < Some(replica.left_at) {
                     self.departures.extend(replica.leaving.map(|departure| (replica.id, departure)));
@@ -178,8 +180,10 @@ impl Plan {
         Receipt { tick, handled, queued, inputs_ahead, echo }: Receipt,
         complete: bool,
     ) {
-        let (verdicts, cues) = (Cow::Borrowed(&*feed.verdicts), Cow::Borrowed(&*feed.cues));
-        let (base_age, departures) = (feed.base.map_or(0, |base| tick.since(base)), Cow::Borrowed(&*self.departures));
+        let verdicts = Cow::Borrowed(&*feed.verdicts);
+        let cues = Cow::Borrowed(&*feed.cues);
+        let base_age = feed.base.map_or(0, |base| tick.since(base));
+        let departures = Cow::Borrowed(&*self.departures);
         let update =
             Update { tick, base_age, complete, handled, queued, inputs_ahead, echo, verdicts, cues, departures };
         self.header.clear();
@@ -216,7 +220,8 @@ impl Plan {
             _ if total <= MAX_DATAGRAM => (Channel::Datagram, MAX_DATAGRAM),
             _ => return None,
         };
-        let (room, mut complete) = (credit.max(total + first).min(room), true);
+        let room = credit.max(total + first).min(room);
+        let mut complete = true;
         for &index in optional {
             let wanted = &mut self.wanted[index];
             let size = wanted.size(ActorId::NOBODY);
@@ -236,7 +241,9 @@ impl Plan {
         now: Duration,
         out: &mut Vec<u8>,
     ) {
-        let (start, tick, mut previous) = (out.len(), snapshot.world.tick, ActorId::NOBODY);
+        let start = out.len();
+        let tick = snapshot.world.tick;
+        let mut previous = ActorId::NOBODY;
         let mut actors = feed.spare.pop().unwrap_or_default();
         out.extend_from_slice(&self.header);
         for wanted in self.wanted.iter().filter(|wanted| wanted.chosen) {
@@ -247,9 +254,10 @@ impl Plan {
                 self.deltas.get(&wanted.delta),
                 out,
             );
-            let (replica, version) =
-                (&mut feed.replicas[wanted.replica], snapshot.catalog.version(wanted.slot, wanted.timeline));
-            (replica.sendings, replica.priority) = (replica.sendings + 1, 0.0);
+            let replica = &mut feed.replicas[wanted.replica];
+            let version = snapshot.catalog.version(wanted.slot, wanted.timeline);
+            replica.sendings += 1;
+            replica.priority = 0.0;
             if replica.last_sent.0 != version.number {
                 replica.last_sent = (version.number, tick);
             }

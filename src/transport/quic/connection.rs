@@ -127,7 +127,8 @@ async fn watch_for_silence(connection: &Connection, shared: &EndpointState) -> R
 async fn serve(slot: ConnectionSlot, connection: Connection, shared: &EndpointState) {
     let id = slot.id();
     let (reliable, queue) = mpsc::unbounded_channel();
-    let (room, (_held, released)) = (Arc::new(Semaphore::new(BYTES_WAITING)), oneshot::channel());
+    let room = Arc::new(Semaphore::new(BYTES_WAITING));
+    let (_held, released) = oneshot::channel();
     match shared.outlets().get_mut(slot) {
         Some(outlet) => *outlet = Some(Outlet { connection: connection.clone(), reliable, room, _held }),
         // The game closed it while it was being made.
@@ -164,7 +165,8 @@ async fn read_datagrams(id: ConnectionId, connection: &Connection, shared: &Endp
 }
 
 async fn read_messages(id: ConnectionId, connection: &Connection, shared: &EndpointState) -> Result<(), Failure> {
-    let (mut stream, room) = (connection.accept_uni().await?, Arc::new(Semaphore::new(BYTES_WAITING)));
+    let mut stream = connection.accept_uni().await?;
+    let room = Arc::new(Semaphore::new(BYTES_WAITING));
     loop {
         let mut length = [0; 4];
         match stream.read_exact(&mut length).await {

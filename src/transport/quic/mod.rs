@@ -246,7 +246,8 @@ impl Drop for Quic {
     fn drop(&mut self) {
         let Some((stop, thread)) = self.thread.take() else { return };
         self.shared.outlets().clear();
-        let (endpoint, room) = (self.endpoint.clone(), Arc::clone(&self.shared.room));
+        let endpoint = self.endpoint.clone();
+        let room = Arc::clone(&self.shared.room);
         self.runtime.spawn(async move {
             let _ = tokio::time::timeout(LINGER, room.acquire_many(CONNECTION_LIMIT as u32)).await;
             endpoint.close(0u32.into(), b"");

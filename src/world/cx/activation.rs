@@ -59,9 +59,11 @@ impl<'a, G: Game> Cx<'a, G> {
 
     /// Starts a grant in the window that is open.
     pub(super) fn start(&mut self, grant: GrantId, args: &Payload) -> Result<(), Refusal> {
-        let (defs, now) = (self.defs(), self.tick());
+        let defs = self.defs();
+        let now = self.tick();
         let granted = self.own().grant(grant).filter(|_| !self.own().notes.gone).ok_or(Refusal::NotGranted)?;
-        let (ability, level) = (granted.ability, granted.level);
+        let ability = granted.ability;
+        let level = granted.level;
         self.check(|actor, knowledge| {
             actor.check_start(defs, actor.grant(grant).ok_or(Refusal::NotGranted)?, now, knowledge)
         })?;
@@ -91,7 +93,9 @@ impl<'a, G: Game> Cx<'a, G> {
                 held_cues: SmallVec::new(),
             });
             if !terms.owned_tags.is_empty() {
-                terms.owned_tags.iter().for_each(|tag| actor.tags.add(*tag));
+                for tag in &terms.owned_tags {
+                    actor.tags.add(*tag);
+                }
                 cx.tags_changed(cx.id());
             }
             let running = Running { id, grant, ability, level, now: now.into(), committed: false };
@@ -105,7 +109,8 @@ impl<'a, G: Game> Cx<'a, G> {
 
     fn run_as<T>(&mut self, running: Running, body: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.frame;
-        (self.frame.running, self.frame.executing) = (Some(running), None);
+        self.frame.running = Some(running);
+        self.frame.executing = None;
         let value = body(self);
         self.leave_footprint(Author::Ability(running.ability));
         self.frame = outer;
@@ -116,7 +121,8 @@ impl<'a, G: Game> Cx<'a, G> {
         let Step { state: Some(state), after, mut until, ticking } = step else {
             return self.end(running.id, Ending::Finished);
         };
-        let (now, rate) = (self.tick(), self.rate());
+        let now = self.tick();
+        let rate = self.rate();
         let timer = after.map(|delay| match rate.parts(delay) {
             0 => Moment::from(now + 1),
             parts => running.now.plus(parts),
@@ -128,10 +134,12 @@ impl<'a, G: Game> Cx<'a, G> {
             }
         }
         let may_hold_already = until.iter().any(|until| !matches!(until, Until::Event(_) | Until::Release));
-        (actor.notes.idle_until, actor.notes.nothing_ticks) = (Tick::ZERO, actor.notes.nothing_ticks && !ticking);
+        actor.notes.idle_until = Tick::ZERO;
+        actor.notes.nothing_ticks = actor.notes.nothing_ticks && !ticking;
         // It is gone if its own code cancelled it.
         if let Some(activation) = actor.activation_mut(running.id) {
-            (activation.state, activation.wait) = (state, Some(Wait { since: now, timer, until, ticking }));
+            activation.state = state;
+            activation.wait = Some(Wait { since: now, timer, until, ticking });
         }
         self.leave_footprint(Author::Ability(running.ability));
         if may_hold_already {
@@ -143,8 +151,10 @@ impl<'a, G: Game> Cx<'a, G> {
     pub(super) fn resume(&mut self, id: ActivationId, wake: Wake, at: Moment) -> Result<(), Refusal> {
         let key = self.key();
         let Some(activation) = self.own_mut().activation_mut(id).filter(|it| it.wait.is_some()) else { return Ok(()) };
-        (activation.wait, activation.key) = (None, key.unwrap_or(activation.key));
-        let (running, state) = (Running::of(activation, at), activation.state.clone());
+        activation.wait = None;
+        activation.key = key.unwrap_or(activation.key);
+        let running = Running::of(activation, at);
+        let state = activation.state.clone();
         let code = self.code(running.ability)?;
         let resumed = self.deeper(ChainLink::Ability(running.ability), |cx| {
             let step = cx.run_as(running, |cx| code.resume(cx, &state, wake))?;
@@ -174,10 +184,13 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     pub(super) fn tick_activation(&mut self, slot: usize, id: ActivationId) {
-        let (actor, now) = (self.world.at(slot), self.tick());
+        let actor = self.world.at(slot);
+        let now = self.tick();
         let Some(activation) = actor.activation(id).filter(|activation| self.runs(activation.ability)) else { return };
         let Some(wait) = activation.wait.as_ref().filter(|wait| wait.ticking) else { return };
-        let (running, key, mut state) = (Running::of(activation, now.into()), activation.key, activation.state.clone());
+        let running = Running::of(activation, now.into());
+        let key = activation.key;
+        let mut state = activation.state.clone();
         let Ok(code) = self.code(running.ability) else { return };
         let actor = actor.id;
         let flow = self.root(slot, Scope::waiting(actor, key, id.0, Some(now.since(wait.since))), |cx| {
@@ -215,11 +228,17 @@ impl<'a, G: Game> Cx<'a, G> {
     /// The activation is taken out before its hook runs, so nothing can end it twice.
     pub(super) fn end(&mut self, id: ActivationId, ending: Ending) {
         let Some(index) = self.own().activations.iter().position(|activation| activation.id == id) else { return };
-        let (defs, now, actor) = (self.defs(), self.tick(), self.own_mut());
+        let defs = self.defs();
+        let now = self.tick();
+        let actor = self.own_mut();
         let activation = actor.activations.remove(index);
         let owned_tags = defs.terms(activation.ability).map_or(&[][..], |terms| &terms.owned_tags);
-        owned_tags.iter().for_each(|tag| _ = actor.tags.remove(*tag));
-        activation.held_cues.iter().for_each(|cue| _ = actor.cues.remove(*cue));
+        for tag in owned_tags.iter() {
+            actor.tags.remove(*tag);
+        }
+        for cue in &activation.held_cues {
+            actor.cues.remove(*cue);
+        }
         match owned_tags.is_empty() {
             // A passive may have been waiting for this to stop blocking it.
             true => self.notice_change(self.id()),

@@ -38,7 +38,8 @@ impl<G: Game> Cx<'_, G> {
 
     /// Runs `body` for another actor, under the same key. It is `None` if there is no such actor.
     pub fn as_actor<T>(&mut self, id: ActorId, body: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let (slot, outer) = (self.fetch(id)?, self.frame);
+        let slot = self.fetch(id)?;
+        let outer = self.frame;
         self.frame = CallFrame { actor: id, slot, running: None, executing: None, ..outer };
         let value = body(self);
         self.frame = outer;
@@ -61,19 +62,31 @@ impl<G: Game> Cx<'_, G> {
             Ownership::Spawner => {}
             Ownership::Nobody => roles.owner = None,
             Ownership::Owned(player) => roles.owner = Some(player),
-            Ownership::Controlled(player) => (roles.owner, roles.controller) = (Some(player), Some(player)),
+            Ownership::Controlled(player) => {
+                roles.owner = Some(player);
+                roles.controller = Some(player);
+            }
         }
         roles.instigator.take_if(|_| spawn.independent);
         let mut actor = self.world.fresh(&self.rules.defs, id, spawn.body);
-        (actor.roles, actor.dice) = (roles, Dice::seeded(seed));
+        actor.roles = roles;
+        actor.dice = Dice::seeded(seed);
         self.world.insert(actor);
         self.journal_arrival(id);
         self.as_actor(id, |cx| {
             cx.own_mut();
-            spawn.attributes.into_iter().for_each(|(attribute, base)| _ = cx.set_base(id, attribute, base));
-            spawn.tags.into_iter().for_each(|tag| cx.add_tag(id, tag));
-            spawn.grants.into_iter().for_each(|grant| _ = cx.grant(id, grant));
-            spawn.effects.into_iter().for_each(|effect| _ = cx.apply(effect, id));
+            for (attribute, base) in spawn.attributes {
+                cx.set_base(id, attribute, base);
+            }
+            for tag in spawn.tags {
+                cx.add_tag(id, tag);
+            }
+            for grant in spawn.grants {
+                cx.grant(id, grant);
+            }
+            for effect in spawn.effects {
+                cx.apply(effect, id);
+            }
         });
     }
 
@@ -93,7 +106,8 @@ impl<G: Game> Cx<'_, G> {
     /// owner and has no controller.
     pub fn set_controller(&mut self, id: ActorId, player: Option<PlayerId>) {
         if let Some(actor) = self.touch(id) {
-            (actor.roles.owner, actor.roles.controller) = (player.or(actor.roles.owner), player);
+            actor.roles.owner = player.or(actor.roles.owner);
+            actor.roles.controller = player;
         }
     }
 

@@ -7,6 +7,13 @@ use crate::id::{ActorId, AttributeId};
 use crate::world::state::followed;
 use crate::world::{Fault, Game};
 
+/// Which of a spec's readings of its source are taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Readings {
+    All,
+    Live,
+}
+
 impl<G: Game> Cx<'_, G> {
     /// Sets the base of an actor's attribute, within its limits. Returns how much it changed.
     pub fn set_base(&mut self, id: ActorId, attribute: AttributeId, base: f32) -> f32 {
@@ -38,7 +45,9 @@ impl<G: Game> Cx<'_, G> {
             && !def.modifiers.is_empty()
             && let Some(actor) = self.touch(id)
         {
-            def.modifiers.iter().for_each(|modifier| actor.recompute(defs, modifier.attribute));
+            for modifier in &def.modifiers {
+                actor.recompute(defs, modifier.attribute);
+            }
             self.attributes_changed(id);
         }
     }
@@ -46,14 +55,15 @@ impl<G: Game> Cx<'_, G> {
     /// The rules have no cycle of attributes, so this recursion ends.
     fn attributes_changed(&mut self, source: ActorId) {
         self.notice_change(source);
-        let (defs, mut after) = (self.defs(), ActorId::NOBODY);
+        let defs = self.defs();
+        let mut after = ActorId::NOBODY;
         while let Some(target) = self.world.next_follower(source, after).filter(|_| self.find(source).is_some()) {
             after = target;
             for index in 0..self.find(target).map_or(0, |actor| actor.effects.len()) {
                 let effect = self.find(target).map(|actor| &actor.effects[index]);
                 let Some(effect) = effect.filter(|effect| followed(defs, effect) == Some(source)) else { continue };
                 let (Some(def), mut spec) = (defs.effect(effect.spec.effect), effect.spec.clone()) else { continue };
-                if self.capture_source(def, &mut spec, true)
+                if self.capture_source(def, &mut spec, Readings::Live)
                     && let Some(actor) = self.touch(target)
                 {
                     actor.effects[index].spec = spec;
@@ -64,12 +74,12 @@ impl<G: Game> Cx<'_, G> {
     }
 
     /// Reads the instigator's attributes into `spec`, if it is still there. Returns whether any changed.
-    pub(super) fn capture_source(&self, def: &EffectDef, spec: &mut EffectSpec, only_live: bool) -> bool {
+    pub(super) fn capture_source(&self, def: &EffectDef, spec: &mut EffectSpec, readings: Readings) -> bool {
         let mut changed = false;
         for input in &def.inputs {
             if let Input::Attribute(capture) = *input
                 && capture.side == Side::Source
-                && (capture.live || !only_live)
+                && (capture.live || readings == Readings::All)
                 && let Some(source) = self.find(spec.instigator)
             {
                 let value = source.value(capture.attribute).current;

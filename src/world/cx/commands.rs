@@ -51,7 +51,8 @@ impl<B> World<B> {
     /// Fills in what `command` leaves to its defaults, as of the tick that is open.
     pub(crate) fn issue(&self, player: PlayerId, number: u64, lag: Lag, command: Command) -> Result<Issued, Refusal> {
         let Command { action, actor, grant, parent } = command;
-        let (action, actor) = (action?, actor.map_or_else(|| self.controlled_by(player), |actor| self.get(actor)));
+        let action = action?;
+        let actor = actor.map_or_else(|| self.controlled_by(player), |actor| self.get(actor));
         let actor = actor.ok_or(Refusal::NotControlled)?;
         let mut activations =
             actor.activations.iter().filter(|activation| grant.is_none_or(|grant| activation.grant == grant));
@@ -62,7 +63,8 @@ impl<B> World<B> {
                 activations.find(|it| it.ability == *ability).map(|it| it.first_key)
             }
         });
-        let (base, awaits) = (parent.map(PredictionKey::base), parent.map(PredictionKey::current));
+        let base = parent.map(PredictionKey::base);
+        let awaits = parent.map(PredictionKey::current);
         Ok(Issued { number, stamp: self.tick + 1, lag, actor: actor.id, grant, action, base, awaits })
     }
 }
@@ -70,7 +72,8 @@ impl<B> World<B> {
 impl<G: Game> Cx<'_, G> {
     /// Runs a command at the start of the tick that is open.
     pub(crate) fn run_command(&mut self, command: &Issued, context: CommandContext) -> Handled {
-        let (key, late) = (command.key(context.origin), (self.tick() + 1).since(command.stamp));
+        let key = command.key(context.origin);
+        let late = (self.tick() + 1).since(command.stamp);
         let ability = match command.action {
             Action::Activate(ability, _) | Action::Release(ability) | Action::Cancel(ability) => Some(ability),
             Action::Send(..) => None,
@@ -80,7 +83,8 @@ impl<G: Game> Cx<'_, G> {
             actor.roles.controller == Some(context.player) && !actor.notes.gone
         };
         let Some(slot) = self.world.slot(command.actor).filter(controlled) else {
-            let (player, refusal) = (Some(context.player), Some(Refusal::NotControlled));
+            let player = Some(context.player);
+            let refusal = Some(Refusal::NotControlled);
             let record = WindowRecord {
                 key,
                 parent: command.awaits,
@@ -125,7 +129,8 @@ impl<G: Game> Cx<'_, G> {
         let picked = |activation: &Activation| command.grant.is_none_or(|grant| activation.grant == grant);
         match &command.action {
             Action::Activate(ability, args) => {
-                let (grant, code) = (self.own().pick_grant(*ability, command.grant)?.id, self.code(*ability)?);
+                let grant = self.own().pick_grant(*ability, command.grant)?.id;
+                let code = self.code(*ability)?;
                 let args = self.screened(player, |screen| code.screen(args, screen))?;
                 self.press(grant, args, key)
             }
@@ -148,7 +153,9 @@ impl<G: Game> Cx<'_, G> {
                 terms.ok_or(Refusal::NotAllowed)?;
                 let dropped = self.drop_buffered(*ability, command.grant);
                 let active = self.activations_where(|it, _| it.ability == *ability && picked(it));
-                active.iter().for_each(|id| self.end(*id, Ending::Cancelled));
+                for id in active.iter() {
+                    self.end(*id, Ending::Cancelled);
+                }
                 (dropped || !active.is_empty()).then_some(()).ok_or(Refusal::NotWaiting)
             }
         }
@@ -172,7 +179,9 @@ impl<G: Game> Cx<'_, G> {
     }
 
     fn press(&mut self, grant: GrantId, args: Payload, key: PredictionKey) -> Result<(), Refusal> {
-        let (defs, now, actor) = (self.defs(), self.tick(), self.own());
+        let defs = self.defs();
+        let now = self.tick();
+        let actor = self.own();
         let granted = actor.grant(grant).ok_or(Refusal::NotGranted)?;
         let terms = defs.terms(granted.ability).filter(|terms| terms.is_pressable()).ok_or(Refusal::NotAllowed)?;
         let window = defs.rate.ticks(terms.buffer);
@@ -183,8 +192,8 @@ impl<G: Game> Cx<'_, G> {
             };
         let actor = self.own_mut();
         if keep {
-            (actor.buffered, actor.notes.idle_until) =
-                (Some(Buffered { grant, args, key, until: now + window }), Tick::ZERO);
+            actor.buffered = Some(Buffered { grant, args, key, until: now + window });
+            actor.notes.idle_until = Tick::ZERO;
             return Ok(());
         }
         actor.buffered.take_if(|press| press.grant == grant);
@@ -192,7 +201,8 @@ impl<G: Game> Cx<'_, G> {
     }
 
     pub(super) fn try_buffered(&mut self, slot: usize) {
-        let (actor, now) = (self.world.at(slot), self.tick());
+        let actor = self.world.at(slot);
+        let now = self.tick();
         let Some(press) = actor.buffered.as_ref().filter(|_| self.simulates(actor) && !actor.notes.gone) else {
             return;
         };

@@ -27,7 +27,9 @@ impl<'a, G: Game> Cx<'a, G> {
         let bill = self.bill()?;
         self.start_cooldown()?;
         self.settle_bill(&bill);
-        self.frame.running.iter_mut().for_each(|running| running.committed = true);
+        if let Some(running) = &mut self.frame.running {
+            running.committed = true;
+        }
         Ok(())
     }
 
@@ -78,14 +80,16 @@ impl<'a, G: Game> Cx<'a, G> {
     /// # Errors
     /// If a cooldown is running already.
     pub fn start_cooldown(&mut self) -> Result<(), Refusal> {
-        let (now, (terms, grant)) = (self.tick(), self.own_terms()?);
+        let now = self.tick();
+        let (terms, grant) = self.own_terms()?;
         self.own().check_cooldown(self.defs(), terms, grant, now)?;
         let ticks = |magnitude: &Magnitude| match self.evaluate(magnitude) {
             seconds if !seconds.is_finite() => Err(Refusal::NotFinite),
             seconds if seconds <= 0.0 => Ok(0),
             seconds => Ok(Moment::default().plus(self.rate().parts_of_secs(seconds)).nearest().get().max(1)),
         };
-        let (grant, own) = (grant.id, terms.cooldown.as_ref().map(ticks).transpose()?);
+        let grant = grant.id;
+        let own = terms.cooldown.as_ref().map(ticks).transpose()?;
         let shared = terms.shared_cooldowns.iter().map(|(id, duration)| Ok((*id, now, now + ticks(duration)?)));
         let shared: SmallVec<[_; 4]> = shared.collect::<Result<_, Refusal>>()?;
         let actor = self.own_mut();

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::attributes::Readings;
 use super::reactions::ChainLink;
 use super::{Cx, Kind};
 use crate::ability::Grant;
@@ -29,11 +30,12 @@ impl<G: Game> Cx<'_, G> {
             Some(executing) => (executing.instigator, executing.causer),
             None => (self.me().instigator(), self.own_grant().and_then(|grant| grant.source).unwrap_or(self.id())),
         };
-        let (amounts, captured) = (SmallVec::new(), SmallVec::new());
+        let amounts = SmallVec::new();
+        let captured = SmallVec::new();
         let mut spec =
             EffectSpec { effect, level: self.level(), instigator, causer, amounts, captured, impact: None, stacks: 1 };
         if let Some(def) = self.defs().effect(effect) {
-            self.capture_source(def, &mut spec, false);
+            self.capture_source(def, &mut spec, Readings::All);
             // An instigator that is already gone counts as having the initial values.
             for input in &def.inputs {
                 if let Input::Attribute(capture) = *input
@@ -102,7 +104,7 @@ impl<G: Game> Cx<'_, G> {
         if !def.application_requirements.iter().all(|query| actor.matches(&defs.tags, query)) {
             return Err(Status::Unmet);
         }
-        self.capture_source(def, spec, true);
+        self.capture_source(def, spec, Readings::Live);
         let effect = || defs.effects.name(spec.effect.index()).to_owned();
         let mut fault = def.inputs.iter().find_map(|input| match *input {
             Input::Amount(amount) if spec.amount(amount).is_none() => {
@@ -149,7 +151,9 @@ impl<G: Game> Cx<'_, G> {
             None => self.attach(def, spec, target, seed)?,
         };
         if def.is_held() {
-            def.cues.iter().for_each(|cue| self.cue_on(target, *cue, ()));
+            for cue in &def.cues {
+                self.cue_on(target, *cue, ());
+            }
         }
         Ok(Some(placed))
     }
@@ -167,7 +171,10 @@ impl<G: Game> Cx<'_, G> {
     }
 
     fn attach(&mut self, def: &EffectDef, spec: EffectSpec, target: ActorId, seed: u64) -> Result<Placed, Status> {
-        let (defs, key, level, source) = (self.defs(), self.key(), spec.level, spec.instigator);
+        let defs = self.defs();
+        let key = self.key();
+        let level = spec.level;
+        let source = spec.instigator;
         let serial = self.derive(Kind::Effect, spec.effect.0.into(), target.0);
         let actor = self.find(target).ok_or(Status::Gone)?;
         if actor.effects.len() >= EFFECTS_PER_ACTOR {
@@ -304,11 +311,19 @@ impl<G: Game> Cx<'_, G> {
         };
         effect.inhibited = inhibited;
         if inhibited {
-            def.granted_tags.iter().for_each(|tag| _ = actor.tags.remove(*tag));
-            def.lasting_cues.iter().for_each(|cue| _ = actor.cues.remove(*cue));
+            for tag in &def.granted_tags {
+                actor.tags.remove(*tag);
+            }
+            for cue in &def.lasting_cues {
+                actor.cues.remove(*cue);
+            }
         } else {
-            def.granted_tags.iter().for_each(|tag| actor.tags.add(*tag));
-            def.lasting_cues.iter().for_each(|cue| actor.cues.add(*cue));
+            for tag in &def.granted_tags {
+                actor.tags.add(*tag);
+            }
+            for cue in &def.lasting_cues {
+                actor.cues.add(*cue);
+            }
         }
         self.recompute_for(handle.target, def);
     }
@@ -322,8 +337,8 @@ impl<G: Game> Cx<'_, G> {
             let holds = |query| actor.matches(&defs.tags, query);
             let wrong = actor.effects.iter().find_map(|effect| {
                 let def = defs.effect(effect.spec.effect)?;
-                let (remove, inhibit) =
-                    (def.removed_when.iter().any(holds), !def.ongoing_requirements.iter().all(holds));
+                let remove = def.removed_when.iter().any(holds);
+                let inhibit = !def.ongoing_requirements.iter().all(holds);
                 (remove || inhibit != effect.inhibited).then_some((
                     effect.serial,
                     effect.spec.effect,

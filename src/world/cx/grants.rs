@@ -18,8 +18,10 @@ impl<G: Game> Cx<'_, G> {
     }
 
     pub(super) fn add_grant(&mut self, target: ActorId, grant: Grant, effect: Option<u64>) -> Option<GrantId> {
-        let (defs, Grant { ability, level, source, data }) = (self.defs(), grant);
-        let (actor, name) = (self.find(target)?, defs.abilities.name(ability.index()));
+        let defs = self.defs();
+        let Grant { ability, level, source, data } = grant;
+        let actor = self.find(target)?;
+        let name = defs.abilities.name(ability.index());
         let checked = match (defs.terms(ability), data) {
             (None, _) => Err(Fault::ForeignHandle { what: "an ability" }),
             _ if actor.grants.len() >= GRANTS_PER_ACTOR => {
@@ -74,7 +76,11 @@ impl<G: Game> Cx<'_, G> {
     pub fn set_data<T: Data>(&mut self, data: &T) {
         let Some(running) = self.frame.running else { return };
         match Payload::encode(data) {
-            Ok(data) => self.own_mut().grant_mut(running.grant).into_iter().for_each(|grant| grant.data = data.clone()),
+            Ok(data) => {
+                if let Some(grant) = self.own_mut().grant_mut(running.grant) {
+                    grant.data = data.clone();
+                }
+            }
             Err(error) => {
                 self.fault(Fault::BadData {
                     what: format!("the data of {:?}", self.running_name()),

@@ -24,7 +24,9 @@ impl<G: Game> Cx<'_, G> {
         let trace = own().fold(trace.ignoring(self.id()), |trace, actor| trace.present_only(actor.id));
         self.answer(&trace, |probe| {
             self.host.probe_past(player, probe);
-            own().for_each(|actor| self.probe_now(self.view(actor), probe));
+            for actor in own() {
+                self.probe_now(self.view(actor), probe);
+            }
         })
     }
 

@@ -1,5 +1,6 @@
 //! What comes due when the clock advances.
 
+use super::attributes::Readings;
 use super::reactions::ChainLink;
 use super::{Cx, Kind, Scope};
 use crate::ability::{Activation, Wake};
@@ -77,13 +78,12 @@ impl<G: Game> Cx<'_, G> {
 
     /// Fires the earlier of an effect's period and expiry. The period goes first in a tie.
     fn beat(&mut self, slot: usize, serial: u64) {
-        let (actor, defs) = (self.world.at(slot), self.defs());
+        let actor = self.world.at(slot);
+        let defs = self.defs();
         let (handle, Some(effect)) = (EffectHandle { target: actor.id, serial }, actor.effect(serial)) else { return };
-        let (beat, id, sponsor) = (
-            effect.beats.saturating_add(1),
-            effect.spec.effect,
-            if effect.spec.instigator == actor.id { None } else { self.instigating_player(effect) },
-        );
+        let beat = effect.beats.saturating_add(1);
+        let id = effect.spec.effect;
+        let sponsor = if effect.spec.instigator == actor.id { None } else { self.instigating_player(effect) };
         let is_period = effect.period.is_some_and(|period| Some(period.due) == effect.next_due());
         let cause = mix([serial, Kind::Beat as u64, beat, is_period.into()]);
         let gate = Gate::Beat { actor: handle.target, effect: serial, beat };
@@ -92,7 +92,9 @@ impl<G: Game> Cx<'_, G> {
             let Some(effect) = cx.own_mut().effect_mut(serial) else { return };
             effect.beats = beat;
             let timer = if is_period { &mut effect.period } else { &mut effect.expiry };
-            timer.iter_mut().for_each(|timer| timer.repeat());
+            for timer in timer.iter_mut() {
+                timer.repeat();
+            }
             let Some(def) = defs.effect(id) else { return };
             match def.stacking.as_ref().map(|rule| rule.expiry).unwrap_or_default() {
                 _ if is_period => _ = cx.deeper(ChainLink::Effect(id), |cx| cx.run_period(handle, def)),
@@ -105,9 +107,11 @@ impl<G: Game> Cx<'_, G> {
 
     pub(super) fn run_period(&mut self, handle: EffectHandle, def: &EffectDef) {
         let Some(effect) = self.applied(handle).filter(|effect| !effect.inhibited) else { return };
-        let (mut spec, stacks, seed) = (effect.spec.clone(), effect.stacks, mix([effect.seed, effect.beats]));
+        let mut spec = effect.spec.clone();
+        let stacks = effect.stacks;
+        let seed = mix([effect.seed, effect.beats]);
         // Kept, so that the last reading outlives the source.
-        if self.capture_source(def, &mut spec, true)
+        if self.capture_source(def, &mut spec, Readings::Live)
             && let Some(effect) = self.touch(handle.target).and_then(|actor| actor.effect_mut(handle.serial))
         {
             effect.spec.clone_from(&spec);

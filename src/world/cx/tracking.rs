@@ -44,7 +44,8 @@ impl<G: Game> Cx<'_, G> {
 
     /// Says what the window of `key` has changed since the journal was `from` long.
     pub(super) fn explain_window(&mut self, key: KeyId, from: usize) {
-        let (mut seen, mut changes) = (Vec::new(), Vec::new());
+        let mut seen = Vec::new();
+        let mut changes = Vec::new();
         for undo in &self.work.journal.undos[from..] {
             let (id, before) = match undo {
                 Undo::Restore(actor) => (actor.id, Some(&**actor)),

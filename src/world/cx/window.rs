@@ -54,9 +54,12 @@ impl<G: Game> Cx<'_, G> {
         let player = self.own().roles.owner;
         let disclosure = self.disclosure(key, ability);
         let work = &mut *self.work;
-        let (journal, records, reactions) =
-            (work.journal.undos.len(), work.output.records.len(), work.piece.reactions.len());
-        let (changes, dice, outer) = (work.piece.changes.len(), work.piece.dice, work.journal.open_window);
+        let journal = work.journal.undos.len();
+        let records = work.output.records.len();
+        let reactions = work.piece.reactions.len();
+        let changes = work.piece.changes.len();
+        let dice = work.piece.dice;
+        let outer = work.journal.open_window;
         let gate = frame.scope.gate;
         let mut record = WindowRecord { key, parent, gate, player, ability, refusal: None, disclosure };
         work.output.records.push(Record::Window(record));

@@ -52,9 +52,12 @@ impl Game for Field {
     type View<'v> = CallbackLog;
 
     fn step(&self, cx: &mut Cx<Self>) {
-        let (walk, stride) = (cx.query((), |stick, ()| stick.walk), cx.me().get(self.speed) * cx.dt());
+        let walk = cx.query((), |stick, ()| stick.walk);
+        let stride = cx.me().get(self.speed) * cx.dt();
         if walk != [0.0; 3] && !cx.me().has(self.stunned) {
-            cx.body_mut().iter_mut().zip(walk).for_each(|(at, walk)| *at += walk.clamp(-1.0, 1.0) * stride);
+            for (at, walk) in cx.body_mut().iter_mut().zip(walk) {
+                *at += walk.clamp(-1.0, 1.0) * stride;
+            }
         }
     }
 

@@ -67,8 +67,12 @@ fn build(Variant { rate, sight, is_dishonest }: Variant) -> (Rules<Field>, Kit) 
     let [target, debuff, stunned, slowed, poisoned, stealthed, spell] =
         ["Target", "Debuff", "Debuff.Stunned", "Debuff.Slowed", "Debuff.Poisoned", "Stealthed", "Spell"]
             .map(|name| r.tag(name));
-    let (launch, impact, glow) = (r.cue("Launch"), r.cue::<Impact>("Impact"), r.lasting_cue("Glow"));
-    let (power, global, cheer) = (r.amount("Power"), r.cooldown("Global"), r.event("Cheer"));
+    let launch = r.cue("Launch");
+    let impact = r.cue::<Impact>("Impact");
+    let glow = r.lasting_cue("Glow");
+    let power = r.amount("Power");
+    let global = r.cooldown("Global");
+    let cheer = r.event("Cheer");
 
     let damage = Damage::new(health).crit(crit, 2.0).armour(armour).shield(shield).lifesteal(leech).cue(r.cue("Hurt"));
     let hit = damage.effect(&mut r, "Hit", EffectDef::instant(), Magnitude::source_snapshot(vigour).over(10.0));
@@ -137,9 +141,10 @@ fn build(Variant { rate, sight, is_dishonest }: Variant) -> (Rules<Field>, Kit) 
         .spread(0.02)
         .penetration(2.0, 0.5)
         .cue(r.cue("Shot"));
-    let (rifle, blast) = (rifle.def(&mut r), Blast::new(arrow, 30.0, 2.0).falloff(power).def(&mut r));
-    let (rifle, blast) =
-        (r.ability("Rifle", rifle.interrupted_by(stunned)), r.ability("Blast", blast.cooldown(ms(900))));
+    let rifle = rifle.def(&mut r);
+    let blast = Blast::new(arrow, 30.0, 2.0).falloff(power).def(&mut r);
+    let rifle = r.ability("Rifle", rifle.interrupted_by(stunned));
+    let blast = r.ability("Blast", blast.cooldown(ms(900)));
     let rally = r.ability("Rally", on_self(ward).prediction(Prediction::ServerOnly).triggered_when(stunned));
 
     let grants = plain.iter().chain(&reactive).chain([&rally]).map(|id| id.erase());
