@@ -27,6 +27,12 @@ mod getting_started {}
 #[doc = include_str!("../docs/hud.md")]
 mod hud {}
 
+#[doc = include_str!("../docs/input.md")]
+mod input {}
+
+#[doc = include_str!("../docs/scene.md")]
+mod scene {}
+
 #[doc = include_str!("../docs/keys.md")]
 mod keys {}
 

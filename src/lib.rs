@@ -48,7 +48,7 @@ pub mod transport;
 mod world;
 
 pub use ability::{Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Wake};
-pub use actor::{ActivationRef, ActorRef, EffectRef, GrantRef, Progress};
+pub use actor::{ActivationRef, ActorRef, EffectRef, GrantRef, Progress, Timeline};
 pub use attribute::{Attribute, Magnitude, Op};
 pub use client::{Client, ClientConfig, ClientStats, Phase};
 pub use codec::{Data, Difference};
@@ -60,12 +60,12 @@ pub use id::{
 };
 pub use listen::ListenServer;
 pub use mesh::{Mesh, MeshGame};
-pub use net::{Disconnect, Message, MessageError};
+pub use net::{Disconnect, InputDelay, Message, MessageError};
 pub use participant::Participant;
-pub use presentation::{Event, Registrar};
+pub use presentation::{Event, Registrar, SceneActor};
 pub use protocol::Seat;
 pub use rng::Rng;
-pub use server::{AcceptError, ConnectionStats, Server, ServerConfig, ServerEvent};
+pub use server::{AcceptError, BadTimeScale, ConnectionStats, Server, ServerConfig, ServerEvent};
 pub use tag::TagQuery;
 pub use tick::{Moment, Tick, TickRate};
 pub use world::{

@@ -87,11 +87,16 @@ impl<G: Game, T: Transport> ListenServer<G, T> {
 
     /// Runs one frame of both, and does all their receiving and sending. Poll the events of each afterwards.
     ///
-    /// To pause an offline game, stop `now`. A frame of more than 250 ms counts as 250 ms.
+    /// A frame of more than 250 ms counts as 250 ms.
     pub fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
         let now = self.pass_time(now);
         let Self { server, client, link, .. } = self;
-        client.update(now, input.clone(), view);
+        // What the game had the server say since the last frame, such as a pause, comes before the host's next tick.
+        server.send(link);
+        for event in link.to_host.drain(..) {
+            client.handle(event);
+        }
+        client.update(now, input, view);
         client.send(link);
         for event in link.to_host.drain(..) {
             server.handle(event);
@@ -102,7 +107,7 @@ impl<G: Game, T: Transport> ListenServer<G, T> {
         for event in link.to_host.drain(..) {
             client.handle(event);
         }
-        client.update(now, input, view);
+        client.go_on(now, view);
     }
 
     /// If the client counted time that the server lets go, it would run ahead and then have to wait.

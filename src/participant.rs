@@ -11,7 +11,7 @@ use crate::mesh::{Mesh, MeshGame};
 use crate::net::{MessageError, NetEvent, Outgoing, Transport};
 use crate::peer::PeerPhase;
 use crate::prediction::{PredictionKey, UnknownKey};
-use crate::presentation::{Event, Registrar};
+use crate::presentation::{Event, Registrar, SceneActor};
 use crate::tick::Tick;
 use crate::world::{Game, Rules};
 
@@ -136,6 +136,15 @@ pub trait Participant<G: Game>: sealed::Sealed {
 
     /// A body as it should be drawn on this frame.
     fn drawn(&self, id: ActorId) -> Option<G::Body>;
+
+    /// The actors to draw on this frame, in order of id.
+    fn scene(&self) -> Box<dyn Iterator<Item = SceneActor<'_, G::Body>> + '_>;
+
+    /// One actor of the scene.
+    fn scene_actor(&self, id: ActorId) -> Option<SceneActor<'_, G::Body>>;
+
+    /// The next change in the scene.
+    fn poll_scene_event(&mut self) -> Option<Event>;
 }
 
 /// The methods that both types have in the same form. Their own take precedence, so none calls itself.
@@ -227,6 +236,18 @@ macro_rules! shared_methods {
 
         fn drawn(&self, id: ActorId) -> Option<G::Body> {
             self.drawn(id)
+        }
+
+        fn scene(&self) -> Box<dyn Iterator<Item = SceneActor<'_, G::Body>> + '_> {
+            Box::new(self.scene())
+        }
+
+        fn scene_actor(&self, id: ActorId) -> Option<SceneActor<'_, G::Body>> {
+            self.scene_actor(id)
+        }
+
+        fn poll_scene_event(&mut self) -> Option<Event> {
+            self.poll_scene_event()
         }
     };
 }

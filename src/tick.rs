@@ -82,6 +82,12 @@ impl Moment {
         self.parts_since(from.into()) as f32 / Self::from(to).parts_since(from.into()).max(1) as f32
     }
 
+    /// How much is left at this moment, from 1 down to 0, of a span of `ticks` that began at `start`.
+    pub(crate) fn share_left(self, start: Self, ticks: u64) -> f32 {
+        let whole = ticks.saturating_mul(Self::PARTS);
+        whole.saturating_sub(self.parts_since(start)) as f32 / whole.max(1) as f32
+    }
+
     /// The tick on which a timer set for this moment fires.
     pub(crate) const fn nearest(self) -> Tick {
         self.plus(Self::PARTS / 2).tick()
@@ -115,16 +121,47 @@ impl From<Tick> for Moment {
 }
 
 /// How far a moment lies behind a tick. It is how a moment travels, since it is small.
+///
+/// Its top byte holds a [`Gap`]. That is nearly always none, and then takes no room on the wire.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Lag(u32);
 
 impl Lag {
+    const LONGEST: u32 = (1 << 24) - 1;
+
     pub(crate) fn between(moment: Moment, tick: Tick) -> Self {
-        Self(u32::try_from(Moment::from(tick).parts_since(moment)).unwrap_or(u32::MAX))
+        Self(Moment::from(tick).parts_since(moment).min(Self::LONGEST.into()) as u32)
     }
 
     pub(crate) fn before(self, tick: Tick) -> Moment {
-        Moment::from(tick).minus(self.0.into())
+        Moment::from(tick).minus((self.0 & Self::LONGEST).into())
+    }
+
+    pub(crate) fn across(self, gap: Gap) -> Self {
+        Self(self.0 & Self::LONGEST | u32::from(gap.earlier) << 24 | u32::from(gap.later) << 28)
+    }
+
+    pub(crate) fn gap(self) -> Gap {
+        Gap::new((self.0 >> 24 & 0xf).into(), (self.0 >> 28).into())
+    }
+}
+
+/// How many updates a client missed on each side of the moment that it drew. It drew in a straight line across them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Gap {
+    pub(crate) earlier: u8,
+    pub(crate) later: u8,
+}
+
+impl Gap {
+    /// The most updates in a gap. A longer one is not believed.
+    pub(crate) const LONGEST: u64 = 3;
+
+    pub(crate) fn new(earlier: u64, later: u64) -> Self {
+        if earlier.saturating_add(later) > Self::LONGEST {
+            return Self::default();
+        }
+        Self { earlier: earlier as u8, later: later as u8 }
     }
 }
 

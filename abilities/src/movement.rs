@@ -1,9 +1,27 @@
-//! Dash and sprint.
+//! Moving oneself: dash, grapple and sprint.
 
+use precast::ReasonId;
 use precast::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::space::{Space, Vector, along, heading, here};
+use crate::space::{Space, Vector, along, distance, heading, here};
+
+/// What is left of a move in a straight line.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Slide {
+    /// The move of one tick.
+    pub(crate) stride: Vector,
+    pub(crate) ticks: u64,
+}
+
+/// Moves the running actor by one tick of `rest`, and wakes when that is used up.
+pub(crate) fn slide<G: Space>(cx: &mut Cx<G>, rest: &mut Slide) -> Flow {
+    let game = cx.game();
+    let from = here(cx);
+    game.place(cx.body_mut(), game.clip(from, along(from, rest.stride, 1.0)));
+    rest.ticks = rest.ticks.saturating_sub(1);
+    if rest.ticks == 0 { Flow::Wake } else { Flow::Continue }
+}
 
 /// A quick move in the direction that it is activated with. The level stops it, by [`Space::clip`].
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -32,22 +50,82 @@ struct Dashing(Dash);
 
 impl<G: Space> Ability<G> for Dashing {
     type Args = Vector;
-    /// The move of one tick, and how many are left.
-    type State = (Vector, u64);
+    type State = Slide;
 
     fn activate(&self, cx: &mut Cx<G>, aim: Vector) -> Result<Step<Self::State>, Refusal> {
         let ticks = cx.rate().ticks(self.0.duration).max(1);
         let stride = along([0.0; 3], heading(aim)?, self.0.distance / ticks as f32);
         cx.commit()?;
-        Ok(Step::wait((stride, ticks)).ticking())
+        Ok(Step::wait(Slide { stride, ticks }).ticking())
     }
 
-    fn tick(&self, cx: &mut Cx<G>, (stride, left): &mut Self::State) -> Flow {
+    fn tick(&self, cx: &mut Cx<G>, rest: &mut Slide) -> Flow {
+        slide(cx, rest)
+    }
+}
+
+/// Hooks the level, and pulls its own actor there. Let go early with `Command::release`.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[must_use]
+pub struct Grapple {
+    range: f32,
+    speed: f32,
+    cue: Option<CueId<[f32; 3]>>,
+}
+
+impl Grapple {
+    /// Hooks the first point within `range` at which [`Space::clip`] stops, and pulls at `speed`.
+    pub fn new(range: f32, speed: f32) -> Self {
+        Self { range, speed, cue: None }
+    }
+
+    /// Plays `cue` on the actor when the hook holds, with the point.
+    pub fn cue(self, cue: CueId<[f32; 3]>) -> Self {
+        Self { cue: Some(cue), ..self }
+    }
+
+    /// The ability. Its argument is the direction. With no level in range it is refused as "nothing to hook".
+    pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
+        rules.add_to_fingerprint(&self);
+        AbilityDef::new(Grappling { grapple: self, missed: rules.reason("nothing to hook") })
+    }
+}
+
+struct Grappling {
+    grapple: Grapple,
+    missed: ReasonId,
+}
+
+impl<G: Space> Ability<G> for Grappling {
+    type Args = Vector;
+    /// The point that is hooked.
+    type State = Vector;
+
+    fn activate(&self, cx: &mut Cx<G>, aim: Vector) -> Result<Step<Vector>, Refusal> {
+        let Grapple { range, speed, cue } = self.grapple;
+        let from = here(cx);
+        let furthest = along(from, heading(aim)?, range);
+        let anchor = cx.game().clip(from, furthest);
+        if anchor == furthest {
+            return Err(self.missed.into());
+        }
+        cx.commit()?;
+        if let Some(cue) = cue {
+            cx.cue_on(cx.id(), cue, anchor);
+        }
+        // It gives up if something keeps the actor from getting there.
+        let patience = Duration::try_from_secs_f32(2.0 * range / speed).unwrap_or_default();
+        Ok(Step::wait(anchor).after(patience).until_release().ticking())
+    }
+
+    fn tick(&self, cx: &mut Cx<G>, anchor: &mut Vector) -> Flow {
         let game = cx.game();
         let from = here(cx);
-        game.place(cx.body_mut(), game.clip(from, along(from, *stride, 1.0)));
-        *left = left.saturating_sub(1);
-        if *left == 0 { Flow::Wake } else { Flow::Continue }
+        let share = self.grapple.speed * cx.dt() / distance(from, *anchor);
+        let has_arrived = share >= 1.0;
+        let to = if has_arrived { *anchor } else { along(from, along(*anchor, from, -1.0), share) };
+        game.place(cx.body_mut(), game.clip(from, to));
+        if has_arrived { Flow::Wake } else { Flow::Continue }
     }
 }
 

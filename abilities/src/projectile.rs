@@ -4,33 +4,75 @@ use std::ops::RangeInclusive;
 
 use precast::prelude::*;
 use precast::{AmountId, EffectSpec, Impact, Tick};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::space::{Space, Vector, along, distance, dot, heading, here};
+use crate::flight::{Flight, Flying};
+use crate::space::{Space, Vector, heading, here};
 
-/// An actor that flies straight and applies an effect to the first target that it meets.
+/// Whose screen a [`Projectile`] agrees with. Under latency, the shooter and the target cannot both be right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub enum Favour {
+    /// It meets the [hitboxes](Game::rig) of targets where the shooter drew them, within the server's clamp. A target
+    /// that has none is met in the present.
+    Shooter,
+    /// It meets targets in the present, and all who see it foresee it. What misses on a target's screen misses, once
+    /// it has flown for about a round trip.
+    Dodger,
+}
+
+/// An actor that flies and applies an effect to the first target that it meets.
 ///
 /// It exists on the frame of the press, keeps its id when that is confirmed, and vanishes if it is rejected.
-/// It meets targets where they are in the present, not where the shooter saw them.
+/// By default it flies straight, meets targets where they are in the present, and [favours](Self::favour) no one.
 #[derive(Clone, Debug, Serialize)]
 #[must_use]
 pub struct Projectile {
     effect: EffectId,
-    targets: TagQuery,
     speed: f32,
-    lifetime: Duration,
-    radius: f32,
     tag: Option<TagId>,
-    cues: Option<(CueId, CueId<Impact>)>,
+    pub(crate) targets: TagQuery,
+    pub(crate) lifetime: Duration,
+    pub(crate) radius: f32,
+    pub(crate) cues: Option<(CueId, CueId<Impact>)>,
+    pub(crate) favour: Option<Favour>,
+    pub(crate) gravity: Option<Vector>,
+    pub(crate) homing: Option<Homing>,
+    bounces: u8,
+    /// The share of its speed that it keeps in a bounce.
+    pub(crate) elasticity: f32,
+    /// The radius of the blast at the end of its life.
+    pub(crate) fuse: Option<f32>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Homing {
+    pub(crate) turn_rate: f32,
+    pub(crate) range: f32,
 }
 
 impl Projectile {
     /// Flies at `speed` for up to `lifetime`, and hits actors whose tags match `targets`, but not its shooter.
     pub fn new(effect: EffectId, targets: impl Into<TagQuery>, speed: f32, lifetime: Duration) -> Self {
-        Self { effect, targets: targets.into(), speed, lifetime, radius: 0.5, tag: None, cues: None }
+        Self {
+            effect,
+            targets: targets.into(),
+            speed,
+            lifetime,
+            radius: 0.5,
+            tag: None,
+            cues: None,
+            favour: None,
+            gravity: None,
+            homing: None,
+            bounces: 0,
+            elasticity: 1.0,
+            fuse: None,
+        }
     }
 
-    /// How near to a target's position counts as a hit. The default is 0.5.
+    /// How near to a target's position counts as a hit, or to its hitboxes if the shooter is favoured. The default
+    /// is 0.5.
     pub fn radius(self, radius: f32) -> Self {
         Self { radius, ..self }
     }
@@ -45,7 +87,34 @@ impl Projectile {
         Self { cues: Some((launch, impact)), ..self }
     }
 
-    /// The ability that fires it. Its argument is the direction. It registers the ability `name`.Flight.
+    /// Whose screen it agrees with. Among peers it makes no difference, since all draw the present.
+    pub fn favour(self, favour: Favour) -> Self {
+        Self { favour: Some(favour), ..self }
+    }
+
+    /// It turns towards the nearest target within `range`, by about `turn_rate` radians a second. It steers by where
+    /// targets are in the present, whomever it favours.
+    pub fn homing(self, turn_rate: f32, range: f32) -> Self {
+        Self { homing: Some(Homing { turn_rate, range }), ..self }
+    }
+
+    /// It bounces off the level up to `times`, by [`Space::normal`], and `keeps` this share of its speed each time.
+    pub fn bouncing(self, times: u8, keeps: f32) -> Self {
+        Self { bounces: times, elasticity: keeps, ..self }
+    }
+
+    /// It falls with this acceleration.
+    pub fn gravity(self, acceleration: [f32; 3]) -> Self {
+        Self { gravity: Some(acceleration), ..self }
+    }
+
+    /// Its lifetime is a fuse. It passes through targets and comes to rest against the level, and at the end it hits
+    /// every target within `radius`. With [`gravity`](Self::gravity) it is a grenade.
+    pub fn fuse(self, radius: f32) -> Self {
+        Self { fuse: Some(radius), ..self }
+    }
+
+    /// The ability that fires it. Its argument is the direction. It registers abilities whose names begin with `name`.
     pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>, name: &str) -> AbilityDef<G, [f32; 3]> {
         let launcher = self.register(rules, name);
         AbilityDef::instant(move |cx, aim| launcher.launch(cx, aim, cx.spec(launcher.effect)))
@@ -53,92 +122,40 @@ impl Projectile {
 
     fn register<G: Space>(self, rules: &mut RulesBuilder<G>, name: &str) -> Launcher {
         rules.add_to_fingerprint(&self);
-        let effect = self.effect;
-        let tag = self.tag;
-        Launcher {
-            flight: rules.ability(&format!("{name}.Flight"), AbilityDef::new(Flying(self)).pressable(false)),
-            effect,
-            tag,
-        }
+        let Self { effect, speed, bounces, tag, .. } = self;
+        // A spec may hold the shooter's hidden numbers, so a flight that everyone is told of leaves it in a grant of
+        // its own.
+        let inert = || AbilityDef::instant(|_, ()| Ok(())).pressable(false);
+        let load = (self.favour == Some(Favour::Dodger)).then(|| rules.ability(&format!("{name}.Load"), inert()));
+        let flight = AbilityDef::new(Flying { projectile: self, load }).pressable(false);
+        let flight = rules.ability(&format!("{name}.Flight"), if load.is_some() { flight.public() } else { flight });
+        Launcher { flight, load, effect, speed, bounces, tag }
     }
 }
 
 #[derive(Clone, Copy)]
 struct Launcher {
-    flight: AbilityId<Cargo>,
+    flight: AbilityId<Flight>,
+    load: Option<AbilityId>,
     effect: EffectId,
+    speed: f32,
+    bounces: u8,
     tag: Option<TagId>,
 }
 
 impl Launcher {
     fn launch<G: Space>(self, cx: &mut Cx<G>, aim: Vector, spec: EffectSpec) -> Result<(), Refusal> {
-        let cargo = Cargo { heading: heading(aim)?, spec, struck: None };
+        let mut flight =
+            Flight { heading: heading(aim)?, speed: self.speed, bounces: self.bounces, spec: None, struck: None };
         let mut body = G::Body::default();
         cx.game().place(&mut body, here(cx));
-        let id = cx.spawn(self.tag.into_iter().fold(Spawn::new(body).grant(self.flight), Spawn::tag));
-        cx.as_actor(id, |cx| cx.activate(self.flight, cargo)).unwrap_or(Ok(()))
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Cargo {
-    heading: Vector,
-    spec: EffectSpec,
-    struck: Option<ActorId>,
-}
-
-struct Flying(Projectile);
-
-impl Flying {
-    /// The first target within `length` of `from`, and how far it is.
-    fn first_target<G: Space>(&self, cx: &Cx<G>, from: Vector, heading: Vector, length: f32) -> Option<(ActorId, f32)> {
-        let spared = [cx.id(), cx.me().instigator()];
-        let targets = cx.actors().filter(|actor| !spared.contains(&actor.id()) && actor.matches(&self.0.targets));
-        let hits = targets.filter_map(|actor| {
-            let centre = cx.game().position(actor.body());
-            let nearest = dot(along(centre, from, -1.0), heading).max(0.0).min(length);
-            (distance(along(from, heading, nearest), centre) <= self.0.radius).then_some((actor.id(), nearest))
-        });
-        hits.min_by(|a, b| a.1.total_cmp(&b.1))
-    }
-}
-
-impl<G: Space> Ability<G> for Flying {
-    type Args = Cargo;
-    type State = Cargo;
-
-    fn activate(&self, cx: &mut Cx<G>, cargo: Cargo) -> Result<Step<Cargo>, Refusal> {
-        if let Some((launch, _)) = self.0.cues {
-            cx.cue(launch);
+        let mut spawn = self.tag.into_iter().fold(Spawn::new(body).grant(self.flight), Spawn::tag);
+        match self.load {
+            Some(load) => spawn = spawn.foreseen().grant(Grant::new(load).data(&spec)),
+            None => flight.spec = Some(spec),
         }
-        Ok(Step::wait(cargo).after(self.0.lifetime).ticking())
-    }
-
-    fn tick(&self, cx: &mut Cx<G>, cargo: &mut Cargo) -> Flow {
-        let game = cx.game();
-        let from = here(cx);
-        let wanted = along(from, cargo.heading, self.0.speed * cx.dt());
-        let reached = game.clip(from, wanted);
-        let hit = self.first_target(cx, from, cargo.heading, distance(from, reached));
-        game.place(cx.body_mut(), hit.map_or(reached, |hit| along(from, cargo.heading, hit.1)));
-        cargo.struck = hit.map(|hit| hit.0);
-        if hit.is_some() || reached != wanted { Flow::Wake } else { Flow::Continue }
-    }
-
-    fn resume(&self, cx: &mut Cx<G>, cargo: Cargo, _: Wake) -> Result<Step<Cargo>, Refusal> {
-        let id = cx.id();
-        let impact = Impact::new(here(cx), cargo.heading.map(|part| -part), 0);
-        if let Some(target) = cargo.struck {
-            cx.apply_spec(cargo.spec.with_causer(id).with_impact(impact), target);
-        }
-        if let Some((_, cue)) = self.0.cues {
-            cx.cue_on(id, cue, impact);
-        }
-        Ok(Step::end())
-    }
-
-    fn end(&self, cx: &mut Cx<G>, _: Option<Cargo>, _: Ending) {
-        cx.despawn(cx.id());
+        let id = cx.spawn(spawn);
+        cx.as_actor(id, |cx| cx.activate(self.flight, flight)).unwrap_or(Ok(()))
     }
 }
 

@@ -16,6 +16,19 @@ pub trait Space: Game {
         let _ = from;
         to
     }
+
+    /// The outward normal of the surface that stops a move from `from` to `to`, for a bounce. By default it is found
+    /// by trying each axis with [`clip`](Self::clip), which is right for walls and floors that lie along the axes.
+    fn normal(&self, from: [f32; 3], to: [f32; 3]) -> [f32; 3] {
+        let stop = self.clip(from, to);
+        let back = along(from, to, -1.0);
+        let blocked = std::array::from_fn(|axis| {
+            let mut further = stop;
+            further[axis] -= back[axis];
+            if self.clip(stop, further) == further || back[axis] == 0.0 { 0.0 } else { back[axis].signum() }
+        });
+        heading(blocked).or(heading(back)).unwrap_or_default()
+    }
 }
 
 pub(crate) type Vector = [f32; 3];

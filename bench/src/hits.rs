@@ -165,7 +165,7 @@ pub fn run(seed: u64) -> Vec<Figure> {
     let ([on, hit], [off, _]) = (agreement(seed, clamp), agreement(seed, clamp.longest_rewind(Duration::ZERO)));
     let [beyond, clamped] = overreach(seed);
     vec![
-        figure("agreement", on).at_least(0.99),
+        figure("agreement", on).at_least(0.999),
         figure("agreement_uncompensated", off),
         figure("overreach", beyond).at_most(0.0),
         figure("share_that_hit", hit),

@@ -10,6 +10,7 @@ mod promises;
 mod reconcile;
 mod relay;
 mod replicon;
+mod scene;
 mod server;
 mod soak;
 mod trace;
@@ -30,6 +31,7 @@ enum Name {
     Relay,
     Peer,
     Promises,
+    Scene,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -74,6 +76,7 @@ fn main() {
         Name::Relay => relay::run(seed),
         Name::Peer => peer::run(seed),
         Name::Promises => promises::run(seed, matches.unwrap_or(2000)),
+        Name::Scene => scene::run(seed),
         Name::World => world::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }

@@ -49,7 +49,7 @@ pub fn run(seed: u64) -> Vec<Figure> {
     let (mut rng, address, dummy) = (Rng::seeded(seed), net.local_addr(), server.spawn(kit.dummy([0.0; 3])));
     for _ in 0..100 {
         let walker = server.spawn(Spawn::new([rng.range(50.0..90.0); 3]));
-        server.drive(walker, Stick { walk: [rng.unit(), 0.0, rng.unit()], aim: [0.0; 3] });
+        server.drive(walker, Stick { walk: [rng.unit(), 0.0, rng.unit()], ..Stick::default() });
     }
     let (start, mut pressed, mut waits, mut stalls) = (Instant::now(), BTreeMap::new(), Vec::new(), 0.0);
     let (mut newest, mut longest_gap) = ((client.confirmed_tick(), None::<Instant>), Duration::ZERO);

@@ -97,6 +97,9 @@ pub enum Refusal {
     /// One of the game's own reasons, with data. [`ReasonId::with`] makes one.
     #[error("refused by the game")]
     GameWith(ReasonId, Detail),
+    /// The server has stopped the match's time.
+    #[error("the match is paused")]
+    Paused,
 }
 
 /// The data that one of the game's own refusals carries. The player is sent it, so keep secrets out of it.
@@ -171,6 +174,7 @@ impl Refusal {
             Self::DidNotHappen => "did_not_happen",
             Self::OutcomeUnknown => "outcome_unknown",
             Self::Withheld => "withheld",
+            Self::Paused => "paused",
         }
     }
 

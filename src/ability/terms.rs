@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::attribute::Magnitude;
-use crate::id::{AttributeId, CooldownId, Erased, EventId, TagId};
+use crate::id::{AttributeId, Audience, CooldownId, Erased, EventId, TagId};
 use crate::tag::TagQuery;
 
 /// Where an ability runs.
@@ -63,9 +63,10 @@ pub(crate) struct Terms {
     pub(crate) pressable: Option<bool>,
     pub(crate) uncancellable: bool,
     pub(crate) buffer: Duration,
-    /// Its tag trigger, or its condition as a passive, names a tag that the owner is not told of.
+    pub(crate) is_public: bool,
+    /// Who is told of all its [firing tags](Self::firing_tags).
     #[serde(skip)]
-    pub(crate) fires_on_hidden_tag: bool,
+    pub(crate) firing_audience: Audience,
 }
 
 impl Terms {

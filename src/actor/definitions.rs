@@ -97,13 +97,13 @@ impl Definitions {
         }
     }
 
-    /// Whether what `until` waits for is kept from an owner.
-    pub(crate) fn hides(&self, until: Until) -> bool {
+    /// Whether what `until` waits for is kept from `viewer`.
+    pub(crate) fn hides(&self, until: Until, viewer: Audience) -> bool {
         match until {
             Until::Event(_) | Until::Release => false,
-            Until::Tag(tag) | Until::NoTag(tag) => self.tags.audience(tag) == Audience::Server,
+            Until::Tag(tag) | Until::NoTag(tag) => !self.tags.audience(tag).includes(viewer),
             Until::Changes(attribute, _) | Until::AtMost(attribute, _) | Until::AtLeast(attribute, _) => {
-                self.attribute_audience(attribute) == Audience::Server
+                !self.attribute_audience(attribute).includes(viewer)
             }
         }
     }

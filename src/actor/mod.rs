@@ -18,7 +18,8 @@ pub(crate) use definitions::{Definitions, EventDef};
 pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::{Bill, Knowledge};
-pub(crate) use timeline::Timeline;
+pub(crate) use timeline::Foresight;
+pub use timeline::Timeline;
 pub use view::ActorRef;
 
 use crate::ability::{Activation, Buffered, Granted};
@@ -37,6 +38,8 @@ pub(crate) struct Roles {
     pub(crate) instigator: Option<ActorId>,
     /// Counts jumps that must not be interpolated across.
     pub(crate) teleports: u32,
+    /// It was spawned to be foreseen by all who see it.
+    pub(crate) is_foreseen: bool,
 }
 
 /// A counted stream of rolls.
@@ -105,6 +108,8 @@ pub(crate) struct Actor<B> {
     pub(crate) buffered: Option<Buffered>,
     pub(crate) dice: Dice,
     pub(crate) allowance: Allowance,
+    #[serde(skip)]
+    pub(crate) foresight: Option<Foresight>,
 }
 
 impl<B> Actor<B> {
@@ -126,6 +131,7 @@ impl<B> Actor<B> {
             buffered: None,
             dice: Dice::default(),
             allowance: Allowance::default(),
+            foresight: None,
             notes: Notes::default(),
         }
     }
@@ -195,6 +201,7 @@ impl<B> Actor<B> {
             buffered,
             dice,
             allowance,
+            foresight,
             notes,
         } = source;
         self.id = *id;
@@ -212,5 +219,6 @@ impl<B> Actor<B> {
         self.activations.clone_from(activations);
         self.cooldowns.clone_from(cooldowns);
         self.buffered.clone_from(buffered);
+        self.foresight.clone_from(foresight);
     }
 }

@@ -1,6 +1,6 @@
 //! An actor as one audience may know it.
 
-use super::{Actor, Allowance, Definitions, Dice};
+use super::{Actor, Allowance, Definitions, Dice, Timeline};
 use crate::ability::{Activation, Until};
 use crate::attribute::{Aggregate, Capture, Side};
 use crate::codec::Payload;
@@ -8,11 +8,14 @@ use crate::effect::Applied;
 use crate::id::{ActorId, AttributeId, Audience};
 
 impl<B> Actor<B> {
-    /// Makes this a copy of `whole` with only what `viewer` may know. The body is left to the caller.
+    /// Makes this a copy of `whole` with only what a client that has it on `timeline` may know. The body is left to
+    /// the caller.
     ///
     /// Projecting a projection changes nothing, so a client can project its prediction and compare.
-    pub(crate) fn project_from(&mut self, whole: &Self, defs: &Definitions, viewer: Audience) {
+    pub(crate) fn project_from(&mut self, whole: &Self, defs: &Definitions, timeline: Timeline) {
+        let viewer = timeline.audience();
         self.copy_all_but_body(whole);
+        self.foresight.take_if(|_| timeline != Timeline::Foreseen);
         let id = whole.id;
         let shown = |effect: &Applied| is_shown(effect, id, defs, viewer);
         self.effects.retain(shown);
@@ -35,19 +38,28 @@ impl<B> Actor<B> {
         self.loose_tags.retain(|tag| defs.tags.audience(tag).includes(viewer));
         self.cues.retain(|cue| defs.lasting_cues.get(cue.index()).is_some_and(|audience| audience.includes(viewer)));
         if viewer == Audience::Everyone {
-            self.grants.clear();
-            self.activations.clear();
-            self.cooldowns.clear();
+            self.keep_public_abilities(defs, timeline);
             self.buffered = None;
             self.dice = Dice::default();
             self.allowance = Allowance::default();
         }
         for grant in &mut self.grants {
-            grant.fired &= defs.terms(grant.ability).is_some_and(|terms| !terms.fires_on_hidden_tag);
+            grant.fired &= defs.terms(grant.ability).is_some_and(|terms| terms.firing_audience.includes(viewer));
         }
         for activation in &mut self.activations {
             conceal(activation, defs, viewer);
         }
+    }
+
+    /// Their grants let a player who takes the actor over press them at once. Only one who runs the actor has a use
+    /// for their activations.
+    fn keep_public_abilities(&mut self, defs: &Definitions, timeline: Timeline) {
+        let public = |ability| defs.terms(ability).filter(|terms| terms.is_public);
+        self.grants.retain(|grant| public(grant.ability).is_some());
+        self.activations.retain(|activation| timeline.is_simulated() && public(activation.ability).is_some());
+        let terms = self.grants.iter().filter_map(|grant| public(grant.ability));
+        let shared = terms.flat_map(|terms| &terms.shared_cooldowns);
+        self.cooldowns.retain(|running| shared.clone().any(|shared| shared.0 == running.0));
     }
 }
 
@@ -60,7 +72,7 @@ fn conceal(activation: &mut Activation, defs: &Definitions, viewer: Audience) {
     if let Some(wait) = &mut activation.wait {
         // Of a wait that it does not run, a client needs only what its commands can answer.
         let is_for_commands = |until: Until| matches!(until, Until::Event(_) | Until::Release);
-        wait.until.retain(|until| if is_server_only { is_for_commands(*until) } else { !defs.hides(*until) });
+        wait.until.retain(|until| if is_server_only { is_for_commands(*until) } else { !defs.hides(*until, viewer) });
     }
     activation.held_effects.retain(|(_, effect)| defs.effect(*effect).is_some_and(|def| def.audience.includes(viewer)));
     activation.held_cues.retain(|cue| defs.lasting_cues.get(cue.index()).is_some_and(|it| it.includes(viewer)));

@@ -1,14 +1,20 @@
 //! What a player's machine does with an actor.
 
+use serde::{Deserialize, Serialize};
+
 use super::Actor;
+use crate::codec::Payload;
 use crate::id::{Audience, PlayerId};
 
-/// What a machine does with an actor.
+/// What a player's machine does with an actor, and so when it is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Timeline {
-    /// It is run here, with its commands and keys.
+#[non_exhaustive]
+pub enum Timeline {
+    /// It is predicted with the player's inputs and commands, and drawn in the present.
     Owned,
-    /// The server runs it, and it is drawn in the past.
+    /// It is predicted with its last known input, and drawn in the present.
+    Foreseen,
+    /// Only the server runs it, and it is drawn in the past.
     Watched,
 }
 
@@ -22,18 +28,35 @@ impl Timeline {
     pub(crate) fn audience(self) -> Audience {
         match self {
             Self::Owned => Audience::Owner,
-            Self::Watched => Audience::Everyone,
+            Self::Foreseen | Self::Watched => Audience::Everyone,
         }
     }
 }
 
+/// Why a client runs an actor that it does not own. Only a client's copy of an actor has one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Foresight {
+    /// The game chose it. It is run with this input, if it has one.
+    Chosen(Option<Payload>),
+    /// The player has moved it. The game did not offer its input, so it is run with none.
+    Pushed,
+}
+
 impl<B> Actor<B> {
-    /// What `player`'s client does with this actor. Every such decision is made here.
+    /// What `player`'s client does with its copy of this actor. Every such decision is made here.
     pub(crate) fn timeline(&self, player: PlayerId) -> Timeline {
-        if self.roles.owner == Some(player) { Timeline::Owned } else { Timeline::Watched }
+        match self.foresight {
+            _ if self.is_owned_by(player) => Timeline::Owned,
+            Some(_) => Timeline::Foreseen,
+            None => Timeline::Watched,
+        }
     }
 
     pub(crate) fn is_owned_by(&self, player: PlayerId) -> bool {
-        self.timeline(player) == Timeline::Owned
+        self.roles.owner == Some(player)
+    }
+
+    pub(crate) fn is_simulated_by(&self, player: PlayerId) -> bool {
+        self.timeline(player).is_simulated()
     }
 }

@@ -10,7 +10,8 @@ use crate::tick::Tick;
 
 /// One actor, to read. `B` is the game's body type. Nothing here has a side effect.
 ///
-/// On a client, grants and activations are known only for the actors that the player owns.
+/// On a client, grants and activations are known only for the actors that the player owns, unless the ability is
+/// [public](crate::AbilityDef::public).
 pub struct ActorRef<'a, B> {
     pub(crate) state: &'a Actor<B>,
     pub(crate) defs: &'a Definitions,

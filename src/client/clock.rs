@@ -1,11 +1,12 @@
 //! The client's two clocks: one ahead of the server, to predict by, and one behind, to draw others by.
 //!
 //! Both follow the server's time as measured against the caller's own. Neither measurement involves the
-//! clock that it steers, so a clock cannot feed on itself. All times here are in fractional ticks.
+//! clock that it steers, so a clock cannot feed on itself. All times here are in fractional ticks. They are measured in
+//! the server's steady time, which a pause does not stop, and the tempo turns that into the match's.
 
 use std::collections::VecDeque;
 
-use crate::protocol::Echo;
+use crate::protocol::{Echo, Tempo, Timing};
 use crate::tick::{Moment, Tick};
 
 /// A running mean and mean deviation.
@@ -51,11 +52,19 @@ pub(super) struct Clock {
     echoed: Echo,
     /// The server's time when a packet arrives, less the caller's when it was sent.
     uplink: Estimate,
-    /// An update's tick, less the caller's time when it arrived.
+    /// The server's time when it sent an update, less the caller's time when it arrived.
     downlink: Estimate,
     loss: f64,
+    /// The latest time that the server is known to have reached, and where the prediction is. Both are steady.
+    newest: f64,
+    steady_ahead: f64,
+    /// These two are in the match's time.
     ahead: f64,
     behind: f64,
+    pub(super) tempo: Tempo,
+    /// After an outage no longer than this, the clock that draws catches up in place of jumping.
+    pub(super) horizon: f64,
+    pub(super) input_delay: f64,
     pub(super) ticks_per_update: f64,
     pub(super) extra_margin: f64,
     pub(super) local_server: bool,
@@ -64,6 +73,7 @@ pub(super) struct Clock {
 impl Clock {
     const PACKETS_KEPT: usize = 1024;
     const MOST_FOR_JITTER: f64 = 12.0;
+    const FASTEST_CATCH_UP: f64 = 3.0;
 
     /// Notes the caller's time, and returns how much has passed.
     pub(super) fn observe(&mut self, local: f64) -> f64 {
@@ -80,7 +90,8 @@ impl Clock {
         self.sent.push_back((packet, self.local));
     }
 
-    pub(super) fn update_arrived(&mut self, tick: Tick, echo: Echo) {
+    pub(super) fn heard(&mut self, Timing { sent: tick, echo }: Timing) {
+        self.newest = self.newest.max(tick.get() as f64);
         self.downlink.add(tick.get() as f64 - self.local);
         while let Some((packet, sent)) = self.sent.pop_front_if(|sent| sent.0 <= echo.packet) {
             if packet == echo.packet {
@@ -101,7 +112,9 @@ impl Clock {
     /// The server may let the silence go by without running it. A clock that had counted it would be further
     /// ahead than any horizon, and would keep the game waiting for as long again.
     pub(super) fn hold_at(&mut self, tick: Tick) {
-        self.ahead = self.ahead.min(tick.get() as f64);
+        let excess = (self.ahead - tick.get() as f64).max(0.0);
+        self.ahead -= excess;
+        self.steady_ahead -= excess / f64::from(self.scale()).max(1.0);
         self.uplink.samples = 0;
         self.downlink.samples = 0;
     }
@@ -110,33 +123,59 @@ impl Clock {
         self.echoed.packet > 0
     }
 
-    /// Moves both clocks on. `newest` is the tick of the newest update.
-    pub(super) fn advance(&mut self, elapsed: f64, newest: Tick, first: bool) {
-        let ahead = self.local + self.uplink.mean + self.margin();
-        let behind = if self.local_server { ahead } else { self.local + self.downlink.mean } - self.delay();
-        let newest = newest.get() as f64;
-        (self.ahead, self.behind) = match first || self.local_server {
-            true => (ahead.max(self.ahead), behind.max(self.behind)),
-            false => (steer(self.ahead, elapsed, ahead), steer(self.behind, elapsed, behind)),
+    /// Moves both clocks on. `newest` is the tick of the newest update. Returns whether the one ahead jumped.
+    pub(super) fn advance(&mut self, elapsed: f64, newest: Tick, first: bool) -> bool {
+        let is_steered = !first && !self.local_server;
+        let target = self.local + self.uplink.mean + self.margin();
+        let before = self.steady_ahead;
+        self.steady_ahead = if is_steered { steer(before, elapsed, target) } else { target.max(before) };
+        self.steady_ahead = self.steady_ahead.max(self.newest);
+        let expected = self.ahead + 1.25 * self.passed(self.steady_ahead, elapsed);
+        self.ahead = self.ahead.max(self.tempo.time_at(self.steady_ahead)).max(newest.get() as f64);
+
+        let arriving = if self.local_server { target - self.input_delay } else { self.local + self.downlink.mean };
+        // In a pause there is no next update to wait for, so the drawing runs on to the last one.
+        let is_paused = self.tempo.scale_at(arriving) == 0.0;
+        let target = self.tempo.time_at(arriving) - if is_paused { 0.0 } else { self.delay() };
+        let passed = if is_paused { elapsed } else { self.passed(arriving, elapsed) };
+        let longest_outage = self.horizon * f64::from(self.scale()).max(1.0);
+        let behind = if is_steered && target - self.behind <= longest_outage {
+            steer(self.behind, passed, target).min(self.behind + Self::FASTEST_CATCH_UP * passed)
+        } else {
+            target.max(self.behind)
         };
-        self.ahead = self.ahead.max(newest);
-        self.behind = self.behind.min(newest);
+        self.behind = behind.min(newest.get() as f64);
+        self.ahead > expected + 1.0
+    }
+
+    /// How much of the match's time there is in the `elapsed` steady time up to `steady`.
+    fn passed(&self, steady: f64, elapsed: f64) -> f64 {
+        self.tempo.time_at(steady) - self.tempo.time_at(steady - elapsed)
+    }
+
+    /// The time scale where the prediction is.
+    pub(super) fn scale(&self) -> f32 {
+        self.tempo.scale_at(self.steady_ahead)
     }
 
     /// How early inputs aim to arrive.
     pub(super) fn margin(&self) -> f64 {
         if self.local_server {
-            return 0.01;
+            return 0.01 + self.input_delay;
         }
         // A tick is sent on the first frame after it ends, which may be a whole frame later.
         let sending = (1.25 + self.frame / 2.0).max(0.75 + self.frame);
         let jitter = (1.25 * self.uplink.deviation).min(Self::MOST_FOR_JITTER);
-        sending + jitter + 2.5 * self.loss() + self.extra_margin
+        let margin = sending + jitter + 2.5 * self.loss() + self.extra_margin;
+        // The two ticks that are drawn between must be no older than the server's newest.
+        let for_delay = if self.input_delay > 0.0 { self.input_delay + 2.0 - self.round_trip() } else { 0.0 };
+        margin.max(for_delay)
     }
 
     /// Whether a frame that closes `ticks` is longer than the margin allows for. A local server waits for any.
     pub(super) fn is_hitch(&self, ticks: u64) -> bool {
-        !self.local_server && ticks > (self.frame.round() as u64).max(1) + 1
+        let usual = self.frame * f64::from(self.scale()).max(1.0);
+        !self.local_server && ticks > (usual.round() as u64).max(1) + 1
     }
 
     /// How far behind the arriving updates others are drawn. It bridges one lost update.

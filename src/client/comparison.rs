@@ -2,9 +2,9 @@
 
 use super::forecast::{Forecast, is_predicted};
 use super::replica::{Before, Replica};
-use crate::actor::{Actor, differences};
-use crate::codec::Difference;
-use crate::id::{ActorId, Audience, PlayerId};
+use crate::actor::{Actor, Timeline, differences};
+use crate::codec::{self, Difference};
+use crate::id::{ActorId, PlayerId};
 use crate::protocol::Encoded;
 use crate::world::{Game, Rules, World};
 
@@ -14,6 +14,8 @@ pub(super) enum Finding {
     Same,
     /// Something that the prediction builds on is new, so it must be replayed.
     News,
+    /// A foreseen actor is not as predicted.
+    WrongGuess,
     /// One of the player's own actors is not as predicted.
     Wrong(ActorId),
 }
@@ -22,15 +24,26 @@ pub(super) struct Comparison<G: Game> {
     /// The last predicted actor that was compared, as the server would have sent it.
     projected: Actor<G::Body>,
     bytes: [Encoded; 2],
+    own_bodies: [Vec<u8>; 2],
 }
 
 impl<G: Game> Comparison<G> {
     pub(super) fn new() -> Self {
-        Self { projected: Actor::bare(ActorId::NOBODY, G::Body::default()), bytes: Default::default() }
+        Self {
+            projected: Actor::bare(ActorId::NOBODY, G::Body::default()),
+            bytes: Default::default(),
+            own_bodies: Default::default(),
+        }
     }
 
-    fn encode(&mut self, rules: &Rules<G>, actor: &Actor<G::Body>, viewer: Audience, side: usize) -> Option<&Encoded> {
-        rules.project(actor, viewer, &mut self.projected);
+    fn encode(
+        &mut self,
+        rules: &Rules<G>,
+        actor: &Actor<G::Body>,
+        timeline: Timeline,
+        side: usize,
+    ) -> Option<&Encoded> {
+        rules.project(actor, timeline, &mut self.projected);
         self.bytes[side].write(&self.projected).ok().map(|()| &self.bytes[side])
     }
 
@@ -50,8 +63,8 @@ impl<G: Game> Comparison<G> {
         let mut finding = if on_time { Finding::Same } else { Finding::News };
 
         for actor in predicted.world.iter() {
-            let viewer = actor.timeline(player).audience();
-            if self.encode(rules, actor, viewer, 0).is_some_and(|bytes| Some(bytes) == replica.encoded(actor.id)) {
+            let timeline = actor.timeline(player);
+            if self.encode(rules, actor, timeline, 0).is_some_and(|bytes| Some(bytes) == replica.encoded(actor.id)) {
                 continue;
             }
             // An actor that has just been handed over brings private state, which no one could have predicted.
@@ -61,7 +74,8 @@ impl<G: Game> Comparison<G> {
             if !excused {
                 return Finding::Wrong(actor.id);
             }
-            finding = Finding::News;
+            let is_wrong_guess = timeline == Timeline::Foreseen && self.is_wrong_guess(actor.id, replica);
+            finding = finding.max(if is_wrong_guess { Finding::WrongGuess } else { Finding::News });
         }
         for actor in truth.iter().filter(|actor| owned(actor) && predicted.world.get(actor.id).is_none()) {
             if before(actor.id).is_none_or(|before| before == Before::Owned) {
@@ -73,7 +87,24 @@ impl<G: Game> Comparison<G> {
                 && (forecast.reads.includes(id)
                     || truth.get(id).is_some_and(|actor| is_predicted(actor, truth, player)))
         };
-        if replica.changed.iter().any(matters) { Finding::News } else { finding }
+        if replica.changed.iter().any(matters) { finding.max(Finding::News) } else { finding }
+    }
+
+    /// Whether the foreseen actor that was last encoded differs from the truth in more than its next input.
+    fn is_wrong_guess(&mut self, id: ActorId, replica: &Replica<G>) -> bool {
+        let Some(foresight) = replica.world.get(id).and_then(|actor| actor.foresight.clone()) else { return false };
+        self.projected.foresight = Some(foresight);
+        self.bytes[0].write(&self.projected).is_err() || Some(&self.bytes[0]) != replica.encoded(id)
+    }
+
+    /// Notes the bodies of the player's own actors, and says whether they differ from when this was last called.
+    pub(super) fn own_bodies_differ(&mut self, world: &World<G::Body>, player: PlayerId) -> bool {
+        self.own_bodies.swap(0, 1);
+        self.own_bodies[0].clear();
+        for actor in world.iter().filter(|actor| actor.is_owned_by(player)) {
+            let _reported_by_the_server = codec::encode(&actor.body, &mut self.own_bodies[0]);
+        }
+        self.own_bodies[0] != self.own_bodies[1]
     }
 
     /// The first way in which one of the player's actors is not as predicted.
@@ -85,15 +116,15 @@ impl<G: Game> Comparison<G> {
         truth: &World<G::Body>,
     ) -> Option<Difference> {
         let predicted = forecast.buffer.state_at(truth.tick)?.world.get(id).map(|actor| {
-            rules.project(actor, Audience::Owner, &mut self.projected);
+            rules.project(actor, Timeline::Owned, &mut self.projected);
             &self.projected
         });
         differences(rules.defs(), [predicted, truth.get(id)]).into_iter().next()
     }
 
     fn alike_in_public(&mut self, rules: &Rules<G>, a: &Actor<G::Body>, b: &Actor<G::Body>) -> bool {
-        self.encode(rules, a, Audience::Everyone, 0).is_some()
-            && self.encode(rules, b, Audience::Everyone, 1).is_some()
+        self.encode(rules, a, Timeline::Watched, 0).is_some()
+            && self.encode(rules, b, Timeline::Watched, 1).is_some()
             && self.bytes[0] == self.bytes[1]
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::net::InputDelay;
 use crate::protocol::Seat;
 
 /// A client's settings. The defaults suit a game played over the internet.
@@ -14,6 +15,7 @@ pub struct ClientConfig {
     pub(super) timeout: Duration,
     pub(super) extra_margin: Duration,
     pub(super) smoothing: Duration,
+    pub(super) input_delay: InputDelay,
     pub(super) always_replay: bool,
     pub(crate) check_determinism: bool,
     /// The server is in this process and is updated on the same frames.
@@ -57,10 +59,19 @@ impl ClientConfig {
         self
     }
 
-    /// How long a correction of one of the player's own bodies takes to fade out of the drawing. The
+    /// How long a correction of an owned or foreseen body takes to fade out of the drawing. The
     /// default is 150 ms. Zero snaps.
     pub fn smoothing(mut self, duration: Duration) -> Self {
         self.smoothing = duration;
+        self
+    }
+
+    /// Shows the scene and the predicted cues this many ticks late. One that rises follows the round trip. There is
+    /// none by default.
+    ///
+    /// A command is still taken or refused at once, and [`Client::actor`](crate::Client::actor) shows it at once.
+    pub fn input_delay(mut self, delay: InputDelay) -> Self {
+        self.input_delay = delay;
         self
     }
 
@@ -92,6 +103,7 @@ impl Default for ClientConfig {
             timeout: Duration::from_secs(10),
             extra_margin: Duration::ZERO,
             smoothing: Duration::from_millis(150),
+            input_delay: InputDelay::default(),
             always_replay: false,
             check_determinism: false,
             local: false,

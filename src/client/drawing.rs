@@ -1,212 +1,215 @@
-//! Where bodies are drawn: others on a delayed, interpolated timeline, and the player's own between ticks.
+//! The past in which watched actors are drawn, and the way between it and the present.
+//!
+//! An actor that changes timeline is drawn on its new one, plus a share of the gap to where it was. That share falls
+//! with the drawn moment, so the server can work it out for a shot.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::time::Duration;
 
 use super::replica::Replica;
+use super::track::{Spare, Track};
 use crate::actor::Actor;
-use crate::id::{ActorId, Counts, LastingCueId, PlayerId};
-use crate::rewind::{Probe, Rig};
-use crate::tick::{Moment, Tick};
-use crate::world::{Game, Rules, World};
+use crate::id::{ActorId, PlayerId};
+use crate::net::Disconnect;
+use crate::presentation::{Foreground, Offset, Placed};
+use crate::protocol::{Departure, Farewell, Glimpse, Update, Welcome};
+use crate::rewind::Probe;
+use crate::tick::{Gap, Lag, Moment, Tick};
+use crate::world::{Game, Rules};
 
-/// More than a drawing delay and a horizon of updates together.
-const SAMPLES_KEPT: usize = 4096;
+/// The most actors that are drawn or waiting to be.
+const TRACK_LIMIT: usize = 1 << 18;
 
-#[derive(Default)]
-struct Sample<B> {
-    tick: Tick,
-    body: B,
-    teleports: u32,
-    rig: Option<Rig>,
-    cues: Counts<LastingCueId>,
-}
-
-impl<B: Clone> Sample<B> {
-    fn set(&mut self, tick: Tick, body: &B, teleports: u32, cues: &Counts<LastingCueId>, rig: Option<&Rig>) {
-        self.tick = tick;
-        self.teleports = teleports;
-        self.rig = rig.cloned();
-        self.body.clone_from(body);
-        self.cues.clone_from(cues);
-    }
-}
-
-/// What updates have said of one actor.
-#[derive(Default)]
-struct Track<B> {
-    samples: VecDeque<Sample<B>>,
-    left: Option<Tick>,
-    owner: Option<PlayerId>,
-}
-
-impl<B> Track<B> {
-    /// The samples on either side of `moment`, and how far it is from the first to the second.
-    fn around(&self, moment: Moment) -> Option<(&Sample<B>, &Sample<B>, f32)> {
-        if self.left.is_some_and(|left| moment.tick() >= left) {
-            return None;
-        }
-        let after = self.samples.partition_point(|sample| sample.tick <= moment.tick());
-        let from = &self.samples[after.checked_sub(1)?];
-        Some(match self.samples.get(after).filter(|to| to.teleports == from.teleports) {
-            Some(to) => (from, to, moment.share(from.tick, to.tick)),
-            None => (from, from, 0.0),
-        })
-    }
-}
-
-/// One of the player's own bodies.
-struct Own<B> {
-    /// As it was a tick before the newest.
-    previous: (B, u32),
-    /// A correction that is fading: what was drawn, what should have been, and how much of the gap is left.
-    error: Option<(B, B, f32)>,
+struct Switch<B> {
+    offset: Offset<B>,
+    start: Moment,
 }
 
 pub(super) struct Drawing<G: Game> {
-    tracks: BTreeMap<ActorId, Track<G::Body>>,
-    own: BTreeMap<ActorId, Own<G::Body>>,
+    pub(super) tracks: BTreeMap<ActorId, Track<G::Body>>,
+    switches: BTreeMap<ActorId, Switch<G::Body>>,
+    /// The drawn moment, as the tracks were last told it.
+    moment: Moment,
+    /// The ticks of the updates that have come lately.
+    updates: VecDeque<Tick>,
     /// The newest update that left no change out.
     complete: Tick,
-    spare: Vec<Sample<G::Body>>,
-    /// What was drawn of each own body just before a replay.
-    before_replay: Vec<(ActorId, G::Body, u32)>,
+    ticks_per_update: u64,
+    switching: u64,
+    spare: Spare<G::Body>,
 }
 
 impl<G: Game> Drawing<G> {
     pub(super) fn new() -> Self {
         Self {
             tracks: BTreeMap::new(),
-            own: BTreeMap::new(),
+            switches: BTreeMap::new(),
+            moment: Moment::default(),
+            updates: VecDeque::new(),
             complete: Tick::ZERO,
-            spare: Vec::new(),
-            before_replay: Vec::new(),
+            ticks_per_update: 1,
+            switching: 0,
+            spare: Spare::default(),
         }
     }
 
-    /// Takes in the update that `replica` has just applied. An actor is never drawn moving for longer than
-    /// `longest_gap` ticks on the strength of one sample.
+    pub(super) fn configure(&mut self, welcome: Welcome) {
+        self.ticks_per_update = welcome.ticks_per_update.max(1).into();
+        self.switching = welcome.switching.into();
+    }
+
+    /// Takes in the update that `replica` has just applied.
     pub(super) fn record(
         &mut self,
         rules: &Rules<G>,
+        player: PlayerId,
         replica: &Replica<G>,
-        departed: impl Iterator<Item = ActorId>,
-        complete: bool,
-        longest_gap: u64,
-    ) {
-        let tick = replica.world.tick;
-        for id in departed {
-            self.tracks.entry(id).and_modify(|track| _ = track.left.get_or_insert(tick));
+        update: &Update<'_>,
+        foreground: &Foreground<G::Body>,
+    ) -> Result<(), Disconnect> {
+        let tick = update.tick;
+        let known = self.updates.back().copied();
+        // An actor stood still for as long as updates left it out, and is never drawn moving for long on the
+        // strength of one sample.
+        let longest_gap = u64::from(rules.rate().get() / 2).max(2 * self.ticks_per_update);
+        let still_until = self.complete.max(tick - longest_gap);
+
+        for farewell in update.farewells.iter().filter(|farewell| Some(farewell.last.tick) > known) {
+            self.record_farewell(rules, replica, farewell, still_until, foreground)?;
+        }
+        for &(id, departure) in update.departures.iter() {
+            let Some(track) = self.tracks.get_mut(&id).filter(|track| track.is_open()) else { continue };
+            let Some(mut last) = track.newest().map(|newest| self.spare.sample(tick, &newest.actor)) else { continue };
+            last.end = Some(departure);
+            track.push(last, self.moment, &mut self.spare);
+        }
+        for (id, first) in update.births.iter() {
+            if let Some(actor) = replica.world.get(*id).filter(|_| !self.tracks.contains_key(id)) {
+                self.record_birth(actor, first)?;
+            }
         }
         for actor in replica.carried.iter().filter_map(|id| replica.world.get(*id)) {
-            let Track { samples, left, owner } = self.tracks.entry(actor.id).or_default();
-            *owner = actor.roles.owner;
-            if left.take().is_some() || samples.len() >= SAMPLES_KEPT {
-                self.spare.extend(samples.drain(..));
-            }
-            // It stood still for as long as updates left it out.
-            let still_until = self.complete.max(tick - longest_gap);
-            if let Some(last) = samples.back().filter(|last| last.tick < still_until) {
-                let mut held = self.spare.pop().unwrap_or_default();
-                held.set(still_until, &last.body, last.teleports, &last.cues, last.rig.as_ref());
-                samples.push_back(held);
-            }
-            let mut sample = self.spare.pop().unwrap_or_default();
-            sample.set(
-                tick,
-                &actor.body,
-                actor.roles.teleports,
-                &actor.cues,
-                rules.game().rig(rules.view(actor, tick)),
-            );
-            samples.push_back(sample);
+            let track = self.tracks.entry(actor.id).or_default();
+            track.is_simulated = actor.is_simulated_by(player);
+            track.hold_until(still_until, self.moment, &mut self.spare);
+            track.push(self.spare.sample(tick, actor), self.moment, &mut self.spare);
         }
-        if complete {
+        self.updates.push_back(tick);
+        if update.complete {
             self.complete = tick;
         }
+        if self.tracks.len() > TRACK_LIMIT { Err(Disconnect::malformed("too many actors")) } else { Ok(()) }
     }
 
-    /// Drops what is needed only to draw a moment before `oldest`.
+    /// Starts a track with `state` where `first` has it.
+    fn record_birth(&mut self, state: &Actor<G::Body>, first: &Glimpse) -> Result<(), Disconnect> {
+        let mut sample = self.spare.sample(first.tick, state);
+        place(&mut sample.actor, first)?;
+        let track = self.tracks.entry(state.id).or_default();
+        track.birth = Some(Placed::of(&sample.actor));
+        track.push(sample, self.moment, &mut self.spare);
+        Ok(())
+    }
+
+    fn record_farewell(
+        &mut self,
+        rules: &Rules<G>,
+        replica: &Replica<G>,
+        farewell: &Farewell,
+        still_until: Tick,
+        foreground: &Foreground<G::Body>,
+    ) -> Result<(), Disconnect> {
+        let id = farewell.actor;
+        let mut last = match (self.tracks.get_mut(&id).filter(|track| track.is_open()), &farewell.state) {
+            (Some(track), _) => {
+                track.hold_until(still_until.min(farewell.last.tick - 1), self.moment, &mut self.spare);
+                let Some(newest) = track.newest() else { return Ok(()) };
+                self.spare.sample(farewell.last.tick, &newest.actor)
+            }
+            (None, Some(state)) => {
+                let actor = replica.read_whole(rules, id, state.bytes())?;
+                if let Some(first) = &farewell.first {
+                    self.record_birth(&actor, first)?;
+                }
+                // If the prediction has drawn its life, the past must not draw it again.
+                let was_predicted = foreground.has(id) || foreground.final_body(id).is_some();
+                self.tracks.entry(id).or_default().is_simulated = was_predicted;
+                self.spare.sample(farewell.last.tick, &actor)
+            }
+            (None, None) => return Ok(()),
+        };
+        place(&mut last.actor, &farewell.last)?;
+        last.end = Some(Departure::Despawned);
+        self.tracks.entry(id).or_default().push(last, self.moment, &mut self.spare);
+        Ok(())
+    }
+
+    pub(super) fn begin_frame(&mut self) {
+        for track in self.tracks.values_mut() {
+            track.begin_frame();
+        }
+    }
+
+    pub(super) fn advance(&mut self, drawn: Moment) {
+        let passed = drawn.parts_since(std::mem::replace(&mut self.moment, drawn));
+        for track in self.tracks.values_mut() {
+            track.advance(drawn, passed);
+        }
+    }
+
+    /// Drops what is needed only for a moment before `oldest`.
     pub(super) fn forget(&mut self, oldest: Tick) {
-        self.tracks.retain(|_, track| {
-            while track.samples.get(1).is_some_and(|second| second.tick <= oldest) {
-                self.spare.extend(track.samples.pop_front());
-            }
-            track.left.is_none_or(|left| left > oldest)
+        self.tracks.retain(|_, track| track.forget(oldest, &mut self.spare));
+        self.switches.retain(|_, switch| switch.start.tick() + self.switching >= oldest);
+        while self.updates.get(1).is_some_and(|second| *second <= oldest) {
+            self.updates.pop_front();
+        }
+    }
+
+    /// Starts drawing an actor from one timeline to the other. `was` and `should` are its places on each.
+    pub(super) fn switch(&mut self, game: &G, id: ActorId, mut was: Placed<G::Body>, should: Placed<G::Body>) {
+        self.shift(game, id, self.moment, &mut was);
+        self.switches.insert(id, Switch { offset: Offset::new(was.body, should), start: self.moment });
+    }
+
+    pub(super) fn is_switching(&self, id: ActorId, moment: Moment) -> bool {
+        self.switches.get(&id).is_some_and(|switch| moment.share_left(switch.start, self.switching) > 0.0)
+    }
+
+    /// Moves a body by as much as it still had to go to its timeline, when `moment` was drawn.
+    pub(super) fn shift(&self, game: &G, id: ActorId, moment: Moment, placed: &mut Placed<G::Body>) {
+        if let Some(switch) = self.switches.get(&id) {
+            switch.offset.apply(game, moment.share_left(switch.start, self.switching), placed);
+        }
+    }
+
+    /// `claim` as it travels with the input or command of `tick`.
+    pub(super) fn lag(&self, claim: Moment, tick: Tick) -> Lag {
+        let after = self.updates.partition_point(|update| *update <= claim.tick());
+        let around = after.checked_sub(1).and_then(|before| self.updates.get(before)).zip(self.updates.get(after));
+        let gap = around.map_or_else(Gap::default, |(from, to)| {
+            let [from, here, to] = [*from, claim.tick(), *to].map(|tick| tick.get() / self.ticks_per_update);
+            Gap::new(here - from, to.saturating_sub(here + 1))
         });
+        Lag::between(claim, tick).across(gap)
     }
 
-    /// A body that `player` does not own.
-    pub(super) fn other(&self, game: &G, id: ActorId, player: PlayerId, moment: Moment) -> Option<G::Body> {
-        let (from, to, t) = self.tracks.get(&id).filter(|track| track.owner != Some(player))?.around(moment)?;
-        Some(if t == 0.0 { from.body.clone() } else { game.blend(&from.body, &to.body, t) })
-    }
-
-    /// Tests the bodies that `player` does not own, as they are drawn at `moment`.
-    pub(super) fn probe(&self, game: &G, player: PlayerId, moment: Moment, probe: &mut Probe<'_, ActorId>) {
-        for (id, track) in &self.tracks {
-            if let Some(rig) =
-                track.around(moment).and_then(|around| around.0.rig.as_ref()).filter(|_| probe.rewinds(*id))
-                && let Some(body) = self.other(game, *id, player, moment)
+    /// Tests the watched actors as they were drawn at `moment`.
+    pub(super) fn probe(&self, rules: &Rules<G>, moment: Moment, probe: &mut Probe<'_, ActorId>) {
+        let game = rules.game();
+        for (&id, track) in self.tracks.iter().filter(|(_, track)| !track.is_simulated) {
+            if let Some(sample) = track.sample_at(moment).filter(|_| probe.rewinds(id))
+                && let Some(rig) = game.rig(rules.view(&sample.actor, sample.tick))
+                && let Some(mut placed) = track.body_at(game, moment)
             {
-                probe.test(*id, rig, |bones| game.pose(&body, bones));
+                self.shift(game, id, moment, &mut placed);
+                probe.test(id, rig, |bones| game.pose(&placed.body, bones));
             }
         }
     }
+}
 
-    pub(super) fn cues(&self, id: ActorId, moment: Moment) -> Option<&Counts<LastingCueId>> {
-        let track = self.tracks.get(&id)?;
-        track.around(moment).map(|around| around.0).or(track.samples.front()).map(|sample| &sample.cues)
-    }
-
-    /// Notes the player's bodies as they are a tick before the newest.
-    pub(super) fn remember(&mut self, world: &World<G::Body>, player: PlayerId) {
-        self.own.retain(|id, _| world.get(*id).is_some_and(|actor| actor.is_owned_by(player)));
-        for actor in world.iter().filter(|actor| actor.is_owned_by(player)) {
-            let own = self.own.entry(actor.id).or_insert_with(|| Own { previous: Default::default(), error: None });
-            own.previous.0.clone_from(&actor.body);
-            own.previous.1 = actor.roles.teleports;
-        }
-    }
-
-    fn between_ticks(&self, game: &G, actor: &Actor<G::Body>, fraction: f32) -> G::Body {
-        match self.own.get(&actor.id).filter(|own| own.previous.1 == actor.roles.teleports) {
-            Some(own) => game.blend(&own.previous.0, &actor.body, fraction),
-            None => actor.body.clone(),
-        }
-    }
-
-    pub(super) fn own(&self, game: &G, actor: &Actor<G::Body>, fraction: f32) -> G::Body {
-        let body = self.between_ticks(game, actor, fraction);
-        let own = self.own.get(&actor.id).filter(|own| own.previous.1 == actor.roles.teleports);
-        let Some((was, should, left)) = own.and_then(|own| own.error.as_ref()) else { return body };
-        // body + left × (was − should), from blends alone.
-        game.blend(should, &game.blend(&game.blend(should, was, *left), &body, 0.5), 2.0)
-    }
-
-    pub(super) fn before_correction(&mut self, game: &G, world: &World<G::Body>, fraction: f32) {
-        let mut drawn = std::mem::take(&mut self.before_replay);
-        let own = self.own.keys().filter_map(|id| world.get(*id));
-        drawn.extend(own.map(|actor| (actor.id, self.own(game, actor, fraction), actor.roles.teleports)));
-        self.before_replay = drawn;
-    }
-
-    /// Starts each body's drawing from where it was before the correction. A teleport is not smoothed.
-    pub(super) fn after_correction(&mut self, game: &G, world: &World<G::Body>, fraction: f32) {
-        while let Some((id, was, teleports)) = self.before_replay.pop() {
-            let actor = world.get(id).filter(|actor| actor.roles.teleports == teleports);
-            let error = actor.map(|actor| (was, self.between_ticks(game, actor, fraction), 1.0));
-            self.own.entry(id).and_modify(|own| own.error = error);
-        }
-    }
-
-    pub(super) fn fade(&mut self, elapsed: Duration, smoothing: Duration) {
-        let step = if smoothing.is_zero() { 1.0 } else { elapsed.div_duration_f32(smoothing) };
-        for own in self.own.values_mut() {
-            own.error.take_if(|error| {
-                error.2 -= step;
-                error.2 <= 0.0
-            });
-        }
-    }
+fn place<B: crate::codec::Data>(actor: &mut Actor<B>, glimpse: &Glimpse) -> Result<(), Disconnect> {
+    actor.body = glimpse.body.decode()?;
+    actor.roles.teleports = glimpse.teleports;
+    Ok(())
 }

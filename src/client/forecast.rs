@@ -32,14 +32,17 @@ pub(super) struct Forecast<G: Game> {
     pub(super) issued: u64,
     pub(super) reads: Reads,
     pub(super) last_input: Sampled<G::Input>,
+    /// How many ticks before the newest the one that is shown lies.
+    pub(super) input_delay: u64,
     start: Predicted<G::Body>,
     pub(super) work: Work<G>,
 }
 
-/// Whether the prediction starts with `actor`: it is the player's, or has an effect that one of theirs applied.
+/// Whether the prediction starts with `actor`: the player owns or foresees it, or one of theirs has an effect on it.
 pub(super) fn is_predicted<B>(actor: &Actor<B>, world: &World<B>, player: PlayerId) -> bool {
     let owned = |actor: &Actor<B>| actor.is_owned_by(player);
-    owned(actor) || actor.effects.iter().any(|effect| world.get(effect.spec.instigator).is_some_and(owned))
+    actor.is_simulated_by(player)
+        || actor.effects.iter().any(|effect| world.get(effect.spec.instigator).is_some_and(owned))
 }
 
 impl<G: Game> Forecast<G> {
@@ -51,6 +54,7 @@ impl<G: Game> Forecast<G> {
             issued: 0,
             reads: Reads::default(),
             last_input: idle_input,
+            input_delay: 0,
             start: Predicted::new(),
             work: Work::new(),
         }
@@ -58,6 +62,16 @@ impl<G: Game> Forecast<G> {
 
     pub(super) fn tick(&self) -> Tick {
         self.open.world.tick
+    }
+
+    /// The world that the foreground is drawn from.
+    pub(super) fn shown(&self) -> &World<G::Body> {
+        if self.input_delay == 0 {
+            return &self.open.world;
+        }
+        // Ticks before the server's newest are no longer held.
+        let oldest = self.tick() - self.buffer.len() as u64;
+        &self.buffer.state_at(oldest.max(self.tick() - self.input_delay)).unwrap_or(&self.open).world
     }
 
     /// Starts again from the server's state. Returns the number of ticks replayed.
@@ -73,7 +87,7 @@ impl<G: Game> Forecast<G> {
             start.world.adopt(setting.rules.defs(), actor);
         }
         reads.forget(Tick::NEVER);
-        presenter.unwind(Tick::ZERO);
+        presenter.unwind(..);
         let mut stepper = Stepper { setting, presenter, work, reads, present };
         let replayed = buffer.reconcile(truth.tick, start, |state, _, frame| {
             stepper.commands(state, commands, &frame.earlier_input, false);
@@ -115,7 +129,7 @@ impl<G: Game> Forecast<G> {
         let _span = tracing::trace_span!("tick", %tick).entered();
         let Self { buffer, open, commands, reads, last_input, work, .. } = self;
         let mut stepper = Stepper { setting, presenter, work, reads, present: tick - 1 };
-        let lag = Lag::between(claim, tick);
+        let lag = setting.drawing.lag(claim, tick);
         stepper.finish_tick(open, &input.value, lag);
         let earlier_input = std::mem::replace(last_input, input.clone()).value;
         let pushed = buffer.push(tick, GivenInput { input, earlier_input, lag }, open);
@@ -137,7 +151,7 @@ impl<G: Game> Forecast<G> {
         if on_this_tick >= COMMANDS_PER_TICK / 2 || self.commands.len() >= COMMANDS_PENDING {
             return Err(Refusal::TooMany);
         }
-        let lag = Lag::between(claim, stamp);
+        let lag = setting.drawing.lag(claim, stamp);
         let (issued, _) = presenter.prepare(&self.open.world, setting.player(), self.issued + 1, lag, command)?;
         Ok(issued)
     }
@@ -189,7 +203,7 @@ impl<G: Game> Forecast<G> {
     pub(super) fn restamp(&mut self, sent: u64, stamp: Tick) -> bool {
         let unsent = self.commands.iter_mut().filter(|command| command.number > sent && command.stamp < stamp);
         let moved = unsent.map(|command| {
-            command.lag = Lag::between(command.lag.before(command.stamp), stamp);
+            command.lag = Lag::between(command.lag.before(command.stamp), stamp).across(command.lag.gap());
             command.stamp = stamp;
         });
         moved.count() > 0

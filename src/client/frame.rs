@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use super::comparison::Finding;
 
+use super::scene::in_foreground;
 use super::uplink::PACKETS_PER_FRAME;
 use super::{Client, Phase};
 use crate::codec::Difference;
-use crate::cue::Cue;
+use crate::id::{ActorId, PlayerId};
 use crate::net::{Channel, Disconnect};
 use crate::presentation::timeline::Note;
 use crate::presentation::{Event, Sight};
@@ -26,18 +27,32 @@ impl<G: Game> Client<G> {
     ///
     /// `now` is the time on any steady clock of yours, such as the time since the game started.
     pub fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
+        self.presenter.gathered.add(self.rules.game(), input);
+        self.go_on(now, view);
+    }
+
+    /// An [`update`](Self::update) that brings no input, for a frame that has had one already.
+    pub(crate) fn go_on(&mut self, now: Duration, view: &mut G::View<'_>) {
         self.presenter.events.set_time(now);
         if self.phase != Phase::Disconnected
-            && let Err(reason) = self.run_frame(now, &input)
+            && let Err(reason) = self.run_frame(now)
         {
             self.end(reason);
+        }
+        if self.predicting().is_err() {
+            // What is pressed in a pause or a stall is not saved up for afterwards.
+            self.presenter.gathered.take();
         }
         self.presenter.ledger.dispatch(view);
     }
 
-    fn run_frame(&mut self, now: Duration, input: &G::Input) -> Result<(), Disconnect> {
+    fn run_frame(&mut self, now: Duration) -> Result<(), Disconnect> {
         let rate = self.rules.rate();
         let elapsed = self.clock.observe(rate.fractional(now));
+        if elapsed > 0.0 {
+            self.presenter.foreground.begin_frame();
+            self.received.drawing.begin_frame();
+        }
         let rejections = self.presenter.rejections;
         // The input was chosen by looking at the last frame.
         let claim = self.clock.behind();
@@ -49,16 +64,22 @@ impl<G: Game> Client<G> {
         }
         let Some(welcome) = self.link.welcome else { return Ok(()) };
         let before = self.tick();
-        if self.clock.is_set() {
+        if self.clock.is_set() && self.received.replica.tick.is_some() {
             let joining = self.phase == Phase::Joining;
             if joining {
                 self.phase = Phase::Predicting;
                 self.presenter.events.push(Event::Joined(welcome.seat.player));
             }
-            self.received.drawing.fade(rate.span(elapsed), self.config.smoothing);
+            // The clocks have not moved yet, so a correction is measured against the last frame's picture.
             self.reconcile(rejections);
-            self.clock.advance(elapsed, self.received.replica.world.tick, joining);
-            self.predict(input, claim);
+            self.presenter.foreground.fade(rate.span(elapsed), self.config.smoothing);
+            let has_new_delay = self.follow_latency();
+            let has_jumped = self.clock.advance(elapsed, self.received.replica.world.tick, joining);
+            self.predict(claim);
+            if has_new_delay || has_jumped {
+                self.remember_previous_tick(welcome.seat.player);
+                self.smooth_over();
+            }
             if self.config.check_determinism {
                 let stray = self.forecast.replay_twice(
                     &self.received.setting(&self.rules, welcome),
@@ -74,6 +95,13 @@ impl<G: Game> Client<G> {
             self.speak(now);
         }
         Ok(())
+    }
+
+    /// Sets the input delay. Returns whether it has changed.
+    fn follow_latency(&mut self) -> bool {
+        let delay = self.config.input_delay.follow(self.forecast.input_delay, self.clock.round_trip());
+        self.clock.input_delay = delay as f64;
+        std::mem::replace(&mut self.forecast.input_delay, delay) != delay
     }
 
     /// Sends the inputs and commands that the server lacks.
@@ -105,7 +133,11 @@ impl<G: Game> Client<G> {
         self.forecast.reads.forget(truth);
         let finding =
             self.comparison.compare(&self.rules, player, &self.forecast, &self.received.replica, self.received.handled);
+        let has_rejection = self.presenter.rejections > rejections;
+        // If nothing was wrong and the replay still moves the player, it is because of what it read.
+        let stale = self.moved_and_read(player).filter(|_| finding == Finding::News && !has_rejection);
         self.received.replica.changed.clear();
+        self.received.replica.moved.clear();
         if let Finding::Wrong(actor) = finding
             && let Some(difference) =
                 self.comparison.explain(&self.rules, actor, &self.forecast, &self.received.replica.world)
@@ -114,22 +146,42 @@ impl<G: Game> Client<G> {
             tracing::debug!(tick = %truth, %actor, ?field, ?predicted, ?actual, "corrected");
             self.presenter.events.offer(Event::Corrected { tick: truth, actor, difference });
         }
-        if finding != Finding::Same || self.presenter.rejections > rejections || self.config.always_replay {
-            let fraction = self.fraction();
-            self.received.drawing.before_correction(self.rules.game(), &self.forecast.open.world, fraction);
+        if stale.is_some() {
+            self.comparison.own_bodies_differ(&self.forecast.open.world, player);
+        }
+        if finding != Finding::Same || has_rejection || self.config.always_replay {
             self.replay();
-            self.received.drawing.after_correction(self.rules.game(), &self.forecast.open.world, fraction);
+            self.smooth_over();
+            self.arrange(player);
         } else {
             self.forecast.buffer.acknowledge(truth);
         }
+        if let Some(actor) = stale
+            && self.comparison.own_bodies_differ(&self.forecast.open.world, player)
+        {
+            self.stats.stale_reads += 1;
+            self.stats.last_stale_read = Some(actor);
+            self.presenter.events.note(|| Note::StaleRead(actor));
+        }
         self.presenter.conclude(&self.received.replica.world, Machine::Client(player));
+        self.stats.wrong_guesses += u64::from(finding == Finding::WrongGuess);
         if matches!(finding, Finding::Wrong(_)) || self.presenter.rejections > rejections {
             self.stats.corrections += 1;
         }
     }
 
+    /// A watched actor that has moved, and that the prediction read. One that it asked for by id comes first.
+    fn moved_and_read(&self, player: PlayerId) -> Option<ActorId> {
+        let replica = &self.received.replica;
+        let reads = &self.forecast.reads;
+        let is_watched = |id: &ActorId| replica.world.get(*id).is_some_and(|actor| !actor.is_simulated_by(player));
+        let mut read = replica.moved.iter().copied().filter(|id| reads.includes(*id)).filter(is_watched);
+        read.clone().find(|id| reads.names(*id)).or_else(|| read.next())
+    }
+
     pub(super) fn replay(&mut self) {
         let Some(welcome) = self.link.welcome else { return };
+        let shown_before = self.forecast.shown().tick;
         let ticks = self.forecast.replay(
             &self.received.setting(&self.rules, welcome),
             &mut self.presenter,
@@ -138,11 +190,14 @@ impl<G: Game> Client<G> {
         self.presenter.events.note(|| Note::Replay { ticks });
         self.stats.ticks_replayed += ticks;
         self.stats.replays += 1;
-        let previous = self.forecast.buffer.state_at(self.forecast.tick() - 1).unwrap_or(&self.forecast.open);
-        self.received.drawing.remember(&previous.world, welcome.seat.player);
+        if self.forecast.shown().tick != shown_before {
+            // The server has overtaken the prediction, so what is remembered is not the tick before.
+            self.presenter.foreground.remember(std::iter::empty());
+        }
+        self.remember_previous_tick(welcome.seat.player);
     }
 
-    fn predict(&mut self, input: &G::Input, claim: Moment) {
+    fn predict(&mut self, claim: Moment) {
         let (Some(welcome), target) = (self.link.welcome, self.clock.ahead().tick()) else { return };
         let within_horizon =
             target.since(self.received.replica.world.tick) <= self.forecast.buffer.capacity().get() as u64;
@@ -164,41 +219,41 @@ impl<G: Game> Client<G> {
         {
             self.replay();
         }
-        let input = self.presenter.sample(input, &self.forecast.last_input);
         while self.tick() < target {
-            let too_old = target.since(self.tick()) > TOO_OLD_FOR_NEW_INPUT;
-            let input = if too_old { &self.forecast.last_input } else { &input }.clone();
-            self.received.drawing.remember(&self.forecast.open.world, welcome.seat.player);
+            let left = target.since(self.tick());
+            let fresh = if left <= TOO_OLD_FOR_NEW_INPUT { self.presenter.gathered.take() } else { None };
+            let input = fresh.unwrap_or_else(|| self.rules.repeated(&self.forecast.last_input.value));
+            let input = self.presenter.sample(&input, &self.forecast.last_input);
+            if left == 1 {
+                let shown = in_foreground(self.forecast.shown(), &self.received.replica.world, welcome.seat.player);
+                self.presenter.foreground.remember(shown);
+            }
             self.forecast.close_tick(&self.received.setting(&self.rules, welcome), &mut self.presenter, input, claim);
         }
     }
 
-    /// Tells the game what has changed, and plays the server's cues whose time has come.
+    /// Works out the scene, tells the game what has changed, and plays the cues whose time has come.
     pub(super) fn present(&mut self) {
-        let (Some(player), drawn, rate) = (self.player(), self.clock.behind(), self.rules.rate()) else { return };
+        let Some(player) = self.player() else { return };
+        let is_delayed = self.forecast.input_delay > 0;
+        self.presenter.show_until(if is_delayed { self.forecast.shown().tick } else { Tick::NEVER });
+        self.arrange(player);
+
         let confirmed = &self.received.replica.world;
-        let open = &self.forecast.open.world;
-        let sights = open.over(confirmed.iter(), Some(player)).map(|predicted| {
-            let other = confirmed.get(predicted.id).filter(|_| !predicted.is_owned_by(player));
-            let delayed =
-                other.map(|other| [&other.cues, self.received.drawing.cues(other.id, drawn).unwrap_or(&other.cues)]);
+        let sights = self.forecast.open.world.over(confirmed.iter(), Some(player)).map(|predicted| {
+            let watched = confirmed.get(predicted.id).filter(|_| !predicted.is_simulated_by(player));
+            let delayed = watched.map(|watched| {
+                let drawn = self.received.drawing.tracks.get(&watched.id).and_then(|track| track.nearest());
+                [&watched.cues, drawn.map_or(&watched.cues, |sample| &sample.actor.cues)]
+            });
             Sight { predicted, delayed }
         });
         self.presenter.tell_changes(sights, |id| self.received.replica.hidden.contains(&id));
         self.received.replica.hidden.clear();
 
-        let backlog = self.received.heard.len().saturating_sub(Self::CUES_WAITING);
-        self.received.heard.drain(..backlog);
-        self.received.heard.retain(|cue| {
-            let own = open.get(cue.target).is_some_and(|actor| actor.is_owned_by(player));
-            let now = if own { open.tick.into() } else { drawn };
-            if now.tick() >= cue.tick {
-                let age = rate.span(now.ticks() - cue.tick.get() as f64);
-                self.presenter.events.push(Event::Cue(Cue { age, ..cue.clone() }));
-            }
-            now.tick() < cue.tick
-        });
-        self.received.drawing.forget(self.oldest_claim().min(drawn.tick()));
+        self.play_heard_cues();
+        self.record_timelines();
+        self.received.drawing.forget(self.oldest_claim().min(self.clock.behind().tick()));
     }
 
     /// The earliest moment that a replay could ask about.

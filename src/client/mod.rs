@@ -12,8 +12,10 @@ mod frame;
 mod received;
 mod recording;
 mod replica;
+mod scene;
 mod session;
 mod stepper;
+mod track;
 mod uplink;
 
 use std::fmt;
@@ -23,14 +25,14 @@ use std::time::Duration;
 pub use config::ClientConfig;
 
 use crate::ability::{Command, Refusal};
-use crate::actor::ActorRef;
+use crate::actor::{Actor, ActorRef};
 use crate::codec::{self, Data, Sampled};
 
 use crate::id::{AbilityId, ActorId, PlayerId};
 use crate::net::{self, Channel, Message, MessageError, Outgoing, Transport};
 use crate::prediction::{Callback, PredictionKey, UnknownKey};
-use crate::presentation::{Event, Presenter, Registrar};
-use crate::protocol::{Encoded, INPUT_LIMIT, Seat, Up, Welcome};
+use crate::presentation::{Event, Presenter, Registrar, SceneEvents};
+use crate::protocol::{INPUT_LIMIT, Seat, Up, Welcome};
 use crate::tick::{Moment, Tick};
 use crate::world::{Game, Rules};
 
@@ -62,6 +64,15 @@ pub struct ClientStats {
     pub loss: f32,
     /// Updates in which an owned actor was not as predicted, or a key was rejected.
     pub corrections: u64,
+    /// Updates in which the player's own actors were as predicted, and a foreseen one was not.
+    pub wrong_guesses: u64,
+    /// Updates after which a replay moved one of the player's actors, because it had read a watched actor that moves.
+    /// Such a prediction is always a round trip out of date. Foresee what it reads.
+    pub stale_reads: u64,
+    /// The actor that was read, the last time. If the prediction listed all actors, it is the first that moved.
+    pub last_stale_read: Option<ActorId>,
+    /// By how many ticks the scene is delayed now.
+    pub input_delay: u64,
     /// Replays, whether or not they changed anything.
     pub replays: u64,
     /// The ticks that those replays ran.
@@ -88,18 +99,18 @@ pub struct Client<G: Game> {
     forecast: forecast::Forecast<G>,
     comparison: comparison::Comparison<G>,
     presenter: Presenter<G>,
+    scene_events: SceneEvents,
     stats: ClientStats,
 }
 
 impl<G: Game> Client<G> {
-    const CUES_WAITING: usize = 1 << 14;
-
     /// A client that joins the server which its transport connects to.
     pub fn new(rules: Rules<G>, config: ClientConfig) -> Self {
         let horizon = NonZeroUsize::new(rules.rate().ticks(config.horizon) as usize).unwrap_or(NonZeroUsize::MIN);
         let mut clock = clock::Clock::default();
         clock.extra_margin = rules.rate().fractional(config.extra_margin);
         clock.local_server = config.local;
+        clock.horizon = horizon.get() as f64;
         Self {
             phase: Phase::Joining,
             link: session::ServerLink::default(),
@@ -111,6 +122,7 @@ impl<G: Game> Client<G> {
             ),
             comparison: comparison::Comparison::new(),
             presenter: Presenter::new(),
+            scene_events: SceneEvents::default(),
             stats: ClientStats::default(),
             rules,
             config,
@@ -172,7 +184,8 @@ impl<G: Game> Client<G> {
     }
 
     fn predicting(&self) -> Result<Welcome, Refusal> {
-        self.link.welcome.filter(|_| self.phase == Phase::Predicting).ok_or(Refusal::NotPredicting)
+        let welcome = self.link.welcome.filter(|_| self.phase == Phase::Predicting).ok_or(Refusal::NotPredicting)?;
+        if self.time_scale() == 0.0 { Err(Refusal::Paused) } else { Ok(welcome) }
     }
 
     /// Calls `callback` in an [`update`](Self::update) if `key` is confirmed, or just was.
@@ -261,9 +274,9 @@ impl<G: Game> Client<G> {
     pub fn actor(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
         match self.forecast.open.world.get(id) {
             Some(actor) => (!actor.notes.gone).then(|| self.rules.view(actor, self.tick())),
-            None => {
-                self.confirmed(id).filter(|actor| self.player().is_none_or(|player| !actor.state.is_owned_by(player)))
-            }
+            None => self
+                .confirmed(id)
+                .filter(|actor| self.player().is_none_or(|player| !actor.state.is_simulated_by(player))),
         }
     }
 
@@ -278,28 +291,17 @@ impl<G: Game> Client<G> {
         self.received.replica.world.get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
     }
 
-    /// A body as it should be drawn on this frame, by [`Game::blend`].
-    ///
-    /// The player's own are blended between the last two ticks, with any correction fading out. Others are
-    /// at [`drawn_moment`](Self::drawn_moment), so they come and go a little after their events.
-    pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
-        let game = self.rules.game();
-        let player = self.player()?;
-        match self.actor(id).filter(|actor| actor.state.is_owned_by(player)) {
-            Some(actor) => Some(self.received.drawing.own(game, actor.state, self.fraction())),
-            None => self.received.drawing.other(game, id, player, self.drawn_moment()),
-        }
+    /// The server's newest state.
+    pub(crate) fn held(&self) -> impl Iterator<Item = &Actor<G::Body>> {
+        self.received.replica.world.iter()
     }
 
-    /// The server's newest state, decoded and then encoded again.
-    pub(crate) fn held(&self) -> impl Iterator<Item = (ActorId, Option<Encoded>)> {
-        self.received.replica.world.iter().map(|actor| {
-            let mut bytes = Encoded::default();
-            (actor.id, bytes.write(actor).ok().map(|()| bytes))
-        })
+    /// How fast the match runs at the predicted tick: 1 at its own speed, and 0 in a pause.
+    pub fn time_scale(&self) -> f32 {
+        self.clock.scale()
     }
 
-    /// The moment of the server's timeline at which other actors are drawn.
+    /// The moment of the server's timeline at which watched actors are drawn.
     pub fn drawn_moment(&self) -> Moment {
         self.clock.behind()
     }
@@ -313,6 +315,7 @@ impl<G: Game> Client<G> {
             drawing_delay: rate.span(self.clock.delay()),
             loss: self.clock.loss() as f32,
             pending_keys: self.presenter.ledger.pending(),
+            input_delay: self.forecast.input_delay,
             ..self.stats
         }
     }

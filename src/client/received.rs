@@ -6,7 +6,10 @@ use super::drawing::Drawing;
 use super::replica::Replica;
 use super::stepper::Setting;
 use crate::cue::Cue;
-use crate::protocol::Welcome;
+use crate::id::ActorId;
+use crate::prediction::Recent;
+use crate::protocol::{Departure, Welcome};
+use crate::tick::Tick;
 use crate::world::{Game, Rules};
 
 pub(super) struct Received<G: Game> {
@@ -16,8 +19,10 @@ pub(super) struct Received<G: Game> {
     pub(super) handled: u64,
     /// An update has been applied since the last reconciliation.
     pub(super) has_news: bool,
-    /// The server's cues that wait for the drawn timeline to reach them.
-    pub(super) heard: VecDeque<Cue>,
+    /// The server's cues that wait for the drawing, each with the first tick whose state shows what it is about.
+    pub(super) heard: VecDeque<(Tick, Cue)>,
+    /// How the actors that have gone out of view lately last left. The scene lets them go later than the state does.
+    pub(super) lately_hidden: Recent<ActorId, Departure, 4096>,
 }
 
 impl<G: Game> Received<G> {
@@ -28,10 +33,25 @@ impl<G: Game> Received<G> {
             handled: 0,
             has_news: false,
             heard: VecDeque::new(),
+            lately_hidden: Recent::default(),
+        }
+    }
+
+    pub(super) fn note_departures(&mut self, departures: &[(ActorId, Departure)]) {
+        for &(id, departure) in departures {
+            if departure == Departure::Hidden || self.lately_hidden.get(id).is_some() {
+                self.lately_hidden.insert(id, departure);
+            }
         }
     }
 
     pub(super) fn setting<'a>(&'a self, rules: &'a Rules<G>, welcome: Welcome) -> Setting<'a, G> {
-        Setting { rules, welcome, confirmed: &self.replica.world, drawing: &self.drawing }
+        Setting {
+            rules,
+            welcome,
+            confirmed: &self.replica.world,
+            guesses: &self.replica.guesses,
+            drawing: &self.drawing,
+        }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::actor::{Actor, Knowledge, Notes};
+use crate::actor::{Actor, Foresight, Knowledge, Notes};
 use crate::id::{ActorId, PlayerId};
 use crate::net::Disconnect;
-use crate::protocol::{BASES_KEPT, Base, Departure, Encoded, Entries, Update};
+use crate::protocol::{BASES_KEPT, Base, Departure, Encoded, Entries, Update, read_changes};
 use crate::tick::Tick;
 use crate::world::{Game, Rules, World};
 
@@ -26,21 +26,26 @@ pub(super) struct Replica<G: Game> {
     pub(super) tick: Option<Tick>,
     /// The actors that have changed, come or gone since the last reconciliation.
     pub(super) changed: Vec<(ActorId, Before)>,
+    /// Those of them whose bodies have changed.
+    pub(super) moved: Vec<ActorId>,
+    /// The inputs that foreseen actors are run with.
+    pub(super) guesses: BTreeMap<ActorId, G::Input>,
     /// The actors that the last update carried.
     pub(super) carried: Vec<ActorId>,
     pub(super) hidden: Vec<ActorId>,
     versions: BTreeMap<ActorId, VecDeque<(Tick, Encoded)>>,
     blank: Encoded,
-    staged: Vec<Staged<G::Body>>,
+    staged: Vec<Staged<G>>,
     spare: Vec<Encoded>,
 }
 
-struct Staged<B> {
+struct Staged<G: Game> {
     id: ActorId,
     base: Option<Tick>,
     encoded: Encoded,
     /// `None` if it has not changed.
-    actor: Option<Box<Actor<B>>>,
+    actor: Option<Box<Actor<G::Body>>>,
+    guess: Option<G::Input>,
 }
 
 impl<G: Game> Replica<G> {
@@ -49,6 +54,8 @@ impl<G: Game> Replica<G> {
             world: World::new(Tick::ZERO),
             tick: None,
             changed: Vec::new(),
+            moved: Vec::new(),
+            guesses: BTreeMap::new(),
             carried: Vec::new(),
             hidden: Vec::new(),
             versions: BTreeMap::new(),
@@ -91,11 +98,15 @@ impl<G: Game> Replica<G> {
                 self.changed.push((id, before(&self.world, id)));
                 self.hidden.extend((departure == Departure::Hidden).then_some(id));
                 self.world.remove(id);
+                self.guesses.remove(&id);
             }
         }
         self.carried.clear();
-        for Staged { id, base, encoded, actor } in self.staged.drain(..) {
+        for Staged { id, base, encoded, actor, guess } in self.staged.drain(..) {
             let versions = self.versions.entry(id).or_default();
+            if versions.back().is_some_and(|(_, held)| !held.has_same_body(&encoded)) {
+                self.moved.push(id);
+            }
             while versions.len() > BASES_KEPT || versions.front().is_some_and(|oldest| Some(oldest.0) < base) {
                 self.spare.extend(versions.pop_front().map(|version| version.1));
             }
@@ -104,6 +115,10 @@ impl<G: Game> Replica<G> {
             if let Some(actor) = actor {
                 self.changed.push((id, before(&self.world, id)));
                 self.world.insert(actor);
+                match guess {
+                    Some(input) => self.guesses.insert(id, input),
+                    None => self.guesses.remove(&id),
+                };
             }
         }
         self.tick = Some(update.tick);
@@ -146,11 +161,37 @@ impl<G: Game> Replica<G> {
             });
             copy.notes = Notes { knowledge: Knowledge::Owners, ..Notes::default() };
             encoded.read_into(copy, held.unwrap_or(&self.blank))?;
-            if copy.attributes.len() != rules.defs().attributes.len() {
-                return Err(Disconnect::malformed("an actor has the wrong number of attributes"));
-            }
+            check_attributes(rules, copy)?;
         }
-        self.staged.push(Staged { id, base, encoded, actor });
+        let guess = match actor.as_ref().and_then(|actor| actor.foresight.as_ref()) {
+            Some(Foresight::Chosen(Some(input))) => Some(input.decode()?),
+            _ => None,
+        };
+        self.staged.push(Staged { id, base, encoded, actor, guess });
         Ok(())
     }
+
+    /// Reads an actor from its changes to a new one.
+    pub(super) fn read_whole(
+        &self,
+        rules: &Rules<G>,
+        id: ActorId,
+        changes: &[u8],
+    ) -> Result<Actor<G::Body>, Disconnect> {
+        let mut encoded = Encoded::default();
+        read_changes(&self.blank, changes, &mut encoded)?;
+        let mut actor = Actor::bare(id, G::Body::default());
+        actor.copy_all_but_body(&rules.defs().template);
+        actor.id = id;
+        encoded.read_into(&mut actor, &self.blank)?;
+        check_attributes(rules, &actor)?;
+        Ok(actor)
+    }
+}
+
+fn check_attributes<G: Game>(rules: &Rules<G>, actor: &Actor<G::Body>) -> Result<(), Disconnect> {
+    if actor.attributes.len() != rules.defs().attributes.len() {
+        return Err(Disconnect::malformed("an actor has the wrong number of attributes"));
+    }
+    Ok(())
 }

@@ -2,14 +2,24 @@
 
 use std::time::Duration;
 
+use super::received::Received;
 use super::uplink::Uplink;
 use super::{Client, Phase};
 use crate::codec;
 use crate::net::{self, Channel, ConnectionId, Disconnect, Inbox, NetEvent, Outbox};
 use crate::presentation::Event;
-use crate::protocol::{Down, Echo, Hello, Up, Update, Welcome};
-use crate::tick::Tick;
+use crate::protocol::{Down, Hello, Pace, Timing, Up, Update, Welcome};
 use crate::world::Game;
+
+/// No match reaches a later tick.
+const LAST_TICK: u64 = u64::MAX >> 16;
+
+fn plausible(timing: Timing) -> Result<Timing, Disconnect> {
+    if timing.sent.get() > LAST_TICK {
+        return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
+    }
+    Ok(timing)
+}
 
 #[derive(Default)]
 pub(super) struct ServerLink {
@@ -69,30 +79,36 @@ impl<G: Game> Client<G> {
             newest = self.read(welcome, Channel::Datagram, &bytes)?.or(newest);
         }
         // The others waited here while the game was busy, so their timing says nothing of the link.
-        if let Some((tick, echo)) = newest {
-            self.clock.update_arrived(tick, echo);
+        if let Some(timing) = newest {
+            self.clock.heard(timing);
         }
         self.link.inbox.ended.take().map_or(Ok(any), Err)
     }
 
     fn read_welcome(&mut self, bytes: &[u8]) -> Result<(), Disconnect> {
-        let welcome = codec::decode::<Result<Welcome, Disconnect>>(net::read_greeting(bytes)?)??;
+        let (welcome, paces) = codec::decode::<Result<(Welcome, Vec<Pace>), Disconnect>>(net::read_greeting(bytes)?)??;
+        for pace in paces {
+            self.clock.tempo.follow(pace)?;
+        }
+        self.received.drawing.configure(welcome);
         self.clock.ticks_per_update = welcome.ticks_per_update.into();
         self.link.welcome = Some(welcome);
         Ok(())
     }
 
-    fn read(&mut self, welcome: Welcome, channel: Channel, bytes: &[u8]) -> Result<Option<(Tick, Echo)>, Disconnect> {
+    fn read(&mut self, welcome: Welcome, channel: Channel, bytes: &[u8]) -> Result<Option<Timing>, Disconnect> {
         match (codec::decode_prefix(bytes)?, channel) {
             ((Down::Update(update), _), _) if !self.received.replica.can_apply(&update) => Ok(None),
             ((Down::Update(update), entries), _) => {
-                let timing = (update.tick, update.echo);
+                let timing = plausible(update.timing())?;
                 self.apply(welcome, update, entries).map(|()| Some(timing))
             }
             ((Down::Message(message), []), Channel::Reliable) => {
                 self.presenter.events.push(Event::Message(message));
                 Ok(None)
             }
+            ((Down::Pace(pace), []), Channel::Reliable) => self.clock.tempo.follow(pace).map(|()| None),
+            ((Down::Pulse(timing), []), Channel::Datagram) => plausible(timing).map(Some),
             ((Down::Goodbye(reason), []), Channel::Reliable) => Err(reason),
             _ => Err(Disconnect::malformed("a message came on the wrong channel, or with bytes left over")),
         }
@@ -102,20 +118,15 @@ impl<G: Game> Client<G> {
         let arrived = update.handled.saturating_add(update.queued.into());
         if update.handled < self.received.handled
             || arrived > self.link.uplink.commands_sent
-            || update.tick.get() > u64::MAX >> 16
+            || update.tick.get() > LAST_TICK
         {
             return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
         }
         let known = self.received.replica.tick;
         self.received.replica.apply(&self.rules, welcome.seat.player, &update, entries)?;
-        let longest_gap = u64::from(self.rules.rate().get() / 2).max(2 * u64::from(welcome.ticks_per_update));
-        self.received.drawing.record(
-            &self.rules,
-            &self.received.replica,
-            update.departures.iter().map(|departure| departure.0),
-            update.complete,
-            longest_gap,
-        );
+        self.received.note_departures(&update.departures);
+        let Received { drawing, replica, .. } = &mut self.received;
+        drawing.record(&self.rules, welcome.seat.player, replica, &update, &self.presenter.foreground)?;
         self.received.handled = update.handled;
         self.link.uplink.commands_arrived = arrived;
         self.link.uplink.inputs_arrived = update.tick + update.inputs_ahead.into();
@@ -125,7 +136,7 @@ impl<G: Game> Client<G> {
         }
         for cue in update.cues.iter().filter(|notice| Some(notice.tick) > known) {
             if self.presenter.confirm_cue(cue.what.instance) {
-                self.received.heard.push_back(cue.what.clone().into());
+                self.received.heard.push_back((cue.tick, cue.what.clone().into()));
             }
         }
         self.received.has_news = true;

@@ -1,7 +1,7 @@
 //! Running the world's step on a prediction.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use smallvec::SmallVec;
 
@@ -10,13 +10,13 @@ use crate::ability::Issued;
 use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
 use crate::prediction::KeyId;
-use crate::presentation::Presenter;
+use crate::presentation::{Placed, Presenter};
 use crate::protocol::Welcome;
 use crate::rewind::Probe;
 use crate::tick::{Lag, Moment, Tick};
-use crate::world::{COMMANDS_PER_TICK, CommandContext, Cx, Game, Handled, Host, Machine, Rules, Work, World};
+use crate::world::{COMMANDS_PER_TICK, CommandContext, Cx, Game, Handled, Host, Machine, Rules, Seen, Work, World};
 
-/// The actors that the player owns, and copies of those that a prediction has changed.
+/// The actors that the player owns or foresees, and copies of those that a prediction has changed.
 #[derive(Debug)]
 pub(super) struct Predicted<B> {
     pub(super) world: World<B>,
@@ -73,7 +73,12 @@ impl Reads {
     }
 
     pub(super) fn includes(&self, id: ActorId) -> bool {
-        self.all > Tick::ZERO || self.actors.binary_search_by_key(&id, |read| read.0).is_ok()
+        self.all > Tick::ZERO || self.names(id)
+    }
+
+    /// Whether it asked for this one by its id.
+    pub(super) fn names(&self, id: ActorId) -> bool {
+        self.actors.binary_search_by_key(&id, |read| read.0).is_ok()
     }
 }
 
@@ -82,6 +87,7 @@ pub(super) struct Setting<'a, G: Game> {
     pub(super) rules: &'a Rules<G>,
     pub(super) welcome: Welcome,
     pub(super) confirmed: &'a World<G::Body>,
+    pub(super) guesses: &'a BTreeMap<ActorId, G::Input>,
     pub(super) drawing: &'a Drawing<G>,
 }
 
@@ -118,13 +124,17 @@ impl<G: Game> Host<G> for ClientHost<'_, G> {
     }
 
     fn input(&self, actor: &Actor<G::Body>) -> Option<&G::Input> {
-        (actor.roles.controller == Some(self.setting.player())).then_some(self.input)
+        if actor.roles.controller == Some(self.setting.player()) {
+            Some(self.input)
+        } else {
+            self.setting.guesses.get(&actor.id)
+        }
     }
 
     fn remote(&self, id: ActorId) -> Option<&Actor<G::Body>> {
         self.reads.borrow_mut().note(id, self.tick);
-        // One of the player's own that the prediction lacks has been despawned in it.
-        self.setting.confirmed.get(id).filter(|actor| !actor.is_owned_by(self.setting.player()))
+        // One that the prediction runs and lacks has been despawned in it.
+        self.setting.confirmed.get(id).filter(|actor| !actor.is_simulated_by(self.setting.player()))
     }
 
     fn remotes(&self) -> Option<&World<G::Body>> {
@@ -136,8 +146,27 @@ impl<G: Game> Host<G> for ClientHost<'_, G> {
         player == self.setting.player()
     }
 
+    fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
+        if !actor.is_simulated_by(player) {
+            Seen::Past
+        } else if self.setting.drawing.is_switching(actor.id, self.claim) {
+            Seen::Between
+        } else {
+            Seen::Present
+        }
+    }
+
+    fn probe_between(&self, _: PlayerId, actor: &Actor<G::Body>, probe: &mut Probe<'_, ActorId>) {
+        let Setting { rules, drawing, .. } = self.setting;
+        let game = rules.game();
+        let Some(rig) = game.rig(rules.view(actor, self.tick - 1)) else { return };
+        let mut placed = Placed::of(actor);
+        drawing.shift(game, actor.id, self.claim, &mut placed);
+        probe.test(actor.id, rig, |bones| game.pose(&placed.body, bones));
+    }
+
     fn probe_past(&self, _: PlayerId, probe: &mut Probe<'_, ActorId>) {
-        self.setting.drawing.probe(self.setting.rules.game(), self.setting.player(), self.claim, probe);
+        self.setting.drawing.probe(self.setting.rules, self.claim, probe);
     }
 
     fn takes_callbacks(&self, _: Option<PlayerId>, key: Option<KeyId>, cause: u64) -> bool {
@@ -165,11 +194,11 @@ impl<G: Game> Stepper<'_, G> {
         let Self { setting, present, .. } = &*self;
         let tick = world.tick + 1;
         let setting = *setting;
-        let present = *present;
+        let present = self.presenter.shown_until.min(*present);
         let host =
             ClientHost { setting, presenter: self.presenter, reads: RefCell::new(self.reads), input, tick, claim };
         let value = step(&mut Cx::new(setting.rules, world, self.work, &host));
-        self.presenter.absorb(&mut self.work.output.records, tick, |cue| {
+        self.presenter.absorb(&mut self.work.output.records, tick, setting.player(), |cue| {
             setting.rules.hear(cue, setting.player(), world, present)
         });
         value
@@ -217,6 +246,9 @@ impl<G: Game> Stepper<'_, G> {
     pub(super) fn finish_tick(&mut self, state: &mut Predicted<G::Body>, input: &G::Input, lag: Lag) {
         let claim = lag.before(state.world.tick + 1);
         self.run(&mut state.world, input, claim, |cx| cx.finish_tick());
+        for actor in state.world.despawned() {
+            self.presenter.foreground.note_death(state.world.tick, actor.clone());
+        }
         state.world.sweep(self.setting.rules.defs());
     }
 }

@@ -1,5 +1,6 @@
 //! Running commands at once, and presenting what the peer's rollbacks and final ticks bring.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use super::open::UnsettledCommand;
@@ -7,6 +8,7 @@ use super::step::{MeshState, lock, origin_of, take_records};
 use super::{Mesh, MeshGame};
 use crate::ability::{Command, Issued, Refusal};
 use crate::actor::Actor;
+use crate::codec::Sampled;
 use crate::id::PlayerId;
 use crate::peer::{PeerEvent, PeerPhase, RollbackEvent};
 use crate::prediction::{KeyId, PredictionKey, Standing};
@@ -45,27 +47,33 @@ struct Showing<'a, G: Game> {
     present: Tick,
     /// A tick has been shown, so the open one must be built again.
     has_advanced: bool,
+    has_rolled_back: bool,
     was_replaced: bool,
 }
 
 impl<'a, G: Game> Showing<'a, G> {
     fn new(presenter: &'a mut Presenter<G>, rules: &'a Rules<G>, me: PlayerId, present: Tick) -> Self {
-        Self { presenter, rules, me, present, has_advanced: false, was_replaced: false }
+        Self { presenter, rules, me, present, has_advanced: false, has_rolled_back: false, was_replaced: false }
     }
 
     fn follow(&mut self, event: RollbackEvent<'_, MeshState<G>>) {
         match event {
             RollbackEvent::Unwound(tick) => {
                 self.presenter.events.note(|| Note::Replay { ticks: (self.present + 1).since(tick) });
-                self.presenter.unwind(tick);
+                self.has_rolled_back = true;
+                self.presenter.unwind(tick..=self.present);
             }
             RollbackEvent::Shown(tick, state) => {
-                // What was run on the open tick is about to be run again, as part of a real one.
-                if !std::mem::replace(&mut self.has_advanced, true) {
-                    self.presenter.unwind(self.present + 1);
+                self.has_advanced = true;
+                if tick > self.present {
+                    // What was run ahead of this tick has now been run as part of it.
+                    self.presenter.unwind(tick..=tick);
                 }
-                if let Some(result) = &state.result {
-                    self.show(std::mem::take(&mut *lock(&result.records)), state.world(), tick);
+                let Some(result) = &state.result else { return };
+                let mut despawned = std::mem::take(&mut *lock(&result.despawned));
+                self.show(std::mem::take(&mut *lock(&result.records)), state.world(), tick);
+                for actor in despawned.drain(..) {
+                    self.presenter.foreground.note_death(tick, actor);
                 }
             }
             RollbackEvent::Final(state) => self.settle(state),
@@ -84,7 +92,7 @@ impl<'a, G: Game> Showing<'a, G> {
             Record::Changed { key, .. } => self.presenter.takes_callbacks(Some(key), 0),
             _ => true,
         });
-        self.presenter.absorb(&mut records, tick, |cue| self.rules.hear(cue, self.me, world, self.present));
+        self.presenter.absorb(&mut records, tick, self.me, |cue| self.rules.hear(cue, self.me, world, self.present));
     }
 
     fn settle(&mut self, state: &MeshState<G>) {
@@ -111,11 +119,34 @@ impl<G: MeshGame> Mesh<G> {
         self.presenter.events.set_time(now);
         let me = self.player();
         let present = self.tick();
-        let input = input.map(|input| self.presenter.sample(&input, &self.open.last_input));
+        let fraction = self.fraction();
+        let was_catching_up = self.phase() == PeerPhase::CatchingUp;
+        let elapsed = now.saturating_sub(self.peer.last_frame().unwrap_or(now));
+        if !elapsed.is_zero() {
+            self.presenter.foreground.begin_frame();
+        }
+        let input = self.gather(input);
 
+        let mut is_used = false;
+        let intent = |stamp| {
+            is_used = true;
+            self.open.close(&self.rules, stamp, input.clone())
+        };
         let mut showing = Showing::new(&mut self.presenter, &self.rules, me, present);
-        self.peer.run_frame(now, |stamp| self.open.close(stamp, input), &mut |event| showing.follow(event));
-        let Showing { has_advanced, was_replaced, .. } = showing;
+        self.peer.run_frame(now, intent, &mut |event| showing.follow(event));
+        let Showing { has_advanced, has_rolled_back, was_replaced, .. } = showing;
+        if let Some(input) = input.filter(|_| !is_used && self.phase() == PeerPhase::Playing) {
+            self.presenter.gathered.add(self.rules.game(), input.value);
+        }
+
+        if has_rolled_back && !was_catching_up {
+            self.smooth_over(present, fraction);
+        }
+        self.presenter.foreground.fade(elapsed, self.smoothing);
+        let has_jumped = self.tick().since(present) > 2 * self.rules.rate().ticks(elapsed) + 2;
+        if was_catching_up || has_jumped {
+            self.smooth_over(self.tick(), self.fraction());
+        }
 
         if was_replaced {
             self.open.commands.clear();
@@ -130,6 +161,16 @@ impl<G: MeshGame> Mesh<G> {
         self.conclude();
         self.present();
         self.presenter.ledger.dispatch(view);
+    }
+
+    /// This frame's input, folded into those of the frames since the last tick.
+    fn gather(&mut self, input: Option<G::Input>) -> Option<Sampled<G::Input>> {
+        let is_playing = input.is_some();
+        if let Some(input) = input {
+            self.presenter.gathered.add(self.rules.game(), input);
+        }
+        let gathered = self.presenter.gathered.take().filter(|_| is_playing)?;
+        Some(self.presenter.sample(&gathered, &self.open.last_input))
     }
 
     /// Rejects what the final ticks lack.
@@ -163,9 +204,9 @@ impl<G: MeshGame> Mesh<G> {
                 other => Event::Peer(other),
             });
         }
+        self.arrange();
         let is_live = matches!(self.phase(), PeerPhase::Playing | PeerPhase::Watching);
-        let Some(world) = self.open.world.as_ref().or(self.peer.state().map(MeshState::world)).filter(|_| is_live)
-        else {
+        let Some(world) = self.open.shown().or(self.peer.state().map(MeshState::world)).filter(|_| is_live) else {
             return;
         };
         if self.issued.is_none() {
@@ -186,13 +227,26 @@ impl<G: MeshGame> Mesh<G> {
         Cx::new(&self.rules, world, work, &host).run_command(&command, context).result()
     }
 
+    /// The world just before the tick that a command would now be stamped with.
+    fn open_world(&self) -> Option<Cow<'_, World<G::Body>>> {
+        match &self.open.world {
+            Some(world) => Some(Cow::Borrowed(world)),
+            None if self.peer.is_delayed() => Some(Cow::Owned(self.peer.run_ahead()?.into_world())),
+            None => self.world().map(Cow::Borrowed),
+        }
+    }
+
     /// Runs a command at the start of the tick that is open.
     fn run_open(&mut self, command: &Issued) -> Result<(), Refusal> {
-        let mut world = self.open.world.take().or_else(|| self.world().cloned()).ok_or(Refusal::NotPredicting)?;
+        let world = self.open.world.take().or_else(|| self.open_world().map(Cow::into_owned));
+        let mut world = world.ok_or(Refusal::NotPredicting)?;
+        self.open.is_ahead = world.tick > self.tick();
         let me = self.player();
         let mut work = lock(&self.peer.simulation().work);
         let result = self.run_on(&mut world, &mut work, command);
-        let records = take_records(&mut work, me);
+        let mut records = take_records(&mut work, me);
+        // A delayed cue plays when its tick is shown.
+        records.retain(|record| !(self.open.is_ahead && matches!(record, Record::Cue { .. })));
         let faults = std::mem::take(&mut work.output.faults);
         Showing::new(&mut self.presenter, &self.rules, me, world.tick).show(records, &world, world.tick + 1);
         if result.is_err() {
@@ -205,9 +259,9 @@ impl<G: MeshGame> Mesh<G> {
 
     /// The command with its defaults filled in, and its parent even if that is settled.
     fn prepare(&self, command: Command) -> Result<(Issued, Option<KeyId>), Refusal> {
-        let playing = self.world().zip(self.issued).filter(|_| self.phase() == PeerPhase::Playing);
+        let playing = self.open_world().zip(self.issued).filter(|_| self.phase() == PeerPhase::Playing);
         let (world, issued) = playing.ok_or(Refusal::NotPredicting)?;
-        let (issued, parent) = self.presenter.prepare(world, self.player(), issued + 1, Lag::default(), command)?;
+        let (issued, parent) = self.presenter.prepare(&world, self.player(), issued + 1, Lag::default(), command)?;
         if !self.open.has_room_for(&issued) {
             return Err(Refusal::TooMany);
         }
@@ -236,7 +290,7 @@ impl<G: MeshGame> Mesh<G> {
     /// Why it would be refused.
     pub fn check(&self, command: Command) -> Result<(), Refusal> {
         let (issued, _) = self.prepare(command)?;
-        let mut world = self.world().cloned().ok_or(Refusal::NotPredicting)?;
+        let mut world = self.open_world().ok_or(Refusal::NotPredicting)?.into_owned();
         self.run_on(&mut world, &mut lock(&self.peer.simulation().work).fork(), &issued)
     }
 }

@@ -5,9 +5,11 @@
 
 mod frame;
 mod open;
+mod scene;
 mod step;
 use std::path::Path;
 use std::sync::Mutex;
+use std::time::Duration;
 use std::{fmt, io};
 
 use self::open::OpenTick;
@@ -20,7 +22,7 @@ use crate::net::{Disconnect, MessageError, NetEvent, Outgoing, Transport};
 use crate::peer::{Peer, PeerConfig, PeerPhase, PeerStats};
 use crate::prediction::{Callback, KeyId, PredictionKey, UnknownKey};
 use crate::presentation::timeline::{self, Source};
-use crate::presentation::{Event, Presenter, Registrar};
+use crate::presentation::{Event, Presenter, Registrar, SceneEvents};
 use crate::tick::Tick;
 use crate::world::{Cx, Game, Rules, Spawn, Work, World};
 
@@ -48,6 +50,8 @@ pub struct Mesh<G: MeshGame> {
     rules: Rules<G>,
     peer: Peer<Abilities<G>>,
     presenter: Presenter<G>,
+    scene_events: SceneEvents,
+    smoothing: Duration,
     open: OpenTick<G>,
     /// Releases and cancels to issue again, each with the first key of its activation.
     lost_releases: Vec<(Command, KeyId)>,
@@ -76,6 +80,8 @@ impl<G: MeshGame> Mesh<G> {
         let memory = 2 * config.terms().grace;
         let work = Mutex::new(Work::new());
         Self {
+            scene_events: SceneEvents::default(),
+            smoothing: config.smoothing,
             peer: peer(Abilities { rules: rules.clone(), me, memory, work }, config),
             rules,
             presenter: Presenter::new(),
@@ -226,7 +232,7 @@ impl<G: MeshGame> Mesh<G> {
     }
 
     fn world(&self) -> Option<&World<G::Body>> {
-        self.open.world.as_ref().or(self.peer.state().map(MeshState::world))
+        self.open.shown().or(self.peer.state().map(MeshState::world))
     }
 
     /// The actor that the player controls, or the first by id of several.
@@ -247,14 +253,6 @@ impl<G: MeshGame> Mesh<G> {
     /// An actor on the newest final tick. Only a recovery from a desync takes it back, so show a death from this.
     pub fn confirmed(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
         self.peer.confirmed_state()?.world().get(id).map(|actor| self.rules.view(actor, self.confirmed_tick()))
-    }
-
-    /// A body as it should be drawn on this frame: between the last two ticks, by [`Game::blend`].
-    pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
-        let actor = self.actor(id)?.state;
-        let drawn = self.peer.drawn()?;
-        let before = drawn.from.world().get(id).filter(|before| before.roles.teleports == actor.roles.teleports);
-        Some(self.rules.game().blend(&before.unwrap_or(actor).body, &actor.body, drawn.t))
     }
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::MeshGame;
 use crate::ability::Issued;
+use crate::actor::Actor;
 use crate::codec::mix;
 use crate::id::{ActorId, PlayerId};
 use crate::peer::{Context, Simulation};
@@ -17,8 +18,16 @@ use crate::world::{Cx, Fault, Game, Queries, Record, Rules, Work, World};
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct MeshIntent<I> {
     pub(super) input: I,
+    /// If repeating the input changes it, the one tick on which it counts as it is.
+    pub(super) fresh_on: Option<Tick>,
     /// They run only on their own tick, so they can stay here until something else changes.
     pub(super) presses: Option<Presses<I>>,
+}
+
+impl<I: Clone> MeshIntent<I> {
+    fn input_on<G: Game<Input = I>>(&self, rules: &Rules<G>, tick: Tick) -> I {
+        if self.fresh_on.is_some_and(|fresh| fresh != tick) { rules.repeated(&self.input) } else { self.input.clone() }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,6 +42,8 @@ pub(super) struct Presses<I> {
 pub(super) struct TickResult<G: Game> {
     /// For this peer's player. They are taken when the tick is shown.
     pub(super) records: Mutex<Vec<Record<G>>>,
+    /// The actors that it despawned. They too are taken when it is shown.
+    pub(super) despawned: Mutex<Vec<Actor<G::Body>>>,
     /// These two count when the tick is final.
     pub(super) output: TickOutput,
     pub(super) faults: Vec<Fault>,
@@ -50,6 +61,10 @@ pub(super) struct MeshState<G: Game> {
 impl<G: Game> MeshState<G> {
     pub(super) fn new() -> Self {
         Self { sim: State::new(Tick::ZERO), result: None }
+    }
+
+    pub(super) fn into_world(self) -> World<G::Body> {
+        self.sim.world
     }
 
     pub(super) fn world(&self) -> &World<G::Body> {
@@ -82,7 +97,7 @@ pub(super) fn take_records<G: Game>(work: &mut Work<G>, me: PlayerId) -> Vec<Rec
     let is_shown = |record: &Record<G>| match record {
         Record::Window(window) => window.player == Some(me),
         Record::Cue { .. } | Record::Callback { .. } | Record::Changed { .. } => true,
-        Record::Touched { .. } => false,
+        Record::Touched { .. } | Record::Pushed { .. } => false,
     };
     work.output.records.drain(..).filter(is_shown).collect()
 }
@@ -131,10 +146,10 @@ impl<G: MeshGame> Abilities<G> {
         edits
     }
 
-    fn input_of(player: PlayerId, cx: &mut Context<'_, MeshIntent<G::Input>>) -> PlayerInput<G::Input> {
+    fn input_of(&self, player: PlayerId, cx: &mut Context<'_, MeshIntent<G::Input>>) -> PlayerInput<G::Input> {
         let mut given = PlayerInput::idle(player, origin_of(player));
         // The steps log what they learn of this, so it is read with no record.
-        given.input = cx.peek(player).input.clone();
+        given.input = cx.peek(player).input_on(&self.rules, cx.tick());
         let presses = cx.query(player, cx.tick(), |intent, tick| intent.presses.clone().filter(|it| it.stamp == *tick));
         if let Some(Presses { input, commands, .. }) = presses {
             given.earlier_input = input;
@@ -152,7 +167,7 @@ impl<G: MeshGame> Simulation for Abilities<G> {
         // A peer's command runs on its own tick or not at all, so there is no grace.
         let mut input = TickInput::new(0);
         input.edits = self.edits(state.world(), cx);
-        input.players = cx.players().map(|player| Self::input_of(player, cx)).collect();
+        input.players = cx.players().map(|player| self.input_of(player, cx)).collect();
         state.sim.forget_keys_before(cx.tick() - self.memory);
 
         let work = &mut *lock(&self.work);
@@ -160,15 +175,22 @@ impl<G: MeshGame> Simulation for Abilities<G> {
         let mut output = TickOutput::default();
         let driver =
             Driver::Peer { me: self.me, queries: &queries, on_abandon: |cx: &mut Cx<G>| cx.game().player_left(cx) };
-        Sim { rules: &self.rules, state: &mut state.sim, work, driver, input: &input, output: &mut output }.run_tick();
-
+        let mut despawned = Vec::new();
+        let mut sim =
+            Sim { rules: &self.rules, state: &mut state.sim, work, driver, input: &input, output: &mut output };
+        sim.run_tick(|_, actor, _| despawned.push(actor.clone()));
         for (player, query) in queries.into_inner() {
-            cx.log(player, query.of_part(|intent: &Self::Intent| &intent.input));
+            let rules = self.rules.clone();
+            let tick = cx.tick();
+            cx.log(player, query.of_part(move |intent: &Self::Intent| intent.input_on(&rules, tick)));
         }
         let records = take_records(work, self.me);
         let faults = std::mem::take(&mut work.output.faults);
-        let did_anything = !records.is_empty() || !faults.is_empty() || !output.facts.is_empty();
-        state.result = did_anything.then(|| Arc::new(TickResult { records: Mutex::new(records), output, faults }));
+        let did_anything =
+            !records.is_empty() || !despawned.is_empty() || !faults.is_empty() || !output.facts.is_empty();
+        state.result = did_anything.then(|| {
+            Arc::new(TickResult { records: Mutex::new(records), despawned: Mutex::new(despawned), output, faults })
+        });
     }
 
     fn is_sound(&self, state: &MeshState<G>) -> bool {

@@ -2,6 +2,7 @@
 //!
 //! Nothing here blocks or reads a clock, and every queue has a limit.
 
+mod delay;
 mod disconnect;
 mod greeting;
 mod inbox;
@@ -11,6 +12,7 @@ mod outbox;
 use std::fmt;
 use std::time::Duration;
 
+pub use delay::InputDelay;
 pub use disconnect::Disconnect;
 pub(crate) use greeting::{greeting, read_greeting};
 pub(crate) use inbox::Inbox;

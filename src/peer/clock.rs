@@ -18,6 +18,8 @@ pub(super) struct Timing {
     pub(super) beat: Option<(Beat, Duration)>,
     /// The last few readings of its clock less this peer's own time, in ticks.
     offsets: VecDeque<f64>,
+    /// A running mean, in ticks.
+    pub(super) round_trip: Option<f64>,
 }
 
 impl Timing {
@@ -26,6 +28,8 @@ impl Timing {
     pub(super) fn record(&mut self, beat: Beat, tick: Tick, now: Duration, rate: TickRate) {
         self.beat = Some((beat, now));
         let Some(round_trip) = beat.echo.map(|echo| now.saturating_sub(Duration::from_millis(echo))) else { return };
+        let sample = rate.fractional(round_trip);
+        self.round_trip = Some(self.round_trip.map_or(sample, |mean| mean + (sample - mean) / 4.0));
         let theirs = tick.get() as f64 + f64::from(beat.fraction) / 256.0 + rate.fractional(round_trip) / 2.0;
         self.offsets.drain(..self.offsets.len().saturating_sub(Self::READINGS - 1));
         self.offsets.push_back(theirs - rate.fractional(now));

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::codec;
+use crate::net::InputDelay;
 use crate::tick::TickRate;
 
 /// A peer's settings. The defaults suit a game played over the internet.
@@ -18,6 +19,8 @@ pub struct PeerConfig {
     fingerprint: u64,
     pub(super) heartbeat: Duration,
     pub(super) budget: u32,
+    pub(super) input_delay: InputDelay,
+    pub(crate) smoothing: Duration,
     pub(super) seed: Option<u64>,
     pub(super) check_determinism: bool,
 }
@@ -69,6 +72,21 @@ impl PeerConfig {
         self
     }
 
+    /// Has this peer's intents and commands count that many ticks later, so that the others have them in time and
+    /// need not roll back. One that rises follows the way to the furthest player. There is none by default, and it is
+    /// at most the acceptance window. Each peer chooses its own.
+    pub fn input_delay(mut self, delay: InputDelay) -> Self {
+        self.input_delay = delay;
+        self
+    }
+
+    /// How long a [`Mesh`](crate::Mesh) takes to fade the correction of a rollback out of the drawing. The default is
+    /// 150 ms. Zero snaps.
+    pub fn smoothing(mut self, duration: Duration) -> Self {
+        self.smoothing = duration;
+        self
+    }
+
     /// The seed of every roll. Only the founder's counts. By default it comes from the operating system.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
@@ -112,6 +130,8 @@ impl Default for PeerConfig {
             fingerprint: 0,
             heartbeat: Duration::from_millis(200),
             budget: 32,
+            input_delay: InputDelay::default(),
+            smoothing: Duration::from_millis(150),
             seed: None,
             check_determinism: false,
         }

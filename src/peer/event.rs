@@ -57,7 +57,8 @@ pub enum PeerEvent {
         /// The tick.
         tick: Tick,
     },
-    /// This peer and another have different final histories. The junior takes the authority's state.
+    /// This peer and another have different final histories. The smaller side of a split takes the larger
+    /// side's state. Otherwise the junior takes the authority's.
     #[non_exhaustive]
     Desync {
         /// The first tick that differs, of the last 2,048.
@@ -110,6 +111,8 @@ pub struct PeerStats {
     pub rolling_back: bool,
     /// This peer's changes of intent that no one took in time.
     pub withdrawn: u64,
+    /// By how many ticks this peer's intents are delayed now.
+    pub input_delay: u64,
     /// Datagrams and reliable messages sent.
     pub messages_sent: u64,
     /// Their bytes, without the transport's own overhead.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::config::SharedTerms;
+use super::history::Witnesses;
 use super::rollback::Watcher;
 use super::wire::INTENT_LIMIT;
 use super::{Peer, PeerPhase, Simulation, membership};
@@ -28,6 +29,7 @@ impl<S: Simulation> Peer<S> {
         self.local.clock.advance(elapsed);
         self.listen(elapsed, watch);
         self.keep_time(elapsed);
+        self.follow_latency();
         self.gossip.review_offers(&self.local, &mut self.links, &mut self.reports);
         if !self.recovery.is_waiting(&self.local, &self.links) {
             self.simulate(intent, watch);
@@ -79,6 +81,13 @@ impl<S: Simulation> Peer<S> {
         local.clock.reach(named.unwrap_or_default().get() as f64);
     }
 
+    fn follow_latency(&mut self) {
+        let local = &mut self.local;
+        let players = self.links.open.values().filter(|link| link.flows && link.theirs.plays);
+        let furthest = players.filter_map(|link| link.timing.round_trip).fold(0.0, f64::max) / 2.0;
+        local.input_delay = local.config.input_delay.follow(local.input_delay, furthest).min(local.terms.acceptance);
+    }
+
     fn simulate(&mut self, intent: impl FnOnce(Tick) -> Option<S::Intent>, watch: &mut Watcher<'_, S::State>) {
         let local = &mut self.local;
         let present = local.clock.tick();
@@ -105,9 +114,10 @@ impl<S: Simulation> Peer<S> {
         let is_current = head + ahead >= present && (is_timed || !is_catching_up);
         let is_close = !is_catching_up && present.since(head + ahead) <= local.terms.acceptance / 4;
         if (is_current || is_close) && ahead > 0 {
-            let stamp = (head + 1).max(head + ahead - BACKDATING);
+            let stamp = (head + 1).max(head + ahead - BACKDATING) + local.input_delay;
             rollback.revise(&mut self.gossip.log, stamp);
-            if self.gossip.log.get((local.me, stamp)).is_none() {
+            if stamp > local.last_stamp && self.gossip.log.get((local.me, stamp)).is_none() {
+                local.last_stamp = stamp;
                 self.declare(stamp, intent(stamp));
             }
         }
@@ -115,6 +125,7 @@ impl<S: Simulation> Peer<S> {
         let local = &mut self.local;
         let Some(rollback) = &mut local.history.rollback else { return };
         rollback.revise(&mut self.gossip.log, head + ahead);
+        rollback.forget_rosters_after(head + ahead);
         for _ in 0..ahead {
             rollback.advance(&local.history.stepper, watch);
         }
@@ -140,7 +151,8 @@ impl<S: Simulation> Peer<S> {
     fn finalize(&mut self, watch: &mut Watcher<'_, S::State>) {
         let local = &mut self.local;
         let horizon = local.horizon();
-        local.history.finalize(horizon, &local.config, &mut self.reports, watch);
+        let witnesses = Witnesses { me: local.me, alive: &self.gossip.alive, acceptance: local.terms.acceptance };
+        local.history.finalize(horizon, &local.config, &witnesses, &mut self.reports, watch);
         // A state that is on its way may be older than the final tick by the time that it comes.
         let expects_state = !local.has_state() || self.recovery.is_fetching();
         self.gossip.log.forget(if expects_state {

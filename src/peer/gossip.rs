@@ -124,7 +124,8 @@ impl<I: Data> Gossip<I> {
         }
         link.owed.remove(&id);
         let in_time = accepted || aged.since(tick) <= local.terms.acceptance;
-        if !in_time || tick <= horizon || tick > now + local.terms.grace {
+        let is_held = self.log.get(id).is_some();
+        if !(in_time || is_held) || tick <= horizon || tick > now + local.terms.grace {
             return Ok(());
         }
         link.unanswered.insert(author);
@@ -216,7 +217,7 @@ impl<I: Data> Gossip<I> {
         let tick = local.clock.tick();
         let horizon = local.horizon();
         let now = local.now;
-        let acceptance = local.terms.acceptance;
+
         let rank = links.rank(local);
         let plays = local.plays();
         // They are taken out so that each can be written to while it is visited.
@@ -226,11 +227,8 @@ impl<I: Data> Gossip<I> {
         let direct: Vec<_> = direct.filter_map(|link| link.player()).collect();
         let mut items = Vec::new();
         for (&connection, link) in &mut open {
-            link.owed.retain(|id, _| {
-                let status = self.log.get(*id).filter(|_| id.1 > horizon).map(|change| change.status);
-                status == Some(Acceptance::Accepted)
-                    || (status == Some(Acceptance::Offered) && tick.since(id.1) <= acceptance)
-            });
+            // An offer that is too old to be taken is still repeated, to draw an answer from one who took it in time.
+            link.owed.retain(|id, _| id.1 > horizon && self.log.get(*id).is_some());
             let due = link.owed.iter_mut().filter(|(_, due)| due.is_none_or(|due| due <= now));
             for (id, due) in due.take(CHANGES_PER_FRAME) {
                 *due = Some(now + if due.is_none() { REPEAT } else { 2 * REPEAT });

@@ -2,14 +2,33 @@
 //!
 //! The audit has a seal for the rollback's base, and the two only move on together.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::audit::{Audit, Seal};
 use super::reports::Reports;
 use super::rollback::{Rollback, StepRunner, TickState, Watcher};
+use super::roster::Roster;
 use super::{Drawn, PeerConfig, PeerEvent, RollbackEvent, Simulation};
 use crate::codec::{self, CodecError, Difference};
+use crate::id::PlayerId;
 use crate::tick::{Moment, Tick, TickRate};
+
+/// Who this peer is in touch with, by which the sides of a split are measured.
+pub(super) struct Witnesses<'a> {
+    pub(super) me: PlayerId,
+    /// When each player was last known to be alive.
+    pub(super) alive: &'a BTreeMap<PlayerId, Tick>,
+    pub(super) acceptance: u64,
+}
+
+impl Witnesses<'_> {
+    /// How many of those who play on `tick` have been heard of since well after it.
+    fn count<I>(&self, roster: &Roster<I>, tick: Tick) -> u8 {
+        let is_heard = |id| id == self.me || self.alive.get(&id).is_some_and(|alive| *alive > tick + self.acceptance);
+        roster.members.iter().filter(|member| is_heard(member.id)).count() as u8
+    }
+}
 
 pub(super) struct TickHistory<S: Simulation> {
     pub(super) stepper: StepRunner<S>,
@@ -77,6 +96,7 @@ impl<S: Simulation> TickHistory<S> {
         &mut self,
         horizon: Tick,
         config: &PeerConfig,
+        witnesses: &Witnesses<'_>,
         reports: &mut Reports,
         watch: &mut Watcher<'_, S::State>,
     ) {
@@ -87,7 +107,7 @@ impl<S: Simulation> TickHistory<S> {
             self.scratch.clear();
             let checked = codec::encode(&frame.state, &mut self.scratch)
                 .and_then(|()| if config.check_determinism { rerun(&self.stepper, tick, frames) } else { Ok(None) });
-            self.audit.push(frame.roster.digest(), codec::hash(&self.scratch));
+            self.audit.push(frame.roster.digest(), codec::hash(&self.scratch), witnesses.count(&frame.roster, tick));
             for &player in &frame.roster.left {
                 reports.events.push(PeerEvent::Left { player, tick });
             }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::audit::Desync;
 use super::clock::Timing;
 use super::log::ChangeId;
 use super::wire::{Rank, Role};
@@ -44,8 +45,8 @@ pub(super) struct PeerLink {
 
     /// A final tick and its seal, to compare once that tick is final here.
     pub(super) check: Option<(Tick, u64)>,
-    /// The first tick on which it was found to differ, until it agrees again.
-    pub(super) desync: Option<Tick>,
+    /// How it was found to differ, until it agrees again.
+    pub(super) desync: Option<Desync>,
     pub(super) wants_audit: bool,
     pub(super) wants_state: bool,
     /// Audits and states are large, so they are spaced out.

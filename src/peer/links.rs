@@ -3,6 +3,7 @@
 //! Nothing but the hello is read from a link until it has an identity. Two links may have the same one, when both
 //! peers have dialled.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use super::link::PeerLink;
@@ -204,6 +205,18 @@ impl Links {
         let links = self.open.iter().filter(|(_, link)| link.flows && link.rank().is_some());
         let links = links.filter(|(_, link)| link.ours.follows || is_senior(link));
         links.min_by_key(|(_, link)| link.rank()).map(|(id, link)| (*id, link))
+    }
+
+    /// The link whose history is to replace this peer's: one from the larger side of a split, or else the leader's.
+    pub(super) fn overruler<S: Simulation>(&self, local: &Local<S>) -> Option<ConnectionId> {
+        let their_side = |link: &PeerLink| link.desync.map(|desync| desync.their_side);
+        let players = self.open.iter().filter(|(_, link)| local.plays() && link.flows && link.theirs.plays);
+        let larger = players.filter(|(_, link)| their_side(link) == Some(Ordering::Greater));
+        if let Some((id, _)) = larger.min_by_key(|(_, link)| link.rank()) {
+            return Some(*id);
+        }
+        let (id, leader) = self.leader(local)?;
+        (their_side(leader)? != Ordering::Less || leader.ours.follows).then_some(id)
     }
 
     /// The links whose ticks say what time it is.

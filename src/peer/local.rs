@@ -25,6 +25,10 @@ pub(super) struct Local<S: Simulation> {
     /// The time that this peer has run for, without long freezes.
     pub(super) now: Duration,
     pub(super) history: TickHistory<S>,
+    /// In ticks.
+    pub(super) input_delay: u64,
+    /// The last tick that an intent was asked for. After the delay shrinks, none is until this has been passed.
+    pub(super) last_stamp: Tick,
 }
 
 impl<S: Simulation> Local<S> {
@@ -39,6 +43,8 @@ impl<S: Simulation> Local<S> {
             clock: SessionClock::at(Tick::ZERO),
             last_frame: None,
             now: Duration::ZERO,
+            input_delay: 0,
+            last_stamp: Tick::ZERO,
             history: TickHistory::new(simulation, terms.rate),
         }
     }

@@ -234,7 +234,8 @@ impl<S: Simulation> Peer<S> {
         self.local.players()
     }
 
-    /// The player who joined first, or has the lowest id of those. It drops the silent, and wins a desync.
+    /// The player who joined first, or has the lowest id of those. It drops the silent, and wins a desync
+    /// unless the network was split and its side was the smaller.
     pub fn authority(&self) -> Option<PlayerId> {
         self.local.roster()?.authority().map(|authority| authority.1)
     }
@@ -244,11 +245,33 @@ impl<S: Simulation> Peer<S> {
         let traffic = self.links.traffic;
         PeerStats {
             rolling_back: self.local.history.rollback.as_ref().is_some_and(Rollback::is_rolling_back),
+            input_delay: self.local.input_delay,
             messages_sent: traffic.messages_sent,
             bytes_sent: traffic.bytes_sent,
             messages_received: traffic.messages_received,
             ..self.reports.stats
         }
+    }
+
+    /// The state of `tick`, or the nearest that is held. There is none while a recovery catches up.
+    pub(crate) fn state_at(&self, tick: Tick) -> Option<&S::State> {
+        let history = &self.local.history;
+        Some(&history.rollback.as_ref().filter(|_| history.stand_in.is_none())?.frame(tick).state)
+    }
+
+    /// The tick before the one that the next intent will count from.
+    fn before_next_stamp(&self) -> Tick {
+        (self.tick() + self.local.input_delay).max(self.local.last_stamp)
+    }
+
+    pub(crate) fn is_delayed(&self) -> bool {
+        self.before_next_stamp() > self.tick()
+    }
+
+    /// The state that the next intent will find, by what is known now.
+    pub(crate) fn run_ahead(&self) -> Option<S::State> {
+        let history = &self.local.history;
+        Some(history.rollback.as_ref()?.run_ahead(&history.stepper, &self.gossip.log, self.before_next_stamp()))
     }
 
     /// The game's `now` on the last frame.

@@ -38,7 +38,7 @@ impl<I: 'static> Query<I> {
     }
 
     /// The same question, of one part of a larger intent.
-    pub(crate) fn of_part<Outer: 'static>(self, part: fn(&Outer) -> &I) -> Query<Outer> {
+    pub(crate) fn of_part<Outer: 'static>(self, part: impl Fn(&Outer) -> I + Send + Sync + 'static) -> Query<Outer> {
         Query(Box::new(OfPart(self, part)))
     }
 
@@ -93,11 +93,11 @@ impl<I: Serialize> Asked<I> for Whole {
     }
 }
 
-struct OfPart<I, Outer>(Query<I>, fn(&Outer) -> &I);
+struct OfPart<I, F>(Query<I>, F);
 
-impl<I: 'static, Outer> Asked<Outer> for OfPart<I, Outer> {
+impl<I: 'static, Outer, F: Fn(&Outer) -> I + Send + Sync> Asked<Outer> for OfPart<I, F> {
     fn holds_for(&self, intent: &Outer) -> bool {
-        self.0.holds_for(self.1(intent))
+        self.0.holds_for(&self.1(intent))
     }
 
     fn tampered(&self) -> Option<SourceLocation> {

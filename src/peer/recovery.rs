@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::audit::Audit;
+use super::audit::{Audit, Desync};
 use super::clock::SessionClock;
 use super::config::SharedTerms;
 use super::gossip::Gossip;
@@ -77,8 +77,7 @@ impl Recovery {
         let first = links.open.iter().find(|(_, link)| !local.has_state() && link.flows && link.ours.follows);
         let present = first.map(|(id, _)| *id).or_else(|| links.out_of_step(local));
         let present = present.map(|from| Fetch { from, need: Need::Present });
-        let truth = links.leader(local).filter(|(_, link)| link.desync.is_some());
-        let truth = truth.map(|(from, _)| Fetch { from, need: Need::Truth });
+        let truth = links.overruler(local).map(|from| Fetch { from, need: Need::Truth });
         if let (None, Some(fetch)) = (self.fetch, present.or(truth)) {
             self.fetch = Some(fetch);
             links.write(fetch.from, &ReliableMessage::AskState);
@@ -102,14 +101,18 @@ impl Recovery {
         let state = codec::decode(transfer.state)?;
         let roster = read_roster::<S>(transfer.members)?;
         let changes = transfer.changes.into_iter().map(|told| told.read(now, now)).collect::<Result<_, _>>()?;
-        if tick > now || now.since(tick) > OLDEST_STATE || !local.history.stepper.simulation.is_sound(&state) {
+        if tick > now
+            || !transfer.audit.ends_at(tick)
+            || now.since(tick) > OLDEST_STATE
+            || !local.history.stepper.simulation.is_sound(&state)
+        {
             return Err(Disconnect::malformed("a state is not sound"));
         }
         Ok(Some(LoadedState {
             sender: link.player(),
             present: (need == Need::Present).then_some(link.tick.max(now)),
             seed: transfer.seed,
-            audit: Audit::new(tick, transfer.seal),
+            audit: transfer.audit,
             rollback: Rollback::new(tick, state, roster),
             changes,
         }))
@@ -157,6 +160,7 @@ impl<S: Simulation> LoadedState<S> {
         }
         local.history.stepper.seed = self.seed;
         local.history.audit = self.audit;
+        local.last_stamp = Tick::ZERO;
         local.history.rollback = Some(self.rollback);
         local.phase = PeerPhase::CatchingUp;
     }
@@ -173,8 +177,8 @@ fn read_roster<S: Simulation>(members: Vec<(PlayerId, Tick, codec::Payload)>) ->
 /// Notes the first tick on which `link`'s audit differs from this peer's, and reports it once.
 pub(super) fn compare<S: Simulation>(local: &Local<S>, link: &mut PeerLink, theirs: &Audit, reports: &mut Reports) {
     if local.has_state()
-        && let Some((tick, cause)) = local.history.audit.first_difference(theirs)
-        && link.desync.replace(tick) != Some(tick)
+        && let Some(desync @ Desync { tick, cause, .. }) = local.history.audit.first_difference(theirs)
+        && link.desync.replace(desync).is_none_or(|known| known.tick != tick)
         && let Some(with) = link.player()
     {
         tracing::warn!(%tick, %with, ?cause, "desync");
@@ -206,7 +210,10 @@ fn send_states<S: Simulation>(local: &Local<S>, links: &mut Links, log: &Log<S::
     let is_due = |link: &PeerLink| link.wants_state && link.next_state <= local.now;
     let due: Vec<_> = links.open.iter().filter(|(_, link)| is_due(link)).map(|(id, _)| *id).collect();
     let Some(rollback) = local.history.rollback.as_ref().filter(|_| !due.is_empty()) else { return };
-    let encoded = encode_state(local, rollback, log).inspect_err(|error| reports.bad_data("the state", error));
+    // One who changes sides needs the whole audit, to show the rest of its old side which was the larger.
+    let is_disputed = due.iter().any(|connection| links.open[connection].desync.is_some());
+    let audit = if is_disputed { local.history.audit.clone() } else { local.history.audit.tail() };
+    let encoded = encode_state(local, rollback, log, audit).inspect_err(|error| reports.bad_data("the state", error));
     for connection in due {
         if let Some(link) = links.open.get_mut(&connection) {
             // One that cannot be sent may fit later.
@@ -224,6 +231,7 @@ fn encode_state<S: Simulation>(
     local: &Local<S>,
     rollback: &Rollback<S>,
     log: &Log<S::Intent>,
+    audit: Audit,
 ) -> Result<Vec<u8>, CodecError> {
     let frame = rollback.frame(rollback.base());
     let mut state = Vec::new();
@@ -235,7 +243,7 @@ fn encode_state<S: Simulation>(
         changes: accepted.map(|(id, change)| ChangeMessage::of(id, change, now)).collect(),
         tick: rollback.base(),
         seed: local.history.stepper.seed,
-        seal: local.history.audit.newest(),
+        audit,
         members: frame.roster.members.iter().map(|it| (it.id, it.since, it.intent.bytes.clone())).collect(),
         state: &state,
     });

@@ -145,6 +145,22 @@ impl<S: Simulation> Rollback<S> {
         }
     }
 
+    /// Drops the rosters that were worked out ahead for a delayed intent, so that the newest is that of the present.
+    pub(super) fn forget_rosters_after(&mut self, tick: Tick) {
+        self.rosters.truncate(self.index(tick.max(self.head())) + 1);
+    }
+
+    /// The state of `tick`, which is ahead of the visible line, by what is known now. Nothing is kept.
+    pub(super) fn run_ahead(&self, stepper: &StepRunner<S>, log: &Log<S::Intent>, tick: Tick) -> S::State {
+        let head = self.head();
+        let mut frame = TickState::new(self.frame(head).state.clone(), Arc::clone(&self.rosters[self.index(head)]));
+        for step in 1..=tick.since(head) {
+            frame.roster = frame.roster.next(head + step, log);
+            stepper.step(head + step, &mut frame);
+        }
+        frame.state
+    }
+
     /// Asks the logged queries again, and starts the resimulation at the first tick on which an answer has changed.
     pub(super) fn check(&mut self) -> Option<Tick> {
         let first = self.unchecked.take_if(|_| self.resimulation.is_none())?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::audit::{Audit, Seal};
+use super::audit::Audit;
 use super::config::SharedTerms;
 use super::log::{Acceptance, Change, ChangeId};
 use crate::codec::{Data, Payload, Sampled};
@@ -70,7 +70,8 @@ pub(super) struct StateTransfer<'a> {
     pub(super) now: Tick,
     pub(super) tick: Tick,
     pub(super) seed: u64,
-    pub(super) seal: Seal,
+    /// It ends at `tick`.
+    pub(super) audit: Audit,
     pub(super) members: Vec<(PlayerId, Tick, Payload)>,
     /// The accepted changes after `tick`. The oldest could not be sent again in time if they were lost.
     pub(super) changes: Vec<ChangeMessage>,

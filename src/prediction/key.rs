@@ -86,6 +86,11 @@ impl PredictionKey {
         Self { current, base: base.unwrap_or(current) }
     }
 
+    /// The key of this one's chain that has the id `current`.
+    pub(crate) fn ancestor(self, current: KeyId) -> Self {
+        Self { current, base: self.base }
+    }
+
     /// The key that `hash` names under `parent`.
     pub(crate) fn derived(parent: Option<Self>, hash: u64) -> Self {
         let origin = parent.map_or(Origin::SERVER, |parent| parent.current.origin);

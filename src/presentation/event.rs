@@ -14,7 +14,8 @@ use crate::world::Fault;
 
 /// Something for the game to show or act on. Poll them all once a frame.
 ///
-/// Changes to actors are net changes since the last update or command, so a replay never repeats one.
+/// Changes to actors are net changes since the last update or command, so a replay never repeats one. They are
+/// those of the newest state. `poll_scene_event` gives the same kinds for the actors as they are drawn.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {

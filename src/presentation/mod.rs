@@ -7,46 +7,49 @@
 mod changes;
 mod event;
 mod events;
+mod foreground;
+mod gather;
+mod guesses;
 mod registrar;
+mod scene;
 pub(crate) mod timeline;
 
 use std::collections::BTreeMap;
+use std::ops::RangeBounds;
+use std::time::Duration;
 
 pub(crate) use changes::{Changes, Sight};
 pub use event::Event;
 pub(crate) use events::Events;
+pub(crate) use foreground::{Foreground, Move, Offset, Placed};
+pub(crate) use gather::Gathered;
 pub use registrar::Registrar;
+pub use scene::SceneActor;
+pub(crate) use scene::SceneEvents;
 
+use self::guesses::{Guess, Guesses, Truth};
 use self::timeline::Note;
 use crate::ability::{Command, Issued, Refusal};
 use crate::codec::Sampled;
 use crate::cue::{Cue, CueInstance};
 use crate::id::{ActorId, PlayerId};
-use crate::prediction::{KeyId, Ledger, Recent, Standing};
+use crate::prediction::{KeyId, Ledger, PredictionKey, Recent, Standing};
 use crate::protocol::INPUT_LIMIT;
 use crate::tick::{Lag, Tick};
-use crate::world::{Disclosure, Fault, Game, Gate, Machine, Record, ViewsOf, WindowRecord, World};
-
-/// A key or cue that was predicted and is not settled.
-#[derive(Clone, Copy, Debug)]
-struct Guess {
-    /// The tick that it last ran in.
-    tick: Tick,
-    /// Whether it is part of the present prediction. A replay may have dropped it.
-    live: bool,
-    /// The key that it rides on.
-    under: Option<KeyId>,
-    gate: Gate,
-}
+use crate::world::{Disclosure, Fault, Game, GameCallback, Machine, Record, ViewsOf, WindowRecord, World};
 
 pub(crate) struct Presenter<G: Game> {
     pub(crate) ledger: Ledger<ViewsOf<G>, Refusal>,
     pub(crate) events: Events,
+    pub(crate) foreground: Foreground<G::Body>,
+    pub(crate) gathered: Gathered<G::Input>,
     changes: Changes,
-    keys: BTreeMap<KeyId, Guess>,
-    cues: BTreeMap<CueInstance, Guess>,
+    guesses: Guesses,
+    /// With input delay, the newest tick that is shown. Predicted cues of later ticks are held back.
+    pub(crate) shown_until: Tick,
+    held_back: Vec<(Cue, Guess)>,
     cancelled: Recent<CueInstance, ()>,
-    /// The cues of a peer's last final ticks, which a recovery may run again.
+    /// The last cues that truly happened. A peer's recovery, or a replay of a stale actor, may run one again.
     finished: Recent<CueInstance, ()>,
     /// The causes outside a window whose callbacks have been taken, and when they ran.
     loose: BTreeMap<u64, Tick>,
@@ -60,8 +63,11 @@ impl<G: Game> Presenter<G> {
             ledger: Ledger::new(),
             events: Events::default(),
             changes: Changes::default(),
-            keys: BTreeMap::new(),
-            cues: BTreeMap::new(),
+            foreground: Foreground::default(),
+            gathered: Gathered::default(),
+            guesses: Guesses::default(),
+            shown_until: Tick::NEVER,
+            held_back: Vec::new(),
             cancelled: Recent::default(),
             finished: Recent::default(),
             loose: BTreeMap::new(),
@@ -71,9 +77,14 @@ impl<G: Game> Presenter<G> {
 
     pub(crate) fn takes_callbacks(&self, window: Option<KeyId>, cause: u64) -> bool {
         match window {
-            Some(key) => self.ledger.standing(key) == Standing::Unknown,
+            Some(key) => self.standing(key) == Standing::Unknown,
             None => !self.loose.contains_key(&cause),
         }
+    }
+
+    /// The ledger's word on `key`, with a shadow counted as pending.
+    fn standing(&self, key: KeyId) -> Standing<'_, Refusal> {
+        if self.guesses.shadows.contains_key(&key) { Standing::Pending } else { self.ledger.standing(key) }
     }
 
     pub(crate) fn registrar(&self) -> Registrar<G> {
@@ -116,7 +127,7 @@ impl<G: Game> Presenter<G> {
     pub(crate) fn admits(&self, command: &Issued) -> bool {
         let Some(key) = command.awaits else { return true };
         match self.ledger.standing(key) {
-            Standing::Pending => self.keys.get(&key).is_some_and(|guess| guess.live),
+            Standing::Pending => self.guesses.keys.get(&key).is_some_and(|guess| guess.live),
             _ => self.ledger.is_confirmed(key),
         }
     }
@@ -132,43 +143,74 @@ impl<G: Game> Presenter<G> {
         });
     }
 
-    /// Takes everything from `tick` on out of the prediction, ahead of a replay. It settles nothing.
-    pub(crate) fn unwind(&mut self, tick: Tick) {
-        for guess in self.keys.values_mut().chain(self.cues.values_mut()).filter(|guess| guess.tick >= tick) {
-            guess.live = false;
-        }
+    /// Takes all that happened on `ticks` out of the prediction, ahead of a replay. It settles nothing.
+    pub(crate) fn unwind(&mut self, ticks: impl RangeBounds<Tick>) {
+        let is_unwound = |tick| ticks.contains(&tick);
+        self.guesses.unwind(is_unwound);
+        self.foreground.unwind(is_unwound);
+        self.held_back.retain(|(_, guess)| !is_unwound(guess.tick));
     }
 
-    /// Takes in what a step did while it produced `tick`. `hear` returns a cue if this player is to be shown it.
-    pub(crate) fn absorb(&mut self, records: &mut Vec<Record<G>>, tick: Tick, hear: impl Fn(Cue) -> Option<Cue>) {
+    /// Takes in what a step did while it produced `tick`. `hear` returns a cue if `me` is to be shown it.
+    pub(crate) fn absorb(
+        &mut self,
+        records: &mut Vec<Record<G>>,
+        tick: Tick,
+        me: PlayerId,
+        hear: impl Fn(Cue) -> Option<Cue>,
+    ) {
         for record in records.drain(..) {
             match record {
-                Record::Window(window) if window.refusal.is_none() && window.disclosure != Disclosure::Nothing => {
-                    self.predict_key(window, tick)
+                Record::Window(window) if window.refusal.is_some() || window.disclosure == Disclosure::Nothing => {}
+                Record::Window(window) if window.player == Some(me) => self.predict_key(window, tick),
+                Record::Window(WindowRecord { key, parent, gate, .. }) => {
+                    self.guesses.shadows.insert(key.current(), Guess { tick, live: true, under: parent, gate });
                 }
                 Record::Cue { cue, key, gate } => {
-                    let is_over = |instance| self.cancelled.get(instance).or(self.finished.get(instance)).is_some();
-                    let Some(cue) = hear(cue).filter(|cue| !is_over(cue.instance)) else {
-                        continue;
-                    };
-                    if self.cues.insert(cue.instance, Guess { tick, live: true, under: key, gate }).is_none() {
-                        let instance = cue.instance;
-                        self.events.push(Event::Cue(cue));
-                        if let Some(key) = key {
-                            self.events.note(|| Note::CueUnder(instance, key));
-                        }
+                    let guess = Guess { tick, live: true, under: key, gate };
+                    match hear(cue) {
+                        Some(cue) if tick > self.shown_until => self.held_back.push((cue, guess)),
+                        Some(cue) => self.predict_cue(cue, guess),
+                        None => {}
                     }
                 }
                 Record::Callback { key, loose, callback } => {
                     self.loose.extend(loose.map(|cause| (cause, tick)));
-                    match key.filter(|key| self.ledger.standing(key.current()) != Standing::Unknown) {
-                        Some(key) => _ = self.ledger.register(key, callback),
-                        None => self.ledger.register_confirmed(callback),
-                    }
+                    self.register(key, callback);
                 }
                 Record::Changed { key, changes } => self.events.note(|| Note::changed(key, changes)),
-                Record::Window(_) | Record::Touched { .. } => {}
+                Record::Touched { .. } | Record::Pushed { .. } => {}
             }
+        }
+    }
+
+    fn register(&mut self, key: Option<PredictionKey>, callback: GameCallback<G>) {
+        let key = key.and_then(|key| Some(key.ancestor(self.guesses.above_shadows(key.current())?)));
+        match key.filter(|key| self.ledger.standing(key.current()) != Standing::Unknown) {
+            Some(key) => _ = self.ledger.register(key, callback),
+            None => self.ledger.register_confirmed(callback),
+        }
+    }
+
+    fn predict_cue(&mut self, cue: Cue, guess: Guess) {
+        let instance = cue.instance;
+        let is_over = self.cancelled.get(instance).or(self.finished.get(instance)).is_some();
+        if is_over || self.guesses.cues.insert(instance, guess).is_some() {
+            return;
+        }
+        self.foreground.cued.push(cue.target);
+        self.events.push(Event::Cue(cue));
+        if let Some(key) = guess.under {
+            self.events.note(|| Note::CueUnder(instance, key));
+        }
+    }
+
+    /// Moves [`shown_until`](Self::shown_until), and plays the cues that were held back for that.
+    pub(crate) fn show_until(&mut self, tick: Tick) {
+        self.shown_until = tick;
+        let due: Vec<_> = self.held_back.extract_if(.., |(_, guess)| guess.tick <= tick).collect();
+        for (cue, guess) in due {
+            self.predict_cue(Cue { age: Duration::ZERO, ..cue }, guess);
         }
     }
 
@@ -178,7 +220,7 @@ impl<G: Game> Presenter<G> {
             self.events.offer(Event::Predicted { key, parent, ability });
         }
         if self.ledger.standing(key.current()) == Standing::Pending {
-            self.keys.insert(key.current(), Guess { tick, live: true, under: parent, gate });
+            self.guesses.keys.insert(key.current(), Guess { tick, live: true, under: parent, gate });
         }
     }
 
@@ -201,7 +243,7 @@ impl<G: Game> Presenter<G> {
     fn announce(&mut self) {
         while let Some(verdict) = self.ledger.poll_verdict() {
             tracing::debug!(key = %verdict.key(), rejection = ?verdict.rejection(), "verdict");
-            self.keys.remove(&verdict.key().current());
+            self.guesses.keys.remove(&verdict.key().current());
             self.rejections += u64::from(!verdict.is_confirmed());
             self.events.push(Event::Verdict(verdict));
         }
@@ -209,12 +251,13 @@ impl<G: Game> Presenter<G> {
 
     /// Notes that a cue truly happened. Returns whether it has yet to be played here.
     pub(crate) fn confirm_cue(&mut self, instance: CueInstance) -> bool {
-        self.cues.remove(&instance).is_none() && self.cancelled.get(instance).is_none()
+        self.finished.insert(instance, ());
+        self.guesses.cues.remove(&instance).is_none() && self.cancelled.get(instance).is_none()
     }
 
     /// Notes that a cue's tick is final among peers.
     pub(crate) fn finish_cue(&mut self, instance: CueInstance) {
-        if self.cues.remove(&instance).is_some() {
+        if self.guesses.cues.remove(&instance).is_some() {
             self.finished.insert(instance, ());
         }
     }
@@ -222,25 +265,39 @@ impl<G: Game> Presenter<G> {
     /// Rejects the derived keys, and cancels the cues, that `truth` shows can no longer happen.
     /// Verdicts and cues must be complete up to its tick.
     pub(crate) fn conclude(&mut self, truth: &World<G::Body>, machine: Machine) {
-        let lapsed = |ledger: &Ledger<_, _>, guess: &Guess| {
-            let under = guess.under.map(|key| ledger.standing(key));
-            // What a window or a wait leads to is decided by its key and gate. For the rest, the tick must pass too.
-            // A peer runs other players' keys too, whose standing it does not keep, so it always waits for the tick.
-            let decided =
-                machine != Machine::Peer && !guess.live && under.is_some() && !matches!(guess.gate, Gate::Beat { .. });
-            matches!(under, Some(Standing::Rejected(_)))
-                || (under != Some(Standing::Pending)
-                    && (decided || guess.tick <= truth.tick)
-                    && !guess.gate.is_open(truth, truth.tick))
+        let judge = Truth { world: truth, machine };
+        let is_lapsed =
+            |presenter: &Self, guess: &Guess| judge.rules_out(guess, guess.under.map(|key| presenter.standing(key)));
+        let is_surely_lapsed = |presenter: &Self, guess: &Guess| {
+            let has_fallen = guess.under.is_some_and(|key| matches!(presenter.standing(key), Standing::Rejected(_)));
+            has_fallen || (is_lapsed(presenter, guess) && !judge.cannot_tell(guess))
         };
-        while let Some((&key, _)) =
-            self.keys.iter().find(|(key, guess)| key.is_derived() && lapsed(&self.ledger, guess))
-        {
-            self.settle(key, Some(Refusal::DidNotHappen));
+        // Each key or shadow that goes may be all that another was waiting for.
+        loop {
+            while let Some((&key, _)) =
+                self.guesses.keys.iter().find(|(key, guess)| key.is_derived() && is_lapsed(self, guess))
+            {
+                self.settle(key, Some(Refusal::DidNotHappen));
+            }
+            let over: Vec<_> = self
+                .guesses
+                .shadows
+                .iter()
+                .filter(|(_, guess)| is_surely_lapsed(self, guess))
+                .map(|(key, _)| *key)
+                .collect();
+            if over.is_empty() {
+                break;
+            }
+            for key in over {
+                self.guesses.shadows.remove(&key);
+            }
         }
-        for (instance, _) in self.cues.extract_if(.., |_, guess| lapsed(&self.ledger, guess)) {
-            self.cancelled.insert(instance, ());
-            self.events.push(Event::CueCancelled(instance));
+        let mut cues = std::mem::take(&mut self.guesses.cues);
+        let lapsed: Vec<_> = cues.extract_if(.., |_, guess| is_surely_lapsed(self, guess)).collect();
+        self.guesses.cues = cues;
+        for (instance, _) in lapsed {
+            self.cancel_cue(instance);
         }
         // A late command shifts what it leads to, so a cause is remembered for a while after its tick.
         self.loose.retain(|_, tick| *tick + 256 > truth.tick);
@@ -250,9 +307,15 @@ impl<G: Game> Presenter<G> {
     pub(crate) fn abandon(&mut self) {
         self.ledger.reject_all(&Refusal::OutcomeUnknown);
         self.announce();
-        for instance in std::mem::take(&mut self.cues).into_keys() {
-            self.cancelled.insert(instance, ());
-            self.events.push(Event::CueCancelled(instance));
+        self.held_back.clear();
+        self.guesses.shadows.clear();
+        for instance in std::mem::take(&mut self.guesses.cues).into_keys() {
+            self.cancel_cue(instance);
         }
+    }
+
+    fn cancel_cue(&mut self, instance: CueInstance) {
+        self.cancelled.insert(instance, ());
+        self.events.push(Event::CueCancelled(instance));
     }
 }

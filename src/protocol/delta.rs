@@ -71,6 +71,13 @@ pub(crate) fn write_changes(old: &Encoded, new: &Encoded, out: &mut Vec<u8>) {
     }
 }
 
+/// Undoes [`write_changes`], for changes that stand alone.
+pub(crate) fn read_changes(old: &Encoded, changes: &[u8], new: &mut Encoded) -> Result<(), Disconnect> {
+    let mut entry = Entries::new(changes);
+    entry.sections = entry.byte()?;
+    entry.apply(old, new)
+}
+
 fn mask(bits: impl Iterator<Item = bool>) -> u8 {
     bits.enumerate().fold(0, |mask, (bit, set)| mask | u8::from(set) << bit)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Seat;
+use super::{Pace, Seat};
 use crate::ability::{Issued, Refusal};
 use crate::codec::Payload;
 use crate::cue::{Cue, CueInstance};
@@ -25,13 +25,15 @@ pub(crate) struct Hello {
     pub(crate) seat: Option<Seat>,
 }
 
-/// Follows the server's greeting, as the `Ok` of a `Result<Welcome, Disconnect>`.
+/// Follows the server's greeting, in a `Result<(Welcome, Vec<Pace>), Disconnect>`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Welcome {
     pub(crate) seat: Seat,
     pub(crate) origin: Origin,
     pub(crate) grace: u16,
     pub(crate) ticks_per_update: u16,
+    /// How many ticks an actor takes to be drawn from one timeline to another.
+    pub(crate) switching: u16,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,21 +71,33 @@ pub(crate) enum Down<'a> {
     Update(Update<'a>),
     Message(Message),
     Goodbye(Disconnect),
+    /// The time scale is about to change.
+    Pace(Pace),
+    /// It keeps the clocks matched and the connection alive, while ticks are slow or stopped.
+    Pulse(Timing),
+}
+
+/// What a client sets its clocks by.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Timing {
+    /// The server's steady time when it sent this.
+    pub(crate) sent: Tick,
+    pub(crate) echo: Echo,
 }
 
 /// When the newest of the client's datagrams arrived.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Echo {
     pub(crate) packet: u64,
-    /// By the server's clock, counted back from the tick after the update's.
+    /// In the server's steady time, counted back from the tick after the one on which this was sent.
     pub(crate) arrived: Lag,
     /// How many packets up to that one never came.
     pub(crate) lost: u64,
 }
 
 impl Echo {
-    pub(crate) fn arrival(self, update: Tick) -> Moment {
-        self.arrived.before(update + 1)
+    pub(crate) fn arrival(self, sent: Tick) -> Moment {
+        self.arrived.before(sent + 1)
     }
 }
 
@@ -105,7 +119,7 @@ pub(crate) struct Ruling {
 pub(crate) struct SentCue {
     pub(crate) instance: CueInstance,
     id: CueId<Erased>,
-    target: ActorId,
+    pub(crate) target: ActorId,
     payload: Payload,
     tick: Tick,
 }
@@ -128,9 +142,30 @@ pub(crate) enum Departure {
     Hidden,
 }
 
+/// An actor's body at one end of its life, as everyone may know it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Glimpse {
+    pub(crate) tick: Tick,
+    pub(crate) body: Payload,
+    pub(crate) teleports: u32,
+}
+
+/// How an actor ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Farewell {
+    pub(crate) actor: ActorId,
+    pub(crate) last: Glimpse,
+    /// The other two are for a client that may never have been sent the actor.
+    pub(crate) first: Option<Glimpse>,
+    /// Its changes from a new actor.
+    pub(crate) state: Option<Payload>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Update<'a> {
     pub(crate) tick: Tick,
+    /// How many ticks the server's steady time is ahead of the match's.
+    pub(crate) drift: i64,
     /// How many ticks earlier the update is that this one builds on. Zero for none.
     pub(crate) base_age: u64,
     /// Whether every change is in it, so that an actor which is left out has not changed.
@@ -145,4 +180,14 @@ pub(crate) struct Update<'a> {
     pub(crate) verdicts: Cow<'a, [Notice<Ruling>]>,
     pub(crate) cues: Cow<'a, [Notice<SentCue>]>,
     pub(crate) departures: Cow<'a, [(ActorId, Departure)]>,
+    /// How the new actors among its entries began.
+    pub(crate) births: Cow<'a, [(ActorId, Glimpse)]>,
+    /// Each is sent until an update of its last tick or later is acknowledged.
+    pub(crate) farewells: Cow<'a, [Farewell]>,
+}
+
+impl Update<'_> {
+    pub(crate) fn timing(&self) -> Timing {
+        Timing { sent: Tick::new(self.tick.get().saturating_add_signed(self.drift)), echo: self.echo }
+    }
 }

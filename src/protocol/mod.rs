@@ -7,13 +7,16 @@ mod delta;
 mod message;
 mod seat;
 mod sections;
+mod tempo;
 
-pub(crate) use delta::{Base, Entries, number_len, write_changes, write_head};
+pub(crate) use delta::{Base, Entries, number_len, read_changes, write_changes, write_head};
 pub(crate) use message::{
-    ClientPacket, Departure, Down, Echo, Hello, INPUT_LIMIT, InputFrame, Notice, Ruling, SentCue, Up, Update, Welcome,
+    ClientPacket, Departure, Down, Echo, Farewell, Glimpse, Hello, INPUT_LIMIT, InputFrame, Notice, Ruling, SentCue,
+    Timing, Up, Update, Welcome,
 };
 pub use seat::Seat;
 pub(crate) use sections::Encoded;
+pub(crate) use tempo::{FASTEST, Pace, Tempo};
 
 /// A base is used only while fewer than this many updates have carried its actor since. A client keeps that many.
 pub(crate) const BASES_KEPT: usize = 128;

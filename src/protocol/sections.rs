@@ -30,6 +30,10 @@ impl Encoded {
         &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
     }
 
+    pub(crate) fn has_same_body(&self, other: &Self) -> bool {
+        self.section(0) == other.section(0)
+    }
+
     pub(crate) fn write<B: Data>(&mut self, actor: &Actor<B>) -> Result<(), CodecError> {
         let Self { bytes: out, ends } = self;
         out.clear();
@@ -43,7 +47,14 @@ impl Encoded {
                 4 => codec::put(&actor.effects, out),
                 5 => codec::put(&actor.grants, out),
                 _ => codec::put(
-                    &(actor.dice, actor.allowance, &actor.cooldowns, &actor.buffered, &actor.activations),
+                    &(
+                        actor.dice,
+                        actor.allowance,
+                        &actor.cooldowns,
+                        &actor.buffered,
+                        &actor.activations,
+                        &actor.foresight,
+                    ),
                     out,
                 ),
             }
@@ -67,7 +78,7 @@ impl Encoded {
                 4 => actor.effects = codec::decode(bytes)?,
                 5 => actor.grants = codec::decode(bytes)?,
                 _ => {
-                    (actor.dice, actor.allowance, actor.cooldowns, actor.buffered, actor.activations) =
+                    (actor.dice, actor.allowance, actor.cooldowns, actor.buffered, actor.activations, actor.foresight) =
                         codec::decode(bytes)?
                 }
             }

@@ -82,7 +82,7 @@ impl Stride<'_> {
 
     /// Tests each bone whose hitboxes may reach the probe's path.
     #[inline(always)]
-    fn test<K: Copy + Ord>(&self, Tracked { key, rig, .. }: &Tracked<K>, t: f32, probe: &mut Probe<'_, K>) {
+    pub(super) fn test<K: Copy + Ord>(&self, Tracked { key, rig, .. }: &Tracked<K>, t: f32, probe: &mut Probe<'_, K>) {
         let mut first = 0;
         while first < rig.0.reaches.len() {
             for bit in set_bits(self.near(&probe.path, &rig.0.reaches, first, t)) {
@@ -164,6 +164,19 @@ impl<K: Copy + Ord> PoseFrame<K> {
         let entry = self.entries[index].as_ref()?;
         let here = (&self.bones, entry.span);
         Some(Stride { ends: [here, next.map(|next| &next.bones).zip(entry.next).unwrap_or(here)], scale: entry.scale })
+    }
+
+    /// The way from this frame to the last of `later`, if `body` moves smoothly through them all.
+    pub(super) fn stride_through<'a>(&'a self, body: K, later: impl Iterator<Item = &'a Self>) -> Option<Stride<'a>> {
+        let captured = |frame: &Self| frame.entries[position(&frame.roster, body)?];
+        let mut entry = captured(self)?;
+        let mut stride = Stride { ends: [(&self.bones, entry.span); 2], scale: entry.scale };
+        for frame in later {
+            stride.ends[1] = (&frame.bones, entry.next?);
+            stride.scale = stride.scale.max(entry.scale);
+            entry = captured(frame)?;
+        }
+        Some(stride)
     }
 
     /// Tests the bodies that the probe's path may meet, `t` of the way to `next`.

@@ -11,7 +11,7 @@ use super::frame::{PoseFrame, Spell, Tracked, position};
 use super::pose::Placement;
 use super::recorder::PoseRecorder;
 use super::{Clamp, Hit, Latency, Level, Outline, Pose, Probe, RewindError, Rig, Trace};
-use crate::tick::{Moment, Tick};
+use crate::tick::{Gap, Moment, Tick};
 
 type Between<'a, K> = (&'a PoseFrame<K>, Option<&'a PoseFrame<K>>, f32);
 
@@ -187,6 +187,40 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
             frame.probe(next, t, probe);
         }
         self.rewinds.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Like [`probe`](Self::probe), for one who missed the captures in `gap` and drew straight across them.
+    pub(crate) fn probe_across(&self, moment: Moment, gap: Gap, probe: &mut Probe<'_, K>) {
+        let after = self.frames.partition_point(|frame| frame.tick <= moment.tick());
+        let first = after.checked_sub(usize::from(gap.earlier) + 1);
+        let last = after + usize::from(gap.later);
+        let Some(first) = first.filter(|_| gap != Gap::default() && last < self.frames.len()) else {
+            return self.probe(moment, probe);
+        };
+        let [from, here, next, to] = [first, after - 1, after, last].map(|index| &self.frames[index]);
+        // A straight line across the gap may leave the boxes that the sieves hold, so every body is asked.
+        for (index, tracked) in here.roster.iter().enumerate() {
+            if !probe.rewinds(tracked.key) {
+                continue;
+            }
+            if let Some(stride) = from.stride_through(tracked.key, self.frames.range(first + 1..=last)) {
+                stride.test(tracked, moment.share(from.tick, to.tick), probe);
+            } else if let Some(stride) = here.stride(index, Some(next)) {
+                stride.test(tracked, moment.share(here.tick, next.tick), probe);
+            }
+        }
+        self.rewinds.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Tests one body at `moment`, even one that the trace does not rewind.
+    pub(crate) fn probe_body(&self, body: K, moment: Moment, probe: &mut Probe<'_, K>) {
+        if let Some((rig, placements)) = self.placements(body, moment) {
+            probe.test(body, rig, |bones| {
+                for (bone, placement) in bones.iter_mut().zip(placements) {
+                    *bone = placement.narrow();
+                }
+            });
+        }
     }
 
     fn placements(&self, body: K, moment: Moment) -> Option<(&Rig, impl Iterator<Item = Placement>)> {

@@ -9,7 +9,7 @@ use super::{Server, ServerEvent};
 use crate::codec;
 use crate::id::PlayerId;
 use crate::net::{self, ConnectionId, Disconnect};
-use crate::protocol::{Hello, Seat, Welcome};
+use crate::protocol::{Hello, Seat, WINDOW, Welcome};
 use crate::sim::PlayerInput;
 use crate::world::Game;
 
@@ -118,14 +118,17 @@ impl<G: Game> Server<G> {
         let ticks_per_update = if is_local { 1 } else { self.config.ticks_per_update };
         let bytes_per_second = if is_local { u32::MAX } else { self.config.bytes_per_second };
         let grace = rate.ticks(self.config.grace) as u16;
-        self.connections.answer(connection, Ok(Welcome { seat, origin, grace, ticks_per_update }));
+        let switching = rate.ticks(self.config.switching) as u16;
+        let welcome = Welcome { seat, origin, grace, ticks_per_update, switching };
+        let paces = self.clock.tempo.since(self.clock.steady().minus(rate.parts(WINDOW)));
+        self.connections.answer(connection, Ok((welcome, paces)));
 
         let feed = Feed::new(ticks_per_update, bytes_per_second, rate);
         let session = Session::new(seat.player, connection, self.clock.now(), feed);
         let mut input = PlayerInput::idle(seat.player, origin);
         // A client in this process draws the newest tick, which a sparse history lacks.
         if !is_local || self.config.ticks_per_update == 1 {
-            input.lookback = Some(session.lookback(rate));
+            input.lookback = Some(session.lookback(rate, self.clock.scale()));
         }
         self.connections.sessions.add(session);
         self.simulation.join(input);

@@ -18,6 +18,7 @@ pub struct ServerConfig {
     pub(super) ticks_per_update: u16,
     pub(super) bytes_per_second: u32,
     pub(super) clamp: Option<Clamp>,
+    pub(super) switching: Duration,
     pub(super) seed: Option<u64>,
     pub(super) first_tick: Tick,
 }
@@ -73,8 +74,8 @@ impl ServerConfig {
 
     /// How many bytes of updates each client is sent per second. The default is 64,000.
     ///
-    /// Verdicts, cues, the player's own actors and those that they touched are always sent. The other
-    /// actors share what is left by priority, and at least one goes in each update.
+    /// Verdicts, cues with their actors, and the actors that the player owns, foresees or touched are always sent.
+    /// The other actors share what is left by priority, and at least one goes in each update.
     pub fn bytes_per_second(mut self, bytes: u32) -> Self {
         self.bytes_per_second = bytes;
         self
@@ -83,6 +84,13 @@ impl ServerConfig {
     /// How far back a player's traces may look. The default is [`Clamp::new`].
     pub fn clamp(mut self, clamp: Clamp) -> Self {
         self.clamp = Some(clamp);
+        self
+    }
+
+    /// How long clients take to draw an actor from one [`Timeline`](crate::Timeline) to another. The default is
+    /// 300 ms, and the most is 2 s. It is the server's setting because shots are traced along the same way.
+    pub fn switching(mut self, duration: Duration) -> Self {
+        self.switching = duration.min(Duration::from_secs(2));
         self
     }
 
@@ -111,6 +119,7 @@ impl Default for ServerConfig {
             ticks_per_update: 1,
             bytes_per_second: 64_000,
             clamp: None,
+            switching: Duration::from_millis(300),
             seed: None,
             first_tick: Tick::ZERO,
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::connections::ArrivalTime;
+use super::simulation::TrueWorld;
 use super::{Server, ServerEvent};
 use crate::ability::Refusal;
 use crate::prediction::Verdict;
@@ -19,8 +20,16 @@ impl<G: Game> Server<G> {
     pub fn update(&mut self, now: Duration) {
         let before = self.tick();
         let elapsed = now.saturating_sub(self.clock.now());
-        let moment = self.clock.advance(now, before);
-        let time = ArrivalTime { now: self.clock.now(), elapsed, moment, rate: self.rules().rate() };
+        let steady_before = self.clock.steady().tick();
+        self.clock.advance(now);
+        let moment = self.clock.moment();
+        let time = ArrivalTime {
+            now: self.clock.now(),
+            elapsed,
+            moment,
+            steady: self.clock.steady(),
+            rate: self.rules().rate(),
+        };
 
         self.run_admission();
         for (player, reason) in self.connections.read(time, self.config.timeout, &mut self.events) {
@@ -29,16 +38,18 @@ impl<G: Game> Server<G> {
         while self.tick() < moment.tick() {
             self.run_tick();
         }
-        self.replication.run(&mut self.simulation, &mut self.connections, before, time.now);
+        self.replication.run(&mut self.simulation, &mut self.connections, before, &self.clock);
+        self.keep_alive(steady_before);
         self.pass_on_edit();
     }
 
     fn run_tick(&mut self) {
         let tick = self.tick() + 1;
-        let rate = self.rules().rate();
-        let players = &mut self.simulation.input.players;
-        self.connections.sessions.visit_with(players, |session, given| session.feed_tick(tick, rate, given));
-        self.simulation.run_tick();
+        let scale = self.clock.scale();
+        let TrueWorld { rules, input, .. } = &mut self.simulation;
+        let sessions = &mut self.connections.sessions;
+        sessions.visit_with(&mut input.players, |session, given| session.feed_tick(tick, rules, scale, given));
+        self.simulation.run_tick(|passing| self.replication.witness(&passing, sessions));
         self.pass_on(tick);
     }
 
@@ -76,6 +87,11 @@ impl<G: Game> Server<G> {
             Fact::Touched { actor, player } => {
                 if let Some(session) = sessions.of_mut(player) {
                     session.feed.touch(actor);
+                }
+            }
+            Fact::Pushed { actor, player } => {
+                if let Some((session, given)) = sessions.of_mut(player).zip(self.simulation.input.of(player)) {
+                    session.feed.push(actor, given.lag.before(tick));
                 }
             }
             Fact::Handled { player, number, ticks_late } => {

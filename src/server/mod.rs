@@ -11,6 +11,7 @@ mod event;
 mod frame;
 mod replication;
 mod simulation;
+mod time_scale;
 
 use std::fmt;
 use std::time::Duration;
@@ -19,6 +20,7 @@ pub use admission::AcceptError;
 pub(crate) use clock::catch_up_ticks;
 pub use config::ServerConfig;
 pub use event::{ConnectionStats, ServerEvent};
+pub use time_scale::BadTimeScale;
 
 use self::clock::ServerClock;
 use self::connections::Connections;
@@ -52,9 +54,9 @@ impl<G: Game> Server<G> {
     /// A server with an empty world. Its clock starts at the first [`update`](Self::update).
     pub fn new(rules: Rules<G>, config: ServerConfig) -> Self {
         Self {
-            clock: ServerClock::new(rules.rate()),
+            clock: ServerClock::new(rules.rate(), config.first_tick),
             connections: Connections::new(config.max_handshakes),
-            replication: Replication::new(&rules),
+            replication: Replication::new(&rules, rules.rate().ticks(config.switching)),
             simulation: TrueWorld::new(rules, &config),
             events: Queue::default(),
             config,
@@ -83,6 +85,7 @@ impl<G: Game> Server<G> {
     }
 
     /// How long after the last [`update`](Self::update) the next tick is due. A dedicated server sleeps for this.
+    /// While the match is slowed or paused, it is at most the usual length of a tick.
     pub fn until_next_tick(&self) -> Duration {
         self.clock.until(self.tick() + 1)
     }

@@ -4,12 +4,13 @@ use std::hash::{BuildHasher, RandomState};
 
 use super::ServerConfig;
 use crate::ability::Refusal;
+use crate::actor::Actor;
 use crate::codec::mix;
 use crate::id::{ActorId, PlayerId};
 use crate::prediction::{Origin, PredictionKey};
 use crate::rewind::Clamp;
-use crate::sim::{Compensation, Driver, Edit, PlayerInput, Sim, State, TickInput, TickOutput};
-use crate::world::{Cx, Game, Rules, Spawn, Work};
+use crate::sim::{Compensation, Driver, Edit, Milestone, PlayerInput, Sim, State, TickInput, TickOutput};
+use crate::world::{Cx, Game, Rules, Spawn, Work, World};
 
 pub(super) struct TrueWorld<G: Game> {
     pub(super) rules: Rules<G>,
@@ -26,6 +27,15 @@ pub(super) struct TrueWorld<G: Game> {
     keys_made: u64,
 }
 
+/// An actor at one end of its life, with what decides who sees it.
+pub(super) struct Passing<'a, G: Game> {
+    pub(super) milestone: Milestone,
+    pub(super) actor: &'a Actor<G::Body>,
+    pub(super) world: &'a World<G::Body>,
+    pub(super) rules: &'a Rules<G>,
+    pub(super) players: &'a [PlayerInput<G::Input>],
+}
+
 impl<G: Game> TrueWorld<G> {
     pub(super) fn new(rules: Rules<G>, config: &ServerConfig) -> Self {
         let rate = rules.rate();
@@ -36,7 +46,7 @@ impl<G: Game> TrueWorld<G> {
             input: TickInput::new(rate.ticks(config.grace)),
             output: TickOutput::default(),
             work: Work::new(),
-            compensation: Compensation::new(clamp, config.ticks_per_update),
+            compensation: Compensation::new(clamp, config.ticks_per_update, rate.ticks(config.switching)),
             seed: config.seed.unwrap_or_else(|| RandomState::new().hash_one(())),
             actors_made: 0,
             keys_made: 0,
@@ -59,8 +69,14 @@ impl<G: Game> TrueWorld<G> {
         PredictionKey::issued(Origin::SERVER, self.keys_made, None)
     }
 
-    pub(super) fn run_tick(&mut self) {
-        self.sim().run_tick();
+    /// `witness` is shown each actor at either end of its life.
+    pub(super) fn run_tick(&mut self, mut witness: impl FnMut(Passing<'_, G>)) {
+        let Self { rules, state, input, output, work, compensation, .. } = self;
+        let (rules, input) = (&*rules, &*input);
+        let mut sim = Sim { rules, state, work, driver: Driver::Server(compensation), input, output };
+        sim.run_tick(|milestone, actor, world| {
+            witness(Passing { milestone, actor, world, rules, players: &input.players })
+        });
         // Until the next tick's steps, edits and commands see the input that was just used.
         for player in &mut self.input.players {
             player.earlier_input.clone_from(&player.input);

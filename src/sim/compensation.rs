@@ -1,9 +1,9 @@
 //! The server's history of poses.
 
-use super::Lookback;
+use super::{Lookback, Placement};
 use crate::id::ActorId;
 use crate::rewind::{Clamp, History, Latency, Motion, Probe};
-use crate::tick::{Lag, Tick};
+use crate::tick::{Gap, Lag, Moment, Tick};
 use crate::world::{Fault, Game, Rules, World};
 use std::collections::BTreeMap;
 
@@ -11,13 +11,16 @@ pub(crate) struct Compensation {
     pub(crate) history: History<ActorId>,
     clamp: Clamp,
     ticks_per_update: u16,
+    /// How many ticks a client takes to draw an actor from one timeline to another.
+    switching: u64,
     /// Each tracked actor's count of teleports at its last capture.
     teleports: BTreeMap<ActorId, u32>,
 }
 
 impl Compensation {
-    pub(crate) fn new(clamp: Clamp, ticks_per_update: u16) -> Self {
-        Self { history: History::new(clamp.ticks()), clamp, ticks_per_update, teleports: BTreeMap::new() }
+    pub(crate) fn new(clamp: Clamp, ticks_per_update: u16, switching: u64) -> Self {
+        let history = History::new(clamp.ticks() + Gap::LONGEST * u64::from(ticks_per_update));
+        Self { history, clamp, ticks_per_update, switching, teleports: BTreeMap::new() }
     }
 
     /// Only the ticks that updates are sent for are kept, so the history is interpolated between the same samples
@@ -51,17 +54,46 @@ impl Compensation {
         captured.map_err(|error| Fault::BadData { what: "a pose".to_owned(), cause: error.to_string() })
     }
 
-    /// Tests the bodies `lag` before `stamp`, or as near to that as this client can honestly have been looking.
-    pub(super) fn probe(
-        &self,
-        lookback: Lookback,
-        lag: Lag,
-        stamp: Tick,
-        present: Tick,
-        probe: &mut Probe<'_, ActorId>,
-    ) {
-        let latency = Latency::new(lookback.round_trip, lookback.margin, lookback.drawing_delay);
-        let moment = self.history.admit(&self.clamp, lag.before(stamp), stamp, present, latency);
-        self.history.probe(moment, probe);
+    /// Tests the bodies at `claim`, or as near to that as this client can honestly have been looking.
+    pub(super) fn probe(&self, claim: &Claim, probe: &mut Probe<'_, ActorId>) {
+        let moment = self.history.admit(&self.clamp, claim.moment(), claim.stamp, claim.present, claim.latency());
+        let gap = if moment == claim.moment() { claim.lag.gap() } else { Gap::default() };
+        self.history.probe_across(moment, gap, probe);
+    }
+
+    /// How far an actor was drawn from the past, at 0, towards the present, at 1.
+    pub(super) fn presence(&self, claim: &Claim, placement: &Placement) -> f32 {
+        let left = placement.switched.map_or(0.0, |start| self.believed(claim).share_left(start, self.switching));
+        if placement.is_present { 1.0 - left } else { left }
+    }
+
+    /// Tests an actor that was on its way between timelines, at a time that is as far along.
+    pub(super) fn probe_between(&self, claim: &Claim, placement: &Placement, probe: &mut Probe<'_, ActorId>) {
+        let past = self.believed(claim);
+        let whole_way = Moment::from(claim.present).parts_since(past);
+        let moment = past.plus((whole_way as f32 * self.presence(claim, placement)) as u64);
+        self.history.probe_body(placement.actor, moment, probe);
+    }
+
+    fn believed(&self, claim: &Claim) -> Moment {
+        self.clamp.apply(claim.moment(), claim.stamp, claim.present, claim.latency())
+    }
+}
+
+/// When a player says that they saw the others, for one input or command.
+pub(super) struct Claim {
+    pub(super) lookback: Lookback,
+    pub(super) lag: Lag,
+    pub(super) stamp: Tick,
+    pub(super) present: Tick,
+}
+
+impl Claim {
+    fn moment(&self) -> Moment {
+        self.lag.before(self.stamp)
+    }
+
+    fn latency(&self) -> Latency {
+        Latency::new(self.lookback.round_trip, self.lookback.margin, self.lookback.drawing_delay)
     }
 }

@@ -1,13 +1,14 @@
 //! Answers the world's questions from a tick's input.
 
-use super::{Compensation, TickInput};
+use super::compensation::Claim;
+use super::{Compensation, Placement, TickInput};
 use crate::ability::Issued;
 use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
 use crate::prediction::KeyId;
 use crate::rewind::Probe;
 use crate::tick::Tick;
-use crate::world::{Cx, Game, Host, Machine, Queries, Rules, World};
+use crate::world::{Cx, Game, Host, Machine, Queries, Rules, Seen, World};
 
 /// Who is running the tick, with what only that kind of machine has.
 pub(crate) enum Driver<'a, G: Game> {
@@ -46,6 +47,24 @@ pub(super) struct SimHost<'a, 'driver, G: Game> {
     pub(super) stage: Stage<'a>,
     /// The tick being produced.
     pub(super) tick: Tick,
+}
+
+impl<G: Game> SimHost<'_, '_, G> {
+    fn claim(&self, player: PlayerId) -> Option<(&Compensation, Claim)> {
+        let Driver::Server(compensation) = self.driver else { return None };
+        let input = self.input.of(player)?;
+        // A command keeps the claim that it was issued with, however late it is.
+        let (lag, stamp) = match self.stage {
+            Stage::Command(sender, command) if sender == player => (command.lag, command.stamp),
+            _ => (input.lag, self.tick),
+        };
+        Some((compensation, Claim { lookback: input.lookback?, lag, stamp, present: self.tick - 1 }))
+    }
+
+    fn placement(&self, player: PlayerId, actor: ActorId) -> Option<&Placement> {
+        let placements = &self.input.of(player)?.visibility.placements;
+        placements.get(placements.binary_search_by_key(&actor, |placement| placement.actor).ok()?)
+    }
 }
 
 impl<G: Game> Host<G> for SimHost<'_, '_, G> {
@@ -89,15 +108,29 @@ impl<G: Game> Host<G> for SimHost<'_, '_, G> {
         self.input.of(player).is_some_and(|input| input.lookback.is_some())
     }
 
+    fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
+        let presence = self.placement(player, actor.id).and_then(|placement| {
+            let (compensation, claim) = self.claim(player)?;
+            Some(compensation.presence(&claim, placement))
+        });
+        match presence {
+            None if actor.is_owned_by(player) => Seen::Present,
+            None | Some(0.0) => Seen::Past,
+            Some(1.0) => Seen::Present,
+            Some(_) => Seen::Between,
+        }
+    }
+
+    fn probe_between(&self, player: PlayerId, actor: &Actor<G::Body>, probe: &mut Probe<'_, ActorId>) {
+        if let Some(((compensation, claim), placement)) = self.claim(player).zip(self.placement(player, actor.id)) {
+            compensation.probe_between(&claim, placement, probe);
+        }
+    }
+
     fn probe_past(&self, player: PlayerId, probe: &mut Probe<'_, ActorId>) {
-        let (Driver::Server(compensation), Some(input)) = (self.driver, self.input.of(player)) else { return };
-        let Some(lookback) = input.lookback else { return };
-        // A command keeps the claim that it was issued with, however late it is.
-        let (lag, stamp) = match self.stage {
-            Stage::Command(sender, command) if sender == player => (command.lag, command.stamp),
-            _ => (input.lag, self.tick),
-        };
-        compensation.probe(lookback, lag, stamp, self.tick - 1, probe);
+        if let Some((compensation, claim)) = self.claim(player) {
+            compensation.probe(&claim, probe);
+        }
     }
 
     fn takes_callbacks(&self, sponsor: Option<PlayerId>, _: Option<KeyId>, _: u64) -> bool {

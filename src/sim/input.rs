@@ -9,7 +9,7 @@ use crate::ability::Issued;
 use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
 use crate::prediction::{Origin, PredictionKey};
-use crate::tick::Lag;
+use crate::tick::{Lag, Moment};
 use crate::world::{Game, Rules, Spawn, Viewer, World};
 
 /// `I` is the game's input, and `B` its body.
@@ -41,6 +41,12 @@ impl<I, B> TickInput<I, B> {
     pub(crate) fn of_mut(&mut self, player: PlayerId) -> Option<&mut PlayerInput<I>> {
         let place = self.place_of(player).ok()?;
         Some(&mut self.players[place])
+    }
+
+    /// The input that `actor` was last stepped with.
+    pub(crate) fn driving(&self, actor: &Actor<B>) -> Option<&I> {
+        let controller = actor.roles.controller.and_then(|player| self.of(player));
+        controller.map(|controller| &controller.input).or_else(|| self.bots.get(&actor.id))
     }
 
     pub(crate) fn add(&mut self, input: PlayerInput<I>) {
@@ -126,6 +132,17 @@ pub(crate) struct Visibility {
     pub(crate) viewpoint: Option<ActorId>,
     /// Sorted. `None` is every actor.
     pub(crate) interest: Option<Vec<ActorId>>,
+    /// The actors that they foresee or that have lately changed timeline, as of the last update, in order of id.
+    pub(crate) placements: Vec<Placement>,
+}
+
+/// When a player draws an actor.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Placement {
+    pub(crate) actor: ActorId,
+    pub(crate) is_present: bool,
+    /// The moment of the past that they were drawing when it set out from the other timeline.
+    pub(crate) switched: Option<Moment>,
 }
 
 impl Visibility {

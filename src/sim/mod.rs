@@ -11,17 +11,26 @@ mod state;
 
 pub(crate) use compensation::Compensation;
 pub(crate) use host::Driver;
-pub(crate) use input::{Edit, Lookback, PlayerInput, TickInput};
+pub(crate) use input::{Edit, Lookback, Placement, PlayerInput, TickInput};
 pub(crate) use output::{Fact, Ruled, TickOutput};
 pub(crate) use state::State;
 
 use self::host::{SimHost, Stage};
 use crate::ability::Refusal;
+use crate::actor::Actor;
 use crate::cue::Cue;
 use crate::id::{ActorId, Audience};
 use crate::prediction::PredictionKey;
 use crate::tick::Tick;
-use crate::world::{COMMANDS_PER_TICK, CommandContext, Cx, Game, Handled, Record, Rules, WindowRecord, Work};
+use crate::world::{COMMANDS_PER_TICK, CommandContext, Cx, Game, Handled, Record, Rules, WindowRecord, Work, World};
+
+/// One end of an actor's life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Milestone {
+    /// Only a server is told of this one.
+    Born,
+    Died,
+}
 
 /// All that one tick, or one edit between ticks, works on.
 ///
@@ -37,7 +46,9 @@ pub(crate) struct Sim<'a, G: Game> {
 
 impl<G: Game> Sim<'_, G> {
     /// Runs one whole tick: its edits, each player's commands, and then the actors' steps and timers.
-    pub(crate) fn run_tick(&mut self) {
+    ///
+    /// `witness` is shown each actor at either end of its life, which the states between ticks do not hold.
+    pub(crate) fn run_tick(&mut self, mut witness: impl FnMut(Milestone, &Actor<G::Body>, &World<G::Body>)) {
         let input = self.input;
         let tick = self.state.world.tick + 1;
         let _span = tracing::trace_span!("tick", %tick).entered();
@@ -52,11 +63,24 @@ impl<G: Game> Sim<'_, G> {
             self.run_commands(player);
         }
 
+        // Not sooner: the edit that follows a spawn may be the one that hides the actor.
+        self.show_births(&mut witness);
         self.run(Stage::Steps, |cx| cx.finish_tick());
+        self.show_births(&mut witness);
+        for actor in self.state.world.despawned() {
+            witness(Milestone::Died, actor, &self.state.world);
+        }
         // A cue on an actor that is gone has been sent to its audience by now, so the actor can be dropped.
         self.state.world.sweep(self.rules.defs());
         if let Driver::Server(compensation) = &mut self.driver {
             self.work.output.faults.extend(compensation.capture(self.rules, &self.state.world).err());
+        }
+    }
+
+    fn show_births(&mut self, witness: &mut impl FnMut(Milestone, &Actor<G::Body>, &World<G::Body>)) {
+        let world = &self.state.world;
+        for actor in self.work.output.spawned.drain(..).filter_map(|id| world.get(id)) {
+            witness(Milestone::Born, actor, world);
         }
     }
 
@@ -125,6 +149,7 @@ impl<G: Game> Sim<'_, G> {
                 Record::Window(window) => self.note_verdict(window, tick),
                 Record::Cue { ref cue, .. } => self.note_cue(cue),
                 Record::Touched { actor, player } => self.output.facts.push(Fact::Touched { actor, player }),
+                Record::Pushed { actor, player } => self.output.facts.push(Fact::Pushed { actor, player }),
                 Record::Callback { .. } | Record::Changed { .. } => {}
             }
         }

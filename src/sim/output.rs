@@ -25,6 +25,11 @@ pub(crate) enum Fact {
         actor: ActorId,
         player: PlayerId,
     },
+    /// The player predicts a change to the body of an actor that is not theirs, and so is to foresee it.
+    Pushed {
+        actor: ActorId,
+        player: PlayerId,
+    },
     /// A command has been run or rejected, and must not be given again.
     Handled {
         player: PlayerId,

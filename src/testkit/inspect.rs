@@ -147,7 +147,7 @@ impl<G: Game> Match<G> {
     pub(super) fn has_converged(&self, goal: Tick) -> bool {
         let rules = self.server.rules();
         let mut projected = Actor::bare(ActorId::NOBODY, G::Body::default());
-        let mut bytes = Encoded::default();
+        let mut bytes = [Encoded::default(), Encoded::default()];
         let mut running =
             self.machines.iter().filter(|machine| !machine.frozen && machine.client.phase() != Phase::Disconnected);
         self.server.tick() >= goal
@@ -159,11 +159,11 @@ impl<G: Game> Match<G> {
                 let mut visible = truth.iter().filter(|actor| self.server.shows(player, truth, actor));
                 tick >= goal
                     && client.stats().pending_keys == 0
-                    && client.held().all(|(id, held)| {
-                        visible.next().filter(|actor| actor.id == id).is_some_and(|actor| {
-                            let viewer = actor.timeline(player).audience();
-                            rules.project(actor, viewer, &mut projected);
-                            bytes.write(&projected).is_ok() && held.as_ref() == Some(&bytes)
+                    && client.held().all(|held| {
+                        visible.next().filter(|actor| actor.id == held.id).is_some_and(|actor| {
+                            rules.project(actor, held.timeline(player), &mut projected);
+                            projected.foresight.clone_from(&held.foresight);
+                            bytes[0].write(&projected).is_ok() && bytes[1].write(held).is_ok() && bytes[0] == bytes[1]
                         })
                     })
                     && visible.next().is_none()

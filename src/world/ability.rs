@@ -245,6 +245,16 @@ impl<G: Game, A: Data> AbilityDef<G, A> {
         self
     }
 
+    /// Everyone who sees the actor is told of its grants of this ability, with their data and cooldowns. Those who
+    /// foresee the actor are also told of its activations, with their state, and run them.
+    ///
+    /// Use it for what moves a foreseen actor, and for a vehicle's abilities, which then work from the frame of
+    /// boarding. By default only the owner is told.
+    pub fn public(mut self) -> Self {
+        self.terms.is_public = true;
+        self
+    }
+
     /// A press that comes up to `window` early is kept, and runs on the first tick that it can.
     ///
     /// The press's key is confirmed when it is kept. An actor keeps only its newest press.

@@ -1,7 +1,7 @@
 //! Mistakes in a game's own code that only show when it runs.
 
 use crate::codec::Difference;
-use crate::id::ActorId;
+use crate::id::{ActorId, PlayerId};
 use crate::tick::Tick;
 
 /// A mistake in the game's code, found while it ran. The simulation skips the faulty part and goes on.
@@ -66,6 +66,17 @@ pub enum Fault {
         actor: ActorId,
         /// How it differs.
         difference: Difference,
+    },
+    /// A player was to foresee more actors than the limit. It is reported each time that the number goes past it.
+    #[error("{player} is to foresee {wanted} actors, and the limit is {limit}, so the rest are watched")]
+    #[non_exhaustive]
+    TooManyForeseen {
+        /// The player.
+        player: PlayerId,
+        /// How many were chosen.
+        wanted: usize,
+        /// The limit.
+        limit: usize,
     },
     /// A handle was made by another `RulesBuilder`.
     #[error("{what} is not from these rules")]

@@ -29,6 +29,21 @@ pub trait Game: Sized + Send + Sync + 'static {
         let _ = cx;
     }
 
+    /// Folds a later frame's input into what has been gathered for one tick. By default the later one replaces it.
+    ///
+    /// Keep a press with `|=`, and add up mouse movement. The server also folds inputs that come late.
+    fn fold_input(&self, gathered: &mut Self::Input, later: &Self::Input) {
+        gathered.clone_from(later);
+    }
+
+    /// Turns a tick's input into that of a next tick which has none of its own. By default it stays as it is.
+    ///
+    /// Clear presses and mouse movement, and leave what is held. It serves for a frame that runs several ticks,
+    /// for the server's guess at a missing input, and for a foreseen actor. Doing it twice must equal doing it once.
+    fn repeat_input(&self, input: &mut Self::Input) {
+        let _ = input;
+    }
+
     /// A body `t` of the way from `from` to `to`, for drawing between ticks. By default it is `to`.
     ///
     /// Blend linearly and do not clamp `t`, which goes up to 2 while a correction is smoothed out. Take
@@ -65,6 +80,20 @@ pub trait Game: Sized + Send + Sync + 'static {
         true
     }
 
+    /// Whether `viewer` predicts `actor`, which they see and do not own, and so draws it in their present. By
+    /// default they do not. The server asks on each update, and a client asks about what it spawns in prediction.
+    ///
+    /// The viewer is then sent the actor's input, through [`redact_input`](Self::redact_input).
+    fn foresees(&self, viewer: Viewer<'_, Self::Body>, actor: ActorRef<'_, Self::Body>) -> bool {
+        let _ = (viewer, actor);
+        false
+    }
+
+    /// Blanks the fields of an input that those who foresee its actor may not know. By default they know them all.
+    fn redact_input(&self, input: &mut Self::Input) {
+        let _ = input;
+    }
+
     /// How large a share of `viewer`'s byte budget `actor` gets when not all changes fit. The default is 1,
     /// and it is held between 0.01 and 100, so that no actor starves.
     fn priority(&self, viewer: Viewer<'_, Self::Body>, actor: ActorRef<'_, Self::Body>) -> f32 {
@@ -79,7 +108,7 @@ pub trait Game: Sized + Send + Sync + 'static {
     }
 }
 
-/// A player, as [`Game::can_see`] and [`Game::priority`] are told of them.
+/// A player, as [`Game::can_see`], [`Game::foresees`] and [`Game::priority`] are told of them.
 #[derive(Debug)]
 pub struct Viewer<'a, B> {
     pub(crate) player: PlayerId,

@@ -15,7 +15,7 @@ pub(crate) type Queries<I> = RefCell<Vec<(PlayerId, Query<I>)>>;
 pub(crate) enum Machine {
     /// Runs every actor, and has the last word.
     Server,
-    /// Runs the actors that this player owns.
+    /// Runs the actors that this player owns or foresees.
     Client(PlayerId),
     /// Runs every actor, as every other peer does.
     Peer,
@@ -28,6 +28,15 @@ impl Machine {
             Self::Server | Self::Peer => Timeline::Owned,
         }
     }
+}
+
+/// When a player had an actor on their screen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Seen {
+    Past,
+    Present,
+    /// It was on its way from one to the other.
+    Between,
 }
 
 pub(crate) trait Host<G: Game> {
@@ -64,7 +73,18 @@ pub(crate) trait Host<G: Game> {
         false
     }
 
-    /// Tests the actors as `player` saw them for the input or command that is running.
+    /// When `player` saw `actor`, for the input or command that is running.
+    fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
+        let _ = (player, actor);
+        Seen::Present
+    }
+
+    /// Tests an actor that `player` saw [between](Seen::Between) timelines.
+    fn probe_between(&self, player: PlayerId, actor: &Actor<G::Body>, probe: &mut Probe<'_, ActorId>) {
+        let _ = (player, actor, probe);
+    }
+
+    /// Tests the actors that `player` saw in the past.
     fn probe_past(&self, player: PlayerId, probe: &mut Probe<'_, ActorId>) {
         let _ = (player, probe);
     }

@@ -25,7 +25,7 @@ pub use cx::{Cx, Execution};
 pub use fault::Fault;
 pub use game::{Game, Viewer};
 pub(crate) use game::{GameCallback, ViewsOf};
-pub(crate) use host::{Host, Machine, Queries};
+pub(crate) use host::{Host, Machine, Queries, Seen};
 pub use names::{Named, Names};
 pub(crate) use record::{Disclosure, Gate, Record, WindowRecord};
 pub use rules::Rules;

@@ -86,4 +86,9 @@ pub(crate) enum Record<G: Game> {
         actor: ActorId,
         player: PlayerId,
     },
+    /// `player` predicts a change to `actor`'s body, so foresees it for a while.
+    Pushed {
+        actor: ActorId,
+        player: PlayerId,
+    },
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::ability::Code;
 use super::{Cx, Execution, Game, Named, Names, RulesBuilder, World};
 use crate::ability::Refusal;
-use crate::actor::{Actor, ActorRef, Definitions};
+use crate::actor::{Actor, ActorRef, Definitions, Timeline};
 use crate::cue::Cue;
 use crate::id::{Audience, PlayerId};
 use crate::tick::{Tick, TickRate};
@@ -80,11 +80,18 @@ impl<G: Game> Rules<G> {
         &self.0.defs
     }
 
-    /// Makes `into` a copy of `actor` with only what `viewer` may know.
-    pub(crate) fn project(&self, actor: &Actor<G::Body>, viewer: Audience, into: &mut Actor<G::Body>) {
-        into.project_from(actor, self.defs(), viewer);
+    /// Makes `into` a copy of `actor` with only what a client that has it on `timeline` may know.
+    pub(crate) fn project(&self, actor: &Actor<G::Body>, timeline: Timeline, into: &mut Actor<G::Body>) {
+        into.project_from(actor, self.defs(), timeline);
         into.body.clone_from(&actor.body);
-        self.game().redact(&mut into.body, viewer);
+        self.game().redact(&mut into.body, timeline.audience());
+    }
+
+    /// `input` as it is on a tick that has none of its own.
+    pub(crate) fn repeated(&self, input: &G::Input) -> G::Input {
+        let mut input = input.clone();
+        self.game().repeat_input(&mut input);
+        input
     }
 
     /// `cue` as `player` is shown it at `now`, if they are in its audience.

@@ -24,6 +24,7 @@ pub struct Spawn<B> {
     pub(super) body: B,
     pub(super) ownership: Ownership,
     pub(super) independent: bool,
+    pub(super) is_foreseen: bool,
     pub(super) attributes: SmallVec<[(AttributeId, f32); 4]>,
     pub(super) tags: SmallVec<[TagId; 4]>,
     pub(super) grants: SmallVec<[Grant; 2]>,
@@ -37,6 +38,7 @@ impl<B> Spawn<B> {
             body,
             ownership: Ownership::Spawner,
             independent: false,
+            is_foreseen: false,
             attributes: SmallVec::new(),
             tags: SmallVec::new(),
             grants: SmallVec::new(),
@@ -70,6 +72,12 @@ impl<B> Spawn<B> {
     /// It is its own instigator, so its effects read its attributes and not its spawner's.
     pub fn independent(mut self) -> Self {
         self.independent = true;
+        self
+    }
+
+    /// All who see it foresee it, whatever [`Game::foresees`](crate::Game::foresees) says.
+    pub fn foreseen(mut self) -> Self {
+        self.is_foreseen = true;
         self
     }
 

@@ -140,6 +140,12 @@ impl<B> World<B> {
         }
     }
 
+    /// The actors that have been despawned and not yet swept away.
+    pub(crate) fn despawned(&self) -> impl Iterator<Item = &Actor<B>> {
+        let candidates = if self.untidy { self.actors.len() } else { 0 };
+        self.iter().take(candidates).filter(|actor| actor.notes.gone)
+    }
+
     /// Drops despawned actors. The host calls it once it has dealt with the tick's records.
     pub(crate) fn sweep(&mut self, defs: &Definitions) {
         if !std::mem::take(&mut self.untidy) {
@@ -219,7 +225,7 @@ impl<B: Clone> Clone for World<B> {
 }
 
 impl<B> World<B> {
-    /// This world's living actors laid over `remotes`, in order of id. A remote that `player` owns is
+    /// This world's living actors laid over `remotes`, in order of id. A remote that `player` runs is
     /// left out: if it is not here, it has been despawned in prediction.
     pub(crate) fn over<'a>(
         &'a self,
@@ -227,7 +233,7 @@ impl<B> World<B> {
         player: Option<PlayerId>,
     ) -> impl Iterator<Item = &'a Actor<B>> {
         let mut own = self.iter().peekable();
-        let mut remotes = remotes.filter(move |it| player.is_none_or(|player| !it.is_owned_by(player))).peekable();
+        let mut remotes = remotes.filter(move |it| player.is_none_or(|player| !it.is_simulated_by(player))).peekable();
         let merged = std::iter::from_fn(move || match own.peek().map(|actor| actor.id) {
             Some(next) => remotes.next_if(|remote| remote.id < next).or_else(|| {
                 remotes.next_if(|remote| remote.id == next);

@@ -82,8 +82,8 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
     defs.tags.mark_hidden();
     for index in 0..defs.abilities.len() {
         if let Some(Some(terms)) = defs.abilities.get_mut(index) {
-            let is_hidden = |tag: &TagId| defs.tags.audience(*tag) == Audience::Server;
-            terms.fires_on_hidden_tag = terms.firing_tags().iter().any(is_hidden);
+            let audiences = terms.firing_tags().into_iter().map(|tag| defs.tags.audience(tag));
+            terms.firing_audience = audiences.max().unwrap_or(Audience::Everyone);
         }
     }
     let mut template = defs.template.clone();

@@ -124,7 +124,13 @@ fn a_lost_spawn_a_repeated_despawn_and_a_stale_update_leave_no_ghost() {
         rig.honest.update(ticks(12), 0.0, &mut Vec::new());
     }
     assert_eq!((rig.honest.confirmed_tick(), rig.honest.phase()), (rig.server.tick(), Phase::Predicting));
-    assert!(rig.honest.actor(ghost).is_none() && rig.honest.drawn(ghost).is_none());
+    assert!(rig.honest.actor(ghost).is_none());
+    let is_drawn = |frame| {
+        rig.honest.update(ticks(frame), 0.0, &mut Vec::new());
+        rig.honest.drawn(ghost).is_some()
+    };
+    let frames: Vec<_> = (13..23).map(is_drawn).collect();
+    assert!(frames.ends_with(&[false; 5]), "it is drawn for its two ticks, and no longer: {frames:?}");
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod reconcile;
 mod replication;
 mod rewind;
 mod rules;
+mod scene;
 mod secrets;
 mod sessions;
 mod shooting;

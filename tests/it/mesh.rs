@@ -2,88 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use precast::peer::{PeerConfig, PeerEvent, PeerPhase};
-use precast::testkit::{Socket, Switchboard};
-use precast::{Audience, Mesh, MeshGame, Prediction, Rng};
+use precast::peer::{PeerEvent, PeerPhase};
+use precast::testkit::Switchboard;
+use precast::{Audience, MeshGame, Prediction, Rng};
 use precast_playground::Stick;
 use proptest::prelude::*;
 
+use crate::support::table::Table;
 use crate::support::*;
-
-struct Table<G: MeshGame<View<'static>: Sized>> {
-    net: Switchboard,
-    sockets: Vec<Socket>,
-    peers: Vec<Mesh<G>>,
-    inputs: Vec<Option<G::Input>>,
-    views: Vec<G::View<'static>>,
-    events: Vec<Vec<Event>>,
-    frames: u64,
-}
-
-impl<G: MeshGame<View<'static>: Default + Sized>> Table<G> {
-    fn new(net: Switchboard, rules: &Rules<G>, count: u64, link: &Link) -> Self {
-        let (sockets, peers, inputs, views, events) = Default::default();
-        let mut table = Self { net, sockets, peers, inputs, views, events, frames: 0 };
-        (0..count).for_each(|_| table.add(rules, link));
-        table.run(120);
-        table
-    }
-
-    fn add(&mut self, rules: &Rules<G>, link: &Link) {
-        let (socket, me) = (self.net.socket(), PlayerId::new(self.peers.len() as u64 + 1));
-        self.sockets.iter().for_each(|other| _ = self.net.connect(socket, *other, link.clone()));
-        let start = if self.peers.is_empty() { Mesh::found } else { Mesh::join };
-        self.peers.push(start(rules.clone(), me, PeerConfig::default().seed(1).check_determinism(true)));
-        self.sockets.push(socket);
-        self.inputs.push(Some(G::Input::default()));
-        self.views.push(Default::default());
-        self.events.push(Vec::new());
-    }
-
-    fn run(&mut self, frames: u64) {
-        for _ in 0..frames {
-            self.frames += 1;
-            let now = ticks(self.frames);
-            self.net.advance(now);
-            for (seat, peer) in self.peers.iter_mut().enumerate() {
-                peer.receive(&mut self.net.transport(self.sockets[seat]));
-                peer.update(now, self.inputs[seat].clone(), &mut self.views[seat]);
-                peer.send(&mut self.net.transport(self.sockets[seat]));
-                self.events[seat].extend(std::iter::from_fn(|| peer.poll_event()));
-            }
-        }
-    }
-
-    fn link(&mut self, from: usize, to: usize, link: Link) {
-        self.net.set_link(self.sockets[from], self.sockets[to], link);
-    }
-
-    fn actor(&self, seat: usize) -> ActorId {
-        self.peers[seat].me().unwrap().id()
-    }
-
-    fn count(&self, seat: usize, is_it: impl Fn(&Event) -> bool) -> usize {
-        self.events[seat].iter().filter(|event| is_it(event)).count()
-    }
-
-    fn outcome(&self, seat: usize, key: PredictionKey) -> Option<Option<Refusal>> {
-        self.events[seat].iter().find_map(|event| match event {
-            Event::Verdict(verdict) if verdict.key() == key => Some(verdict.rejection().copied()),
-            _ => None,
-        })
-    }
-
-    #[track_caller]
-    fn assert_no_trouble(&self) {
-        let is_trouble = |event: &&Event| {
-            matches!(
-                event,
-                Event::Fault(_) | Event::Peer(PeerEvent::Desync { .. } | PeerEvent::NotDeterministic { .. })
-            )
-        };
-        assert_eq!(self.events.iter().flatten().find(is_trouble), None);
-    }
-}
 
 #[derive(Clone, Debug)]
 struct Duel {
@@ -330,7 +256,7 @@ proptest! {
                 let (walk, aim) = (way(), way());
                 let others: Vec<_> = peer.actors().filter(|it| it.controller().is_some()).map(|it| (it.id(), *it.body())).collect();
                 if rng.chance(0.2) && let Some(&(target, there)) = others.get(rng.below(3) as usize) {
-                    *input = Some(Stick { walk, aim });
+                    *input = Some(Stick { walk, aim, hop: false });
                     let _often_refused = peer.issue(kit.any_command(&mut rng, target, [there, aim]));
                 }
             }

@@ -54,6 +54,11 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Ready-made abilities and recipes", &["ready_made.rs", "recipes.rs"]),
     ("Lag compensation", &["shooting.rs", "rewind.rs", "../oracle/src"]),
     ("Clocks and drawing", &["clocks.rs", "smooth_play.rs", "../../src/client"]),
+    ("The scene: foreseen actors", &["scene/foresight.rs"]),
+    ("The scene: whole lives", &["scene/lives.rs"]),
+    ("The scene: pushes and vehicles", &["scene/pushes.rs"]),
+    ("The scene: projectiles", &["scene/projectiles.rs"]),
+    ("Input and time", &["scene/input.rs", "scene/time.rs"]),
     ("Bandwidth and visibility", &["replication.rs", "secrets.rs", "../../src/protocol"]),
     ("Sessions", &["sessions.rs", "connections.rs", "stored.rs"]),
     ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/codec"]),
@@ -64,7 +69,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Peers: desyncs", &["peers/desyncs.rs"]),
     ("Peers: spectators", &["peers/spectators.rs"]),
     ("Peers: connections", &["peers/connections.rs"]),
-    ("Peers: abilities", &["mesh.rs"]),
+    ("Peers: abilities", &["mesh.rs", "scene/peers.rs"]),
     ("Debugging and engines", &["diagnosis.rs", "interface.rs", "../../examples/bevy/src"]),
 ];
 
@@ -72,7 +77,7 @@ const TOPICS: &[(&str, &[&str])] = &[
 const SPELLINGS: &str = "QUIC, HUD, JSON, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
     connection's, source's, victim's, effect's own, cue's stop, client's end, client's packet, client's share, \
     server's run, server's seed, server's memory, server's own, server's clock, player's own, player's intents, \
-    player's state, parent's waits, follow-ups, mid-cast, mid-channel, ready-made, server-only, thirty-third, tie-break";
+    player's state, parent's waits, follow-ups, mid-cast, mid-channel, shooter's, dodger's, vehicle's, rival's, ready-made, server-only, thirty-third, tie-break";
 
 fn sentence(name: &str) -> String {
     let text = SPELLINGS.split(", ").fold(format!(" {} ", name.replace('_', " ")), |text, spelling| {

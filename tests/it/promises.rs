@@ -83,6 +83,21 @@ fn two_matches_that_differ_only_in_hidden_values_send_each_client_the_same_bytes
 }
 
 #[test]
+fn every_actor_is_drawn_for_its_whole_life_and_under_each_of_its_cues() {
+    kept(Promise::WholeLives);
+}
+
+#[test]
+fn nothing_that_is_drawn_jumps() {
+    kept(Promise::NoJumps);
+}
+
+#[test]
+fn all_that_a_client_predicts_is_at_one_tick_and_is_drawn_at_one_moment() {
+    kept(Promise::Together);
+}
+
+#[test]
 fn a_calm_match_has_no_correction_at_any_frame_rate_or_tick_rate() {
     kept(Promise::NoNeedlessCorrection);
 }

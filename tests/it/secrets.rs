@@ -118,9 +118,10 @@ fn waits_holds_and_triggers_on_what_is_hidden_send_the_same_bytes_whatever_it_is
         let actor = rig.rogue_actor;
         rig.server
             .edit(actor, |cx| {
-                Ok(if value > 50.0 {
-                    cx.add_tag(actor, suspect)
-                })
+                if value > 50.0 {
+                    cx.add_tag(actor, suspect);
+                }
+                Ok(())
             })
             .unwrap();
         rig.say(wire::Report::default());

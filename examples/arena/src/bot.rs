@@ -40,6 +40,7 @@ impl Bot {
             let button = match choices[self.rng.below(choices.len() as u32) as usize] {
                 Button::Rifle if range > 11.0 => Button::Sprint,
                 Button::Bow if range > 11.0 => Button::Dash,
+                Button::Stun if range < 4.5 => Button::Shove,
                 Button::Frost if health < 50.0 => Button::Heal,
                 button => button,
             };

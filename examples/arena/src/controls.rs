@@ -13,6 +13,7 @@ pub enum Button {
     Bow,
     Dash,
     Stun,
+    Shove,
     Frost,
     Shield,
     Heal,
@@ -20,8 +21,17 @@ pub enum Button {
 }
 
 impl Button {
-    pub const ALL: [Self; 8] =
-        [Self::Rifle, Self::Bow, Self::Dash, Self::Stun, Self::Frost, Self::Shield, Self::Heal, Self::Sprint];
+    pub const ALL: [Self; 9] = [
+        Self::Rifle,
+        Self::Bow,
+        Self::Dash,
+        Self::Stun,
+        Self::Shove,
+        Self::Frost,
+        Self::Shield,
+        Self::Heal,
+        Self::Sprint,
+    ];
 
     pub fn ability(self, kit: &Kit) -> AbilityId<Erased> {
         match self {
@@ -29,6 +39,7 @@ impl Button {
             Self::Bow => kit.bow.erase(),
             Self::Dash => kit.dash.erase(),
             Self::Stun => kit.stun.erase(),
+            Self::Shove => kit.shove.erase(),
             Self::Frost => kit.frost.erase(),
             Self::Shield => kit.shield.erase(),
             Self::Heal => kit.heal.erase(),
@@ -45,6 +56,7 @@ impl Button {
             Self::Bow => Command::activate(kit.bow, ()),
             Self::Dash => Command::activate(kit.dash, aim),
             Self::Stun => Command::activate(kit.stun, nearest_foe(client, cursor).ok_or(Refusal::NoTarget)?.0),
+            Self::Shove => Command::activate(kit.shove, nearest_foe(client, cursor).ok_or(Refusal::NoTarget)?.0),
             Self::Frost => Command::activate(kit.frost, flat(cursor)),
             Self::Shield => Command::activate(kit.shield, ()),
             Self::Heal => Command::activate(kit.heal, me.id()),

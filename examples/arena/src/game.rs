@@ -1,11 +1,13 @@
 //! The game: bodies, walls and walking.
 
+use precast::Viewer;
 use precast::prelude::*;
 use precast::rewind::{Hitbox, Level, Pose, RewindError, Rig, Scenery};
 use precast_abilities::{Aim, Space};
 use serde::{Deserialize, Serialize};
 
 use crate::kit::Kit;
+use crate::props;
 
 pub const SIZE: [f32; 2] = [32.0, 14.0];
 pub const RADIUS: f32 = 0.45;
@@ -32,6 +34,8 @@ pub struct Stick {
 pub struct Body {
     pub at: [f32; 2],
     pub facing: [f32; 2],
+    /// Only the platform and the ball have one.
+    pub velocity: [f32; 2],
 }
 
 /// The casts that were rejected since the last frame.
@@ -52,6 +56,26 @@ impl Arena {
             walls: Scenery::new(WALLS.into_iter().chain(BORDERS).map(wall))?,
         })
     }
+
+    fn walk(&self, cx: &mut Cx<Self>) {
+        let Stick { walk, aim } = *cx.input();
+        let is_stunned = cx.me().has(self.kit.stunned);
+        let speed = if is_stunned { 0.0 } else { cx.me().get(self.kit.speed) };
+        let ground = props::ground_velocity(cx);
+        let dt = cx.dt();
+        let body = cx.body_mut();
+        if !is_stunned {
+            body.facing = limited(aim);
+        }
+        // One axis at a time, so that a fighter slides along a wall.
+        for (axis, walk) in limited(walk).into_iter().enumerate() {
+            let mut next = body.at;
+            next[axis] += (walk * speed + ground[axis]) * dt;
+            if is_free(next) {
+                body.at = next;
+            }
+        }
+    }
 }
 
 pub fn flat([x, y]: [f32; 2]) -> [f32; 3] {
@@ -66,7 +90,7 @@ pub fn is_free(at: [f32; 2]) -> bool {
 
 /// A stick comes from the player, so it is cut to a length of 1.
 fn limited([x, y]: [f32; 2]) -> [f32; 2] {
-    let length = (x * x + y * y).sqrt().max(1.0);
+    let length = props::length([x, y]).max(1.0);
     [x / length, y / length]
 }
 
@@ -76,19 +100,20 @@ impl Game for Arena {
     type View<'v> = Fizzles;
 
     fn step(&self, cx: &mut Cx<Self>) {
-        let me = cx.me();
-        if !me.has(self.kit.alive) || me.has(self.kit.stunned) {
-            return;
+        let dt = cx.dt();
+        if cx.me().has(self.kit.platform) {
+            props::shuttle(cx.body_mut(), dt);
+        } else if cx.me().has(self.kit.ball) {
+            props::roll(cx.body_mut(), dt);
+        } else if cx.me().has(self.kit.alive) {
+            self.walk(cx);
+            props::kick(cx);
         }
-        let (Stick { walk, aim }, stride) = (*cx.input(), me.get(self.kit.speed) * cx.dt());
-        let body = cx.body_mut();
-        body.facing = limited(aim);
-        // One axis at a time, so that a fighter slides along a wall.
-        for (axis, walk) in limited(walk).into_iter().enumerate() {
-            let mut next = body.at;
-            next[axis] += walk * stride;
-            body.at = if is_free(next) { next } else { body.at };
-        }
+    }
+
+    fn foresees(&self, viewer: Viewer<'_, Body>, actor: ActorRef<'_, Body>) -> bool {
+        let gap = |me: ActorRef<'_, Body>| props::length([0, 1].map(|axis| me.body().at[axis] - actor.body().at[axis]));
+        actor.has(self.kit.ball) && viewer.actor().is_some_and(|me| gap(me) <= props::BALL_FORESEEN_WITHIN)
     }
 
     fn blend(&self, from: &Body, to: &Body, t: f32) -> Body {

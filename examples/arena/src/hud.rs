@@ -42,7 +42,7 @@ impl Hud {
         }
         draw_rectangle(16.0, TOP + 35.0, 2.6 * me.get(kit.barrier), 3.0, INK);
         for (button, slot) in Button::ALL.into_iter().zip(0u8..) {
-            let at = vec2(CANVAS.x / 2.0 + 80.0 * (f32::from(slot) - 3.5), TOP + 38.0);
+            let at = vec2(CANVAS.x / 2.0 + 80.0 * (f32::from(slot) - 4.0), TOP + 38.0);
             me.grant(button.ability(kit)).into_iter().for_each(|grant| self.draw_slot(client, button, grant, at));
         }
         draw_timers(client, me);

@@ -5,7 +5,8 @@ use std::error::Error;
 use precast::prelude::*;
 use precast::{Impact, Prediction};
 use precast_abilities::{
-    Blast, ChannelledHeal, ChargedShot, Damage, Dash, Projectile, Rifle, RifleAction, Shield, Sprint, cast, status,
+    Blast, ChannelledHeal, ChargedShot, Damage, Dash, Favour, Knockback, Projectile, Rifle, RifleAction, Shield,
+    Sprint, cast, status,
 };
 
 use crate::game::{Arena, Body, STARTS};
@@ -24,11 +25,14 @@ pub struct Kit {
     pub alive: TagId,
     pub stunned: TagId,
     pub slowed: TagId,
+    pub platform: TagId,
+    pub ball: TagId,
     pub rifle: AbilityId<RifleAction>,
     pub bow: AbilityId,
     pub loose: EventId<[f32; 3]>,
     pub dash: AbilityId<[f32; 3]>,
     pub stun: AbilityId<ActorId>,
+    pub shove: AbilityId<ActorId>,
     pub frost: AbilityId<[f32; 3]>,
     pub shield: AbilityId,
     pub heal: AbilityId<ActorId>,
@@ -43,7 +47,11 @@ pub struct Kit {
 
 impl Kit {
     pub fn fighter(&self, number: u64) -> Spawn<Body> {
-        self.spawn.clone().body(Body { at: STARTS[number as usize % STARTS.len()], facing: [1.0, 0.0] })
+        self.spawn.clone().body(Body {
+            at: STARTS[number as usize % STARTS.len()],
+            facing: [1.0, 0.0],
+            ..Body::default()
+        })
     }
 }
 
@@ -88,6 +96,7 @@ pub fn rules() -> Result<Rules<Arena>, Box<dyn Error>> {
     let speed = r.attribute("Speed", Attribute::new(5.0));
     let [fighter, alive, dead, stunned, slowed] =
         ["Fighter", "Alive", "Dead", "Stunned", "Slowed"].map(|name| r.tag(name));
+    let [platform, ball] = ["Platform", "Ball"].map(|name| r.tag(name));
     let (shot, hurt, impact, burst) = (r.cue("Shot"), r.cue("Hurt"), r.cue("Impact"), r.cue("Burst"));
     let (power, killed, healing) = (r.amount("Power"), r.event("Killed"), r.lasting_cue("Healing"));
 
@@ -99,11 +108,13 @@ pub fn rules() -> Result<Rules<Arena>, Box<dyn Error>> {
     let guard = r.effect("Guarded", EffectDef::timed(ms(2500)).modify(armour, Op::Add, 300.0).immune_to(stunned));
     let rest = r.effect("Rest", EffectDef::infinite().every(ms(250)).modify(energy, Op::Add, 3.0));
 
-    let arrow = Projectile::new(hit, alive, 22.0, ms(1200)).radius(0.6).cues(r.cue("Twang"), impact);
+    let arrow =
+        Projectile::new(hit, alive, 14.0, ms(1600)).radius(0.6).favour(Favour::Dodger).cues(r.cue("Twang"), impact);
     let (bow, loose) = ChargedShot::new(arrow, power, 8.0..=35.0, ms(900)).def(&mut r, "Bow");
     let rifle = Rifle::new(hit, power, 4.0).magazine(ROUNDS, ms(1400)).range(14.0).spread(0.03).cue(shot).def(&mut r);
     let dash = Dash::new(4.0, ms(150), 2, ms(3000)).def(&mut r);
     let stun = cast(&mut r, daze, 9.0).cooldown(ms(6000)).cost(energy, 20.0);
+    let shove = Knockback::new(3.5, ms(250), 6.0).def(&mut r, "Shove").cooldown(ms(3000));
     let frost = Blast::new(chill, 10.0, FROST_RADIUS).cue(burst).def(&mut r).cooldown(ms(4000)).cost(energy, 20.0);
     let shield = Shield::new(barrier, 30.0, ms(3000)).def(&mut r).cooldown(ms(7000));
     let heal = ChannelledHeal::new(health, 12.0, 3, ms(600), 0.0).cue(healing).def(&mut r, "Heal");
@@ -118,16 +129,24 @@ pub fn rules() -> Result<Rules<Arena>, Box<dyn Error>> {
     let (rifle, bow, dash) = (button(&mut r, "Rifle", rifle), button(&mut r, "Bow", bow), button(&mut r, "Dash", dash));
     let (stun, frost) = (button(&mut r, "Stun", stun), button(&mut r, "Frost", frost));
     let (shield, sprint) = (button(&mut r, "Shield", shield), button(&mut r, "Sprint", sprint));
+    let shove = button(&mut r, "Shove", shove);
     let heal = button(&mut r, "Heal", heal.cooldown(ms(8000)).cost(energy, 30.0));
     let spawn = (Spawn::default().tag(fighter).effect(rest))
         .grant(r.ability("Life", life.prediction(Prediction::ServerOnly)))
         .grant(r.ability("Score", score.triggered_by(killed).prediction(Prediction::ServerOnly)));
-    let spawn =
-        spawn.grant(rifle).grant(bow).grant(dash).grant(stun).grant(frost).grant(shield).grant(heal).grant(sprint);
+    let spawn = spawn
+        .grant(rifle)
+        .grant(bow)
+        .grant(dash)
+        .grant(stun)
+        .grant(shove)
+        .grant(frost)
+        .grant(shield)
+        .grant(heal)
+        .grant(sprint);
     #[rustfmt::skip]
     let kit = Kit {
-        health, energy, barrier, speed, kills, fighter, alive, stunned, slowed,
-        rifle, bow, loose, dash, stun, frost, shield, heal, sprint,
+        health, energy, barrier, speed, kills, fighter, alive, stunned, slowed, platform, ball, rifle, bow, loose, dash, stun, shove, frost, shield, heal, sprint,
         shot, hurt, impact, burst, healing, spawn,
     };
     Ok(r.build(Arena::new(kit)?)?)

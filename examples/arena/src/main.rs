@@ -7,6 +7,7 @@ mod headless;
 mod hud;
 mod kit;
 mod paint;
+mod props;
 mod scene;
 mod session;
 mod window;

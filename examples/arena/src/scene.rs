@@ -6,6 +6,7 @@ use precast::{ActorRef, Client, CueInstance, Event, Server};
 use crate::game::{Arena, Body, RADIUS, SIZE, WALLS};
 use crate::kit::{FROST_RADIUS, Kit};
 use crate::paint::*;
+use crate::props::PLATFORM;
 
 enum Look {
     Tracer(Vec2),
@@ -75,7 +76,7 @@ impl Scene {
         };
         let target = || Some(place(client.drawn(cue.target())?.at));
         let (look, at, color) = if let Some(end) = cue.payload(kit.shot) {
-            (Look::Tracer(point(end)), target()?, side(client, client.actor(cue.target())?))
+            (Look::Tracer(point(end)), target()?, side(client, client.scene_actor(cue.target())?.state()))
         } else if let Some(damage) = cue.payload(kit.hurt) {
             (Look::Number(format!("{damage:.0}")), target()?, AMBER)
         } else if let Some(centre) = cue.payload(kit.burst) {
@@ -103,16 +104,25 @@ impl Scene {
     pub fn draw(&mut self, client: &Client<Arena>, server: Option<&Server<Arena>>) {
         let kit = &client.rules().game().kit;
         draw_level();
-        for actor in client.actors() {
-            let truth = server.map_or_else(|| client.confirmed(actor.id()), |server| server.actor(actor.id()));
-            let (color, is_fighter) = (side(client, actor), actor.has(kit.fighter));
-            if let Some(truth) = truth.filter(|truth| self.ghosts && (!is_fighter || truth.has(kit.alive))) {
-                ring(place(truth.body().at), if is_fighter { RADIUS * SCALE } else { 5.0 }, 1.5, color.with_alpha(0.5));
+        // The platform has the lowest id, so it is drawn under the rest.
+        for drawn in client.scene() {
+            let actor = drawn.state();
+            let at = place(drawn.body().at);
+            if actor.has(kit.platform) {
+                draw_platform(at);
+                continue;
             }
-            match client.drawn(actor.id()) {
-                Some(body) if is_fighter => draw_fighter(kit, actor, &body, color),
-                Some(body) => disc(place(body.at), 5.0, color),
-                None => {}
+            let color = if actor.has(kit.ball) { AMBER } else { side(client, actor) };
+            let radius = if actor.has(kit.fighter) || actor.has(kit.ball) { RADIUS * SCALE } else { 5.0 };
+            let truth = server.map_or_else(|| client.confirmed(actor.id()), |server| server.actor(actor.id()));
+            if let Some(truth) = truth.filter(|truth| self.ghosts && (!truth.has(kit.fighter) || truth.has(kit.alive)))
+            {
+                ring(place(truth.body().at), radius, 1.5, color.with_alpha(0.5));
+            }
+            if actor.has(kit.fighter) {
+                draw_fighter(kit, actor, drawn.body(), color);
+            } else {
+                disc(at, radius, color);
             }
         }
         self.sparks.retain(Spark::draw);
@@ -131,6 +141,13 @@ fn draw_level() {
         let (corner, size) = (place(centre) - Vec2::from(half) * SCALE, 2.0 * Vec2::from(half) * SCALE);
         draw_rectangle(corner.x, corner.y, size.x, size.y, WALL);
     }
+}
+
+fn draw_platform(middle: Vec2) {
+    let size = 2.0 * Vec2::from(PLATFORM) * SCALE;
+    let corner = middle - size / 2.0;
+    draw_rectangle(corner.x, corner.y, size.x, size.y, PANEL);
+    draw_rectangle_lines(corner.x, corner.y, size.x, size.y, 3.0, ICE.with_alpha(0.6));
 }
 
 fn draw_fighter(kit: &Kit, actor: ActorRef<'_, Body>, body: &Body, color: Color) {
@@ -153,5 +170,7 @@ fn draw_fighter(kit: &Kit, actor: ActorRef<'_, Body>, body: &Body, color: Color)
         let star = |number: u8| Vec2::from_angle(get_time() as f32 * 6.0 + f32::from(number) * 2.094) * (radius + 6.0);
         (0..3).for_each(|number| disc(at + star(number), 3.5, AMBER));
     }
-    bar(Rect::new(at.x - 20.0, at.y - radius - 16.0, 40.0, 4.0), actor.get(kit.health) / 100.0, GOOD);
+    // Against the top wall it stays inside the floor, clear of the header.
+    let top = (at.y - radius - 16.0).max(place([0.0; 2]).y);
+    bar(Rect::new(at.x - 20.0, top, 40.0, 4.0), actor.get(kit.health) / 100.0, GOOD);
 }

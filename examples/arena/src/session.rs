@@ -69,7 +69,11 @@ impl Session {
             (Bot::new(seed), Seat { client, link: Simulated::new(end, Link::ping(60), seed) }, Stick::default())
         });
         let (_, me, _) = seats.next().ok_or("there is no seat")?;
-        let host = door.map(|door| (Server::new(rules.clone(), server_config().seed(flags.seed)), door));
+        let host = door.map(|door| {
+            let mut server = Server::new(rules.clone(), server_config().seed(flags.seed));
+            crate::props::spawn(&mut server);
+            (server, door)
+        });
         Ok(Self { me, host, bots: seats.collect(), bots_think_at: Duration::ZERO })
     }
 

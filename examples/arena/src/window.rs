@@ -27,6 +27,7 @@ fn binding(button: Button) -> (Binding, &'static str) {
         Button::Bow => (Binding::Mouse(MouseButton::Right), "RMB"),
         Button::Dash => (Binding::Key(KeyCode::Space), "Space"),
         Button::Stun => (Binding::Key(KeyCode::Q), "Q"),
+        Button::Shove => (Binding::Key(KeyCode::C), "C"),
         Button::Frost => (Binding::Key(KeyCode::E), "E"),
         Button::Shield => (Binding::Key(KeyCode::R), "R"),
         Button::Heal => (Binding::Key(KeyCode::F), "F"),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Note, Source};
+use crate::actor::Timeline;
 use crate::cue::CueInstance;
 use crate::id::{ActorId, EffectHandle, LastingCueId, TagId};
 use crate::prediction::KeyId;
@@ -17,6 +18,7 @@ enum Lane {
     Keys,
     Effects,
     Cues,
+    Timelines,
     Replays,
     Lost,
     Verdicts,
@@ -60,6 +62,7 @@ enum Lasting {
     Effect(EffectHandle),
     Tag(TagId),
     Cue(LastingCueId),
+    Timeline,
 }
 
 struct Builder<'a, G: Game> {
@@ -123,10 +126,31 @@ impl<G: Game> Builder<'_, G> {
             }
             Note::CueUnder(cue, key) => self.marks[*self.cues.get(cue)?].parent = self.keys.get(key).copied(),
             Note::Replay { ticks } => _ = self.add(Lane::Replays, Tone::Plain, format!("replay of {ticks}")),
+            Note::Timeline(actor, timeline) => self.read_timeline(*actor, *timeline),
+            Note::StaleRead(actor) => {
+                let mark = self.add(Lane::Replays, Tone::Warning, format!("stale read of {actor}"));
+                self.marks[mark].outcome = Some("it moves, and is not foreseen".to_owned());
+            }
             Note::InputsLost(count) => _ = self.add(Lane::Lost, Tone::Warning, format!("↑ {count} lost")),
             Note::UpdatesLost(count) => _ = self.add(Lane::Lost, Tone::Warning, format!("↓ {count} lost")),
         }
         Some(())
+    }
+
+    fn read_timeline(&mut self, actor: ActorId, timeline: Option<Timeline>) {
+        let place = (actor, Lane::Timelines, Lasting::Timeline);
+        if let Some(mark) = self.open.remove(&place) {
+            self.marks[mark].end = self.at;
+        }
+        let word = match timeline {
+            Some(Timeline::Owned) => "owned",
+            Some(Timeline::Foreseen) => "foreseen",
+            Some(Timeline::Watched) => "watched",
+            None => return,
+        };
+        let mark = self.add(Lane::Timelines, Tone::Plain, format!("{} is {word}", self.who(actor)));
+        self.marks[mark].end = self.last;
+        self.open.insert(place, mark);
     }
 
     fn read_client(&mut self, event: &Event) -> Option<()> {

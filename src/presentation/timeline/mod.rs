@@ -2,13 +2,14 @@
 
 mod marks;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 use super::{Changes, Event, Events, Sight};
 use crate::ability::Refusal;
+use crate::actor::Timeline;
 use crate::codec::Difference;
 use crate::cue::CueInstance;
 use crate::id::{ActorId, PlayerId};
@@ -31,6 +32,10 @@ pub(crate) enum Note {
     Replay {
         ticks: u64,
     },
+    /// The actor is on this timeline from now on, or has left the scene.
+    Timeline(ActorId, Option<Timeline>),
+    /// The prediction was off because it read this actor as the server last sent it.
+    StaleRead(ActorId),
     InputsLost(u64),
     UpdatesLost(u64),
 }
@@ -58,6 +63,8 @@ pub(crate) struct Recorder {
     notes: VecDeque<(Duration, Note)>,
     is_cut: bool,
     server: Changes,
+    /// As they were last noted.
+    timelines: BTreeMap<ActorId, Timeline>,
 }
 
 impl Recorder {
@@ -67,6 +74,19 @@ impl Recorder {
             self.is_cut = true;
         }
         self.notes.push_back((at, note));
+    }
+
+    /// Notes each actor whose timeline is not what it was. `scene` is in order of id.
+    pub(crate) fn note_timelines(&mut self, scene: Vec<(ActorId, Timeline)>) {
+        let before = std::mem::replace(&mut self.timelines, scene.iter().copied().collect());
+        for (actor, timeline) in scene.into_iter().filter(|(actor, timeline)| before.get(actor) != Some(timeline)) {
+            self.note(self.now, Note::Timeline(actor, Some(timeline)));
+        }
+        for actor in before.into_keys() {
+            if !self.timelines.contains_key(&actor) {
+                self.note(self.now, Note::Timeline(actor, None));
+            }
+        }
     }
 
     /// Notes how the server's state has changed, as having happened `at`.

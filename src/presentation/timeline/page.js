@@ -6,7 +6,7 @@ const [GUTTER, ROW, LETTER, SMALLEST] = [132, 22, 6.6, 4];
 // Each is a lane's name in the data, its side, its title, and the most rows that it takes.
 const LANES = [
   ["keys", "Client", "keys", 10], ["effects", "Client", "effects", 6], ["cues", "Client", "cues", 4],
-  ["replays", "Client", "replays", 2], ["lost", "Network", "lost packets", 1],
+  ["timelines", "Client", "timelines", 6], ["replays", "Client", "replays", 2], ["lost", "Network", "lost packets", 1],
   ["verdicts", "Server", "verdicts", 4], ["server_effects", "Server", "effects", 6],
 ];
 const URGENCY = { plain: 0, confirmed: 1, warning: 2, rejected: 3 };

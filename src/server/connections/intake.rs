@@ -10,8 +10,8 @@ use crate::net::Disconnect;
 use crate::protocol::{COMMANDS_PENDING, ClientPacket, INPUT_LIMIT};
 use crate::server::ConnectionStats;
 use crate::sim::PlayerInput;
-use crate::tick::{Lag, Tick, TickRate};
-use crate::world::COMMANDS_PER_TICK;
+use crate::tick::{Gap, Lag, Tick};
+use crate::world::{COMMANDS_PER_TICK, Game, Rules};
 
 struct QueuedInput<I> {
     tick: Tick,
@@ -93,11 +93,11 @@ impl<I: Data + Clone + Default> Intake<I> {
         Ok(())
     }
 
-    /// Moves `given` on to `tick`: the commands that are due, and the newest input up to it, even one that came late.
-    pub(super) fn feed_tick(
+    /// Moves `given` on to `tick`: the commands that are due, and its input with any that came late folded in.
+    pub(super) fn feed_tick<G: Game<Input = I>>(
         &mut self,
         tick: Tick,
-        rate: TickRate,
+        rules: &Rules<G>,
         given: &mut PlayerInput<I>,
         stats: &mut ConnectionStats,
     ) {
@@ -105,13 +105,25 @@ impl<I: Data + Clone + Default> Intake<I> {
         given.commands.clear();
         given.commands.extend(due.take(COMMANDS_PER_TICK).cloned());
 
+        let mut gathered: Option<I> = None;
         while let Some(queued) = self.inputs.pop_front_if(|queued| queued.tick <= tick) {
             self.input_tick = queued.tick;
-            given.input = queued.input;
             given.lag = queued.lag;
+            match &mut gathered {
+                Some(gathered) => rules.game().fold_input(gathered, &queued.input),
+                None => gathered = Some(queued.input),
+            }
+        }
+        match gathered {
+            Some(input) => given.input = input,
+            None => rules.game().repeat_input(&mut given.input),
+        }
+        if self.input_tick != tick {
+            // It was a gap around another moment.
+            given.lag = given.lag.across(Gap::default());
         }
         // After a second of guessing, the player is taken to have let go of everything.
-        if tick.since(self.input_tick) > rate.get().into() {
+        if tick.since(self.input_tick) > rules.rate().get().into() {
             given.input = I::default();
         }
         let is_guessed = self.input_tick != tick && self.input_tick != Tick::ZERO;

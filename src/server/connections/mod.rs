@@ -13,15 +13,16 @@ mod sessions;
 use std::time::Duration;
 
 pub(super) use session::{ArrivalTime, Session};
+pub(super) use sessions::Sessions;
 
 use self::handshakes::{Admission, Handshakes};
 use self::seats::Seats;
-use self::sessions::Sessions;
+
 use super::ServerEvent;
 use crate::codec;
 use crate::id::PlayerId;
 use crate::net::{self, Channel, ConnectionId, Disconnect, NetEvent, Outbox};
-use crate::protocol::{Down, Welcome};
+use crate::protocol::{Down, Pace, Welcome};
 use crate::queue::Queue;
 use crate::world::Game;
 
@@ -66,7 +67,7 @@ impl<G: Game> Connections<G> {
     }
 
     /// Ends a handshake with the server's first message.
-    pub(super) fn answer(&mut self, connection: ConnectionId, answer: Result<Welcome, Disconnect>) {
+    pub(super) fn answer(&mut self, connection: ConnectionId, answer: Result<(Welcome, Vec<Pace>), Disconnect>) {
         self.handshakes.close(connection);
         self.outbox.push(connection, Channel::Reliable, |out| {
             net::greeting(out);

@@ -7,18 +7,20 @@ use super::round_trip::RecentMinimum;
 use crate::codec;
 use crate::id::PlayerId;
 use crate::net::{Channel, ConnectionId, Disconnect, Inbox, MessageAllowance};
-use crate::protocol::{ClientPacket, Echo, Up, WINDOW};
+use crate::protocol::{ClientPacket, Echo, Timing, Up, WINDOW};
 use crate::queue::Queue;
 use crate::server::replication::{Feed, Receipt};
 use crate::server::{ConnectionStats, ServerEvent};
 use crate::sim::{Lookback, PlayerInput};
 use crate::tick::{Lag, Moment, Tick, TickRate};
-use crate::world::Game;
+use crate::world::{Game, Rules};
 
 /// How many datagrams of one client are read on a tick. It is also how many are queued: the oldest go.
 const PACKETS_PER_TICK: usize = 16;
 /// What a client's drawing delay may have grown by for jitter.
 const JITTER_ALLOWED: Duration = Duration::from_millis(40);
+/// The most that a round trip is taken to be above its minimum, for the jitter that is measured.
+const MOST_JITTER: Duration = Duration::from_millis(50);
 /// About how many packets the margin is a mean of.
 const MARGIN_SAMPLES: f64 = 32.0;
 
@@ -29,6 +31,7 @@ pub(in crate::server) struct ArrivalTime {
     /// Since the last batch.
     pub(in crate::server) elapsed: Duration,
     pub(in crate::server) moment: Moment,
+    pub(in crate::server) steady: Moment,
     pub(in crate::server) rate: TickRate,
 }
 
@@ -36,10 +39,12 @@ pub(in crate::server) struct ArrivalTime {
 #[derive(Default)]
 struct Measurements {
     round_trip: RecentMinimum,
-    /// How early inputs come, in ticks.
+    /// How early inputs come, in ticks, and by how much that varies.
     margin: f64,
+    deviation: f64,
     packets: u64,
     newest_packet: u64,
+    /// In steady time.
     newest_arrived: Moment,
     last_heard: Duration,
 }
@@ -133,10 +138,11 @@ impl<G: Game> Session<G> {
             let early = (packet.newest_input.get() as f64 - moment.ticks()).max(0.0);
             let samples = if known == Tick::ZERO { 1.0 } else { MARGIN_SAMPLES };
             measured.margin += (early - measured.margin) / samples;
+            measured.deviation += ((early - measured.margin).abs() - measured.deviation) / samples;
         }
         if packet.packet > measured.newest_packet {
             measured.newest_packet = packet.packet;
-            measured.newest_arrived = moment;
+            measured.newest_arrived = time.steady;
             self.stats.corrections = packet.corrections;
         }
         measured.packets += 1;
@@ -145,33 +151,58 @@ impl<G: Game> Session<G> {
     }
 
     /// Fills in this player's part of `tick`, and renews their share of packets.
-    pub(in crate::server) fn feed_tick(&mut self, tick: Tick, rate: TickRate, given: &mut PlayerInput<G::Input>) {
-        self.intake.feed_tick(tick, rate, given, &mut self.stats);
+    pub(in crate::server) fn feed_tick(
+        &mut self,
+        tick: Tick,
+        rules: &Rules<G>,
+        scale: f32,
+        given: &mut PlayerInput<G::Input>,
+    ) {
+        self.intake.feed_tick(tick, rules, given, &mut self.stats);
         if let Some(lookback) = &mut given.lookback {
-            *lookback = self.lookback(rate);
+            *lookback = self.lookback(rules.rate(), scale);
         }
+        self.renew_packets();
+    }
+
+    pub(in crate::server) fn renew_packets(&mut self) {
         self.packets_left = PACKETS_PER_TICK;
     }
 
-    pub(in crate::server) fn lookback(&self, rate: TickRate) -> Lookback {
+    /// It is in the match's time, of which more passes in a round trip when the match is sped up by `scale`.
+    pub(in crate::server) fn lookback(&self, rate: TickRate, scale: f32) -> Lookback {
+        // The shortest round trip has had the best of the jitter on both ways. Each is about twice the mean deviation.
+        let jitter = rate.span(4.0 * self.measured.deviation).min(MOST_JITTER);
+        let round_trip = self.measured.round_trip.get() + jitter;
         Lookback {
-            round_trip: self.measured.round_trip.get(),
+            round_trip: if scale > 1.0 { round_trip.mul_f32(scale) } else { round_trip },
             margin: rate.span(self.measured.margin),
             drawing_delay: rate.duration(2 * u64::from(self.feed.ticks_per_update)) + JITTER_ALLOWED,
         }
     }
 
-    /// What the update of `tick` says of the client's packets. A client that has sent none gets no update, so that
-    /// no datagram overtakes its welcome.
-    pub(in crate::server) fn receipt(&self, tick: Tick) -> Option<Receipt> {
+    /// How far the client's prediction is ahead of the news that reaches it.
+    pub(in crate::server) fn lead(&self, rate: TickRate) -> Duration {
+        self.measured.round_trip.get() + rate.span(self.measured.margin)
+    }
+
+    /// What is said of the client's packets at the steady time `sent`. A client that has sent none is told nothing,
+    /// so that no datagram overtakes its welcome.
+    pub(in crate::server) fn timing(&self, sent: Tick) -> Option<Timing> {
         let measured = &self.measured;
-        let arrived = Lag::between(measured.newest_arrived, tick + 1);
-        (measured.packets > 0).then(|| Receipt {
+        let arrived = Lag::between(measured.newest_arrived, sent + 1);
+        let echo = Echo { packet: measured.newest_packet, arrived, lost: measured.packets_lost() };
+        (measured.packets > 0).then_some(Timing { sent, echo })
+    }
+
+    /// What the update of `tick` says of all that the client has sent.
+    pub(in crate::server) fn receipt(&self, tick: Tick, sent: Tick) -> Option<Receipt> {
+        Some(Receipt {
             tick,
             handled: self.intake.handled(),
             queued: self.intake.queued() as u16,
             inputs_ahead: self.intake.newest_input().since(tick) as u16,
-            echo: Echo { packet: measured.newest_packet, arrived, lost: measured.packets_lost() },
+            timing: self.timing(sent)?,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::actor::{Actor, Timeline};
+use crate::actor::{Actor, Foresight, Timeline};
 use crate::id::ActorId;
 use crate::protocol::Encoded;
 use crate::world::{Fault, Game, Rules, World};
@@ -21,22 +21,32 @@ struct Listing {
 }
 
 /// Makes versions.
-struct Encoder<G: Game> {
+pub(super) struct Encoder<G: Game> {
     versions: u64,
     projected: Actor<G::Body>,
     scratch: Encoded,
 }
 
 impl<G: Game> Encoder<G> {
+    /// Its versions are numbered from `after`.
+    pub(super) fn new(after: u64) -> Self {
+        Self {
+            versions: after,
+            projected: Actor::bare(ActorId::NOBODY, G::Body::default()),
+            scratch: Encoded::default(),
+        }
+    }
     /// Brings `version` up to date with `actor`, as a client that has it on `timeline` may know it.
-    fn update(
+    pub(super) fn update(
         &mut self,
         rules: &Rules<G>,
         actor: &Actor<G::Body>,
         timeline: Timeline,
+        foresight: Option<Foresight>,
         version: &mut Arc<Version>,
     ) -> Result<(), Fault> {
-        rules.project(actor, timeline.audience(), &mut self.projected);
+        rules.project(actor, timeline, &mut self.projected);
+        self.projected.foresight = foresight;
         let written = self.scratch.write(&self.projected);
         written.map_err(|error| Fault::BadData { what: actor.id.to_string(), cause: error.to_string() })?;
         if self.scratch != version.encoded {
@@ -58,12 +68,11 @@ pub(super) struct Catalog<G: Game> {
 
 impl<G: Game> Catalog<G> {
     pub(super) fn new(rules: &Rules<G>) -> Self {
-        let projected = Actor::bare(ActorId::NOBODY, G::Body::default());
         Self {
             listings: Vec::new(),
             earlier: Vec::new(),
             blank: Arc::new(Version { number: 0, encoded: Encoded::blank::<G::Body>(rules.defs()) }),
-            encoder: Encoder { versions: 0, projected, scratch: Encoded::default() },
+            encoder: Encoder::new(0),
         }
     }
 
@@ -84,19 +93,20 @@ impl<G: Game> Catalog<G> {
             let mut listing = earlier.next_if(|listing| listing.id == id).unwrap_or_else(new);
             if changed.next_if_eq(&&id).is_some() {
                 let actor = world.at(slot);
-                faults.extend(self.encoder.update(rules, actor, Timeline::Watched, &mut listing.watched).err());
+                faults.extend(self.encoder.update(rules, actor, Timeline::Watched, None, &mut listing.watched).err());
                 if actor.roles.owner.is_some() {
-                    faults.extend(self.encoder.update(rules, actor, Timeline::Owned, &mut listing.owned).err());
+                    faults.extend(self.encoder.update(rules, actor, Timeline::Owned, None, &mut listing.owned).err());
                 }
             }
             self.listings.push(listing);
         }
     }
 
-    pub(super) fn version(&self, slot: usize, timeline: Timeline) -> &Arc<Version> {
-        match timeline {
-            Timeline::Owned => &self.listings[slot].owned,
-            Timeline::Watched => &self.listings[slot].watched,
-        }
+    pub(super) fn owned(&self, slot: usize) -> &Arc<Version> {
+        &self.listings[slot].owned
+    }
+
+    pub(super) fn watched(&self, slot: usize) -> &Arc<Version> {
+        &self.listings[slot].watched
     }
 }

@@ -1,18 +1,20 @@
 //! What one client has been sent, and what it has acknowledged.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::catalog::Version;
+use super::foresight::Standing;
 use crate::id::ActorId;
 use crate::net::{Disconnect, MAX_DATAGRAM};
-use crate::protocol::{Departure, Notice, Ruling, SentCue};
-use crate::tick::{Tick, TickRate};
+use crate::protocol::{Departure, Farewell, Glimpse, Notice, Ruling, SentCue};
+use crate::sim::Placement;
+use crate::tick::{Moment, Tick, TickRate};
 
 /// A client that leaves more verdicts than this unacknowledged is dropped.
 const VERDICTS_KEPT: usize = 4096;
-/// Past this many unacknowledged cues, the oldest are not sent.
+/// Past this many unacknowledged cues, or as many farewells, the oldest are not sent.
 const CUES_KEPT: usize = 2048;
 
 /// While this many bytes of large updates are unacknowledged, the next waits. With only one at a time, a
@@ -41,6 +43,7 @@ pub(super) struct SentActor {
     pub(super) leaving: Option<Departure>,
     /// When it last left. The client forgets it then, so no earlier sending can be a base.
     pub(super) left_at: Tick,
+    pub(super) standing: Standing,
 }
 
 pub(super) struct Sent {
@@ -56,6 +59,16 @@ pub(in crate::server) struct Feed {
     pub(in crate::server) ticks_per_update: u16,
     pub(super) owned: Vec<ActorId>,
     pub(super) touched: Vec<ActorId>,
+    /// The actors that the player has moved since the last update, each with the moment that they were drawing.
+    pub(super) pushed: Vec<(ActorId, Moment)>,
+    /// How the actors began that the client has not acknowledged.
+    pub(super) births: BTreeMap<ActorId, Glimpse>,
+    pub(super) farewells: Vec<Farewell>,
+    /// What the last update means for traces, until the simulation is given it.
+    pub(super) placements: Option<Vec<Placement>>,
+    /// How many actors the client foresees, and whether the game wanted more.
+    pub(super) foreseen: usize,
+    pub(super) is_over_limit: bool,
     /// In order of id.
     pub(super) replicas: Vec<SentActor>,
     pub(super) in_flight: VecDeque<Sent>,
@@ -78,6 +91,12 @@ impl Feed {
             ticks_per_update,
             owned: Vec::new(),
             touched: Vec::new(),
+            pushed: Vec::new(),
+            births: BTreeMap::new(),
+            farewells: Vec::new(),
+            placements: None,
+            foreseen: 0,
+            is_over_limit: false,
             replicas: Vec::new(),
             in_flight: VecDeque::new(),
             spare: Vec::new(),
@@ -101,6 +120,17 @@ impl Feed {
         }
     }
 
+    pub(in crate::server) fn push(&mut self, id: ActorId, drawn: Moment) {
+        if self.newest.is_some() && self.pushed.last().is_none_or(|last| last.0 != id) {
+            self.pushed.push((id, drawn));
+        }
+    }
+
+    pub(super) fn replica(&mut self, id: ActorId) -> Option<&mut SentActor> {
+        let index = self.replicas.binary_search_by_key(&id, |replica| replica.id).ok()?;
+        Some(&mut self.replicas[index])
+    }
+
     pub(in crate::server) fn is_overloaded(&self) -> bool {
         self.verdicts.len() > VERDICTS_KEPT
     }
@@ -121,6 +151,8 @@ impl Feed {
     pub(super) fn expire(&mut self, oldest: Tick) {
         let stale = self.cues.partition_point(|cue| cue.tick < oldest);
         self.cues.drain(..stale.max(self.cues.len().saturating_sub(CUES_KEPT)));
+        let stale = self.farewells.partition_point(|farewell| farewell.last.tick < oldest);
+        self.farewells.drain(..stale.max(self.farewells.len().saturating_sub(CUES_KEPT)));
         while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.tick < oldest) {
             self.recycle(sent.actors);
         }
@@ -156,6 +188,7 @@ impl Feed {
         self.base = Some(tick);
         self.verdicts.drain(..self.verdicts.partition_point(|verdict| verdict.tick <= tick));
         self.cues.drain(..self.cues.partition_point(|cue| cue.tick <= tick));
+        self.farewells.drain(..self.farewells.partition_point(|farewell| farewell.last.tick <= tick));
         Some(sent.at)
     }
 }

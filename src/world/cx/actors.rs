@@ -25,8 +25,11 @@ impl<G: Game> Cx<'_, G> {
         self.world.over(remotes, player).map(|actor| self.view(actor))
     }
 
-    /// Another actor's body, to change: a knockback, say.
+    /// Another actor's body, to change: a knockback, say. The player who predicts this foresees that actor for a
+    /// while, so it is drawn moving at once.
     pub fn body_of(&mut self, id: ActorId) -> Option<&mut G::Body> {
+        self.fetch(id)?;
+        self.note_push(id);
         self.touch(id).map(|actor| &mut actor.body)
     }
 
@@ -68,11 +71,15 @@ impl<G: Game> Cx<'_, G> {
             }
         }
         roles.instigator.take_if(|_| spawn.independent);
+        roles.is_foreseen = spawn.is_foreseen;
         let mut actor = self.world.fresh(&self.rules.defs, id, spawn.body);
         actor.roles = roles;
         actor.dice = Dice::seeded(seed);
         self.world.insert(actor);
         self.journal_arrival(id);
+        if self.host.machine() == Machine::Server {
+            self.work.output.spawned.push(id);
+        }
         self.as_actor(id, |cx| {
             cx.own_mut();
             for (attribute, base) in spawn.attributes {
@@ -81,6 +88,8 @@ impl<G: Game> Cx<'_, G> {
             for tag in spawn.tags {
                 cx.add_tag(id, tag);
             }
+            // The game may choose by the tags, and a passive starts only on an actor that is run.
+            cx.foresee_if_chosen();
             for grant in spawn.grants {
                 cx.grant(id, grant);
             }
@@ -90,10 +99,10 @@ impl<G: Game> Cx<'_, G> {
         });
     }
 
-    /// Ends an actor's abilities and removes it. A client predicts this only for an actor that it owns,
-    /// so no one else dies by prediction.
+    /// Ends an actor's abilities and removes it. A client predicts this for its own actors, for foreseen ones
+    /// that have no owner, and for a foreseen projectile that ends itself. No other player dies by prediction.
     pub fn despawn(&mut self, id: ActorId) {
-        if self.find(id).is_some_and(|actor| self.simulates(actor)) {
+        if self.find(id).is_some_and(|actor| self.may_despawn(actor)) {
             self.as_actor(id, |cx| {
                 cx.end_where(Ending::Despawned, |_, _| true);
                 cx.own_mut().notes.gone = true;
@@ -105,17 +114,28 @@ impl<G: Game> Cx<'_, G> {
     /// Gives an actor a player's input and commands, and makes them its owner. With `None` it keeps its
     /// owner and has no controller.
     pub fn set_controller(&mut self, id: ActorId, player: Option<PlayerId>) {
-        if let Some(actor) = self.touch(id) {
-            actor.roles.owner = player.or(actor.roles.owner);
-            actor.roles.controller = player;
-        }
+        self.change_roles(id, |roles| {
+            roles.owner = player.or(roles.owner);
+            roles.controller = player;
+        });
     }
 
     /// Chooses who predicts an actor. A controller who is not the new owner loses control.
     pub fn set_owner(&mut self, id: ActorId, player: Option<PlayerId>) {
-        if let Some(actor) = self.touch(id) {
-            actor.roles.owner = player;
-            actor.roles.controller.take_if(|controller| Some(*controller) != player);
+        self.change_roles(id, |roles| {
+            roles.owner = player;
+            roles.controller.take_if(|controller| Some(*controller) != player);
+        });
+    }
+
+    fn change_roles(&mut self, id: ActorId, change: impl FnOnce(&mut Roles)) {
+        let sponsor = self.frame.sponsor;
+        let Some(actor) = self.touch(id) else { return };
+        let was_sponsors = actor.roles.owner == sponsor;
+        change(&mut actor.roles);
+        // What a player throws or steps out of would otherwise hang in the air for a round trip.
+        if was_sponsors {
+            self.note_push(id);
         }
     }
 

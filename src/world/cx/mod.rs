@@ -11,6 +11,7 @@ mod commands;
 mod costs;
 mod effects;
 mod execution;
+mod foresight;
 mod grants;
 mod presentation;
 mod queries;
@@ -35,7 +36,7 @@ use super::rules::Inner;
 use super::{Fault, Game, Gate, Host, Machine, Names, Rules, World};
 use crate::actor::{Actor, ActorRef, Definitions};
 use crate::attribute::Magnitude;
-use crate::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, PlayerId};
+use crate::id::{AbilityId, ActivationId, ActorId, Audience, Erased, GrantId, PlayerId};
 use crate::peer::Query;
 use crate::prediction::PredictionKey;
 use crate::rng::Rng;
@@ -174,6 +175,7 @@ impl<'a, G: Game> Cx<'a, G> {
 
     /// This actor's body, to change.
     pub fn body_mut(&mut self) -> &mut G::Body {
+        self.note_push(self.frame.actor);
         &mut self.own_mut().body
     }
 
@@ -250,6 +252,14 @@ impl<'a, G: Game> Cx<'a, G> {
     /// Whether this machine runs `actor`'s steps and abilities.
     fn simulates(&self, actor: &Actor<G::Body>) -> bool {
         self.host.machine().timeline(actor).is_simulated()
+    }
+
+    /// How much this machine knows of the running actor.
+    fn audience(&self) -> Audience {
+        match self.host.machine() {
+            Machine::Client(player) => self.own().timeline(player).audience(),
+            Machine::Server | Machine::Peer => Audience::Server,
+        }
     }
 
     fn is_client(&self) -> bool {

@@ -72,7 +72,7 @@ impl<G: Game> Cx<'_, G> {
     fn register(&mut self, callback: impl FnOnce() -> GameCallback<G>) {
         let scope = self.frame.scope;
         let window = scope.key.filter(|_| scope.is_window).map(PredictionKey::current);
-        if self.host.takes_callbacks(self.frame.sponsor, window, scope.cause) {
+        if !self.is_foreseeing() && self.host.takes_callbacks(self.frame.sponsor, window, scope.cause) {
             let loose = (!scope.is_window).then_some(scope.cause);
             self.work.output.records.push(Record::Callback { key: scope.key, loose, callback: callback() });
         }

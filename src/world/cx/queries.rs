@@ -1,31 +1,52 @@
 //! Asking what a shot hits.
 
+use smallvec::SmallVec;
+
 use super::Cx;
 use crate::ability::Refusal;
 use crate::actor::ActorRef;
-use crate::id::ActorId;
+use crate::id::{ActorId, PlayerId};
 use crate::rewind::{Hit, Probe, Trace};
-use crate::world::Game;
+use crate::world::{Game, Seen};
 
 impl<G: Game> Cx<'_, G> {
     /// What `trace` hits, nearest first, among the actors as this actor's player saw them and the level.
     ///
     /// On the client it asks the bodies as they were drawn, and on the server the history at that moment, as
-    /// far as the clamp allows. This actor is never hit. The player's other actors are met in the present,
-    /// and so is everyone if no player controls this one, or among peers.
+    /// far as the clamp allows. This actor is never hit. What the player owns or foresees is met in the
+    /// present, and so is everyone if no player controls this actor, or among peers.
     ///
     /// # Errors
     /// [`Refusal::NotFinite`] if the trace is not.
     pub fn trace(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
-        let Some(player) = self.own().roles.controller.filter(|player| self.host.has_past(*player)) else {
+        self.trace_for(self.own().roles.controller, trace)
+    }
+
+    /// Like [`trace`](Self::trace), as this actor's owner saw the others. A projectile that favours its shooter uses
+    /// this on each tick.
+    ///
+    /// # Errors
+    /// [`Refusal::NotFinite`] if the trace is not.
+    pub fn trace_as_owner(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        self.trace_for(self.own().roles.owner, trace)
+    }
+
+    fn trace_for(&self, player: Option<PlayerId>, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        let Some(player) = player.filter(|player| self.host.has_past(*player)) else {
             return self.trace_present(trace);
         };
-        let own = || self.world.iter().filter(|actor| actor.is_owned_by(player) && !actor.notes.gone);
-        let trace = own().fold(trace.ignoring(self.id()), |trace, actor| trace.present_only(actor.id));
+        let living = self.world.iter().filter(|actor| !actor.notes.gone);
+        let sightings = living.map(|actor| (actor, self.host.seen(player, actor)));
+        let ahead: SmallVec<[_; 16]> = sightings.filter(|(_, seen)| *seen != Seen::Past).collect();
+        let trace = ahead.iter().fold(trace.ignoring(self.id()), |trace, (actor, _)| trace.present_only(actor.id));
         self.answer(&trace, |probe| {
             self.host.probe_past(player, probe);
-            for actor in own() {
-                self.probe_now(self.view(actor), probe);
+            for &(actor, seen) in &ahead {
+                if seen == Seen::Between {
+                    self.host.probe_between(player, actor, probe);
+                } else {
+                    self.probe_now(self.view(actor), probe);
+                }
             }
         })
     }

@@ -154,7 +154,7 @@ impl<G: Game> Cx<'_, G> {
     fn has_come(&self, until: Until) -> Option<Wake> {
         let me = self.me();
         match until {
-            _ if self.is_client() && self.defs().hides(until) => None,
+            _ if self.is_client() && self.defs().hides(until, self.audience()) => None,
             Until::Tag(tag) if me.has(tag) => Some(Wake::Tag(tag)),
             Until::NoTag(tag) if !me.has(tag) => Some(Wake::Tag(tag)),
             Until::Changes(attribute, from) if me.get(attribute) != from => Some(Wake::Attribute(attribute)),
@@ -167,9 +167,10 @@ impl<G: Game> Cx<'_, G> {
     /// Fires each tag trigger and passive whose condition has come to hold, and arms those whose has not.
     fn follow_latches(&mut self) {
         let defs = self.defs();
+        let audience = self.audience();
         let flipped = self.own().grants.iter().filter_map(|grant| {
             // No one asked for these, so a client takes its copy for the whole, and starts none on a guess.
-            let terms = defs.terms(grant.ability).filter(|terms| !(self.is_client() && terms.fires_on_hidden_tag))?;
+            let terms = defs.terms(grant.ability).filter(|terms| terms.firing_audience.includes(audience))?;
             let holds = terms.triggers.iter().find_map(|trigger| match trigger {
                 Trigger::Event(_) => None,
                 Trigger::Tags(query) => Some(self.own().matches(&defs.tags, query)),

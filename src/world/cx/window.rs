@@ -177,7 +177,7 @@ impl<G: Game> Cx<'_, G> {
         Some(self.touch_slot(slot))
     }
 
-    fn touch_slot(&mut self, slot: usize) -> &mut Actor<G::Body> {
+    pub(super) fn touch_slot(&mut self, slot: usize) -> &mut Actor<G::Body> {
         if let Some(window) = self.work.journal.open_window
             && self.world.at(slot).notes.saved_in != window
         {

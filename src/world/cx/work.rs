@@ -25,6 +25,8 @@ pub(crate) struct Work<G: Game> {
 pub(crate) struct StepOutput<G: Game> {
     pub(crate) records: Vec<Record<G>>,
     pub(crate) faults: Vec<Fault>,
+    /// The actors that a server has spawned. One whose window was undone is still listed.
+    pub(crate) spawned: Vec<ActorId>,
 }
 
 /// What is noted only for debugging.
@@ -67,7 +69,7 @@ pub(super) struct Pass {
 impl<G: Game> Work<G> {
     pub(crate) fn new() -> Self {
         Self {
-            output: StepOutput { records: Vec::new(), faults: Vec::new() },
+            output: StepOutput { records: Vec::new(), faults: Vec::new(), spawned: Vec::new() },
             tracking: Tracking { explains: false, footprints: None },
             journal: Journal { undos: Vec::new(), windows: 0, open_window: None },
             piece: Piece::default(),

@@ -156,7 +156,7 @@ fn a_partition_that_heals_within_grace_merges_both_sides_with_no_desync() {
 }
 
 #[test]
-fn a_partition_that_outlasts_grace_is_a_desync_of_intents_that_the_authoritys_side_wins() {
+fn an_even_partition_that_outlasts_grace_is_a_desync_of_intents_that_the_authoritys_side_wins() {
     on_both(|party| {
         party.players(4, delay(2));
         let first = party[A].tick() + 1;
@@ -165,6 +165,30 @@ fn a_partition_that_outlasts_grace_is_a_desync_of_intents_that_the_authoritys_si
         party.converge();
         assert!(party[C].desyncs().contains(&(first, id(A), DesyncCause::Intents)));
         assert_eq!([A, B, C, D].map(|seat| party[seat].recoveries().len()), [0, 0, 1, 1]);
+    });
+}
+
+#[test]
+fn when_a_partition_heals_the_larger_side_wins_even_against_the_authority() {
+    for frames in [GRACE + 25, 2 * TIMEOUT, 2500] {
+        let party = &mut Party::new(precast::testkit::Switchboard::new(1));
+        party.players(5, delay(2));
+        split(party, &[A, B], &[C, D, 4], frames);
+        party.run(300);
+        assert_eq!(party.converge().pullers.len(), 5);
+        assert_eq!([A, B, C, D, 4].map(|seat| party[seat].recoveries().len()), [1, 1, 0, 0, 0], "after {frames}");
+    }
+}
+
+#[test]
+fn the_larger_side_wins_for_a_peer_that_reaches_it_only_through_its_own_side() {
+    on_both(|party| {
+        party.players(5, delay(2));
+        split(party, &[A, B], &[C, D, 4], 2 * TIMEOUT);
+        party.between(&[A], &[C, D, 4], dead());
+        party.run(400);
+        assert_eq!(party.converge().pullers.len(), 5);
+        assert_eq!((party[A].recoveries(), party[C].recoveries()), (vec![id(B)], vec![]));
     });
 }
 

@@ -45,8 +45,21 @@ impl Play {
                     self.issue(bot, Command::activate(probes.bark, ()).by(pet));
                 }
             }
+            Action::Spark(seed) => {
+                let rng = &mut Rng::seeded(seed.into());
+                let spark = (1 + rng.below(12) as u8, rng.chance(0.3));
+                self.issue(bot, Command::activate(self.kit.props.strike, spark));
+            }
+            Action::Pace(seed) => {
+                if let Some(server) = self.stage.server_mut() {
+                    let scale = [0.0, 0.5, 1.0, 2.0][seed as usize % 4];
+                    server.set_time_scale(scale).expect("it is in range");
+                    self.observer.note_time_scale(scale);
+                }
+            }
             Action::Outage(length) => {
                 self.observer.excuse_split();
+                self.observer.note_outage(bot, length);
                 self.stage.cut(bot, length);
             }
             Action::Hitch(length) => {
@@ -56,7 +69,13 @@ impl Play {
             Action::ServerHitch(length) => self.stage.freeze_server(length),
             Action::Reconnect => self.restart(bot),
             Action::Interest(seed) => self.limit_interest(bot, &mut Rng::seeded(seed.into())),
-            Action::Stun | Action::Drain | Action::Wound(_) | Action::Hide(_) | Action::GivePet | Action::FreePet => {
+            Action::Stun
+            | Action::Drain
+            | Action::Wound(_)
+            | Action::Hide(_)
+            | Action::GivePet
+            | Action::FreePet
+            | Action::Switch(_) => {
                 self.meddle(bot, action);
             }
         }
@@ -69,14 +88,14 @@ impl Play {
         // A prediction may differ between twins, so no command depends on one.
         let Some(me) = player.me().and_then(|me| player.confirmed(me.id())) else { return };
         // One that is out of sight is named all the same.
-        let there = player.drawn(target).unwrap_or_default();
+        let there = player.confirmed(target).map(|target| *target.body()).unwrap_or_default();
         let aim: [f32; 3] = std::array::from_fn(|axis| there[axis] - me.body()[axis] + rng.range(-0.3..0.3));
         let parent = self.bots[bot].last_key.filter(|_| rng.chance(0.3));
         let chained = |command| parent.into_iter().fold(command, Command::after);
         match action {
             Action::Walk(_) => {
                 let walk = [rng.range(-1.0..1.0) + aim[0] / 10.0, 0.0, rng.range(-1.0..1.0) + aim[2] / 10.0];
-                self.stage.machines[bot].stick = Stick { walk, aim };
+                self.stage.machines[bot].stick = Stick { walk, aim, hop: rng.chance(0.5) };
             }
             Action::Count(_) => self.count(bot, chained(Command::activate(self.kit.probes.count, ()))),
             Action::Gamble(_) => {
@@ -94,7 +113,8 @@ impl Play {
         let wanted = u64::from(self.issue(bot, command));
         let gained = tally(self) - tally_before;
         let cues = self.observer.counts_heard - cues_before;
-        self.observer.require(gained == wanted as f32 && cues == wanted, Promise::Instant, || {
+        let is_delayed = self.setup.bots[bot].input_delay != Default::default();
+        self.observer.require(is_delayed || (gained == wanted as f32 && cues == wanted), Promise::Instant, || {
             format!("{wanted} counts showed as {gained}, with {cues} cues")
         });
     }
@@ -110,6 +130,10 @@ impl Play {
         }
         let events = self.take_events(bot);
         self.observer.watch_events(bot, &events, &self.kit);
+        self.observer.watch_cues(bot, self.stage.player(bot), &events, &self.kit);
+        if let Ok(key) = issued {
+            self.observer.expect_callback(bot, key.current());
+        }
         issued.is_ok()
     }
 
@@ -147,6 +171,14 @@ impl Play {
                 }
                 Action::GivePet => cx.set_controller(extras.pet, bot.player),
                 Action::FreePet => cx.set_owner(extras.pet, None),
+                Action::Switch(pick) => match pick % 4 {
+                    0 => cx.set_owner(extras.cart, bot.player),
+                    1 => cx.add_tag(extras.cart, kit.props.foreseen),
+                    _ => {
+                        cx.set_owner(extras.cart, None);
+                        cx.remove_tag(extras.cart, kit.props.foreseen);
+                    }
+                },
                 Action::Hide(seed) => {
                     let rng = &mut Rng::seeded(2 * u64::from(seed) + u64::from(twist.other_secrets));
                     cx.set_base(fighter, kit.probes.luck, rng.range(0.0..0.9));

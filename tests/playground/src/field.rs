@@ -7,6 +7,8 @@ use precast::{MeshGame, Viewer};
 use precast_abilities::{Aim, Space};
 use serde::{Deserialize, Serialize};
 
+use crate::props::Props;
+
 /// A position.
 pub type Body = [f32; 3];
 
@@ -20,7 +22,12 @@ pub struct Stick {
     pub walk: [f32; 3],
     /// The direction to shoot in.
     pub aim: [f32; 3],
+    /// It is set for one frame, and takes one small step.
+    pub hop: bool,
 }
+
+/// Nothing gets below this.
+const FLOOR: f32 = -0.7;
 
 /// The game: fighters who walk, and may be stunned or hidden.
 #[derive(Clone, Debug)]
@@ -29,6 +36,9 @@ pub struct Field {
     pub(crate) fighter: Spawn<Body>,
     pub(crate) target: TagId,
     pub(crate) sight: Option<f32>,
+    /// How near a target must be to be foreseen, if any is.
+    pub(crate) clinch: Option<f32>,
+    pub(crate) props: Props,
     /// This is a client's copy, whose code has been tampered with.
     pub(crate) is_dishonest: bool,
     pub(crate) speed: AttributeId,
@@ -39,11 +49,13 @@ pub struct Field {
 impl Field {
     /// Whether a player whose fighter is `eye` sees `actor`.
     pub(crate) fn sees(&self, eye: Option<ActorRef<'_, Body>>, actor: ActorRef<'_, Body>) -> bool {
-        let is_near = |(sight, eye): (f32, ActorRef<'_, Body>)| {
-            (0..3).all(|axis| (eye.body()[axis] - actor.body()[axis]).abs() <= sight)
-        };
-        !actor.has(self.stealthed) && self.sight.zip(eye).is_none_or(is_near)
+        let is_in_sight = self.sight.zip(eye).is_none_or(|(sight, eye)| is_within(sight, eye, actor));
+        !actor.has(self.stealthed) && (is_in_sight || actor.has(self.props.prop))
     }
+}
+
+fn is_within(range: f32, eye: ActorRef<'_, Body>, actor: ActorRef<'_, Body>) -> bool {
+    (0..3).all(|axis| (eye.body()[axis] - actor.body()[axis]).abs() <= range)
 }
 
 impl Game for Field {
@@ -52,6 +64,12 @@ impl Game for Field {
     type View<'v> = CallbackLog;
 
     fn step(&self, cx: &mut Cx<Self>) {
+        if cx.me().has(self.props.prop) {
+            return self.props.step(cx);
+        }
+        if cx.query((), |stick, ()| stick.hop) {
+            cx.body_mut()[2] += 0.05;
+        }
         let walk = cx.query((), |stick, ()| stick.walk);
         let stride = cx.me().get(self.speed) * cx.dt();
         if walk != [0.0; 3] && !cx.me().has(self.stunned) {
@@ -59,6 +77,19 @@ impl Game for Field {
                 *at += walk.clamp(-1.0, 1.0) * stride;
             }
         }
+    }
+
+    fn fold_input(&self, gathered: &mut Stick, later: &Stick) {
+        *gathered = Stick { hop: gathered.hop || later.hop, ..*later };
+    }
+
+    fn repeat_input(&self, input: &mut Stick) {
+        input.hop = false;
+    }
+
+    fn foresees(&self, viewer: Viewer<'_, Body>, actor: ActorRef<'_, Body>) -> bool {
+        let is_in_clinch = self.clinch.zip(viewer.actor()).is_some_and(|(clinch, eye)| is_within(clinch, eye, actor));
+        actor.has(self.props.foreseen) || (is_in_clinch && actor.has(self.target))
     }
 
     fn blend(&self, from: &Body, to: &Body, t: f32) -> Body {
@@ -82,6 +113,10 @@ impl MeshGame for Field {
     fn avatar(&self, _: PlayerId) -> Spawn<Body> {
         self.fighter.clone()
     }
+
+    fn scenery(&self) -> Vec<Spawn<Body>> {
+        self.props.carts(precast::Tick::ZERO).into()
+    }
 }
 
 impl Space for Field {
@@ -91,6 +126,10 @@ impl Space for Field {
 
     fn place(&self, body: &mut Body, position: [f32; 3]) {
         *body = position;
+    }
+
+    fn clip(&self, _: [f32; 3], [x, y, z]: [f32; 3]) -> [f32; 3] {
+        [x, y.max(FLOOR), z]
     }
 }
 

@@ -4,12 +4,13 @@ use precast::prelude::*;
 use precast::rewind::{Hitbox, Rig};
 use precast::{Audience, Expiry, Impact, OnResume, Prediction, Rng, Stacking};
 use precast_abilities::{
-    Blast, ChannelledHeal, ChargedShot, Combo, Damage, Dash, Projectile, Rifle, RifleAction, Shield, Sprint, Sweep,
-    cast, on_self, status,
+    Blast, ChannelledHeal, ChargedShot, Combo, Damage, Dash, Favour, Grapple, Knockback, Projectile, Rifle,
+    RifleAction, Shield, Sprint, Sweep, cast, on_self, status,
 };
 
 use crate::field::{Body, Field};
 use crate::probes::Probes;
+use crate::props::Props;
 
 /// Every handle that bots and the observer need.
 #[derive(Clone, Debug)]
@@ -18,6 +19,7 @@ pub struct Kit {
     pub(crate) health: AttributeId,
     pub(crate) mana: AttributeId,
     pub(crate) probes: Probes,
+    pub(crate) props: Props,
     pub(crate) ward: EffectId,
     pub(crate) stun: EffectId,
     pub(crate) stealth: AbilityId,
@@ -37,6 +39,7 @@ pub struct Kit {
 pub(crate) struct Variant {
     pub(crate) rate: TickRate,
     pub(crate) sight: Option<f32>,
+    pub(crate) clinch: Option<f32>,
     pub(crate) is_dishonest: bool,
 }
 
@@ -52,10 +55,10 @@ fn ms(milliseconds: u64) -> Duration {
 
 /// The rules at 60 ticks a second, and their handles.
 pub fn rules() -> (Rules<Field>, Kit) {
-    build(Variant { rate: TickRate::hz(60), sight: None, is_dishonest: false })
+    build(Variant { rate: TickRate::hz(60), sight: None, clinch: None, is_dishonest: false })
 }
 
-fn build(Variant { rate, sight, is_dishonest }: Variant) -> (Rules<Field>, Kit) {
+fn build(Variant { rate, sight, clinch, is_dishonest }: Variant) -> (Rules<Field>, Kit) {
     let mut r = Rules::<Field>::builder(rate);
     let vigour = r.attribute("Vigour", Attribute::new(100.0));
     let max_health = r.attribute("MaxHealth", Attribute::derived(Magnitude::from(vigour).times(50.0)));
@@ -92,6 +95,7 @@ fn build(Variant { rate, sight, is_dishonest }: Variant) -> (Rules<Field>, Kit) 
     let regen = r.effect("Regen", regen.on_resume(OnResume::Reset));
 
     let probes = Probes::register(&mut r, rate, cheer);
+    let props = Props::register(&mut r);
     let reactive = [
         r.ability("Cheer", on_self(lifesteal).triggered_by(cheer).cooldown(ms(3000))),
         r.ability("Brace", on_self(ward).triggered_when(slowed).cooldown(ms(2000))),
@@ -116,6 +120,13 @@ fn build(Variant { rate, sight, is_dishonest }: Variant) -> (Rules<Field>, Kit) 
         ("Sweep", Sweep::new(hit, 4.0, 0.5).def(&mut r).cooldown(ms(400))),
         ("Dash", Dash::new(2.0, ms(150), 2, ms(900)).def(&mut r).blocked_by(stunned)),
         ("Bolt", bolt(hit).def(&mut r, "Bolt").cost(mana, 8.0).cooldown(ms(200)).blocked_by(stunned)),
+        ("Dart", bolt(hit).favour(Favour::Shooter).def(&mut r, "Dart").cooldown(ms(400))),
+        ("Seeker", bolt(hit).favour(Favour::Dodger).homing(3.0, 5.0).def(&mut r, "Seeker").cooldown(ms(400))),
+        (
+            "Grenade",
+            bolt(hit).gravity([0.0, -30.0, 0.0]).bouncing(2, 0.5).fuse(3.0).def(&mut r, "Grenade").cooldown(ms(800)),
+        ),
+        ("Grapple", Grapple::new(6.0, 20.0).def(&mut r).cooldown(ms(1500))),
     ];
     let targeted = [
         ("Combo", combo.interrupted_by(stunned).blocks(spell)),
@@ -131,6 +142,7 @@ fn build(Variant { rate, sight, is_dishonest }: Variant) -> (Rules<Field>, Kit) 
         ("Stun", cast(&mut r, stun, 30.0).cooldown(ms(2500)).blocked_by(stunned)),
         ("Slow", cast(&mut r, slow, 30.0).cooldown(ms(800))),
         ("Shove", shove.cooldown(ms(600))),
+        ("Knockback", Knockback::new(1.0, ms(200), 30.0).def(&mut r, "Knockback").cooldown(ms(600))),
     ];
     let plain: Vec<_> = plain.into_iter().map(|(name, def)| r.ability(name, def)).collect();
     let aimed: Vec<_> = aimed.into_iter().map(|(name, def)| r.ability(name, def)).collect();
@@ -150,7 +162,7 @@ fn build(Variant { rate, sight, is_dishonest }: Variant) -> (Rules<Field>, Kit) 
     let grants = plain.iter().chain(&reactive).chain([&rally]).map(|id| id.erase());
     let grants = grants.chain(aimed.iter().map(|id| id.erase())).chain(targeted.iter().map(|id| id.erase()));
     let fighter = grants.fold(Spawn::default().tag(target).effect(regen).grant(rifle).grant(blast), Spawn::grant);
-    let fighter = probes.equip(fighter);
+    let fighter = probes.equip(fighter).grant(props.strike);
     let attributes =
         vec![vigour, max_health, health, speed, shield, armour, crit, leech, probes.tally, probes.winnings];
     let kit = Kit {
@@ -158,6 +170,7 @@ fn build(Variant { rate, sight, is_dishonest }: Variant) -> (Rules<Field>, Kit) 
         health,
         mana,
         probes,
+        props,
         ward,
         stun,
         stealth: plain[plain.len() - 1],
@@ -173,8 +186,19 @@ fn build(Variant { rate, sight, is_dishonest }: Variant) -> (Rules<Field>, Kit) 
     };
     let rig = Rig::new([Hitbox::capsule([0.0, -0.5, 0.0], [0.0, 0.5, 0.0], 0.5)]).expect("a capsule is sound");
     (
-        r.build(Field { rig, fighter: kit.fighter(), target, sight, is_dishonest, speed, stunned, stealthed })
-            .expect("the playground's rules are sound"),
+        r.build(Field {
+            rig,
+            fighter: kit.fighter(),
+            target,
+            sight,
+            clinch,
+            props,
+            is_dishonest,
+            speed,
+            stunned,
+            stealthed,
+        })
+        .expect("the playground's rules are sound"),
         kit,
     )
 }
@@ -190,9 +214,9 @@ impl Kit {
         Spawn::new(at).tag(self.target)
     }
 
-    /// The same kit, without the ability that moves its target.
+    /// The same kit, without the two abilities that move their target.
     pub(crate) fn without_shoving(mut self) -> Self {
-        self.targeted.pop();
+        self.targeted.truncate(self.targeted.len() - 2);
         self
     }
 

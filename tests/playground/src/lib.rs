@@ -8,6 +8,7 @@ mod kit;
 mod observer;
 mod play;
 mod probes;
+mod props;
 mod script;
 mod search;
 mod stage;

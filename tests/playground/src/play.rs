@@ -48,6 +48,8 @@ pub(crate) struct Extras {
     pub(crate) pet: ActorId,
     /// No one ever sees it.
     pub(crate) ghost: ActorId,
+    /// It passes from timeline to timeline.
+    pub(crate) cart: ActorId,
 }
 
 /// A match of the playground, with its bots and its observer.
@@ -73,14 +75,20 @@ impl Play {
             ticks_per_update,
             bytes_per_second: 64_000,
             sight: None,
+            clinch: None,
             is_calm: matches!(weather, Weather::Calm(_)),
-            bots: vec![Rig { link: link.clone(), frames_per_second: 60 }; bots],
+            bots: vec![Rig { link: link.clone(), frames_per_second: 60, input_delay: Default::default() }; bots],
         };
         Self::start(seed, setup, Twist::default())
     }
 
     pub(crate) fn start(seed: u64, setup: Setup, twist: Twist) -> Self {
-        let variant = Variant { rate: TickRate::hz(setup.ticks_per_second), sight: setup.sight, is_dishonest: false };
+        let variant = Variant {
+            rate: TickRate::hz(setup.ticks_per_second),
+            sight: setup.sight,
+            clinch: setup.clinch,
+            is_dishonest: false,
+        };
         let (rules, kit) = variant.build();
         let (client_rules, _) = Variant { is_dishonest: true, ..variant }.build();
         let mut play = Self {
@@ -136,7 +144,9 @@ impl Play {
         }
         if let Some(server) = self.stage.server_mut() {
             let stealthed = server.rules().game().stealthed;
+            let [_, cart] = self.kit.props.carts(server.tick()).map(|cart| server.spawn(cart));
             self.extras = Some(Extras {
+                cart,
                 pet: server.spawn(Spawn::default().grant(self.kit.probes.bark)),
                 ghost: server.spawn(Spawn::default().tag(stealthed)),
             });
@@ -195,6 +205,7 @@ impl Play {
         self.observer.watch_events(bot, &events, &self.kit);
         let callbacks = std::mem::take(&mut self.stage.machines[bot].callbacks);
         self.observer.watch_frame(bot, &self.stage, callbacks, &self.kit);
+        self.observer.watch_picture(bot, &self.stage, &events, &self.kit);
 
         if events.iter().any(|event| matches!(event, Event::Disconnected(_))) {
             // The observer has judged whether there was a cause.
@@ -218,6 +229,8 @@ impl Play {
         let player = self.stage.player(bot);
         let viewer = player.player().filter(|_| self.setup.mode != Mode::Mesh);
         let confirmed = player.actors().filter_map(|actor| player.confirmed(actor.id()));
+        // Peers are compared at different ticks, and carts never stop.
+        let confirmed = confirmed.filter(|actor| viewer.is_some() || !actor.has(self.kit.props.cart));
         confirmed.map(|actor| Facts::of(actor, viewer, &self.kit)).collect()
     }
 
@@ -235,7 +248,11 @@ impl Play {
             return Some(format!("bot {bot} holds {:?} for {:?}", held.get(place), expected.get(place)));
         }
         let strays = |actor: &ActorRef<'_, _>| player.confirmed(actor.id()).is_none_or(|it| it.body() != actor.body());
-        player.actors().find(strays).map(|actor| format!("bot {bot} still predicts {} elsewhere", actor.id()))
+        player
+            .actors()
+            .filter(|actor| !actor.has(self.kit.props.cart))
+            .find(strays)
+            .map(|actor| format!("bot {bot} still predicts {} elsewhere", actor.id()))
     }
 
     fn unsettled(&self) -> Option<Breach> {
@@ -250,6 +267,9 @@ impl Play {
             machine.stick = Stick::default();
         }
         self.is_settling = true;
+        if let Some(server) = self.stage.server_mut() {
+            server.set_time_scale(1.0).expect("it is in range");
+        }
         loop {
             for bot in 0..self.bots.len() {
                 self.let_go(bot);

@@ -130,7 +130,7 @@ impl Probes {
             cheat: r.ability("Cheat", cheat),
             forbidden,
             splurge: r.ability("Splurge", nothing().cost(tokens, 1.0)),
-            bark: r.ability("Bark", bark),
+            bark: r.ability("Bark", bark.public()),
         }
     }
 

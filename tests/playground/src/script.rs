@@ -3,8 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use precast::Rng;
 use precast::testkit::Link;
+use precast::{InputDelay, Rng};
 
 /// Who has the last word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,7 @@ pub enum Mode {
 pub(crate) struct Rig {
     pub(crate) link: Link,
     pub(crate) frames_per_second: u32,
+    pub(crate) input_delay: InputDelay,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +33,8 @@ pub(crate) struct Setup {
     pub(crate) bytes_per_second: u32,
     /// How far a fighter sees, if there is a limit.
     pub(crate) sight: Option<f32>,
+    /// How near a target must be to be foreseen, if any is.
+    pub(crate) clinch: Option<f32>,
     /// Each bot is alone with targets that stand still, so no prediction can be wrong.
     pub(crate) is_calm: bool,
     pub(crate) bots: Vec<Rig>,
@@ -58,6 +61,12 @@ pub(crate) enum Action {
     FreePet,
     /// The server limits the bot to some of the actors, or lifts the limit.
     Interest(u32),
+    /// The bot spawns an actor with a short life.
+    Spark(u32),
+    /// The server moves a cart to another timeline.
+    Switch(u32),
+    /// The server pauses the match or changes its speed.
+    Pace(u32),
     Outage(Duration),
     Hitch(Duration),
     ServerHitch(Duration),
@@ -85,8 +94,8 @@ impl Action {
                 _ => Self::Reconnect,
             };
         }
-        if !setup.is_calm && rng.chance(0.12) {
-            return match rng.below(20) {
+        if !setup.is_calm && rng.chance(0.18) {
+            return match rng.below(30) {
                 0..4 => Self::Stun,
                 4..6 => Self::Drain,
                 6..8 => Self::Wound(detail),
@@ -98,6 +107,9 @@ impl Action {
                 16 => Self::GivePet,
                 17 => Self::FreePet,
                 18 => Self::Interest(detail),
+                19..24 => Self::Spark(detail),
+                24..28 => Self::Switch(detail),
+                28 => Self::Pace(detail),
                 _ => Self::Flood,
             };
         }
@@ -136,8 +148,10 @@ fn any_rig(rng: &mut Rng, setup: &Setup) -> Rig {
     // A peer's intent must arrive within half a second.
     let (worst_ping, worst_loss) = if setup.mode == Mode::Mesh { (300, 0.15) } else { (500, 0.3) };
     let frames_per_second = pick(rng, &[20, 30, 60, 60, 75, 144]);
+    let delays = [InputDelay::fixed(2), InputDelay::between(0, 6)];
+    let input_delay = if rng.chance(0.2) { pick(rng, &delays) } else { InputDelay::default() };
     if setup.is_calm {
-        return Rig { link: Link::ping(rng.below(2 * worst_ping)), frames_per_second };
+        return Rig { link: Link::ping(rng.below(2 * worst_ping)), frames_per_second, input_delay };
     }
     let link = Link::ping(rng.below(worst_ping))
         .jitter(rng.below(50))
@@ -145,7 +159,7 @@ fn any_rig(rng: &mut Rng, setup: &Setup) -> Rig {
         .bursts(rng.range(0.0..4.0))
         .duplication(rng.range(0.0..0.2))
         .reordering(rng.range(0.0..0.2));
-    Rig { link, frames_per_second }
+    Rig { link, frames_per_second, input_delay }
 }
 
 impl Script {
@@ -160,11 +174,13 @@ impl Script {
             ticks_per_update: pick(rng, &[1, 2, 3, 4]),
             bytes_per_second: pick(rng, &[64_000, 64_000, 8000, 3000]),
             sight: rng.chance(0.25).then(|| rng.range(2.0..6.0)),
+            clinch: rng.chance(0.3).then(|| rng.range(1.0..5.0)),
             is_calm: mode != Mode::Mesh && rng.chance(0.1),
             bots: Vec::new(),
         };
         if setup.is_calm {
             setup.sight = None;
+            setup.clinch = None;
             setup.bytes_per_second = 64_000;
         }
         setup.bots = (0..pick(rng, &[2, 2, 3])).map(|_| any_rig(rng, &setup)).collect();

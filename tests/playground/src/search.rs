@@ -58,8 +58,10 @@ impl Script {
         for bot in 0..self.setup.bots.len() {
             self.try_change(&breaks, |script| script.setup.bots[bot].link = Link::ping(100));
             self.try_change(&breaks, |script| script.setup.bots[bot].frames_per_second = 60);
+            self.try_change(&breaks, |script| script.setup.bots[bot].input_delay = Default::default());
         }
         self.try_change(&breaks, |script| script.setup.sight = None);
+        self.try_change(&breaks, |script| script.setup.clinch = None);
         self.try_change(&breaks, |script| script.setup.bytes_per_second = 64_000);
         self.try_change(&breaks, |script| script.setup.ticks_per_update = 1);
         self.drop_lines(&breaks);

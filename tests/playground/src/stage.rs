@@ -55,6 +55,7 @@ pub(crate) struct Machine {
     link: Link,
     pace: Pace,
     seat: Option<Seat>,
+    config: ClientConfig,
     pub(crate) stick: Stick,
     pub(crate) callbacks: CallbackLog,
 }
@@ -90,18 +91,27 @@ impl Stage {
             .bytes_per_second(setup.bytes_per_second);
         let authority = match setup.mode {
             Mode::Dedicated => Authority::Dedicated(Box::new(Server::new(rules.clone(), config))),
-            Mode::Listen => Authority::Listen(Box::new(ListenServer::new(rules.clone(), config, server_plug.clone()))),
+            Mode::Listen => {
+                let host = ClientConfig::default().input_delay(setup.bots[0].input_delay);
+                Authority::Listen(Box::new(ListenServer::with_client_config(
+                    rules.clone(),
+                    config,
+                    host,
+                    server_plug.clone(),
+                )))
+            }
             Mode::Mesh => Authority::Peers,
         };
 
         let mut machines: Vec<Machine> = Vec::new();
         for (index, rig) in setup.bots.iter().enumerate() {
             let plug = plug();
+            let config = ClientConfig::default().input_delay(rig.input_delay);
             let program = match setup.mode {
                 Mode::Listen if index == 0 => Program::Host,
                 Mode::Dedicated | Mode::Listen => {
                     network.borrow_mut().connect(plug.1, server_plug.1, rig.link.clone());
-                    Program::Client(Box::new(Client::new(client_rules.clone(), ClientConfig::default())))
+                    Program::Client(Box::new(Client::new(client_rules.clone(), config.clone())))
                 }
                 Mode::Mesh => {
                     for other in &machines {
@@ -111,7 +121,7 @@ impl Stage {
                     Program::Peer(Box::new(start(
                         rules.clone(),
                         PlayerId::new(index as u64 + 1),
-                        PeerConfig::default().seed(seed),
+                        PeerConfig::default().seed(seed).input_delay(rig.input_delay),
                     )))
                 }
             };
@@ -122,6 +132,7 @@ impl Stage {
                 link: rig.link.clone(),
                 pace,
                 seat: None,
+                config,
                 stick: Stick::default(),
                 callbacks: Vec::new(),
             });
@@ -160,6 +171,7 @@ impl Stage {
             }
             (Authority::Listen(host), Program::Host) => {
                 host.update(self.now, machine.stick, &mut machine.callbacks);
+                machine.stick.hop = false;
                 return Some(Turn { ran_server: true, bot: Some(bot) });
             }
             (_, Program::Client(client)) => &mut **client,
@@ -175,6 +187,7 @@ impl Stage {
             player.handle(event);
         }
         player.update(self.now, machine.stick, &mut machine.callbacks);
+        machine.stick.hop = false;
         player.send(&mut machine.plug);
         Some(Turn { ran_server: false, bot: Some(bot) })
     }
@@ -240,7 +253,7 @@ impl Stage {
         let machine = &mut self.machines[bot];
         let Program::Client(client) = &mut machine.program else { return false };
         machine.seat = client.seat().or(machine.seat);
-        let config = machine.seat.into_iter().fold(ClientConfig::default(), ClientConfig::resume);
+        let config = machine.seat.into_iter().fold(machine.config.clone(), ClientConfig::resume);
         **client = Client::new(self.client_rules.clone(), config);
         let mut network = self.network.borrow_mut();
         machine.plug.1 = network.socket();

@@ -2,6 +2,7 @@
 //!
 //! What must hold at once is checked as it happens. What must hold in the end is asked for with `outstanding`.
 
+mod picture;
 mod player;
 mod server;
 
@@ -34,6 +35,9 @@ pub enum Promise {
     Authority,
     Bounds,
     Secrets,
+    WholeLives,
+    NoJumps,
+    Together,
 }
 
 /// A promise that was broken, and how.
@@ -74,6 +78,8 @@ pub(crate) struct Observer {
     now: Duration,
     last_review: Duration,
     is_calm: bool,
+    /// The highest time scale so far.
+    fastest: f32,
     /// Peers have been cut off or frozen, so their histories may have parted.
     may_split: bool,
     has_split: bool,
@@ -93,6 +99,7 @@ impl Observer {
             now: Duration::ZERO,
             last_review: Duration::ZERO,
             is_calm: false,
+            fastest: 1.0,
             may_split: false,
             has_split: false,
             players: setup.bots.iter().map(|_| PlayerRecord { is_blinkered, ..PlayerRecord::default() }).collect(),
@@ -111,6 +118,10 @@ impl Observer {
         self.totals = Totals::default();
     }
 
+    pub(crate) fn note_time_scale(&mut self, scale: f32) {
+        self.fastest = self.fastest.max(scale);
+    }
+
     pub(crate) fn excuse_split(&mut self) {
         self.may_split = true;
     }
@@ -121,8 +132,9 @@ impl Observer {
 
     /// Forgets a client that has been killed.
     pub(crate) fn forget(&mut self, bot: usize) {
-        let is_blinkered = self.players[bot].is_blinkered;
-        self.players[bot] = PlayerRecord { troubled: self.now, is_blinkered, ..PlayerRecord::default() };
+        let PlayerRecord { is_blinkered, restarts, .. } = self.players[bot];
+        self.players[bot] =
+            PlayerRecord { troubled: self.now, is_blinkered, restarts: restarts + 1, ..PlayerRecord::default() };
     }
 
     /// In a long match, judges what has had time to settle, and then forgets it.

@@ -8,6 +8,7 @@ use precast::prediction::{KeyId, Verdict};
 use precast::prelude::*;
 use precast::{CueInstance, Disconnect};
 
+use super::picture::Picture;
 use super::server::ServerRecord;
 use super::{Breach, HORIZON, Observer, Promise, Ruling};
 use crate::field::CallbackLog;
@@ -24,6 +25,8 @@ pub(super) struct PendingKey {
     at: Duration,
     is_count: bool,
     is_gamble: bool,
+    /// How many callbacks wait for each verdict.
+    callbacks: usize,
 }
 
 pub(super) struct SettledKey {
@@ -50,6 +53,10 @@ pub(super) struct PlayerRecord {
     pub(super) troubled: Duration,
     /// It may not see some actors that are not hidden.
     pub(super) is_blinkered: bool,
+    pub(super) restarts: u32,
+    pub(super) picture: Picture,
+    /// When it is sure to have recovered from an outage that passed its horizon.
+    pub(super) cut_off_until: Duration,
 }
 
 impl PlayerRecord {
@@ -125,6 +132,14 @@ impl Observer {
         }
     }
 
+    /// Notes that `bot` has put a callback on a key that it has just issued.
+    pub(crate) fn expect_callback(&mut self, bot: usize, key: KeyId) {
+        match self.players[bot].pending.get_mut(&key) {
+            Some(pending) => pending.callbacks += 1,
+            None => self.require(false, Promise::Instant, || format!("{key} was issued and is not pending")),
+        }
+    }
+
     pub(crate) fn watch_events(&mut self, bot: usize, events: &[Event], kit: &Kit) {
         let mut record = std::mem::take(&mut self.players[bot]);
         let mut cascade = Vec::new();
@@ -139,6 +154,8 @@ impl Observer {
                         at: self.now,
                         is_count: ability == Some(kit.probes.count.erase()),
                         is_gamble: ability == Some(kit.probes.gamble.erase()),
+                        // A count puts one on its own key.
+                        callbacks: usize::from(ability == Some(kit.probes.count.erase()) && !key.is_derived()),
                     };
                     let is_new = record.pending.insert(key, pending).is_none() && !record.settled.contains_key(&key);
                     self.require(is_new, Promise::OneVerdict, || format!("{key} was predicted twice"));
@@ -160,6 +177,8 @@ impl Observer {
                 Event::Corrected { .. } => self.totals.corrections += 1,
                 // On the worst links a handshake can time out. Nothing else may end a session.
                 Event::Disconnected(Disconnect::TimedOut) if record.fighter.is_none() => self.totals.failed_joins += 1,
+                // The hello of a client that was killed may come after that of the one in its place.
+                Event::Disconnected(Disconnect::Replaced) if record.restarts > 1 => {}
                 Event::Disconnected(ref reason) | Event::Peer(PeerEvent::Disconnected(_, ref reason)) => {
                     self.require(false, Promise::Convergence, || format!("bot {bot} was dropped: {reason}"));
                 }
@@ -199,13 +218,12 @@ impl Observer {
         self.totals.rejected += u64::from(!is_confirmed);
         let is_known = verdict.rejection() != Some(&Refusal::OutcomeUnknown);
         record.settled.insert(key, SettledKey { is_confirmed: is_known.then_some(is_confirmed), at: self.now });
-        // The bot puts a callback on each key that it issues, and a count puts one on its own.
-        let callbacks = if key.is_derived() { 0 } else { 1 + usize::from(pending.is_count) };
-        record.callbacks_due.extend(std::iter::repeat_n((key, is_confirmed), callbacks));
+        record.callbacks_due.extend(std::iter::repeat_n((key, is_confirmed), pending.callbacks));
 
         let parent_waits = pending.parent.is_some_and(|parent| record.pending.contains_key(&parent));
         let parent = pending.parent.and_then(|parent| record.settled.get(&parent));
-        let parent_fell = parent.is_some_and(|parent| parent.is_confirmed == Some(false));
+        // A peer that takes another's history may find there what it had given up.
+        let parent_fell = !self.has_split && parent.is_some_and(|parent| parent.is_confirmed == Some(false));
         self.require(!(is_confirmed && (parent_waits || parent_fell)), Promise::Chains, || {
             format!("{key} was confirmed before its parent")
         });

@@ -1,6 +1,6 @@
 //! What the server did.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use precast::prediction::{KeyId, Verdict};
 use precast::prelude::*;
@@ -39,10 +39,14 @@ pub(super) struct ServerRecord {
     accounts: BTreeMap<PlayerId, Account>,
     /// The actors that were hidden at the end of the last frame.
     hidden: Vec<ActorId>,
+    ever_hidden: BTreeSet<ActorId>,
     tick: Tick,
 }
 
 impl ServerRecord {
+    pub(super) fn has_ever_hidden(&self, actor: ActorId) -> bool {
+        self.ever_hidden.contains(&actor)
+    }
     pub(super) fn forget_before(&mut self, oldest: Duration) {
         self.rulings.retain(|_, ruling| ruling.at >= oldest);
         self.cues.retain(|_, cue| cue.at >= oldest);
@@ -63,6 +67,7 @@ impl Observer {
         let hidden = server.actors().filter(|actor| actor.has(stealthed) || vanished(actor)).map(|actor| actor.id());
         let was_hidden = std::mem::replace(&mut self.server.hidden, hidden.collect());
 
+        self.server.ever_hidden.extend(&self.server.hidden);
         let mut commands = BTreeMap::<PlayerId, u64>::new();
         for event in events {
             match event {

@@ -1,0 +1,222 @@
+//! The picture: which actors are drawn on this frame, where, and when the server's cues play on them.
+//!
+//! An actor is drawn from the foreground or from its track, never from both.
+
+use super::Client;
+use crate::actor::{Actor, Timeline};
+use crate::cue::Cue;
+use crate::id::{ActorId, PlayerId};
+use crate::presentation::{Event, Move, Placed, SceneActor};
+use crate::protocol::Departure;
+use crate::tick::Tick;
+use crate::world::{Game, World};
+
+/// The most cues that wait for the drawing to reach them.
+const CUES_WAITING: usize = 1 << 14;
+
+/// The actors of a prediction that are drawn in the present. Those that are left out are watched ones that it has
+/// only changed.
+pub(super) fn in_foreground<'a, B>(
+    predicted: &'a World<B>,
+    confirmed: &'a World<B>,
+    player: PlayerId,
+) -> impl Iterator<Item = &'a Actor<B>> {
+    predicted.iter().filter(move |actor| {
+        actor.is_simulated_by(player) || confirmed.get(actor.id).is_none_or(|known| known.is_simulated_by(player))
+    })
+}
+
+impl<G: Game> Client<G> {
+    /// The actors to draw on this frame, in order of id.
+    ///
+    /// Watched actors are drawn in the past, so they come and go a little after those of [`actors`](Self::actors).
+    /// Each is here from its first tick to its last, and for at least one frame.
+    pub fn scene(&self) -> impl Iterator<Item = SceneActor<'_, G::Body>> {
+        let watched = self.received.drawing.tracks.iter().filter(|(_, track)| track.is_drawn).map(|(id, _)| *id);
+        let mut ids: Vec<_> = self.presenter.foreground.ids().chain(watched).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids.into_iter().filter_map(|id| self.scene_actor(id))
+    }
+
+    /// One actor of the [`scene`](Self::scene).
+    pub fn scene_actor(&self, id: ActorId) -> Option<SceneActor<'_, G::Body>> {
+        let player = self.player()?;
+        let body = self.drawn(id)?;
+        let foreground = &self.presenter.foreground;
+        let shown = self.forecast.shown();
+        let (state, now) = match foreground.last_look(id).or(shown.get(id)) {
+            Some(state) => (state, shown.tick),
+            None => {
+                let track = self.received.drawing.tracks.get(&id)?;
+                let sample = track.state()?;
+                (&sample.actor, sample.tick.max(track.now().tick()))
+            }
+        };
+        let timeline = match foreground.has(id) {
+            true if state.is_owned_by(player) => Timeline::Owned,
+            true => Timeline::Foreseen,
+            false => Timeline::Watched,
+        };
+        Some(SceneActor { state: self.rules.view(state, now), body, timeline })
+    }
+
+    /// A body as it should be drawn on this frame, by [`Game::blend`], for as long as it is in the
+    /// [`scene`](Self::scene).
+    ///
+    /// Owned and foreseen ones are between the last two ticks, with any correction fading out. Watched ones are at
+    /// [`drawn_moment`](Self::drawn_moment).
+    pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
+        let game = self.rules.game();
+        let foreground = &self.presenter.foreground;
+        let drawing = &self.received.drawing;
+        let mut placed = match foreground.drawn(id).cloned().or_else(|| foreground.last_look(id).map(Placed::of)) {
+            Some(placed) => placed,
+            None => drawing.tracks.get(&id).filter(|track| track.is_drawn).and_then(|it| it.body_at(game, it.now()))?,
+        };
+        drawing.shift(game, id, self.drawn_moment(), &mut placed);
+        Some(placed.body)
+    }
+
+    /// The next change in the [`scene`](Self::scene) since this was last called: an actor that has appeared, is
+    /// despawned or is hidden, or a change in its attributes, tags, effects or lasting cues.
+    ///
+    /// One-shot cues come from [`poll_event`](Self::poll_event), on the frame for which they are due.
+    pub fn poll_scene_event(&mut self) -> Option<Event> {
+        if self.scene_events.is_stale {
+            let mut events = std::mem::take(&mut self.scene_events);
+            events.catch_up(self.scene(), |id| self.received.lately_hidden.get(id) == Some(&Departure::Hidden));
+            self.scene_events = events;
+        }
+        self.scene_events.pop()
+    }
+
+    /// Notes the bodies of the tick before the one that is shown, if that is still known.
+    pub(super) fn remember_previous_tick(&mut self, player: PlayerId) {
+        if let Some(previous) = self.forecast.buffer.state_at(self.forecast.shown().tick - 1) {
+            self.presenter.foreground.remember(in_foreground(&previous.world, &self.received.replica.world, player));
+        }
+    }
+
+    /// Has the foreground go on from where it was last drawn.
+    pub(super) fn smooth_over(&mut self) {
+        let fraction = self.fraction();
+        self.presenter.foreground.correct(self.rules.game(), self.forecast.shown(), fraction);
+    }
+
+    /// Brings the scene up to date with the prediction and the clocks.
+    pub(super) fn arrange(&mut self, player: PlayerId) {
+        let fraction = self.fraction();
+        let shown = self.forecast.shown();
+        let actors = in_foreground(shown, &self.received.replica.world, player);
+        self.received.drawing.advance(self.clock.behind());
+        for movement in self.presenter.foreground.arrange(self.rules.game(), actors, shown.tick, fraction) {
+            match movement {
+                Move::Entered(id) => self.bring_forward(id),
+                Move::Left(id, was) => self.send_back(id, was),
+            }
+        }
+
+        let foreground = &self.presenter.foreground;
+        let tracks = &mut self.received.drawing.tracks;
+        for id in &foreground.cued {
+            tracks.entry(*id).and_modify(|track| track.hurry());
+        }
+        let shown = self.forecast.shown();
+        for (id, track) in tracks {
+            track.is_drawn = !track.is_simulated && track.shown().is_some() && !foreground.has(*id);
+            if track.is_drawn {
+                track.birth = None;
+            }
+            // What the player has predicted of it has been shown, and must not be taken back when it is confirmed.
+            let is_touched = shown.get(*id).is_some();
+            if std::mem::replace(&mut track.is_touched, is_touched) || is_touched {
+                track.show_state_of(Tick::NEVER);
+            }
+        }
+        self.scene_events.is_stale = true;
+    }
+
+    fn bring_forward(&mut self, id: ActorId) {
+        let game = self.rules.game();
+        let foreground = &mut self.presenter.foreground;
+        let drawing = &mut self.received.drawing;
+        let Some((track, should)) = drawing.tracks.get_mut(&id).zip(foreground.drawn(id)) else { return };
+        if let Some(was) = track.body_at(game, track.now()).filter(|_| track.is_drawn) {
+            drawing.switch(game, id, was, should.clone());
+        } else if let Some(birth) = track.birth.take().filter(|_| foreground.final_body(id).is_none()) {
+            // It was spawned a round trip ago. It is seen to come from there, and soon catches up.
+            foreground.set_out_from(id, birth);
+        }
+    }
+
+    fn send_back(&mut self, id: ActorId, was: Placed<G::Body>) {
+        let game = self.rules.game();
+        let drawing = &mut self.received.drawing;
+        // With no track, it was a predicted spawn that has been undone.
+        let Some(track) = drawing.tracks.get_mut(&id) else { return };
+        if track.is_simulated {
+            // The server has ended it, and the cues of that come now.
+            return self.show_once_more(id, Some(was.body));
+        }
+        track.hurry();
+        if let Some(should) = track.body_at(game, track.now()) {
+            drawing.switch(game, id, was, should);
+        }
+    }
+
+    /// Draws an actor that the prediction no longer has, for this frame.
+    fn show_once_more(&mut self, id: ActorId, body: Option<G::Body>) {
+        let foreground = &mut self.presenter.foreground;
+        let Some(newest) = self.received.drawing.tracks.get(&id).and_then(|track| track.newest()) else { return };
+        let mut actor = newest.actor.clone();
+        if let Some(body) = body.or_else(|| foreground.final_body(id).cloned()) {
+            actor.body = body;
+        }
+        foreground.show_once(actor);
+    }
+
+    /// Plays the server's cues whose actors are drawn where they happened.
+    pub(super) fn play_heard_cues(&mut self) {
+        let mut heard = std::mem::take(&mut self.received.heard);
+        heard.drain(..heard.len().saturating_sub(CUES_WAITING));
+        heard.retain(|(tick, cue)| {
+            let age = self.reach_cue(*tick, cue.target);
+            if let Some(age) = age {
+                self.presenter.events.push(Event::Cue(Cue { age: self.rules.rate().span(age), ..cue.clone() }));
+            }
+            age.is_none()
+        });
+        self.received.heard = heard;
+    }
+
+    /// If the drawing of `target` has got to `tick`, makes it ready for a cue and says by how many ticks it is past.
+    fn reach_cue(&mut self, tick: Tick, target: ActorId) -> Option<f64> {
+        let is_in_foreground = self.presenter.foreground.has(target);
+        let track = self.received.drawing.tracks.get_mut(&target);
+        if is_in_foreground || track.as_ref().is_some_and(|track| track.is_simulated) {
+            if !is_in_foreground {
+                self.show_once_more(target, None);
+            }
+            return Some(self.forecast.shown().tick.since(tick) as f64);
+        }
+        let now = track.as_ref().map_or(self.clock.behind(), |track| track.now());
+        let is_yet_to_appear = track.as_ref().is_some_and(|track| !track.is_drawn && track.has_more());
+        if now.tick() < tick || is_yet_to_appear {
+            return None;
+        }
+        if let Some(track) = track {
+            track.show_state_of(tick);
+        }
+        Some(now.ticks() - tick.get() as f64)
+    }
+
+    pub(super) fn record_timelines(&mut self) {
+        if self.presenter.events.recorder.is_some() {
+            let scene = self.scene().map(|actor| (actor.id(), actor.timeline())).collect();
+            if let Some(recorder) = &mut self.presenter.events.recorder {
+                recorder.note_timelines(scene);
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The keys and cues that were predicted and are not settled, and how it is known that one will never happen.
+
+use std::collections::BTreeMap;
+
+use crate::ability::Refusal;
+use crate::cue::CueInstance;
+use crate::prediction::{KeyId, Standing};
+use crate::tick::Tick;
+use crate::world::{Gate, Machine, World};
+
+/// For how many ticks a guess about an actor is kept, if that actor is no longer foreseen.
+const PATIENCE: u64 = 512;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Guess {
+    /// The tick that it last ran in.
+    pub(super) tick: Tick,
+    /// Whether it is part of the present prediction. A replay may have dropped it.
+    pub(super) live: bool,
+    /// The key that it rides on.
+    pub(super) under: Option<KeyId>,
+    pub(super) gate: Gate,
+}
+
+#[derive(Default)]
+pub(super) struct Guesses {
+    pub(super) keys: BTreeMap<KeyId, Guess>,
+    /// The windows of foreseen actors. No verdict comes for them and the game is not told of them, but what rides on
+    /// one must wait for it as for a pending key.
+    pub(super) shadows: BTreeMap<KeyId, Guess>,
+    pub(super) cues: BTreeMap<CueInstance, Guess>,
+}
+
+impl Guesses {
+    pub(super) fn unwind(&mut self, is_unwound: impl Fn(Tick) -> bool) {
+        let all = self.keys.values_mut().chain(self.shadows.values_mut()).chain(self.cues.values_mut());
+        for guess in all.filter(|guess| is_unwound(guess.tick)) {
+            guess.live = false;
+        }
+    }
+
+    /// `key`, or the nearest that it depends on which is no shadow.
+    pub(super) fn above_shadows(&self, mut key: KeyId) -> Option<KeyId> {
+        while let Some(shadow) = self.shadows.get(&key) {
+            key = shadow.under?;
+        }
+        Some(key)
+    }
+}
+
+/// The true state, against which guesses are judged. Verdicts and cues must be complete up to its tick.
+pub(super) struct Truth<'a, B> {
+    pub(super) world: &'a World<B>,
+    pub(super) machine: Machine,
+}
+
+impl<B> Truth<'_, B> {
+    /// Whether `guess` can no longer happen. `under` is the standing of the key that it rides on.
+    pub(super) fn rules_out(&self, guess: &Guess, under: Option<Standing<'_, Refusal>>) -> bool {
+        match under {
+            Some(Standing::Rejected(_)) => return true,
+            Some(Standing::Pending) => return false,
+            _ => {}
+        }
+        // What a window or a wait leads to is decided by its key and gate. For the rest, the tick must pass too.
+        // A peer runs other players' keys too, whose standing it does not keep, so it always waits for the tick.
+        let is_decided =
+            self.machine != Machine::Peer && !guess.live && under.is_some() && !matches!(guess.gate, Gate::Beat { .. });
+        (is_decided || guess.tick <= self.world.tick) && !guess.gate.is_open(self.world, self.world.tick)
+    }
+
+    /// Whether `guess` waits in an actor whose activations this client is no longer told of.
+    pub(super) fn cannot_tell(&self, guess: &Guess) -> bool {
+        let Gate::Wait { actor, .. } = guess.gate else { return false };
+        let is_watched = self.world.get(actor).is_some_and(|actor| !self.machine.timeline(actor).is_simulated());
+        is_watched && self.world.tick < guess.tick + PATIENCE
+    }
+}

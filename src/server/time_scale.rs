@@ -1,0 +1,82 @@
+//! Pausing a match, and changing its speed.
+
+use std::time::Duration;
+
+use super::Server;
+use crate::codec;
+use crate::net::Channel;
+use crate::protocol::{Down, FASTEST};
+use crate::tick::Tick;
+use crate::world::Game;
+
+/// What is allowed for jitter and frames, beyond the time that the news of a change takes to overtake a prediction.
+const SLACK: Duration = Duration::from_millis(100);
+/// One slow client holds a change back for no longer than this.
+const LONGEST_NOTICE: Duration = Duration::from_secs(1);
+/// How often clients hear from a server whose ticks are slow or stopped.
+const PULSE: Duration = Duration::from_millis(100);
+
+/// A time scale that is negative, above 4, or not a number.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("a time scale must be a number from 0 to {FASTEST}, and this is {scale}")]
+#[non_exhaustive]
+pub struct BadTimeScale {
+    /// The scale that was given.
+    pub scale: f32,
+}
+
+impl<G: Game> Server<G> {
+    /// Runs the match at `scale` times its speed. Zero pauses it, and 1 is its own speed. Returns the tick from
+    /// which that holds, here and on every client.
+    ///
+    /// Clients are ahead of the server, so that tick is about a round trip away, and at most a second. With no
+    /// remote player it is this one or the next.
+    ///
+    /// # Errors
+    /// If `scale` is not from 0 to 4. Nothing is changed.
+    #[doc(alias = "pause")]
+    pub fn set_time_scale(&mut self, scale: f32) -> Result<Tick, BadTimeScale> {
+        if !(0.0..=FASTEST).contains(&scale) {
+            return Err(BadTimeScale { scale });
+        }
+        let rate = self.rules().rate();
+        let connections = &mut self.connections;
+        let mut notice = Duration::ZERO;
+        connections.sessions.visit(|session| {
+            if Some(session.connection) != connections.local {
+                notice = notice.max(session.lead(rate) + SLACK);
+            }
+        });
+        let earliest = self.clock.steady().plus(rate.parts(notice.min(LONGEST_NOTICE)));
+        let pace = self.clock.tempo.schedule(earliest, scale);
+        connections.sessions.visit(|session| {
+            let write = |out: &mut Vec<u8>| codec::put(&Down::Pace(pace), out);
+            session.stats.bytes_sent += connections.outbox.push(session.connection, Channel::Reliable, write) as u64;
+        });
+        Ok(pace.moment().tick())
+    }
+
+    /// The time scale at the last [`update`](Self::update).
+    pub fn time_scale(&self) -> f32 {
+        self.clock.scale()
+    }
+
+    /// Does for the connections what ticks do, while those are rare. Steady time was `before` on the last frame.
+    pub(super) fn keep_alive(&mut self, before: Tick) {
+        let steady = self.clock.steady().tick();
+        if self.time_scale() >= 1.0 || steady == before {
+            return;
+        }
+        let every = self.rules().rate().ticks(PULSE).max(1);
+        let is_due = before.get() / every < steady.get() / every;
+        let connections = &mut self.connections;
+        connections.sessions.visit(|session| {
+            session.renew_packets();
+            if let Some(timing) = session.timing(steady).filter(|_| is_due) {
+                let write = |out: &mut Vec<u8>| codec::put(&Down::Pulse(timing), out);
+                session.stats.bytes_sent +=
+                    connections.outbox.push(session.connection, Channel::Datagram, write) as u64;
+            }
+        });
+    }
+}

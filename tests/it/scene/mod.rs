@@ -1,0 +1,10 @@
+//! The whole scene: what is drawn where actors meet, and input and time.
+
+mod foresight;
+mod input;
+mod line;
+mod lives;
+mod peers;
+mod projectiles;
+mod pushes;
+mod time;

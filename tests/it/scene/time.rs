@@ -1,0 +1,91 @@
+//! Pausing a match, and changing its speed.
+
+use precast::{ListenServer, Phase, Tick};
+
+use super::line::*;
+
+/// Two players who walk, at 40 and 300 ms.
+fn walkers() -> (Match<Line>, [Tester; 2], AbilityId) {
+    let (mut rules, line) = line();
+    let tap = rules.ability("Tap", AbilityDef::instant(|_, ()| Ok(())));
+    let mut game = start(rules, &line);
+    let players = [40, 300].map(|ping| game.join(Link::ping(ping), at(0.0).grant(tap)));
+    game.run(120);
+    for who in players {
+        game.set_input(who, walking(0.1));
+    }
+    game.run(30);
+    (game, players, tap)
+}
+
+#[test]
+fn a_pause_of_twenty_seconds_and_then_any_speed_passes_no_tick_times_no_one_out_and_needs_no_correction() {
+    for scale in [0.5, 0.05, 2.0] {
+        let (mut game, players, tap) = walkers();
+        let last = game.server_mut().set_time_scale(0.0).unwrap();
+        game.run_until(|game| game.client(players[1]).tick() + 1 == last);
+        let key = game.client_mut(players[1]).activate(tap, ()).unwrap();
+        game.run_for(secs(20.0));
+        assert_eq!((game.server().tick(), game.server().time_scale()), (last, 0.0));
+        assert_eq!(game.outcome(players[1], key), Some(Ok(())));
+        for who in players {
+            let client = game.client_mut(who);
+            assert_eq!((client.tick(), client.confirmed_tick(), client.phase()), (last, last, Phase::Predicting));
+            assert_eq!((client.time_scale(), client.activate(tap, ())), (0.0, Err(Refusal::Paused)));
+        }
+
+        assert_eq!(game.server_mut().set_time_scale(scale), Ok(last));
+        game.run(60);
+        let before = game.server().tick();
+        for frame in 0..600 {
+            game.set_input(players[1], walking(if frame % 20 < 10 { 0.1 } else { -0.1 }));
+            let stride = game.strides(players[0], game.actor(players[0]), 1)[0];
+            assert!((stride / scale - 0.1).abs() < 0.02, "{stride} at {scale}");
+        }
+        assert_eq!(game.server().tick().since(before), (600.0 * scale) as u64);
+        for who in players {
+            assert_eq!((game.client(who).stats().corrections, game.client(who).phase()), (0, Phase::Predicting));
+        }
+    }
+}
+
+#[test]
+fn one_who_joins_in_a_pause_is_shown_the_match_and_plays_when_it_ends() {
+    let (mut game, _, _) = walkers();
+    let last = game.server_mut().set_time_scale(0.0).unwrap();
+    game.run_for(secs(8.0));
+    let late = game.connect(Link::ping(100).loss(0.2), ClientConfig::default(), Box::default());
+    game.run_for(secs(3.0));
+    assert_eq!((game.client(late).tick(), game.client(late).scene().count()), (last, 2));
+    game.server_mut().set_time_scale(1.0).unwrap();
+    game.possess(late, at(0.0));
+    game.settle();
+}
+
+#[test]
+fn a_time_scale_that_is_negative_too_high_or_not_finite_is_refused_and_changes_nothing() {
+    let (mut game, _, _) = walkers();
+    for scale in [-1.0, 4.5, f32::NAN, f32::INFINITY] {
+        let error = game.server_mut().set_time_scale(scale).unwrap_err();
+        assert_eq!(error.to_string(), format!("a time scale must be a number from 0 to 4, and this is {scale}"));
+    }
+    let before = game.server().tick();
+    game.run(120);
+    assert_eq!(game.server().tick(), before + 120);
+}
+
+#[test]
+fn an_offline_game_pauses_at_once_and_a_paused_server_still_wakes_on_each_tick() {
+    let (rules, line) = line();
+    let mut host = ListenServer::offline(rules.build(line).unwrap(), ServerConfig::default());
+    let mut last = Tick::ZERO;
+    for frame in 0..200 {
+        host.update(secs(f64::from(frame) / 50.0), Keys::default(), &mut Vec::new());
+        if frame == 51 {
+            last = host.server_mut().set_time_scale(0.0).unwrap();
+            assert!(last.since(host.server().tick()) <= 1);
+        }
+    }
+    assert_eq!((host.server().tick(), host.client().tick()), (last, last));
+    assert_eq!(host.server().until_next_tick().as_millis(), 16);
+}

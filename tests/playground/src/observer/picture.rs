@@ -1,0 +1,126 @@
+//! What one player saw on the screen.
+
+use std::collections::BTreeMap;
+
+use precast::prelude::*;
+use precast::{Participant, Tick, Timeline};
+
+use super::{HORIZON, Observer, Promise};
+use crate::field::{Body, Field};
+use crate::kit::Kit;
+use crate::props::CART_STRIDE;
+use crate::stage::Stage;
+
+/// How much faster than the match the book lets a drawing run: a clock that catches up, and an actor that was late.
+const CATCH_UP: f32 = 4.5;
+/// The defaults, in seconds.
+const SWITCHING: f32 = 0.3;
+const SMOOTHING: f32 = 0.15;
+
+struct Sighting {
+    x: f32,
+    timeline: Timeline,
+    /// When it came onto that timeline, and the drawn tick then.
+    since: (Duration, u64),
+}
+
+#[derive(Default)]
+pub(super) struct Picture {
+    /// The props on the last frame, and when that was.
+    props: BTreeMap<ActorId, Sighting>,
+    at: Duration,
+    /// The most ticks that there have been between the drawn past and the present, or in one frame.
+    widest: u64,
+}
+
+impl Observer {
+    /// Notes that `bot`'s link is out for `length`. With the round trip, a long outage passes the horizon.
+    pub(crate) fn note_outage(&mut self, bot: usize, length: Duration) {
+        if length > HORIZON * 2 / 3 {
+            self.players[bot].cut_off_until = self.players[bot].cut_off_until.max(self.now + length + HORIZON);
+        }
+    }
+    /// Checks that each cue among `events` has its actor on the screen.
+    pub(crate) fn watch_cues(&mut self, bot: usize, player: &dyn Participant<Field>, events: &[Event], kit: &Kit) {
+        for event in events {
+            let Event::Cue(cue) = event else { continue };
+            if events.contains(&Event::CueCancelled(cue.instance())) {
+                continue;
+            }
+            let actor = player.scene_actor(cue.target());
+            // One that goes out of sight before an update has carried it is never sent.
+            let may_be_unseen = self.players[bot].is_blinkered || self.server.has_ever_hidden(cue.target());
+            self.require(actor.is_some() || may_be_unseen || self.has_split, Promise::WholeLives, || {
+                format!("bot {bot} has {} with no actor to draw it on: {cue:?}", player.rules().name(cue.id()))
+            });
+            if let Some(spark) = actor.filter(|it| cue.id() == kit.props.fizzled && it.timeline() == Timeline::Watched)
+            {
+                let [x, end, _] = *spark.body();
+                self.require((x - end).abs() < 0.01, Promise::WholeLives, || {
+                    format!("a spark of {end} ticks fizzled at {x}")
+                });
+            }
+        }
+    }
+
+    pub(crate) fn watch_picture(&mut self, bot: usize, stage: &Stage, events: &[Event], kit: &Kit) {
+        let player = stage.player(bot);
+        self.watch_cues(bot, player, events, kit);
+        let record = &mut self.players[bot];
+        let before = std::mem::take(&mut record.picture);
+        let drawn_tick = stage.client(bot).map_or(player.tick(), |client| client.drawn_moment().tick());
+        let is_troubled = !player.is_playing()
+            || self.now < record.troubled.max(record.cut_off_until) + Duration::from_secs(1)
+            || self.has_split;
+        let sees_births = !record.is_blinkered && record.restarts == 0;
+
+        let seconds = (self.now - before.at).as_secs_f32();
+        let ticks = seconds * player.rules().rate().get() as f32 * self.fastest;
+        let widest = before.widest.max(player.tick().since(drawn_tick)).max(ticks as u64);
+        // A change of timeline, and the fading of a clock's jump, each cover at most the widest gap.
+        let blended = widest as f32 * seconds * (3.0 * self.fastest / SWITCHING + 1.0 / SMOOTHING);
+        let most_ticks = CATCH_UP * ticks + blended + 1.0;
+
+        let mut picture = Picture { props: BTreeMap::new(), at: self.now, widest };
+        let mut settled = Vec::new();
+        for prop in player.scene().filter(|actor| actor.state().has(kit.props.prop)) {
+            let x = prop.body()[0];
+            let timeline = prop.timeline();
+            let last = before.props.get(&prop.id());
+            let since =
+                last.filter(|last| last.timeline == timeline).map_or((self.now, drawn_tick.get()), |last| last.since);
+            picture.props.insert(prop.id(), Sighting { x, timeline, since });
+            if is_troubled {
+                continue;
+            }
+            if prop.state().has(kit.props.spark) {
+                let is_late =
+                    sees_births && last.is_none() && timeline == Timeline::Watched && x > CATCH_UP * ticks + 1.0;
+                self.require(!is_late, Promise::WholeLives, || format!("bot {bot} first drew a spark at {x}"));
+                continue;
+            }
+            let moved = last.map_or(0.0, |last| (x - last.x) / CART_STRIDE);
+            self.require(moved.abs() <= most_ticks, Promise::NoJumps, || {
+                format!("bot {bot} drew a cart {moved} ticks further on, in a frame of {ticks}")
+            });
+            // One that has just gone out of view is drawn once more, and is no longer predicted.
+            if let Some(predicted) = player.actor(prop.id()).filter(|_| timeline != Timeline::Watched) {
+                self.watch_predicted_cart(player.tick(), predicted);
+                let drawn_seconds = drawn_tick.get().saturating_sub(since.1) as f32 * player.rules().rate().dt();
+                if drawn_seconds > 2.0 * SWITCHING && (self.now - since.0).as_secs_f32() > 4.0 * SMOOTHING {
+                    settled.push(x);
+                }
+            }
+        }
+        let apart = settled.windows(2).any(|pair| (pair[0] - pair[1]).abs() > CART_STRIDE / 2.0);
+        self.require(!apart, Promise::Together, || format!("bot {bot} drew two predicted carts at {settled:?}"));
+        self.players[bot].picture = picture;
+    }
+
+    fn watch_predicted_cart(&mut self, tick: Tick, cart: ActorRef<'_, Body>) {
+        let its_tick = cart.body()[0] / CART_STRIDE;
+        self.require(its_tick == tick.get() as f32, Promise::Together, || {
+            format!("on tick {tick}, a cart is predicted as on tick {its_tick}")
+        });
+    }
+}

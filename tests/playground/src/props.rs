@@ -1,0 +1,54 @@
+//! Actors whose motion is so plain that the observer knows where they must be drawn.
+
+use precast::Tick;
+use precast::prelude::*;
+
+use crate::field::{Body, Field};
+
+/// How far a cart rolls on a tick. Its multiples are exact.
+pub(crate) const CART_STRIDE: f32 = 0.125;
+/// Props keep away from the fight.
+const PROP_LANE: f32 = 500.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Props {
+    pub(crate) prop: TagId,
+    /// It rolls for ever, and its x is the tick times the stride.
+    pub(crate) cart: TagId,
+    /// Its x counts its ticks, and it ends with a cue when that reaches its y.
+    pub(crate) spark: TagId,
+    pub(crate) fizzled: CueId,
+    pub(crate) foreseen: TagId,
+    /// Spawns a spark of so many ticks, foreseen or not.
+    pub(crate) strike: AbilityId<(u8, bool)>,
+}
+
+impl Props {
+    pub(crate) fn register(r: &mut RulesBuilder<Field>) -> Self {
+        let [prop, cart, spark, foreseen] = ["Prop", "Prop.Cart", "Prop.Spark", "Foreseen"].map(|name| r.tag(name));
+        let strike = AbilityDef::instant(move |cx: &mut Cx<Field>, (ticks, is_foreseen): (u8, bool)| {
+            let spawn = Spawn::new([0.0, ticks.into(), PROP_LANE]).ownerless().tag(spark);
+            cx.spawn(if is_foreseen { spawn.tag(foreseen) } else { spawn });
+            Ok(())
+        });
+        Self { prop, cart, spark, fizzled: r.cue("Fizzled"), foreseen, strike: r.ability("Strike", strike) }
+    }
+
+    /// One that is always foreseen, and one that is not at first.
+    pub(crate) fn carts(&self, now: Tick) -> [Spawn<Body>; 2] {
+        let cart = Spawn::new([now.get() as f32 * CART_STRIDE, 0.0, PROP_LANE]).tag(self.cart);
+        [cart.clone().foreseen(), cart]
+    }
+
+    pub(crate) fn step(&self, cx: &mut Cx<Field>) {
+        if cx.me().has(self.cart) {
+            cx.body_mut()[0] += CART_STRIDE;
+            return;
+        }
+        cx.body_mut()[0] += 1.0;
+        if cx.body()[0] >= cx.body()[1] {
+            cx.cue(self.fizzled);
+            cx.despawn(cx.id());
+        }
+    }
+}
