@@ -40,6 +40,9 @@ pub(crate) enum Foresight {
     Chosen(Option<Payload>),
     /// The player has moved it. The game did not offer its input, so it is run with none.
     Pushed,
+    /// The same, for an actor that may be steering itself. Run with no input, it is drawn about where the past has
+    /// it, so that is where shots meet it.
+    Nudged,
 }
 
 impl<B> Actor<B> {
@@ -54,6 +57,10 @@ impl<B> Actor<B> {
 
     pub(crate) fn is_owned_by(&self, player: PlayerId) -> bool {
         self.roles.owner == Some(player)
+    }
+
+    pub(crate) fn is_traced_in_present(&self, player: PlayerId) -> bool {
+        self.is_owned_by(player) || self.foresight.as_ref().is_some_and(|foresight| *foresight != Foresight::Nudged)
     }
 
     pub(crate) fn is_simulated_by(&self, player: PlayerId) -> bool {

@@ -139,7 +139,7 @@ impl Clock {
         let target = self.tempo.time_at(arriving) - if is_paused { 0.0 } else { self.delay() };
         let passed = if is_paused { elapsed } else { self.passed(arriving, elapsed) };
         let longest_outage = self.horizon * f64::from(self.scale()).max(1.0);
-        let behind = if is_steered && target - self.behind <= longest_outage {
+        let behind = if (is_steered || (is_paused && !first)) && target - self.behind <= longest_outage {
             steer(self.behind, passed, target).min(self.behind + Self::FASTEST_CATCH_UP * passed)
         } else {
             target.max(self.behind)
@@ -150,7 +150,8 @@ impl Clock {
 
     /// How much of the match's time there is in the `elapsed` steady time up to `steady`.
     fn passed(&self, steady: f64, elapsed: f64) -> f64 {
-        self.tempo.time_at(steady) - self.tempo.time_at(steady - elapsed)
+        // Each pace is rounded, so at a scale near zero the difference may be below it.
+        (self.tempo.time_at(steady) - self.tempo.time_at(steady - elapsed)).max(0.0)
     }
 
     /// The time scale where the prediction is.

@@ -18,8 +18,18 @@ use crate::world::{Game, Rules};
 
 /// The most actors that are drawn or waiting to be.
 const TRACK_LIMIT: usize = 1 << 18;
+/// More than a drawing delay and a horizon of updates together.
+const UPDATES_KEPT: usize = 4096;
+
+/// Where an actor is drawn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Past,
+    Present,
+}
 
 struct Switch<B> {
+    to: Side,
     offset: Offset<B>,
     start: Moment,
 }
@@ -87,11 +97,19 @@ impl<G: Game> Drawing<G> {
                 self.record_birth(actor, first)?;
             }
         }
-        for actor in replica.carried.iter().filter_map(|id| replica.world.get(*id)) {
-            let track = self.tracks.entry(actor.id).or_default();
+        for &(id, has_moved) in &replica.carried {
+            let Some(actor) = replica.world.get(id) else { continue };
+            let track = self.tracks.entry(id).or_default();
+            let is_new = track.birth.is_some();
             track.is_simulated = actor.is_simulated_by(player);
+            track.is_traced = !actor.is_traced_in_present(player);
+            track.is_under_way = is_new || (track.is_under_way && has_moved);
             track.hold_until(still_until, self.moment, &mut self.spare);
             track.push(self.spare.sample(tick, actor), self.moment, &mut self.spare);
+            track.is_under_way = is_new || has_moved;
+        }
+        if self.updates.len() == UPDATES_KEPT {
+            self.updates.pop_front();
         }
         self.updates.push_back(tick);
         if update.complete {
@@ -106,6 +124,7 @@ impl<G: Game> Drawing<G> {
         place(&mut sample.actor, first)?;
         let track = self.tracks.entry(state.id).or_default();
         track.birth = Some(Placed::of(&sample.actor));
+        track.is_under_way = true;
         track.push(sample, self.moment, &mut self.spare);
         Ok(())
     }
@@ -132,7 +151,9 @@ impl<G: Game> Drawing<G> {
                 }
                 // If the prediction has drawn its life, the past must not draw it again.
                 let was_predicted = foreground.has(id) || foreground.final_body(id).is_some();
-                self.tracks.entry(id).or_default().is_simulated = was_predicted;
+                let track = self.tracks.entry(id).or_default();
+                track.is_simulated = was_predicted;
+                track.is_traced = !was_predicted;
                 self.spare.sample(farewell.last.tick, &actor)
             }
             (None, None) => return Ok(()),
@@ -166,9 +187,16 @@ impl<G: Game> Drawing<G> {
     }
 
     /// Starts drawing an actor from one timeline to the other. `was` and `should` are its places on each.
-    pub(super) fn switch(&mut self, game: &G, id: ActorId, mut was: Placed<G::Body>, should: Placed<G::Body>) {
+    pub(super) fn switch(
+        &mut self,
+        game: &G,
+        id: ActorId,
+        to: Side,
+        mut was: Placed<G::Body>,
+        should: Placed<G::Body>,
+    ) {
         self.shift(game, id, self.moment, &mut was);
-        self.switches.insert(id, Switch { offset: Offset::new(was.body, should), start: self.moment });
+        self.switches.insert(id, Switch { to, offset: Offset::new(was.body, should), start: self.moment });
     }
 
     pub(super) fn is_switching(&self, id: ActorId, moment: Moment) -> bool {
@@ -196,12 +224,14 @@ impl<G: Game> Drawing<G> {
     /// Tests the watched actors as they were drawn at `moment`.
     pub(super) fn probe(&self, rules: &Rules<G>, moment: Moment, probe: &mut Probe<'_, ActorId>) {
         let game = rules.game();
-        for (&id, track) in self.tracks.iter().filter(|(_, track)| !track.is_simulated) {
+        for (&id, track) in self.tracks.iter().filter(|(_, track)| track.is_traced) {
             if let Some(sample) = track.sample_at(moment).filter(|_| probe.rewinds(id))
                 && let Some(rig) = game.rig(rules.view(&sample.actor, sample.tick))
                 && let Some(mut placed) = track.body_at(game, moment)
             {
-                self.shift(game, id, moment, &mut placed);
+                if self.switches.get(&id).is_some_and(|switch| switch.to == Side::Past) {
+                    self.shift(game, id, moment, &mut placed);
+                }
                 probe.test(id, rig, |bones| game.pose(&placed.body, bones));
             }
         }

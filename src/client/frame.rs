@@ -39,7 +39,7 @@ impl<G: Game> Client<G> {
         {
             self.end(reason);
         }
-        if self.predicting().is_err() {
+        if self.phase != Phase::Predicting || self.time_scale() == 0.0 {
             // What is pressed in a pause or a stall is not saved up for afterwards.
             self.presenter.gathered.take();
         }

@@ -158,7 +158,7 @@ impl<G: Game> Client<G> {
     /// # Errors
     /// Why it was refused. Nothing has then happened, and nothing is sent.
     pub fn issue(&mut self, command: Command) -> Result<PredictionKey, Refusal> {
-        let welcome = self.predicting()?;
+        let welcome = self.taking(&command)?;
         let key = self.forecast.issue(
             &self.received.setting(&self.rules, welcome),
             &mut self.presenter,
@@ -176,16 +176,19 @@ impl<G: Game> Client<G> {
     /// Why it would be refused.
     pub fn check(&self, command: Command) -> Result<(), Refusal> {
         self.forecast.try_out(
-            &self.received.setting(&self.rules, self.predicting()?),
+            &self.received.setting(&self.rules, self.taking(&command)?),
             &self.presenter,
             command,
             self.clock.behind(),
         )
     }
 
-    fn predicting(&self) -> Result<Welcome, Refusal> {
+    /// Whether the client takes such a command now.
+    fn taking(&self, command: &Command) -> Result<Welcome, Refusal> {
         let welcome = self.link.welcome.filter(|_| self.phase == Phase::Predicting).ok_or(Refusal::NotPredicting)?;
-        if self.time_scale() == 0.0 { Err(Refusal::Paused) } else { Ok(welcome) }
+        // A button that is let go in a pause must not stay held after it.
+        let is_letting_go = command.action.as_ref().is_ok_and(|action| !action.can_expire());
+        if self.time_scale() == 0.0 && !is_letting_go { Err(Refusal::Paused) } else { Ok(welcome) }
     }
 
     /// Calls `callback` in an [`update`](Self::update) if `key` is confirmed, or just was.

@@ -30,8 +30,8 @@ pub(super) struct Replica<G: Game> {
     pub(super) moved: Vec<ActorId>,
     /// The inputs that foreseen actors are run with.
     pub(super) guesses: BTreeMap<ActorId, G::Input>,
-    /// The actors that the last update carried.
-    pub(super) carried: Vec<ActorId>,
+    /// The actors that the last update carried, and whether it changed each one's body.
+    pub(super) carried: Vec<(ActorId, bool)>,
     pub(super) hidden: Vec<ActorId>,
     versions: BTreeMap<ActorId, VecDeque<(Tick, Encoded)>>,
     blank: Encoded,
@@ -104,14 +104,15 @@ impl<G: Game> Replica<G> {
         self.carried.clear();
         for Staged { id, base, encoded, actor, guess } in self.staged.drain(..) {
             let versions = self.versions.entry(id).or_default();
-            if versions.back().is_some_and(|(_, held)| !held.has_same_body(&encoded)) {
+            let has_moved = versions.back().is_some_and(|(_, held)| !held.has_same_body(&encoded));
+            if has_moved {
                 self.moved.push(id);
             }
             while versions.len() > BASES_KEPT || versions.front().is_some_and(|oldest| Some(oldest.0) < base) {
                 self.spare.extend(versions.pop_front().map(|version| version.1));
             }
             versions.push_back((update.tick, encoded));
-            self.carried.push(id);
+            self.carried.push((id, has_moved));
             if let Some(actor) = actor {
                 self.changed.push((id, before(&self.world, id)));
                 self.world.insert(actor);

@@ -3,6 +3,7 @@
 //! An actor is drawn from the foreground or from its track, never from both.
 
 use super::Client;
+use super::drawing::Side;
 use crate::actor::{Actor, Timeline};
 use crate::cue::Cue;
 use crate::id::{ActorId, PlayerId};
@@ -143,7 +144,7 @@ impl<G: Game> Client<G> {
         let drawing = &mut self.received.drawing;
         let Some((track, should)) = drawing.tracks.get_mut(&id).zip(foreground.drawn(id)) else { return };
         if let Some(was) = track.body_at(game, track.now()).filter(|_| track.is_drawn) {
-            drawing.switch(game, id, was, should.clone());
+            drawing.switch(game, id, Side::Present, was, should.clone());
         } else if let Some(birth) = track.birth.take().filter(|_| foreground.final_body(id).is_none()) {
             // It was spawned a round trip ago. It is seen to come from there, and soon catches up.
             foreground.set_out_from(id, birth);
@@ -161,7 +162,7 @@ impl<G: Game> Client<G> {
         }
         track.hurry();
         if let Some(should) = track.body_at(game, track.now()) {
-            drawing.switch(game, id, was, should);
+            drawing.switch(game, id, Side::Past, was, should);
         }
     }
 

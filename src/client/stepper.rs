@@ -147,7 +147,7 @@ impl<G: Game> Host<G> for ClientHost<'_, G> {
     }
 
     fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
-        if !actor.is_simulated_by(player) {
+        if !actor.is_traced_in_present(player) {
             Seen::Past
         } else if self.setting.drawing.is_switching(actor.id, self.claim) {
             Seen::Between

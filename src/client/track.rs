@@ -48,6 +48,9 @@ pub(super) struct Track<B> {
     pub(super) birth: Option<Placed<B>>,
     /// The client runs it, by the newest update, so it is not drawn from here.
     pub(super) is_simulated: bool,
+    pub(super) is_traced: bool,
+    /// It is new, or its body changed in the last update that carried it.
+    pub(super) is_under_way: bool,
     /// The prediction has changed it.
     pub(super) is_touched: bool,
     pub(super) is_drawn: bool,
@@ -69,7 +72,7 @@ impl<B: Clone> Track<B> {
 
     /// Adds a sample. The track's own moment is held back so as not to pass over it, when `drawn` already has.
     pub(super) fn push(&mut self, mut sample: Sample<B>, drawn: Moment, spare: &mut Spare<B>) {
-        if self.samples.len() == SAMPLES_KEPT {
+        while self.samples.len() >= SAMPLES_KEPT {
             spare.0.extend(self.samples.pop_front());
         }
         sample.tick = sample.tick.max(self.newest().map_or(Tick::ZERO, |newest| newest.tick));
@@ -80,9 +83,13 @@ impl<B: Clone> Track<B> {
     }
 
     /// Says that the actor stood as in its newest sample until `tick`, and moved only from then on.
+    ///
+    /// If that has been drawn already, one that was under way is taken to have been held back by the budget, and goes on
+    /// late. Any other is taken to have only just set out, so it stays where shots meet it.
     pub(super) fn hold_until(&mut self, tick: Tick, drawn: Moment, spare: &mut Spare<B>) {
         let Some(newest) = self.samples.back().filter(|newest| newest.end.is_none()) else { return };
-        let still_until = newest.tick.max(tick);
+        let drawn_until = if self.is_under_way { Tick::ZERO } else { self.now.plus(Moment::PARTS - 1).tick() };
+        let still_until = newest.tick.max(tick).max(drawn_until);
         if newest.tick < still_until {
             let held = spare.sample(still_until, &newest.actor);
             self.samples.push_back(held);

@@ -64,6 +64,8 @@ pub(in crate::server) struct Feed {
     /// How the actors began that the client has not acknowledged.
     pub(super) births: BTreeMap<ActorId, Glimpse>,
     pub(super) farewells: Vec<Farewell>,
+    /// These go into the next update only if a cue on their actor does.
+    pub(super) farewells_if_cued: Vec<Farewell>,
     /// What the last update means for traces, until the simulation is given it.
     pub(super) placements: Option<Vec<Placement>>,
     /// How many actors the client foresees, and whether the game wanted more.
@@ -94,6 +96,7 @@ impl Feed {
             pushed: Vec::new(),
             births: BTreeMap::new(),
             farewells: Vec::new(),
+            farewells_if_cued: Vec::new(),
             placements: None,
             foreseen: 0,
             is_over_limit: false,
@@ -153,6 +156,7 @@ impl Feed {
         self.cues.drain(..stale.max(self.cues.len().saturating_sub(CUES_KEPT)));
         let stale = self.farewells.partition_point(|farewell| farewell.last.tick < oldest);
         self.farewells.drain(..stale.max(self.farewells.len().saturating_sub(CUES_KEPT)));
+        self.farewells_if_cued.drain(..self.farewells_if_cued.len().saturating_sub(CUES_KEPT));
         while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.tick < oldest) {
             self.recycle(sent.actors);
         }

@@ -27,6 +27,7 @@ pub(super) enum Edition {
     Owned,
     Chosen,
     Pushed,
+    Nudged,
     Watched,
 }
 
@@ -36,7 +37,12 @@ impl Edition {
     }
 
     fn is_foreseen(self) -> bool {
-        matches!(self, Self::Chosen | Self::Pushed)
+        matches!(self, Self::Chosen | Self::Pushed | Self::Nudged)
+    }
+
+    /// Whether shots meet the actor in the present.
+    fn is_present(self) -> bool {
+        !matches!(self, Self::Nudged | Self::Watched)
     }
 }
 
@@ -46,6 +52,8 @@ pub(super) struct Standing {
     /// There is none while the actor is out of view.
     pub(super) edition: Option<Edition>,
     pushed_until: Tick,
+    /// The moment that the client was drawing at a push since the last update.
+    pushed_at: Option<Moment>,
     /// The moment that the client was drawing when the actor last changed timeline, for as long as a shot may ask.
     switched: Option<Moment>,
 }
@@ -53,10 +61,7 @@ pub(super) struct Standing {
 impl Standing {
     /// Takes in a push, made when the client was drawing `moment`.
     pub(super) fn push<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, moment: Moment) {
-        if self.edition == Some(Edition::Watched) && self.pushed_until <= snapshot.world.tick {
-            // The client did not wait to be told.
-            self.switched = Some(moment);
-        }
+        self.pushed_at.get_or_insert(moment);
         self.hold(snapshot);
     }
 
@@ -100,17 +105,21 @@ impl<'a, G: Game> Choice<'a, G> {
         let tick = self.snapshot.world.tick;
         let standing = &mut replica.standing;
         let edition = self.admit(self.wish(actor, standing), standing);
-        if standing.edition.replace(edition).is_some_and(|before| before.is_simulated() != edition.is_simulated()) {
+        // A client that pushes does not wait to be told.
+        let start = standing.pushed_at.take().unwrap_or(self.drawn);
+        let before = standing.edition.replace(edition).unwrap_or(edition);
+        if before.is_simulated() != edition.is_simulated() {
             // Until it hears of this, the client would go on running the actor from an older tick than the others.
             replica.urgent = tick;
-            let is_early = edition == Edition::Pushed && standing.switched.is_some();
-            standing.switched = if is_early { standing.switched } else { Some(self.drawn) };
+        }
+        if before.is_present() != edition.is_present() {
+            standing.switched = Some(start);
         }
         standing.switched.take_if(|start| start.tick() + self.snapshot.switch_memory < tick);
-        if edition.is_foreseen() || standing.switched.is_some() {
+        if (edition.is_present() && edition != Edition::Owned) || standing.switched.is_some() {
             placements.push(Placement {
                 actor: actor.id,
-                is_present: edition.is_simulated(),
+                is_present: edition.is_present(),
                 switched: standing.switched,
             });
         }
@@ -133,8 +142,10 @@ impl<'a, G: Game> Choice<'a, G> {
         let mut started = actor.activations.iter().filter(|it| it.first_key.current().origin() == self.origin);
         if started.any(|it| rules.defs().terms(it.ability).is_some_and(|terms| terms.is_public)) {
             standing.hold(self.snapshot);
+            return Edition::Pushed;
         }
-        Edition::Pushed
+        let is_steered = self.snapshot.input.driving(actor).is_some();
+        if is_steered && !standing.edition.is_some_and(Edition::is_present) { Edition::Nudged } else { Edition::Pushed }
     }
 
     #[inline]
@@ -190,6 +201,7 @@ impl<G: Game> ForeseenVersions<G> {
         if tick.replace(snapshot.world.tick) != Some(snapshot.world.tick) {
             let foresight = match edition {
                 Edition::Chosen => Foresight::Chosen(guess_input(snapshot, actor)),
+                Edition::Nudged => Foresight::Nudged,
                 _ => Foresight::Pushed,
             };
             let _reported_by_the_catalog =

@@ -12,6 +12,8 @@ use crate::world::Game;
 
 /// Past this many that a client has not acknowledged, it is not told how more actors began.
 const BIRTHS_KEPT: usize = 4096;
+/// With this many unacknowledged and its budget overdrawn, a client is not sent actors that are gone already.
+const FAREWELLS_ON_CREDIT: usize = 8;
 
 /// Storage that is reused from one actor to the next.
 pub(super) struct Lives<G: Game> {
@@ -64,7 +66,17 @@ impl<G: Game> Lives<G> {
 }
 
 fn see_off(feed: &mut Feed, actor: ActorId, last: Glimpse, state: impl FnOnce() -> Option<Payload>) {
-    let is_known = feed.replica(actor).is_some_and(|replica| replica.acknowledged.is_some());
+    let replica = feed.replica(actor).filter(|replica| replica.leaving.is_none());
+    let was_in_view = replica.is_some();
+    let is_known = replica.is_some_and(|replica| replica.acknowledged.is_some());
     let first = feed.births.remove(&actor).filter(|_| !is_known);
-    feed.farewells.push(Farewell { actor, last, first, state: if is_known { None } else { state() } });
+    // Despawning ends an actor's abilities, and so may lift what hid it. That must not give it away.
+    let was_seen = was_in_view || first.is_some();
+    let is_affordable = is_known || feed.credit >= 0 || feed.farewells.len() < FAREWELLS_ON_CREDIT;
+    let farewell = Farewell { actor, last, first, state: if is_known { None } else { state() } };
+    if was_seen && is_affordable {
+        feed.farewells.push(farewell);
+    } else {
+        feed.farewells_if_cued.push(farewell);
+    }
 }

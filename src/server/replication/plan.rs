@@ -36,6 +36,7 @@ pub(in crate::server) struct Receipt {
 pub(super) enum Delivery {
     /// As a datagram if it fits one.
     Quick,
+    /// Reliably, and whole whatever the budget.
     Sure,
 }
 
@@ -141,7 +142,9 @@ impl<G: Game> Plan<G> {
             let version = match edition {
                 Edition::Owned => catalog.owned(slot),
                 Edition::Watched => catalog.watched(slot),
-                Edition::Chosen | Edition::Pushed => self.foreseen.get(snapshot, world.at(slot), edition),
+                Edition::Chosen | Edition::Pushed | Edition::Nudged => {
+                    self.foreseen.get(snapshot, world.at(slot), edition)
+                }
             };
             let held = replica.acknowledged.as_ref();
             let held_at = held.map_or(Tick::ZERO, |held| held.0);
@@ -276,7 +279,7 @@ impl<G: Game> Plan<G> {
             _ if total <= MAX_DATAGRAM => (Channel::Datagram, MAX_DATAGRAM),
             _ => return None,
         };
-        let room = credit.max(total + first).min(room);
+        let room = if delivery == Delivery::Sure { room } else { credit.max(total + first).min(room) };
 
         for &index in optional {
             let wanted = &mut self.wanted[index];
@@ -326,7 +329,14 @@ fn take_in_news<G: Game>(snapshot: &WorldSnapshot<'_, G>, feed: &mut Feed) {
     let tick = snapshot.world.tick;
     // A cue is drawn on its actor, so the actor goes with it whatever the budget.
     let new_cues = feed.cues.iter().rev().take_while(|cue| Some(cue.tick) > feed.newest);
-    feed.touched.extend(new_cues.map(|cue| cue.what.target));
+    let mut cued: Vec<_> = new_cues.map(|cue| cue.what.target).collect();
+    cued.sort_unstable();
+    if !feed.farewells_if_cued.is_empty() {
+        let needed = feed.farewells_if_cued.drain(..).filter(|farewell| cued.binary_search(&farewell.actor).is_ok());
+        feed.farewells.extend(needed);
+        feed.farewells.sort_by_key(|farewell| farewell.last.tick);
+    }
+    feed.touched.append(&mut cued);
     while let Some(id) = feed.touched.pop() {
         if let Some(replica) = feed.replica(id) {
             replica.urgent = tick;

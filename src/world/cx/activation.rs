@@ -9,8 +9,8 @@ use crate::ability::{Activation, Ending, Flow, Overlap, Prediction, Refusal, Ste
 use crate::codec::{Data, Payload};
 use crate::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, TagId};
 use crate::tick::{Moment, Tick};
-use crate::world::Game;
 use crate::world::ability::Code;
+use crate::world::{Game, Machine};
 
 pub(super) type Activations = SmallVec<[ActivationId; 8]>;
 
@@ -71,6 +71,9 @@ impl<'a, G: Game> Cx<'a, G> {
         if self.is_client() && terms.prediction != Prediction::Predicted {
             return Ok(());
         }
+        if terms.is_public && self.frame.sponsor.map(Machine::Client) == Some(self.host.machine()) {
+            self.note_knock(self.id());
+        }
         let started = self.deeper(ChainLink::Ability(ability), |cx| {
             cx.end_where(Ending::Cancelled, |other, other_terms| match other.grant == grant {
                 true => terms.overlap == Overlap::Restart,
@@ -111,6 +114,7 @@ impl<'a, G: Game> Cx<'a, G> {
         let outer = self.frame;
         self.frame.running = Some(running);
         self.frame.executing = None;
+        self.frame.is_server_only |= self.defs().is_server_only(running.ability);
         let value = body(self);
         self.leave_footprint(Author::Ability(running.ability));
         self.frame = outer;

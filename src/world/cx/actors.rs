@@ -136,6 +136,7 @@ impl<G: Game> Cx<'_, G> {
         // What a player throws or steps out of would otherwise hang in the air for a round trip.
         if was_sponsors {
             self.note_push(id);
+            self.note_knock(id);
         }
     }
 

@@ -104,6 +104,8 @@ struct CallFrame {
     scope: Scope,
     /// The player whose client predicts this.
     sponsor: Option<PlayerId>,
+    /// It is the code of an ability that no client runs.
+    is_server_only: bool,
     running: Option<Running>,
     executing: Option<Executing>,
 }
@@ -129,7 +131,15 @@ impl<'a, G: Game> Cx<'a, G> {
     ) -> Self {
         // No user code runs in this frame: each entry point first makes one for a real actor.
         let scope = Scope::OUTSIDE;
-        let frame = CallFrame { actor: ActorId::NOBODY, slot: 0, scope, sponsor: None, running: None, executing: None };
+        let frame = CallFrame {
+            actor: ActorId::NOBODY,
+            slot: 0,
+            scope,
+            sponsor: None,
+            is_server_only: false,
+            running: None,
+            executing: None,
+        };
         Self { rules: &rules.0, world, work, host, frame }
     }
 

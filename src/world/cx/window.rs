@@ -125,8 +125,15 @@ impl<G: Game> Cx<'_, G> {
 
     pub(super) fn enter(&mut self, slot: usize, scope: Scope) {
         let actor = self.world.at(slot);
-        self.frame =
-            CallFrame { actor: actor.id, slot, scope, sponsor: actor.roles.owner, running: None, executing: None };
+        self.frame = CallFrame {
+            actor: actor.id,
+            slot,
+            scope,
+            sponsor: actor.roles.owner,
+            is_server_only: false,
+            running: None,
+            executing: None,
+        };
     }
 
     fn own_slot(&self) -> usize {

@@ -172,3 +172,49 @@ fn an_actor_that_is_hidden_as_it_is_spawned_is_never_drawn_however_short_its_lif
         assert_eq!(game.client(me).drawn(trap), None);
     }
 }
+
+#[test]
+fn an_actor_that_its_own_ability_hides_is_not_given_away_by_its_end() {
+    let (mut rules, line) = line();
+    let cloak = precast_abilities::Sprint::new(line.health, 1.0, line.health, 0.0).def(&mut rules, "Cloak");
+    let cloak = rules.ability("Cloak", cloak.owns(line.hidden).passive());
+    let mut game = start(rules, &line);
+    let me = game.enter(at(0.0));
+    let mine = game.server_mut().spawn(at(7.0).grant(cloak));
+    game.run(30);
+    game.server_mut().despawn(mine);
+    for _ in 0..60 {
+        game.step();
+        assert_eq!(game.client(me).drawn(mine), None);
+    }
+}
+
+#[test]
+fn under_a_tight_budget_an_actor_that_sets_out_is_drawn_at_the_drawn_moment_and_debris_starves_no_one() {
+    let (rules, line) = line();
+    let config = ServerConfig::default().ticks_per_update(3).bytes_per_second(4000);
+    let mut game = Match::with_config(rules.build(line).unwrap(), config, 0);
+    let runner = game.server_mut().spawn(at(0.0));
+    let me = game.enter(at(0.0));
+    let mut debris = std::collections::VecDeque::new();
+    let mut set_out = 0.0;
+    let sent_before = game.server().stats(game.player(me)).unwrap().bytes_sent;
+    for frame in 0..600 {
+        debris.extend((0..10).map(|_| game.server_mut().spawn(rolling(0.0, 1.0))));
+        for gone in debris.drain(..debris.len().saturating_sub(40)) {
+            game.server_mut().despawn(gone);
+        }
+        if frame == 300 {
+            game.meddle(runner, |cx| cx.body_mut().speed = 1.0);
+            set_out = game.server().tick().get() as f32;
+        }
+        game.step();
+        if frame > 340 {
+            let behind = game.client(me).drawn_moment().tick().get() as f32 - set_out - game.x(me, runner);
+            assert!(behind < 6.0, "{behind} ticks behind on frame {frame}");
+        }
+    }
+    // What must be sent overdraws the budget, and that is bounded however much debris there is.
+    let sent = game.server().stats(game.player(me)).unwrap().bytes_sent - sent_before;
+    assert!(sent < 10 * 16_000, "{sent}");
+}

@@ -153,3 +153,28 @@ fn a_grapple_pulls_its_actor_to_the_level_and_is_refused_with_none_in_range() {
     game.settle();
     assert_eq!((game.actual(me).body().x, game.client(me).stats().corrections), (WALL, 0));
 }
+
+#[test]
+fn shots_that_nudge_a_strafing_player_go_on_hitting_where_the_past_has_them() {
+    let (mut rules, line) = line();
+    let shoot = AbilityDef::instant(|cx: &mut Cx<Line>, x: f32| {
+        let hits = cx.trace(precast::rewind::Trace::ray([x, 0.0, -5.0], [x, 0.0, 5.0]))?;
+        for target in hits.iter().filter_map(|hit| hit.body) {
+            cx.body_of(target).ok_or(Refusal::NoTarget)?.presses += 1;
+        }
+        Ok(())
+    });
+    let shoot = rules.ability("Shoot", shoot);
+    let mut game = start(rules, &line);
+    let other = game.enter(at(0.0).tag(line.target));
+    let me = game.enter(at(0.0).grant(shoot));
+    game.set_input(other, walking(0.05));
+    game.run(60);
+    for _ in 0..30 {
+        let x = game.x(me, game.actor(other));
+        game.client_mut(me).activate(shoot, x).unwrap();
+        game.run(6);
+    }
+    game.run(30);
+    assert_eq!(game.actual(other).body().presses, 30);
+}

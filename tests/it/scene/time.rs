@@ -52,11 +52,15 @@ fn a_pause_of_twenty_seconds_and_then_any_speed_passes_no_tick_times_no_one_out_
 #[test]
 fn one_who_joins_in_a_pause_is_shown_the_match_and_plays_when_it_ends() {
     let (mut game, _, _) = walkers();
+    // They are more than the budget of one update.
+    for place in 0..1000 {
+        game.server_mut().spawn(at(place as f32));
+    }
     let last = game.server_mut().set_time_scale(0.0).unwrap();
     game.run_for(secs(8.0));
     let late = game.connect(Link::ping(100).loss(0.2), ClientConfig::default(), Box::default());
     game.run_for(secs(3.0));
-    assert_eq!((game.client(late).tick(), game.client(late).scene().count()), (last, 2));
+    assert_eq!((game.client(late).tick(), game.client(late).scene().count()), (last, 1002));
     game.server_mut().set_time_scale(1.0).unwrap();
     game.possess(late, at(0.0));
     game.settle();
@@ -88,4 +92,32 @@ fn an_offline_game_pauses_at_once_and_a_paused_server_still_wakes_on_each_tick()
     }
     assert_eq!((host.server().tick(), host.client().tick()), (last, last));
     assert_eq!(host.server().until_next_tick().as_millis(), 16);
+}
+
+#[test]
+fn time_can_be_eased_to_a_stop_and_back_with_a_new_scale_on_every_frame() {
+    let (mut game, players, _) = walkers();
+    for step in (0..120).chain((0..120).rev()) {
+        game.server_mut().set_time_scale(0.9f32.powi(step)).unwrap();
+        game.step();
+    }
+    game.settle();
+    assert_eq!(players.map(|who| game.client(who).stats().corrections), [0, 0]);
+}
+
+#[test]
+fn a_button_that_is_let_go_in_a_pause_is_not_held_after_it() {
+    let (mut rules, line) = line();
+    let hold = precast_abilities::Sprint::new(line.health, 1.0, line.health, 0.0).def(&mut rules, "Hold");
+    let hold = rules.ability("Hold", hold);
+    let mut game = start(rules, &line);
+    let me = game.enter(at(0.0).grant(hold));
+    game.client_mut(me).activate(hold, ()).unwrap();
+    game.server_mut().set_time_scale(0.0).unwrap();
+    game.run(120);
+    let key = game.client_mut(me).issue(Command::release(hold)).unwrap();
+    game.run(120);
+    game.server_mut().set_time_scale(1.0).unwrap();
+    game.run(60);
+    assert_eq!((game.outcome(me, key), game.actual(me).activations().count()), (Some(Ok(())), 0));
 }

@@ -195,7 +195,8 @@ impl Play {
                 let is_of_interest = bot.interest.as_ref().is_none_or(|interest| interest.contains(&actor.id()));
                 actor.owner() == bot.player || (is_of_interest && server.rules().game().sees(eye, *actor))
             };
-            let facts = server.actors().filter(is_shown).map(|actor| Facts::of(actor, bot.player, &self.kit));
+            let settling = server.actors().filter(|actor| !actor.has(self.kit.props.cart));
+            let facts = settling.filter(is_shown).map(|actor| Facts::of(actor, bot.player, &self.kit));
             bot.expected.insert(server.tick(), facts.collect());
         }
     }
@@ -229,8 +230,8 @@ impl Play {
         let player = self.stage.player(bot);
         let viewer = player.player().filter(|_| self.setup.mode != Mode::Mesh);
         let confirmed = player.actors().filter_map(|actor| player.confirmed(actor.id()));
-        // Peers are compared at different ticks, and carts never stop.
-        let confirmed = confirmed.filter(|actor| viewer.is_some() || !actor.has(self.kit.props.cart));
+        // Carts never stop, so a tight budget may never have sent where they are.
+        let confirmed = confirmed.filter(|actor| !actor.has(self.kit.props.cart));
         confirmed.map(|actor| Facts::of(actor, viewer, &self.kit)).collect()
     }
 

@@ -90,6 +90,10 @@ impl Observer {
             let since =
                 last.filter(|last| last.timeline == timeline).map_or((self.now, drawn_tick.get()), |last| last.since);
             picture.props.insert(prop.id(), Sighting { x, timeline, since });
+            if prop.state().has(kit.props.cart) {
+                // One that the budget holds back is further behind than the drawn past.
+                picture.widest = picture.widest.max(player.tick().get().saturating_sub((x / CART_STRIDE) as u64));
+            }
             if is_troubled {
                 continue;
             }
@@ -107,7 +111,7 @@ impl Observer {
             if let Some(predicted) = player.actor(prop.id()).filter(|_| timeline != Timeline::Watched) {
                 self.watch_predicted_cart(player.tick(), predicted);
                 let drawn_seconds = drawn_tick.get().saturating_sub(since.1) as f32 * player.rules().rate().dt();
-                if drawn_seconds > 2.0 * SWITCHING && (self.now - since.0).as_secs_f32() > 4.0 * SMOOTHING {
+                if drawn_seconds > 2.0 * SWITCHING && (self.now - since.0).as_secs_f32() > 8.0 * SMOOTHING {
                     settled.push(x);
                 }
             }
