@@ -104,7 +104,11 @@ pub fn play_among_peers(script: &Script) {
             }
             let target = peer.actors().next().map(|actor| actor.id());
             let _refused_or_not = target.map(|target| peer.issue(kit.any_command(&mut rng, target, [there, aim])));
-            peer.update(rules.rate().duration(2 * frame), Some(Stick { walk: [0.1, 0.0, 0.0], aim, hop: false }), &mut Vec::new());
+            peer.update(
+                rules.rate().duration(2 * frame),
+                Some(Stick { walk: [0.1, 0.0, 0.0], aim, hop: false }),
+                &mut Vec::new(),
+            );
             peer.send(end);
         }
     }
