@@ -12,6 +12,9 @@ mod actors {}
 #[doc = include_str!("../docs/attributes.md")]
 mod attributes {}
 
+#[doc = include_str!("../docs/big-fights.md")]
+mod big_fights {}
+
 #[doc = include_str!("../docs/callbacks.md")]
 mod callbacks {}
 

@@ -13,6 +13,15 @@ use crate::tick::Tick;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CueInstance(pub(crate) u64);
 
+impl CueInstance {
+    /// A client tells apart only the cues of the last few seconds, and each bit is sent with every one of them.
+    pub(crate) const BITS: u32 = 48;
+
+    pub(crate) fn derived(hash: u64) -> Self {
+        Self(hash >> (64 - Self::BITS))
+    }
+}
+
 /// One playing of a one-shot cue.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cue {

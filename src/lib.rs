@@ -41,6 +41,7 @@ pub mod rewind;
 mod rng;
 mod server;
 mod sim;
+mod space;
 mod tag;
 pub mod testkit;
 mod tick;
@@ -65,7 +66,8 @@ pub use participant::Participant;
 pub use presentation::{Event, Registrar, SceneActor};
 pub use protocol::Seat;
 pub use rng::Rng;
-pub use server::{AcceptError, BadTimeScale, ConnectionStats, Server, ServerConfig, ServerEvent};
+pub use server::{AcceptError, BadTimeScale, ByteReport, ConnectionStats, Server, ServerConfig, ServerEvent};
+pub use space::{Angle, Direction, Position, Region};
 pub use tag::TagQuery;
 pub use tick::{Moment, Tick, TickRate};
 pub use world::{

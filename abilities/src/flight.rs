@@ -2,11 +2,11 @@
 
 use precast::prelude::*;
 use precast::rewind::Trace;
-use precast::{EffectSpec, Impact};
+use precast::{EffectSpec, Impact, Region};
 use serde::{Deserialize, Serialize};
 
 use crate::projectile::{Favour, Homing, Projectile};
-use crate::space::{Space, Vector, along, distance, dot, heading, here};
+use crate::space::{Space, Vector, along, distance, dot, heading, here, near};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Flight {
@@ -64,7 +64,9 @@ impl Flying {
         let &Pass { from, heading, length, radius } = pass;
         let game = cx.game();
         let is_as_drawn = self.projectile.favour == Some(Favour::Shooter);
-        let in_present = cx.actors().filter(|actor| self.is_target(cx, *actor));
+        // It is a little wide, so that the test below decides alike with an index and without.
+        let region = Region::segment(from, along(from, heading, length), radius * 1.01 + 0.01);
+        let in_present = near(cx, region).filter(|actor| self.is_target(cx, *actor));
         let in_present = in_present.filter(|actor| !is_as_drawn || game.rig(*actor).is_none());
         let hits = in_present.filter_map(|actor| {
             let centre = game.position(actor.body());
@@ -82,8 +84,9 @@ impl Flying {
 
     fn home<G: Space>(&self, cx: &Cx<G>, flight: &mut Flight, Homing { turn_rate, range }: Homing) {
         let from = here(cx);
-        let places =
-            cx.actors().filter(|actor| self.is_target(cx, *actor)).map(|actor| cx.game().position(actor.body()));
+        let places = near(cx, Region::sphere(from, range))
+            .filter(|actor| self.is_target(cx, *actor))
+            .map(|actor| cx.game().position(actor.body()));
         let in_range = places.map(|place| (place, distance(from, place))).filter(|(_, far)| *far <= range);
         if let Some((place, _)) = in_range.min_by(|a, b| a.1.total_cmp(&b.1))
             && let Ok(wanted) = heading(along(place, from, -1.0))

@@ -1,9 +1,11 @@
 //! Where bodies are.
 
-use precast::ReasonId;
 use precast::prelude::*;
+use precast::{ReasonId, Region};
 
 /// How the ready-made abilities find and move your bodies. A flat game leaves one axis at zero.
+///
+/// Give the same position to [`RulesBuilder::locate`], and a projectile looks only at the actors that are near it.
 pub trait Space: Game {
     /// Where `body` is.
     fn position(&self, body: &Self::Body) -> [f32; 3];
@@ -59,6 +61,12 @@ pub(crate) fn heading(aim: Vector) -> Result<Vector, Refusal> {
 
 pub(crate) fn here<G: Space>(cx: &Cx<G>) -> Vector {
     cx.game().position(cx.body())
+}
+
+/// The actors in `region` in order of id, or every actor if the rules do not locate bodies.
+pub(crate) fn near<'c, G: Game>(cx: &'c Cx<G>, region: Region) -> impl Iterator<Item = ActorRef<'c, G::Body>> {
+    let all = cx.locate(cx.body()).is_none().then(|| cx.actors());
+    cx.actors_in(region).chain(all.into_iter().flatten())
 }
 
 /// How near a target must be.

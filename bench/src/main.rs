@@ -1,6 +1,7 @@
 //! The benchmarks. Speed is always a ratio of two things that are timed in turn within one run.
 
 mod brawler;
+mod fight;
 mod ggrs_peers;
 mod hits;
 mod latency;
@@ -32,6 +33,7 @@ enum Name {
     Peer,
     Promises,
     Scene,
+    Fight,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -77,6 +79,7 @@ fn main() {
         Name::Peer => peer::run(seed),
         Name::Promises => promises::run(seed, matches.unwrap_or(2000)),
         Name::Scene => scene::run(seed),
+        Name::Fight => fight::run(seed),
         Name::World => world::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }

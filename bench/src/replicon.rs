@@ -22,7 +22,7 @@ struct Controls(Entity);
 
 /// Replicon sends an update after each run of this.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
-struct NetworkTick;
+pub struct NetworkTick;
 
 fn walk(mut inputs: MessageReader<FromClient<Steer>>, clients: Query<&Controls>, mut actors: Query<&mut Position>) {
     for input in inputs.read() {
@@ -33,12 +33,16 @@ fn walk(mut inputs: MessageReader<FromClient<Steer>>, clients: Query<&Controls>,
     }
 }
 
-fn app() -> App {
+/// An app that replicates nothing yet.
+pub fn bare_app() -> App {
     let mut app = App::new();
-    app.add_plugins((MinimalPlugins, StatesPlugin, RepliconPlugins.set(ServerPlugin::new(NetworkTick))))
-        .replicate::<Position>()
-        .add_client_message::<Steer>(Channel::Unreliable)
-        .finish();
+    app.add_plugins((MinimalPlugins, StatesPlugin, RepliconPlugins.set(ServerPlugin::new(NetworkTick))));
+    app
+}
+
+fn app() -> App {
+    let mut app = bare_app();
+    app.replicate::<Position>().add_client_message::<Steer>(Channel::Unreliable).finish();
     app
 }
 

@@ -8,7 +8,7 @@ use parry3d::math::{Pose as Placed, Rotation, Vector};
 use parry3d::partitioning::{Bvh, BvhBuildStrategy};
 use parry3d::query::{Ray, RayCast, ShapeCastOptions, cast_shapes};
 use parry3d::shape::{Ball, SharedShape};
-use precast::rewind::{History, Hitbox, Motion, Pose, Rig, Trace};
+use precast::rewind::{History, Hit, Hitbox, Motion, Pose, Rig, Trace};
 use precast::{Moment, Rng, Tick};
 
 use crate::measure::{Figure, allocations, figure, race};
@@ -130,62 +130,98 @@ fn capture(history: &mut History<u32>, tick: u64, poses: &[Placed]) {
     history.capture(Tick::new(tick), each).expect("the poses are sound");
 }
 
+/// People who walk about a square of 200 m, on floors that are 4 m apart.
+struct Crowd {
+    skeleton: [(Vector, Hitbox, SharedShape); BONES],
+    walkers: Vec<(Vector, Rotation)>,
+}
+
+impl Crowd {
+    fn new(bodies: u32, floors: u32, rng: &mut Rng) -> Self {
+        let walker = |body| {
+            let start = Vector::new(rng.range(0.0..200.0), 4.0 * (body % floors) as f32, rng.range(0.0..200.0));
+            (start, Rotation::from_rotation_y(rng.range(0.0..6.3)))
+        };
+        Self { skeleton: humanoid(), walkers: (0..bodies).map(walker).collect() }
+    }
+
+    fn root(&self, body: u32, tick: f32) -> Vector {
+        let (start, facing) = self.walkers[body as usize];
+        start + facing * Vector::Z * (0.1 * tick)
+    }
+
+    fn poses(&self, tick: u64) -> Vec<Placed> {
+        let bone = |body: usize, bone: usize| {
+            let facing = self.walkers[body].1;
+            let swing = Rotation::from_rotation_x(0.4 * (tick as f32 * 0.2 + (body + bone) as f32).sin());
+            Placed::from_parts(self.root(body as u32, tick as f32) + facing * self.skeleton[bone].0, facing * swing)
+        };
+        (0..self.walkers.len() * BONES).map(|index| bone(index / BONES, index % BONES)).collect()
+    }
+
+    fn history(&self) -> History<u32> {
+        let hitboxes = self.skeleton.iter().zip(0..).map(|(part, bone)| part.1.clone().on_bone(bone));
+        let rig = Rig::new(hitboxes).expect("the rig is sound");
+        let mut history = History::new(TICKS - 1);
+        (0..self.walkers.len() as u32).for_each(|body| history.track(body, rig.clone()));
+        (0..TICKS).for_each(|tick| capture(&mut history, tick, &self.poses(tick)));
+        history
+    }
+
+    /// Each is at someone within range, on any floor.
+    fn shots(&self, rng: &mut Rng) -> Vec<Shot> {
+        let bodies = self.walkers.len() as u32;
+        // In a crowd, more of the shots that miss their target hit someone else.
+        let spread = if bodies > 100 { 1.2 } else { 0.42 };
+        let aim = |_| loop {
+            let (shooter, target, at) =
+                (rng.below(bodies), rng.below(bodies), rng.range(0.0..(TICKS - 1) as f32 - 0.01));
+            let from = self.root(shooter, at) + Vector::Y * 1.6;
+            let to = self.root(target, at) + Vector::Y * rng.range(0.3..1.7);
+            if shooter != target && from.distance(to) < RANGE {
+                let to = to + (to - from).cross(Vector::Y).normalize() * rng.range(-spread..spread);
+                let moment = Moment::new(Tick::new(at as u64), at.fract());
+                break Shot { shooter, moment, from, direction: (to - from).normalize() };
+            }
+        };
+        (0..SHOTS).map(aim).collect()
+    }
+}
+
+/// How many hitboxes `shot` hits.
+fn fire(history: &History<u32>, shot: &Shot, radius: f32, hits: &mut Vec<Hit<u32>>) -> usize {
+    let trace = Trace::sweep(shot.from, shot.from + shot.direction * RANGE, radius).ignoring(shot.shooter);
+    history.trace(shot.moment, &trace, hits).expect("the shot is finite");
+    black_box(hits).len()
+}
+
+/// A ray's time among 1,000 bodies on 20 floors, against one floor. The ground that they cover is the same.
+fn stacked_over_flat(seed: u64) -> f64 {
+    let [mut flat, mut stacked] = [1, 20].map(|floors| {
+        let mut rng = Rng::seeded(seed);
+        let crowd = Crowd::new(1000, floors, &mut rng);
+        let (history, shots, mut hits) = (crowd.history(), crowd.shots(&mut rng), Vec::new());
+        move || shots.iter().for_each(|shot| _ = fire(&history, shot, 0.0, &mut hits))
+    });
+    let [flat, stacked] = race(21, [&mut flat, &mut stacked]);
+    stacked / flat
+}
+
 /// Ray, sweep and capture speedups, the first two again with parry culling as we do, and the rest.
 fn measure(bodies: u32, seed: u64) -> [f64; 8] {
-    let (mut rng, skeleton) = (Rng::seeded(seed), humanoid());
-    let walkers: Vec<_> = (0..bodies)
-        .map(|_| {
-            (
-                Vector::new(rng.range(0.0..200.0), 0.0, rng.range(0.0..200.0)),
-                Rotation::from_rotation_y(rng.range(0.0..6.3)),
-            )
-        })
-        .collect();
-    let root = |body: usize, tick: f32| walkers[body].0 + walkers[body].1 * Vector::Z * (0.1 * tick);
-    let world = |tick: u64| -> Vec<Placed> {
-        let bone = |body: usize, bone: usize| {
-            let swing = Rotation::from_rotation_x(0.4 * (tick as f32 * 0.2 + (body + bone) as f32).sin());
-            Placed::from_parts(root(body, tick as f32) + walkers[body].1 * skeleton[bone].0, walkers[body].1 * swing)
-        };
-        (0..bodies as usize * BONES).map(|index| bone(index / BONES, index % BONES)).collect()
-    };
-    let rig =
-        Rig::new(skeleton.iter().zip(0..).map(|(part, bone)| part.1.clone().on_bone(bone))).expect("the rig is sound");
-    let shapes = skeleton.iter().map(|part| (part.2.clone(), part.2.compute_local_bounding_sphere().radius)).collect();
+    let mut rng = Rng::seeded(seed);
+    let crowd = Crowd::new(bodies, 1, &mut rng);
+    let bounded = |part: &(_, _, SharedShape)| (part.2.clone(), part.2.compute_local_bounding_sphere().radius);
+    let shapes = crowd.skeleton.iter().map(bounded).collect();
     let empty = || Snapshot { poses: Vec::new(), tree: Bvh::new() };
     let no_bounds = vec![Aabb::new_invalid(); bodies as usize];
     let mut parry =
         Parry { shapes, ticks: (0..TICKS).map(|_| empty()).collect(), bounds: no_bounds.clone(), swept: no_bounds };
-    let mut history = History::new(TICKS - 1);
-    (0..bodies).for_each(|body| history.track(body, rig.clone()));
-    for tick in 0..TICKS {
-        capture(&mut history, tick, &world(tick));
-        parry.capture(&world(tick));
-    }
+    (0..TICKS).for_each(|tick| parry.capture(&crowd.poses(tick)));
+    let mut history = crowd.history();
 
-    // In a crowd, more of the shots that miss their target hit someone else.
-    let spread = if bodies > 100 { 1.2 } else { 0.42 };
-    let aim = |_| loop {
-        let (shooter, target, at) = (rng.below(bodies), rng.below(bodies), rng.range(0.0..(TICKS - 1) as f32 - 0.01));
-        let (from, to) =
-            (root(shooter as usize, at) + Vector::Y * 1.6, root(target as usize, at) + Vector::Y * rng.range(0.3..1.7));
-        if shooter != target && from.distance(to) < RANGE {
-            let to = to + (to - from).cross(Vector::Y).normalize() * rng.range(-spread..spread);
-            break Shot {
-                shooter,
-                moment: Moment::new(Tick::new(at as u64), at.fract()),
-                from,
-                direction: (to - from).normalize(),
-            };
-        }
-    };
-    let (shots, mut ours, mut theirs): (Vec<_>, _, _) =
-        ((0..SHOTS).map(aim).collect(), Vec::with_capacity(256), Vec::new());
-    let mut trace = |shot: &Shot, radius: f32| {
-        let trace = Trace::sweep(shot.from, shot.from + shot.direction * RANGE, radius).ignoring(shot.shooter);
-        history.trace(shot.moment, &trace, &mut ours).expect("the shot is finite");
-        black_box(&ours).len()
-    };
+    let (shots, mut ours, mut theirs) = (crowd.shots(&mut rng), Vec::with_capacity(256), Vec::new());
+    let mut trace = |shot: &Shot, radius: f32| fire(&history, shot, radius, &mut ours);
     let (mut hits, mut disputed) = (0.0, 0);
     for shot in &shots {
         parry.trace::<false>(shot, 0.0, &mut theirs);
@@ -200,7 +236,7 @@ fn measure(bodies: u32, seed: u64) -> [f64; 8] {
         let mut culling = || shots.iter().for_each(|shot| parry.trace::<true>(shot, black_box(radius), &mut culled));
         race(21, [&mut || shots.iter().for_each(|shot| _ = trace(shot, radius)), &mut plain, &mut culling])
     });
-    let (poses, mut tick) = (world(TICKS), TICKS);
+    let (poses, mut tick) = (crowd.poses(TICKS), TICKS);
     let mut capturing = || {
         tick += 1;
         capture(&mut history, tick, black_box(&poses));
@@ -225,6 +261,7 @@ pub fn run(seed: u64) -> Vec<Figure> {
         figure("ray_speedup", worse(0)).at_least(4.0),
         figure("sweep_speedup", worse(1)).at_least(15.0),
         figure("capture_speedup", worse(2)).at_least(3.0),
+        figure("stacked_over_flat", stacked_over_flat(seed)).at_most(1.5),
         figure("trace_allocations", small[5] + large[5]).at_most(0.0),
         figure("ray_speedup_same_cull", worse(3)),
         figure("sweep_speedup_same_cull", worse(4)),

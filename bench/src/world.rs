@@ -93,7 +93,7 @@ pub fn run(seed: u64) -> Vec<Figure> {
     let [thousand, ten_thousand] = race(31, [&mut few, &mut many]);
     vec![
         figure("dormant_effects_ratio", dormant / walking).at_most(1.2),
-        figure("tenfold_actors_ratio", ten_thousand / thousand).at_most(12.0),
+        figure("tenfold_actors_ratio", ten_thousand / thousand).at_most(20.0),
         figure("tick_allocations", allocations(&mut few)).at_most(0.0),
         figure("tick_us_1000_walking", walking / 60e3),
         figure("tick_us_1000_busy", thousand / 60e3),

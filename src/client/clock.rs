@@ -61,6 +61,8 @@ pub(super) struct Clock {
     /// These two are in the match's time.
     ahead: f64,
     behind: f64,
+    /// The tick of the newest update on the last frame.
+    last_update: Tick,
     pub(super) tempo: Tempo,
     /// After an outage no longer than this, the clock that draws catches up in place of jumping.
     pub(super) horizon: f64,
@@ -139,7 +141,10 @@ impl Clock {
         let target = self.tempo.time_at(arriving) - if is_paused { 0.0 } else { self.delay() };
         let passed = if is_paused { elapsed } else { self.passed(arriving, elapsed) };
         let longest_outage = self.horizon * f64::from(self.scale()).max(1.0);
-        let behind = if (is_steered || (is_paused && !first)) && target - self.behind <= longest_outage {
+        // The drawing can also fall far behind with no outage, when the news of a faster time scale comes late.
+        let was_out = newest.since(std::mem::replace(&mut self.last_update, newest)) as f64 > longest_outage;
+        let may_jump = was_out && target - self.behind > longest_outage;
+        let behind = if (is_steered || (is_paused && !first)) && !may_jump {
             steer(self.behind, passed, target).min(self.behind + Self::FASTEST_CATCH_UP * passed)
         } else {
             target.max(self.behind)

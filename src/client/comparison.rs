@@ -58,7 +58,7 @@ impl<G: Game> Comparison<G> {
         let truth = &replica.world;
         let Some(predicted) = forecast.buffer.state_at(truth.tick) else { return Finding::News };
         let owned = |actor: &Actor<G::Body>| actor.is_owned_by(player);
-        let before = |id| replica.changed.iter().find(|changed| changed.0 == id).map(|changed| changed.1);
+        let before = |id| replica.changed.get(&id).copied();
         let on_time = predicted.handled == handled && predicted.early.is_empty();
         let mut finding = if on_time { Finding::Same } else { Finding::News };
 
@@ -82,12 +82,12 @@ impl<G: Game> Comparison<G> {
                 return Finding::Wrong(actor.id);
             }
         }
-        let matters = |&(id, _): &(ActorId, Before)| {
+        let matters = |&id: &ActorId| {
             predicted.world.get(id).is_none()
                 && (forecast.reads.includes(id)
                     || truth.get(id).is_some_and(|actor| is_predicted(actor, truth, player)))
         };
-        if replica.changed.iter().any(matters) { finding.max(Finding::News) } else { finding }
+        if replica.changed.keys().any(matters) { finding.max(Finding::News) } else { finding }
     }
 
     /// Whether the foreseen actor that was last encoded differs from the truth in more than its next input.

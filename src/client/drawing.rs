@@ -5,13 +5,14 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::replica::Replica;
+use super::replica::{Farewell, Replica};
 use super::track::{Spare, Track};
 use crate::actor::Actor;
+use crate::codec;
 use crate::id::{ActorId, PlayerId};
 use crate::net::Disconnect;
 use crate::presentation::{Foreground, Offset, Placed};
-use crate::protocol::{Departure, Farewell, Glimpse, Update, Welcome};
+use crate::protocol::{Birth, Departure, Welcome};
 use crate::rewind::Probe;
 use crate::tick::{Gap, Lag, Moment, Tick};
 use crate::world::{Game, Rules};
@@ -67,37 +68,36 @@ impl<G: Game> Drawing<G> {
         self.switching = welcome.switching.into();
     }
 
-    /// Takes in the update that `replica` has just applied.
+    /// Takes in the piece of `tick` that `replica` has just applied.
     pub(super) fn record(
         &mut self,
         rules: &Rules<G>,
         player: PlayerId,
         replica: &Replica<G>,
-        update: &Update<'_>,
+        tick: Tick,
         foreground: &Foreground<G::Body>,
     ) -> Result<(), Disconnect> {
-        let tick = update.tick;
-        let known = self.updates.back().copied();
+        let news = &replica.news;
         // An actor stood still for as long as updates left it out, and is never drawn moving for long on the
         // strength of one sample.
         let longest_gap = u64::from(rules.rate().get() / 2).max(2 * self.ticks_per_update);
         let still_until = self.complete.max(tick - longest_gap);
 
-        for farewell in update.farewells.iter().filter(|farewell| Some(farewell.last.tick) > known) {
-            self.record_farewell(rules, replica, farewell, still_until, foreground)?;
+        for farewell in &news.farewells {
+            self.record_farewell(farewell, still_until, foreground)?;
         }
-        for &(id, departure) in update.departures.iter() {
+        for &(id, departure) in &news.departures {
             let Some(track) = self.tracks.get_mut(&id).filter(|track| track.is_open()) else { continue };
             let Some(mut last) = track.newest().map(|newest| self.spare.sample(tick, &newest.actor)) else { continue };
             last.end = Some(departure);
             track.push(last, self.moment, &mut self.spare);
         }
-        for (id, first) in update.births.iter() {
+        for (id, first) in &news.births {
             if let Some(actor) = replica.world.get(*id).filter(|_| !self.tracks.contains_key(id)) {
                 self.record_birth(actor, first)?;
             }
         }
-        for &(id, has_moved) in &replica.carried {
+        for &(id, has_moved) in &news.carried {
             let Some(actor) = replica.world.get(id) else { continue };
             let track = self.tracks.entry(id).or_default();
             let is_new = track.birth.is_some();
@@ -108,20 +108,23 @@ impl<G: Game> Drawing<G> {
             track.push(self.spare.sample(tick, actor), self.moment, &mut self.spare);
             track.is_under_way = is_new || has_moved;
         }
-        if self.updates.len() == UPDATES_KEPT {
+        if self.updates.back() < Some(&tick) {
+            self.updates.push_back(tick);
+        }
+        if self.updates.len() > UPDATES_KEPT {
             self.updates.pop_front();
         }
-        self.updates.push_back(tick);
-        if update.complete {
+        if news.is_complete {
             self.complete = tick;
         }
         if self.tracks.len() > TRACK_LIMIT { Err(Disconnect::malformed("too many actors")) } else { Ok(()) }
     }
 
     /// Starts a track with `state` where `first` has it.
-    fn record_birth(&mut self, state: &Actor<G::Body>, first: &Glimpse) -> Result<(), Disconnect> {
+    fn record_birth(&mut self, state: &Actor<G::Body>, first: &Birth) -> Result<(), Disconnect> {
         let mut sample = self.spare.sample(first.tick, state);
-        place(&mut sample.actor, first)?;
+        sample.actor.body = codec::decode(&first.body)?;
+        sample.actor.roles.teleports = first.teleports;
         let track = self.tracks.entry(state.id).or_default();
         track.birth = Some(Placed::of(&sample.actor));
         track.is_under_way = true;
@@ -131,34 +134,33 @@ impl<G: Game> Drawing<G> {
 
     fn record_farewell(
         &mut self,
-        rules: &Rules<G>,
-        replica: &Replica<G>,
-        farewell: &Farewell,
+        Farewell { tick, state, birth }: &Farewell<G::Body>,
         still_until: Tick,
         foreground: &Foreground<G::Body>,
     ) -> Result<(), Disconnect> {
-        let id = farewell.actor;
-        let mut last = match (self.tracks.get_mut(&id).filter(|track| track.is_open()), &farewell.state) {
-            (Some(track), _) => {
-                track.hold_until(still_until.min(farewell.last.tick - 1), self.moment, &mut self.spare);
+        let id = state.id;
+        let mut last = match self.tracks.get_mut(&id).filter(|track| track.is_open()) {
+            Some(track) => {
+                track.hold_until(still_until.min(*tick - 1), self.moment, &mut self.spare);
                 let Some(newest) = track.newest() else { return Ok(()) };
-                self.spare.sample(farewell.last.tick, &newest.actor)
+                // Despawning has ended its abilities, and what they held is to be drawn to the last.
+                let mut last = self.spare.sample(*tick, &newest.actor);
+                last.actor.body.clone_from(&state.body);
+                last.actor.roles.teleports = state.roles.teleports;
+                last
             }
-            (None, Some(state)) => {
-                let actor = replica.read_whole(rules, id, state.bytes())?;
-                if let Some(first) = &farewell.first {
-                    self.record_birth(&actor, first)?;
+            None => {
+                if let Some(birth) = birth {
+                    self.record_birth(state, birth)?;
                 }
                 // If the prediction has drawn its life, the past must not draw it again.
                 let was_predicted = foreground.has(id) || foreground.final_body(id).is_some();
                 let track = self.tracks.entry(id).or_default();
                 track.is_simulated = was_predicted;
                 track.is_traced = !was_predicted;
-                self.spare.sample(farewell.last.tick, &actor)
+                self.spare.sample(*tick, state)
             }
-            (None, None) => return Ok(()),
         };
-        place(&mut last.actor, &farewell.last)?;
         last.end = Some(Departure::Despawned);
         self.tracks.entry(id).or_default().push(last, self.moment, &mut self.spare);
         Ok(())
@@ -236,10 +238,4 @@ impl<G: Game> Drawing<G> {
             }
         }
     }
-}
-
-fn place<B: crate::codec::Data>(actor: &mut Actor<B>, glimpse: &Glimpse) -> Result<(), Disconnect> {
-    actor.body = glimpse.body.decode()?;
-    actor.roles.teleports = glimpse.teleports;
-    Ok(())
 }

@@ -83,7 +83,8 @@ impl<G: Game> Forecast<G> {
         start.world.clear();
         start.world.tick = truth.tick;
         start.handled = handled;
-        for actor in truth.iter().filter(|actor| is_predicted(actor, truth, setting.player())) {
+        let involved = setting.involved.iter().filter_map(|id| truth.get(*id));
+        for actor in involved.filter(|actor| is_predicted(actor, truth, setting.player())) {
             start.world.adopt(setting.rules.defs(), actor);
         }
         reads.forget(Tick::NEVER);

@@ -107,7 +107,7 @@ impl<G: Game> Client<G> {
     /// Sends the inputs and commands that the server lacks.
     fn speak(&mut self, now: Duration) {
         let Some(connection) = self.link.connection else { return };
-        let ack = self.received.replica.tick;
+        let ack = Some(self.received.replica.ack).filter(|ack| ack.newest > 0);
         let corrections = self.stats.corrections;
         let mut start = Some(self.link.uplink.commands_arrived);
         for _ in 0..PACKETS_PER_FRAME {

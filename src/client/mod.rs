@@ -12,6 +12,7 @@ mod frame;
 mod received;
 mod recording;
 mod replica;
+mod roster;
 mod scene;
 mod session;
 mod stepper;

@@ -37,8 +37,8 @@ impl<G: Game> Received<G> {
         }
     }
 
-    pub(super) fn note_departures(&mut self, departures: &[(ActorId, Departure)]) {
-        for &(id, departure) in departures {
+    pub(super) fn note_departures(&mut self) {
+        for &(id, departure) in &self.replica.news.departures {
             if departure == Departure::Hidden || self.lately_hidden.get(id).is_some() {
                 self.lately_hidden.insert(id, departure);
             }
@@ -50,6 +50,7 @@ impl<G: Game> Received<G> {
             rules,
             welcome,
             confirmed: &self.replica.world,
+            involved: &self.replica.involved,
             guesses: &self.replica.guesses,
             drawing: &self.drawing,
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Client;
 use crate::presentation::timeline::{self, Note, Source};
-use crate::protocol::{Update, Welcome};
+use crate::protocol::{Reckoning, Welcome};
 use crate::tick::Tick;
 use crate::world::Game;
 
@@ -32,18 +32,19 @@ impl<G: Game> Client<G> {
     }
 
     /// Notes what an update says of the server and the link. `known` is the tick of the one before.
-    pub(super) fn record_update(&mut self, welcome: Welcome, update: &Update<'_>, known: Option<Tick>) {
+    pub(super) fn record_update(&mut self, welcome: Welcome, update: &Reckoning<'_>, known: Option<Tick>) {
+        let tick = self.received.replica.world.tick;
         let inputs_lost =
             update.echo.lost.saturating_sub(std::mem::replace(&mut self.link.packets_lost, update.echo.lost));
         let Some(recorder) = &mut self.presenter.events.recorder else { return };
         let rate = self.rules.rate();
         let sent = recorder.now.saturating_sub(rate.span(self.clock.round_trip() / 2.0));
         for notice in update.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
-            let at = sent.saturating_sub(rate.duration(update.tick.since(notice.tick)));
+            let at = sent.saturating_sub(rate.duration(tick.since(notice.tick)));
             recorder.note(at, Note::Ruling(notice.what.key, notice.what.refusal, notice.tick));
         }
         recorder.note_truth(sent, &self.received.replica.world);
-        let due = known.map_or(0, |known| update.tick.since(known)) / u64::from(welcome.ticks_per_update.max(1));
+        let due = known.map_or(0, |known| tick.since(known)) / u64::from(welcome.ticks_per_update.max(1));
         if due > 1 {
             recorder.note(sent, Note::UpdatesLost(due - 1));
         }

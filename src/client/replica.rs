@@ -1,16 +1,16 @@
-//! The server's newest state, and the older encodings that its deltas may build on.
+//! The server's newest state.
+//!
+//! What the client predicts is all as of one tick. A watched actor may be newer or older than that.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::roster::{Fate, Reading, Roster};
 use crate::actor::{Actor, Foresight, Knowledge, Notes};
 use crate::id::{ActorId, PlayerId};
 use crate::net::Disconnect;
-use crate::protocol::{BASES_KEPT, Base, Departure, Encoded, Entries, Update, read_changes};
+use crate::protocol::{Ack, BASES_KEPT, Birth, Departure, Encoded, Entries, HeardCue, Piece, Sequel, WINDOW};
 use crate::tick::Tick;
 use crate::world::{Game, Rules, World};
-
-/// The most actors that a client holds.
-const ACTOR_LIMIT: usize = 1 << 16;
 
 /// How an actor stood before the updates that have come since the last reconciliation.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,31 +20,65 @@ pub(super) enum Before {
     Other,
 }
 
+/// How an actor ended.
+pub(super) struct Farewell<B> {
+    pub(super) tick: Tick,
+    pub(super) state: Box<Actor<B>>,
+    /// It is for a client that may never have been sent the actor.
+    pub(super) birth: Option<Birth>,
+}
+
+/// What the last piece said.
+#[derive(Default)]
+pub(super) struct News<B> {
+    /// The actors that it carried, and whether it changed each one's body.
+    pub(super) carried: Vec<(ActorId, bool)>,
+    pub(super) births: Vec<(ActorId, Birth)>,
+    pub(super) farewells: Vec<Farewell<B>>,
+    pub(super) departures: Vec<(ActorId, Departure)>,
+    /// In the order in which they happened.
+    pub(super) cues: Vec<HeardCue>,
+    /// With it, all of its update has been applied, and that left no change out.
+    pub(super) is_complete: bool,
+}
+
+/// How much has been applied of the newest update.
+#[derive(Default)]
+struct Progress {
+    tick: Tick,
+    pieces: u64,
+    /// The numbers of its first piece, and of its last if that left no change out.
+    first: Option<u64>,
+    last: Option<u64>,
+    has_gap: bool,
+}
+
 pub(super) struct Replica<G: Game> {
     pub(super) world: World<G::Body>,
-    /// The tick of the newest update, once there has been one.
+    /// The tick of the newest update whose first piece has come, once there has been one.
     pub(super) tick: Option<Tick>,
     /// The actors that have changed, come or gone since the last reconciliation.
-    pub(super) changed: Vec<(ActorId, Before)>,
+    pub(super) changed: BTreeMap<ActorId, Before>,
     /// Those of them whose bodies have changed.
     pub(super) moved: Vec<ActorId>,
     /// The inputs that foreseen actors are run with.
     pub(super) guesses: BTreeMap<ActorId, G::Input>,
-    /// The actors that the last update carried, and whether it changed each one's body.
-    pub(super) carried: Vec<(ActorId, bool)>,
-    pub(super) hidden: Vec<ActorId>,
-    versions: BTreeMap<ActorId, VecDeque<(Tick, Encoded)>>,
+    /// The actors that a prediction may start with, so that a replay need not look at the rest.
+    pub(super) involved: BTreeSet<ActorId>,
+    pub(super) hidden: BTreeSet<ActorId>,
+    pub(super) news: News<G::Body>,
+    pub(super) ack: Ack,
+    progress: Progress,
+    roster: Roster,
     blank: Encoded,
     staged: Vec<Staged<G>>,
-    spare: Vec<Encoded>,
 }
 
 struct Staged<G: Game> {
-    id: ActorId,
-    base: Option<Tick>,
-    encoded: Encoded,
-    /// `None` if it has not changed.
+    reading: Reading,
+    /// Its state, unless that has not changed or there is none.
     actor: Option<Box<Actor<G::Body>>>,
+    has_moved: bool,
     guess: Option<G::Input>,
 }
 
@@ -53,146 +87,168 @@ impl<G: Game> Replica<G> {
         Self {
             world: World::new(Tick::ZERO),
             tick: None,
-            changed: Vec::new(),
+            changed: BTreeMap::new(),
             moved: Vec::new(),
             guesses: BTreeMap::new(),
-            carried: Vec::new(),
-            hidden: Vec::new(),
-            versions: BTreeMap::new(),
+            involved: BTreeSet::new(),
+            hidden: BTreeSet::new(),
+            news: News::default(),
+            ack: Ack::default(),
+            progress: Progress::default(),
+            roster: Roster::default(),
             blank: Encoded::blank::<G::Body>(rules.defs()),
             staged: Vec::new(),
-            spare: Vec::new(),
         }
     }
 
     /// The bytes of an actor's newest state.
     pub(super) fn encoded(&self, id: ActorId) -> Option<&Encoded> {
-        self.versions.get(&id)?.back().map(|version| &version.1)
+        self.roster.encoded(id)
     }
 
-    /// Whether `update` is newer than this, and builds on nothing that has yet to arrive.
-    pub(super) fn can_apply(&self, update: &Update<'_>) -> bool {
-        self.tick < Some(update.tick) && (update.base_age == 0 || Some(update.tick - update.base_age) <= self.tick)
+    /// Counts `piece` as having arrived. Returns whether it is news, and builds on nothing that has yet to arrive.
+    pub(super) fn admit(&mut self, piece: &Piece<'_>) -> bool {
+        self.ack.arrived += u64::from(!self.ack.has(piece.number));
+        let is_news = self.ack.lacks(piece.number) && piece.tick >= self.progress.tick;
+        let is_early = piece.reliable_age > 0 && Some(piece.tick - piece.reliable_age) > self.tick;
+        is_news && !is_early && self.tick < Some(piece.tick + u64::from(piece.reckoning.is_none()))
     }
 
-    /// Applies an update whole, or not at all.
+    /// Applies a piece whole, or not at all.
     pub(super) fn apply(
         &mut self,
         rules: &Rules<G>,
         player: PlayerId,
-        update: &Update<'_>,
+        piece: &Piece<'_>,
         entries: &[u8],
     ) -> Result<(), Disconnect> {
+        let tick = piece.tick;
+        let mut entries = Entries::new(piece, entries)?;
+        let mut has_gap = false;
         self.staged.clear();
-        let mut entries = Entries::new(entries);
-        while let Some((id, base)) = entries.next()? {
-            self.stage(rules, update, id, base, &mut entries)?;
+        while let Some(entry) = entries.next(&self.blank)? {
+            self.roster.make_room(self.staged.len())?;
+            match self.roster.read(entry, tick)? {
+                Some(reading) => self.stage(rules, reading)?,
+                None => has_gap = true,
+            }
         }
-        let before = |world: &World<_>, id| match world.get(id) {
-            None => Before::Absent,
-            Some(actor) if actor.is_owned_by(player) => Before::Owned,
-            Some(_) => Before::Other,
+
+        self.news.carried.clear();
+        self.news.births.clear();
+        self.news.farewells.clear();
+        self.news.departures.clear();
+        self.news.cues.clear();
+        let oldest_base = tick - rules.rate().ticks(BASES_KEPT);
+        let mut staged = std::mem::take(&mut self.staged);
+        for staged in staged.drain(..) {
+            self.roster.note(&staged.reading, tick, oldest_base);
+            self.commit(player, staged);
+        }
+        self.staged = staged;
+        self.news.cues.sort_by_key(|cue| (cue.tick, cue.rank));
+        self.roster.forget(tick - rules.rate().ticks(WINDOW));
+        self.world.sweep(rules.defs());
+        self.ack.add(piece.number);
+        self.news.is_complete = self.progress.add(piece, has_gap);
+        if piece.reckoning.is_some() {
+            self.tick = Some(tick);
+            self.world.tick = tick;
+        }
+        Ok(())
+    }
+
+    fn stage(&mut self, rules: &Rules<G>, reading: Reading) -> Result<(), Disconnect> {
+        let id = reading.id;
+        let held = self.roster.encoded(id);
+        let mut has_moved = false;
+        let actor = match &reading.fate {
+            Fate::Lives(state) if held != Some(state) => {
+                let mut actor = match self.world.slot(id) {
+                    Some(slot) => self.world.copy_at(slot),
+                    None => self.world.fresh(rules.defs(), id, G::Body::default()),
+                };
+                actor.notes = Notes { knowledge: Knowledge::Owners, ..Notes::default() };
+                state.read_into(rules.defs(), &mut actor, held.unwrap_or(&self.blank))?;
+                has_moved = held.is_some_and(|held| held.body != state.body);
+                Some(actor)
+            }
+            Fate::Ended(_, state) => Some(Box::new(state.read(rules.defs(), id)?)),
+            Fate::Lives(_) | Fate::Left(_) | Fate::Past => None,
         };
-        for &(id, departure) in update.departures.iter() {
-            if self.versions.remove(&id).is_some() {
-                self.changed.push((id, before(&self.world, id)));
-                self.hidden.extend((departure == Departure::Hidden).then_some(id));
-                self.world.remove(id);
-                self.guesses.remove(&id);
-            }
-        }
-        self.carried.clear();
-        for Staged { id, base, encoded, actor, guess } in self.staged.drain(..) {
-            let versions = self.versions.entry(id).or_default();
-            let has_moved = versions.back().is_some_and(|(_, held)| !held.has_same_body(&encoded));
-            if has_moved {
-                self.moved.push(id);
-            }
-            while versions.len() > BASES_KEPT || versions.front().is_some_and(|oldest| Some(oldest.0) < base) {
-                self.spare.extend(versions.pop_front().map(|version| version.1));
-            }
-            versions.push_back((update.tick, encoded));
-            self.carried.push((id, has_moved));
-            if let Some(actor) = actor {
-                self.changed.push((id, before(&self.world, id)));
+        let guess = match actor.as_ref().and_then(|actor| actor.foresight.as_ref()) {
+            Some(Foresight::Chosen(Some(input))) => Some(input.decode()?),
+            _ => None,
+        };
+        self.staged.push(Staged { reading, actor, has_moved, guess });
+        Ok(())
+    }
+
+    fn commit(&mut self, player: PlayerId, Staged { reading, actor, has_moved, guess }: Staged<G>) {
+        let Reading { id, fate, birth, cues, .. } = reading;
+        self.news.cues.extend(cues);
+        match fate {
+            Fate::Lives(_) => {
+                self.news.births.extend(birth.map(|birth| (id, birth)));
+                self.news.carried.push((id, has_moved));
+                self.moved.extend(has_moved.then_some(id));
+                let Some(actor) = actor else { return };
+                self.note_change(player, id);
+                if actor.is_simulated_by(player) || actor.effects.iter().any(|effect| effect.spec.instigator != id) {
+                    self.involved.insert(id);
+                } else {
+                    self.involved.remove(&id);
+                }
                 self.world.insert(actor);
                 match guess {
                     Some(input) => self.guesses.insert(id, input),
                     None => self.guesses.remove(&id),
                 };
             }
+            Fate::Ended(tick, _) => {
+                self.news.farewells.extend(actor.map(|state| Farewell { tick, state, birth }));
+                self.see_off(player, id, Departure::Despawned);
+            }
+            Fate::Left(departure) => self.see_off(player, id, departure),
+            Fate::Past => {}
         }
-        self.tick = Some(update.tick);
-        self.world.tick = update.tick;
-        Ok(())
     }
 
-    fn stage(
-        &mut self,
-        rules: &Rules<G>,
-        update: &Update<'_>,
-        id: ActorId,
-        base: Base,
-        entries: &mut Entries<'_>,
-    ) -> Result<(), Disconnect> {
-        if self.versions.len() + self.staged.len() > 2 * ACTOR_LIMIT {
-            return Err(Disconnect::malformed("too many actors"));
+    fn see_off(&mut self, player: PlayerId, id: ActorId, departure: Departure) {
+        self.news.departures.push((id, departure));
+        if self.world.slot(id).is_some() {
+            self.note_change(player, id);
+            self.hidden.extend((departure == Departure::Hidden).then_some(id));
+            self.world.discard(id);
+            self.involved.remove(&id);
+            self.guesses.remove(&id);
         }
-        let base = match base {
-            Base::Common => Some(update.tick - update.base_age),
-            Base::Aged(age) => Some(update.tick - age),
-            Base::Blank => None,
-        };
-        let versions = self.versions.get(&id);
-        let old = match base {
-            Some(tick) => versions.into_iter().flatten().find(|version| version.0 == tick).map(|version| &version.1),
-            None => Some(&self.blank),
-        };
-        let mut encoded = self.spare.pop().unwrap_or_default();
-        entries.apply(
-            old.ok_or_else(|| Disconnect::malformed("a delta names a base that was never sent"))?,
-            &mut encoded,
-        )?;
-        let held = versions.and_then(VecDeque::back).map(|version| &version.1);
-        let mut actor = None;
-        if held != Some(&encoded) {
-            let copy = actor.insert(match self.world.slot(id) {
-                Some(slot) => self.world.copy_at(slot),
-                None => self.world.fresh(rules.defs(), id, G::Body::default()),
-            });
-            copy.notes = Notes { knowledge: Knowledge::Owners, ..Notes::default() };
-            encoded.read_into(copy, held.unwrap_or(&self.blank))?;
-            check_attributes(rules, copy)?;
-        }
-        let guess = match actor.as_ref().and_then(|actor| actor.foresight.as_ref()) {
-            Some(Foresight::Chosen(Some(input))) => Some(input.decode()?),
-            _ => None,
-        };
-        self.staged.push(Staged { id, base, encoded, actor, guess });
-        Ok(())
     }
 
-    /// Reads an actor from its changes to a new one.
-    pub(super) fn read_whole(
-        &self,
-        rules: &Rules<G>,
-        id: ActorId,
-        changes: &[u8],
-    ) -> Result<Actor<G::Body>, Disconnect> {
-        let mut encoded = Encoded::default();
-        read_changes(&self.blank, changes, &mut encoded)?;
-        let mut actor = Actor::bare(id, G::Body::default());
-        actor.copy_all_but_body(&rules.defs().template);
-        actor.id = id;
-        encoded.read_into(&mut actor, &self.blank)?;
-        check_attributes(rules, &actor)?;
-        Ok(actor)
+    fn note_change(&mut self, player: PlayerId, id: ActorId) {
+        self.changed.entry(id).or_insert_with(|| match self.world.get(id) {
+            None => Before::Absent,
+            Some(actor) if actor.is_owned_by(player) => Before::Owned,
+            Some(_) => Before::Other,
+        });
     }
 }
 
-fn check_attributes<G: Game>(rules: &Rules<G>, actor: &Actor<G::Body>) -> Result<(), Disconnect> {
-    if actor.attributes.len() != rules.defs().attributes.len() {
-        return Err(Disconnect::malformed("an actor has the wrong number of attributes"));
+impl Progress {
+    /// Returns whether the update is now complete. `has_gap` says that an entry of the piece could not be used.
+    fn add(&mut self, piece: &Piece<'_>, has_gap: bool) -> bool {
+        if piece.tick > self.tick {
+            *self = Self { tick: piece.tick, ..Self::default() };
+        }
+        self.pieces += 1;
+        self.has_gap |= has_gap;
+        if piece.reckoning.is_some() {
+            self.first = Some(piece.number);
+        }
+        if piece.sequel == Sequel::Nothing {
+            self.last = Some(piece.number);
+        }
+        let span = self.last.zip(self.first).and_then(|(last, first)| last.checked_sub(first));
+        !self.has_gap && span == Some(self.pieces - 1)
     }
-    Ok(())
 }

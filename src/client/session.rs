@@ -8,7 +8,8 @@ use super::{Client, Phase};
 use crate::codec;
 use crate::net::{self, Channel, ConnectionId, Disconnect, Inbox, NetEvent, Outbox};
 use crate::presentation::Event;
-use crate::protocol::{Down, Hello, Pace, Timing, Up, Update, Welcome};
+use crate::protocol::{Down, Hello, MOST_PIECES, Pace, Piece, Reckoning, Timing, Up, Welcome};
+use crate::tick::Tick;
 use crate::world::Game;
 
 /// No match reaches a later tick.
@@ -25,7 +26,7 @@ fn plausible(timing: Timing) -> Result<Timing, Disconnect> {
 pub(super) struct ServerLink {
     pub(super) connection: Option<ConnectionId>,
     pub(super) welcome: Option<Welcome>,
-    inbox: Inbox,
+    inbox: Inbox<{ 8 * MOST_PIECES }>,
     pub(super) outbox: Outbox,
     pub(super) uplink: Uplink,
     pub(super) last_heard: Option<Duration>,
@@ -98,10 +99,10 @@ impl<G: Game> Client<G> {
 
     fn read(&mut self, welcome: Welcome, channel: Channel, bytes: &[u8]) -> Result<Option<Timing>, Disconnect> {
         match (codec::decode_prefix(bytes)?, channel) {
-            ((Down::Update(update), _), _) if !self.received.replica.can_apply(&update) => Ok(None),
-            ((Down::Update(update), entries), _) => {
-                let timing = plausible(update.timing())?;
-                self.apply(welcome, update, entries).map(|()| Some(timing))
+            ((Down::Piece(piece), _), _) if !self.received.replica.admit(&piece) => Ok(None),
+            ((Down::Piece(piece), entries), _) => {
+                let timing = piece.reckoning.as_ref().map(|it| plausible(it.timing(piece.tick))).transpose()?;
+                self.apply(welcome, &piece, entries).map(|()| timing)
             }
             ((Down::Message(message), []), Channel::Reliable) => {
                 self.presenter.events.push(Event::Message(message));
@@ -114,33 +115,40 @@ impl<G: Game> Client<G> {
         }
     }
 
-    fn apply(&mut self, welcome: Welcome, update: Update<'_>, entries: &[u8]) -> Result<(), Disconnect> {
-        let arrived = update.handled.saturating_add(update.queued.into());
-        if update.handled < self.received.handled
-            || arrived > self.link.uplink.commands_sent
-            || update.tick.get() > LAST_TICK
-        {
+    fn apply(&mut self, welcome: Welcome, piece: &Piece<'_>, entries: &[u8]) -> Result<(), Disconnect> {
+        let is_miscounted = |reckoning: &Reckoning<'_>| {
+            let arrived = reckoning.handled.saturating_add(reckoning.queued.into());
+            reckoning.handled < self.received.handled || arrived > self.link.uplink.commands_sent
+        };
+        if piece.reckoning.as_ref().is_some_and(is_miscounted) || piece.tick.get() > LAST_TICK {
             return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
         }
         let known = self.received.replica.tick;
-        self.received.replica.apply(&self.rules, welcome.seat.player, &update, entries)?;
-        self.received.note_departures(&update.departures);
+        self.received.replica.apply(&self.rules, welcome.seat.player, piece, entries)?;
+        self.received.note_departures();
         let Received { drawing, replica, .. } = &mut self.received;
-        drawing.record(&self.rules, welcome.seat.player, replica, &update, &self.presenter.foreground)?;
-        self.received.handled = update.handled;
-        self.link.uplink.commands_arrived = arrived;
-        self.link.uplink.inputs_arrived = update.tick + update.inputs_ahead.into();
-        self.record_update(welcome, &update, known);
-        for verdict in update.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
-            self.presenter.settle(verdict.what.key, verdict.what.refusal);
+        drawing.record(&self.rules, welcome.seat.player, replica, piece.tick, &self.presenter.foreground)?;
+        if let Some(reckoning) = &piece.reckoning {
+            self.reckon(welcome, reckoning, known);
         }
-        for cue in update.cues.iter().filter(|notice| Some(notice.tick) > known) {
-            if self.presenter.confirm_cue(cue.what.instance) {
-                self.received.heard.push_back((cue.tick, cue.what.clone().into()));
+        for heard in self.received.replica.news.cues.drain(..) {
+            if self.presenter.confirm_cue(heard.cue.instance) {
+                self.received.heard.push_back((heard.tick, heard.cue));
             }
         }
         self.received.has_news = true;
         Ok(())
+    }
+
+    /// Takes in what the newest update says of the client's own packets. `known` is the tick of the one before.
+    fn reckon(&mut self, welcome: Welcome, reckoning: &Reckoning<'_>, known: Option<Tick>) {
+        self.received.handled = reckoning.handled;
+        self.link.uplink.commands_arrived = reckoning.handled + u64::from(reckoning.queued);
+        self.link.uplink.inputs_arrived = self.received.replica.world.tick + reckoning.inputs_ahead.into();
+        self.record_update(welcome, reckoning, known);
+        for verdict in reckoning.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
+            self.presenter.settle(verdict.what.key, verdict.what.refusal);
+        }
     }
 
     /// Tells the server that the player is leaving. Every pending key is rejected, and the next

@@ -1,7 +1,7 @@
 //! Running the world's step on a prediction.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use smallvec::SmallVec;
 
@@ -87,6 +87,7 @@ pub(super) struct Setting<'a, G: Game> {
     pub(super) rules: &'a Rules<G>,
     pub(super) welcome: Welcome,
     pub(super) confirmed: &'a World<G::Body>,
+    pub(super) involved: &'a BTreeSet<ActorId>,
     pub(super) guesses: &'a BTreeMap<ActorId, G::Input>,
     pub(super) drawing: &'a Drawing<G>,
 }

@@ -6,7 +6,7 @@ use super::forecast::Forecast;
 use crate::ability::Issued;
 use crate::codec;
 use crate::net::MAX_DATAGRAM;
-use crate::protocol::{ClientPacket, InputFrame};
+use crate::protocol::{Ack, ClientPacket, InputFrame};
 use crate::tick::Tick;
 use crate::world::Game;
 
@@ -17,7 +17,7 @@ const RECENT: u64 = 4;
 /// The most packets that one frame sends.
 pub(super) const PACKETS_PER_FRAME: usize = 8;
 /// Room for the fixed fields of a report.
-const HEADER: usize = 48;
+const HEADER: usize = 64;
 /// Room that commands leave, so that the newest input always fits.
 const KEPT_FOR_INPUTS: usize = 320;
 
@@ -41,7 +41,7 @@ impl Uplink {
         &mut self,
         forecast: &Forecast<G>,
         after: u64,
-        ack: Option<Tick>,
+        ack: Option<Ack>,
         corrections: u64,
         out: &mut Vec<u8>,
     ) -> Option<u64> {

@@ -90,6 +90,23 @@ pub(crate) fn hash(bytes: &[u8]) -> u64 {
     xxh3_64(bytes)
 }
 
+/// Hashes the small keys of a map. It has no seed, so a map's cost is the same on every run.
+pub(crate) type Scatter = std::hash::BuildHasherDefault<Scattered>;
+
+#[derive(Default)]
+pub(crate) struct Scattered(u64);
+
+impl std::hash::Hasher for Scattered {
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = self.0.rotate_left(5) ^ hash(bytes);
+    }
+}
+
 /// [`hash`] of a few numbers, for deriving ids.
 pub(crate) fn mix<const N: usize>(words: [u64; N]) -> u64 {
     hash(words.map(u64::to_le_bytes).as_flattened())

@@ -102,7 +102,7 @@ impl<'a, G: Game> Showing<'a, G> {
                 Fact::Verdict(ruled) if ruled.player == self.me => {
                     self.presenter.settle(ruled.key.current(), ruled.refusal)
                 }
-                Fact::Cue(cue) => self.presenter.finish_cue(cue.instance),
+                Fact::Cue { cue, .. } => self.presenter.finish_cue(cue.instance),
                 _ => {}
             }
         }

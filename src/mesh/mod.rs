@@ -247,7 +247,7 @@ impl<G: MeshGame> Mesh<G> {
 
     /// Every actor as it is shown, in order of id.
     pub fn actors(&self) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
-        self.world().into_iter().flat_map(World::ids).filter_map(|id| self.actor(*id))
+        self.world().into_iter().flat_map(World::iter).filter_map(|actor| self.actor(actor.id))
     }
 
     /// An actor on the newest final tick. Only a recovery from a desync takes it back, so show a death from this.

@@ -3,7 +3,7 @@
 //! Each body is worked out once, in [`Foreground::arrange`], and kept. A correction starts from the one that was kept,
 //! so the drawing is continuous whatever happens to the state.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::actor::Actor;
@@ -87,7 +87,7 @@ pub(crate) struct Foreground<B> {
     /// Where the actors that are gone were last drawn.
     finished: Recent<ActorId, B>,
     /// The actors that a predicted cue has played on during this frame.
-    pub(crate) cued: Vec<ActorId>,
+    pub(crate) cued: BTreeSet<ActorId>,
     /// The newest tick that has been shown.
     tick: Tick,
 }

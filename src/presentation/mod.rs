@@ -166,7 +166,7 @@ impl<G: Game> Presenter<G> {
                 Record::Window(WindowRecord { key, parent, gate, .. }) => {
                     self.guesses.shadows.insert(key.current(), Guess { tick, live: true, under: parent, gate });
                 }
-                Record::Cue { cue, key, gate } => {
+                Record::Cue { cue, key, gate, .. } => {
                     let guess = Guess { tick, live: true, under: key, gate };
                     match hear(cue) {
                         Some(cue) if tick > self.shown_until => self.held_back.push((cue, guess)),
@@ -198,7 +198,7 @@ impl<G: Game> Presenter<G> {
         if is_over || self.guesses.cues.insert(instance, guess).is_some() {
             return;
         }
-        self.foreground.cued.push(cue.target);
+        self.foreground.cued.insert(cue.target);
         self.events.push(Event::Cue(cue));
         if let Some(key) = guess.under {
             self.events.note(|| Note::CueUnder(instance, key));
@@ -274,9 +274,9 @@ impl<G: Game> Presenter<G> {
         };
         // Each key or shadow that goes may be all that another was waiting for.
         loop {
-            while let Some((&key, _)) =
-                self.guesses.keys.iter().find(|(key, guess)| key.is_derived() && is_lapsed(self, guess))
-            {
+            let derived = self.guesses.keys.iter().filter(|(key, _)| key.is_derived());
+            let lapsed: Vec<_> = derived.filter(|(_, guess)| is_lapsed(self, guess)).map(|(key, _)| *key).collect();
+            for &key in &lapsed {
                 self.settle(key, Some(Refusal::DidNotHappen));
             }
             let over: Vec<_> = self
@@ -286,7 +286,7 @@ impl<G: Game> Presenter<G> {
                 .filter(|(_, guess)| is_surely_lapsed(self, guess))
                 .map(|(key, _)| *key)
                 .collect();
-            if over.is_empty() {
+            if lapsed.is_empty() && over.is_empty() {
                 break;
             }
             for key in over {

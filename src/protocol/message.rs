@@ -1,15 +1,11 @@
 //! The messages.
 
-use std::borrow::Cow;
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
-use super::{Pace, Seat};
+use super::{Ack, Pace, Seat};
 use crate::ability::{Issued, Refusal};
 use crate::codec::Payload;
-use crate::cue::{Cue, CueInstance};
-use crate::id::{ActorId, CueId, Erased};
 use crate::net::{Disconnect, Message};
 use crate::prediction::{KeyId, Origin};
 use crate::tick::{Lag, Moment, Tick};
@@ -48,8 +44,7 @@ pub(crate) struct InputFrame {
 pub(crate) struct ClientPacket<'a> {
     /// Counts from 1.
     pub(crate) packet: u64,
-    /// The newest update applied.
-    pub(crate) ack: Option<Tick>,
+    pub(crate) ack: Option<Ack>,
     pub(crate) corrections: u64,
     pub(crate) newest_input: Tick,
     /// Newest first.
@@ -67,8 +62,8 @@ pub(crate) enum Up {
 /// The server's messages after its welcome.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Down<'a> {
-    /// The entries of the actors that have changed follow it, to the end of the message.
-    Update(Update<'a>),
+    /// Its entries follow it, to the end of the message.
+    Piece(Piece<'a>),
     Message(Message),
     Goodbye(Disconnect),
     /// The time scale is about to change.
@@ -114,80 +109,60 @@ pub(crate) struct Ruling {
     pub(crate) refusal: Option<Refusal>,
 }
 
-/// A cue without its age, which only the client can know.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct SentCue {
-    pub(crate) instance: CueInstance,
-    id: CueId<Erased>,
-    pub(crate) target: ActorId,
-    payload: Payload,
-    tick: Tick,
-}
-
-impl From<Cue> for SentCue {
-    fn from(Cue { instance, id, target, payload, tick, age: _ }: Cue) -> Self {
-        Self { instance, id, target, payload, tick }
-    }
-}
-
-impl From<SentCue> for Cue {
-    fn from(SentCue { instance, id, target, payload, tick }: SentCue) -> Self {
-        Self { instance, id, target, payload, tick, age: Duration::ZERO }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Departure {
     Despawned,
     Hidden,
 }
 
-/// An actor's body at one end of its life, as everyone may know it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Glimpse {
-    pub(crate) tick: Tick,
-    pub(crate) body: Payload,
-    pub(crate) teleports: u32,
+/// What follows a piece in its update.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Sequel {
+    AnotherPiece,
+    /// Nothing, and every change is in the update. An actor that is left out has not changed.
+    Nothing,
+    /// Nothing, though some changes have had to wait.
+    Withheld,
 }
 
-/// How an actor ended.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Farewell {
-    pub(crate) actor: ActorId,
-    pub(crate) last: Glimpse,
-    /// The other two are for a client that may never have been sent the actor.
-    pub(crate) first: Option<Glimpse>,
-    /// Its changes from a new actor.
-    pub(crate) state: Option<Payload>,
+/// How to find the entries after a piece.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    pub(super) counts: [u32; 2],
+    pub(super) packed_len: u32,
 }
 
+/// One message of an update.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Update<'a> {
+pub(crate) struct Piece<'a> {
+    /// Counts from 1, through all of a client's updates.
+    pub(crate) number: u64,
     pub(crate) tick: Tick,
+    /// How many ticks earlier a reliable piece is that this one must not overtake. Zero for none.
+    pub(crate) reliable_age: u64,
+    pub(crate) sequel: Sequel,
+    pub(crate) layout: Layout,
+    /// Only the first piece of an update has one.
+    pub(crate) reckoning: Option<Reckoning<'a>>,
+}
+
+/// What an update says of all that the client has sent.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Reckoning<'a> {
     /// How many ticks the server's steady time is ahead of the match's.
     pub(crate) drift: i64,
-    /// How many ticks earlier the update is that this one builds on. Zero for none.
-    pub(crate) base_age: u64,
-    /// Whether every change is in it, so that an actor which is left out has not changed.
-    pub(crate) complete: bool,
     /// The number of the last command that has been run or rejected.
     pub(crate) handled: u64,
     /// How many more commands have arrived.
     pub(crate) queued: u16,
-    /// How many ticks past `tick` inputs have arrived for.
+    /// How many ticks past the update's inputs have arrived for.
     pub(crate) inputs_ahead: u16,
     pub(crate) echo: Echo,
     pub(crate) verdicts: Cow<'a, [Notice<Ruling>]>,
-    pub(crate) cues: Cow<'a, [Notice<SentCue>]>,
-    pub(crate) departures: Cow<'a, [(ActorId, Departure)]>,
-    /// How the new actors among its entries began.
-    pub(crate) births: Cow<'a, [(ActorId, Glimpse)]>,
-    /// Each is sent until an update of its last tick or later is acknowledged.
-    pub(crate) farewells: Cow<'a, [Farewell]>,
 }
 
-impl Update<'_> {
-    pub(crate) fn timing(&self) -> Timing {
-        Timing { sent: Tick::new(self.tick.get().saturating_add_signed(self.drift)), echo: self.echo }
+impl Reckoning<'_> {
+    pub(crate) fn timing(&self, tick: Tick) -> Timing {
+        Timing { sent: Tick::new(tick.get().saturating_add_signed(self.drift)), echo: self.echo }
     }
 }

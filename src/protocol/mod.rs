@@ -1,25 +1,36 @@
 //! What client and server say to each other.
 //!
-//! An update is applied whole or not at all, and builds only on what the client has acknowledged or is sure to
-//! get. A change to any of these types needs a new version in the greeting.
+//! An update is one or more pieces. Each is applied whole or not at all, with or without the others, and never after
+//! one of a later tick. The first holds all that the client predicts. A change to any of these types needs a new
+//! version in the greeting.
 
-mod delta;
+mod ack;
+mod bits;
+mod changes;
+mod entry;
+mod history;
 mod message;
+mod motion;
+mod patch;
 mod seat;
 mod sections;
 mod tempo;
 
-pub(crate) use delta::{Base, Entries, number_len, read_changes, write_changes, write_head};
+pub(crate) use ack::Ack;
+pub(crate) use bits::Packed;
+pub(crate) use changes::Known;
+pub(crate) use entry::{Entries, Entry, EntryWriter, HeardCue, ReadState, Serial, State, pack_cue, pack_whole};
+pub(crate) use history::{BASES_KEPT, Bases, Birth, Prior, Versions};
 pub(crate) use message::{
-    ClientPacket, Departure, Down, Echo, Farewell, Glimpse, Hello, INPUT_LIMIT, InputFrame, Notice, Ruling, SentCue,
-    Timing, Up, Update, Welcome,
+    ClientPacket, Departure, Down, Echo, Hello, INPUT_LIMIT, InputFrame, Layout, Notice, Piece, Reckoning, Ruling,
+    Sequel, Timing, Up, Welcome,
 };
 pub use seat::Seat;
-pub(crate) use sections::Encoded;
+pub(crate) use sections::{BodyBytes, Encoded, Section};
 pub(crate) use tempo::{FASTEST, Pace, Tempo};
 
-/// A base is used only while fewer than this many updates have carried its actor since. A client keeps that many.
-pub(crate) const BASES_KEPT: usize = 128;
+/// The most pieces in an update. One acknowledgement can tell of them all.
+pub(crate) const MOST_PIECES: usize = 48;
 
 /// The most commands of one player that may be unanswered.
 pub(crate) const COMMANDS_PENDING: usize = 256;

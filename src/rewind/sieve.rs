@@ -1,7 +1,8 @@
 //! The first stage of a trace: which bodies lie near the upright plane through its path.
 //!
 //! Each body is a disc on a grid of 16-bit cells, six bytes in all. A trace reads every one, so their size is
-//! what it costs.
+//! what it costs. Where bodies are stacked, each also has a height, and those near the plane are tested against the one
+//! that crosses it along the path.
 
 use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
@@ -50,6 +51,32 @@ impl Band {
     }
 }
 
+/// The centres along the third axis, and how far each body reaches from that.
+type Levels = [i16x16; 2];
+
+/// All that lies near the plane which holds the path and is square to its upright one.
+struct Slope {
+    band: Band,
+    rise: i16x16,
+    /// How much of a radius, and of a reach up or down, counts across the plane.
+    spread: [i16x16; 2],
+}
+
+impl Slope {
+    /// A bit for each body that reaches into it.
+    #[inline(always)]
+    fn touches(&self, [x, y, radii]: &Discs, [z, reaches]: &Levels) -> u16 {
+        let Band { direction, least, most } = &self.band;
+        let distance = x.mul_keep_high(direction[0]) + y.mul_keep_high(direction[1]) + z.mul_keep_high(self.rise);
+        // These two are in whole cells, so their products are in quarters of what is wanted.
+        let reach =
+            (radii.mul_keep_high(self.spread[0]) + reaches.mul_keep_high(self.spread[1]) + i16x16::splat(2)) << 2u32;
+        let room = reach.saturating_add(distance).saturating_sub(*least)
+            | reach.saturating_sub(distance).saturating_add(*most);
+        !i8x16::from_i16x16_saturate(room).to_bitmask() as u16
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 struct Grid {
     /// The two axes along which the bodies are most spread out, and the third, which is usually up.
@@ -73,6 +100,40 @@ impl Grid {
             middle: [middle[a], middle[b]],
             cells_per_unit: 2.0 * CELLS / size[a].max(size[b]).max(1e-3),
             heights: [low, high].map(|side| side.as_array()[up]),
+        }
+    }
+
+    /// Whether the third axis has room for several of `body`.
+    fn is_deep_for(&self, body: &Bounds) -> bool {
+        let height = (body.high - body.low).as_array()[self.axes[2] % 4] + 2.0 * body.reach();
+        height > 0.0 && self.heights[1] - self.heights[0] > 4.0 * height
+    }
+
+    fn level(&self) -> f32 {
+        (self.heights[0] + self.heights[1]) * 0.5
+    }
+
+    fn slope(&self, path: &Path) -> Slope {
+        let [a, b, up] = self.axes.map(|axis| axis % 4);
+        let origin = path.origin.as_array();
+        let step = path.step.as_array();
+        let run = (step[a] * step[a] + step[b] * step[b]).sqrt();
+        let forward = if run > 1e-12 { [step[a] / run, step[b] / run] } else { [1.0, 0.0] };
+        let length = (run * run + step[up] * step[up]).sqrt();
+        let (lean, rise) = if length > 1e-12 { (-step[up] / length, run / length) } else { (0.0, 1.0) };
+        let [x, y] = forward.map(|part| part * lean);
+        let start =
+            x * (origin[a] - self.middle[0]) + y * (origin[b] - self.middle[1]) + rise * (origin[up] - self.level());
+        let cells = self.cells_per_unit;
+        let unit = |part: f32| i16x16::splat((part * UNIT).round() as i16);
+        Slope {
+            band: Band::new(
+                [x, y],
+                (start - path.margin) * cells - 2.0 * SLACK,
+                (start + path.margin) * cells + 2.0 * SLACK,
+            ),
+            rise: unit(rise),
+            spread: [unit(lean.abs()), unit(rise)],
         }
     }
 
@@ -102,6 +163,8 @@ impl Grid {
 pub(super) struct Sieve {
     grid: Grid,
     discs: Vec<Discs>,
+    /// One for each of the discs, or none if the bodies stand about level.
+    levels: Vec<Levels>,
 }
 
 #[inline(always)]
@@ -142,11 +205,33 @@ impl Sieve {
             }
             *discs = parts.map(|[a, b, c, d]| cast([narrow([a, b]), narrow([c, d])]));
         }
+        self.levels.clear();
+        if bodies.first().is_some_and(|body| self.grid.is_deep_for(body)) {
+            self.fill_levels(bodies);
+        }
+    }
+
+    fn fill_levels(&mut self, bodies: &[Bounds]) {
+        let up = self.grid.axes[2] % 4;
+        let cells = self.grid.cells_per_unit;
+        let level = self.grid.level();
+        for bodies in bodies.as_chunks::<LANES>().0 {
+            let mut parts = [[0.0; LANES]; 2];
+            for (lane, body) in bodies.iter().enumerate() {
+                let low = body.low.as_array()[up];
+                let half = (body.high.as_array()[up] - low) * 0.5;
+                parts[0][lane] = (low - level + half) * (cells * 4.0);
+                parts[1][lane] = (half + body.reach()) * cells;
+            }
+            let parts = parts.map(cast::<_, [f32x4; 4]>);
+            self.levels.push(parts.map(|[a, b, c, d]| cast([narrow([a, b]), narrow([c, d])])));
+        }
     }
 
     pub(super) fn copy(&mut self, other: &Self) {
         self.grid = other.grid;
         self.discs.clone_from(&other.discs);
+        self.levels.clone_from(&other.levels);
     }
 
     /// Adds to `found` the place of each body that the first `share` of the path may meet, and of a few more.
@@ -156,6 +241,7 @@ impl Sieve {
             prefetch_index(self.discs.as_flattened(), line * 2);
         }
         let [across, along] = self.grid.bands(path, share);
+        let slope = (!self.levels.is_empty()).then(|| self.grid.slope(path));
         let mut first = 0;
         let mut near = [0u8; 64];
         for discs in self.discs.chunks(near.len()) {
@@ -166,7 +252,10 @@ impl Sieve {
                 count += usize::from(across.touches(discs) != 0);
             }
             for place in near[..count].iter().map(|place| usize::from(*place)) {
-                let bits = across.touches(&discs[place]) & along.touches(&discs[place]);
+                let mut bits = across.touches(&discs[place]) & along.touches(&discs[place]);
+                if let Some(slope) = &slope {
+                    bits &= slope.touches(&discs[place], &self.levels[first + place]);
+                }
                 for bit in set_bits(bits.into()) {
                     found.push(((first + place) * LANES + bit) as u32);
                 }

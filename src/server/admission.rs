@@ -4,7 +4,7 @@
 //! `drop_session`. So the two lists always have the same players in the same order.
 
 use super::connections::Session;
-use super::replication::Feed;
+use super::replication::{Budget, Feed};
 use super::{Server, ServerEvent};
 use crate::codec;
 use crate::id::PlayerId;
@@ -116,14 +116,14 @@ impl<G: Game> Server<G> {
         let is_local = self.connections.local == Some(connection);
         let origin = self.connections.seats.occupy(seat);
         let ticks_per_update = if is_local { 1 } else { self.config.ticks_per_update };
-        let bytes_per_second = if is_local { u32::MAX } else { self.config.bytes_per_second };
+        let bytes_per_second = (!is_local).then_some(self.config.bytes_per_second);
         let grace = rate.ticks(self.config.grace) as u16;
         let switching = rate.ticks(self.config.switching) as u16;
         let welcome = Welcome { seat, origin, grace, ticks_per_update, switching };
         let paces = self.clock.tempo.since(self.clock.steady().minus(rate.parts(WINDOW)));
         self.connections.answer(connection, Ok((welcome, paces)));
 
-        let feed = Feed::new(ticks_per_update, bytes_per_second, rate);
+        let feed = Feed::new(ticks_per_update, Budget::new(bytes_per_second, rate.duration(ticks_per_update.into())));
         let session = Session::new(seat.player, connection, self.clock.now(), feed);
         let mut input = PlayerInput::idle(seat.player, origin);
         // A client in this process draws the newest tick, which a sparse history lacks.

@@ -21,6 +21,7 @@ pub struct ServerConfig {
     pub(super) switching: Duration,
     pub(super) seed: Option<u64>,
     pub(super) first_tick: Tick,
+    pub(super) is_parallel: bool,
 }
 
 impl ServerConfig {
@@ -75,9 +76,18 @@ impl ServerConfig {
     /// How many bytes of updates each client is sent per second. The default is 64,000.
     ///
     /// Verdicts, cues with their actors, and the actors that the player owns, foresees or touched are always sent.
-    /// The other actors share what is left by priority, and at least one goes in each update.
+    /// The other actors share what is left by priority, and at least one goes in each update. A client whose link
+    /// carries less is sent less, and its cues then get half of that. A listen server's own player has no budget.
     pub fn bytes_per_second(mut self, bytes: u32) -> Self {
         self.bytes_per_second = bytes;
+        self
+    }
+
+    /// Makes the clients' updates on the threads of rayon's current pool. The bytes are the same. It is off by default,
+    /// since waking threads costs a small match more than it saves.
+    #[cfg(feature = "rayon")]
+    pub fn parallel(mut self, parallel: bool) -> Self {
+        self.is_parallel = parallel;
         self
     }
 
@@ -122,6 +132,7 @@ impl Default for ServerConfig {
             switching: Duration::from_millis(300),
             seed: None,
             first_tick: Tick::ZERO,
+            is_parallel: false,
         }
     }
 }

@@ -73,6 +73,8 @@ pub struct ConnectionStats {
     pub refused_stamps: u64,
     /// Packets dropped unread because it sent more than its share.
     pub dropped_packets: u64,
+    /// How many bytes a second the client is being sent at most, while its link carries less than the budget.
+    pub throttled_to: Option<u32>,
     /// Its rejected keys, by [`Refusal::label`].
     pub rejections: BTreeMap<&'static str, u64>,
     /// How many corrections it says it has had.

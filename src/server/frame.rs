@@ -78,11 +78,9 @@ impl<G: Game> Server<G> {
         let sessions = &mut self.connections.sessions;
         match fact {
             Fact::Verdict(ruled) => self.pass_on_verdict(ruled, tick),
-            Fact::Cue(cue) => self.events.offer(ServerEvent::Cue(cue)),
-            Fact::CueFor(player, cue) => {
-                if let Some(session) = sessions.of_mut(player) {
-                    session.feed.cues.push(Notice { tick, what: cue.into() });
-                }
+            Fact::Cue { cue, root, hearers } => {
+                self.replication.announce(&cue, root, tick, &hearers, sessions);
+                self.events.offer(ServerEvent::Cue(cue));
             }
             Fact::Touched { actor, player } => {
                 if let Some(session) = sessions.of_mut(player) {

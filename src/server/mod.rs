@@ -20,11 +20,12 @@ pub use admission::AcceptError;
 pub(crate) use clock::catch_up_ticks;
 pub use config::ServerConfig;
 pub use event::{ConnectionStats, ServerEvent};
+pub use replication::ByteReport;
 pub use time_scale::BadTimeScale;
 
 use self::clock::ServerClock;
 use self::connections::Connections;
-use self::replication::Replication;
+use self::replication::{Replication, Tally};
 use self::simulation::TrueWorld;
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef};
@@ -34,6 +35,7 @@ use crate::net::{self, Channel, ConnectionId, Message, MessageError, NetEvent, O
 use crate::protocol::Down;
 use crate::queue::Queue;
 use crate::rewind::History;
+use crate::sim::Sight;
 use crate::tick::Tick;
 use crate::world::{Cx, Game, Rules, Spawn, World};
 
@@ -56,7 +58,7 @@ impl<G: Game> Server<G> {
         Self {
             clock: ServerClock::new(rules.rate(), config.first_tick),
             connections: Connections::new(config.max_handshakes),
-            replication: Replication::new(&rules, rules.rate().ticks(config.switching)),
+            replication: Replication::new(&rules, &config),
             simulation: TrueWorld::new(rules, &config),
             events: Queue::default(),
             config,
@@ -142,6 +144,19 @@ impl<G: Game> Server<G> {
         }
     }
 
+    /// Limits a player to their own actors and those within `range` of the one that they control, or lifts the limit
+    /// with `None`. It lasts until they disconnect. Nearer actors also get more of their byte budget.
+    ///
+    /// [`Game::can_see`] is then asked only about those. A player who controls no actor has none in range, and nor has
+    /// anyone unless the rules [locate](crate::RulesBuilder::locate) bodies.
+    pub fn set_sight(&mut self, player: PlayerId, range: Option<f32>) {
+        if let Some(input) = self.simulation.input.of_mut(player) {
+            let eye = input.visibility.viewpoint.and_then(|id| self.simulation.state.world.get(id));
+            let eye = eye.and_then(|actor| self.simulation.rules.locate(actor));
+            input.visibility.sight = range.map(|range| Sight { range, eye });
+        }
+    }
+
     /// Sends a player one of the game's own messages, reliably and in order.
     ///
     /// # Errors
@@ -188,6 +203,17 @@ impl<G: Game> Server<G> {
     /// The figures for a player's connection.
     pub fn stats(&self, player: PlayerId) -> Option<ConnectionStats> {
         Some(self.connections.sessions.of(player)?.figures(self.rules().rate()))
+    }
+
+    /// Starts a new [`byte_report`](Self::byte_report). `kind_of` names the kind of an actor, from what its clients
+    /// know of it. Counting is slow, so it is for development.
+    pub fn count_bytes(&mut self, kind_of: impl Fn(ActorRef<'_, G::Body>) -> &'static str + Send + Sync + 'static) {
+        self.replication.tally = Some(Tally { report: ByteReport::default(), kind_of: Box::new(kind_of) });
+    }
+
+    /// Ends the count that [`count_bytes`](Self::count_bytes) began, if there is one, and says where the bytes went.
+    pub fn byte_report(&mut self) -> Option<ByteReport> {
+        self.replication.tally.take().map(|tally| tally.report)
     }
 
     /// Takes `connection` as that of a client in this process.

@@ -9,6 +9,7 @@ use crate::ability::Issued;
 use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
 use crate::prediction::{Origin, PredictionKey};
+use crate::space::{Point, Region, distance};
 use crate::tick::{Lag, Moment};
 use crate::world::{Game, Rules, Spawn, Viewer, World};
 
@@ -132,8 +133,28 @@ pub(crate) struct Visibility {
     pub(crate) viewpoint: Option<ActorId>,
     /// Sorted. `None` is every actor.
     pub(crate) interest: Option<Vec<ActorId>>,
+    pub(crate) sight: Option<Sight>,
     /// The actors that they foresee or that have lately changed timeline, as of the last update, in order of id.
     pub(crate) placements: Vec<Placement>,
+}
+
+/// How far a player sees.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Sight {
+    pub(crate) range: f32,
+    /// Where their viewpoint was at the last update. With none they see nothing.
+    pub(crate) eye: Option<Point>,
+}
+
+impl Sight {
+    pub(crate) fn region(self) -> Option<Region> {
+        self.eye.map(|eye| Region::sphere(eye, self.range))
+    }
+
+    /// From 1 at the eye down to a tenth at the edge.
+    pub(crate) fn nearness(self, point: Option<Point>) -> f32 {
+        self.eye.zip(point).map_or(1.0, |(eye, point)| 1.0 - 0.9 * (distance(eye, point) / self.range).min(1.0))
+    }
 }
 
 /// When a player draws an actor.
@@ -163,8 +184,14 @@ impl Visibility {
         player: PlayerId,
         actor: &Actor<G::Body>,
     ) -> bool {
-        let is_of_interest = self.interest.as_ref().is_none_or(|interest| interest.binary_search(&actor.id).is_ok());
+        let is_in_sight = |sight: Sight| {
+            sight.region().zip(rules.locate(actor)).is_some_and(|(region, point)| region.contains(point))
+        };
         let can_see = || rules.game().can_see(self.viewer(rules, world, player), rules.view(actor, world.tick));
-        actor.is_owned_by(player) || (is_of_interest && can_see())
+        actor.is_owned_by(player) || (self.sight.is_none_or(is_in_sight) && self.is_of_interest(actor.id) && can_see())
+    }
+
+    pub(crate) fn is_of_interest(&self, actor: ActorId) -> bool {
+        self.interest.as_ref().is_none_or(|interest| interest.binary_search(&actor).is_ok())
     }
 }

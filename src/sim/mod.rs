@@ -11,7 +11,7 @@ mod state;
 
 pub(crate) use compensation::Compensation;
 pub(crate) use host::Driver;
-pub(crate) use input::{Edit, Lookback, Placement, PlayerInput, TickInput};
+pub(crate) use input::{Edit, Lookback, Placement, PlayerInput, Sight, TickInput, Visibility};
 pub(crate) use output::{Fact, Ruled, TickOutput};
 pub(crate) use state::State;
 
@@ -147,7 +147,7 @@ impl<G: Game> Sim<'_, G> {
         for record in &records[noted..] {
             match *record {
                 Record::Window(window) => self.note_verdict(window, tick),
-                Record::Cue { ref cue, .. } => self.note_cue(cue),
+                Record::Cue { ref cue, root, .. } => self.note_cue(cue, root),
                 Record::Touched { actor, player } => self.output.facts.push(Fact::Touched { actor, player }),
                 Record::Pushed { actor, player } => self.output.facts.push(Fact::Pushed { actor, player }),
                 Record::Callback { .. } | Record::Changed { .. } => {}
@@ -167,7 +167,9 @@ impl<G: Game> Sim<'_, G> {
         self.output.facts.push(Fact::Verdict(Ruled { player, key, parent, ability, refusal, disclosure }));
     }
 
-    fn note_cue(&mut self, cue: &Cue) {
+    fn note_cue(&mut self, cue: &Cue, root: ActorId) {
+        let _span = tracing::trace_span!("witness").entered();
+        let mut hearers = Vec::new();
         let world = &self.state.world;
         let audience = self.rules.defs().cues.get(cue.id.index()).copied().unwrap_or(Audience::Server);
         // A peer knows everything, and picks its own player's cues itself.
@@ -175,10 +177,10 @@ impl<G: Game> Sim<'_, G> {
             for PlayerInput { player, visibility, .. } in &self.input.players {
                 let is_in_audience = audience.includes(target.timeline(*player).audience());
                 if is_in_audience && visibility.shows(self.rules, world, *player, target) {
-                    self.output.facts.push(Fact::CueFor(*player, cue.clone()));
+                    hearers.push(*player);
                 }
             }
         }
-        self.output.facts.push(Fact::Cue(cue.clone()));
+        self.output.facts.push(Fact::Cue { cue: cue.clone(), root, hearers });
     }
 }

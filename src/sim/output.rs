@@ -17,9 +17,13 @@ pub(crate) struct TickOutput {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Fact {
     Verdict(Ruled),
-    Cue(Cue),
-    /// This player is in the cue's audience, and could see its target when it happened.
-    CueFor(PlayerId, Cue),
+    Cue {
+        cue: Cue,
+        /// Whoever runs this actor predicts the cue.
+        root: ActorId,
+        /// The players who are in its audience and could see its target when it happened, in order.
+        hearers: Vec<PlayerId>,
+    },
     /// The player predicts a change to an actor that is not theirs, and so must be sent the true one.
     Touched {
         actor: ActorId,

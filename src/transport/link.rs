@@ -15,6 +15,7 @@ pub struct Link {
     pub(super) burst: f32,
     pub(super) duplication: f32,
     pub(super) reordering: f32,
+    pub(super) bytes_per_second: Option<u32>,
     pub(super) outages: Vec<Range<Duration>>,
 }
 
@@ -54,8 +55,14 @@ impl Link {
         self
     }
 
+    /// Carries no more than this many bytes of datagrams a second. Up to 250 ms of them wait, and more are lost.
+    pub fn bandwidth(mut self, bytes_per_second: u32) -> Self {
+        self.bytes_per_second = Some(bytes_per_second.max(1));
+        self
+    }
+
     pub(crate) fn loses_nothing(&self) -> bool {
-        self.loss <= 0.0 && self.outages.is_empty()
+        self.loss <= 0.0 && self.outages.is_empty() && self.bytes_per_second.is_none()
     }
 
     /// Loses everything that is sent during `span`, by the time given to `Simulated::advance`.

@@ -10,6 +10,9 @@ use crate::rng::Rng;
 /// Added to the round trip before a lost reliable message is sent again.
 const RESEND_DELAY: Duration = Duration::from_millis(25);
 
+/// How long a datagram may wait for a link of limited bandwidth.
+const LONGEST_QUEUE: Duration = Duration::from_millis(250);
+
 #[derive(Debug)]
 enum Fate {
     ArrivesAt(Duration),
@@ -22,6 +25,8 @@ pub(crate) struct Pipe {
     rng: Rng,
     in_burst: bool,
     sent: u64,
+    /// When the datagrams that wait for the link will all have left.
+    busy_until: Duration,
     datagrams: BTreeMap<(Duration, u64), NetEvent>,
     /// All that must arrive in order.
     ordered: VecDeque<(Fate, NetEvent)>,
@@ -29,7 +34,14 @@ pub(crate) struct Pipe {
 
 impl Pipe {
     pub(crate) fn new(seed: u64) -> Self {
-        Self { rng: Rng::seeded(seed), in_burst: false, sent: 0, datagrams: BTreeMap::new(), ordered: VecDeque::new() }
+        Self {
+            rng: Rng::seeded(seed),
+            in_burst: false,
+            sent: 0,
+            busy_until: Duration::ZERO,
+            datagrams: BTreeMap::new(),
+            ordered: VecDeque::new(),
+        }
     }
 
     /// When a packet that is sent at `now` arrives, if it does.
@@ -44,9 +56,20 @@ impl Pipe {
         (!*in_burst && !link.outages.iter().any(|outage| outage.contains(&now))).then_some(now + delay)
     }
 
+    /// When a datagram that is sent at `now` has had its turn on the link, unless the queue is full.
+    fn queue(&mut self, link: &Link, now: Duration, size: usize) -> Option<Duration> {
+        let Some(rate) = link.bytes_per_second else { return Some(now) };
+        if self.busy_until > now + LONGEST_QUEUE {
+            return None;
+        }
+        self.busy_until = self.busy_until.max(now) + Duration::from_secs(size as u64) / rate;
+        Some(self.busy_until)
+    }
+
     pub(crate) fn put(&mut self, link: &Link, now: Duration, event: NetEvent) {
         match &event {
-            NetEvent::Received(_, Channel::Datagram, _) => {
+            NetEvent::Received(_, Channel::Datagram, bytes) => {
+                let Some(now) = self.queue(link, now, bytes.len()) else { return };
                 for _ in 0..1 + usize::from(self.rng.chance(link.duplication)) {
                     let Some(mut arrival) = Self::attempt(&mut self.rng, &mut self.in_burst, link, now) else {
                         continue;

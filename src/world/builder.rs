@@ -18,6 +18,7 @@ use crate::id::{
     AbilityId, AmountId, AttributeId, Audience, CooldownId, CueId, EffectId, EventId, ExecutionId, LastingCueId,
     ReasonId, Registry, TagId,
 };
+use crate::space::Locator;
 use crate::tag::TagDef;
 use crate::tick::TickRate;
 
@@ -27,6 +28,7 @@ pub struct RulesBuilder<G: Game> {
     defs: Definitions,
     abilities: Vec<Option<Box<dyn Code<G>>>>,
     executions: Vec<Box<ExecutionFn<G>>>,
+    locator: Option<Locator<G::Body>>,
     extra: Vec<u8>,
     mistakes: Mistakes,
 }
@@ -67,7 +69,25 @@ impl<G: Game> RulesBuilder<G> {
     pub(super) fn new(rate: TickRate) -> Self {
         let abilities = Vec::new();
         let executions = Vec::new();
-        Self { defs: Definitions::new(rate), abilities, executions, extra: Vec::new(), mistakes: Mistakes::default() }
+        Self {
+            defs: Definitions::new(rate),
+            abilities,
+            executions,
+            locator: None,
+            extra: Vec::new(),
+            mistakes: Mistakes::default(),
+        }
+    }
+
+    /// Says where a body is, so that [`Cx::actors_in`], [`Cx::nearest`] and
+    /// [`Server::set_sight`](crate::Server::set_sight) can find actors without looking at them all.
+    ///
+    /// `cell_size` changes only the speed. Make it about as wide as your usual search.
+    pub fn locate(&mut self, cell_size: f32, position: fn(&G::Body) -> [f32; 3]) {
+        if !(cell_size.is_normal() && cell_size > 0.0) {
+            self.mistakes.add("cell size", &cell_size.to_string(), "must be a finite number above zero");
+        }
+        self.locator = Some(Locator { cell_size, position });
     }
 
     /// The tag called `name`. Dots make a hierarchy, so `State.Stunned` also registers `State`. Asking
@@ -234,14 +254,14 @@ impl<G: Game> RulesBuilder<G> {
     /// # Errors
     /// Every mistake in them, by name.
     pub fn build(self, game: G) -> Result<Rules<G>, BuildError> {
-        let Self { mut defs, abilities, executions, mut extra, mistakes } = self;
+        let Self { mut defs, abilities, executions, locator, mut extra, mistakes } = self;
         validate::finish(&mut defs, mistakes)?;
         codec::put(&defs, &mut extra);
         let fingerprint = codec::hash(&extra);
         let idle_input = G::Input::default();
         let defs = Arc::new(defs);
         let names = Names(Arc::clone(&defs));
-        Ok(Rules(Arc::new(Inner { game, defs, names, abilities, executions, idle_input, fingerprint })))
+        Ok(Rules(Arc::new(Inner { game, defs, names, abilities, executions, locator, idle_input, fingerprint })))
     }
 }
 

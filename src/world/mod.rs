@@ -10,7 +10,6 @@ mod cx;
 mod fault;
 mod game;
 mod host;
-mod lookahead;
 mod names;
 mod record;
 mod rules;

@@ -69,6 +69,8 @@ pub(crate) enum Record<G: Game> {
         cue: Cue,
         key: Option<KeyId>,
         gate: Gate,
+        /// Whoever runs this actor predicts the cue.
+        root: ActorId,
     },
     Callback {
         key: Option<PredictionKey>,
@@ -77,18 +79,9 @@ pub(crate) enum Record<G: Game> {
         callback: GameCallback<G>,
     },
     /// What the window of `key` changed, for a timeline.
-    Changed {
-        key: KeyId,
-        changes: Vec<(ActorId, Difference)>,
-    },
+    Changed { key: KeyId, changes: Vec<(ActorId, Difference)> },
     /// `player` predicts a change to `actor`, so must be sent the true one.
-    Touched {
-        actor: ActorId,
-        player: PlayerId,
-    },
+    Touched { actor: ActorId, player: PlayerId },
     /// `player` predicts a change to `actor`'s body, so foresees it for a while.
-    Pushed {
-        actor: ActorId,
-        player: PlayerId,
-    },
+    Pushed { actor: ActorId, player: PlayerId },
 }

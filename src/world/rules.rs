@@ -9,6 +9,7 @@ use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef, Definitions, Timeline};
 use crate::cue::Cue;
 use crate::id::{Audience, PlayerId};
+use crate::space::{Locator, Point};
 use crate::tick::{Tick, TickRate};
 
 pub(super) type ExecutionFn<G> = dyn Fn(&mut Cx<G>, &Execution) + Send + Sync;
@@ -20,6 +21,7 @@ pub(super) struct Inner<G: Game> {
     pub(super) names: Names,
     pub(super) abilities: Vec<Option<Box<dyn Code<G>>>>,
     pub(super) executions: Vec<Box<ExecutionFn<G>>>,
+    pub(super) locator: Option<Locator<G::Body>>,
     pub(super) idle_input: G::Input,
     pub(super) fingerprint: u64,
 }
@@ -74,6 +76,14 @@ impl<G: Game> Rules<G> {
     /// Every handle that [`find`](Self::find) can give, in the order of registration.
     pub fn all<H: Named + 'static>(&self) -> impl Iterator<Item = H> {
         self.0.names.all()
+    }
+
+    pub(crate) fn locator(&self) -> Option<Locator<G::Body>> {
+        self.0.locator
+    }
+
+    pub(crate) fn locate(&self, actor: &Actor<G::Body>) -> Option<Point> {
+        self.0.locator.map(|locator| (locator.position)(&actor.body))
     }
 
     pub(crate) fn defs(&self) -> &Definitions {

@@ -1,11 +1,18 @@
 //! A set of actors at one tick.
 
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
 use crate::actor::{Actor, Definitions};
 use crate::effect::Applied;
 use crate::id::{ActorId, PlayerId};
+use crate::space::{Grid, Locator, Region};
 use crate::tick::Tick;
+
+/// The most actors that are shifted to make room for one. Past that it goes at the end until the next sorting.
+const LONGEST_SHIFT: usize = 256;
 
 /// Actors are kept in order of id, which is also the order in which they are stepped.
 #[derive(Debug, Serialize, Deserialize)]
@@ -18,6 +25,15 @@ pub(crate) struct World<B> {
     /// Sorted pairs of a source and a target that may hold an effect which follows it.
     /// A pair too many is harmless, so a rollback leaves them alone.
     links: Vec<(ActorId, ActorId)>,
+    /// The actors at the end that are out of order, each with its place among those. There are none between ticks.
+    #[serde(skip)]
+    late: BTreeMap<ActorId, usize>,
+    /// It is made by the first search, and kept up from then on. A copy of the world starts without it.
+    #[serde(skip, default = "OnceLock::new")]
+    grid: OnceLock<Box<Grid<B>>>,
+    /// The actor whose body was last lent out, and so may not be where the grid has it.
+    #[serde(skip)]
+    moving: Option<ActorId>,
     #[serde(skip)]
     pub(super) untidy: bool,
     /// Storage to reuse.
@@ -27,7 +43,17 @@ pub(crate) struct World<B> {
 
 impl<B> World<B> {
     pub(crate) fn new(tick: Tick) -> Self {
-        Self { tick, ids: Vec::new(), actors: Vec::new(), links: Vec::new(), untidy: false, spare: Vec::new() }
+        Self {
+            tick,
+            ids: Vec::new(),
+            actors: Vec::new(),
+            links: Vec::new(),
+            late: BTreeMap::new(),
+            grid: OnceLock::new(),
+            moving: None,
+            untidy: false,
+            spare: Vec::new(),
+        }
     }
 
     /// Whether a world that was read from bytes keeps what the step relies on.
@@ -38,12 +64,33 @@ impl<B> World<B> {
             && self.iter().all(|actor| actor.attributes.len() == defs.attributes.len())
     }
 
+    /// The id in each slot. They are in order unless an actor has been put in since the last [`sort`](Self::sort).
     pub(crate) fn ids(&self) -> &[ActorId] {
         &self.ids
     }
 
     pub(crate) fn slot(&self, id: ActorId) -> Option<usize> {
-        self.ids.binary_search(&id).ok()
+        let sorted = self.sorted();
+        sorted.binary_search(&id).ok().or_else(|| Some(sorted.len() + self.late.get(&id)?))
+    }
+
+    fn sorted(&self) -> &[ActorId] {
+        &self.ids[..self.ids.len() - self.late.len()]
+    }
+
+    /// Puts the slots in order of id.
+    pub(crate) fn sort(&mut self) {
+        if self.late.is_empty() {
+            return;
+        }
+        self.late.clear();
+        let mut pairs: Vec<_> = self.ids.drain(..).zip(self.actors.drain(..)).collect();
+        // The stable sort keeps the long run that is in order already, and merges the rest into it.
+        pairs.sort_by_key(|(id, _)| *id);
+        for (id, actor) in pairs {
+            self.ids.push(id);
+            self.actors.push(actor);
+        }
     }
 
     /// Like [`slot`](Self::slot), with no search if the actor is still at `hint`.
@@ -64,8 +111,15 @@ impl<B> World<B> {
         self.slot(id).map(|slot| self.at(slot))
     }
 
+    /// In order of id.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Actor<B>> {
-        self.actors.iter().map(|actor| &**actor)
+        let (sorted, unsorted) = self.actors.split_at(self.sorted().len());
+        let mut sorted = sorted.iter().peekable();
+        let mut late = self.late.iter().peekable();
+        std::iter::from_fn(move || match late.next_if(|(id, _)| sorted.peek().is_none_or(|next| **id < next.id)) {
+            Some((_, place)) => Some(&*unsorted[*place]),
+            None => sorted.next().map(|actor| &**actor),
+        })
     }
 
     /// The first actor, by id, that `player` controls.
@@ -75,23 +129,75 @@ impl<B> World<B> {
 
     /// Puts `actor` in, in place of any with its id, and returns its slot.
     pub(crate) fn insert(&mut self, actor: Box<Actor<B>>) -> usize {
-        match self.ids.binary_search(&actor.id) {
-            Ok(slot) => {
-                self.spare.push(std::mem::replace(&mut self.actors[slot], actor));
-                slot
+        let id = actor.id;
+        if let Some(grid) = self.grid.get_mut() {
+            grid.place(id, &actor.body);
+        }
+        if let Some(slot) = self.slot(id) {
+            self.spare.push(std::mem::replace(&mut self.actors[slot], actor));
+            return slot;
+        }
+        let mut slot = self.sorted().partition_point(|other| *other < id);
+        if self.ids.len() - slot > LONGEST_SHIFT {
+            slot = self.ids.len();
+            self.late.insert(id, self.late.len());
+        }
+        self.ids.insert(slot, id);
+        self.actors.insert(slot, actor);
+        slot
+    }
+
+    /// Takes out an actor that was put in lately. It is quick if that was the last.
+    pub(super) fn remove(&mut self, id: ActorId) {
+        let Some(slot) = self.slot(id) else { return };
+        if let Some(grid) = self.grid.get_mut() {
+            grid.remove(id);
+        }
+        if let Some(place) = self.late.remove(&id) {
+            for (later, id) in (place..).zip(&self.ids[slot + 1..]) {
+                self.late.insert(*id, later);
             }
-            Err(slot) => {
-                self.ids.insert(slot, actor.id);
-                self.actors.insert(slot, actor);
-                slot
-            }
+        }
+        self.ids.remove(slot);
+        self.spare.push(self.actors.remove(slot));
+    }
+
+    /// Has the next [`sweep`](Self::sweep) drop an actor.
+    pub(crate) fn discard(&mut self, id: ActorId) {
+        if let Some(slot) = self.slot(id) {
+            self.actors[slot].notes.gone = true;
+            self.untidy = true;
         }
     }
 
-    pub(crate) fn remove(&mut self, id: ActorId) {
-        if let Some(slot) = self.slot(id) {
-            self.ids.remove(slot);
-            self.spare.push(self.actors.remove(slot));
+    /// Notes that the body of `id` is about to be changed. The one before it has been by now.
+    #[inline]
+    pub(super) fn note_move(&mut self, id: ActorId) {
+        if self.grid.get().is_some()
+            && let Some(moved) = self.moving.replace(id).filter(|moved| *moved != id)
+            && let Some((slot, grid)) = self.slot(moved).zip(self.grid.get_mut())
+        {
+            grid.place(moved, &self.actors[slot].body);
+        }
+    }
+
+    /// Reports each actor in `region` once, in no order. Those that are despawned and not yet swept are among them.
+    pub(crate) fn find(&self, locator: Locator<B>, region: &Region, mut report: impl FnMut(ActorId)) {
+        let grid = self.grid.get_or_init(|| {
+            let mut grid = Box::new(Grid::new(locator));
+            for actor in self.iter() {
+                grid.place(actor.id, &actor.body);
+            }
+            grid
+        });
+        grid.find(region, |id| {
+            if Some(id) != self.moving {
+                report(id);
+            }
+        });
+        let moving = self.moving.and_then(|id| self.get(id));
+        if let Some(actor) = moving.filter(|actor| region.contains((locator.position)(&actor.body))) {
+            report(actor.id);
         }
     }
 
@@ -102,6 +208,8 @@ impl<B> World<B> {
     pub(crate) fn clear(&mut self) {
         self.ids.clear();
         self.links.clear();
+        self.late.clear();
+        self.grid.take();
         self.spare.extend(self.actors.drain(..).rev());
     }
 
@@ -131,13 +239,10 @@ impl<B> World<B> {
         (link.0 == source).then_some(link.1)
     }
 
-    /// Lists, in order, the actors that have been written to since this was last called.
-    pub(crate) fn take_changed(&mut self, changed: &mut Vec<ActorId>) {
-        changed.clear();
-        for actor in self.actors.iter_mut().filter(|actor| !actor.notes.reported) {
-            actor.notes.reported = true;
-            changed.push(actor.id);
-        }
+    /// Says for each slot whether its actor has been written to since this was last called.
+    pub(crate) fn take_changed(&mut self) -> Vec<bool> {
+        self.sort();
+        self.actors.iter_mut().map(|actor| !std::mem::replace(&mut actor.notes.reported, true)).collect()
     }
 
     /// The actors that have been despawned and not yet swept away.
@@ -148,8 +253,14 @@ impl<B> World<B> {
 
     /// Drops despawned actors. The host calls it once it has dealt with the tick's records.
     pub(crate) fn sweep(&mut self, defs: &Definitions) {
+        self.sort();
         if !std::mem::take(&mut self.untidy) {
             return;
+        }
+        if let Some(grid) = self.grid.get_mut() {
+            for actor in self.actors.iter().filter(|actor| actor.notes.gone) {
+                grid.remove(actor.id);
+            }
         }
         self.spare.extend(self.actors.extract_if(.., |actor| actor.notes.gone));
         if self.actors.len() < self.ids.len() {
@@ -213,6 +324,8 @@ impl<B: Clone> Clone for World<B> {
         self.untidy = source.untidy;
         self.ids.clone_from(&source.ids);
         self.links.clone_from(&source.links);
+        self.late.clone_from(&source.late);
+        self.grid.take();
         let shared = self.actors.len().min(source.actors.len());
         self.spare.extend(self.actors.drain(shared..));
         for (actor, source) in self.actors.iter_mut().zip(&source.actors) {

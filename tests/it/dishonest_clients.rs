@@ -100,7 +100,7 @@ fn a_command_that_skips_a_number_does_not_run_and_acknowledging_the_future_drops
     let (mut rig, kit) = rig();
     let skipping = Order { number: 5, ..zap(&mut rig, &kit) };
     assert_eq!(rig.attempt(skipping), None);
-    rig.say(Report { ack: Some(999), ..Report::default() });
+    rig.say(Report { ack: Some([999, 0, 0]), ..Report::default() });
     rig.assert_honest_plays_on();
     assert!(matches!(rig.rogue_dropped(), Some(Disconnect::Malformed(_))));
 }

@@ -60,6 +60,8 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("The scene: projectiles", &["scene/projectiles.rs"]),
     ("Input and time", &["scene/input.rs", "scene/time.rs"]),
     ("Bandwidth and visibility", &["replication.rs", "secrets.rs", "../../src/protocol"]),
+    ("Big fights", &["crowds.rs"]),
+    ("Places and precision", &["space.rs"]),
     ("Sessions", &["sessions.rs", "connections.rs", "stored.rs"]),
     ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/codec"]),
     ("Transports", &["transports.rs", "quic.rs", "../../src/transport"]),

@@ -128,7 +128,7 @@ proptest! {
             let (stamp, awaits) = (honest.stamp + 10 - u64::from(rng.below(20)), rng.chance(0.2).then(|| (rng.below(3).into(), rng.below(99).into())));
             let order = Order { stamp, awaits, actor: [rig.rogue_actor, rig.honest_actor][rng.below(2) as usize], ..honest };
             let inputs = vec![(Some(bytes(&rng.range(0.0..50.0))), rng.below(u32::MAX)); rng.below(60) as usize];
-            let ack = (rig.next_tick() > 12).then(|| rig.next_tick() - 1);
+            let ack = (rig.next_tick() > 12).then(|| [rig.next_tick() - 12, rng.bits(), rng.bits()]);
             rig.say(Report { ack, newest_input: stamp + u64::from(rng.below(400)), inputs, commands: vec![order], ..Report::default() });
             rig.run(1, 0.0);
             rig.events.clear();

@@ -1,6 +1,6 @@
 //! Bandwidth, and who sees what.
 
-use precast::Audience;
+use precast::{Audience, Rng};
 
 use crate::support::wire::{Action, Report, Rig, bytes};
 use crate::support::*;
@@ -37,13 +37,22 @@ fn actors_share_a_tight_budget_by_priority_and_none_starves() {
     let me = game.join(Link::ping(100).loss(0.1), at(0.0));
     let actors =
         runners(&mut game, (0..100).map(|index| at(0.0).attribute(a.mana, if index < 10 { 800.0 } else { 100.0 })));
-    game.run(600);
-    assert!((4500..6600).contains(&bytes_in_a_second(&mut game, me)));
+    let mut rng = Rng::seeded(0);
+    // At a steady speed they would cost next to nothing.
+    let mut stumble = |game: &mut Match<Arena>| {
+        actors.iter().for_each(|actor| game.server_mut().drive(*actor, rng.range(0.1..1.0)));
+        game.step();
+    };
+    (0..600).for_each(|_| stumble(&mut game));
+    let before = game.client(me).stats().bytes_received;
+    (0..60).for_each(|_| stumble(&mut game));
+    let received = game.client(me).stats().bytes_received - before;
+    assert!((4500..6600).contains(&received), "{received}");
     let (mut refreshed, x) =
         (vec![0; 100], |game: &Match<Arena>, actor| game.client(me).actor(actor).unwrap().body().at[0]);
     for _ in 0..300 {
         let before: Vec<_> = actors.iter().map(|actor| x(&game, *actor)).collect();
-        game.step();
+        stumble(&mut game);
         (0..100).for_each(|index| refreshed[index] += u32::from(x(&game, actors[index]) != before[index]));
     }
     let (favoured, rest) = refreshed.split_at(10);
@@ -136,11 +145,8 @@ fn tags_effects_and_cues_reach_only_their_audience_and_a_hidden_modifier_still_c
 }
 
 #[test]
-fn a_marker_planted_in_hidden_state_is_in_no_byte_that_the_client_is_sent() {
-    const MARKER: f32 = 1234.5678;
-    let marker = MARKER.to_le_bytes();
-    // With nothing hidden, each of these places must leak, or the test would prove nothing.
-    for (place, hide) in (0..8).flat_map(|place| [(place, true), (place, false)]) {
+fn a_marker_planted_in_hidden_state_changes_no_byte_that_the_client_is_sent() {
+    let heard = |place, hide: bool, marker: f32| {
         let (mut rules, a) = arena();
         let audience = |narrow| if hide { narrow } else { Audience::Everyone };
         let own = rules.attribute("Own", Attribute::new(0.0).audience(audience(Audience::Owner)));
@@ -161,14 +167,14 @@ fn a_marker_planted_in_hidden_state_is_in_no_byte_that_the_client_is_sent() {
         let plant = |cx: &mut Cx<Arena>| {
             let id = cx.id();
             match place {
-                0 => drop(cx.set_base(id, own, MARKER)),
-                1 => drop(cx.set_base(rogue, dark, MARKER)),
-                2 => drop(cx.apply_spec(cx.spec(note).with_amount(amount, MARKER), id)),
-                3 => cx.cue_on(id, cue, MARKER),
-                4 => drop((cx.set_base(id, own, MARKER), cx.apply(curse, rogue), cx.set_base(id, own, 0.0))),
-                5 => cx.body_of(if hide { id } else { rogue }).unwrap().secret = u64::from(MARKER.to_bits()),
-                6 => drop(cx.grant(if hide { id } else { rogue }, Grant::new(touch).data(&MARKER))),
-                _ => drop(cx.spawn([a.hidden].into_iter().filter(|_| hide).fold(at(MARKER), Spawn::tag))),
+                0 => drop(cx.set_base(id, own, marker)),
+                1 => drop(cx.set_base(rogue, dark, marker)),
+                2 => drop(cx.apply_spec(cx.spec(note).with_amount(amount, marker), id)),
+                3 => cx.cue_on(id, cue, marker),
+                4 => drop((cx.set_base(id, own, marker), cx.apply(curse, rogue), cx.set_base(id, own, 0.0))),
+                5 => cx.body_of(if hide { id } else { rogue }).unwrap().secret = u64::from(marker.to_bits()),
+                6 => drop(cx.grant(if hide { id } else { rogue }, Grant::new(touch).data(&marker))),
+                _ => drop(cx.spawn([a.hidden].into_iter().filter(|_| hide).fold(at(marker), Spawn::tag))),
             }
             Ok(())
         };
@@ -181,10 +187,11 @@ fn a_marker_planted_in_hidden_state_is_in_no_byte_that_the_client_is_sent() {
             rig.run(1, 0.0);
             heard.extend(rig.heard.concat());
         }
-        // A delta may put a mask between two of the bytes.
-        let leaks =
-            heard.windows(5).any(|window| (0..5).any(|skip| [&window[..skip], &window[skip + 1..]].concat() == marker));
-        assert_eq!(leaks, !hide, "place {place}");
+        heard
+    };
+    // With nothing hidden, each of these places must leak, or the test would prove nothing.
+    for (place, hide) in (0..8).flat_map(|place| [(place, true), (place, false)]) {
+        assert_eq!(heard(place, hide, 1234.5678) == heard(place, hide, 8.7654), hide, "place {place}");
     }
 }
 

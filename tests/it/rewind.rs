@@ -364,14 +364,14 @@ fn culling_never_loses_a_small_body_in_a_huge_world() {
     }
 }
 
-/// Bodies on a floor, some with many bones, that come and go, jump, hide and change size. Returns the last poses.
-fn churn(rng: &mut Rng, history: &mut History<u32>, bodies: u32) -> BTreeMap<u32, Vec<Pose>> {
+/// Bodies on some floors, some with many bones, that come and go, jump, hide and change size. Returns the last poses.
+fn churn(rng: &mut Rng, history: &mut History<u32>, bodies: u32, floors: u32) -> BTreeMap<u32, Vec<Pose>> {
     let rigs = [1, 3, 6, 70].map(|bones| {
         Rig::new((0..bones).map(|bone| Hitbox::capsule([0.0; 3], [0.0, 0.3, 0.0], 0.1).on_bone(bone))).unwrap()
     });
     let (up, mut last) = (rng.below(3) as usize, BTreeMap::new());
-    let homes: Vec<_> =
-        (0..bodies).map(|_| [0, 1, 2].map(|axis| if axis == up { 7.0 } else { rng.range(-60.0..60.0) })).collect();
+    let mut place = |body, axis| if axis == up { 7.0 + 4.0 * (body % floors) as f32 } else { rng.range(-60.0..60.0) };
+    let homes: Vec<_> = (0..bodies).map(|body| [0, 1, 2].map(|axis| place(body, axis))).collect();
     (0..bodies).for_each(|body| history.track(body, rigs[if body % 97 == 1 { 3 } else { body as usize % 3 }].clone()));
     for tick in 0..8 {
         if tick % 3 == 0 {
@@ -396,9 +396,11 @@ fn churn(rng: &mut Rng, history: &mut History<u32>, bodies: u32) -> BTreeMap<u32
 
 #[test]
 fn culling_never_loses_a_hit_in_a_crowd_that_changes_from_tick_to_tick() {
-    for (seed, bodies) in [(1, 5), (2, 16), (3, 40), (4, 150), (5, 1100)] {
+    for (seed, bodies, floors) in
+        [(1, 5, 1), (2, 16, 1), (3, 40, 1), (4, 150, 1), (5, 1100, 1), (6, 90, 5), (7, 600, 20)]
+    {
         let (mut rng, mut history, mut hits) = (Rng::seeded(seed), History::new(4), Vec::new());
-        for (body, poses) in churn(&mut rng, &mut history, bodies) {
+        for (body, poses) in churn(&mut rng, &mut history, bodies, floors) {
             assert_eq!(history.samples(body).last(), Some((Tick::new(7), poses)));
         }
         for at in [3.0, 3.5, 4.9, 5.0, 5.1, 5.9, 6.5, 7.0].map(moment) {

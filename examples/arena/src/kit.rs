@@ -90,6 +90,7 @@ impl Ability<Arena> for Life {
 
 pub fn rules() -> Result<Rules<Arena>, Box<dyn Error>> {
     let (mut r, ms) = (Rules::<Arena>::builder(TickRate::hz(60)), Duration::from_millis);
+    r.locate(4.0, |body| [body.at[0], body.at[1], 0.0]);
     let [health, energy] =
         ["Health", "Energy"].map(|name| r.attribute(name, Attribute::new(100.0).min(0.0).max(100.0)));
     let [barrier, armour, kills] = ["Barrier", "Armour", "Kills"].map(|name| r.attribute(name, Attribute::new(0.0)));

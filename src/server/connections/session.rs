@@ -130,9 +130,9 @@ impl<G: Game> Session<G> {
         let known = self.intake.newest_input();
         self.intake.take(packet, moment.tick() + rate.ticks(WINDOW), &mut self.stats)?;
         if let Some(ack) = packet.ack
-            && let Some(sent) = self.feed.acknowledge(ack)?
+            && let Some(round_trip) = self.feed.acknowledge(ack, now, measured.round_trip.get())?
         {
-            measured.round_trip.add(now, now.saturating_sub(sent));
+            measured.round_trip.add(now, round_trip);
         }
         if self.intake.newest_input() > known {
             let early = (packet.newest_input.get() as f64 - moment.ticks()).max(0.0);
@@ -198,7 +198,6 @@ impl<G: Game> Session<G> {
     /// What the update of `tick` says of all that the client has sent.
     pub(in crate::server) fn receipt(&self, tick: Tick, sent: Tick) -> Option<Receipt> {
         Some(Receipt {
-            tick,
             handled: self.intake.handled(),
             queued: self.intake.queued() as u16,
             inputs_ahead: self.intake.newest_input().since(tick) as u16,
@@ -212,6 +211,7 @@ impl<G: Game> Session<G> {
             margin: rate.span(self.measured.margin),
             loss: self.measured.packets_lost() as f32 / self.measured.newest_packet.max(1) as f32,
             dropped_packets: self.inbox.dropped,
+            throttled_to: self.feed.budget.throttle(),
             ..self.stats.clone()
         }
     }

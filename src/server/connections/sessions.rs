@@ -62,6 +62,13 @@ impl<G: Game> Sessions<G> {
         }
     }
 
+    /// All of them, in order of player.
+    pub(in crate::server) fn in_order(&mut self) -> Vec<&mut Session<G>> {
+        let mut sessions: Vec<_> = self.all.values_mut().collect();
+        sessions.sort_unstable_by_key(|session| session.player);
+        sessions
+    }
+
     /// Pairs each with its item of a list that has one for each session, in order of player.
     pub(in crate::server) fn visit_with<T>(
         &mut self,

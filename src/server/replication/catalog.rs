@@ -1,112 +1,247 @@
-//! Each actor encoded once for each audience. An actor whose bytes are as before keeps its version.
+//! Each actor's recent encodings, made once for each audience and shared by every client.
 
-use std::sync::Arc;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Mutex;
 
+use slotmap::{SlotMap, new_key_type};
+
+use super::codes::Codes;
+use super::crew::Crew;
 use crate::actor::{Actor, Foresight, Timeline};
-use crate::id::ActorId;
-use crate::protocol::Encoded;
+use crate::codec::Scatter;
+use crate::id::{ActorId, PlayerId};
+use crate::protocol::{BASES_KEPT, Birth, Encoded, Versions, WINDOW};
+use crate::tick::Tick;
 use crate::world::{Fault, Game, Rules, World};
 
-/// One encoding of one actor.
-pub(super) struct Version {
-    /// No two versions have the same number.
-    pub(super) number: u64,
-    pub(super) encoded: Encoded,
+new_key_type! {
+    pub(super) struct ListingKey;
 }
 
-struct Listing {
-    id: ActorId,
-    watched: Arc<Version>,
-    owned: Arc<Version>,
+/// For each edition that is foreseen, the snapshot that it is up to date for, and its versions.
+type ForeseenVersions = [(u64, Versions); 3];
+
+/// What clients may be told of one actor. It outlives the actor for as long as they may need to hear of its end.
+///
+/// What every client's update reads comes first and stays together.
+#[repr(C)]
+pub(super) struct Listing {
+    /// Where it is in the world, if it is.
+    pub(super) slot: Option<usize>,
+    /// These three are copied here so that the usual update need not reach for the actor or its versions.
+    pub(super) owner: Option<PlayerId>,
+    pub(super) is_foreseen: bool,
+    pub(super) watched_since: Tick,
+    pub(super) codes: Codes,
+    pub(super) id: ActorId,
+    pub(super) watched: Versions,
+    pub(super) owned: Versions,
+    /// Each is brought up to date by the first client that needs it.
+    pub(super) foreseen: Mutex<Option<Box<ForeseenVersions>>>,
+    pub(super) birth: Option<Birth>,
+    /// The tick on which it was despawned, and its state then.
+    pub(super) death: Option<(Tick, Encoded)>,
+    /// When it was last found not to be in the world.
+    missed_at: Tick,
 }
 
-/// Makes versions.
+/// Which ticks the versions of a snapshot go by.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stamp {
+    /// Counts from 1.
+    pub(super) snapshot: u64,
+    /// It is the snapshot's own, unless there has been one of that tick already. What is sent from such a snapshot is
+    /// never built on, so one tick always names one version.
+    pub(super) tick: Tick,
+    pub(super) oldest: Tick,
+}
+
+/// Storage for encoding actors.
 pub(super) struct Encoder<G: Game> {
-    versions: u64,
     projected: Actor<G::Body>,
     scratch: Encoded,
 }
 
-impl<G: Game> Encoder<G> {
-    /// Its versions are numbered from `after`.
-    pub(super) fn new(after: u64) -> Self {
-        Self {
-            versions: after,
-            projected: Actor::bare(ActorId::NOBODY, G::Body::default()),
-            scratch: Encoded::default(),
-        }
+impl<G: Game> Default for Encoder<G> {
+    fn default() -> Self {
+        Self { projected: Actor::bare(ActorId::NOBODY, G::Body::default()), scratch: Encoded::default() }
     }
-    /// Brings `version` up to date with `actor`, as a client that has it on `timeline` may know it.
-    pub(super) fn update(
+}
+
+impl<G: Game> Encoder<G> {
+    /// `actor`, as a client that has it on `timeline` may know it.
+    pub(super) fn encode(
         &mut self,
         rules: &Rules<G>,
         actor: &Actor<G::Body>,
         timeline: Timeline,
         foresight: Option<Foresight>,
-        version: &mut Arc<Version>,
-    ) -> Result<(), Fault> {
+    ) -> Result<&Encoded, Fault> {
         rules.project(actor, timeline, &mut self.projected);
         self.projected.foresight = foresight;
-        let written = self.scratch.write(&self.projected);
-        written.map_err(|error| Fault::BadData { what: actor.id.to_string(), cause: error.to_string() })?;
-        if self.scratch != version.encoded {
-            self.versions += 1;
-            *version = Arc::new(Version { number: self.versions, encoded: self.scratch.clone() });
+        match self.scratch.write(&self.projected) {
+            Ok(()) => Ok(&self.scratch),
+            Err(error) => Err(Fault::BadData { what: actor.id.to_string(), cause: error.to_string() }),
+        }
+    }
+}
+
+impl Stamp {
+    /// Adds a version, unless the bytes are as before. Returns whether it did.
+    pub(super) fn add(self, encoded: &Encoded, versions: &mut Versions) -> bool {
+        let newest = versions.newest().map(|newest| &newest.1);
+        let is_new = newest != Some(encoded);
+        if is_new {
+            versions.push(self.tick, encoded.keep(newest), self.oldest);
+        }
+        is_new
+    }
+}
+
+impl Listing {
+    pub(super) fn copy_roles<B>(&mut self, actor: &Actor<B>) {
+        self.owner = actor.roles.owner;
+        self.is_foreseen = actor.roles.is_foreseen;
+    }
+
+    fn encode<G: Game>(
+        &mut self,
+        rules: &Rules<G>,
+        actor: &Actor<G::Body>,
+        encoder: &mut Encoder<G>,
+        stamp: Stamp,
+    ) -> Result<(), Fault> {
+        self.copy_roles(actor);
+        if stamp.add(encoder.encode(rules, actor, Timeline::Watched, None)?, &mut self.watched) {
+            self.watched_since = stamp.tick;
+        }
+        if self.owner.is_some() {
+            stamp.add(encoder.encode(rules, actor, Timeline::Owned, None)?, &mut self.owned);
         }
         Ok(())
     }
 }
 
-pub(super) struct Catalog<G: Game> {
+pub(super) struct Catalog {
+    pub(super) listings: SlotMap<ListingKey, Listing>,
+    /// It is never iterated.
+    keys: HashMap<ActorId, ListingKey, Scatter>,
     /// In the order of the world's slots.
-    listings: Vec<Listing>,
-    earlier: Vec<Listing>,
+    pub(super) present: Vec<(ActorId, ListingKey)>,
+    earlier: Vec<(ActorId, ListingKey)>,
+    missed: VecDeque<(Tick, ListingKey)>,
     /// A new actor, which is the base for one that a client does not hold.
-    pub(super) blank: Arc<Version>,
-    encoder: Encoder<G>,
+    pub(super) blank: Encoded,
+    pub(super) stamp: Stamp,
+    refreshed: Option<Tick>,
 }
 
-impl<G: Game> Catalog<G> {
-    pub(super) fn new(rules: &Rules<G>) -> Self {
+impl Catalog {
+    pub(super) fn new<G: Game>(rules: &Rules<G>) -> Self {
         Self {
-            listings: Vec::new(),
+            listings: SlotMap::with_key(),
+            keys: HashMap::default(),
+            present: Vec::new(),
             earlier: Vec::new(),
-            blank: Arc::new(Version { number: 0, encoded: Encoded::blank::<G::Body>(rules.defs()) }),
-            encoder: Encoder::new(0),
+            missed: VecDeque::new(),
+            blank: Encoded::blank::<G::Body>(rules.defs()),
+            stamp: Stamp::default(),
+            refreshed: None,
         }
     }
 
-    /// Lists the actors of `world`, and encodes those in `changed`, which is in order.
-    pub(super) fn refresh(
+    pub(super) fn key(&self, id: ActorId) -> Option<ListingKey> {
+        self.keys.get(&id).copied()
+    }
+
+    /// The listing of `id`, which is made if there is none. It is kept for at least a window from `now`.
+    pub(super) fn list(&mut self, id: ActorId, now: Tick) -> ListingKey {
+        let key = *self.keys.entry(id).or_insert_with(|| {
+            self.listings.insert(Listing {
+                id,
+                slot: None,
+                owner: None,
+                is_foreseen: false,
+                watched_since: Tick::ZERO,
+                codes: Codes::default(),
+                watched: Versions::default(),
+                owned: Versions::default(),
+                foreseen: Mutex::default(),
+                birth: None,
+                death: None,
+                missed_at: now,
+            })
+        });
+        if self.listings[key].slot.is_none() {
+            self.miss(key, now);
+        }
+        key
+    }
+
+    /// Drops the listings of the actors that have long been gone.
+    pub(super) fn expire<G: Game>(&mut self, rules: &Rules<G>, now: Tick) {
+        let oldest = now - rules.rate().ticks(WINDOW);
+        while let Some((tick, key)) = self.missed.pop_front_if(|missed| missed.0 < oldest) {
+            if self.listings.get(key).is_some_and(|listing| listing.slot.is_none() && listing.missed_at == tick)
+                && let Some(listing) = self.listings.remove(key)
+            {
+                self.keys.remove(&listing.id);
+            }
+        }
+    }
+
+    /// Lists the actors of `world`, and encodes those that have changed.
+    pub(super) fn refresh<G: Game>(
         &mut self,
         rules: &Rules<G>,
-        world: &World<G::Body>,
-        changed: &[ActorId],
+        world: &mut World<G::Body>,
+        crew: &Crew<Encoder<G>>,
         faults: &mut Vec<Fault>,
     ) {
-        std::mem::swap(&mut self.listings, &mut self.earlier);
-        let mut earlier = self.earlier.drain(..).peekable();
-        let mut changed = changed.iter().peekable();
-        for (slot, &id) in world.ids().iter().enumerate() {
-            while earlier.next_if(|listing| listing.id < id).is_some() {}
-            let new = || Listing { id, watched: Arc::clone(&self.blank), owned: Arc::clone(&self.blank) };
-            let mut listing = earlier.next_if(|listing| listing.id == id).unwrap_or_else(new);
-            if changed.next_if_eq(&&id).is_some() {
-                let actor = world.at(slot);
-                faults.extend(self.encoder.update(rules, actor, Timeline::Watched, None, &mut listing.watched).err());
-                if actor.roles.owner.is_some() {
-                    faults.extend(self.encoder.update(rules, actor, Timeline::Owned, None, &mut listing.owned).err());
+        let tick = world.tick;
+        let is_repeat = self.refreshed.replace(tick) == Some(tick);
+        let stamp = Stamp {
+            snapshot: self.stamp.snapshot + 1,
+            tick: tick + u64::from(is_repeat),
+            oldest: tick - rules.rate().ticks(BASES_KEPT),
+        };
+        self.stamp = stamp;
+        let has_changed = world.take_changed();
+        self.match_slots(world);
+
+        let mut jobs: Vec<_> = self.listings.values_mut().map(|listing| (listing, None)).collect();
+        crew.share(&mut jobs, |encoder, jobs| {
+            for (listing, fault) in jobs {
+                listing.codes.clear();
+                if let Some(slot) = listing.slot.filter(|slot| has_changed[*slot]) {
+                    *fault = listing.encode(rules, world.at(slot), encoder, stamp).err().map(Box::new);
                 }
             }
-            self.listings.push(listing);
+        });
+        faults.extend(jobs.into_iter().filter_map(|(_, fault)| Some(*fault?)));
+    }
+
+    fn match_slots<B>(&mut self, world: &World<B>) {
+        let mut earlier = std::mem::replace(&mut self.present, std::mem::take(&mut self.earlier));
+        let mut known = earlier.drain(..).peekable();
+        for (slot, &id) in world.ids().iter().enumerate() {
+            while let Some((_, key)) = known.next_if(|known| known.0 < id) {
+                self.miss(key, world.tick);
+            }
+            let key = known.next_if(|known| known.0 == id).map_or_else(|| self.list(id, world.tick), |known| known.1);
+            self.listings[key].slot = Some(slot);
+            self.present.push((id, key));
         }
+        for (_, key) in known {
+            self.miss(key, world.tick);
+        }
+        self.earlier = earlier;
     }
 
-    pub(super) fn owned(&self, slot: usize) -> &Arc<Version> {
-        &self.listings[slot].owned
-    }
-
-    pub(super) fn watched(&self, slot: usize) -> &Arc<Version> {
-        &self.listings[slot].watched
+    fn miss(&mut self, key: ListingKey, now: Tick) {
+        let listing = &mut self.listings[key];
+        listing.slot = None;
+        listing.missed_at = now;
+        self.missed.push_back((now, key));
     }
 }

@@ -1,113 +1,134 @@
 //! What one client has been sent, and what it has acknowledged.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::catalog::Version;
-use super::foresight::Standing;
-use crate::id::ActorId;
-use crate::net::{Disconnect, MAX_DATAGRAM};
-use crate::protocol::{Departure, Farewell, Glimpse, Notice, Ruling, SentCue};
+use super::budget::{Budget, Milepost};
+use super::catalog::ListingKey;
+use super::sent_actor::SentActor;
+use crate::id::{ActorId, CueId, Erased};
+use crate::net::{Channel, Disconnect};
+use crate::protocol::{Ack, Notice, Packed, Ruling, Serial};
 use crate::sim::Placement;
-use crate::tick::{Moment, Tick, TickRate};
+use crate::tick::{Moment, Tick};
 
 /// A client that leaves more verdicts than this unacknowledged is dropped.
 const VERDICTS_KEPT: usize = 4096;
-/// Past this many unacknowledged cues, or as many farewells, the oldest are not sent.
-const CUES_KEPT: usize = 2048;
+/// Past this many unacknowledged cues, the oldest are not sent.
+const CUES_KEPT: usize = 1 << 14;
+/// Past this many between two updates, a client is not told how more actors began or ended.
+const PASSINGS_KEPT: usize = 1 << 16;
 
-/// While this many bytes of large updates are unacknowledged, the next waits. With only one at a time, a
+/// While this many bytes of large pieces are unacknowledged, the next waits. With only one at a time, a
 /// busy fight would get one update for each round trip.
 const RELIABLE_IN_FLIGHT: usize = 32 * 1024;
 
-/// One sending of one actor.
-pub(super) struct Sending {
-    pub(super) id: ActorId,
-    pub(super) version: Arc<Version>,
-    /// How many times the actor had been sent by then.
-    pub(super) count: u64,
+/// A cue, packed once for all who hear it.
+pub(super) struct SharedCue {
+    pub(super) id: CueId<Erased>,
+    pub(super) target: ListingKey,
+    /// Whoever runs this actor predicts the cue.
+    pub(super) root: ListingKey,
+    pub(super) packed: Packed,
 }
 
-/// What a client holds, or may hold, of one actor.
-pub(super) struct SentActor {
-    pub(super) id: ActorId,
-    /// The newest sending that was acknowledged, and the tick of its update.
-    pub(super) acknowledged: Option<(Tick, Sending)>,
-    pub(super) sendings: u64,
-    /// The number of the version that was sent last, and since when it has been the one.
-    pub(super) last_sent: (u64, Tick),
-    /// It must be in every update until one of this tick or later that carries it is acknowledged.
-    pub(super) urgent: Tick,
-    pub(super) priority: f32,
-    pub(super) leaving: Option<Departure>,
-    /// When it last left. The client forgets it then, so no earlier sending can be a base.
-    pub(super) left_at: Tick,
-    pub(super) standing: Standing,
+pub(super) struct PendingCue {
+    pub(super) cue: Arc<SharedCue>,
+    /// The first tick whose state shows what it is about, and its place among the client's cues of that tick.
+    pub(super) tick: Tick,
+    pub(super) rank: u16,
+    /// Its target's, once it has been surveyed.
+    pub(super) serial: Option<Serial>,
 }
 
+/// The actors in one piece.
+#[derive(Default)]
+pub(super) struct Cargo {
+    pub(super) serials: Vec<Serial>,
+    /// Those of them that were sent in hope.
+    pub(super) hopes: Vec<Serial>,
+}
+
+/// A piece whose fate has not been taken in.
 pub(super) struct Sent {
     pub(super) tick: Tick,
-    pub(super) at: Duration,
-    pub(super) actors: Vec<Sending>,
+    pub(super) milepost: Milepost,
+    pub(super) is_first: bool,
+    pub(super) has_arrived: bool,
+    pub(super) cargo: Cargo,
+}
+
+/// The pieces of an update, until they go into the outbox.
+#[derive(Default)]
+pub(super) struct Parcels {
+    pub(super) bytes: Vec<u8>,
+    pub(super) pieces: Vec<(Channel, Range<usize>)>,
+    /// The size in bits of each cue in them, while bytes are being counted.
+    pub(super) cues: Vec<(CueId<Erased>, usize)>,
 }
 
 pub(in crate::server) struct Feed {
     pub(in crate::server) verdicts: Vec<Notice<Ruling>>,
-    pub(in crate::server) cues: Vec<Notice<SentCue>>,
-
     pub(in crate::server) ticks_per_update: u16,
-    pub(super) owned: Vec<ActorId>,
+    pub(in crate::server) budget: Budget,
+    /// In the order in which they happened.
+    pub(super) cues: Vec<PendingCue>,
+    pub(super) owned: Vec<usize>,
     pub(super) touched: Vec<ActorId>,
     /// The actors that the player has moved since the last update, each with the moment that they were drawing.
     pub(super) pushed: Vec<(ActorId, Moment)>,
-    /// How the actors began that the client has not acknowledged.
-    pub(super) births: BTreeMap<ActorId, Glimpse>,
-    pub(super) farewells: Vec<Farewell>,
-    /// These go into the next update only if a cue on their actor does.
-    pub(super) farewells_if_cued: Vec<Farewell>,
+    /// The actors that the player has seen begin and end since the last update.
+    pub(super) born: Vec<ListingKey>,
+    pub(super) died: Vec<ListingKey>,
     /// What the last update means for traces, until the simulation is given it.
     pub(super) placements: Option<Vec<Placement>>,
     /// How many actors the client foresees, and whether the game wanted more.
     pub(super) foreseen: usize,
     pub(super) is_over_limit: bool,
-    /// In order of id.
-    pub(super) replicas: Vec<SentActor>,
+    /// In order of serial.
+    pub(super) actors: Vec<SentActor>,
+    pub(super) last_serial: Serial,
+    pub(super) parcels: Parcels,
     pub(super) in_flight: VecDeque<Sent>,
-    pub(super) spare: Vec<Vec<Sending>>,
-    /// The newest update that the client has, or is sure to get.
-    pub(super) base: Option<Tick>,
-    /// The updates that are on their way over the reliable channel, and their sizes.
-    pub(super) reliable: VecDeque<(Tick, usize)>,
+    pub(super) spare: Vec<Cargo>,
+    /// The last piece that was sent, and its tick.
+    pub(super) last: Milepost,
     pub(super) newest: Option<Tick>,
-    pub(super) credit: i64,
-    bytes_per_update: i64,
+    /// The tick of the newest first piece that the client has, or is sure to get.
+    pub(super) reckoned: Tick,
+    /// The newest piece that has been acknowledged. No piece of an earlier tick will be applied after it.
+    heard: (u64, Tick),
+    /// The pieces that are on their way over the reliable channel: their ticks and sizes.
+    pub(super) reliable: VecDeque<(Tick, usize)>,
 }
 
 impl Feed {
-    pub(in crate::server) fn new(ticks_per_update: u16, bytes_per_second: u32, rate: TickRate) -> Self {
+    pub(in crate::server) fn new(ticks_per_update: u16, budget: Budget) -> Self {
         Self {
             verdicts: Vec::new(),
-            cues: Vec::new(),
-
             ticks_per_update,
+            budget,
+            cues: Vec::new(),
             owned: Vec::new(),
             touched: Vec::new(),
             pushed: Vec::new(),
-            births: BTreeMap::new(),
-            farewells: Vec::new(),
-            farewells_if_cued: Vec::new(),
+            born: Vec::new(),
+            died: Vec::new(),
             placements: None,
             foreseen: 0,
             is_over_limit: false,
-            replicas: Vec::new(),
+            actors: Vec::new(),
+            last_serial: Serial::default(),
+            parcels: Parcels::default(),
             in_flight: VecDeque::new(),
             spare: Vec::new(),
-            base: None,
-            reliable: VecDeque::new(),
+            last: Milepost::default(),
             newest: None,
-            credit: 0,
-            bytes_per_update: i64::from(bytes_per_second) * i64::from(ticks_per_update) / i64::from(rate.get()),
+            reckoned: Tick::ZERO,
+            heard: (0, Tick::ZERO),
+            reliable: VecDeque::new(),
         }
     }
 
@@ -129,9 +150,13 @@ impl Feed {
         }
     }
 
-    pub(super) fn replica(&mut self, id: ActorId) -> Option<&mut SentActor> {
-        let index = self.replicas.binary_search_by_key(&id, |replica| replica.id).ok()?;
-        Some(&mut self.replicas[index])
+    pub(super) fn has_room_for_passings(&self) -> bool {
+        self.born.len() + self.died.len() < PASSINGS_KEPT
+    }
+
+    pub(super) fn hear(&mut self, cue: Arc<SharedCue>, tick: Tick) {
+        let rank = self.cues.last().filter(|last| last.tick == tick).map_or(0, |last| last.rank.saturating_add(1));
+        self.cues.push(PendingCue { cue, tick, rank, serial: None });
     }
 
     pub(in crate::server) fn is_overloaded(&self) -> bool {
@@ -142,57 +167,80 @@ impl Feed {
         self.reliable.iter().map(|reliable| reliable.1).sum::<usize>() < RELIABLE_IN_FLIGHT
     }
 
-    /// Adds one update's share of the budget. Savings and debts are both limited.
-    pub(super) fn earn(&mut self) {
-        const UPDATES_SAVED: i64 = 2;
-        const DEBT_OVER_SAVINGS: i64 = 8;
-        let savings = (UPDATES_SAVED * self.bytes_per_update).max(MAX_DATAGRAM as i64);
-        self.credit = (self.credit + self.bytes_per_update).clamp(-DEBT_OVER_SAVINGS * savings, savings);
-    }
-
-    /// Stops waiting for an acknowledgement of what happened before `oldest`. Verdicts are never given up.
+    /// Stops sending the cues from before `oldest`. Verdicts are never given up.
     pub(super) fn expire(&mut self, oldest: Tick) {
         let stale = self.cues.partition_point(|cue| cue.tick < oldest);
         self.cues.drain(..stale.max(self.cues.len().saturating_sub(CUES_KEPT)));
-        let stale = self.farewells.partition_point(|farewell| farewell.last.tick < oldest);
-        self.farewells.drain(..stale.max(self.farewells.len().saturating_sub(CUES_KEPT)));
-        self.farewells_if_cued.drain(..self.farewells_if_cued.len().saturating_sub(CUES_KEPT));
-        while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.tick < oldest) {
-            self.recycle(sent.actors);
-        }
     }
 
-    fn recycle(&mut self, mut actors: Vec<Sending>) {
-        actors.clear();
-        self.spare.push(actors);
-    }
-
-    /// Takes the client's word that it has applied the update of `tick`. Returns when that was sent, if this is news.
-    pub(in crate::server) fn acknowledge(&mut self, tick: Tick) -> Result<Option<Duration>, Disconnect> {
-        if Some(tick) > self.newest {
+    /// Takes the client's word on what it has applied. Returns the round trip of the newest piece, if that is news.
+    ///
+    /// What it means for each actor is left for [`settle`](Self::settle).
+    pub(in crate::server) fn acknowledge(
+        &mut self,
+        ack: Ack,
+        now: Duration,
+        least_round_trip: Duration,
+    ) -> Result<Option<Duration>, Disconnect> {
+        if ack.newest > self.last.piece {
             return Err(Disconnect::malformed("an update was acknowledged that has not been sent"));
         }
-        while self.reliable.pop_front_if(|reliable| reliable.0 <= tick).is_some() {}
-        Ok(self.settle(tick))
-    }
-
-    pub(super) fn settle(&mut self, tick: Tick) -> Option<Duration> {
-        while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.tick < tick) {
-            self.recycle(sent.actors);
-        }
-        let mut sent = self.in_flight.pop_front_if(|sent| sent.tick == tick)?;
-        let mut replicas = self.replicas.iter_mut().peekable();
-        for sending in sent.actors.drain(..) {
-            while replicas.next_if(|replica| replica.id < sending.id).is_some() {}
-            if let Some(replica) = replicas.next_if(|replica| replica.id == sending.id && replica.left_at <= tick) {
-                replica.acknowledged = Some((tick, sending));
+        let _span = tracing::trace_span!("acknowledge").entered();
+        let mut round_trip = None;
+        let mut reckoned = None;
+        for sent in self.in_flight.iter_mut().take_while(|sent| sent.milepost.piece <= ack.newest) {
+            sent.has_arrived |= ack.has(sent.milepost.piece);
+            if sent.has_arrived && sent.is_first {
+                reckoned = Some(sent.tick);
+            }
+            if sent.milepost.piece == ack.newest && ack.newest > self.heard.0 {
+                self.heard = (ack.newest, sent.tick);
+                round_trip = Some(now.saturating_sub(sent.milepost.at));
+                self.budget.hear(sent.milepost, ack.arrived, now, least_round_trip);
             }
         }
-        self.recycle(sent.actors);
-        self.base = Some(tick);
+        if let Some(tick) = reckoned {
+            self.reckon(tick);
+        }
+        let is_in = |reliable: &mut (Tick, usize)| reliable.0 < self.heard.1 || Some(reliable.0) <= reckoned;
+        while self.reliable.pop_front_if(is_in).is_some() {}
+        Ok(round_trip)
+    }
+
+    /// Takes in that the client has the first piece of `tick`.
+    pub(super) fn reckon(&mut self, tick: Tick) {
+        self.reckoned = self.reckoned.max(tick);
         self.verdicts.drain(..self.verdicts.partition_point(|verdict| verdict.tick <= tick));
-        self.cues.drain(..self.cues.partition_point(|cue| cue.tick <= tick));
-        self.farewells.drain(..self.farewells.partition_point(|farewell| farewell.last.tick <= tick));
-        Some(sent.at)
+    }
+
+    /// Tells each actor of the pieces whose fate is known. One from before `oldest` counts as lost.
+    pub(super) fn settle(&mut self, now: Tick, oldest: Tick) {
+        let lost_before = self.heard.1.max(oldest);
+        while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.has_arrived || sent.tick < lost_before) {
+            let Sent { tick, has_arrived, mut cargo, .. } = sent;
+            if has_arrived {
+                visit(&mut self.actors, &cargo.serials, |actor| actor.acknowledge(tick));
+            } else {
+                visit(&mut self.actors, &cargo.hopes, |actor| actor.lose(tick, now));
+            }
+            cargo.serials.clear();
+            cargo.hopes.clear();
+            self.spare.push(cargo);
+        }
+    }
+}
+
+/// Visits those of `serials` that are still among `actors`. It is quickest if they are neighbours.
+#[inline]
+pub(super) fn visit(actors: &mut [SentActor], serials: &[Serial], mut visit: impl FnMut(&mut SentActor)) {
+    let mut next = 0;
+    for serial in serials {
+        if actors.get(next).is_none_or(|actor| actor.serial != *serial) {
+            next = actors.partition_point(|actor| actor.serial < *serial);
+        }
+        if let Some(actor) = actors.get_mut(next).filter(|actor| actor.serial == *serial) {
+            visit(actor);
+            next += 1;
+        }
     }
 }

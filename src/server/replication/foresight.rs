@@ -1,18 +1,16 @@
 //! Which actors a client foresees, and how they are encoded for it.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use super::WorldSnapshot;
-use super::catalog::{Encoder, Version};
-use super::feed::{Feed, SentActor};
+use super::catalog::{Encoder, Listing};
+use super::feed::Feed;
+use super::sent_actor::{Presence, SentActor};
 use crate::actor::{Actor, Foresight, Timeline};
 use crate::codec::Payload;
-use crate::id::ActorId;
 use crate::prediction::Origin;
-use crate::protocol::WINDOW;
-use crate::sim::Placement;
+use crate::sim::{Placement, PlayerInput};
 use crate::tick::{Moment, Tick};
 use crate::world::{Fault, Game, Viewer};
 
@@ -36,8 +34,13 @@ impl Edition {
         self != Self::Watched
     }
 
+    /// Its place among the editions that are foreseen, if it is one.
+    pub(super) fn among_foreseen(self) -> Option<usize> {
+        [Self::Chosen, Self::Pushed, Self::Nudged].iter().position(|edition| *edition == self)
+    }
+
     fn is_foreseen(self) -> bool {
-        matches!(self, Self::Chosen | Self::Pushed | Self::Nudged)
+        self.among_foreseen().is_some()
     }
 
     /// Whether shots meet the actor in the present.
@@ -49,8 +52,6 @@ impl Edition {
 /// What is kept of one actor's timeline on one client.
 #[derive(Default)]
 pub(super) struct Standing {
-    /// There is none while the actor is out of view.
-    pub(super) edition: Option<Edition>,
     pushed_until: Tick,
     /// The moment that the client was drawing at a push since the last update.
     pushed_at: Option<Moment>,
@@ -81,60 +82,80 @@ pub(super) struct Choice<'a, G: Game> {
     room: usize,
     wanted: usize,
     foreseen: usize,
+    /// How the actors are drawn for which that is not plain.
+    placements: Vec<Placement>,
 }
 
 impl<'a, G: Game> Choice<'a, G> {
-    pub(super) fn new(
-        snapshot: &'a WorldSnapshot<'a, G>,
-        viewer: Viewer<'a, G::Body>,
-        origin: Origin,
-        feed: &Feed,
-    ) -> Self {
-        let drawn = (snapshot.world.tick - 2 * u64::from(feed.ticks_per_update)).into();
-        Self { snapshot, viewer, origin, drawn, room: FORESEEN_LIMIT - feed.foreseen, wanted: 0, foreseen: 0 }
+    pub(super) fn new(snapshot: &'a WorldSnapshot<'a, G>, player: &PlayerInput<G::Input>, feed: &Feed) -> Self {
+        Self {
+            snapshot,
+            viewer: player.visibility.viewer(snapshot.rules, snapshot.world, player.player),
+            origin: player.origin,
+            drawn: (snapshot.world.tick - 2 * u64::from(feed.ticks_per_update)).into(),
+            room: FORESEEN_LIMIT - feed.foreseen,
+            wanted: 0,
+            foreseen: 0,
+            placements: Vec::new(),
+        }
     }
 
-    /// Decides on `actor`, and notes in `placements` how it is drawn if that is not plain.
+    /// Decides on an actor that is in view.
     #[inline]
-    pub(super) fn decide(
-        &mut self,
-        actor: &Actor<G::Body>,
-        replica: &mut SentActor,
-        placements: &mut Vec<Placement>,
-    ) -> Edition {
+    pub(super) fn decide(&mut self, listing: &Listing, sent: &mut SentActor, encoder: &mut Encoder<G>) -> Edition {
+        let WorldSnapshot { rules, world, .. } = self.snapshot;
+        let Some(slot) = listing.slot else { return Edition::Watched };
+        let is_owned = listing.owner == Some(self.viewer.player);
+        let is_chosen = || rules.game().foresees(self.viewer, rules.view(world.at(slot), world.tick));
+        let wish = match () {
+            () if is_owned => Edition::Owned,
+            () if listing.is_foreseen || is_chosen() => Edition::Chosen,
+            () => Edition::Watched,
+        };
+        if wish == Edition::Watched && sent.standing.is_none() {
+            sent.presence = Presence::InView(Edition::Watched);
+            return Edition::Watched;
+        }
+        let edition = self.weigh(wish, world.at(slot), sent);
+        self.encode(listing, world.at(slot), edition, encoder);
+        edition
+    }
+
+    /// Decides on an actor that is more than watched, or lately was.
+    fn weigh(&mut self, wish: Edition, actor: &Actor<G::Body>, sent: &mut SentActor) -> Edition {
         let tick = self.snapshot.world.tick;
-        let standing = &mut replica.standing;
-        let edition = self.admit(self.wish(actor, standing), standing);
+        let had = if let Presence::InView(edition) = sent.presence { Some(edition) } else { None };
+        let mut standing = sent.standing.take().unwrap_or_default();
+        let wish = if wish == Edition::Watched { self.follow_push(actor, had, &mut standing) } else { wish };
+        let edition = self.admit(wish, had);
+        sent.presence = Presence::InView(edition);
+
         // A client that pushes does not wait to be told.
         let start = standing.pushed_at.take().unwrap_or(self.drawn);
-        let before = standing.edition.replace(edition).unwrap_or(edition);
+        let before = had.unwrap_or(edition);
+        if before != edition {
+            sent.start_over(tick);
+        }
         if before.is_simulated() != edition.is_simulated() {
             // Until it hears of this, the client would go on running the actor from an older tick than the others.
-            replica.urgent = tick;
+            sent.urgent = tick;
         }
         if before.is_present() != edition.is_present() {
             standing.switched = Some(start);
         }
         standing.switched.take_if(|start| start.tick() + self.snapshot.switch_memory < tick);
-        if (edition.is_present() && edition != Edition::Owned) || standing.switched.is_some() {
-            placements.push(Placement {
-                actor: actor.id,
-                is_present: edition.is_present(),
-                switched: standing.switched,
-            });
+        let switched = standing.switched;
+        if (edition.is_present() && edition != Edition::Owned) || switched.is_some() {
+            self.placements.push(Placement { actor: actor.id, is_present: edition.is_present(), switched });
+        }
+        if wish != Edition::Watched || switched.is_some() {
+            sent.standing = Some(standing);
         }
         edition
     }
 
-    #[inline]
-    fn wish(&self, actor: &Actor<G::Body>, standing: &mut Standing) -> Edition {
+    fn follow_push(&self, actor: &Actor<G::Body>, had: Option<Edition>, standing: &mut Standing) -> Edition {
         let WorldSnapshot { rules, world, .. } = self.snapshot;
-        if actor.is_owned_by(self.viewer.player) {
-            return Edition::Owned;
-        }
-        if actor.roles.is_foreseen || rules.game().foresees(self.viewer, rules.view(actor, world.tick)) {
-            return Edition::Chosen;
-        }
         if standing.pushed_until <= world.tick {
             return Edition::Watched;
         }
@@ -145,16 +166,15 @@ impl<'a, G: Game> Choice<'a, G> {
             return Edition::Pushed;
         }
         let is_steered = self.snapshot.input.driving(actor).is_some();
-        if is_steered && !standing.edition.is_some_and(Edition::is_present) { Edition::Nudged } else { Edition::Pushed }
+        if is_steered && !had.is_some_and(Edition::is_present) { Edition::Nudged } else { Edition::Pushed }
     }
 
-    #[inline]
-    fn admit(&mut self, wish: Edition, standing: &Standing) -> Edition {
+    fn admit(&mut self, wish: Edition, had: Option<Edition>) -> Edition {
         if !wish.is_foreseen() {
             return wish;
         }
         self.wanted += 1;
-        if !standing.edition.is_some_and(Edition::is_foreseen) {
+        if !had.is_some_and(Edition::is_foreseen) {
             let Some(room) = self.room.checked_sub(1) else { return Edition::Watched };
             self.room = room;
         }
@@ -162,52 +182,35 @@ impl<'a, G: Game> Choice<'a, G> {
         wish
     }
 
+    /// Brings a foreseen edition up to date, unless that has been done for another client.
+    fn encode(&self, listing: &Listing, actor: &Actor<G::Body>, edition: Edition, encoder: &mut Encoder<G>) {
+        let Some(index) = edition.among_foreseen() else { return };
+        let stamp = self.snapshot.catalog.stamp;
+        let mut editions = listing.foreseen.lock().unwrap_or_else(PoisonError::into_inner);
+        let (snapshot, versions) = &mut editions.get_or_insert_default()[index];
+        if std::mem::replace(snapshot, stamp.snapshot) == stamp.snapshot {
+            return;
+        }
+        let foresight = match edition {
+            Edition::Chosen => Foresight::Chosen(guess_input(self.snapshot, actor)),
+            Edition::Nudged => Foresight::Nudged,
+            _ => Foresight::Pushed,
+        };
+        // The catalog reports an actor that cannot be encoded.
+        if let Ok(encoded) = encoder.encode(self.snapshot.rules, actor, Timeline::Foreseen, Some(foresight)) {
+            stamp.add(encoded, versions);
+        }
+    }
+
     /// Returns a fault if the game has just gone past the limit.
     pub(super) fn finish(self, feed: &mut Feed) -> Option<Fault> {
-        let Self { viewer, wanted, foreseen, .. } = self;
+        let Self { viewer, wanted, foreseen, mut placements, .. } = self;
+        placements.sort_unstable_by_key(|placement| placement.actor);
+        feed.placements = Some(placements);
         feed.foreseen = foreseen;
         let was_over = std::mem::replace(&mut feed.is_over_limit, wanted > FORESEEN_LIMIT);
         let fault = Fault::TooManyForeseen { player: viewer.player, wanted, limit: FORESEEN_LIMIT };
         (feed.is_over_limit && !was_over).then_some(fault)
-    }
-}
-
-/// The encodings of foreseen actors. Each is made when a client first needs it in a snapshot.
-pub(super) struct ForeseenVersions<G: Game> {
-    encoder: Encoder<G>,
-    /// Each with the tick that it is up to date for.
-    known: BTreeMap<(ActorId, Edition), (Option<Tick>, Arc<Version>)>,
-}
-
-impl<G: Game> ForeseenVersions<G> {
-    pub(super) fn new() -> Self {
-        // Their numbers never meet the catalog's.
-        Self { encoder: Encoder::new(1 << 63), known: BTreeMap::new() }
-    }
-
-    pub(super) fn begin(&mut self, snapshot: &WorldSnapshot<'_, G>) {
-        let oldest = snapshot.world.tick - snapshot.rules.rate().ticks(WINDOW);
-        self.known.retain(|(id, _), (tick, _)| *tick >= Some(oldest) && snapshot.world.get(*id).is_some());
-    }
-
-    pub(super) fn get(
-        &mut self,
-        snapshot: &WorldSnapshot<'_, G>,
-        actor: &Actor<G::Body>,
-        edition: Edition,
-    ) -> &Arc<Version> {
-        let blank = || (None, Arc::clone(&snapshot.catalog.blank));
-        let (tick, version) = self.known.entry((actor.id, edition)).or_insert_with(blank);
-        if tick.replace(snapshot.world.tick) != Some(snapshot.world.tick) {
-            let foresight = match edition {
-                Edition::Chosen => Foresight::Chosen(guess_input(snapshot, actor)),
-                Edition::Nudged => Foresight::Nudged,
-                _ => Foresight::Pushed,
-            };
-            let _reported_by_the_catalog =
-                self.encoder.update(snapshot.rules, actor, Timeline::Foreseen, Some(foresight), version);
-        }
-        version
     }
 }
 

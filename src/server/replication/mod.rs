@@ -1,63 +1,165 @@
 //! Turning the world into each client's updates.
 //!
 //! The world is encoded once, into a [`WorldSnapshot`] that nothing can change. Each client's update is then made
-//! from that, its own [`Feed`] and a [`Plan`] for scratch, so no feed depends on another.
+//! from that and its own [`Feed`], so no feed depends on another, and any thread can make any of them.
 
+mod budget;
 mod catalog;
-mod deltas;
+mod codes;
+mod crew;
 mod feed;
 mod foresight;
-mod lives;
+mod pieces;
 mod plan;
+mod report;
+mod sent_actor;
+mod survey;
 
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(super) use budget::Budget;
 pub(super) use feed::Feed;
-pub(super) use plan::Receipt;
+pub(super) use pieces::Receipt;
+pub use report::ByteReport;
+pub(super) use report::Tally;
 
-use self::catalog::Catalog;
-use self::lives::Lives;
-use self::plan::{Delivery, Plan};
+use self::catalog::{Catalog, Encoder};
+use self::crew::Crew;
+use self::feed::SharedCue;
+use self::pieces::Packer;
+use self::plan::{Delivery, Plan, Wanted};
+use self::survey::Survey;
+use super::ServerConfig;
 use super::clock::ServerClock;
 use super::connections::{Connections, Sessions};
 use super::simulation::{Passing, TrueWorld};
-use crate::id::ActorId;
-use crate::protocol::WINDOW;
-use crate::sim::TickInput;
+use crate::actor::Timeline;
+use crate::cue::Cue;
+use crate::id::{ActorId, PlayerId};
+use crate::protocol::{Birth, EntryWriter, WINDOW, pack_cue};
+use crate::sim::{Milestone, PlayerInput, TickInput};
 use crate::tick::Tick;
-use crate::world::{Game, Rules, World};
+use crate::world::{Fault, Game, Rules, World};
 
 /// The world at one tick, with each actor's encodings.
 struct WorldSnapshot<'a, G: Game> {
     rules: &'a Rules<G>,
     world: &'a World<G::Body>,
-    catalog: &'a Catalog<G>,
+    catalog: &'a Catalog,
     input: &'a TickInput<G::Input, G::Body>,
+    now: Duration,
     /// For how many ticks a change of timeline can matter to a shot.
     switch_memory: u64,
+    is_counting: bool,
+}
+
+/// The making of one client's update.
+struct Job<'a, G: Game> {
+    feed: &'a mut Feed,
+    player: &'a PlayerInput<G::Input>,
+    receipt: Receipt,
+    delivery: Delivery,
+    fault: Option<Fault>,
+}
+
+/// What a thread reuses from one job to the next.
+struct Desk<G: Game> {
+    survey: Survey,
+    encoder: Encoder<G>,
+    writer: EntryWriter,
+}
+
+impl<G: Game> Default for Desk<G> {
+    fn default() -> Self {
+        Self { survey: Survey::default(), encoder: Encoder::default(), writer: EntryWriter::default() }
+    }
+}
+
+impl<G: Game> Desk<G> {
+    fn work<'a, 'j: 'a>(
+        &mut self,
+        snapshot: &'a WorldSnapshot<'a, G>,
+        job: &mut Job<'j, G>,
+        wanted: &mut Vec<Wanted<'a>>,
+    ) {
+        let tick = snapshot.world.tick;
+        job.feed.settle(tick, tick - snapshot.rules.rate().ticks(WINDOW));
+        self.survey.run(snapshot, job.feed, job.player);
+        let mut plan = Plan { snapshot, player: job.player, delivery: job.delivery, cues: &self.survey.cues, wanted };
+        job.fault = plan.list(job.feed, &mut self.encoder);
+        Packer::new(&mut plan, job.feed, &mut self.writer, job.receipt).run();
+    }
 }
 
 pub(super) struct Replication<G: Game> {
-    catalog: Catalog<G>,
-    plan: Plan<G>,
-    lives: Lives<G>,
-    changed: Vec<ActorId>,
+    catalog: Catalog,
+    encoder: Encoder<G>,
+    encoders: Crew<Encoder<G>>,
+    desks: Crew<Desk<G>>,
     switch_memory: u64,
+    pub(super) tally: Option<Tally<G>>,
 }
 
 impl<G: Game> Replication<G> {
-    /// A client takes `switching` ticks to draw an actor from one timeline to another.
-    pub(super) fn new(rules: &Rules<G>, switching: u64) -> Self {
+    pub(super) fn new(rules: &Rules<G>, config: &ServerConfig) -> Self {
+        let rate = rules.rate();
         Self {
             catalog: Catalog::new(rules),
-            plan: Plan::new(),
-            lives: Lives::new(),
-            changed: Vec::new(),
-            switch_memory: switching + rules.rate().ticks(WINDOW) / 2,
+            encoder: Encoder::default(),
+            encoders: Crew::new(config.is_parallel),
+            desks: Crew::new(config.is_parallel),
+            switch_memory: rate.ticks(config.switching) + rate.ticks(WINDOW) / 2,
+            tally: None,
         }
     }
 
-    /// Notes one end of an actor's life, for the next updates.
+    /// Notes one end of an actor's life, which falls between updates, for those who can see it.
     pub(super) fn witness(&mut self, passing: &Passing<'_, G>, sessions: &mut Sessions<G>) {
-        self.lives.witness(passing, &self.catalog.blank.encoded, sessions);
+        let &Passing { milestone, actor, world, rules, players } = passing;
+        if players.is_empty() {
+            return;
+        }
+        let _span = tracing::trace_span!("witness").entered();
+        let Ok(state) = self.encoder.encode(rules, actor, Timeline::Watched, None) else { return };
+        let tick = world.tick;
+        let key = self.catalog.list(actor.id, tick);
+        let listing = &mut self.catalog.listings[key];
+        listing.copy_roles(actor);
+        match milestone {
+            Milestone::Born => {
+                listing.birth = Some(Birth { tick, body: state.body.clone(), teleports: actor.roles.teleports });
+            }
+            Milestone::Died => listing.death = Some((tick, state.keep(listing.watched.newest().map(|it| &it.1)))),
+        }
+        sessions.visit_with(players, |session, player| {
+            let feed = &mut session.feed;
+            if feed.has_room_for_passings() && player.visibility.shows(rules, world, player.player, actor) {
+                if milestone == Milestone::Born { &mut feed.born } else { &mut feed.died }.push(key);
+            }
+        });
+    }
+
+    /// Queues a cue of `tick` for `hearers`. Whoever runs `root` predicts it.
+    pub(super) fn announce(
+        &mut self,
+        cue: &Cue,
+        root: ActorId,
+        tick: Tick,
+        hearers: &[PlayerId],
+        sessions: &mut Sessions<G>,
+    ) {
+        if hearers.is_empty() {
+            return;
+        }
+        let _span = tracing::trace_span!("witness").entered();
+        let [target, root] = [cue.target, root].map(|id| self.catalog.list(id, tick));
+        let shared = Arc::new(SharedCue { id: cue.id, target, root, packed: pack_cue(cue, tick) });
+        for player in hearers {
+            if let Some(session) = sessions.of_mut(*player) {
+                session.feed.hear(Arc::clone(&shared), tick);
+            }
+        }
     }
 
     /// Sends an update to each client that has become due for one since the world was at `before`.
@@ -71,65 +173,91 @@ impl<G: Game> Replication<G> {
         let TrueWorld { rules, state, input, work, .. } = truth;
         let Connections { sessions, outbox, .. } = connections;
         let tick = state.world.tick;
-        let oldest = tick - rules.rate().ticks(WINDOW);
+        let _span = tracing::trace_span!("replicate", %tick).entered();
         // No update follows the one that begins a pause, so that one must arrive.
-        let delivery = if clock.scale() == 0.0 { Delivery::Sure } else { Delivery::Quick };
-        let is_due = |feed: &Feed| match delivery {
-            Delivery::Sure => feed.newest < Some(tick),
-            Delivery::Quick => feed.is_due(before, tick),
-        };
+        let is_paused = clock.scale() == 0.0;
+        let is_due = |feed: &Feed| if is_paused { feed.newest < Some(tick) } else { feed.is_due(before, tick) };
         let mut any_due = false;
+        self.catalog.expire(rules, tick);
         sessions.visit(|session| {
-            session.feed.expire(oldest);
+            session.feed.expire(tick - rules.rate().ticks(WINDOW));
             any_due |= is_due(&session.feed);
         });
         if !any_due {
             return;
         }
 
-        let _span = tracing::trace_span!("replicate", %tick).entered();
-        state.world.take_changed(&mut self.changed);
-        self.catalog.refresh(rules, &state.world, &self.changed, &mut work.output.faults);
-
-        sessions.visit_with(&mut input.players, |session, player| {
-            session.feed.owned.clear();
-            player.visibility.viewpoint = None;
-        });
-        for actor in state.world.iter() {
-            if let Some(owner) = actor.roles.owner
-                && let (Some(session), Some(player)) = (sessions.of_mut(owner), input.of_mut(owner))
-            {
-                session.feed.owned.push(actor.id);
-                if actor.roles.controller.is_some() {
-                    player.visibility.viewpoint.get_or_insert(actor.id);
-                }
-            }
-        }
-
+        self.catalog.refresh(rules, &mut state.world, &self.encoders, &mut work.output.faults);
+        Self::find_viewpoints(rules, &state.world, input, sessions);
         let snapshot = WorldSnapshot {
             rules,
             world: &state.world,
             catalog: &self.catalog,
             input,
+            now: clock.now(),
             switch_memory: self.switch_memory,
+            is_counting: self.tally.is_some(),
         };
-        let plan = &mut self.plan;
-        plan.begin(&snapshot);
-        sessions.visit_with(&input.players, |session, player| {
-            let Some(receipt) = session.receipt(tick, clock.steady().tick()).filter(|_| is_due(&session.feed)) else {
-                return;
-            };
-            let feed = &mut session.feed;
-            work.output.faults.extend(plan.survey(&snapshot, feed, player));
-            if let Some(channel) = plan.choose(feed, receipt, delivery) {
-                let write = |out: &mut Vec<u8>| plan.write(tick, feed, channel, clock.now(), out);
-                session.stats.bytes_sent += outbox.push(session.connection, channel, write) as u64;
+        let mut jobs = Vec::new();
+        for (session, player) in sessions.in_order().into_iter().zip(&input.players) {
+            if let Some(receipt) = session.receipt(tick, clock.steady().tick()).filter(|_| is_due(&session.feed)) {
+                let usual = if session.feed.budget.is_unlimited() { Delivery::Whole } else { Delivery::Quick };
+                let delivery = if is_paused { Delivery::Sure } else { usual };
+                jobs.push(Job { feed: &mut session.feed, player, receipt, delivery, fault: None });
+            }
+        }
+        self.desks.share(&mut jobs, |desk, jobs| {
+            let mut wanted = Vec::new();
+            for job in jobs {
+                desk.work(&snapshot, job, &mut wanted);
             }
         });
+        work.output.faults.extend(jobs.into_iter().filter_map(|job| job.fault));
+
+        if let Some(tally) = &mut self.tally {
+            tally.count_states(rules, &self.catalog, tick);
+        }
         sessions.visit_with(&mut input.players, |session, player| {
+            let parcels = &mut session.feed.parcels;
+            if let Some(tally) = &mut self.tally {
+                tally.count_parcels(rules, parcels);
+            }
+            for (channel, range) in parcels.pieces.drain(..) {
+                let write = |out: &mut Vec<u8>| out.extend_from_slice(&parcels.bytes[range]);
+                session.stats.bytes_sent += outbox.push(session.connection, channel, write) as u64;
+            }
+            parcels.bytes.clear();
             if let Some(placements) = session.feed.placements.take() {
                 player.visibility.placements = placements;
             }
         });
+    }
+
+    /// Lists each player's own actors, and finds where they see from.
+    fn find_viewpoints(
+        rules: &Rules<G>,
+        world: &World<G::Body>,
+        input: &mut TickInput<G::Input, G::Body>,
+        sessions: &mut Sessions<G>,
+    ) {
+        sessions.visit_with(&mut input.players, |session, player| {
+            session.feed.owned.clear();
+            player.visibility.viewpoint = None;
+        });
+        for (slot, actor) in world.iter().enumerate() {
+            if let Some(owner) = actor.roles.owner
+                && let (Some(session), Some(player)) = (sessions.of_mut(owner), input.of_mut(owner))
+            {
+                session.feed.owned.push(slot);
+                if actor.roles.controller.is_some() {
+                    player.visibility.viewpoint.get_or_insert(actor.id);
+                }
+            }
+        }
+        for visibility in input.players.iter_mut().map(|player| &mut player.visibility) {
+            if let Some(sight) = &mut visibility.sight {
+                sight.eye = visibility.viewpoint.and_then(|id| rules.locate(world.get(id)?));
+            }
+        }
     }
 }

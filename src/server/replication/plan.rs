@@ -1,355 +1,239 @@
-//! Choosing what goes into one client's update, and writing it.
+//! Working out the entries that one client needs, and choosing those that fit its budget.
 
-use std::borrow::Cow;
 use std::ops::{Range, RangeInclusive};
-use std::sync::Arc;
-use std::time::Duration;
 
 use super::WorldSnapshot;
-use super::catalog::Version;
-use super::deltas::Deltas;
-use super::feed::{Feed, Sending, Sent, SentActor};
-use super::foresight::{Choice, Edition, ForeseenVersions, Standing};
-use crate::codec;
-use crate::id::ActorId;
-use crate::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
-use crate::protocol::{BASES_KEPT, Base, Departure, Down, Glimpse, Timing, Update, number_len, write_head};
+use super::catalog::{Encoder, Listing};
+use super::codes::{Code, Footing, Recipe};
+use super::feed::{Feed, PendingCue};
+use super::foresight::{Choice, Edition};
+use super::sent_actor::{Presence, SentActor};
+use crate::net::{MAX_DATAGRAM, MAX_RELIABLE};
+use crate::protocol::{Departure, EntryWriter, MOST_PIECES, State};
 use crate::sim::PlayerInput;
 use crate::tick::Tick;
-use crate::world::{Fault, Game, World};
+use crate::world::{Fault, Game};
 
 /// The least and the most share of the budget that an actor can be given, so that none starves.
 const SHARES: RangeInclusive<f32> = 0.01..=100.0;
 
-/// How far the server has got with what the client sent.
-#[derive(Clone, Copy)]
-pub(in crate::server) struct Receipt {
-    pub(in crate::server) tick: Tick,
-    pub(in crate::server) handled: u64,
-    pub(in crate::server) queued: u16,
-    pub(in crate::server) inputs_ahead: u16,
-    pub(in crate::server) timing: Timing,
-}
+/// About how many bits an entry takes beside what is packed for it, when all go, and when some are left out.
+const USUAL_HEAD: usize = 4;
+const SPARSE_HEAD: usize = 24;
+/// More than the header of any piece but the first.
+const PIECE_HEAD: usize = 40;
+/// The bits of a datagram that are for entries, less what the last of them may need for its head.
+pub(super) const PIECE_ROOM: usize = 8 * (MAX_DATAGRAM - PIECE_HEAD) - EntryWriter::ENTRY_HEAD;
 
 /// How an update is to travel.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Delivery {
-    /// As a datagram if it fits one.
+    /// In datagrams, within the budget.
     Quick,
-    /// Reliably, and whole whatever the budget.
+    /// In one piece, whatever the budget.
+    Whole,
+    /// The same, and reliably even if it is small.
     Sure,
 }
 
-/// More than the id, tick and counts that go with the body of a birth.
-const BIRTH_OVERHEAD: usize = 28;
-
-/// An actor that the client lacks the present version of.
-struct Wanted {
-    id: ActorId,
-    replica: usize,
-    version: Arc<Version>,
-    /// The most bytes that go with it to say how it began. It is zero if nothing does.
-    birth: usize,
-    /// Infinite for one that must be sent.
-    priority: f32,
-    base: Base,
-    delta: Range<usize>,
-    chosen: bool,
+/// Where in an update an entry goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Berth {
+    /// With all that the client predicts.
+    First,
+    Any,
+    LeftOut,
 }
 
-impl Wanted {
-    /// Its size after the entry of `previous`.
-    fn size(&self, previous: ActorId) -> usize {
-        let age = match self.base {
-            Base::Common => 0,
-            Base::Aged(age) => number_len(age),
-            Base::Blank => 1,
-        };
-        number_len(self.id.0 - previous.0) + age + self.delta.len() + self.birth
-    }
+/// What claim an entry has on a budget that is short, strongest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    /// It has a cue or a departure.
+    Needed,
+    ByPriority,
+    /// The actor has gone already, with no cue, and the client has never heard of it.
+    Debris,
 }
 
-/// Storage that is reused from one client to the next.
-pub(super) struct Plan<G: Game> {
-    deltas: Deltas,
-    foreseen: ForeseenVersions<G>,
-    births: Vec<(ActorId, Glimpse)>,
-    visible: Vec<usize>,
-    wanted: Vec<Wanted>,
-    departures: Vec<(ActorId, Departure)>,
-    replicas: Vec<SentActor>,
-    by_priority: Vec<usize>,
-    header: Vec<u8>,
+/// An entry that the client needs.
+pub(super) struct Wanted<'a> {
+    /// The place of its actor in the feed.
+    pub(super) place: u32,
+    pub(super) berth: Berth,
+    /// It has a cue or the actor's leaving, which the client has not been told of.
+    pub(super) is_eventful: bool,
+    /// The most bits that it takes beside its head.
+    pub(super) size: usize,
+    pub(super) code: Option<&'a Code>,
 }
 
-impl<G: Game> Plan<G> {
-    pub(super) fn new() -> Self {
-        Self {
-            deltas: Deltas::default(),
-            foreseen: ForeseenVersions::new(),
-            births: Vec::new(),
-            visible: Vec::new(),
-            wanted: Vec::new(),
-            departures: Vec::new(),
-            replicas: Vec::new(),
-            by_priority: Vec::new(),
-            header: Vec::new(),
-        }
-    }
-    /// Makes ready for the feeds of a new snapshot.
-    pub(super) fn begin(&mut self, snapshot: &WorldSnapshot<'_, G>) {
-        self.foreseen.begin(snapshot);
-        self.deltas.reset(snapshot.world.ids().len());
-    }
-
-    /// Finds what the client can see, what it has stopped seeing, and what it lacks.
-    pub(super) fn survey(
-        &mut self,
-        snapshot: &WorldSnapshot<'_, G>,
-        feed: &mut Feed,
-        player: &PlayerInput<G::Input>,
-    ) -> Option<Fault> {
-        let &WorldSnapshot { rules, world, catalog, .. } = snapshot;
-        let viewer = player.visibility.viewer(rules, world, player.player);
-        let tick = world.tick;
-        let game = rules.game();
-        self.visible.clear();
-        match &player.visibility.interest {
-            None => self.visible.extend(0..world.ids().len()),
-            Some(interest) => {
-                self.visible.extend(interest.iter().chain(&feed.owned).filter_map(|id| world.slot(*id)));
-                self.visible.sort_unstable();
-                self.visible.dedup();
-            }
-        }
-        let is_owned = |slot: usize| world.at(slot).is_owned_by(viewer.player);
-        self.visible.retain(|&slot| game.can_see(viewer, rules.view(world.at(slot), tick)) || is_owned(slot));
-
-        self.departures.clear();
-        if !feed.replicas.iter().map(|replica| replica.id).eq(self.visible.iter().map(|slot| world.ids()[*slot])) {
-            self.match_replicas(feed, world);
-        }
-        take_in_news(snapshot, feed);
-
-        self.wanted.clear();
-        let mut choice = Choice::new(snapshot, viewer, player.origin, feed);
-        let mut placements = Vec::new();
-        let mut slots = self.visible.iter().copied().peekable();
-        for (index, replica) in feed.replicas.iter_mut().enumerate() {
-            let Some(slot) = slots.next_if(|slot| world.ids()[*slot] == replica.id) else { continue };
-            replica.leaving = None;
-            let edition = choice.decide(world.at(slot), replica, &mut placements);
-            let version = match edition {
-                Edition::Owned => catalog.owned(slot),
-                Edition::Watched => catalog.watched(slot),
-                Edition::Chosen | Edition::Pushed | Edition::Nudged => {
-                    self.foreseen.get(snapshot, world.at(slot), edition)
+impl<'a> Wanted<'a> {
+    #[inline]
+    pub(super) fn state(&self, actor: &SentActor, oldest: Tick) -> State<'a> {
+        match self.code.map(|code| (code.recipe.footing, &code.packed)) {
+            Some((Footing::Bases(bases), Some(changes))) => State::Changed(bases, Some(changes)),
+            Some((_, Some(whole))) => State::Whole(whole),
+            _ => match (actor.footing(oldest), actor.presence) {
+                (Footing::Bases(bases), Presence::Ended) if actor.is_hoping() => State::Changed(bases, None),
+                (_, presence) => {
+                    let departure = if let Presence::Gone(why) = presence { why } else { Departure::Despawned };
+                    State::Gone(departure, (actor.acknowledged() == Tick::ZERO).then_some(actor.id))
                 }
-            };
-            let held = replica.acknowledged.as_ref();
-            let held_at = held.map_or(Tick::ZERO, |held| held.0);
-            // An acknowledged version is not enough: a later update may have carried another.
-            if held.is_some() && replica.last_sent.0 == version.number && replica.last_sent.1 <= held_at {
+            },
+        }
+    }
+}
+
+/// One client's update, while it is being made.
+pub(super) struct Plan<'a, 's, G: Game> {
+    pub(super) snapshot: &'a WorldSnapshot<'a, G>,
+    pub(super) player: &'a PlayerInput<G::Input>,
+    pub(super) delivery: Delivery,
+    /// As the survey lists them.
+    pub(super) cues: &'s [(u32, u32)],
+    /// In order of serial.
+    pub(super) wanted: &'s mut Vec<Wanted<'a>>,
+}
+
+impl<'a, G: Game> Plan<'a, '_, G> {
+    /// Decides each actor's edition, and lists the entries that the client lacks.
+    pub(super) fn list(&mut self, feed: &mut Feed, encoder: &mut Encoder<G>) -> Option<Fault> {
+        let &WorldSnapshot { world, catalog, .. } = self.snapshot;
+        let tick = world.tick;
+        let mut choice = Choice::new(self.snapshot, self.player, feed);
+        self.wanted.clear();
+        for (place, actor) in feed.actors.iter_mut().enumerate() {
+            let listing = catalog.listings.get(actor.listing);
+            let edition = listing.filter(|_| !actor.has_left()).map(|it| choice.decide(it, actor, encoder));
+            if listing.zip(edition).is_some_and(|(it, edition)| actor.is_up_to_date(it.unchanged_since(edition))) {
                 continue;
             }
-            let held = held.filter(|held| replica.sendings - held.1.count < BASES_KEPT as u64);
-            let base = match held {
-                Some(_) if Some(held_at) == feed.base => Base::Common,
-                Some(_) => Base::Aged(tick.since(held_at)),
-                None => Base::Blank,
+            let is_first = edition.is_some_and(Edition::is_simulated) || actor.urgent > feed.reckoned;
+            if is_first || self.delivery != Delivery::Quick || actor.told() < catalog.stamp.oldest {
+                actor.give_up_hope(tick);
+            }
+            let is_eventful = actor.eventful > actor.told();
+            let code = match edition {
+                Some(edition) => listing.map(|listing| self.code(listing, actor, edition)),
+                None if is_eventful && actor.presence == Presence::Ended => {
+                    listing.map(|listing| self.code(listing, actor, Edition::Watched))
+                }
+                None => None,
             };
-            let share = game.priority(viewer, rules.view(world.at(slot), tick));
-            replica.priority += if share.is_nan() { 1.0 } else { share.clamp(*SHARES.start(), *SHARES.end()) };
-            let priority =
-                if edition.is_simulated() || replica.urgent > held_at { f32::INFINITY } else { replica.priority };
-            let delta = self.deltas.find_or_write(slot, held.map_or(&catalog.blank, |held| &held.1.version), version);
-            self.wanted.push(Wanted {
-                id: replica.id,
-                replica: index,
-                version: Arc::clone(version),
-                birth: feed.births.get(&replica.id).map_or(0, |birth| birth.body.bytes().len() + BIRTH_OVERHEAD),
-                priority,
-                base,
-                delta,
-                chosen: true,
-            });
+            let mut size = match code.and_then(|code| code.packed.as_ref()) {
+                Some(packed) => packed.size(),
+                // It cannot be encoded, which the catalog has reported.
+                None if edition.is_some() => continue,
+                None => 0,
+            };
+            if is_eventful {
+                let cues = self.cues_of(place as u32, actor, &feed.cues);
+                size += cues.map(|pending| EntryWriter::CUE_HEAD + pending.cue.packed.size()).sum::<usize>();
+            }
+            let berth = if is_first { Berth::First } else { Berth::Any };
+            self.wanted.push(Wanted { place: place as u32, berth, is_eventful, size, code });
         }
-        feed.placements = Some(placements);
         choice.finish(feed)
     }
 
-    /// Adds a replica for each actor that has come into view, and sees off those that have left it.
-    fn match_replicas<B>(&mut self, feed: &mut Feed, world: &World<B>) {
-        std::mem::swap(&mut feed.replicas, &mut self.replicas);
-        let mut known = self.replicas.drain(..).peekable();
-        for next in self.visible.iter().map(|slot| Some(world.ids()[*slot])).chain([None]) {
-            while let Some(mut replica) = known.next_if(|replica| next.is_none_or(|next| replica.id < next)) {
-                if replica.leaving.is_none() {
-                    replica.leaving =
-                        Some(if world.get(replica.id).is_some() { Departure::Hidden } else { Departure::Despawned });
-                    replica.left_at = world.tick;
-                    replica.acknowledged = None;
-                    replica.standing = Standing::default();
-                }
-                if replica.sendings > 0 && feed.base < Some(replica.left_at) {
-                    self.departures.extend(replica.leaving.map(|departure| (replica.id, departure)));
-                    feed.replicas.push(replica);
+    #[inline]
+    fn code(&self, listing: &'a Listing, actor: &SentActor, edition: Edition) -> &'a Code {
+        let catalog = self.snapshot.catalog;
+        let tick = self.snapshot.world.tick;
+        let recipe = Recipe { edition, is_last: actor.has_left(), footing: actor.footing(catalog.stamp.oldest) };
+        let code = listing.code(catalog, recipe, tick);
+        if code.packed.is_some() {
+            return code;
+        }
+        listing.code(catalog, Recipe { footing: actor.blank_footing(), ..recipe }, tick)
+    }
+
+    /// The cues that go in an actor's entry.
+    pub(super) fn cues_of<'c>(
+        &self,
+        place: u32,
+        actor: &SentActor,
+        pending: &'c [PendingCue],
+    ) -> impl Iterator<Item = &'c PendingCue> {
+        let places: Range<usize> =
+            self.cues.partition_point(|cue| cue.0 < place)..self.cues.partition_point(|cue| cue.0 <= place);
+        let told = actor.told();
+        self.cues[places].iter().map(|cue| &pending[cue.1 as usize]).filter(move |pending| pending.tick > told)
+    }
+
+    /// Gives each entry its berth. Returns whether the update is too large to say things twice in.
+    pub(super) fn choose(&mut self, feed: &mut Feed, header: usize) -> bool {
+        let credit = feed.budget.earn().saturating_mul(8);
+        let is_quick = self.delivery == Delivery::Quick;
+        // Pieces are not filled to the brim.
+        let most = if is_quick { MOST_PIECES * PIECE_ROOM * 7 / 8 } else { 8 * MAX_RELIABLE / 2 };
+        let room = if is_quick { credit.min(most) } else { most };
+        let total = 8 * header + self.wanted.iter().map(|wanted| USUAL_HEAD + wanted.size).sum::<usize>();
+        if total > room {
+            self.leave_out(feed, 8 * header, room, most);
+        }
+        if !is_quick || total > PIECE_ROOM {
+            let may_grow = feed.may_send_reliably();
+            for wanted in self.wanted.iter_mut().filter(|wanted| wanted.berth == Berth::Any) {
+                // One that no datagram can hold goes with the first piece, which is then sent reliably.
+                if !is_quick || wanted.size > PIECE_ROOM {
+                    let can_go = !is_quick || (may_grow && !feed.actors[wanted.place as usize].is_hoping());
+                    wanted.berth = if can_go { Berth::First } else { Berth::LeftOut };
                 }
             }
-            let Some(id) = next else { break };
-            feed.replicas.push(known.next_if(|replica| replica.id == id).unwrap_or(SentActor {
-                id,
-                acknowledged: None,
-                sendings: 0,
-                last_sent: (0, Tick::ZERO),
-                urgent: Tick::ZERO,
-                priority: 0.0,
-                leaving: None,
-                left_at: world.tick,
-                standing: Standing::default(),
-            }));
         }
+        is_quick && total > room.min(PIECE_ROOM)
     }
 
-    fn write_header(
-        &mut self,
-        feed: &Feed,
-        Receipt { tick, handled, queued, inputs_ahead, timing }: Receipt,
-        complete: bool,
-    ) {
-        let update = Update {
-            tick,
-            drift: timing.sent.get().wrapping_sub(tick.get()).cast_signed(),
-            base_age: feed.base.map_or(0, |base| tick.since(base)),
-            complete,
-            handled,
-            queued,
-            inputs_ahead,
-            echo: timing.echo,
-            verdicts: Cow::Borrowed(&feed.verdicts),
-            cues: Cow::Borrowed(&feed.cues),
-            departures: Cow::Borrowed(&self.departures),
-            births: Cow::Borrowed(&self.births),
-            farewells: Cow::Borrowed(&feed.farewells),
-        };
-        self.header.clear();
-        codec::put(&Down::Update(update), &mut self.header);
-    }
-
-    /// Picks the actors that fit the budget, and the channel. It is `None` if the update has to wait.
-    pub(super) fn choose(&mut self, feed: &mut Feed, receipt: Receipt, delivery: Delivery) -> Option<Channel> {
-        feed.earn();
-        self.births.clear();
-        self.write_header(feed, receipt, true);
-        let channel = self.fit(feed, delivery)?;
-        let newborn = self.wanted.iter().filter(|wanted| wanted.chosen && wanted.birth > 0);
-        self.births.extend(newborn.filter_map(|wanted| Some((wanted.id, feed.births.get(&wanted.id)?.clone()))));
-        let complete = self.wanted.iter().all(|wanted| wanted.chosen);
-        if !complete || !self.births.is_empty() {
-            self.write_header(feed, receipt, complete);
+    /// Keeps the most deserving entries within `room` bits. Cues and departures may overdraw that up to `most`. If it is
+    /// the link that sets the limit they get half of it, so that the nearest actors stay fresh too.
+    fn leave_out(&mut self, feed: &mut Feed, mut total: usize, room: usize, most: usize) {
+        let is_throttled = feed.budget.throttle().is_some();
+        let mut ranking = Vec::with_capacity(self.wanted.len());
+        for (index, wanted) in self.wanted.iter().enumerate() {
+            let actor = &mut feed.actors[wanted.place as usize];
+            if wanted.berth == Berth::First {
+                total += SPARSE_HEAD + wanted.size;
+                continue;
+            }
+            let has_news = wanted.is_eventful
+                && (actor.was_sent() || self.cues_of(wanted.place, actor, &feed.cues).next().is_some());
+            actor.priority += self.share(actor);
+            let claim = match has_news {
+                true => Claim::Needed,
+                false if actor.has_left() && !actor.was_sent() => Claim::Debris,
+                false => Claim::ByPriority,
+            };
+            ranking.push((claim, actor.priority, index));
         }
-        Some(channel)
-    }
+        ranking.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)).then(a.2.cmp(&b.2)));
 
-    fn fit(&mut self, feed: &Feed, delivery: Delivery) -> Option<Channel> {
-        let credit = usize::try_from(feed.credit).unwrap_or(0);
-        let sizes = self
-            .wanted
-            .iter()
-            .scan(ActorId::NOBODY, |previous, wanted| Some(wanted.size(std::mem::replace(previous, wanted.id))));
-        if delivery == Delivery::Quick && self.header.len() + sizes.sum::<usize>() <= credit.min(MAX_DATAGRAM) {
-            return Some(Channel::Datagram);
-        }
-
-        self.by_priority.clear();
-        self.by_priority.extend(0..self.wanted.len());
-        self.by_priority
-            .sort_unstable_by(|a, b| self.wanted[*b].priority.total_cmp(&self.wanted[*a].priority).then(a.cmp(b)));
-        let (needed, optional) = self
-            .by_priority
-            .split_at(self.by_priority.partition_point(|index| self.wanted[*index].priority.is_infinite()));
-        // Leaving entries out widens the gaps between ids, so each is counted as if it came first.
-        let size = |index: &usize| self.wanted[*index].size(ActorId::NOBODY);
-        let mut total = self.header.len() + needed.iter().map(size).sum::<usize>();
-        // The most deserving of the rest goes whatever the budget, so that none starves.
-        let first = optional.first().map_or(0, size);
-        let (channel, room) = match feed.may_send_reliably() {
-            _ if delivery == Delivery::Sure && total + first <= MAX_RELIABLE => (Channel::Reliable, MAX_RELIABLE),
-            true if total + first > MAX_DATAGRAM && total + first <= MAX_RELIABLE => (Channel::Reliable, MAX_RELIABLE),
-            _ if total <= MAX_DATAGRAM => (Channel::Datagram, MAX_DATAGRAM),
-            _ => return None,
-        };
-        let room = if delivery == Delivery::Sure { room } else { credit.max(total + first).min(room) };
-
-        for &index in optional {
+        let room_for_needed = if is_throttled { total.midpoint(room) } else { most };
+        let mut last_was_needed = None;
+        for (claim, _, index) in ranking {
+            let is_needed = claim == Claim::Needed;
             let wanted = &mut self.wanted[index];
-            let size = wanted.size(ActorId::NOBODY);
-            wanted.chosen = total + size <= room;
-            total += if wanted.chosen { size } else { 0 };
-        }
-        Some(channel)
-    }
-
-    pub(super) fn write(&mut self, tick: Tick, feed: &mut Feed, channel: Channel, now: Duration, out: &mut Vec<u8>) {
-        let start = out.len();
-        let mut previous = ActorId::NOBODY;
-        let mut actors = feed.spare.pop().unwrap_or_default();
-        out.extend_from_slice(&self.header);
-        for wanted in self.wanted.drain(..).filter(|wanted| wanted.chosen) {
-            write_head(
-                wanted.id,
-                std::mem::replace(&mut previous, wanted.id),
-                wanted.base,
-                self.deltas.get(&wanted.delta),
-                out,
-            );
-            let replica = &mut feed.replicas[wanted.replica];
-            let version = wanted.version;
-            replica.sendings += 1;
-            replica.priority = 0.0;
-            if replica.last_sent.0 != version.number {
-                replica.last_sent = (version.number, tick);
+            let size = SPARSE_HEAD + wanted.size;
+            // The most deserving of each sort goes whatever the budget, so that none starves.
+            let is_most_deserving = last_was_needed.replace(is_needed) != Some(is_needed);
+            if is_most_deserving || total + size <= if is_needed { room_for_needed } else { room } {
+                total += size;
+            } else {
+                wanted.berth = Berth::LeftOut;
             }
-            actors.push(Sending { id: wanted.id, version, count: replica.sendings });
-        }
-        feed.credit -= (out.len() - start) as i64;
-        feed.newest = Some(tick);
-        feed.in_flight.push_back(Sent { tick, at: now, actors });
-        // It is sure to arrive, so later updates build on it at once. The client drops any that overtakes it, as
-        // if that were lost.
-        if channel == Channel::Reliable {
-            feed.reliable.push_back((tick, out.len() - start));
-            feed.settle(tick);
         }
     }
-}
 
-/// Marks the replicas with what has happened since the last update.
-fn take_in_news<G: Game>(snapshot: &WorldSnapshot<'_, G>, feed: &mut Feed) {
-    let tick = snapshot.world.tick;
-    // A cue is drawn on its actor, so the actor goes with it whatever the budget.
-    let new_cues = feed.cues.iter().rev().take_while(|cue| Some(cue.tick) > feed.newest);
-    let mut cued: Vec<_> = new_cues.map(|cue| cue.what.target).collect();
-    cued.sort_unstable();
-    if !feed.farewells_if_cued.is_empty() {
-        let needed = feed.farewells_if_cued.drain(..).filter(|farewell| cued.binary_search(&farewell.actor).is_ok());
-        feed.farewells.extend(needed);
-        feed.farewells.sort_by_key(|farewell| farewell.last.tick);
+    fn share(&self, actor: &SentActor) -> f32 {
+        let &WorldSnapshot { rules, world, catalog, .. } = self.snapshot;
+        let Some(slot) = catalog.listings.get(actor.listing).and_then(|it| it.slot).filter(|_| !actor.has_left())
+        else {
+            return 1.0;
+        };
+        let visibility = &self.player.visibility;
+        let viewer = visibility.viewer(rules, world, self.player.player);
+        let nearness = visibility.sight.map_or(1.0, |sight| sight.nearness(rules.locate(world.at(slot))));
+        let share = nearness * rules.game().priority(viewer, rules.view(world.at(slot), world.tick));
+        if share.is_nan() { 1.0 } else { share.clamp(*SHARES.start(), *SHARES.end()) }
     }
-    feed.touched.append(&mut cued);
-    while let Some(id) = feed.touched.pop() {
-        if let Some(replica) = feed.replica(id) {
-            replica.urgent = tick;
-        }
-    }
-    let mut pushed = std::mem::take(&mut feed.pushed);
-    for (id, drawn) in pushed.drain(..) {
-        if let Some(replica) = feed.replica(id) {
-            replica.standing.push(snapshot, drawn);
-        }
-    }
-    feed.pushed = pushed;
-    let mut births = std::mem::take(&mut feed.births);
-    births.retain(|id, _| feed.replica(*id).is_some_and(|it| it.acknowledged.is_none() && it.leaving.is_none()));
-    feed.births = births;
 }

@@ -11,9 +11,12 @@ use quinn_proto::RttEstimator;
 use super::QuicConfig;
 
 /// Random loss would otherwise ratchet Cubic's window down until a steady 60 Hz stream stalls. This carries
-/// the default budget of 64,000 bytes a second over a round trip of half a second. What is sent is still
-/// limited by that budget.
-const WINDOW_FLOOR: u64 = 48 * 1024;
+/// 256,000 bytes a second over a round trip of a second. What is sent is still limited by the server's budget, which
+/// follows the link by itself.
+const WINDOW_FLOOR: u64 = 256 * 1024;
+/// It holds the largest update, since a full buffer drops its oldest datagram in silence. The default of 1 MiB would
+/// turn congestion into a minute of stale packets.
+const SEND_BUFFER: usize = 64 * 1024;
 
 pub(super) fn transport_config(settings: &QuicConfig) -> Arc<TransportConfig> {
     let mut config = TransportConfig::default();
@@ -27,8 +30,7 @@ pub(super) fn transport_config(settings: &QuicConfig) -> Arc<TransportConfig> {
         .initial_rtt(Duration::from_millis(100))
         // Nothing that is sent is larger than the smallest packet that QUIC allows.
         .mtu_discovery_config(None)
-        // The default of 1 MiB would turn congestion into a minute of stale packets.
-        .datagram_send_buffer_size(8 * 1024)
+        .datagram_send_buffer_size(SEND_BUFFER)
         .datagram_receive_buffer_size(Some(64 * 1024))
         .congestion_controller_factory(Arc::new(FlooredCubic));
     Arc::new(config)

@@ -30,6 +30,7 @@ impl<G: Game> Cx<'_, G> {
     pub fn body_of(&mut self, id: ActorId) -> Option<&mut G::Body> {
         self.fetch(id)?;
         self.note_push(id);
+        self.world.note_move(id);
         self.touch(id).map(|actor| &mut actor.body)
     }
 

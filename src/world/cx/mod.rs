@@ -16,6 +16,7 @@ mod grants;
 mod presentation;
 mod queries;
 mod reactions;
+mod spatial;
 mod step;
 mod timers;
 mod tracking;
@@ -99,6 +100,8 @@ struct Executing {
 #[derive(Clone, Copy, Debug)]
 struct CallFrame {
     actor: ActorId,
+    /// The actor whose step, command or timer has led to this.
+    root: ActorId,
     /// Where the actor was last seen in the world.
     slot: usize,
     scope: Scope,
@@ -133,6 +136,7 @@ impl<'a, G: Game> Cx<'a, G> {
         let scope = Scope::OUTSIDE;
         let frame = CallFrame {
             actor: ActorId::NOBODY,
+            root: ActorId::NOBODY,
             slot: 0,
             scope,
             sponsor: None,
@@ -186,6 +190,7 @@ impl<'a, G: Game> Cx<'a, G> {
     /// This actor's body, to change.
     pub fn body_mut(&mut self) -> &mut G::Body {
         self.note_push(self.frame.actor);
+        self.world.note_move(self.frame.actor);
         &mut self.own_mut().body
     }
 

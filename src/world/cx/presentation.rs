@@ -31,13 +31,14 @@ impl<G: Game> Cx<'_, G> {
         if self.find_any(target).is_none() {
             return;
         }
-        let instance = CueInstance(self.derive(Kind::Cue, cue.number.into(), target.0));
+        let instance = CueInstance::derived(self.derive(Kind::Cue, cue.number.into(), target.0));
         let cue = Cue { instance, id: cue.erase(), target, payload, tick: self.tick(), age: Default::default() };
         let scope = self.frame.scope;
         self.work.output.records.push(Record::Cue {
             cue,
             key: scope.key.map(PredictionKey::current),
             gate: scope.gate,
+            root: self.frame.root,
         });
     }
 

@@ -14,15 +14,10 @@ impl<G: Game> Cx<'_, G> {
     /// Runs the rest of the open tick, after its commands: each actor's step, then the clock advances,
     /// then whatever has come due.
     pub(crate) fn finish_tick(&mut self) {
-        self.work.pass.lookahead.begin(self.world);
-        self.for_each_actor(|cx, slot| {
-            cx.work.pass.lookahead.step(cx.world, slot);
-            cx.step_actor(slot);
-        });
+        self.for_each_actor(Self::step_actor);
         self.world.tick = self.world.tick + 1;
         self.for_each_actor(|cx, slot| {
             if cx.world.at(slot).notes.idle_until <= cx.world.tick {
-                cx.work.pass.lookahead.run(cx.world, slot);
                 cx.run_due(slot);
             }
         });
@@ -32,6 +27,7 @@ impl<G: Game> Cx<'_, G> {
     fn for_each_actor(&mut self, mut visit: impl FnMut(&mut Self, usize)) {
         let mut order = std::mem::take(&mut self.work.pass.order);
         order.clear();
+        self.world.sort();
         order.extend_from_slice(self.world.ids());
         let mut next = 0;
         for &id in &order {

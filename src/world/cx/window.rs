@@ -127,6 +127,7 @@ impl<G: Game> Cx<'_, G> {
         let actor = self.world.at(slot);
         self.frame = CallFrame {
             actor: actor.id,
+            root: actor.id,
             slot,
             scope,
             sponsor: actor.roles.owner,

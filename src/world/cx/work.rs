@@ -10,7 +10,6 @@ use crate::actor::Dice;
 use crate::effect::BaseChange;
 use crate::id::ActorId;
 use crate::prediction::Ordinals;
-use crate::world::lookahead::Lookahead;
 use crate::world::{Fault, Game, Record};
 
 pub(crate) struct Work<G: Game> {
@@ -63,7 +62,6 @@ pub(super) struct Piece {
 #[derive(Default)]
 pub(super) struct Pass {
     pub(super) order: Vec<ActorId>,
-    pub(super) lookahead: Lookahead,
 }
 
 impl<G: Game> Work<G> {

@@ -1,5 +1,6 @@
 //! Pausing a match, and changing its speed.
 
+use precast::transport::{Channel, Memory, NetEvent, Transport};
 use precast::{ListenServer, Phase, Tick};
 
 use super::line::*;
@@ -47,6 +48,36 @@ fn a_pause_of_twenty_seconds_and_then_any_speed_passes_no_tick_times_no_one_out_
             assert_eq!((game.client(who).stats().corrections, game.client(who).phase()), (0, Phase::Predicting));
         }
     }
+}
+
+#[test]
+fn when_the_news_of_a_faster_speed_comes_seconds_late_the_drawing_catches_up_with_no_jump() {
+    let (rules, line) = line();
+    let rules = rules.build(line).unwrap();
+    let (mut up, mut down) = (Memory::new(), Memory::new());
+    down.connect(&up);
+    let mut server = Server::new(rules.clone(), ServerConfig::default());
+    let mut client = Client::new(rules, ClientConfig::default());
+    let cart = server.spawn(rolling(0.0, 1.0));
+    let (mut held_up, mut drawn) = (Vec::new(), Vec::new());
+    for frame in 0..600 {
+        if let 60 | 120 = frame {
+            server.set_time_scale(if frame == 60 { 4.0 } else { 1.0 }).unwrap();
+        }
+        server.receive(&mut up);
+        server.update(ticks(frame));
+        server.send(&mut up);
+        held_up.extend(std::iter::from_fn(|| down.poll()));
+        let passes =
+            |event: &mut _| !(60..180).contains(&frame) || matches!(event, NetEvent::Received(_, Channel::Datagram, _));
+        held_up.extract_if(.., passes).for_each(|event| client.handle(event));
+        client.update(ticks(frame), Keys::default(), &mut Vec::new());
+        client.send(&mut down);
+        drawn.extend(client.drawn(cart).map(|cart| cart.x));
+    }
+    let longest = drawn.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f32::max);
+    let behind = server.actor(cart).unwrap().body().x - drawn[drawn.len() - 1];
+    assert!(longest < 5.0 && behind < 10.0, "{longest} {behind}");
 }
 
 #[test]

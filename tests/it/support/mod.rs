@@ -1,5 +1,6 @@
 //! A small game that most tests share.
 
+pub mod swarm;
 pub mod table;
 pub mod wire;
 

@@ -9,7 +9,7 @@ pub fn bytes(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, bincode::config::standard()).unwrap()
 }
 
-pub const VERSION: u16 = 3;
+pub const VERSION: u16 = 4;
 
 pub fn hello(version: u16, fingerprint: u64) -> Vec<u8> {
     [b"precast".as_slice(), &version.to_le_bytes(), &bytes(&(fingerprint, Vec::<u8>::new(), None::<()>))].concat()
@@ -39,7 +39,8 @@ pub struct Order {
 #[derive(Clone, Default, Serialize)]
 pub struct Report {
     pub packet: u64,
-    pub ack: Option<u64>,
+    /// The newest piece, those missing before it, and how many have come.
+    pub ack: Option<[u64; 3]>,
     pub corrections: u64,
     pub newest_input: u64,
     pub inputs: Vec<(Option<Vec<u8>>, u32)>,

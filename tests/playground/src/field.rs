@@ -67,6 +67,9 @@ impl Game for Field {
         if cx.me().has(self.props.prop) {
             return self.props.step(cx);
         }
+        if cx.me().has(self.props.mote) {
+            return Props::jitter(cx);
+        }
         if cx.query((), |stick, ()| stick.hop) {
             cx.body_mut()[2] += 0.05;
         }

@@ -60,6 +60,7 @@ pub fn rules() -> (Rules<Field>, Kit) {
 
 fn build(Variant { rate, sight, clinch, is_dishonest }: Variant) -> (Rules<Field>, Kit) {
     let mut r = Rules::<Field>::builder(rate);
+    r.locate(2.0, |body| *body);
     let vigour = r.attribute("Vigour", Attribute::new(100.0));
     let max_health = r.attribute("MaxHealth", Attribute::derived(Magnitude::from(vigour).times(50.0)));
     let health = r.attribute("Health", Attribute::new(5000.0).min(0.0).max(max_health));

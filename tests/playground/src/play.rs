@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use precast::Rng;
 use precast::prelude::*;
 use precast::testkit::Link;
+use precast::{Region, Rng};
 
 use crate::acts::Twist;
 use crate::facts::Facts;
@@ -17,6 +17,8 @@ use crate::stage::{Stage, Turn};
 
 /// How often it is asked whether what is waited for has come.
 const POLL: Duration = Duration::from_millis(100);
+/// For how long motes move.
+const JITTER: Duration = Duration::from_secs(3);
 /// How far apart bots are who must never meet.
 const CALM_SPACING: f32 = 1000.0;
 
@@ -76,6 +78,8 @@ impl Play {
             bytes_per_second: 64_000,
             sight: None,
             clinch: None,
+            crowd: 0,
+            range: None,
             is_calm: matches!(weather, Weather::Calm(_)),
             bots: vec![Rig { link: link.clone(), frames_per_second: 60, input_delay: Default::default() }; bots],
         };
@@ -141,8 +145,13 @@ impl Play {
             let x = if self.setup.is_calm { CALM_SPACING } else { 2.0 } * index as f32;
             bot.targets = [-3.0, 3.0].map(|z| server.spawn(self.kit.dummy([x, 0.0, z]))).into();
             server.spawn(self.kit.fighter().body([x, 0.0, 0.0]).controlled_by(player));
+            server.set_sight(player, self.setup.range);
         }
         if let Some(server) = self.stage.server_mut() {
+            // They come first, so that the carts and sparks are in an update's later pieces.
+            for _ in 0..self.setup.crowd {
+                server.spawn(self.kit.props.mote(server.rules().rate().ticks(JITTER)));
+            }
             let stealthed = server.rules().game().stealthed;
             let [_, cart] = self.kit.props.carts(server.tick()).map(|cart| server.spawn(cart));
             self.extras = Some(Extras {
@@ -182,6 +191,9 @@ impl Play {
         let Some(server) = self.stage.server_mut() else { return };
         let events: Vec<_> = std::iter::from_fn(|| server.poll_event()).collect();
         for event in &events {
+            if let ServerEvent::Rejoined(player) = event {
+                server.set_sight(*player, self.setup.range);
+            }
             if let ServerEvent::Disconnected(player, _) = event {
                 for bot in self.bots.iter_mut().filter(|bot| bot.player == Some(*player)) {
                     bot.interest = None;
@@ -193,7 +205,11 @@ impl Play {
             let eye = bot.fighter.and_then(|id| server.actor(id));
             let is_shown = |actor: &ActorRef<'_, _>| {
                 let is_of_interest = bot.interest.as_ref().is_none_or(|interest| interest.contains(&actor.id()));
-                actor.owner() == bot.player || (is_of_interest && server.rules().game().sees(eye, *actor))
+                let is_in_range = self.setup.range.is_none_or(|range| {
+                    eye.is_some_and(|eye| Region::sphere(*eye.body(), range).contains(*actor.body()))
+                });
+                actor.owner() == bot.player
+                    || (is_of_interest && is_in_range && server.rules().game().sees(eye, *actor))
             };
             let settling = server.actors().filter(|actor| !actor.has(self.kit.props.cart));
             let facts = settling.filter(is_shown).map(|actor| Facts::of(actor, bot.player, &self.kit));

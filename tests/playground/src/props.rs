@@ -1,7 +1,7 @@
 //! Actors whose motion is so plain that the observer knows where they must be drawn.
 
-use precast::Tick;
 use precast::prelude::*;
+use precast::{Rng, Tick};
 
 use crate::field::{Body, Field};
 
@@ -17,6 +17,8 @@ pub(crate) struct Props {
     pub(crate) cart: TagId,
     /// Its x counts its ticks, and it ends with a cue when that reaches its y.
     pub(crate) spark: TagId,
+    /// It is no prop. It jitters for as many ticks as its y counts down, which makes updates large.
+    pub(crate) mote: TagId,
     pub(crate) fizzled: CueId,
     pub(crate) foreseen: TagId,
     /// Spawns a spark of so many ticks, foreseen or not.
@@ -31,13 +33,33 @@ impl Props {
             cx.spawn(if is_foreseen { spawn.tag(foreseen) } else { spawn });
             Ok(())
         });
-        Self { prop, cart, spark, fizzled: r.cue("Fizzled"), foreseen, strike: r.ability("Strike", strike) }
+        Self {
+            prop,
+            cart,
+            spark,
+            mote: r.tag("Mote"),
+            fizzled: r.cue("Fizzled"),
+            foreseen,
+            strike: r.ability("Strike", strike),
+        }
     }
 
     /// One that is always foreseen, and one that is not at first.
     pub(crate) fn carts(&self, now: Tick) -> [Spawn<Body>; 2] {
         let cart = Spawn::new([now.get() as f32 * CART_STRIDE, 0.0, PROP_LANE]).tag(self.cart);
         [cart.clone().foreseen(), cart]
+    }
+
+    pub(crate) fn mote(&self, ticks: u64) -> Spawn<Body> {
+        Spawn::new([0.0, ticks as f32, -PROP_LANE]).tag(self.mote)
+    }
+
+    pub(crate) fn jitter(cx: &mut Cx<Field>) {
+        let left = cx.body()[1];
+        if left > 0.0 {
+            let mut rng = Rng::seeded(cx.id().get() << 32 | cx.tick().get());
+            *cx.body_mut() = [rng.range(-99.0..99.0), left - 1.0, rng.range(-99.0..99.0) - PROP_LANE];
+        }
     }
 
     pub(crate) fn step(&self, cx: &mut Cx<Field>) {

@@ -35,6 +35,10 @@ pub(crate) struct Setup {
     pub(crate) sight: Option<f32>,
     /// How near a target must be to be foreseen, if any is.
     pub(crate) clinch: Option<f32>,
+    /// How many motes there are. A few hundred spread an update over several datagrams.
+    pub(crate) crowd: u32,
+    /// How far the server's own index lets a fighter see, if it sets a limit.
+    pub(crate) range: Option<f32>,
     /// Each bot is alone with targets that stand still, so no prediction can be wrong.
     pub(crate) is_calm: bool,
     pub(crate) bots: Vec<Rig>,
@@ -176,6 +180,8 @@ impl Script {
             sight: rng.chance(0.25).then(|| rng.range(2.0..6.0)),
             clinch: rng.chance(0.3).then(|| rng.range(1.0..5.0)),
             is_calm: mode != Mode::Mesh && rng.chance(0.1),
+            crowd: 0,
+            range: None,
             bots: Vec::new(),
         };
         if setup.is_calm {
@@ -196,7 +202,21 @@ impl Script {
             })
             .collect();
         lines.sort_by_key(|line| line.at);
-        Self { seed, has_twin: mode != Mode::Mesh && !setup.is_calm && rng.chance(0.3), setup, lines }
+        let is_rough = mode != Mode::Mesh && !setup.is_calm;
+        let has_twin = is_rough && rng.chance(0.3);
+        if is_rough && setup.sight.is_none() && rng.chance(0.04) {
+            setup.crowd = 100 + rng.below(150);
+            setup.bytes_per_second = pick(rng, &[64_000, 400_000]);
+            for rig in &mut setup.bots {
+                if rng.chance(0.25) {
+                    rig.link = rig.link.clone().bandwidth(30_000 + rng.below(60_000));
+                }
+            }
+        }
+        if is_rough && setup.sight.is_some() && rng.chance(0.3) {
+            setup.range = Some(rng.range(2.0..6.0));
+        }
+        Self { seed, has_twin, setup, lines }
     }
 
     /// Who has the last word in it.

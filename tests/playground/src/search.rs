@@ -60,6 +60,8 @@ impl Script {
             self.try_change(&breaks, |script| script.setup.bots[bot].frames_per_second = 60);
             self.try_change(&breaks, |script| script.setup.bots[bot].input_delay = Default::default());
         }
+        self.try_change(&breaks, |script| script.setup.crowd = 0);
+        self.try_change(&breaks, |script| script.setup.range = None);
         self.try_change(&breaks, |script| script.setup.sight = None);
         self.try_change(&breaks, |script| script.setup.clinch = None);
         self.try_change(&breaks, |script| script.setup.bytes_per_second = 64_000);

@@ -89,7 +89,7 @@ pub(crate) struct Observer {
 
 impl Observer {
     pub(crate) fn new(setup: &Setup) -> Self {
-        let is_blinkered = setup.sight.is_some() && setup.mode != Mode::Mesh;
+        let is_blinkered = setup.sight.or(setup.range).is_some() && setup.mode != Mode::Mesh;
         Self {
             breaches: Vec::new(),
             totals: Totals::default(),

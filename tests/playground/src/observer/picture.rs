@@ -56,7 +56,10 @@ impl Observer {
             if let Some(spark) = actor.filter(|it| cue.id() == kit.props.fizzled && it.timeline() == Timeline::Watched)
             {
                 let [x, end, _] = *spark.body();
-                self.require((x - end).abs() < 0.01, Promise::WholeLives, || {
+                // The player's own spark, if it comes into view only in mid-life, is on its way from where it was predicted.
+                let record = &self.players[bot];
+                let may_be_blending = record.is_blinkered && Some(spark.state().instigator()) == record.fighter;
+                self.require((x - end).abs() < 0.01 || may_be_blending, Promise::WholeLives, || {
                     format!("a spark of {end} ticks fizzled at {x}")
                 });
             }
