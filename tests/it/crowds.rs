@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
+use precast::ListenServer;
 use precast::transport::{Channel, MAX_DATAGRAM, Memory, NetEvent, Transport};
-use precast::{ListenServer, Position};
 
 use crate::support::swarm::*;
 use crate::support::ticks;
@@ -206,8 +206,8 @@ fn threads_send_the_same_bytes_as_one() {
         let crowd = add_noise(&mut server, 250);
         server.spawn(noisy(0.0, 0).foreseen());
         let mut datagrams = Vec::new();
-        for frame in 0..90 {
-            server.edit(crowd[frame], |cx| Ok((cx.cue(pop), cx.spawn(mote([0.0; 3], 1.0))))).unwrap();
+        for (frame, &someone) in crowd[..90].iter().enumerate() {
+            server.edit(someone, |cx| Ok((cx.cue(pop), cx.spawn(mote([0.0; 3], 1.0))))).unwrap();
             server.receive(&mut net);
             server.update(ticks(frame as u64));
             server.send(&mut net);
@@ -286,7 +286,7 @@ fn an_actor_that_has_stood_still_for_long_is_not_sent_whole_when_it_moves() {
     let statue = game.server_mut().spawn((0..15).fold(Spawn::default(), |spawn, _| spawn.effect(mark)));
     game.run(600);
     let idle = bytes_per_second(&mut game, me, 1);
-    game.server_mut().edit(statue, |cx| Ok(cx.body_mut().at = Position::new([1.0, 0.0, 0.0]))).unwrap();
+    put(game.server_mut(), statue, [1.0, 0.0, 0.0]);
     assert!(bytes_per_second(&mut game, me, 1) < idle + 60);
     assert_eq!(game.client(me).actor(statue).unwrap().body().at.get(), [1.0, 0.0, 0.0]);
 }

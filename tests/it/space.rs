@@ -71,7 +71,8 @@ fn searches_agree_with_a_look_at_every_actor_through_moves_spawns_despawns_and_u
                 found += stir(cx, &mut rng);
                 let undone = cx.window(|cx| Err::<(), _>((stir(cx, &mut rng), Refusal::NoTarget).1));
                 assert!(undone.is_err());
-                Ok(found += check_searches(cx, &mut rng))
+                found += check_searches(cx, &mut rng);
+                Ok(())
             };
             server.edit(me, edit).unwrap();
             server.update(ticks(frame));
@@ -153,7 +154,11 @@ fn a_player_with_limited_sight_is_sent_only_the_actors_and_cues_in_range_and_the
     let actors = spawns.map(|spawn| game.server_mut().spawn(spawn));
     let seen = |game: &mut Match<Swarm>| {
         game.settle();
-        actors.iter().for_each(|id| game.server_mut().edit(*id, |cx| Ok(cx.cue(ping))).unwrap());
+        let ping_all = |cx: &mut Cx<Swarm>| {
+            actors.iter().for_each(|id| cx.cue_on(*id, ping, ()));
+            Ok(())
+        };
+        game.server_mut().edit(actors[0], ping_all).unwrap();
         game.run(30);
         let events = game.take_events(me);
         let held = actors.map(|id| game.client(me).actor(id).is_some());
@@ -162,7 +167,7 @@ fn a_player_with_limited_sight_is_sent_only_the_actors_and_cues_in_range_and_the
     };
     assert_eq!(seen(&mut game), [true, false, true]);
     let eye = game.actor(me);
-    game.server_mut().edit(eye, |cx| Ok(cx.body_mut().at = Position::new([0.0, 5.0, 0.0]))).unwrap();
+    put(game.server_mut(), eye, [0.0, 5.0, 0.0]);
     assert_eq!(seen(&mut game), [false, true, true]);
     game.server_mut().set_sight(player, None);
     assert_eq!(seen(&mut game), [true; 3]);

@@ -30,6 +30,10 @@ pub fn noisy(x: f32, seed: u64) -> Spawn<Mote> {
     Spawn::new(Mote { at: Position::new([x, 0.0, 0.0]), noise: (seed + 1).to_le_bytes(), ..Mote::default() })
 }
 
+pub fn put(server: &mut Server<Swarm>, actor: ActorId, at: [f32; 3]) {
+    server.edit(actor, |cx| Ok(std::mem::replace(&mut cx.body_mut().at, Position::new(at)))).unwrap();
+}
+
 #[derive(Clone, Copy)]
 pub struct Swarm;
 
