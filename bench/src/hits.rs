@@ -109,7 +109,7 @@ impl Transport for Liar {
         type Input = (Option<Vec<u8>>, u32);
         type Key = Option<(u64, u64)>;
         type Order = (u64, u64, u32, u64, Option<u64>, (u32, u16, Vec<u8>), Key, Key);
-        type Report = (u64, Option<u64>, u64, u64, Vec<Input>, Vec<Order>);
+        type Report = (u64, Option<[u64; 3]>, u64, u64, Vec<Input>, Vec<Order>);
         if channel == Channel::Reliable {
             return self.0.send(to, channel, bytes);
         }

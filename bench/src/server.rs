@@ -56,7 +56,7 @@ impl Game for Plain {
 
 /// Holds what the server sends, so that carrying it to the clients is not counted on either side.
 #[derive(Default)]
-struct Tray(Vec<(ConnectionId, Channel, Vec<u8>)>);
+pub struct Tray(pub Vec<(ConnectionId, Channel, Vec<u8>)>);
 
 impl Transport for Tray {
     fn poll(&mut self) -> Option<NetEvent> {

@@ -20,6 +20,8 @@ struct Held {
     birth: Option<Birth>,
     /// One that has gone is remembered for a while, since its last entry may come again.
     departure: Option<Departure>,
+    /// It is in the list of those that have gone.
+    is_listed: bool,
 }
 
 /// What an entry says has become of its actor.
@@ -47,7 +49,7 @@ pub(super) struct Roster {
     held: BTreeMap<Serial, Held>,
     /// Those that have not gone.
     serials: BTreeMap<ActorId, Serial>,
-    /// Those that have, each with the tick of an entry that said so.
+    /// Those that have, each with when it was put in this list.
     gone: VecDeque<(Tick, Serial)>,
 }
 
@@ -105,7 +107,8 @@ impl Roster {
     /// Takes in a reading of `tick`. No entry will build on what was replaced before `oldest`.
     pub(super) fn note(&mut self, reading: &Reading, tick: Tick, oldest: Tick) {
         let &Reading { serial, id, .. } = reading;
-        let new = || Held { id, newest: tick, versions: Versions::default(), birth: None, departure: None };
+        let new =
+            || Held { id, newest: tick, versions: Versions::default(), birth: None, departure: None, is_listed: false };
         let held = self.held.entry(serial).or_insert_with(new);
         held.newest = tick;
         held.departure = match &reading.fate {
@@ -127,15 +130,22 @@ impl Roster {
         if held.departure.is_some() {
             held.versions = Versions::default();
             self.serials.remove(&id);
-            self.gone.push_back((tick, serial));
+            if !std::mem::replace(&mut held.is_listed, true) {
+                self.gone.push_back((tick, serial));
+            }
         }
     }
 
     /// Forgets the actors that have gone, and of which nothing has been heard since before `oldest`.
     pub(super) fn forget(&mut self, oldest: Tick) {
-        while let Some((tick, serial)) = self.gone.pop_front_if(|gone| gone.0 < oldest) {
-            if self.held.get(&serial).is_some_and(|held| held.newest == tick) {
+        while let Some((_, serial)) = self.gone.pop_front_if(|gone| gone.0 < oldest) {
+            let Some(held) = self.held.get_mut(&serial) else { continue };
+            if held.departure.is_none() {
+                held.is_listed = false;
+            } else if held.newest < oldest {
                 self.held.remove(&serial);
+            } else {
+                self.gone.push_back((held.newest, serial));
             }
         }
     }

@@ -76,6 +76,10 @@ impl<B: Clone> Track<B> {
             spare.0.extend(self.samples.pop_front());
         }
         sample.tick = sample.tick.max(self.newest().map_or(Tick::ZERO, |newest| newest.tick));
+        if self.is_open() && sample.end.is_some() {
+            // News of its end may come after that moment has been drawn, and it still gets its last frame.
+            sample.tick = sample.tick.max(self.before.tick() + 1);
+        }
         if !self.is_open() && self.samples.back().is_none_or(|newest| self.now >= newest.tick.into()) {
             self.resume_from(sample.tick, drawn);
         }

@@ -46,7 +46,7 @@ pub enum Disconnect {
     /// Nothing came for too long.
     #[error("timed out")]
     TimedOut,
-    /// The other side sent messages too quickly, or left too many verdicts unacknowledged.
+    /// The other side sent messages too quickly, or left too many verdicts or departures unacknowledged.
     #[error("the connection went past its limits")]
     Overloaded,
     /// The bytes were not what the protocol allows.

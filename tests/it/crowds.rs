@@ -290,3 +290,33 @@ fn an_actor_that_has_stood_still_for_long_is_not_sent_whole_when_it_moves() {
     assert!(bytes_per_second(&mut game, me, 1) < idle + 60);
     assert_eq!(game.client(me).actor(statue).unwrap().body().at.get(), [1.0, 0.0, 0.0]);
 }
+
+#[test]
+fn updates_go_on_after_a_long_outage_when_what_is_predicted_is_too_large_for_a_datagram() {
+    let (mut game, me, _) = crowded(64_000, Link::ping(100), 0);
+    (0..200).for_each(|seed| _ = game.server_mut().spawn(noisy(0.0, seed).foreseen()));
+    game.run(30);
+    let now = game.now();
+    game.set_link(me, Link::ping(100).outage(now..now + ticks(400)));
+    game.run(520);
+    assert!(game.server().tick().since(game.client(me).confirmed_tick()) < 12);
+}
+
+#[test]
+fn no_actor_starves_when_their_cues_need_more_datagrams_than_an_update_has() {
+    let mut rules = swarm();
+    let speech = rules.cue::<Vec<u8>>("Speech");
+    let mut game = Match::with_config(rules.build(Swarm).unwrap(), config(10_000_000), 0);
+    let me = game.join(Link::ping(20), Spawn::default());
+    let crowd = add_noise(game.server_mut(), 60);
+    for _ in 0..20 {
+        let speak = |cx: &mut Cx<Swarm>| {
+            crowd.iter().for_each(|id| cx.cue_on(*id, speech, vec![7; 560]));
+            Ok(())
+        };
+        game.server_mut().edit(crowd[0], speak).unwrap();
+        game.run(3);
+    }
+    let is_heard = |id: &ActorId| game.events(me).iter().any(|it| matches!(it, Event::Cue(cue) if cue.target() == *id));
+    assert!(crowd.iter().all(is_heard));
+}

@@ -114,6 +114,36 @@ fn hidden_and_despawned_are_different_events_and_a_hidden_actor_comes_back() {
 }
 
 #[test]
+fn an_actor_that_hides_and_is_despawned_between_two_updates_is_only_hidden() {
+    let (rules, a) = arena();
+    let mut game = Match::with_config(rules.build(a).unwrap(), ServerConfig::default().ticks_per_update(6), 0);
+    let (other, me) = (game.server_mut().spawn(at(1.0)), game.join(Link::ping(100), at(0.0)));
+    game.run_until(|game| game.server().tick().get() % 6 == 1);
+    game.take_events(me);
+    game.meddle(other, |cx, id| cx.add_tag(id, a.hidden));
+    game.step();
+    game.server_mut().despawn(other);
+    game.run(30);
+    assert_eq!(game.events(me), [Event::Hidden(other)]);
+}
+
+#[test]
+fn a_client_that_never_acknowledges_is_dropped_before_the_actors_that_have_gone_pile_up() {
+    let (rules, a) = arena();
+    let mut rig = Rig::new(&rules.build(a).unwrap(), &at(0.0));
+    let mut frames = 0;
+    while rig.rogue_dropped().is_none() && frames < 2000 {
+        // Thirty are in view for one update, on each tick.
+        let debris = [(); 30].map(|()| rig.server.spawn(Spawn::default()));
+        rig.say(Report::default());
+        rig.run(1, 0.0);
+        debris.into_iter().for_each(|id| rig.server.despawn(id));
+        frames += 1;
+    }
+    assert_eq!(rig.rogue_dropped(), Some(&precast::Disconnect::Overloaded));
+}
+
+#[test]
 fn tags_effects_and_cues_reach_only_their_audience_and_a_hidden_modifier_still_counts() {
     let (mut rules, a) = arena();
     let (secret, whisper, aura) = (rules.tag("Secret"), rules.cue("Whisper"), rules.lasting_cue("Aura"));

@@ -7,11 +7,12 @@ use std::hash::{DefaultHasher, Hasher};
 
 use precast::Cue;
 use precast::prelude::*;
-use precast::transport::{Channel, ConnectionId, NetEvent, Transport};
+use precast::transport::{Channel, NetEvent};
 
 use super::game::{Body, Fight, HEALTH, Moves, Stick, rules};
 use super::stopwatch::{Span, spent};
 use crate::measure::time;
+use crate::server::Tray;
 
 /// Something that the game does to the server.
 #[derive(Clone)]
@@ -36,24 +37,6 @@ pub struct Cost {
     pub server: f64,
     pub replication: f64,
     pub bytes: f64,
-}
-
-/// Holds what the server sends, so that carrying it to the clients is not counted.
-#[derive(Default)]
-pub struct Tray(pub Vec<(ConnectionId, Channel, Vec<u8>)>);
-
-impl Transport for Tray {
-    fn poll(&mut self) -> Option<NetEvent> {
-        None
-    }
-
-    fn send(&mut self, to: ConnectionId, channel: Channel, bytes: &[u8]) {
-        self.0.push((to, channel, bytes.to_vec()));
-    }
-
-    fn close(&mut self, connection: ConnectionId) {
-        panic!("{connection} was dropped");
-    }
 }
 
 pub struct Stage {

@@ -16,6 +16,8 @@ use crate::tick::{Moment, Tick};
 
 /// A client that leaves more verdicts than this unacknowledged is dropped.
 const VERDICTS_KEPT: usize = 4096;
+/// So is one that is a window late in acknowledging the going of this many actors.
+const DEPARTURES_KEPT: usize = 1 << 14;
 /// Past this many unacknowledged cues, the oldest are not sent.
 const CUES_KEPT: usize = 1 << 14;
 /// Past this many between two updates, a client is not told how more actors began or ended.
@@ -60,6 +62,13 @@ pub(super) struct Sent {
     pub(super) cargo: Cargo,
 }
 
+/// A piece that is on its way over the reliable channel. It is waited for however long it takes.
+pub(super) struct ReliablePiece {
+    pub(super) number: u64,
+    pub(super) tick: Tick,
+    pub(super) size: usize,
+}
+
 /// The pieces of an update, until they go into the outbox.
 #[derive(Default)]
 pub(super) struct Parcels {
@@ -89,6 +98,8 @@ pub(in crate::server) struct Feed {
     pub(super) is_over_limit: bool,
     /// In order of serial.
     pub(super) actors: Vec<SentActor>,
+    /// How many of them had left over a window before the last survey.
+    pub(super) departed: usize,
     pub(super) last_serial: Serial,
     pub(super) parcels: Parcels,
     pub(super) in_flight: VecDeque<Sent>,
@@ -100,8 +111,7 @@ pub(in crate::server) struct Feed {
     pub(super) reckoned: Tick,
     /// The newest piece that has been acknowledged. No piece of an earlier tick will be applied after it.
     heard: (u64, Tick),
-    /// The pieces that are on their way over the reliable channel: their ticks and sizes.
-    pub(super) reliable: VecDeque<(Tick, usize)>,
+    pub(super) reliable: VecDeque<ReliablePiece>,
 }
 
 impl Feed {
@@ -120,6 +130,7 @@ impl Feed {
             foreseen: 0,
             is_over_limit: false,
             actors: Vec::new(),
+            departed: 0,
             last_serial: Serial::default(),
             parcels: Parcels::default(),
             in_flight: VecDeque::new(),
@@ -160,11 +171,11 @@ impl Feed {
     }
 
     pub(in crate::server) fn is_overloaded(&self) -> bool {
-        self.verdicts.len() > VERDICTS_KEPT
+        self.verdicts.len() > VERDICTS_KEPT || self.departed > DEPARTURES_KEPT
     }
 
     pub(super) fn may_send_reliably(&self) -> bool {
-        self.reliable.iter().map(|reliable| reliable.1).sum::<usize>() < RELIABLE_IN_FLIGHT
+        self.reliable.iter().map(|reliable| reliable.size).sum::<usize>() < RELIABLE_IN_FLIGHT
     }
 
     /// Stops sending the cues from before `oldest`. Verdicts are never given up.
@@ -202,8 +213,7 @@ impl Feed {
         if let Some(tick) = reckoned {
             self.reckon(tick);
         }
-        let is_in = |reliable: &mut (Tick, usize)| reliable.0 < self.heard.1 || Some(reliable.0) <= reckoned;
-        while self.reliable.pop_front_if(is_in).is_some() {}
+        while self.reliable.pop_front_if(|reliable| !ack.lacks(reliable.number)).is_some() {}
         Ok(round_trip)
     }
 

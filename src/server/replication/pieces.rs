@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::budget::Milepost;
 use super::codes::Footing;
-use super::feed::{self, Cargo, Feed, Sent};
+use super::feed::{self, Cargo, Feed, ReliablePiece, Sent};
 use super::plan::{Berth, Delivery, PIECE_ROOM, Plan, Wanted};
 use crate::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
 use crate::protocol::{EntryWriter, Layout, MOST_PIECES, Notice, Piece, Reckoning, Ruling, Sequel, Timing};
@@ -51,7 +51,7 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
         receipt: Receipt,
     ) -> Self {
         let tick = plan.snapshot.world.tick;
-        let reliable_age = feed.reliable.back().map_or(0, |reliable| tick.since(reliable.0));
+        let reliable_age = feed.reliable.back().map_or(0, |reliable| tick.since(reliable.tick));
         let cargo = feed.spare.pop().unwrap_or_default();
         writer.begin_piece(tick);
         Self { plan, feed, writer, tick, reliable_age, receipt: Some(receipt), cargo }
@@ -182,7 +182,7 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
         // It is sure to arrive, so later updates build on it at once. The client drops any that overtakes it, as
         // if that were lost.
         if channel == Channel::Reliable {
-            feed.reliable.push_back((tick, size));
+            feed.reliable.push_back(ReliablePiece { number: feed.last.piece, tick, size });
             feed.reckon(tick);
             feed::visit(&mut feed.actors, &cargo.serials, |actor| actor.acknowledge(tick));
             cargo.serials.clear();

@@ -9,7 +9,7 @@ use super::feed::{Feed, PendingCue};
 use super::foresight::{Choice, Edition};
 use super::sent_actor::{Presence, SentActor};
 use crate::net::{MAX_DATAGRAM, MAX_RELIABLE};
-use crate::protocol::{Departure, EntryWriter, MOST_PIECES, State};
+use crate::protocol::{Departure, EntryWriter, MOST_PIECES, State, WINDOW};
 use crate::sim::PlayerInput;
 use crate::tick::Tick;
 use crate::world::{Fault, Game};
@@ -76,7 +76,7 @@ impl<'a> Wanted<'a> {
             _ => match (actor.footing(oldest), actor.presence) {
                 (Footing::Bases(bases), Presence::Ended) if actor.is_hoping() => State::Changed(bases, None),
                 (_, presence) => {
-                    let departure = if let Presence::Gone(why) = presence { why } else { Departure::Despawned };
+                    let departure = if presence == Presence::Hidden { Departure::Hidden } else { Departure::Despawned };
                     State::Gone(departure, (actor.acknowledged() == Tick::ZERO).then_some(actor.id))
                 }
             },
@@ -165,8 +165,7 @@ impl<'a, G: Game> Plan<'a, '_, G> {
     pub(super) fn choose(&mut self, feed: &mut Feed, header: usize) -> bool {
         let credit = feed.budget.earn().saturating_mul(8);
         let is_quick = self.delivery == Delivery::Quick;
-        // Pieces are not filled to the brim.
-        let most = if is_quick { MOST_PIECES * PIECE_ROOM * 7 / 8 } else { 8 * MAX_RELIABLE / 2 };
+        let most = if is_quick { self.room_in_pieces() } else { 8 * MAX_RELIABLE / 2 };
         let room = if is_quick { credit.min(most) } else { most };
         let total = 8 * header + self.wanted.iter().map(|wanted| USUAL_HEAD + wanted.size).sum::<usize>();
         if total > room {
@@ -185,10 +184,20 @@ impl<'a, G: Game> Plan<'a, '_, G> {
         is_quick && total > room.min(PIECE_ROOM)
     }
 
+    /// How many bits of entries are sure to fit the most pieces that an update may have.
+    fn room_in_pieces(&self) -> usize {
+        // What is left empty in a piece is less than the entry that did not fit it.
+        const SMALL: usize = PIECE_ROOM / 8;
+        let room = MOST_PIECES * (PIECE_ROOM - SMALL);
+        let bulk: usize = self.wanted.iter().map(|wanted| wanted.size).filter(|size| *size > SMALL).sum();
+        room - bulk.min(room / 2)
+    }
+
     /// Keeps the most deserving entries within `room` bits. Cues and departures may overdraw that up to `most`. If it is
     /// the link that sets the limit they get half of it, so that the nearest actors stay fresh too.
     fn leave_out(&mut self, feed: &mut Feed, mut total: usize, room: usize, most: usize) {
         let is_throttled = feed.budget.throttle().is_some();
+        let oldest = self.snapshot.world.tick - self.snapshot.rules.rate().ticks(WINDOW);
         let mut ranking = Vec::with_capacity(self.wanted.len());
         for (index, wanted) in self.wanted.iter().enumerate() {
             let actor = &mut feed.actors[wanted.place as usize];
@@ -196,7 +205,9 @@ impl<'a, G: Game> Plan<'a, '_, G> {
                 total += SPARSE_HEAD + wanted.size;
                 continue;
             }
+            // A client that does not acknowledge must not overdraw its budget by ever more departures.
             let has_news = wanted.is_eventful
+                && actor.eventful >= oldest
                 && (actor.was_sent() || self.cues_of(wanted.place, actor, &feed.cues).next().is_some());
             actor.priority += self.share(actor);
             let claim = match has_news {

@@ -9,7 +9,7 @@ use super::catalog::ListingKey;
 use super::codes::Footing;
 use super::foresight::{Edition, Standing};
 use crate::id::ActorId;
-use crate::protocol::{Bases, Departure, Prior, Serial};
+use crate::protocol::{Bases, Prior, Serial};
 use crate::tick::Tick;
 
 /// Where an actor is to a client.
@@ -20,7 +20,8 @@ pub(super) enum Presence {
     InView(Edition),
     /// The client saw it despawned.
     Ended,
-    Gone(Departure),
+    /// It has gone out of view. The client is not told if it has been despawned since.
+    Hidden,
 }
 
 /// Tick zero stands for never. Nothing that is sent on it is built on.
@@ -75,7 +76,7 @@ impl SentActor {
     }
 
     pub(super) fn has_left(&self) -> bool {
-        matches!(self.presence, Presence::Ended | Presence::Gone(_))
+        matches!(self.presence, Presence::Ended | Presence::Hidden)
     }
 
     pub(super) fn was_sent(&self) -> bool {

@@ -8,7 +8,7 @@ use super::feed::Feed;
 use super::foresight::Edition;
 use super::sent_actor::{Presence, SentActor};
 use crate::id::PlayerId;
-use crate::protocol::Departure;
+use crate::protocol::WINDOW;
 use crate::sim::{PlayerInput, Visibility};
 use crate::tick::Tick;
 use crate::world::Game;
@@ -122,11 +122,13 @@ impl Survey {
         let tick = snapshot.world.tick;
         let mut kept = 0;
         let mut in_view = 0;
+        let mut departed = 0;
+        let oldest = tick - snapshot.rules.rate().ticks(WINDOW);
         feed.actors.retain_mut(|actor| {
             let mut unlisted = Mark::default();
             let mark = self.mark(actor.listing).unwrap_or(&mut unlisted);
             if actor.has_left() {
-                let is_old_news = !actor.was_sent() && actor.eventful < snapshot.catalog.stamp.oldest;
+                let is_old_news = !actor.was_sent() && actor.eventful < oldest;
                 if actor.acknowledged() >= actor.eventful || is_old_news {
                     return false;
                 }
@@ -143,8 +145,10 @@ impl Survey {
             mark.place = Some(kept);
             kept += 1;
             in_view += usize::from(mark.is_visible);
+            departed += usize::from(actor.has_left() && actor.was_sent() && actor.eventful < oldest);
             true
         });
+        feed.departed = departed;
         in_view
     }
 
@@ -244,12 +248,7 @@ impl Survey {
 fn see_off<G: Game>(snapshot: &WorldSnapshot<'_, G>, actor: &mut SentActor, was_seen_to_end: bool) {
     let tick = snapshot.world.tick;
     let was = actor.presence;
-    let is_in_world = snapshot.catalog.listings.get(actor.listing).is_some_and(|listing| listing.slot.is_some());
-    actor.presence = match was_seen_to_end {
-        true => Presence::Ended,
-        false if is_in_world => Presence::Gone(Departure::Hidden),
-        false => Presence::Gone(Departure::Despawned),
-    };
+    actor.presence = if was_seen_to_end { Presence::Ended } else { Presence::Hidden };
     // A last state is told as a watcher knows it, so it can build on no other edition.
     if !was_seen_to_end || was != Presence::InView(Edition::Watched) {
         actor.start_over(tick);
