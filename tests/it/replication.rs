@@ -130,7 +130,9 @@ fn an_actor_that_hides_and_is_despawned_between_two_updates_is_only_hidden() {
 #[test]
 fn a_client_that_never_acknowledges_is_dropped_before_the_actors_that_have_gone_pile_up() {
     let (rules, a) = arena();
-    let mut rig = Rig::new(&rules.build(a).unwrap(), &at(0.0));
+    // A small budget would itself stop new actors from being sent.
+    let config = ServerConfig::default().ticks_per_update(1).bytes_per_second(10_000_000);
+    let mut rig = Rig::with_config(&rules.build(a).unwrap(), &at(0.0), config);
     let mut frames = 0;
     while rig.rogue_dropped().is_none() && frames < 2000 {
         // Thirty are in view for one update, on each tick.

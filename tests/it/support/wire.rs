@@ -67,7 +67,11 @@ pub const ONLY: ConnectionId = ConnectionId::new(1);
 
 impl Rig {
     pub fn new(rules: &Rules<Arena>, spawn: &Spawn<Pawn>) -> Self {
-        let mut server = Server::new(rules.clone(), ServerConfig::default().seed(1));
+        Self::with_config(rules, spawn, ServerConfig::default())
+    }
+
+    pub fn with_config(rules: &Rules<Arena>, spawn: &Spawn<Pawn>, config: ServerConfig) -> Self {
+        let mut server = Server::new(rules.clone(), config.seed(1));
         let (mut net, mut honest_net, mut rogue) = (Memory::new(), Memory::new(), Memory::new());
         let mut honest = Client::new(rules.clone(), ClientConfig::default());
         honest_net.connect(&net);
