@@ -62,3 +62,6 @@ mod engines {}
 
 #[doc = include_str!("../docs/peers.md")]
 mod peers {}
+
+#[doc = include_str!("../docs/browsers.md")]
+mod browsers {}

@@ -27,6 +27,7 @@ mod cue;
 mod effect;
 mod id;
 mod listen;
+pub mod math;
 mod mesh;
 mod net;
 mod participant;

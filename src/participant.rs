@@ -145,6 +145,12 @@ pub trait Participant<G: Game>: sealed::Sealed {
 
     /// The next change in the scene.
     fn poll_scene_event(&mut self) -> Option<Event>;
+
+    /// Starts recording the timeline.
+    fn record_timeline(&mut self);
+
+    /// The timeline as one HTML page, if it is being recorded.
+    fn timeline_html(&self) -> Option<String>;
 }
 
 /// The methods that both types have in the same form. Their own take precedence, so none calls itself.
@@ -248,6 +254,14 @@ macro_rules! shared_methods {
 
         fn poll_scene_event(&mut self) -> Option<Event> {
             self.poll_scene_event()
+        }
+
+        fn record_timeline(&mut self) {
+            self.record_timeline();
+        }
+
+        fn timeline_html(&self) -> Option<String> {
+            self.timeline_html()
         }
     };
 }

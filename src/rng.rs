@@ -5,6 +5,11 @@ use std::ops::Range;
 use rand_core::{RngCore, SeedableRng};
 use rand_pcg::Pcg32;
 
+/// A number that no other run of the program draws. `RandomState` would give every tab of a browser the same.
+pub(crate) fn entropy() -> u64 {
+    getrandom::u64().expect("the system has randomness")
+}
+
 /// A stream of rolls that is the same on every machine for the same seed.
 #[derive(Clone, Debug)]
 pub struct Rng(Pcg32);

@@ -23,7 +23,12 @@ impl<G: Game> Client<G> {
     /// # Errors
     /// If nothing is being recorded, or the file cannot be written.
     pub fn write_timeline(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        timeline::write(&self.rules, [self.timeline()], path.as_ref())
+        timeline::write(self.timeline_html(), path.as_ref())
+    }
+
+    /// The same page as text, if a timeline is being recorded. A browser has no files.
+    pub fn timeline_html(&self) -> Option<String> {
+        timeline::page(&self.rules, [self.timeline()])
     }
 
     pub(crate) fn timeline(&self) -> Source<'_> {

@@ -191,9 +191,14 @@ impl<G: MeshGame> Mesh<G> {
     /// # Errors
     /// If nothing is being recorded, or the file cannot be written.
     pub fn write_timeline(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        timeline::write(self.timeline_html(), path.as_ref())
+    }
+
+    /// The same page as text, if a timeline is being recorded. A browser has no files.
+    pub fn timeline_html(&self) -> Option<String> {
         let recorder = self.presenter.events.recorder.as_deref();
         let actor = self.me().map(|me| me.id());
-        timeline::write(&self.rules, [Source { recorder, player: Some(self.player()), actor }], path.as_ref())
+        timeline::page(&self.rules, [Source { recorder, player: Some(self.player()), actor }])
     }
 
     /// The rules.

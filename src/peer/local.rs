@@ -1,6 +1,5 @@
 //! This peer itself: who it is, its time, and its history. The other parts read it, and it knows none of them.
 
-use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use super::clock::SessionClock;
@@ -10,6 +9,7 @@ use super::rollback::Rollback;
 use super::roster::Roster;
 use super::{PeerConfig, PeerPhase, Simulation};
 use crate::id::PlayerId;
+use crate::rng::entropy;
 use crate::tick::Tick;
 
 pub(super) struct Local<S: Simulation> {
@@ -36,7 +36,7 @@ impl<S: Simulation> Local<S> {
         let terms = config.terms();
         Self {
             me,
-            instance: RandomState::new().hash_one(()),
+            instance: entropy(),
             config,
             terms,
             phase: PeerPhase::Joining,

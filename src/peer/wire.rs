@@ -150,7 +150,7 @@ impl Holding {
     /// `ticks` must be in order.
     pub(super) fn bits_of(ticks: &[Tick]) -> SmallVec<[u8; 16]> {
         let mut bits = SmallVec::new();
-        for back in ticks.iter().filter_map(|tick| Some(ticks.last()?.since(*tick) as usize)) {
+        for back in ticks.iter().filter_map(|tick| usize::try_from(ticks.last()?.since(*tick)).ok()) {
             // Older ones are past any grace, and would not fit a datagram.
             if back < 2 * SharedTerms::LONGEST as usize {
                 bits.resize(bits.len().max(back / 8 + 1), 0);
@@ -162,7 +162,8 @@ impl Holding {
 
     pub(super) fn has(&self, newest: Tick, tick: Tick) -> bool {
         let back = newest.since(tick);
-        tick <= newest && self.bits.get((back / 8) as usize).is_some_and(|byte| byte >> (back % 8) & 1 == 1)
+        let byte = usize::try_from(back / 8).ok().and_then(|index| self.bits.get(index));
+        tick <= newest && byte.is_some_and(|byte| byte >> (back % 8) & 1 == 1)
     }
 }
 

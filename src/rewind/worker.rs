@@ -120,7 +120,14 @@ impl<T> Debug for Request<T> {
 ///
 /// Each returns [`RewindError::Busy`] if the queue is full. The thread sleeps when it is idle. Dropping the
 /// worker finishes the queue and joins the thread.
-pub struct Worker<K>(Option<(SyncSender<Job<K>>, JoinHandle<()>)>);
+pub struct Worker<K>(Option<Hand<K>>);
+
+/// What runs a worker's jobs.
+enum Hand<K> {
+    Thread(SyncSender<Job<K>>, JoinHandle<()>),
+    /// The job is run by whoever made the call. It is boxed as a function, so that `K` needs no bound here.
+    Caller(Mutex<Box<dyn FnMut(Job<K>) + Send>>),
+}
 
 impl<K: Copy + Ord + Debug + Send + Sync + 'static> Worker<K> {
     /// Moves `history` to a new thread, with room for `queue` calls to wait.
@@ -130,7 +137,13 @@ impl<K: Copy + Ord + Debug + Send + Sync + 'static> Worker<K> {
     pub fn spawn(mut history: History<K>, queue: usize) -> std::io::Result<Self> {
         let (sender, jobs) = sync_channel::<Job<K>>(queue.max(1));
         let work = move || jobs.into_iter().for_each(|job| job(&mut history));
-        Ok(Self(Some((sender, std::thread::Builder::new().name("precast-rewind".to_owned()).spawn(work)?))))
+        let thread = std::thread::Builder::new().name("precast-rewind".to_owned()).spawn(work)?;
+        Ok(Self(Some(Hand::Thread(sender, thread))))
+    }
+
+    /// A worker with no thread, for a browser. Each call does its work before it returns, so its request is ready.
+    pub fn inline(mut history: History<K>) -> Self {
+        Self(Some(Hand::Caller(Mutex::new(Box::new(move |job| job(&mut history))))))
     }
 
     /// Runs your own code on the history, to read it or to change it.
@@ -143,8 +156,15 @@ impl<K: Copy + Ord + Debug + Send + Sync + 'static> Worker<K> {
     ) -> Result<Request<T>, RewindError> {
         let shared = Arc::new(WorkerState(Mutex::new(QueueSlot { result: None, waker: None }), Condvar::new()));
         let reply = Reply(Arc::clone(&shared), Err(RewindError::Stopped));
-        let (sender, _) = self.0.as_ref().ok_or(RewindError::Stopped)?;
-        match sender.try_send(Box::new(move |history| reply.send(job(history)))) {
+        let job: Job<K> = Box::new(move |history| reply.send(job(history)));
+        let sender = match self.0.as_ref().ok_or(RewindError::Stopped)? {
+            Hand::Thread(sender, _) => sender,
+            Hand::Caller(run) => {
+                run.lock().map_err(|_| RewindError::Stopped)?(job);
+                return Ok(Request(shared));
+            }
+        };
+        match sender.try_send(job) {
             Ok(()) => Ok(Request(shared)),
             Err(TrySendError::Full(_)) => Err(RewindError::Busy),
             Err(TrySendError::Disconnected(_)) => Err(RewindError::Stopped),
@@ -226,7 +246,7 @@ fn hits<K: Copy + Ord + Debug>(
 
 impl<K> Drop for Worker<K> {
     fn drop(&mut self) {
-        if let Some((sender, thread)) = self.0.take() {
+        if let Some(Hand::Thread(sender, thread)) = self.0.take() {
             drop(sender);
             let _a_panic_has_resolved_its_requests = thread.join();
         }

@@ -1,7 +1,5 @@
 //! The true world, and what the server keeps in order to run it.
 
-use std::hash::{BuildHasher, RandomState};
-
 use super::ServerConfig;
 use crate::ability::Refusal;
 use crate::actor::Actor;
@@ -9,6 +7,7 @@ use crate::codec::mix;
 use crate::id::{ActorId, PlayerId};
 use crate::prediction::{Origin, PredictionKey};
 use crate::rewind::Clamp;
+use crate::rng::entropy;
 use crate::sim::{Compensation, Driver, Edit, Milestone, PlayerInput, Sim, State, TickInput, TickOutput};
 use crate::world::{Cx, Game, Rules, Spawn, Work, World};
 
@@ -47,7 +46,7 @@ impl<G: Game> TrueWorld<G> {
             output: TickOutput::default(),
             work: Work::new(),
             compensation: Compensation::new(clamp, config.ticks_per_update, rate.ticks(config.switching)),
-            seed: config.seed.unwrap_or_else(|| RandomState::new().hash_one(())),
+            seed: config.seed.unwrap_or_else(entropy),
             actors_made: 0,
             keys_made: 0,
         }

@@ -122,7 +122,12 @@ impl<G: Game> Match<G> {
     /// # Errors
     /// If nothing is being recorded, or the file cannot be written.
     pub fn write_timeline(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        timeline::write(self.server.rules(), self.machines.iter().map(|it| it.client.timeline()), path.as_ref())
+        timeline::write(self.timeline_html(), path.as_ref())
+    }
+
+    /// The same page as text, if a timeline is being recorded.
+    pub fn timeline_html(&self) -> Option<String> {
+        timeline::page(self.server.rules(), self.machines.iter().map(|it| it.client.timeline()))
     }
 
     /// Turns on in each client, even one that came later, what has been asked of all.

@@ -47,6 +47,11 @@ impl<T: Transport> Simulated<T> {
         &self.inner
     }
 
+    /// The transport underneath, to change.
+    pub fn inner_mut(&mut self) -> &mut T {
+        &mut self.inner
+    }
+
     /// Moves time on to `now`, and delivers what has arrived in either direction.
     pub fn advance(&mut self, now: Duration) {
         self.now = self.now.max(now);

@@ -42,6 +42,26 @@ fn a_module_imports_only_from_the_rows_below_its_own_in_the_books_table() {
     assert!(imports > 100);
 }
 
+/// A snippet that cannot be a doctest names the file that it is from, which CI builds.
+#[test]
+fn every_quoted_snippet_is_in_the_file_that_it_names() {
+    let squeeze = |code: &str| code.split_whitespace().collect::<String>();
+    let mut quotes = 0;
+    for page in fs::read_dir(at("docs")).unwrap().map(|entry| entry.unwrap().path()) {
+        let text =
+            if page.extension().is_some_and(|it| it == "md") { fs::read_to_string(&page).unwrap() } else { continue };
+        assert!(text.matches("```rs").count() <= text.matches("<!-- From ").count(), "{}", page.display());
+        for quote in text.split("<!-- From ").skip(1) {
+            let (path, rest) = quote.split_once(" -->").unwrap();
+            let (_, code) = rest.split("```").nth(1).unwrap().split_once('\n').unwrap();
+            let source = fs::read_to_string(at(path)).unwrap();
+            assert!(squeeze(&source).contains(&squeeze(code)), "{} misquotes {path}:\n{code}", page.display());
+            quotes += 1;
+        }
+    }
+    assert!(quotes > 0);
+}
+
 /// Each heading of the catalogue, and the files of its tests.
 const TOPICS: &[(&str, &[&str])] = &[
     ("The promises", &["promises.rs"]),
@@ -65,6 +85,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Sessions", &["sessions.rs", "connections.rs", "stored.rs"]),
     ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/codec"]),
     ("Transports", &["transports.rs", "quic.rs", "../../src/transport"]),
+    ("WebSockets and rooms", &["../../web/tests"]),
     ("Peers: joining, leaving and silence", &["peers/membership.rs"]),
     ("Peers: intents and clocks", &["peers/intents.rs", "peers/windows.rs"]),
     ("Peers: rollbacks", &["peers/rollbacks.rs"]),
@@ -76,7 +97,7 @@ const TOPICS: &[(&str, &[&str])] = &[
 ];
 
 /// What a function's name cannot spell.
-const SPELLINGS: &str = "QUIC, HUD, JSON, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
+const SPELLINGS: &str = "QUIC, WebSocket, TLS, room's, HUD, JSON, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
     connection's, source's, victim's, effect's own, cue's stop, client's end, client's packet, client's share, \
     server's run, server's seed, server's memory, server's own, server's clock, player's own, player's intents, \
     player's state, parent's waits, follow-ups, mid-cast, mid-channel, shooter's, dodger's, vehicle's, rival's, ready-made, server-only, thirty-third, tie-break";
@@ -105,7 +126,10 @@ fn the_scenario_catalogue_lists_every_test() {
     }
     assert_eq!(
         count,
-        ["..", "../../src", "../../examples/bevy/src"].map(|it| tests_in(it).len()).iter().sum::<usize>(),
+        ["..", "../../src", "../../web/tests", "../../examples/bevy/src"]
+            .map(|it| tests_in(it).len())
+            .iter()
+            .sum::<usize>(),
         "a file has no topic"
     );
     let page = format!(

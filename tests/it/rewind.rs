@@ -434,3 +434,10 @@ fn a_capture_that_panics_leaves_the_earlier_ticks_as_they_were() {
     assert_eq!(x_at(&history, newest as f32 + 0.5), before);
     assert_eq!(hits(&history, newest as f32 + 0.5, across(before.unwrap())).len(), 1);
 }
+
+#[test]
+fn a_worker_with_no_thread_has_its_answer_ready_at_once() {
+    let request = Worker::inline(rolling(24)).trace(moment(18.7), across(18.5)).unwrap();
+    assert!(request.is_ready());
+    assert_eq!(request.wait().unwrap().len(), 1);
+}

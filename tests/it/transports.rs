@@ -61,3 +61,31 @@ fn the_same_seed_gives_the_same_faults() {
     assert_eq!(run(1), run(1));
     assert_ne!(run(1), run(2));
 }
+
+#[test]
+fn the_players_of_two_transports_share_one_match() {
+    let rules = arena().0.build(arena().1).unwrap();
+    let doors = [Memory::new(), Memory::new()];
+    let mut players = doors.each_ref().map(|door| {
+        let end = Memory::new();
+        end.connect(door);
+        (Client::new(rules.clone(), ClientConfig::default()), end)
+    });
+    let [first, second] = doors;
+    let mut both = precast::transport::Both::new(first, second);
+    let mut server = Server::new(rules, ServerConfig::default());
+    for frame in 0..30 {
+        if frame == 20 {
+            server.kick(players[1].0.player().unwrap(), "to see which goes");
+        }
+        server.receive(&mut both);
+        server.update(ticks(frame));
+        server.send(&mut both);
+        for (client, end) in &mut players {
+            client.receive(end);
+            client.update(ticks(frame), 0.0, &mut Vec::new());
+            client.send(end);
+        }
+    }
+    assert_eq!(players.map(|(client, _)| client.phase()), [precast::Phase::Predicting, precast::Phase::Disconnected]);
+}

@@ -1,7 +1,7 @@
 //! A bot. It plays through a client of its own, with the same buttons as a person.
 
-use precast::Rng;
 use precast::prelude::*;
+use precast::{Rng, math};
 
 use crate::controls::{Button, distance, nearest_foe, towards};
 use crate::game::{Arena, Stick, is_free};
@@ -27,9 +27,11 @@ impl Bot {
         };
         let Some((_, foe)) = nearest_foe(client, at) else { return Stick::default() };
         self.cursor = [0, 1].map(|axis| self.cursor[axis] + (foe.at[axis] - self.cursor[axis]) * 0.15);
-        let ([x, y], range) = (towards(at, foe.at), distance(at, foe.at));
-        let closing = (range - 5.5).clamp(-1.0, 1.0);
-        let walk = [x * closing - y * self.turn, y * closing + x * self.turn];
+        let range = distance(at, foe.at);
+        // It circles at 5.5, and turns inwards from further off.
+        let bearing = math::atan2(foe.at[1] - at[1], foe.at[0] - at[0]);
+        let (sin, cos) = math::sin_cos(bearing + self.turn * math::acos((range - 5.5).clamp(-0.7, 0.7)));
+        let walk = [cos, sin];
         if self.rng.chance(if is_free([at[0] + walk[0] * 0.3, at[1] + walk[1] * 0.3]) { 0.01 } else { 0.03 }) {
             self.turn = -self.turn;
         }

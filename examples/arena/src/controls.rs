@@ -1,7 +1,7 @@
 //! Buttons, and the commands that pressing and releasing them give. People and bots share them.
 
-use precast::Erased;
 use precast::prelude::*;
+use precast::{Erased, Participant, math};
 use precast_abilities::RifleAction;
 
 use crate::game::{Arena, Body, flat};
@@ -48,7 +48,7 @@ impl Button {
     }
 
     /// `cursor` is the point that the player aims at.
-    pub fn press(self, client: &mut Client<Arena>, cursor: [f32; 2]) -> Result<(), Refusal> {
+    pub fn press(self, client: &mut dyn Participant<Arena>, cursor: [f32; 2]) -> Result<(), Refusal> {
         let (kit, me) = (&client.rules().game().kit, client.me().ok_or(Refusal::NotControlled)?);
         let aim = flat(towards(me.body().at, cursor));
         let command = match self {
@@ -65,7 +65,7 @@ impl Button {
         self.issue(client, command)
     }
 
-    pub fn release(self, client: &mut Client<Arena>, cursor: [f32; 2]) -> Result<(), Refusal> {
+    pub fn release(self, client: &mut dyn Participant<Arena>, cursor: [f32; 2]) -> Result<(), Refusal> {
         let (kit, me) = (&client.rules().game().kit, client.me().ok_or(Refusal::NotControlled)?);
         let command = match self {
             Self::Bow => Command::send(kit.loose, flat(towards(me.body().at, cursor))),
@@ -75,9 +75,9 @@ impl Button {
         self.issue(client, command)
     }
 
-    fn issue(self, client: &mut Client<Arena>, command: Command) -> Result<(), Refusal> {
+    fn issue(self, client: &mut dyn Participant<Arena>, command: Command) -> Result<(), Refusal> {
         let (ability, key) = (self.ability(&client.rules().game().kit), client.issue(command)?);
-        client.on_reject(key, move |fizzles, why| fizzles.push((ability, *why))).expect("the key was just issued");
+        client.registrar().on_reject(key, move |fizzles, why| fizzles.push((ability, *why)));
         Ok(())
     }
 }
@@ -89,11 +89,11 @@ pub fn towards(from: [f32; 2], to: [f32; 2]) -> [f32; 2] {
 }
 
 pub fn distance(a: [f32; 2], b: [f32; 2]) -> f32 {
-    (a[0] - b[0]).hypot(a[1] - b[1])
+    math::hypot(a[0] - b[0], a[1] - b[1])
 }
 
 /// The living enemy that is drawn nearest to `point`.
-pub fn nearest_foe(client: &Client<Arena>, point: [f32; 2]) -> Option<(ActorId, Body)> {
+pub fn nearest_foe(client: &dyn Participant<Arena>, point: [f32; 2]) -> Option<(ActorId, Body)> {
     let foes = client.actors().filter(|it| it.has(client.rules().game().kit.alive) && it.owner() != client.player());
     let drawn = foes.filter_map(|foe| Some((foe.id(), client.drawn(foe.id())?)));
     drawn.min_by(|a, b| distance(a.1.at, point).total_cmp(&distance(b.1.at, point)))

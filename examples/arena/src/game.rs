@@ -1,8 +1,8 @@
 //! The game: bodies, walls and walking.
 
-use precast::Viewer;
 use precast::prelude::*;
 use precast::rewind::{Hitbox, Level, Pose, RewindError, Rig, Scenery};
+use precast::{Angle, MeshGame, Viewer, math};
 use precast_abilities::{Aim, Space};
 use serde::{Deserialize, Serialize};
 
@@ -33,9 +33,16 @@ pub struct Stick {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Body {
     pub at: [f32; 2],
-    pub facing: [f32; 2],
+    pub facing: Angle,
     /// Only the platform and the ball have one.
     pub velocity: [f32; 2],
+}
+
+impl Body {
+    pub fn heading(&self) -> [f32; 2] {
+        let (sin, cos) = math::sin_cos(self.facing.get());
+        [cos, sin]
+    }
 }
 
 /// The casts that were rejected since the last frame.
@@ -65,7 +72,7 @@ impl Arena {
         let dt = cx.dt();
         let body = cx.body_mut();
         if !is_stunned {
-            body.facing = limited(aim);
+            body.facing = Angle::new(math::atan2(aim[1], aim[0]));
         }
         // One axis at a time, so that a fighter slides along a wall.
         for (axis, walk) in limited(walk).into_iter().enumerate() {
@@ -117,7 +124,8 @@ impl Game for Arena {
     }
 
     fn blend(&self, from: &Body, to: &Body, t: f32) -> Body {
-        Body { at: [0, 1].map(|axis| from.at[axis] + (to.at[axis] - from.at[axis]) * t), ..*to }
+        let at = [0, 1].map(|axis| from.at[axis] + (to.at[axis] - from.at[axis]) * t);
+        Body { at, facing: from.facing.blend(to.facing, t), ..*to }
     }
 
     fn rig(&self, actor: ActorRef<'_, Body>) -> Option<&Rig> {
@@ -130,6 +138,16 @@ impl Game for Arena {
 
     fn level(&self) -> Option<&dyn Level> {
         Some(&self.walls)
+    }
+}
+
+impl MeshGame for Arena {
+    fn avatar(&self, player: PlayerId) -> Spawn<Body> {
+        self.kit.fighter(player.get())
+    }
+
+    fn scenery(&self) -> Vec<Spawn<Body>> {
+        props::all(&self.kit).into()
     }
 }
 

@@ -47,11 +47,7 @@ pub struct Kit {
 
 impl Kit {
     pub fn fighter(&self, number: u64) -> Spawn<Body> {
-        self.spawn.clone().body(Body {
-            at: STARTS[number as usize % STARTS.len()],
-            facing: [1.0, 0.0],
-            ..Body::default()
-        })
+        self.spawn.clone().body(Body { at: STARTS[(number % STARTS.len() as u64) as usize], ..Body::default() })
     }
 }
 

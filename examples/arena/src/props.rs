@@ -14,11 +14,15 @@ const KICK_SPEED: f32 = 9.0;
 /// How much speed the ball loses in a second.
 const FRICTION: f32 = 5.0;
 
-pub fn spawn(server: &mut Server<Arena>) {
-    let Kit { platform, ball, .. } = server.rules().game().kit;
+pub fn all(kit: &Kit) -> [Spawn<Body>; 2] {
     let body = |at, velocity| Spawn::new(Body { at, velocity, ..Body::default() });
-    server.spawn(body([PLATFORM_RUN[0], 7.6], [2.0, 0.0]).tag(platform).foreseen());
-    server.spawn(body([20.0, 7.0], [0.0; 2]).tag(ball));
+    [body([PLATFORM_RUN[0], 7.6], [2.0, 0.0]).tag(kit.platform).foreseen(), body([20.0, 7.0], [0.0; 2]).tag(kit.ball)]
+}
+
+pub fn spawn(server: &mut Server<Arena>) {
+    for prop in all(&server.rules().game().kit) {
+        server.spawn(prop);
+    }
 }
 
 pub fn shuttle(body: &mut Body, dt: f32) {
@@ -52,16 +56,17 @@ pub fn ground_velocity(cx: &Cx<Arena>) -> [f32; 2] {
     under_foot.map_or([0.0; 2], |platform| platform.velocity)
 }
 
-/// Sends off the ball, if the running fighter touches it.
+/// Sends off the ball, if the running fighter touches it. It leans towards where they face.
 pub fn kick(cx: &mut Cx<Arena>) {
     let at = cx.body().at;
     let Some(ball) = cx.actors().find(|actor| actor.has(cx.game().kit.ball)) else { return };
     let away = [0, 1].map(|axis| ball.body().at[axis] - at[axis]);
     let gap = length(away);
+    let heading = cx.body().heading();
     if (0.01..2.0 * RADIUS).contains(&gap)
         && let Some(ball) = cx.body_of(ball.id())
     {
-        ball.velocity = away.map(|part| part / gap * KICK_SPEED);
+        ball.velocity = [0, 1].map(|axis| (away[axis] / gap + 0.3 * heading[axis]) * KICK_SPEED);
     }
 }
 

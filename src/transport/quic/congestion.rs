@@ -20,9 +20,11 @@ const SEND_BUFFER: usize = 64 * 1024;
 
 pub(super) fn transport_config(settings: &QuicConfig) -> Arc<TransportConfig> {
     let mut config = TransportConfig::default();
+    // HTTP/3 has a stream for its request, three for itself, and may open others to see that they are ignored.
+    let [two_way, one_way]: [u32; 2] = if settings.takes_browsers { [1, 8] } else { [0, 1] };
     config
-        .max_concurrent_bidi_streams(0u32.into())
-        .max_concurrent_uni_streams(1u32.into())
+        .max_concurrent_bidi_streams(two_way.into())
+        .max_concurrent_uni_streams(one_way.into())
         .stream_receive_window(VarInt::from_u32(256 * 1024))
         .keep_alive_interval(Some(settings.keep_alive()))
         // QUIC fixes this in the handshake, before the game's timeout is known. Each connection's task keeps time.

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
+#[cfg(feature = "webtransport")]
+use std::time::{Duration, SystemTime};
 
 use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -15,6 +17,7 @@ use super::congestion::transport_config;
 use super::{QuicConfig, QuicError};
 
 const ALPN: &[u8] = b"precast";
+pub(super) const HTTP_3: &[u8] = b"h3";
 
 /// Named outright, because rustls panics if it has to choose and the user's build enables two.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, and it builds with only a C compiler")]
@@ -83,6 +86,27 @@ impl Identity {
         })
     }
 
+    /// Like [`self_signed`](Self::self_signed), and a browser can check it too, by its fingerprint.
+    ///
+    /// Browsers allow that only for a certificate of at most two weeks, so this one lasts 13 days. A server that
+    /// runs for longer must [renew](super::Quic::set_identity) it.
+    ///
+    /// # Errors
+    /// If the system has no randomness to make a key from.
+    #[cfg(feature = "webtransport")]
+    pub fn for_browsers() -> Result<Self, QuicError> {
+        const HOUR: Duration = Duration::from_secs(3600);
+        let failed = problem("cannot make a certificate");
+        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(&failed)?;
+        let mut terms = rcgen::CertificateParams::new(["localhost".to_owned()]).map_err(&failed)?;
+        let now = SystemTime::now();
+        // A player's clock may be slow.
+        terms.not_before = (now - 23 * HOUR).into();
+        terms.not_after = (now + 13 * 24 * HOUR).into();
+        let certificate = terms.self_signed(&key).map_err(&failed)?;
+        Ok(Self { chain: vec![certificate.der().clone()], key: PrivateKeyDer::Pkcs8(key.serialize_der().into()) })
+    }
+
     /// A certificate chain, the server's own first, and its private key, both as PEM.
     ///
     /// # Errors
@@ -99,14 +123,19 @@ impl Identity {
         Fingerprint::of(&self.chain[0])
     }
 
-    pub(super) fn server_config(&self, settings: &QuicConfig) -> Result<quinn::ServerConfig, QuicError> {
-        let mut tls = rustls::ServerConfig::builder_with_provider(provider())
+    pub(in crate::transport) fn tls(&self) -> Result<rustls::ServerConfig, QuicError> {
+        rustls::ServerConfig::builder_with_provider(provider())
             .with_protocol_versions(&[&rustls::version::TLS13])
             .and_then(|builder| {
                 builder.with_no_client_auth().with_single_cert(self.chain.clone(), self.key.clone_key())
             })
-            .map_err(problem("the certificate and key are not usable"))?;
+            .map_err(problem("the certificate and key are not usable"))
+    }
+
+    pub(super) fn server_config(&self, settings: &QuicConfig) -> Result<quinn::ServerConfig, QuicError> {
+        let mut tls = self.tls()?;
         tls.alpn_protocols = vec![ALPN.to_vec()];
+        tls.alpn_protocols.extend(settings.takes_browsers.then(|| HTTP_3.to_vec()));
         let mut config =
             quinn::ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls).map_err(problem("TLS"))?));
         config.transport_config(transport_config(settings));

@@ -2,14 +2,13 @@
 
 use macroquad::prelude::*;
 use precast::{AbilityId, ActorRef, Client, Erased, GrantRef, Phase};
-use precast_abilities::Magazine;
 
 use crate::Network;
-use crate::controls::Button;
-use crate::game::{Arena, Body};
-use crate::kit::ROUNDS;
 use crate::paint::*;
 use crate::window::key_name;
+use arena::controls::Button;
+use arena::game::{Arena, Body};
+use arena::gauges;
 
 const TOP: f32 = 606.0;
 
@@ -70,7 +69,7 @@ impl Hud {
         centred(&label, at + vec2(0.0, 4.0), 16, if is_ready { INK } else { FAINT });
         let name = client.rules().name(grant.ability());
         let caption = match button {
-            Button::Rifle => format!("{name} {}", ROUNDS - grant.data::<Magazine>().unwrap_or_default().spent()),
+            Button::Rifle => format!("{name} {}", gauges::rounds_left(grant)),
             _ => name.to_owned(),
         };
         centred(&caption, at + vec2(0.0, 48.0), 16, FAINT);
@@ -104,20 +103,11 @@ fn draw_header(client: &Client<Arena>, network: Network, ghosts: bool) {
 
 /// The cast bar, and each buff with its time left.
 fn draw_timers(client: &Client<Arena>, me: ActorRef<'_, Body>) {
-    let (rules, kit) = (client.rules(), &client.rules().game().kit);
-    let reloading = me.activation(kit.rifle).and_then(|it| it.progress()).filter(|it| it.total().as_millis() > 500);
-    let casts = [
-        ("Drawing", me.activation(kit.bow).map(|bow| bow.progress().map_or(1.0, |it| it.fraction()))),
-        ("Healing", me.activation(kit.heal).and_then(|heal| heal.progress()).map(|it| it.fraction())),
-        ("Reloading", reloading.map(|it| it.fraction())),
-    ];
-    if let Some((name, share)) = casts.into_iter().find_map(|(name, share)| Some((name, share?))) {
+    if let Some((name, share)) = gauges::cast(&client.rules().game().kit, me) {
         bar(Rect::new(CANVAS.x / 2.0 - 120.0, TOP - 40.0, 240.0, 8.0), share, AMBER);
         centred(name, vec2(CANVAS.x / 2.0, TOP - 47.0), 16, INK);
     }
-    let effects = me.effects().filter_map(|effect| Some((rules.name(effect.spec().effect()), effect.progress()?)));
-    let shield = me.activation(kit.shield).and_then(|it| it.progress()).map(|progress| ("Shielded", progress));
-    for ((name, progress), row) in effects.chain(shield).zip(0..4u8) {
+    for ((name, progress), row) in gauges::timers(client.rules(), me).zip(0..4u8) {
         let top = TOP + 16.0 + 25.0 * f32::from(row);
         text(&format!("{name} {:.1} s", progress.left().as_secs_f32()), vec2(1004.0, top), INK);
         bar(Rect::new(1004.0, top + 5.0, 260.0, 4.0), 1.0 - progress.fraction(), ICE);

@@ -1,13 +1,8 @@
 //! A top-down fight against bots, in which you can feel what latency and loss do.
 
-mod bot;
-mod controls;
-mod game;
 mod headless;
 mod hud;
-mod kit;
 mod paint;
-mod props;
 mod scene;
 mod session;
 mod window;
@@ -34,7 +29,7 @@ struct Network {
 
 impl Network {
     fn link(self) -> Link {
-        Link::ping(self.rtt).jitter(self.rtt / 20).loss(self.loss as f32 / 100.0)
+        arena::host::bad_link(self.rtt, self.loss)
     }
 }
 
@@ -78,7 +73,7 @@ fn exit_code(result: Result<(), Box<dyn Error>>) -> ExitCode {
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    exit_code(kit::rules().and_then(|rules| match flags.headless {
+    exit_code(arena::kit::rules().and_then(|rules| match flags.headless {
         true => headless::run(&flags, &rules),
         false => window::open(session::Session::start(&flags, &rules)?, flags),
     }))

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub(super) struct Addresses(Arc<Mutex<BTreeMap<IpAddr, usize>>>);
 
 /// One connection of an address. Dropping it gives the place back.
-pub(super) struct Place {
+pub(in crate::transport) struct Place {
     addresses: Addresses,
     subscriber: IpAddr,
 }

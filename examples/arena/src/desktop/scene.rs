@@ -3,10 +3,10 @@
 use macroquad::prelude::*;
 use precast::{ActorRef, Client, CueInstance, Event, Server};
 
-use crate::game::{Arena, Body, RADIUS, SIZE, WALLS};
-use crate::kit::{FROST_RADIUS, Kit};
 use crate::paint::*;
-use crate::props::PLATFORM;
+use arena::game::{Arena, Body, RADIUS, SIZE, WALLS};
+use arena::kit::{FROST_RADIUS, Kit};
+use arena::props::PLATFORM;
 
 enum Look {
     Tracer(Vec2),
@@ -157,7 +157,7 @@ fn draw_fighter(kit: &Kit, actor: ActorRef<'_, Body>, body: &Body, color: Color)
             .into_iter()
             .for_each(|arm| line(at - arm, at + arm, 3.0, color.with_alpha(0.5)));
     }
-    line(at, at + Vec2::from(body.facing) * radius * 1.55, 6.0, color);
+    line(at, at + Vec2::from(body.heading()) * radius * 1.55, 6.0, color);
     disc(at, radius, color);
     disc(at, radius * 0.45, if actor.has(kit.slowed) { ICE } else { FLOOR });
     if actor.get(kit.barrier) > 0.0 {

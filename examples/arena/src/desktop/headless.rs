@@ -6,13 +6,13 @@ use precast::prelude::*;
 use precast::testkit::Match;
 
 use crate::Flags;
-use crate::bot::Bot;
-use crate::game::{Arena, Stick};
-use crate::session::server_config;
+use arena::bot::Bot;
+use arena::game::{Arena, Stick};
+use arena::host::server_config;
 
 pub(crate) fn run(flags: &Flags, rules: &Rules<Arena>) -> Result<(), Box<dyn Error>> {
     let (mut game, kit) = (Match::with_config(rules.clone(), server_config(), flags.seed), &rules.game().kit);
-    crate::props::spawn(game.server_mut());
+    arena::props::spawn(game.server_mut());
     let join = |number| (game.join(flags.network.link(), kit.fighter(number)), Bot::new(flags.seed ^ (number << 32)));
     let mut bots: Vec<_> = (0..=u64::from(flags.bots)).map(join).collect();
     if flags.timeline.is_some() {

@@ -8,12 +8,12 @@ use std::time::Instant;
 use macroquad::prelude::*;
 use precast::{Event, Refusal};
 
-use crate::controls::{Button, towards};
-use crate::game::{Fizzles, Stick};
 use crate::hud::Hud;
 use crate::scene::Scene;
 use crate::session::Session;
 use crate::{Flags, Network, paint};
+use arena::controls::{Button, towards};
+use arena::game::{Fizzles, Stick};
 
 #[derive(Clone, Copy)]
 enum Binding {

@@ -1,0 +1,56 @@
+//! The machines of one game in this process: the player's client, and perhaps a server with its bots.
+
+use std::error::Error;
+
+use arena::game::{Arena, Fizzles, Stick};
+use arena::host::{Host, Player};
+use precast::prelude::*;
+use precast::transport::quic::{Identity, Quic, Trust};
+use precast::transport::{Memory, Transport};
+
+use crate::Flags;
+
+pub struct Session {
+    pub me: Player<Box<dyn Transport>>,
+    host: Option<Host<Box<dyn Transport>>>,
+}
+
+impl Session {
+    pub(crate) fn start(flags: &Flags, rules: &Rules<Arena>) -> Result<Self, Box<dyn Error>> {
+        let player =
+            |transport| Player::<Box<dyn Transport>>::new(rules, ClientConfig::default(), transport, flags.seed);
+        if let Some((address, pin)) = flags.join.zip(flags.pin) {
+            return Ok(Self { me: player(Box::new(Quic::connect(address, &Trust::pinned(pin))?)), host: None });
+        }
+        let mut door: Box<dyn Transport> = Box::new(Memory::new());
+        if let Some(address) = flags.host {
+            let identity = Identity::self_signed()?;
+            let quic = Quic::listen(address, &identity)?;
+            println!("cargo run -p arena -- --join {} --pin {}", quic.local_addr(), identity.fingerprint());
+            door = Box::new(quic);
+        }
+        let host = Host::new(rules, flags.seed, flags.bots, door);
+        Ok(Self { me: player(Box::new(host.connect())), host: Some(host) })
+    }
+
+    pub fn server(&self) -> Option<&Server<Arena>> {
+        self.host.as_ref().map(|host| &host.server)
+    }
+
+    pub fn update(&mut self, now: Duration, stick: Stick, fizzles: &mut Fizzles) {
+        if let Some(host) = &mut self.host {
+            host.update(now);
+        }
+        self.me.update(now, stick, fizzles);
+    }
+
+    /// Says goodbye, so that no one has to wait for a timeout.
+    pub fn leave(mut self, now: Duration) {
+        self.me.client.leave();
+        self.me.client.send(&mut self.me.link);
+        self.me.link.advance(now + Duration::from_secs(60));
+        if let Some(host) = self.host {
+            host.shut_down();
+        }
+    }
+}
