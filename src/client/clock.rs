@@ -61,8 +61,8 @@ pub(super) struct Clock {
     /// These two are in the match's time.
     ahead: f64,
     behind: f64,
-    /// The tick of the newest update on the last frame.
-    last_update: Tick,
+    /// What `newest` was on the last frame.
+    newest_before: f64,
     pub(super) tempo: Tempo,
     /// After an outage no longer than this, the clock that draws catches up in place of jumping.
     pub(super) horizon: f64,
@@ -142,7 +142,8 @@ impl Clock {
         let passed = if is_paused { elapsed } else { self.passed(arriving, elapsed) };
         let longest_outage = self.horizon * f64::from(self.scale()).max(1.0);
         // The drawing can also fall far behind with no outage, when the news of a faster time scale comes late.
-        let was_out = newest.since(std::mem::replace(&mut self.last_update, newest)) as f64 > longest_outage;
+        // So an outage is measured in steady time.
+        let was_out = self.newest - std::mem::replace(&mut self.newest_before, self.newest) > self.horizon;
         let may_jump = was_out && target - self.behind > longest_outage;
         let behind = if (is_steered || (is_paused && !first)) && !may_jump {
             steer(self.behind, passed, target).min(self.behind + Self::FASTEST_CATCH_UP * passed)

@@ -150,6 +150,8 @@ impl<S: Simulation> LoadedState<S> {
         for link in links.open.values_mut() {
             link.desync = None;
             link.check = None;
+            // What it has been told of this peer's history, or is about to be, no longer holds.
+            link.wants_audit |= self.present.is_none() && link.flows;
         }
         gossip.log.forget(tick);
         for (id, change) in self.changes.into_iter().filter(|(id, _)| id.1 > tick) {
