@@ -27,6 +27,7 @@ mod cue;
 mod effect;
 mod id;
 mod listen;
+mod mark;
 pub mod math;
 mod mesh;
 mod net;
@@ -38,11 +39,13 @@ mod presentation;
 mod protocol;
 mod queue;
 pub mod reconcile;
+pub mod recording;
 pub mod rewind;
 mod rng;
 mod server;
 mod sim;
 mod space;
+mod stored;
 mod tag;
 pub mod testkit;
 mod tick;
@@ -61,17 +64,21 @@ pub use id::{
     Erased, EventId, ExecutionId, GrantId, LastingCueId, PlayerId, ReasonId, TagId,
 };
 pub use listen::ListenServer;
+pub use mark::DefinitionKind;
 pub use mesh::{Mesh, MeshGame};
 pub use net::{Disconnect, InputDelay, Message, MessageError};
 pub use participant::Participant;
 pub use presentation::{Event, Registrar, SceneActor};
 pub use protocol::Seat;
 pub use rng::Rng;
-pub use server::{AcceptError, BadTimeScale, ByteReport, ConnectionStats, Server, ServerConfig, ServerEvent};
+pub use server::{
+    AcceptError, BadTimeScale, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent,
+};
 pub use space::{Angle, Direction, Position, Region};
+pub use stored::{FileError, Migration};
 pub use tag::TagQuery;
 pub use tick::{Moment, Tick, TickRate};
 pub use world::{
-    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Names, Rules, RulesBuilder, Spawn,
-    Viewer,
+    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Names, Rules, RulesBuilder, Sheet,
+    Spawn, Viewer,
 };

@@ -72,8 +72,13 @@ impl<G: Game, T: Transport> ListenServer<G, T> {
 
     /// Like [`new`](Self::new), with settings for the host's client. Its timeout is ignored.
     pub fn with_client_config(rules: Rules<G>, config: ServerConfig, host: ClientConfig, transport: T) -> Self {
-        let mut server = Server::new(rules.clone(), config);
-        let mut client = Client::new(rules, host.for_local_server());
+        Self::hosting(Server::new(rules, config), host, transport)
+    }
+
+    /// Joins a server that you have made, such as one that is [loaded](Server::load) from a save. With
+    /// [`ClientConfig::resume`] the host takes their seat in it again.
+    pub fn hosting(mut server: Server<G>, host: ClientConfig, transport: T) -> Self {
+        let mut client = Client::new(server.rules().clone(), host.for_local_server());
         server.connect_local(HOST);
         client.handle(NetEvent::Connected(HOST));
         Self {

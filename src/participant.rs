@@ -12,6 +12,7 @@ use crate::net::{MessageError, NetEvent, Outgoing, Transport};
 use crate::peer::PeerPhase;
 use crate::prediction::{PredictionKey, UnknownKey};
 use crate::presentation::{Event, Registrar, SceneActor};
+use crate::recording::Playback;
 use crate::tick::Tick;
 use crate::world::{Game, Rules};
 
@@ -146,6 +147,9 @@ pub trait Participant<G: Game>: sealed::Sealed {
     /// The next change in the scene.
     fn poll_scene_event(&mut self) -> Option<Event>;
 
+    /// The last seconds again, from `killer`'s place, if they are being kept.
+    fn kill_cam(&self, killer: ActorId, behind: Duration) -> Option<Playback<G>>;
+
     /// Starts recording the timeline.
     fn record_timeline(&mut self);
 
@@ -254,6 +258,10 @@ macro_rules! shared_methods {
 
         fn poll_scene_event(&mut self) -> Option<Event> {
             self.poll_scene_event()
+        }
+
+        fn kill_cam(&self, killer: ActorId, behind: Duration) -> Option<Playback<G>> {
+            self.kill_cam(killer, behind)
         }
 
         fn record_timeline(&mut self) {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::id::{Audience, Registry, TagId};
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct TagDef {
     /// Always registered before this tag, so a walk upwards ends.
     pub(crate) parent: Option<TagId>,

@@ -4,16 +4,26 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::mark::Mark;
 
 /// A point on the simulation's timeline. It has 64 bits and saturates, so it never wraps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Tick(u64);
+
+impl<'de> Deserialize<'de> for Tick {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Mark::Tick.read("Tick", deserializer).map(Self)
+    }
+}
 
 impl Tick {
     /// The first tick.
     pub const ZERO: Self = Self(0);
     pub(crate) const NEVER: Self = Self(u64::MAX);
+    /// No match starts later, so that its moments cannot overflow.
+    pub(crate) const LATEST_START: Self = Self(1 << 40);
 
     /// The tick with this number.
     pub const fn new(number: u64) -> Self {
@@ -56,8 +66,14 @@ impl fmt::Display for Tick {
 /// A tick and a fraction of the next one, in thousandths.
 ///
 /// Any whole number of milliseconds is exact at any tick rate, so a repeating timer never drifts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Moment(u64);
+
+impl<'de> Deserialize<'de> for Moment {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Mark::Moment.read("Moment", deserializer).map(Self)
+    }
+}
 
 impl Moment {
     pub(crate) const PARTS: u64 = 1000;
@@ -139,6 +155,14 @@ impl Lag {
 
     pub(crate) fn across(self, gap: Gap) -> Self {
         Self(self.0 & Self::LONGEST | u32::from(gap.earlier) << 24 | u32::from(gap.later) << 28)
+    }
+
+    pub(crate) fn bits(self) -> u32 {
+        self.0
+    }
+
+    pub(crate) fn from_bits(bits: u32) -> Self {
+        Self(bits)
     }
 
     pub(crate) fn gap(self) -> Gap {

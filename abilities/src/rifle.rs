@@ -123,10 +123,10 @@ impl Rifle {
     /// The ability.
     pub fn def<G: Aim>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, RifleAction> {
         rules.add_to_fingerprint(&self);
-        AbilityDef::new(Firing { rifle: self, full: rules.reason("the magazine is full") })
+        AbilityDef::new(Firing { rifle: self, full: rules.reason("the magazine is full") }).keeps::<Magazine>()
     }
 
-    /// A direction within the cone of spread. Trigonometry would round differently on each platform.
+    /// A direction within the cone of spread.
     fn scatter<G: Game>(&self, cx: &mut Cx<G>, forward: Vector) -> Result<Vector, Refusal> {
         if self.spread <= 0.0 {
             return Ok(forward);

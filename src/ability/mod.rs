@@ -14,6 +14,6 @@ pub use refusal::{Detail, Refusal};
 pub use state::Grant;
 pub(crate) use state::{Activation, Buffered, Granted};
 pub use terms::{Overlap, Prediction};
-pub(crate) use terms::{Terms, Trigger};
+pub(crate) use terms::{ScreenFn, Terms, Trigger};
 pub use wait::{Ending, Flow, Signal, Step, Wake};
 pub(crate) use wait::{Until, Wait};

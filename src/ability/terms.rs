@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::attribute::Magnitude;
+use crate::codec::{CodecError, Payload, Screen};
 use crate::id::{AttributeId, Audience, CooldownId, Erased, EventId, TagId};
 use crate::tag::TagQuery;
 
@@ -43,6 +44,9 @@ pub(crate) enum Trigger {
     Passive,
 }
 
+/// Decodes a payload of one type through a screen, and encodes it again.
+pub(crate) type ScreenFn = fn(&Payload, Screen<'_>) -> Result<Payload, CodecError>;
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Terms {
     pub(crate) costs: Vec<(AttributeId, Magnitude)>,
@@ -67,6 +71,9 @@ pub(crate) struct Terms {
     /// Who is told of all its [firing tags](Self::firing_tags).
     #[serde(skip)]
     pub(crate) firing_audience: Audience,
+    /// For its grants' data, if it has said what type that is.
+    #[serde(skip)]
+    pub(crate) screen_data: Option<ScreenFn>,
 }
 
 impl Terms {

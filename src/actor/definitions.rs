@@ -6,26 +6,26 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::Actor;
-use crate::ability::{Prediction, Refusal, Terms, Until};
+use crate::ability::{Prediction, Refusal, ScreenFn, Terms, Until};
 use crate::attribute::Attribute;
-use crate::codec::{CodecError, Payload, Screen};
+use crate::codec;
 use crate::effect::EffectDef;
 use crate::id::{AbilityId, ActorId, AttributeId, Audience, EffectId, Registry};
+use crate::mark::DefinitionKind;
 use crate::tag::Tags;
 use crate::tick::TickRate;
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct EventDef {
     pub(crate) players_may_send: bool,
-    /// Decodes a player's payload through the screen, and encodes it again.
     #[serde(skip)]
-    pub(crate) screen: fn(&Payload, Screen<'_>) -> Result<Payload, CodecError>,
+    pub(crate) screen: ScreenFn,
 }
 
 /// Every definition that is plain data. Serialized, it is the rules' fingerprint.
 ///
 /// Each lookup tolerates a handle that is out of range, since one can come from the wire.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(crate) struct Definitions {
     pub(crate) rate: TickRate,
     pub(crate) tags: Tags,
@@ -54,7 +54,41 @@ pub(crate) struct Definitions {
     pub(crate) template: Actor<()>,
 }
 
+/// Runs `$body` on the registry of one kind. The registries differ in type.
+macro_rules! with_registry {
+    ($defs:ident, $kind:ident, $registry:ident => $body:expr) => {
+        with_registry!($defs, $kind, $registry, $body; Tag tags, Attribute attributes, Effect effects, Ability abilities,
+            Event events, Cue cues, LastingCue lasting_cues, Amount amounts, Execution executions, Cooldown cooldowns,
+            Reason reasons)
+    };
+    ($defs:ident, $kind:ident, $registry:ident, $body:expr; $($variant:ident $field:ident),*) => {
+        match $kind {
+            $(DefinitionKind::$variant => {
+                let $registry = &$defs.$field;
+                $body
+            })*
+        }
+    };
+}
+
 impl Definitions {
+    /// In order of number.
+    pub(crate) fn names(&self, kind: DefinitionKind) -> Vec<&str> {
+        with_registry!(self, kind, registry => registry.names())
+    }
+
+    pub(crate) fn find(&self, kind: DefinitionKind, name: &str) -> Option<u16> {
+        with_registry!(self, kind, registry => registry.find(name))
+    }
+
+    /// Each definition's name and a hash of it, in order of number.
+    pub(super) fn hashes(&self, kind: DefinitionKind) -> Vec<(&str, u64)> {
+        fn hash(def: &impl Serialize) -> u64 {
+            codec::hash(&codec::to_bytes(def).unwrap_or_default())
+        }
+        with_registry!(self, kind, registry => registry.iter().map(|(_, name, def)| (name, hash(def))).collect())
+    }
+
     pub(crate) fn new(rate: TickRate) -> Self {
         Self {
             rate,

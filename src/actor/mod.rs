@@ -9,7 +9,9 @@ mod difference;
 mod hud;
 mod projection;
 mod readiness;
+mod refit;
 mod timeline;
+mod tuning;
 mod view;
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +22,7 @@ pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::{Bill, Knowledge};
 pub(crate) use timeline::Foresight;
 pub use timeline::Timeline;
+pub(crate) use tuning::Tuning;
 pub use view::ActorRef;
 
 use crate::ability::{Activation, Buffered, Granted};
@@ -184,6 +187,12 @@ impl<B: Clone> Clone for Actor<B> {
 }
 
 impl<B> Actor<B> {
+    pub(crate) fn with_body<Other>(&self, body: Other) -> Actor<Other> {
+        let mut actor = Actor::bare(self.id, body);
+        actor.copy_all_but_body(self);
+        actor
+    }
+
     pub(crate) fn copy_all_but_body<Other>(&mut self, source: &Actor<Other>) {
         let Actor {
             id,

@@ -180,6 +180,22 @@ impl Magnitude {
         }
     }
 
+    /// Lets `tune` change each constant and each table of levels in it, always in the same order.
+    pub(crate) fn tune(&mut self, tune: &mut dyn FnMut(&mut Vec<f32>)) {
+        let parts: &mut [Self] = match &mut self.0 {
+            Node::Input(_) => return,
+            Node::Sum(terms) | Node::Product(terms) | Node::Quotient(terms) => &mut **terms,
+            Node::Custom(inputs, _) => inputs,
+            Node::Constant(_) | Node::ByLevel(_) => {
+                let mut values = self.fixed_values().to_vec();
+                tune(&mut values);
+                self.0 = if let [value] = values[..] { Node::Constant(value) } else { Node::ByLevel(values) };
+                return;
+            }
+        };
+        parts.iter_mut().for_each(|part| part.tune(tune));
+    }
+
     /// What is wrong with it, if anything.
     pub(crate) fn flaw(&self) -> Option<&'static str> {
         match &self.0 {

@@ -15,6 +15,7 @@ pub struct ClientConfig {
     pub(super) timeout: Duration,
     pub(super) extra_margin: Duration,
     pub(super) smoothing: Duration,
+    pub(super) kill_cam: Duration,
     pub(super) input_delay: InputDelay,
     pub(super) always_replay: bool,
     pub(crate) check_determinism: bool,
@@ -75,6 +76,13 @@ impl ClientConfig {
         self
     }
 
+    /// How much of the match is kept for [`Client::kill_cam`](crate::Client::kill_cam), as a copy of the visible actors
+    /// for each update. The default is none, and the most is 30 s.
+    pub fn kill_cam(mut self, length: Duration) -> Self {
+        self.kill_cam = length;
+        self
+    }
+
     pub(crate) fn for_local_server(self) -> Self {
         Self { local: true, timeout: Duration::MAX, ..self }
     }
@@ -104,6 +112,7 @@ impl Default for ClientConfig {
             extra_margin: Duration::ZERO,
             smoothing: Duration::from_millis(150),
             input_delay: InputDelay::default(),
+            kill_cam: Duration::ZERO,
             always_replay: false,
             check_determinism: false,
             local: false,

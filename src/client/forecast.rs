@@ -194,7 +194,7 @@ impl<G: Game> Forecast<G> {
         let tick = issued.stamp;
         let host = ClientHost { setting, presenter, reads: RefCell::new(&mut reads), input, tick, claim };
         Handled::result(
-            Cx::new(setting.rules, &mut world, &mut work, &host)
+            Cx::new(setting.eras.at(world.tick), &mut world, &mut work, &host)
                 .run_command(&issued, setting.context(presenter, &issued)),
         )
     }

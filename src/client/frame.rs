@@ -82,12 +82,13 @@ impl<G: Game> Client<G> {
             }
             if self.config.check_determinism {
                 let stray = self.forecast.replay_twice(
-                    &self.received.setting(&self.rules, welcome),
+                    &self.received.setting(welcome),
                     &mut self.presenter,
                     self.received.handled,
                 );
                 self.presenter.report_faults(stray);
             }
+            self.follow_reloads(joining);
             self.present();
         }
         let overdue = self.link.last_sent.is_none_or(|last| now.saturating_sub(last) >= rate.duration(LONGEST_SILENCE));
@@ -95,6 +96,17 @@ impl<G: Game> Client<G> {
             self.speak(now);
         }
         Ok(())
+    }
+
+    /// Gives the game the rules of the predicted tick.
+    fn follow_reloads(&mut self, joining: bool) {
+        let rules = self.received.eras.at(self.tick());
+        if rules.fingerprint() != self.rules.fingerprint() {
+            self.rules = rules.clone();
+            if !joining {
+                self.presenter.events.push(Event::Reloaded);
+            }
+        }
     }
 
     /// Sets the input delay. Returns whether it has changed.
@@ -123,6 +135,10 @@ impl<G: Game> Client<G> {
     /// `rejections` is how many keys had been rejected before this frame.
     fn reconcile(&mut self, rejections: u64) {
         let (Some(player), truth) = (self.player(), self.received.replica.world.tick) else { return };
+        if std::mem::take(&mut self.received.has_late_reload) {
+            self.replay();
+            self.smooth_over();
+        }
         if !std::mem::take(&mut self.received.has_news) {
             if self.config.always_replay {
                 self.replay();
@@ -131,16 +147,21 @@ impl<G: Game> Client<G> {
         }
         while self.forecast.commands.pop_front_if(|command| command.number <= self.received.handled).is_some() {}
         self.forecast.reads.forget(truth);
+        let rules = self.received.eras.at(truth);
         let finding =
-            self.comparison.compare(&self.rules, player, &self.forecast, &self.received.replica, self.received.handled);
+            self.comparison.compare(rules, player, &self.forecast, &self.received.replica, self.received.handled);
         let has_rejection = self.presenter.rejections > rejections;
         // If nothing was wrong and the replay still moves the player, it is because of what it read.
         let stale = self.moved_and_read(player).filter(|_| finding == Finding::News && !has_rejection);
         self.received.replica.changed.clear();
         self.received.replica.moved.clear();
         if let Finding::Wrong(actor) = finding
-            && let Some(difference) =
-                self.comparison.explain(&self.rules, actor, &self.forecast, &self.received.replica.world)
+            && let Some(difference) = self.comparison.explain(
+                self.received.eras.at(truth),
+                actor,
+                &self.forecast,
+                &self.received.replica.world,
+            )
         {
             let Difference { field, predicted, actual } = &difference;
             tracing::debug!(tick = %truth, %actor, ?field, ?predicted, ?actual, "corrected");
@@ -182,11 +203,8 @@ impl<G: Game> Client<G> {
     pub(super) fn replay(&mut self) {
         let Some(welcome) = self.link.welcome else { return };
         let shown_before = self.forecast.shown().tick;
-        let ticks = self.forecast.replay(
-            &self.received.setting(&self.rules, welcome),
-            &mut self.presenter,
-            self.received.handled,
-        ) as u64;
+        let ticks =
+            self.forecast.replay(&self.received.setting(welcome), &mut self.presenter, self.received.handled) as u64;
         self.presenter.events.note(|| Note::Replay { ticks });
         self.stats.ticks_replayed += ticks;
         self.stats.replays += 1;
@@ -228,7 +246,7 @@ impl<G: Game> Client<G> {
                 let shown = in_foreground(self.forecast.shown(), &self.received.replica.world, welcome.seat.player);
                 self.presenter.foreground.remember(shown);
             }
-            self.forecast.close_tick(&self.received.setting(&self.rules, welcome), &mut self.presenter, input, claim);
+            self.forecast.close_tick(&self.received.setting(welcome), &mut self.presenter, input, claim);
         }
     }
 

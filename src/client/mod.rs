@@ -34,6 +34,7 @@ use crate::net::{self, Channel, Message, MessageError, Outgoing, Transport};
 use crate::prediction::{Callback, PredictionKey, UnknownKey};
 use crate::presentation::{Event, Presenter, Registrar, SceneEvents};
 use crate::protocol::{INPUT_LIMIT, Seat, Up, Welcome};
+use crate::recording::{Playback, Recollection};
 use crate::tick::{Moment, Tick};
 use crate::world::{Game, Rules};
 
@@ -91,6 +92,7 @@ pub struct ClientStats {
 /// On each frame call [`receive`](Self::receive), [`update`](Self::update) and [`send`](Self::send), and
 /// then poll the [events](Self::poll_event). Issue commands at any point in the frame.
 pub struct Client<G: Game> {
+    /// With the numbers of the predicted tick.
     rules: Rules<G>,
     pub(crate) config: ClientConfig,
     phase: Phase,
@@ -101,6 +103,7 @@ pub struct Client<G: Game> {
     comparison: comparison::Comparison<G>,
     presenter: Presenter<G>,
     scene_events: SceneEvents,
+    recollection: Option<Recollection<G::Body>>,
     stats: ClientStats,
 }
 
@@ -124,6 +127,7 @@ impl<G: Game> Client<G> {
             comparison: comparison::Comparison::new(),
             presenter: Presenter::new(),
             scene_events: SceneEvents::default(),
+            recollection: Recollection::new(rules.rate(), config.kill_cam),
             stats: ClientStats::default(),
             rules,
             config,
@@ -160,12 +164,8 @@ impl<G: Game> Client<G> {
     /// Why it was refused. Nothing has then happened, and nothing is sent.
     pub fn issue(&mut self, command: Command) -> Result<PredictionKey, Refusal> {
         let welcome = self.taking(&command)?;
-        let key = self.forecast.issue(
-            &self.received.setting(&self.rules, welcome),
-            &mut self.presenter,
-            command,
-            self.clock.behind(),
-        )?;
+        let key =
+            self.forecast.issue(&self.received.setting(welcome), &mut self.presenter, command, self.clock.behind())?;
         self.present();
         Ok(key)
     }
@@ -177,7 +177,7 @@ impl<G: Game> Client<G> {
     /// Why it would be refused.
     pub fn check(&self, command: Command) -> Result<(), Refusal> {
         self.forecast.try_out(
-            &self.received.setting(&self.rules, self.taking(&command)?),
+            &self.received.setting(self.taking(&command)?),
             &self.presenter,
             command,
             self.clock.behind(),
@@ -239,7 +239,16 @@ impl<G: Game> Client<G> {
         Ok(())
     }
 
-    /// The rules.
+    /// The last seconds again, to be drawn from `killer`'s place while the match goes on. It holds only what this client
+    /// was sent. There is none without [`ClientConfig::kill_cam`], or before the first update.
+    ///
+    /// The others are drawn `behind` the killer and what it has spawned, as a player sees them. For shots that favour the
+    /// shooter, give a round trip and a drawing delay, and the aim is seen on its target. Zero shows the server's view.
+    pub fn kill_cam(&self, killer: ActorId, behind: Duration) -> Option<Playback<G>> {
+        self.recollection.as_ref()?.replay(&self.rules, self.player()?, killer, behind)
+    }
+
+    /// The rules, with the numbers of any [reload](crate::Server::reload).
     pub fn rules(&self) -> &Rules<G> {
         &self.rules
     }

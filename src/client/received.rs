@@ -5,15 +5,23 @@ use std::collections::VecDeque;
 use super::drawing::Drawing;
 use super::replica::Replica;
 use super::stepper::Setting;
+use crate::actor::Tuning;
 use crate::cue::Cue;
 use crate::id::ActorId;
+use crate::net::Disconnect;
 use crate::prediction::Recent;
 use crate::protocol::{Departure, Welcome};
 use crate::tick::Tick;
-use crate::world::{Game, Rules};
+use crate::world::{Eras, Game, Rules};
+
+/// More reloads than a server can send within a client's timeout.
+const RELOADS_AHEAD: usize = 4096;
 
 pub(super) struct Received<G: Game> {
     pub(super) replica: Replica<G>,
+    pub(super) eras: Eras<G>,
+    /// A reload has come for a tick that was predicted already.
+    pub(super) has_late_reload: bool,
     pub(super) drawing: Drawing<G>,
     /// The number of the last command that the server has handled.
     pub(super) handled: u64,
@@ -29,6 +37,8 @@ impl<G: Game> Received<G> {
     pub(super) fn new(rules: &Rules<G>) -> Self {
         Self {
             replica: Replica::new(rules),
+            eras: Eras::new(rules.clone()),
+            has_late_reload: false,
             drawing: Drawing::new(),
             handled: 0,
             has_news: false,
@@ -45,9 +55,26 @@ impl<G: Game> Received<G> {
         }
     }
 
-    pub(super) fn setting<'a>(&'a self, rules: &'a Rules<G>, welcome: Welcome) -> Setting<'a, G> {
+    /// Takes in a reload. The numbers that the server began with come as one for tick zero, ahead of any update.
+    pub(super) fn reload(&mut self, tick: Tick, tuning: &Tuning) -> Result<(), Disconnect> {
+        let rules = self.eras.first().tuned(tuning).map_err(|_| Disconnect::malformed("a reload breaks the rules"))?;
+        if tick == Tick::ZERO && self.replica.tick.is_none() {
+            self.replica = Replica::new(&rules);
+            self.eras = Eras::new(rules);
+            return Ok(());
+        }
+        self.eras.forget(self.replica.world.tick);
+        self.eras.add(tick, rules);
+        if self.eras.after(self.replica.world.tick).count() > RELOADS_AHEAD {
+            return Err(Disconnect::malformed("too many reloads are waiting"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn setting(&self, welcome: Welcome) -> Setting<'_, G> {
         Setting {
-            rules,
+            rules: self.eras.at(self.replica.world.tick),
+            eras: &self.eras,
             welcome,
             confirmed: &self.replica.world,
             involved: &self.replica.involved,

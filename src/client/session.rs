@@ -8,7 +8,7 @@ use super::{Client, Phase};
 use crate::codec;
 use crate::net::{self, Channel, ConnectionId, Disconnect, Inbox, NetEvent, Outbox};
 use crate::presentation::Event;
-use crate::protocol::{Down, Hello, MOST_PIECES, Pace, Piece, Reckoning, Timing, Up, Welcome};
+use crate::protocol::{Answer, Down, Hello, MOST_PIECES, Piece, Reckoning, Sequel, Timing, Up, Welcome};
 use crate::tick::Tick;
 use crate::world::Game;
 
@@ -87,7 +87,10 @@ impl<G: Game> Client<G> {
     }
 
     fn read_welcome(&mut self, bytes: &[u8]) -> Result<(), Disconnect> {
-        let (welcome, paces) = codec::decode::<Result<(Welcome, Vec<Pace>), Disconnect>>(net::read_greeting(bytes)?)??;
+        let (welcome, paces, tunings) = codec::decode::<Answer>(net::read_greeting(bytes)?)??;
+        for (tick, tuning) in tunings {
+            self.received.reload(tick, &tuning)?;
+        }
         for pace in paces {
             self.clock.tempo.follow(pace)?;
         }
@@ -109,6 +112,10 @@ impl<G: Game> Client<G> {
                 Ok(None)
             }
             ((Down::Pace(pace), []), Channel::Reliable) => self.clock.tempo.follow(pace).map(|()| None),
+            ((Down::Reload(tick, tuning), []), Channel::Reliable) => {
+                self.received.has_late_reload |= tick <= self.tick();
+                self.received.reload(tick.max(Tick::new(1)), &tuning).map(|()| None)
+            }
             ((Down::Pulse(timing), []), Channel::Datagram) => plausible(timing).map(Some),
             ((Down::Goodbye(reason), []), Channel::Reliable) => Err(reason),
             _ => Err(Disconnect::malformed("a message came on the wrong channel, or with bytes left over")),
@@ -124,7 +131,15 @@ impl<G: Game> Client<G> {
             return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
         }
         let known = self.received.replica.tick;
-        self.received.replica.apply(&self.rules, welcome.seat.player, piece, entries)?;
+        self.received.replica.apply(self.received.eras.first(), welcome.seat.player, piece, entries)?;
+        if let Some(recollection) = &mut self.recollection {
+            let news = &self.received.replica.news;
+            news.cues.iter().for_each(|heard| recollection.note_cue(&heard.cue));
+            news.farewells.iter().for_each(|farewell| recollection.note_despawn(&farewell.state));
+            if piece.sequel != Sequel::AnotherPiece {
+                recollection.note_world(&self.received.replica.world);
+            }
+        }
         self.received.note_departures();
         let Received { drawing, replica, .. } = &mut self.received;
         drawing.record(&self.rules, welcome.seat.player, replica, piece.tick, &self.presenter.foreground)?;

@@ -14,7 +14,9 @@ use crate::presentation::{Placed, Presenter};
 use crate::protocol::Welcome;
 use crate::rewind::Probe;
 use crate::tick::{Lag, Moment, Tick};
-use crate::world::{COMMANDS_PER_TICK, CommandContext, Cx, Game, Handled, Host, Machine, Rules, Seen, Work, World};
+use crate::world::{
+    COMMANDS_PER_TICK, CommandContext, Cx, Eras, Game, Handled, Host, Machine, Rules, Seen, Work, World,
+};
 
 /// The actors that the player owns or foresees, and copies of those that a prediction has changed.
 #[derive(Debug)]
@@ -84,7 +86,9 @@ impl Reads {
 
 /// What a prediction is laid over.
 pub(super) struct Setting<'a, G: Game> {
+    /// Those of the confirmed state. A predicted tick is run with those that `eras` has for it.
     pub(super) rules: &'a Rules<G>,
+    pub(super) eras: &'a Eras<G>,
     pub(super) welcome: Welcome,
     pub(super) confirmed: &'a World<G::Body>,
     pub(super) involved: &'a BTreeSet<ActorId>,
@@ -198,7 +202,7 @@ impl<G: Game> Stepper<'_, G> {
         let present = self.presenter.shown_until.min(*present);
         let host =
             ClientHost { setting, presenter: self.presenter, reads: RefCell::new(self.reads), input, tick, claim };
-        let value = step(&mut Cx::new(setting.rules, world, self.work, &host));
+        let value = step(&mut Cx::new(setting.eras.at(world.tick), world, self.work, &host));
         self.presenter.absorb(&mut self.work.output.records, tick, setting.player(), |cue| {
             setting.rules.hear(cue, setting.player(), world, present)
         });
@@ -246,7 +250,11 @@ impl<G: Game> Stepper<'_, G> {
 
     pub(super) fn finish_tick(&mut self, state: &mut Predicted<G::Body>, input: &G::Input, lag: Lag) {
         let claim = lag.before(state.world.tick + 1);
-        self.run(&mut state.world, input, claim, |cx| cx.finish_tick());
+        let eras = self.setting.eras;
+        self.run(&mut state.world, input, claim, |cx| {
+            cx.finish_tick();
+            cx.take_reload(eras.arriving(cx.tick()));
+        });
         for actor in state.world.despawned() {
             self.presenter.foreground.note_death(state.world.tick, actor.clone());
         }

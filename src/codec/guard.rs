@@ -12,24 +12,36 @@ use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 
+use crate::mark::Mark;
+
 const MAX_DEPTH: u32 = 64;
 /// An element takes a byte or more unless it is empty. This many empty ones are allowed for.
 const SPARE_ELEMENTS: usize = 256;
 
-/// Further checks on a value that a player chose. Every float in it must be finite.
+/// Gives what each marked number is to be read as.
+pub(crate) type Translation<'a> = &'a dyn Fn(Mark, u64) -> u64;
+
+/// What is done to a value as it is read.
 #[derive(Clone, Copy)]
 pub(crate) struct Screen<'a> {
-    ids: Option<(&'static str, &'a dyn Fn(u64) -> u64)>,
+    needs_finite: bool,
+    translation: Option<Translation<'a>>,
 }
 
 impl<'a> Screen<'a> {
+    /// For a value that a player chose. Every float in it must be finite.
     pub(crate) fn finite() -> Self {
-        Self { ids: None }
+        Self { needs_finite: true, translation: None }
     }
 
-    /// Also passes each `u64` newtype called `name` through `replace`.
-    pub(crate) fn replacing(name: &'static str, replace: &'a dyn Fn(u64) -> u64) -> Self {
-        Self { ids: Some((name, replace)) }
+    /// The same, and its marked numbers are translated.
+    pub(crate) fn replacing(translation: Translation<'a>) -> Self {
+        Self { needs_finite: true, translation: Some(translation) }
+    }
+
+    /// For a value from another match, which may hold any float.
+    pub(crate) fn translating(translation: Translation<'a>) -> Self {
+        Self { needs_finite: false, translation: Some(translation) }
     }
 }
 
@@ -80,7 +92,7 @@ impl<'a> Limits<'a> {
     }
 
     fn float<E: Error>(&self, value: f64) -> Result<(), E> {
-        if self.screen.is_some() && !value.is_finite() {
+        if self.screen.is_some_and(|screen| screen.needs_finite) && !value.is_finite() {
             self.non_finite.set(true);
             return Err(E::custom("a number is not finite"));
         }
@@ -155,11 +167,11 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, D::Error> {
-        match self.limits.screen.and_then(|screen| screen.ids) {
-            Some((id_name, replace)) if id_name == name => {
-                visitor.visit_newtype_struct(U64Deserializer::new(replace(u64::deserialize(self.inner)?)))
+        match self.limits.screen.and_then(|screen| Some((screen.translation?, Mark::named(name)?))) {
+            Some((translate, mark)) => {
+                visitor.visit_newtype_struct(U64Deserializer::new(translate(mark, u64::deserialize(self.inner)?)))
             }
-            _ => self.inner.deserialize_newtype_struct(name, self.limits.wrap(visitor)),
+            None => self.inner.deserialize_newtype_struct(name, self.limits.wrap(visitor)),
         }
     }
 

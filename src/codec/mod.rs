@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use fields::Difference;
-pub(crate) use guard::Screen;
+pub(crate) use guard::{Screen, Translation};
 pub(crate) use payload::Payload;
 pub(crate) use sampled::Sampled;
 
@@ -53,12 +53,22 @@ pub(crate) fn put<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) {
     debug_assert!(result.is_ok(), "{result:?}");
 }
 
+pub(crate) fn to_bytes<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, CodecError> {
+    let mut bytes = Vec::new();
+    encode(value, &mut bytes).map(|()| bytes)
+}
+
+/// A copy of `value` with its marked numbers translated.
+pub(crate) fn translate<T: Data>(value: &T, translation: Translation<'_>) -> Result<T, CodecError> {
+    decode_screened(&to_bytes(value)?, Screen::translating(translation))
+}
+
 /// Reads a `T` that fills `bytes` exactly.
 pub(crate) fn decode<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> Result<T, CodecError> {
     decode_with(bytes, None)
 }
 
-/// Like [`decode`], for bytes that a player chose.
+/// Like [`decode`], through a screen.
 pub(crate) fn decode_screened<T: DeserializeOwned>(bytes: &[u8], screen: Screen<'_>) -> Result<T, CodecError> {
     decode_with(bytes, Some(screen))
 }

@@ -8,8 +8,8 @@ mod stacking;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use definition::Lifetime;
 pub use definition::{EffectDef, OnResume};
+pub(crate) use definition::{Lifetime, Modifier};
 pub(crate) use spec::BaseChange;
 pub use spec::{EffectSpec, Impact, Outcome, Status};
 pub use stacking::{Expiry, Refresh, Stacking};

@@ -8,10 +8,18 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Counts<T>(Vec<(T, u32)>);
 
 impl<T: Copy + Ord> Counts<T> {
+    pub(crate) fn as_slice(&self) -> &[(T, u32)] {
+        &self.0
+    }
+
     pub(crate) fn add(&mut self, item: T) {
+        self.add_many(item, 1);
+    }
+
+    pub(crate) fn add_many(&mut self, item: T, count: u32) {
         match self.0.binary_search_by_key(&item, |entry| entry.0) {
-            Ok(at) => self.0[at].1 = self.0[at].1.saturating_add(1),
-            Err(at) => self.0.insert(at, (item, 1)),
+            Ok(at) => self.0[at].1 = self.0[at].1.saturating_add(count),
+            Err(at) => self.0.insert(at, (item, count)),
         }
     }
 

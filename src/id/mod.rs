@@ -9,17 +9,25 @@ mod typed;
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::mark::{DefinitionKind, Mark};
 
 pub(crate) use counts::Counts;
 pub(crate) use registry::Registry;
 pub use typed::{AbilityId, CueId, Erased, EventId};
 
 macro_rules! definition_ids {
-    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $kind:ident,)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
         pub struct $name(pub(crate) u16);
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Mark::Handle(DefinitionKind::$kind).read(stringify!($name), deserializer).map(Self)
+            }
+        }
 
         impl $name {
             pub(crate) fn index(self) -> usize {
@@ -31,21 +39,21 @@ macro_rules! definition_ids {
 
 definition_ids! {
     /// A tag, such as `State.Stunned`.
-    TagId,
+    TagId: Tag,
     /// An attribute, such as health.
-    AttributeId,
+    AttributeId: Attribute,
     /// An effect's definition.
-    EffectId,
+    EffectId: Effect,
     /// A cue that is shown for as long as something holds it.
-    LastingCueId,
+    LastingCueId: LastingCue,
     /// A number that the caller sets on an effect's spec.
-    AmountId,
+    AmountId: Amount,
     /// Code that an effect runs.
-    ExecutionId,
+    ExecutionId: Execution,
     /// A cooldown that several abilities share.
-    CooldownId,
+    CooldownId: Cooldown,
     /// One of the game's own reasons for a refusal.
-    ReasonId,
+    ReasonId: Reason,
 }
 
 /// An actor. The id is the same on every machine, survives confirmation and is never reused.
@@ -63,8 +71,6 @@ impl ActorId {
     pub const fn get(self) -> u64 {
         self.0
     }
-    /// The name under which a decoder sees this type, wherever it sits in a player's arguments.
-    pub(crate) const SERDE_NAME: &'static str = "precast.ActorId";
     /// No actor ever has this id.
     pub(crate) const NOBODY: Self = Self(0);
 

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
 /// Keeps the order of registration, which is what a handle's number means.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Registry<T>(IndexMap<String, T>);
 
 impl<T> Registry<T> {
@@ -36,6 +36,14 @@ impl<T> Registry<T> {
 
     pub(crate) fn len(&self) -> usize {
         self.0.len()
+    }
+
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.0.keys().map(String::as_str).collect()
+    }
+
+    pub(crate) fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.values_mut()
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u16, &str, &T)> {

@@ -4,7 +4,9 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::mark::{DefinitionKind, Mark};
 
 /// The payload type of a handle whose real payload type has been forgotten.
 ///
@@ -15,9 +17,9 @@ pub enum Erased {}
 
 // Deriving would demand each trait of the payload type too.
 macro_rules! typed_ids {
-    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $kind:ident,)*) => {$(
         $(#[$doc])*
-        #[derive(Serialize, Deserialize)]
+        #[derive(Serialize)]
         #[serde(bound = "", transparent)]
         pub struct $name<P = ()> {
             pub(crate) number: u16,
@@ -37,6 +39,15 @@ macro_rules! typed_ids {
             /// The same handle without its payload type, to keep in one list with others.
             pub const fn erase(self) -> $name<Erased> {
                 $name::new(self.number)
+            }
+        }
+
+        impl<'de, P> Deserialize<'de> for $name<P> {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                if deserializer.is_human_readable() {
+                    return u16::deserialize(deserializer).map(Self::new);
+                }
+                Mark::Handle(DefinitionKind::$kind).read(stringify!($name), deserializer).map(Self::new)
             }
         }
 
@@ -72,9 +83,9 @@ macro_rules! typed_ids {
 
 typed_ids! {
     /// An ability that is activated with arguments of type `P`.
-    AbilityId,
+    AbilityId: Ability,
     /// An event that carries a `P`.
-    EventId,
+    EventId: Event,
     /// A one-shot cue that carries a `P`.
-    CueId,
+    CueId: Cue,
 }

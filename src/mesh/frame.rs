@@ -70,10 +70,10 @@ impl<'a, G: Game> Showing<'a, G> {
                     self.presenter.unwind(tick..=tick);
                 }
                 let Some(result) = &state.result else { return };
-                let mut despawned = std::mem::take(&mut *lock(&result.despawned));
-                self.show(std::mem::take(&mut *lock(&result.records)), state.world(), tick);
-                for actor in despawned.drain(..) {
-                    self.presenter.foreground.note_death(tick, actor);
+                let Some(records) = lock(&result.records).take() else { return };
+                self.show(records, state.world(), tick);
+                for actor in &result.despawned {
+                    self.presenter.foreground.note_death(tick, actor.clone());
                 }
             }
             RollbackEvent::Final(state) => self.settle(state),
@@ -133,12 +133,19 @@ impl<G: MeshGame> Mesh<G> {
             self.open.close(&self.rules, stamp, input.clone())
         };
         let mut showing = Showing::new(&mut self.presenter, &self.rules, me, present);
-        self.peer.run_frame(now, intent, &mut |event| showing.follow(event));
+        self.peer.run_frame(now, intent, &mut |event| {
+            self.archive.follow(&self.rules, me, &event);
+            showing.follow(event);
+        });
         let Showing { has_advanced, has_rolled_back, was_replaced, .. } = showing;
         if let Some(input) = input.filter(|_| !is_used && self.phase() == PeerPhase::Playing) {
             self.presenter.gathered.add(self.rules.game(), input.value);
         }
 
+        if let Some(error) = self.archive.failure.take() {
+            tracing::error!(%error, "the recording has ended");
+            self.presenter.events.push(Event::RecordingFailed(error.to_string()));
+        }
         if has_rolled_back && !was_catching_up {
             self.smooth_over(present, fraction);
         }

@@ -3,6 +3,7 @@
 //! The peer owns the ticks, and this adds only the one that is open. A command is run there at once, and counts
 //! only when a final tick holds it.
 
+mod archive;
 mod frame;
 mod open;
 mod scene;
@@ -12,6 +13,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 use std::{fmt, io};
 
+use self::archive::Archive;
 use self::open::OpenTick;
 use self::step::{Abilities, MeshState};
 use crate::ability::{Command, Refusal};
@@ -53,6 +55,7 @@ pub struct Mesh<G: MeshGame> {
     scene_events: SceneEvents,
     smoothing: Duration,
     open: OpenTick<G>,
+    archive: Archive<G>,
     /// Releases and cancels to issue again, each with the first key of its activation.
     lost_releases: Vec<(Command, KeyId)>,
     /// The number of the last command, once the peer has caught up.
@@ -82,6 +85,7 @@ impl<G: MeshGame> Mesh<G> {
         Self {
             scene_events: SceneEvents::default(),
             smoothing: config.smoothing,
+            archive: Archive::new(&rules, config.kill_cam),
             peer: peer(Abilities { rules: rules.clone(), me, memory, work }, config),
             rules,
             presenter: Presenter::new(),

@@ -11,6 +11,7 @@ use crate::codec::mix;
 use crate::id::{ActorId, PlayerId};
 use crate::peer::{Context, Simulation};
 use crate::prediction::{Origin, PredictionKey};
+use crate::recording::Opening;
 use crate::sim::{Driver, Edit, PlayerInput, Sim, State, TickInput, TickOutput};
 use crate::tick::Tick;
 use crate::world::{Cx, Fault, Game, Queries, Record, Rules, Work, World};
@@ -38,12 +39,15 @@ pub(super) struct Presses<I> {
     pub(super) commands: Vec<Issued>,
 }
 
+type Given<G> = (Opening<<G as Game>::Body>, TickInput<<G as Game>::Input>);
+
 /// What a tick did outside the state.
 pub(super) struct TickResult<G: Game> {
     /// For this peer's player. They are taken when the tick is shown.
-    pub(super) records: Mutex<Vec<Record<G>>>,
-    /// The actors that it despawned. They too are taken when it is shown.
-    pub(super) despawned: Mutex<Vec<Actor<G::Body>>>,
+    pub(super) records: Mutex<Option<Vec<Record<G>>>>,
+    pub(super) despawned: Vec<Actor<G::Body>>,
+    /// What a recording needs of it.
+    pub(super) given: Option<Given<G>>,
     /// These two count when the tick is final.
     pub(super) output: TickOutput,
     pub(super) faults: Vec<Fault>,
@@ -166,7 +170,7 @@ impl<G: MeshGame> Simulation for Abilities<G> {
     fn step(&self, state: &mut MeshState<G>, cx: &mut Context<'_, Self::Intent>) {
         // A peer's command runs on its own tick or not at all, so there is no grace.
         let mut input = TickInput::new(0);
-        input.edits = self.edits(state.world(), cx);
+        let edits = self.edits(state.world(), cx);
         input.players = cx.players().map(|player| self.input_of(player, cx)).collect();
         state.sim.forget_keys_before(cx.tick() - self.memory);
 
@@ -178,7 +182,15 @@ impl<G: MeshGame> Simulation for Abilities<G> {
         let mut despawned = Vec::new();
         let mut sim =
             Sim { rules: &self.rules, state: &mut state.sim, work, driver, input: &input, output: &mut output };
-        sim.run_tick(|_, actor, _| despawned.push(actor.clone()));
+        let mut opening = sim.work.tracking.keeps_input.then(|| Opening::begin(sim.work));
+        for edit in edits {
+            sim.apply(edit);
+        }
+        if let Some(opening) = &mut opening {
+            opening.note_cues(&sim.output.facts);
+            opening.end(sim.work, sim.state, &input);
+        }
+        sim.run_tick(None, |_, actor, _| despawned.push(actor.clone()));
         for (player, query) in queries.into_inner() {
             let rules = self.rules.clone();
             let tick = cx.tick();
@@ -188,9 +200,9 @@ impl<G: MeshGame> Simulation for Abilities<G> {
         let faults = std::mem::take(&mut work.output.faults);
         let did_anything =
             !records.is_empty() || !despawned.is_empty() || !faults.is_empty() || !output.facts.is_empty();
-        state.result = did_anything.then(|| {
-            Arc::new(TickResult { records: Mutex::new(records), despawned: Mutex::new(despawned), output, faults })
-        });
+        let given = opening.map(|opening| (opening, input));
+        state.result = (did_anything || given.is_some())
+            .then(|| Arc::new(TickResult { records: Mutex::new(Some(records)), despawned, given, output, faults }));
     }
 
     fn is_sound(&self, state: &MeshState<G>) -> bool {

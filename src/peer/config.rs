@@ -21,6 +21,7 @@ pub struct PeerConfig {
     pub(super) budget: u32,
     pub(super) input_delay: InputDelay,
     pub(crate) smoothing: Duration,
+    pub(crate) kill_cam: Duration,
     pub(super) seed: Option<u64>,
     pub(super) check_determinism: bool,
 }
@@ -54,6 +55,13 @@ impl PeerConfig {
     /// least four heartbeats.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
+        self
+    }
+
+    /// How much of the match a mesh keeps for [`Mesh::kill_cam`](crate::Mesh::kill_cam), as a copy of every actor for
+    /// each tick. The default is none, and the most is 30 s.
+    pub fn kill_cam(mut self, length: Duration) -> Self {
+        self.kill_cam = length;
         self
     }
 
@@ -132,6 +140,7 @@ impl Default for PeerConfig {
             budget: 32,
             input_delay: InputDelay::default(),
             smoothing: Duration::from_millis(150),
+            kill_cam: Duration::ZERO,
             seed: None,
             check_determinism: false,
         }

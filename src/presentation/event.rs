@@ -137,6 +137,10 @@ pub enum Event {
         /// This run of it.
         activation: ActivationId,
     },
+    /// The prediction has reached a [reload](crate::Server::reload), and `rules` now gives its numbers.
+    Reloaded,
+    /// A mesh could not write its recording, which has ended. This says why.
+    RecordingFailed(String),
     /// One of the game's own messages.
     Message(Message),
     /// News of the other peers of a [`Mesh`](crate::Mesh).

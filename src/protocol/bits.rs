@@ -15,7 +15,7 @@ pub(crate) struct Packed {
 }
 
 impl Packed {
-    pub(super) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.words.clear();
         self.bytes.clear();
         self.tail = 0;
@@ -30,7 +30,7 @@ impl Packed {
 
     /// `value` must fit in `count` bits.
     #[inline]
-    pub(super) fn put(&mut self, value: u64, count: u32) {
+    pub(crate) fn put(&mut self, value: u64, count: u32) {
         self.tail |= value << self.used;
         let room = 64 - self.used;
         if count < room {
@@ -43,32 +43,32 @@ impl Packed {
     }
 
     #[inline]
-    pub(super) fn put_flag(&mut self, flag: bool) {
+    pub(crate) fn put_flag(&mut self, flag: bool) {
         self.put(flag.into(), 1);
     }
 
     /// One of the choices from zero to `last`. Each takes a bit more than the one before it.
     #[inline]
-    pub(super) fn put_choice(&mut self, choice: u32, last: u32) {
+    pub(crate) fn put_choice(&mut self, choice: u32, last: u32) {
         self.put((1 << choice) - 1, last.min(choice + 1));
     }
 
     /// A number below `u64::MAX`, in Elias's gamma code. Zero takes one bit, and each doubling two more.
     #[inline]
-    pub(super) fn put_number(&mut self, number: u64) {
+    pub(crate) fn put_number(&mut self, number: u64) {
         let width = (number + 1).ilog2();
         self.put(1 << width, width + 1);
         self.put(number + 1 - (1 << width), width);
     }
 
-    pub(super) fn put_bytes(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+    pub(crate) fn put_bytes(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.bytes.len();
         write(&mut self.bytes);
         self.put_number((self.bytes.len() - start) as u64);
     }
 
     #[inline]
-    pub(super) fn append(&mut self, other: &Self) {
+    pub(crate) fn append(&mut self, other: &Self) {
         for word in &other.words {
             self.put(*word, 64);
         }
@@ -79,11 +79,11 @@ impl Packed {
     }
 
     /// How many of the bytes that [`write`](Self::write) appends hold the bits.
-    pub(super) fn packed_len(&self) -> usize {
+    pub(crate) fn packed_len(&self) -> usize {
         8 * self.words.len() + self.used.div_ceil(8) as usize
     }
 
-    pub(super) fn write(&self, out: &mut Vec<u8>) {
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
         for word in &self.words {
             out.extend_from_slice(&word.to_le_bytes());
         }
@@ -92,28 +92,37 @@ impl Packed {
     }
 }
 
-pub(super) fn malformed() -> Disconnect {
+pub(crate) fn malformed() -> Disconnect {
     Disconnect::malformed("an actor's entry is cut short or does not fit its base")
 }
 
 /// Reads what a [`Packed`] wrote.
-pub(super) struct Unpacker<'a> {
+pub(crate) struct Unpacker<'a> {
     bits: &'a [u8],
     position: usize,
     bytes: &'a [u8],
 }
 
 impl<'a> Unpacker<'a> {
-    pub(super) fn new(written: &'a [u8], packed_len: usize) -> Result<Self, Disconnect> {
+    pub(crate) fn new(written: &'a [u8], packed_len: usize) -> Result<Self, Disconnect> {
         let (bits, bytes) = written.split_at_checked(packed_len).ok_or_else(malformed)?;
         Ok(Self { bits, position: 0, bytes })
     }
 
-    pub(super) fn is_spent(&self) -> bool {
+    /// Reads what has no runs of bytes, from a [`position`](Self::position) on.
+    pub(crate) fn bits_from(bits: &'a [u8], position: usize) -> Self {
+        Self { bits, position, bytes: &[] }
+    }
+
+    pub(crate) fn position(&self) -> usize {
+        self.position
+    }
+
+    pub(crate) fn is_spent(&self) -> bool {
         self.bytes.is_empty() && self.position.div_ceil(8) == self.bits.len()
     }
 
-    pub(super) fn take(&mut self, count: u32) -> Result<u64, Disconnect> {
+    pub(crate) fn take(&mut self, count: u32) -> Result<u64, Disconnect> {
         let end = self.position + count as usize;
         let bytes = self.bits.get(self.position / 8..end.div_ceil(8)).ok_or_else(malformed)?;
         let window = bytes.iter().rev().fold(0u128, |window, byte| window << 8 | u128::from(*byte));
@@ -122,11 +131,11 @@ impl<'a> Unpacker<'a> {
         Ok(value as u64)
     }
 
-    pub(super) fn flag(&mut self) -> Result<bool, Disconnect> {
+    pub(crate) fn flag(&mut self) -> Result<bool, Disconnect> {
         Ok(self.take(1)? == 1)
     }
 
-    pub(super) fn choice(&mut self, last: u32) -> Result<u32, Disconnect> {
+    pub(crate) fn choice(&mut self, last: u32) -> Result<u32, Disconnect> {
         let mut choice = 0;
         while choice < last && self.flag()? {
             choice += 1;
@@ -134,7 +143,7 @@ impl<'a> Unpacker<'a> {
         Ok(choice)
     }
 
-    pub(super) fn number(&mut self) -> Result<u64, Disconnect> {
+    pub(crate) fn number(&mut self) -> Result<u64, Disconnect> {
         for width in 0..64 {
             if self.flag()? {
                 return Ok((1 << width) - 1 + self.take(width)?);
@@ -144,11 +153,11 @@ impl<'a> Unpacker<'a> {
     }
 
     /// A number that must fit a `T`.
-    pub(super) fn narrow<T: TryFrom<u64>>(&mut self) -> Result<T, Disconnect> {
+    pub(crate) fn narrow<T: TryFrom<u64>>(&mut self) -> Result<T, Disconnect> {
         T::try_from(self.number()?).map_err(|_| malformed())
     }
 
-    pub(super) fn bytes(&mut self) -> Result<&'a [u8], Disconnect> {
+    pub(crate) fn bytes(&mut self) -> Result<&'a [u8], Disconnect> {
         let length = self.narrow::<usize>()?;
         self.bytes.split_off(..length).ok_or_else(malformed)
     }

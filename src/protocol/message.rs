@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use super::{Ack, Pace, Seat};
 use crate::ability::{Issued, Refusal};
+use crate::actor::Tuning;
 use crate::codec::Payload;
 use crate::net::{Disconnect, Message};
 use crate::prediction::{KeyId, Origin};
@@ -21,7 +22,8 @@ pub(crate) struct Hello {
     pub(crate) seat: Option<Seat>,
 }
 
-/// Follows the server's greeting, in a `Result<(Welcome, Vec<Pace>), Disconnect>`.
+/// Follows the server's greeting. The lists are the time scales and the reloads that the client needs.
+pub(crate) type Answer = Result<(Welcome, Vec<Pace>, Vec<(Tick, Tuning)>), Disconnect>;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Welcome {
     pub(crate) seat: Seat,
@@ -70,6 +72,8 @@ pub(crate) enum Down<'a> {
     Pace(Pace),
     /// It keeps the clocks matched and the connection alive, while ticks are slow or stopped.
     Pulse(Timing),
+    /// These numbers take hold at the end of this tick.
+    Reload(Tick, Tuning),
 }
 
 /// What a client sets its clocks by.

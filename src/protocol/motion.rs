@@ -30,10 +30,10 @@ struct Term {
 
 /// What turns one body into another of the same length. Its terms are in order.
 #[derive(Default)]
-pub(super) struct Motion(SmallVec<[Term; 8]>);
+pub(crate) struct Motion(SmallVec<[Term; 8]>);
 
 impl Motion {
-    pub(super) fn between(old: &[u8], new: &[u8]) -> Self {
+    pub(crate) fn between(old: &[u8], new: &[u8]) -> Self {
         let mut terms = SmallVec::<[Term; 8]>::new();
         let mut carry = 0;
         let mut is_in_term = false;
@@ -53,19 +53,19 @@ impl Motion {
         Self(terms)
     }
 
-    pub(super) fn is_none(&self) -> bool {
+    pub(crate) fn is_none(&self) -> bool {
         self.0.is_empty()
     }
 
     /// Makes a motion that took `took` ticks into one of `ticks`, at the same speed.
-    pub(super) fn stretch(&mut self, took: u16, ticks: u16) {
+    pub(crate) fn stretch(&mut self, took: u16, ticks: u16) {
         let [took, ticks] = [took, ticks].map(i64::from);
         for term in &mut self.0 {
             term.value = (2 * term.value * ticks + took).div_euclid(2 * took);
         }
     }
 
-    pub(super) fn apply(&self, body: &mut [u8]) {
+    pub(crate) fn apply(&self, body: &mut [u8]) {
         let mut terms = self.0.iter().peekable();
         let mut carry = 0;
         for (at, byte) in body.iter_mut().enumerate() {
@@ -76,11 +76,11 @@ impl Motion {
     }
 
     /// About how many bits it takes.
-    pub(super) fn weight(&self) -> u32 {
+    pub(crate) fn weight(&self) -> u32 {
         self.0.iter().map(|term| 5 + term.value.unsigned_abs().ilog2()).sum()
     }
 
-    pub(super) fn write(&self, out: &mut Packed) {
+    pub(crate) fn write(&self, out: &mut Packed) {
         // Places count from a field before the first byte.
         let mut previous = 0;
         for term in &self.0 {
@@ -98,7 +98,7 @@ impl Motion {
         out.put_choice(END, ELSEWHERE);
     }
 
-    pub(super) fn read(from: &mut Unpacker<'_>) -> Result<Self, Disconnect> {
+    pub(crate) fn read(from: &mut Unpacker<'_>) -> Result<Self, Disconnect> {
         let mut terms = SmallVec::new();
         let mut place = 0usize;
         loop {

@@ -14,7 +14,7 @@ const RUN: usize = 7;
 const SHORT: usize = 2 * RUN;
 
 /// The two must differ.
-pub(super) fn write(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn write(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
     if old.len() == new.len() { write_patch(old, new, out) } else { write_splice(old, new, out) }
 }
 
@@ -67,7 +67,7 @@ fn write_splice(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
 }
 
 /// Appends what a patch or a splice makes of `old`.
-pub(super) fn apply(patch: &[u8], old: &[u8], out: &mut Vec<u8>) -> Result<(), Disconnect> {
+pub(crate) fn apply(patch: &[u8], old: &[u8], out: &mut Vec<u8>) -> Result<(), Disconnect> {
     if patch.first().ok_or_else(malformed)? & SPLICE != 0 {
         return Unread(patch).splice(old, out);
     }

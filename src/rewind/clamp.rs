@@ -59,8 +59,12 @@ impl Clamp {
         Self { slack, ..self }
     }
 
-    pub(crate) fn at(self, rate: TickRate) -> Self {
-        Self { rate, ..self }
+    pub(crate) fn limits(self) -> [Duration; 4] {
+        [self.longest, self.most_margin, self.most_delay, self.slack]
+    }
+
+    pub(crate) fn with_limits(rate: TickRate, [longest, most_margin, most_delay, slack]: [Duration; 4]) -> Self {
+        Self { rate, longest, most_margin, most_delay, slack }.longest_rewind(longest)
     }
 
     /// How long a [`History`](super::History) must be for these limits.

@@ -269,6 +269,11 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         moment
     }
 
+    /// The ticks that it holds captures of.
+    pub(crate) fn ticks(&self) -> impl Iterator<Item = Tick> {
+        self.frames.iter().map(|frame| frame.tick)
+    }
+
     /// The history's figures.
     pub fn stats(&self) -> HistoryStats {
         let [rewinds, claims_clamped] =

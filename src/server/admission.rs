@@ -73,6 +73,7 @@ impl<G: Game> Server<G> {
     /// Answers the hellos that have come, and lets go of the seats that no one came back to.
     pub(super) fn run_admission(&mut self) {
         let now = self.clock.now();
+        self.connections.seats.date_restored(now);
         for (connection, hello) in self.connections.handshakes.take_ready(now, self.config.timeout) {
             if let Err(reason) = hello.and_then(|bytes| self.read_hello(connection, &bytes)) {
                 self.connections.turn_away(connection, reason, &mut self.events);
@@ -85,7 +86,7 @@ impl<G: Game> Server<G> {
 
     fn read_hello(&mut self, connection: ConnectionId, bytes: &[u8]) -> Result<(), Disconnect> {
         let Hello { fingerprint, token, seat } = codec::decode(net::read_greeting(bytes)?)?;
-        if fingerprint != self.rules().fingerprint() {
+        if !self.fingerprints.contains(&fingerprint) {
             return Err(Disconnect::OtherRules);
         }
         if let Some(offered) = seat {
@@ -121,7 +122,7 @@ impl<G: Game> Server<G> {
         let switching = rate.ticks(self.config.switching) as u16;
         let welcome = Welcome { seat, origin, grace, ticks_per_update, switching };
         let paces = self.clock.tempo.since(self.clock.steady().minus(rate.parts(WINDOW)));
-        self.connections.answer(connection, Ok((welcome, paces)));
+        self.connections.answer(connection, Ok((welcome, paces, self.simulation.eras.tunings())));
 
         let feed = Feed::new(ticks_per_update, Budget::new(bytes_per_second, rate.duration(ticks_per_update.into())));
         let session = Session::new(seat.player, connection, self.clock.now(), feed);

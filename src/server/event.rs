@@ -47,6 +47,8 @@ pub enum ServerEvent {
     },
     /// A one-shot cue happened.
     Cue(Cue),
+    /// The recording could not be written, and has ended. This says why.
+    RecordingFailed(String),
     /// A mistake in the game's code.
     Fault(Fault),
 }

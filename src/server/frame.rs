@@ -49,12 +49,18 @@ impl<G: Game> Server<G> {
         let TrueWorld { rules, input, .. } = &mut self.simulation;
         let sessions = &mut self.connections.sessions;
         sessions.visit_with(&mut input.players, |session, given| session.feed_tick(tick, rules, scale, given));
-        self.simulation.run_tick(|passing| self.replication.witness(&passing, sessions));
+        self.record_opening();
+        self.simulation.run_tick(|passing| self.replication.witness(&passing, &mut self.connections.sessions));
+        self.record_tick();
+        self.simulation.turn_over();
         self.pass_on(tick);
     }
 
     /// Passes on what has happened between ticks, which counts as the start of the next.
     pub(super) fn pass_on_edit(&mut self) {
+        if let Some(recording) = &mut self.recording {
+            recording.opening.note_cues(&self.simulation.output.facts);
+        }
         self.pass_on(self.tick() + 1);
     }
 

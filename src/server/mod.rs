@@ -9,10 +9,14 @@ mod config;
 mod connections;
 mod event;
 mod frame;
+mod recording;
+mod reload;
 mod replication;
+mod saving;
 mod simulation;
 mod time_scale;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -20,11 +24,13 @@ pub use admission::AcceptError;
 pub(crate) use clock::catch_up_ticks;
 pub use config::ServerConfig;
 pub use event::{ConnectionStats, ServerEvent};
+pub use reload::ReloadError;
 pub use replication::ByteReport;
 pub use time_scale::BadTimeScale;
 
 use self::clock::ServerClock;
 use self::connections::Connections;
+use self::recording::Recording;
 use self::replication::{Replication, Tally};
 use self::simulation::TrueWorld;
 use crate::ability::Refusal;
@@ -49,6 +55,9 @@ pub struct Server<G: Game> {
     connections: Connections<G>,
     simulation: TrueWorld<G>,
     replication: Replication<G>,
+    recording: Option<Recording<G>>,
+    /// Those of all the rules that the match has had. A client with any of them is sent the numbers that it lacks.
+    fingerprints: BTreeSet<u64>,
     events: Queue<ServerEvent>,
 }
 
@@ -59,6 +68,8 @@ impl<G: Game> Server<G> {
             clock: ServerClock::new(rules.rate(), config.first_tick),
             connections: Connections::new(config.max_handshakes),
             replication: Replication::new(&rules, &config),
+            recording: None,
+            fingerprints: [rules.fingerprint()].into(),
             simulation: TrueWorld::new(rules, &config),
             events: Queue::default(),
             config,
@@ -170,7 +181,7 @@ impl<G: Game> Server<G> {
         Ok(())
     }
 
-    /// The rules.
+    /// The rules, with the numbers of the last [`reload`](Self::reload) that has taken hold.
     pub fn rules(&self) -> &Rules<G> {
         &self.simulation.rules
     }

@@ -8,22 +8,26 @@ use crate::id::{ActorId, PlayerId};
 use crate::prediction::{Origin, PredictionKey};
 use crate::rewind::Clamp;
 use crate::rng::entropy;
-use crate::sim::{Compensation, Driver, Edit, Milestone, PlayerInput, Sim, State, TickInput, TickOutput};
-use crate::world::{Cx, Game, Rules, Spawn, Work, World};
+use crate::sim::{
+    Compensation, CompensationSettings, Driver, Edit, Milestone, PlayerInput, Sim, State, TickInput, TickOutput,
+};
+use crate::world::{Cx, Eras, Game, Rules, Spawn, Work, World};
 
 pub(super) struct TrueWorld<G: Game> {
+    /// Those of `eras` that hold now.
     pub(super) rules: Rules<G>,
+    pub(super) eras: Eras<G>,
     pub(super) state: State<G::Body>,
     /// It is kept from tick to tick, since most of it holds until something new arrives.
-    pub(super) input: TickInput<G::Input, G::Body>,
+    pub(super) input: TickInput<G::Input>,
     /// What has happened and has not been passed on.
     pub(super) output: TickOutput,
     pub(super) work: Work<G>,
     pub(super) compensation: Compensation,
-    seed: u64,
+    pub(super) seed: u64,
     /// How many actors and keys the server has numbered.
-    actors_made: u64,
-    keys_made: u64,
+    pub(super) actors_made: u64,
+    pub(super) keys_made: u64,
 }
 
 /// An actor at one end of its life, with what decides who sees it.
@@ -38,14 +42,19 @@ pub(super) struct Passing<'a, G: Game> {
 impl<G: Game> TrueWorld<G> {
     pub(super) fn new(rules: Rules<G>, config: &ServerConfig) -> Self {
         let rate = rules.rate();
-        let clamp = config.clamp.unwrap_or_else(|| Clamp::new(rate)).at(rate);
+        let settings = CompensationSettings {
+            clamp: config.clamp.unwrap_or_else(|| Clamp::new(rate)).limits(),
+            ticks_per_update: config.ticks_per_update,
+            switching: rate.ticks(config.switching) as u16,
+        };
         Self {
+            eras: Eras::new(rules.clone()),
             rules,
             state: State::new(config.first_tick),
             input: TickInput::new(rate.ticks(config.grace)),
             output: TickOutput::default(),
             work: Work::new(),
-            compensation: Compensation::new(clamp, config.ticks_per_update, rate.ticks(config.switching)),
+            compensation: Compensation::new(settings, rate),
             seed: config.seed.unwrap_or_else(entropy),
             actors_made: 0,
             keys_made: 0,
@@ -70,17 +79,30 @@ impl<G: Game> TrueWorld<G> {
 
     /// `witness` is shown each actor at either end of its life.
     pub(super) fn run_tick(&mut self, mut witness: impl FnMut(Passing<'_, G>)) {
-        let Self { rules, state, input, output, work, compensation, .. } = self;
+        let Self { rules, eras, state, input, output, work, compensation, .. } = self;
+        let reloaded = eras.arriving(state.world.tick + 1).cloned();
         let (rules, input) = (&*rules, &*input);
         let mut sim = Sim { rules, state, work, driver: Driver::Server(compensation), input, output };
-        sim.run_tick(|milestone, actor, world| {
+        sim.run_tick(reloaded.as_ref(), |milestone, actor, world| {
             witness(Passing { milestone, actor, world, rules, players: &input.players })
         });
+        if let Some(rules) = reloaded {
+            self.rules = rules;
+            self.eras.forget(self.state.world.tick);
+        }
+    }
+
+    /// Makes the input of the tick that has run ready for the next.
+    pub(super) fn turn_over(&mut self) {
         // Until the next tick's steps, edits and commands see the input that was just used.
         for player in &mut self.input.players {
             player.earlier_input.clone_from(&player.input);
         }
         self.input.bots.retain(|id, _| self.state.world.get(*id).is_some());
+    }
+
+    pub(super) fn retune(&mut self) {
+        self.sim().retune();
     }
 
     pub(super) fn join(&mut self, input: PlayerInput<G::Input>) {

@@ -6,7 +6,7 @@ use super::Server;
 use crate::codec;
 use crate::net::Channel;
 use crate::protocol::{Down, FASTEST};
-use crate::tick::Tick;
+use crate::tick::{Moment, Tick};
 use crate::world::Game;
 
 /// What is allowed for jitter and frames, beyond the time that the news of a change takes to overtake a prediction.
@@ -39,6 +39,16 @@ impl<G: Game> Server<G> {
         if !(0.0..=FASTEST).contains(&scale) {
             return Err(BadTimeScale { scale });
         }
+        let earliest = self.after_notice();
+        let pace = self.clock.tempo.schedule(earliest, scale);
+        let mut message = Vec::new();
+        codec::put(&Down::Pace(pace), &mut message);
+        self.connections.tell_all(&message);
+        Ok(pace.moment().tick())
+    }
+
+    /// The steady time by which news that is sent now has overtaken every client's prediction.
+    pub(super) fn after_notice(&mut self) -> Moment {
         let rate = self.rules().rate();
         let connections = &mut self.connections;
         let mut notice = Duration::ZERO;
@@ -47,13 +57,7 @@ impl<G: Game> Server<G> {
                 notice = notice.max(session.lead(rate) + SLACK);
             }
         });
-        let earliest = self.clock.steady().plus(rate.parts(notice.min(LONGEST_NOTICE)));
-        let pace = self.clock.tempo.schedule(earliest, scale);
-        connections.sessions.visit(|session| {
-            let write = |out: &mut Vec<u8>| codec::put(&Down::Pace(pace), out);
-            session.stats.bytes_sent += connections.outbox.push(session.connection, Channel::Reliable, write) as u64;
-        });
-        Ok(pace.moment().tick())
+        self.clock.steady().plus(rate.parts(notice.min(LONGEST_NOTICE)))
     }
 
     /// The time scale at the last [`update`](Self::update).

@@ -1,32 +1,58 @@
 //! The server's history of poses.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
 use super::{Lookback, Placement};
 use crate::id::ActorId;
 use crate::rewind::{Clamp, History, Latency, Motion, Probe};
-use crate::tick::{Gap, Lag, Moment, Tick};
+use crate::tick::{Gap, Lag, Moment, Tick, TickRate};
 use crate::world::{Fault, Game, Rules, World};
-use std::collections::BTreeMap;
+
+/// The server's settings that a tick's outcome depends on.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct CompensationSettings {
+    pub(crate) clamp: [Duration; 4],
+    pub(crate) ticks_per_update: u16,
+    /// How many ticks a client takes to draw an actor from one timeline to another.
+    pub(crate) switching: u16,
+}
+
+impl CompensationSettings {
+    /// Only the ticks that updates are sent for are kept, so the history is interpolated between the same samples
+    /// as the clients' drawing is.
+    pub(crate) fn captures(self, tick: Tick) -> bool {
+        tick.get().is_multiple_of(self.ticks_per_update.into())
+    }
+
+    fn reach(self, rate: TickRate) -> u64 {
+        Clamp::with_limits(rate, self.clamp).ticks() + Gap::LONGEST * u64::from(self.ticks_per_update)
+    }
+
+    /// Within how many ticks lie all the captures that a trace can use.
+    pub(crate) fn memory(self, rate: TickRate) -> u64 {
+        self.reach(rate) + 2 * u64::from(self.ticks_per_update)
+    }
+}
 
 pub(crate) struct Compensation {
     pub(crate) history: History<ActorId>,
+    pub(crate) settings: CompensationSettings,
     clamp: Clamp,
-    ticks_per_update: u16,
-    /// How many ticks a client takes to draw an actor from one timeline to another.
-    switching: u64,
     /// Each tracked actor's count of teleports at its last capture.
     teleports: BTreeMap<ActorId, u32>,
 }
 
 impl Compensation {
-    pub(crate) fn new(clamp: Clamp, ticks_per_update: u16, switching: u64) -> Self {
-        let history = History::new(clamp.ticks() + Gap::LONGEST * u64::from(ticks_per_update));
-        Self { history, clamp, ticks_per_update, switching, teleports: BTreeMap::new() }
+    pub(crate) fn new(settings: CompensationSettings, rate: TickRate) -> Self {
+        let clamp = Clamp::with_limits(rate, settings.clamp);
+        Self { history: History::new(settings.reach(rate)), settings, clamp, teleports: BTreeMap::new() }
     }
 
-    /// Only the ticks that updates are sent for are kept, so the history is interpolated between the same samples
-    /// as the clients' drawing is.
-    pub(super) fn capture<G: Game>(&mut self, rules: &Rules<G>, world: &World<G::Body>) -> Result<(), Fault> {
-        if !world.tick.get().is_multiple_of(self.ticks_per_update.into()) {
+    pub(crate) fn capture<G: Game>(&mut self, rules: &Rules<G>, world: &World<G::Body>) -> Result<(), Fault> {
+        if !self.settings.captures(world.tick) {
             return Ok(());
         }
         let Self { history, teleports, .. } = self;
@@ -63,7 +89,9 @@ impl Compensation {
 
     /// How far an actor was drawn from the past, at 0, towards the present, at 1.
     pub(super) fn presence(&self, claim: &Claim, placement: &Placement) -> f32 {
-        let left = placement.switched.map_or(0.0, |start| self.believed(claim).share_left(start, self.switching));
+        let left = placement
+            .switched
+            .map_or(0.0, |start| self.believed(claim).share_left(start, self.settings.switching.into()));
         if placement.is_present { 1.0 - left } else { left }
     }
 
@@ -94,6 +122,6 @@ impl Claim {
     }
 
     fn latency(&self) -> Latency {
-        Latency::new(self.lookback.round_trip, self.lookback.margin, self.lookback.drawing_delay)
+        self.lookback.latency()
     }
 }

@@ -1,5 +1,7 @@
 //! Answers the world's questions from a tick's input.
 
+use std::sync::atomic::Ordering;
+
 use super::compensation::Claim;
 use super::{Compensation, Placement, TickInput};
 use crate::ability::Issued;
@@ -43,7 +45,7 @@ pub(super) enum Stage<'a> {
 pub(super) struct SimHost<'a, 'driver, G: Game> {
     pub(super) rules: &'a Rules<G>,
     pub(super) driver: &'a Driver<'driver, G>,
-    pub(super) input: &'a TickInput<G::Input, G::Body>,
+    pub(super) input: &'a TickInput<G::Input>,
     pub(super) stage: Stage<'a>,
     /// The tick being produced.
     pub(super) tick: Tick,
@@ -53,6 +55,7 @@ impl<G: Game> SimHost<'_, '_, G> {
     fn claim(&self, player: PlayerId) -> Option<(&Compensation, Claim)> {
         let Driver::Server(compensation) = self.driver else { return None };
         let input = self.input.of(player)?;
+        input.is_claim_read.store(true, Ordering::Relaxed);
         // A command keeps the claim that it was issued with, however late it is.
         let (lag, stamp) = match self.stage {
             Stage::Command(sender, command) if sender == player => (command.lag, command.stamp),

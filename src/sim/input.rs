@@ -1,6 +1,7 @@
 //! All that goes into one tick.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,15 +10,14 @@ use crate::ability::Issued;
 use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
 use crate::prediction::{Origin, PredictionKey};
+use crate::rewind::Latency;
 use crate::space::{Point, Region, distance};
 use crate::tick::{Lag, Moment};
 use crate::world::{Game, Rules, Spawn, Viewer, World};
 
-/// `I` is the game's input, and `B` its body.
+/// `I` is the game's input.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct TickInput<I, B> {
-    /// They come before any command, in this order.
-    pub(crate) edits: Vec<Edit<B>>,
+pub(crate) struct TickInput<I> {
     /// Those who are playing, in order of id.
     pub(crate) players: Vec<PlayerInput<I>>,
     /// The inputs of actors that none of those players controls.
@@ -26,9 +26,9 @@ pub(crate) struct TickInput<I, B> {
     pub(crate) grace: u64,
 }
 
-impl<I, B> TickInput<I, B> {
+impl<I> TickInput<I> {
     pub(crate) fn new(grace: u64) -> Self {
-        Self { edits: Vec::new(), players: Vec::new(), bots: BTreeMap::new(), grace }
+        Self { players: Vec::new(), bots: BTreeMap::new(), grace }
     }
 
     fn place_of(&self, player: PlayerId) -> Result<usize, usize> {
@@ -45,7 +45,7 @@ impl<I, B> TickInput<I, B> {
     }
 
     /// The input that `actor` was last stepped with.
-    pub(crate) fn driving(&self, actor: &Actor<B>) -> Option<&I> {
+    pub(crate) fn driving<B>(&self, actor: &Actor<B>) -> Option<&I> {
         let controller = actor.roles.controller.and_then(|player| self.of(player));
         controller.map(|controller| &controller.input).or_else(|| self.bots.get(&actor.id))
     }
@@ -101,6 +101,25 @@ pub(crate) struct PlayerInput<I> {
     /// With none, the player sees everyone in the present.
     pub(crate) lookback: Option<Lookback>,
     pub(crate) visibility: Visibility,
+    /// The tick has asked for `lag` or `lookback`. A recording leaves them out when it has not.
+    #[serde(skip)]
+    pub(crate) is_claim_read: AtomicBool,
+}
+
+impl<I> PlayerInput<I> {
+    /// `lag` and `lookback` as four numbers of a fixed width, which differ little from tick to tick.
+    pub(crate) fn claim_bytes(&self) -> [u8; 16] {
+        let Lookback { round_trip, margin, drawing_delay } = self.lookback.unwrap_or_default();
+        let words = [self.lag.bits(), round_trip, margin, drawing_delay];
+        std::array::from_fn(|at| words[at / 4].to_le_bytes()[at % 4])
+    }
+
+    pub(crate) fn set_claim(&mut self, bytes: [u8; 16]) {
+        let [lag, round_trip, margin, drawing_delay] =
+            std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word]));
+        self.lag = Lag::from_bits(lag);
+        self.lookback = Some(Lookback { round_trip, margin, drawing_delay });
+    }
 }
 
 impl<I: Default> PlayerInput<I> {
@@ -114,16 +133,32 @@ impl<I: Default> PlayerInput<I> {
             lag: Lag::default(),
             lookback: None,
             visibility: Visibility::default(),
+            is_claim_read: AtomicBool::new(false),
         }
     }
 }
 
 /// What the server has measured of a player's link, which limits how far back their claims are believed.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+///
+/// Each is in whole milliseconds, so that it seldom changes and costs a recording little.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Lookback {
-    pub(crate) round_trip: Duration,
-    pub(crate) margin: Duration,
-    pub(crate) drawing_delay: Duration,
+    round_trip: u32,
+    margin: u32,
+    drawing_delay: u32,
+}
+
+impl Lookback {
+    pub(crate) fn new(round_trip: Duration, margin: Duration, drawing_delay: Duration) -> Self {
+        let [round_trip, margin, drawing_delay] = [round_trip, margin, drawing_delay]
+            .map(|length| u32::try_from(length.as_micros().div_ceil(1000)).unwrap_or(u32::MAX));
+        Self { round_trip, margin, drawing_delay }
+    }
+
+    pub(super) fn latency(self) -> Latency {
+        let ms = |length: u32| Duration::from_millis(length.into());
+        Latency::new(ms(self.round_trip), ms(self.margin), ms(self.drawing_delay))
+    }
 }
 
 /// What decides, with [`Game::can_see`], which actors a player may know of.

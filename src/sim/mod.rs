@@ -1,6 +1,6 @@
 //! The true tick: what a server runs once, and what every peer runs alike.
 //!
-//! A [`TickInput`] goes in and a [`TickOutput`] comes out. Both are plain data, and so is the [`State`] between
+//! [`Edit`]s and a [`TickInput`] go in and a [`TickOutput`] comes out. All are plain data, as is the [`State`] between
 //! them, so nothing here knows of connections or clocks. The same state and input always give the same result.
 
 mod compensation;
@@ -9,7 +9,7 @@ mod input;
 mod output;
 mod state;
 
-pub(crate) use compensation::Compensation;
+pub(crate) use compensation::{Compensation, CompensationSettings};
 pub(crate) use host::Driver;
 pub(crate) use input::{Edit, Lookback, Placement, PlayerInput, Sight, TickInput, Visibility};
 pub(crate) use output::{Fact, Ruled, TickOutput};
@@ -40,21 +40,23 @@ pub(crate) struct Sim<'a, G: Game> {
     pub(crate) state: &'a mut State<G::Body>,
     pub(crate) work: &'a mut Work<G>,
     pub(crate) driver: Driver<'a, G>,
-    pub(crate) input: &'a TickInput<G::Input, G::Body>,
+    pub(crate) input: &'a TickInput<G::Input>,
     pub(crate) output: &'a mut TickOutput,
 }
 
 impl<G: Game> Sim<'_, G> {
-    /// Runs one whole tick: its edits, each player's commands, and then the actors' steps and timers.
+    /// Runs the rest of a tick after its edits: each player's commands, the actors' steps and timers, and last the change
+    /// to the `reloaded` rules, if there are any.
     ///
     /// `witness` is shown each actor at either end of its life, which the states between ticks do not hold.
-    pub(crate) fn run_tick(&mut self, mut witness: impl FnMut(Milestone, &Actor<G::Body>, &World<G::Body>)) {
+    pub(crate) fn run_tick(
+        &mut self,
+        reloaded: Option<&Rules<G>>,
+        mut witness: impl FnMut(Milestone, &Actor<G::Body>, &World<G::Body>),
+    ) {
         let input = self.input;
         let tick = self.state.world.tick + 1;
         let _span = tracing::trace_span!("tick", %tick).entered();
-        for edit in &input.edits {
-            self.apply(edit.clone());
-        }
 
         // Players take turns at going first.
         let first = tick.get() % input.players.len().max(1) as u64;
@@ -65,7 +67,10 @@ impl<G: Game> Sim<'_, G> {
 
         // Not sooner: the edit that follows a spawn may be the one that hides the actor.
         self.show_births(&mut witness);
-        self.run(Stage::Steps, |cx| cx.finish_tick());
+        self.run(Stage::Steps, |cx| {
+            cx.finish_tick();
+            cx.take_reload(reloaded);
+        });
         self.show_births(&mut witness);
         for actor in self.state.world.despawned() {
             witness(Milestone::Died, actor, &self.state.world);
@@ -84,7 +89,12 @@ impl<G: Game> Sim<'_, G> {
         }
     }
 
-    /// Makes an edit at the very start of the next tick. A server does so at once, so that the game can read it back.
+    /// Brings actors that were made under other numbers in line with these.
+    pub(crate) fn retune(&mut self) {
+        self.run(Stage::Edit, |cx| cx.retune());
+    }
+
+    /// Makes an edit at the very start of the next tick. It is made at once, so that a server's game can read it back.
     pub(crate) fn apply(&mut self, edit: Edit<G::Body>) {
         match edit {
             Edit::Join(player) => self.state.join(player),
@@ -101,8 +111,8 @@ impl<G: Game> Sim<'_, G> {
         }
     }
 
-    /// Runs the game's own code for `actor`, as an edit. Code is not data, so this is the one way in that a
-    /// [`TickInput`] cannot hold.
+    /// Runs the game's own code for `actor`, as an edit. Code is not data, so this is the one way in that an
+    /// [`Edit`] cannot hold.
     pub(crate) fn run_code<T>(
         &mut self,
         actor: ActorId,

@@ -50,8 +50,18 @@ impl<B> State<B> {
     }
 
     /// Whether a command of `player`'s that awaits `parent` may run.
-    pub(super) fn admits(&self, player: PlayerId, parent: Option<KeyId>) -> bool {
+    pub(crate) fn admits(&self, player: PlayerId, parent: Option<KeyId>) -> bool {
         self.players.binary_search(&player).is_ok_and(|place| self.confirmed[place].admits(parent))
+    }
+
+    /// Takes these as the players, and `standing` as all their confirmed keys. A recording holds no more than that.
+    pub(crate) fn assume(&mut self, players: impl Iterator<Item = PlayerId>, standing: &[(PlayerId, KeyId)]) {
+        self.players.clear();
+        self.confirmed.clear();
+        players.for_each(|player| self.join(player));
+        for (player, key) in standing {
+            self.confirm(*player, *key, self.world.tick);
+        }
     }
 
     /// Lets go of the keys that were confirmed before `oldest`, to keep a state that is copied often small.

@@ -56,6 +56,7 @@ pub trait Ability<G: Game>: Send + Sync + 'static {
 /// An [`Ability`] with its types turned into bytes.
 pub(super) trait Code<G: Game>: Send + Sync {
     fn screen(&self, args: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError>;
+    fn screen_state(&self, state: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError>;
     fn activate(&self, cx: &mut Cx<G>, args: &Payload) -> Result<Step<Payload>, Refusal>;
     fn resume(&self, cx: &mut Cx<G>, state: &Payload, wake: Wake) -> Result<Step<Payload>, Refusal>;
     fn tick(&self, cx: &mut Cx<G>, state: &mut Payload) -> Flow;
@@ -77,6 +78,10 @@ fn bad_state<G: Game>(cx: &mut Cx<G>, error: &CodecError) -> Refusal {
 impl<G: Game, A: Ability<G>> Code<G> for A {
     fn screen(&self, args: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError> {
         screen_as::<A::Args>(args, screen)
+    }
+
+    fn screen_state(&self, state: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError> {
+        screen_as::<A::State>(state, screen)
     }
 
     fn activate(&self, cx: &mut Cx<G>, args: &Payload) -> Result<Step<Payload>, Refusal> {
@@ -252,6 +257,13 @@ impl<G: Game, A: Data> AbilityDef<G, A> {
     /// boarding. By default only the owner is told.
     pub fn public(mut self) -> Self {
         self.terms.is_public = true;
+        self
+    }
+
+    /// Says that its grants' [data](Cx::data) is a `T`. A save then carries over the ticks, handles and actors' ids in
+    /// that. Otherwise the data is kept byte for byte.
+    pub fn keeps<T: Data>(mut self) -> Self {
+        self.terms.screen_data = Some(screen_as::<T>);
         self
     }
 

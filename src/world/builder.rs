@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::ability::{Code, screen_as};
 use super::rules::{ExecutionFn, Inner};
 use super::validate::{self, Mistakes};
-use super::{AbilityDef, BuildError, Cx, Execution, Game, Names, Rules};
+use super::{AbilityDef, BuildError, Cx, Execution, Game, Named, Names, Rules, Sheet};
 use crate::actor::{Definitions, EventDef};
 use crate::attribute::Attribute;
 use crate::codec::{self, Data};
@@ -25,12 +25,14 @@ use crate::tick::TickRate;
 /// Collects definitions and hands out their handles. Mistakes are kept until [`build`](Self::build),
 /// which reports them all.
 pub struct RulesBuilder<G: Game> {
-    defs: Definitions,
+    pub(super) defs: Definitions,
+    /// Their names have been declared, and the rest waits for `build`.
+    pub(super) sheets: Vec<Sheet>,
     abilities: Vec<Option<Box<dyn Code<G>>>>,
     executions: Vec<Box<ExecutionFn<G>>>,
     locator: Option<Locator<G::Body>>,
     extra: Vec<u8>,
-    mistakes: Mistakes,
+    pub(super) mistakes: Mistakes,
 }
 
 fn register<T>(registry: &mut Registry<T>, mistakes: &mut Mistakes, kind: &str, name: &str, value: T) -> u16 {
@@ -73,6 +75,7 @@ impl<G: Game> RulesBuilder<G> {
             defs: Definitions::new(rate),
             abilities,
             executions,
+            sheets: Vec::new(),
             locator: None,
             extra: Vec::new(),
             mistakes: Mistakes::default(),
@@ -241,6 +244,12 @@ impl<G: Game> RulesBuilder<G> {
         ExecutionId(number)
     }
 
+    /// The handle of what has been registered or [loaded](Self::load) as `name`, with the type that it was
+    /// registered with. If there is none, [`build`](Self::build) reports that with the nearest name.
+    pub fn named<H: Named + 'static>(&mut self, name: &str) -> H {
+        super::names::find_or_report(&self.defs, &mut self.mistakes, name)
+    }
+
     /// Adds the game's own data to the fingerprint, so that a client with other numbers or another
     /// level is turned away at the handshake.
     pub fn add_to_fingerprint(&mut self, data: &(impl Serialize + ?Sized)) {
@@ -253,15 +262,27 @@ impl<G: Game> RulesBuilder<G> {
     ///
     /// # Errors
     /// Every mistake in them, by name.
-    pub fn build(self, game: G) -> Result<Rules<G>, BuildError> {
-        let Self { mut defs, abilities, executions, locator, mut extra, mistakes } = self;
+    pub fn build(mut self, game: G) -> Result<Rules<G>, BuildError> {
+        self.define_sheets();
+        let Self { mut defs, abilities, executions, locator, mut extra, mistakes, .. } = self;
+        let added = codec::hash(&extra);
         validate::finish(&mut defs, mistakes)?;
         codec::put(&defs, &mut extra);
         let fingerprint = codec::hash(&extra);
         let idle_input = G::Input::default();
         let defs = Arc::new(defs);
         let names = Names(Arc::clone(&defs));
-        Ok(Rules(Arc::new(Inner { game, defs, names, abilities, executions, locator, idle_input, fingerprint })))
+        Ok(Rules(Arc::new(Inner {
+            game: Arc::new(game),
+            defs,
+            names,
+            abilities: abilities.into(),
+            executions: executions.into(),
+            locator,
+            idle_input,
+            fingerprint,
+            added,
+        })))
     }
 }
 

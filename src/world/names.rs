@@ -4,11 +4,13 @@ use std::any::TypeId;
 use std::fmt;
 use std::sync::Arc;
 
+use super::validate::Mistakes;
 use crate::ability::{Detail, Refusal};
 use crate::actor::Definitions;
 use crate::id::{
     AbilityId, AmountId, AttributeId, CooldownId, CueId, EffectId, Erased, EventId, LastingCueId, ReasonId, TagId,
 };
+use crate::mark::DefinitionKind;
 
 /// The names in a set of rules. It is cheap to clone, so a callback can take it along to put a refusal in words.
 #[derive(Clone)]
@@ -49,19 +51,30 @@ impl Names {
     }
 
     pub(super) fn find<H: Named + 'static>(&self, name: &str) -> Option<H> {
-        self.typed(H::number_in(sealed::Tables(&self.0), name)?)
+        typed(&self.0, self.0.find(H::kind(), name)?)
     }
 
     pub(super) fn all<H: Named + 'static>(&self) -> impl Iterator<Item = H> {
-        (0..H::count_in(sealed::Tables(&self.0))).filter_map(|number| self.typed(number))
+        (0..H::count_in(sealed::Tables(&self.0))).filter_map(|number| typed(&self.0, number))
     }
+}
 
-    /// The handle with this number, unless it was registered with another type of payload.
-    fn typed<H: Named + 'static>(&self, number: u16) -> Option<H> {
-        let wanted = TypeId::of::<H>();
-        let fits = wanted == TypeId::of::<H::Untyped>() || self.0.handle_types.contains(&(wanted, number));
-        fits.then(|| H::numbered(number))
-    }
+/// The handle with this number, unless it was registered with another type of payload.
+pub(super) fn typed<H: Named + 'static>(defs: &Definitions, number: u16) -> Option<H> {
+    let wanted = TypeId::of::<H>();
+    let fits = wanted == TypeId::of::<H::Untyped>() || defs.handle_types.contains(&(wanted, number));
+    fits.then(|| H::numbered(number))
+}
+
+/// A handle to nothing stands in for one that is not found.
+pub(super) fn find_or_report<H: Named + 'static>(defs: &Definitions, mistakes: &mut Mistakes, name: &str) -> H {
+    let problem = match defs.find(H::kind(), name).map(|number| typed(defs, number)) {
+        Some(Some(handle)) => return handle,
+        Some(None) => "is asked for with another type than it was registered with".to_owned(),
+        None => format!("is asked for by the code, and is not defined{}", mistakes.hint(name, defs.names(H::kind()))),
+    };
+    mistakes.add(H::kind().word(), name, problem);
+    H::numbered(u16::MAX)
 }
 
 impl fmt::Debug for Names {
@@ -77,7 +90,7 @@ mod sealed {
     pub trait Sealed {
         fn name_in(self, tables: Tables<'_>) -> &str;
 
-        fn number_in(tables: Tables<'_>, name: &str) -> Option<u16>
+        fn kind() -> super::DefinitionKind
         where
             Self: Sized;
 
@@ -100,7 +113,7 @@ mod sealed {
 pub trait Named: sealed::Sealed {}
 
 macro_rules! named {
-    ($($handle:ident $(<$payload:ident>)? as $untyped:ty, by $make:path, in $registry:ident;)*) => {$(
+    ($($handle:ident $(<$payload:ident>)? as $untyped:ty, by $make:path, in $registry:ident, a $kind:ident;)*) => {$(
         impl$(<$payload>)? Named for $handle$(<$payload>)? {}
 
         impl$(<$payload>)? sealed::Sealed for $handle$(<$payload>)? {
@@ -110,8 +123,8 @@ macro_rules! named {
                 tables.0.$registry.name(self.index())
             }
 
-            fn number_in(tables: sealed::Tables<'_>, name: &str) -> Option<u16> {
-                tables.0.$registry.find(name)
+            fn kind() -> DefinitionKind {
+                DefinitionKind::$kind
             }
 
             fn count_in(tables: sealed::Tables<'_>) -> u16 {
@@ -126,14 +139,14 @@ macro_rules! named {
 }
 
 named! {
-    TagId as Self, by Self, in tags;
-    AttributeId as Self, by Self, in attributes;
-    EffectId as Self, by Self, in effects;
-    AbilityId<A> as AbilityId<Erased>, by Self::new, in abilities;
-    EventId<P> as EventId<Erased>, by Self::new, in events;
-    CueId<P> as CueId<Erased>, by Self::new, in cues;
-    LastingCueId as Self, by Self, in lasting_cues;
-    AmountId as Self, by Self, in amounts;
-    CooldownId as Self, by Self, in cooldowns;
-    ReasonId as Self, by Self, in reasons;
+    TagId as Self, by Self, in tags, a Tag;
+    AttributeId as Self, by Self, in attributes, a Attribute;
+    EffectId as Self, by Self, in effects, a Effect;
+    AbilityId<A> as AbilityId<Erased>, by Self::new, in abilities, a Ability;
+    EventId<P> as EventId<Erased>, by Self::new, in events, a Event;
+    CueId<P> as CueId<Erased>, by Self::new, in cues, a Cue;
+    LastingCueId as Self, by Self, in lasting_cues, a LastingCue;
+    AmountId as Self, by Self, in amounts, a Amount;
+    CooldownId as Self, by Self, in cooldowns, a Cooldown;
+    ReasonId as Self, by Self, in reasons, a Reason;
 }

@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::ability::Code;
-use super::{Cx, Execution, Game, Named, Names, RulesBuilder, World};
+use super::validate::{self, Mistakes};
+use super::{BuildError, Cx, Execution, Game, Named, Names, RulesBuilder, Unreadable, World};
 use crate::ability::Refusal;
-use crate::actor::{Actor, ActorRef, Definitions, Timeline};
+use crate::actor::{Actor, ActorRef, Definitions, Timeline, Tuning};
+use crate::codec::Translation;
 use crate::cue::Cue;
 use crate::id::{Audience, PlayerId};
 use crate::space::{Locator, Point};
@@ -15,15 +17,17 @@ use crate::tick::{Tick, TickRate};
 pub(super) type ExecutionFn<G> = dyn Fn(&mut Cx<G>, &Execution) + Send + Sync;
 
 pub(super) struct Inner<G: Game> {
-    pub(super) game: G,
+    pub(super) game: Arc<G>,
     pub(super) defs: Arc<Definitions>,
     /// The same definitions.
     pub(super) names: Names,
-    pub(super) abilities: Vec<Option<Box<dyn Code<G>>>>,
-    pub(super) executions: Vec<Box<ExecutionFn<G>>>,
+    pub(super) abilities: Arc<[Option<Box<dyn Code<G>>>]>,
+    pub(super) executions: Arc<[Box<ExecutionFn<G>>]>,
     pub(super) locator: Option<Locator<G::Body>>,
     pub(super) idle_input: G::Input,
     pub(super) fingerprint: u64,
+    /// A hash of the part of the fingerprint that the game added.
+    pub(super) added: u64,
 }
 
 /// Everything that client and server must agree on. It is immutable, and cheap to clone.
@@ -76,6 +80,48 @@ impl<G: Game> Rules<G> {
     /// Every handle that [`find`](Self::find) can give, in the order of registration.
     pub fn all<H: Named + 'static>(&self) -> impl Iterator<Item = H> {
         self.0.names.all()
+    }
+
+    pub(crate) fn tuning(&self) -> Tuning {
+        self.defs().tuning(self.fingerprint())
+    }
+
+    /// The same game and code, with other numbers in the definitions.
+    pub(crate) fn tuned(&self, tuning: &Tuning) -> Result<Self, BuildError> {
+        let mut defs = self.defs().tuned(tuning);
+        validate::finish(&mut defs, Mistakes::default())?;
+        let defs = Arc::new(defs);
+        let Inner { game, abilities, executions, locator, added, .. } = &*self.0;
+        Ok(Self(Arc::new(Inner {
+            game: Arc::clone(game),
+            names: Names(Arc::clone(&defs)),
+            defs,
+            abilities: Arc::clone(abilities),
+            executions: Arc::clone(executions),
+            locator: *locator,
+            idle_input: G::Input::default(),
+            fingerprint: tuning.fingerprint,
+            added: *added,
+        })))
+    }
+
+    /// What the two differ in beside their numbers, if anything.
+    pub(crate) fn first_other_shape(&self, other: &Self) -> Option<String> {
+        if self.rate() != other.rate() {
+            return Some("the tick rate".to_owned());
+        }
+        let definition = self.defs().first_other_shape(other.defs()).map(|(kind, name)| format!("{kind} {name:?}"));
+        let added = "what was added to the fingerprint, such as a ready-made ability's settings";
+        definition.or_else(|| (self.0.added != other.0.added).then(|| added.to_owned()))
+    }
+
+    /// See [`Inner::translate_payloads`].
+    pub(crate) fn translate_payloads<B>(
+        &self,
+        actor: &mut Actor<B>,
+        translation: Translation<'_>,
+    ) -> Result<(), Unreadable> {
+        self.0.translate_payloads(actor, translation)
     }
 
     pub(crate) fn locator(&self) -> Option<Locator<G::Body>> {

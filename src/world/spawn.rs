@@ -4,7 +4,19 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::ability::Grant;
+use crate::actor::Actor;
 use crate::id::{AttributeId, EffectId, PlayerId, TagId};
+use crate::tick::Tick;
+
+/// A saved actor, already in the handles and the tick rate of these rules.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Saved {
+    pub(super) actor: Actor<()>,
+    /// The present that its times count from.
+    pub(super) at: Tick,
+    /// The spawn's body is the saved one, so its times and ids are from there too.
+    pub(super) has_body: bool,
+}
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Ownership {
@@ -29,6 +41,8 @@ pub struct Spawn<B> {
     pub(super) tags: SmallVec<[TagId; 4]>,
     pub(super) grants: SmallVec<[Grant; 2]>,
     pub(super) effects: SmallVec<[EffectId; 4]>,
+    #[serde(default)]
+    pub(super) saved: Option<Box<Saved>>,
 }
 
 impl<B> Spawn<B> {
@@ -43,11 +57,18 @@ impl<B> Spawn<B> {
             tags: SmallVec::new(),
             grants: SmallVec::new(),
             effects: SmallVec::new(),
+            saved: None,
         }
     }
 
+    pub(crate) fn of_saved(actor: Actor<B>, at: Tick) -> Self {
+        let saved = Some(Box::new(Saved { actor: actor.with_body(()), at, has_body: true }));
+        Self { saved, is_foreseen: actor.roles.is_foreseen, ..Self::new(actor.body) }
+    }
+
     /// Replaces the body, so that one description can be cloned for many places.
-    pub fn body(self, body: B) -> Self {
+    pub fn body(mut self, body: B) -> Self {
+        self.saved.iter_mut().for_each(|saved| saved.has_body = false);
         Self { body, ..self }
     }
 

@@ -13,10 +13,11 @@ use crate::tag::TagQuery;
 
 /// One mistake in a definition. It prints as the thing, the problem and the way out.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{kind} {name:?}: {problem}")]
+#[error("{kind} {name:?}{}: {problem}", place.as_ref().map(|place| format!(", at {place}")).unwrap_or_default())]
 pub struct Mistake {
     kind: String,
     name: String,
+    place: Option<String>,
     problem: String,
 }
 
@@ -24,6 +25,11 @@ impl Mistake {
     /// The name of the definition that has the mistake.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Where it is in a [`Sheet`](super::Sheet), such as `effects.Burn.modifiers[0].attribute`, if it is in one.
+    pub fn place(&self) -> Option<&str> {
+        self.place.as_deref()
     }
 }
 
@@ -53,11 +59,40 @@ impl fmt::Debug for BuildError {
 }
 
 #[derive(Default)]
-pub(super) struct Mistakes(Vec<Mistake>);
+pub(super) struct Mistakes {
+    found: Vec<Mistake>,
+    /// Where each definition that is from a sheet stands in it, by kind and name.
+    pub(super) places: BTreeMap<(String, String), String>,
+}
 
 impl Mistakes {
+    /// Finding the nearest name reads every name, so it is done for only so many mistakes, and for no long name.
+    const HINTS: usize = 100;
+    const LONGEST_HINTED: usize = 200;
+
     pub(super) fn add(&mut self, kind: &str, name: &str, problem: impl Into<String>) {
-        self.0.push(Mistake { kind: kind.to_owned(), name: name.to_owned(), problem: problem.into() });
+        let place = self.places.get(&(kind.to_owned(), name.to_owned())).cloned();
+        self.add_at(kind, name, place, problem);
+    }
+
+    pub(super) fn add_at(&mut self, kind: &str, name: &str, place: Option<String>, problem: impl Into<String>) {
+        self.found.push(Mistake { kind: kind.to_owned(), name: name.to_owned(), place, problem: problem.into() });
+    }
+
+    /// The end of a sentence, which offers the one of `known` that is nearest to `name`.
+    pub(super) fn hint<'a>(&self, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+        if self.found.len() >= Self::HINTS || name.len() > Self::LONGEST_HINTED {
+            return String::new();
+        }
+        let name = name.to_lowercase();
+        // A tag may have been written with its last part alone.
+        let distance = |known: &&str| {
+            let known = known.to_lowercase();
+            let last_part = known.rsplit('.').next().unwrap_or_default();
+            strsim::osa_distance(&name, &known).min(1 + strsim::osa_distance(&name, last_part))
+        };
+        let nearest = known.into_iter().filter(|known| known.len() <= Self::LONGEST_HINTED).min_by_key(distance);
+        nearest.map(|nearest| format!("; the nearest is {nearest:?}")).unwrap_or_default()
     }
 }
 
@@ -76,8 +111,8 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
     check_each(defs, &defs.effects, "effect", &mut mistakes, |check, def| check.effect(def));
     check_each(defs, &defs.abilities, "ability", &mut mistakes, |check, def| check.ability(def));
     attribute_graph::order(defs, &mut mistakes);
-    if !mistakes.0.is_empty() {
-        return Err(BuildError(mistakes.0));
+    if !mistakes.found.is_empty() {
+        return Err(BuildError(mistakes.found));
     }
     defs.tags.mark_hidden();
     for index in 0..defs.abilities.len() {

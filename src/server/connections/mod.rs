@@ -22,7 +22,7 @@ use super::ServerEvent;
 use crate::codec;
 use crate::id::PlayerId;
 use crate::net::{self, Channel, ConnectionId, Disconnect, NetEvent, Outbox};
-use crate::protocol::{Down, Pace, Welcome};
+use crate::protocol::{Answer, Down};
 use crate::queue::Queue;
 use crate::world::Game;
 
@@ -67,7 +67,7 @@ impl<G: Game> Connections<G> {
     }
 
     /// Ends a handshake with the server's first message.
-    pub(super) fn answer(&mut self, connection: ConnectionId, answer: Result<(Welcome, Vec<Pace>), Disconnect>) {
+    pub(super) fn answer(&mut self, connection: ConnectionId, answer: Answer) {
         self.handshakes.close(connection);
         self.outbox.push(connection, Channel::Reliable, |out| {
             net::greeting(out);
@@ -80,6 +80,14 @@ impl<G: Game> Connections<G> {
         self.answer(connection, Err(reason.clone()));
         self.outbox.close(connection);
         events.offer(ServerEvent::TurnedAway(connection, reason));
+    }
+
+    /// Sends every player a message, reliably.
+    pub(super) fn tell_all(&mut self, message: &[u8]) {
+        self.sessions.visit(|session| {
+            let write = |out: &mut Vec<u8>| out.extend_from_slice(message);
+            session.stats.bytes_sent += self.outbox.push(session.connection, Channel::Reliable, write) as u64;
+        });
     }
 
     pub(super) fn say_goodbye(&mut self, connection: ConnectionId, reason: Disconnect) {

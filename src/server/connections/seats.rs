@@ -19,6 +19,8 @@ pub(in crate::server) struct Seats {
     /// Counts sessions. It numbers both players and their keys' origins, so neither is ever used twice.
     joins: u64,
     is_closed: bool,
+    /// The seats are from a save, and the server has not been told the time yet.
+    are_restored: bool,
 }
 
 impl Seats {
@@ -65,6 +67,24 @@ impl Seats {
         let has_expired =
             move |held: &HeldSeat| held.vacant_since.is_some_and(|since| now.saturating_sub(since) >= kept);
         self.held.extract_if(.., move |_, held| has_expired(held)).map(|(player, _)| player)
+    }
+
+    /// The seats, and the count of sessions.
+    pub(in crate::server) fn saved(&self) -> (Vec<Seat>, u64) {
+        (self.held.values().map(|held| held.seat).collect(), self.joins)
+    }
+
+    pub(in crate::server) fn restore(&mut self, seats: Vec<Seat>, joins: u64) {
+        self.held = seats.into_iter().map(|seat| (seat.player, HeldSeat { seat, vacant_since: None })).collect();
+        self.joins = joins;
+        self.are_restored = true;
+    }
+
+    /// Starts the wait for the players of restored seats, the first time that it is called.
+    pub(in crate::server) fn date_restored(&mut self, now: Duration) {
+        if std::mem::take(&mut self.are_restored) {
+            self.held.values_mut().for_each(|held| held.vacant_since = Some(now));
+        }
     }
 
     pub(in crate::server) fn close(&mut self) {

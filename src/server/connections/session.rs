@@ -174,11 +174,9 @@ impl<G: Game> Session<G> {
         // The shortest round trip has had the best of the jitter on both ways. Each is about twice the mean deviation.
         let jitter = rate.span(4.0 * self.measured.deviation).min(MOST_JITTER);
         let round_trip = self.measured.round_trip.get() + jitter;
-        Lookback {
-            round_trip: if scale > 1.0 { round_trip.mul_f32(scale) } else { round_trip },
-            margin: rate.span(self.measured.margin),
-            drawing_delay: rate.duration(2 * u64::from(self.feed.ticks_per_update)) + JITTER_ALLOWED,
-        }
+        let round_trip = if scale > 1.0 { round_trip.mul_f32(scale) } else { round_trip };
+        let drawing_delay = rate.duration(2 * u64::from(self.feed.ticks_per_update)) + JITTER_ALLOWED;
+        Lookback::new(round_trip, rate.span(self.measured.margin), drawing_delay)
     }
 
     /// How far the client's prediction is ahead of the news that reaches it.

@@ -47,7 +47,7 @@ struct WorldSnapshot<'a, G: Game> {
     rules: &'a Rules<G>,
     world: &'a World<G::Body>,
     catalog: &'a Catalog,
-    input: &'a TickInput<G::Input, G::Body>,
+    input: &'a TickInput<G::Input>,
     now: Duration,
     /// For how many ticks a change of timeline can matter to a shot.
     switch_memory: u64,
@@ -237,7 +237,7 @@ impl<G: Game> Replication<G> {
     fn find_viewpoints(
         rules: &Rules<G>,
         world: &World<G::Body>,
-        input: &mut TickInput<G::Input, G::Body>,
+        input: &mut TickInput<G::Input>,
         sessions: &mut Sessions<G>,
     ) {
         sessions.visit_with(&mut input.players, |session, player| {

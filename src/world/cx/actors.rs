@@ -76,6 +76,9 @@ impl<G: Game> Cx<'_, G> {
         let mut actor = self.world.fresh(&self.rules.defs, id, spawn.body);
         actor.roles = roles;
         actor.dice = Dice::seeded(seed);
+        if let Some(saved) = &spawn.saved {
+            self.restore(&mut actor, saved);
+        }
         self.world.insert(actor);
         self.journal_arrival(id);
         if self.host.machine() == Machine::Server {
@@ -83,6 +86,11 @@ impl<G: Game> Cx<'_, G> {
         }
         self.as_actor(id, |cx| {
             cx.own_mut();
+            if spawn.saved.is_some() {
+                // No player is holding its buttons now.
+                cx.abandon();
+                cx.retune_own();
+            }
             for (attribute, base) in spawn.attributes {
                 cx.set_base(id, attribute, base);
             }

@@ -53,7 +53,7 @@ impl<G: Game> Cx<'_, G> {
     }
 
     /// The rules have no cycle of attributes, so this recursion ends.
-    fn attributes_changed(&mut self, source: ActorId) {
+    pub(super) fn attributes_changed(&mut self, source: ActorId) {
         self.notice_change(source);
         let defs = self.defs();
         let mut after = ActorId::NOBODY;

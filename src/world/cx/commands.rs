@@ -8,6 +8,7 @@ use crate::ability::{Action, Activation, Buffered, Command, Ending, Issued, Refu
 use crate::actor::Allowance;
 use crate::codec::{CodecError, Payload, Screen};
 use crate::id::{AbilityId, ActorId, Erased, GrantId, PlayerId};
+use crate::mark::Mark;
 use crate::prediction::{Origin, PredictionKey};
 use crate::tick::{Lag, Tick};
 use crate::world::{Disclosure, Game, Gate, Record, WindowRecord, World};
@@ -168,11 +169,14 @@ impl<G: Game> Cx<'_, G> {
         player: PlayerId,
         screen: impl FnOnce(Screen<'_>) -> Result<Payload, CodecError>,
     ) -> Result<Payload, Refusal> {
-        let known = |id| {
+        let known = |mark, id| {
+            if mark != Mark::Actor {
+                return id;
+            }
             let actor = self.find(ActorId(id)).filter(|actor| self.host.may_name(self.world, player, actor));
             actor.map_or(ActorId::NOBODY, |actor| actor.id).0
         };
-        screen(Screen::replacing(ActorId::SERDE_NAME, &known)).map_err(|error| match error {
+        screen(Screen::replacing(&known)).map_err(|error| match error {
             CodecError::NotFinite => Refusal::NotFinite,
             _ => Refusal::BadArguments,
         })

@@ -16,6 +16,7 @@ mod grants;
 mod presentation;
 mod queries;
 mod reactions;
+mod renewal;
 mod spatial;
 mod step;
 mod timers;
@@ -58,6 +59,7 @@ enum Kind {
     Grant,
     Spawn,
     Cue,
+    Retune,
 }
 
 /// What is causing the things that happen now.

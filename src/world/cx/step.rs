@@ -24,7 +24,7 @@ impl<G: Game> Cx<'_, G> {
     }
 
     /// Visits the actors that are here now. One that is spawned meanwhile is left out wherever its id falls.
-    fn for_each_actor(&mut self, mut visit: impl FnMut(&mut Self, usize)) {
+    pub(super) fn for_each_actor(&mut self, mut visit: impl FnMut(&mut Self, usize)) {
         let mut order = std::mem::take(&mut self.work.pass.order);
         order.clear();
         self.world.sort();

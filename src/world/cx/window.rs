@@ -194,6 +194,9 @@ impl<G: Game> Cx<'_, G> {
         }
         let actor = self.world.at_mut(slot);
         actor.notes.reported = false;
+        if let Some(written) = &mut self.work.tracking.written {
+            written.insert(actor.id);
+        }
         if let Some(player) = self.frame.sponsor
             && !actor.is_owned_by(player)
             && self.host.machine() == Machine::Server

@@ -1,6 +1,6 @@
 //! Storage that steps reuse. None of it is state: a step gives the same result with a fresh one.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use super::reactions::{Budget, Chain, Reaction};
 use super::tracking::Footprint;
@@ -28,11 +28,15 @@ pub(crate) struct StepOutput<G: Game> {
     pub(crate) spawned: Vec<ActorId>,
 }
 
-/// What is noted only for debugging.
+/// What is noted only when it is asked for.
 pub(crate) struct Tracking<B> {
     /// Whether a window that this player predicts for the first time records what it changed.
     pub(crate) explains: bool,
     pub(crate) footprints: Option<Vec<Footprint<B>>>,
+    /// The actors that have been written to, while a recording wants to know.
+    pub(crate) written: Option<BTreeSet<ActorId>>,
+    /// Whether a peer's tick keeps its input, for a recording.
+    pub(crate) keeps_input: bool,
 }
 
 /// How to undo the windows that are open. It is empty when none is.
@@ -68,7 +72,7 @@ impl<G: Game> Work<G> {
     pub(crate) fn new() -> Self {
         Self {
             output: StepOutput { records: Vec::new(), faults: Vec::new(), spawned: Vec::new() },
-            tracking: Tracking { explains: false, footprints: None },
+            tracking: Tracking { explains: false, footprints: None, written: None, keeps_input: false },
             journal: Journal { undos: Vec::new(), windows: 0, open_window: None },
             piece: Piece::default(),
             pass: Pass::default(),

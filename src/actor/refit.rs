@@ -1,0 +1,84 @@
+//! Making an actor that was saved under other definitions agree with today's.
+
+use super::{Actor, Definitions};
+use crate::ability::Activation;
+use crate::attribute::{Input, Magnitude, Side};
+use crate::effect::{Applied, EffectDef, Lifetime, Timer};
+use crate::id::{AbilityId, Counts, EffectHandle, Erased};
+use crate::tick::{Moment, Tick};
+
+impl<B> Actor<B> {
+    /// Drops what has no definition, and what the abilities in `reset` were doing. Returns the effects that the
+    /// dropped activations held, which may be on other actors.
+    pub(crate) fn prune(&mut self, defs: &Definitions, reset: &[AbilityId<Erased>]) -> Vec<EffectHandle> {
+        let Self { effects, grants, activations, cooldowns, buffered, .. } = self;
+        effects.retain(|effect| {
+            defs.effect(effect.spec.effect).is_some_and(|def| !matches!(def.lifetime, Lifetime::Instant))
+        });
+        let has_effect = |serial| effects.iter().any(|effect| effect.serial == serial);
+        grants.retain(|grant| defs.terms(grant.ability).is_some() && grant.effect.is_none_or(has_effect));
+        for grant in grants.iter_mut().filter(|grant| reset.contains(&grant.ability)) {
+            grant.data = Default::default();
+            grant.fired = false;
+        }
+        let goes_on = |id| grants.iter().any(|grant| grant.id == id && !reset.contains(&grant.ability));
+        buffered.take_if(|press| !goes_on(press.grant));
+        cooldowns.retain(|cooldown| cooldown.0.index() < defs.cooldowns.len());
+        let dropped = activations.extract_if(.., |activation| !goes_on(activation.grant));
+        dropped.flat_map(|activation| activation.held_effects).map(|(handle, _)| handle).collect()
+    }
+
+    /// Works out again all that follows from the definitions.
+    pub(crate) fn refit(&mut self, defs: &Definitions, now: Tick) {
+        let mut effects = std::mem::take(&mut self.effects);
+        for effect in &mut effects {
+            if let Some(def) = defs.effect(effect.spec.effect) {
+                self.refit_effect(defs, def, effect, now);
+            }
+        }
+        self.effects = effects;
+        self.count_tags_and_cues(defs);
+        self.recompute_all(defs);
+    }
+
+    /// Gives an effect the readings and timers that its definition has gained, and takes those that it has lost.
+    fn refit_effect(&self, defs: &Definitions, def: &EffectDef, effect: &mut Applied, now: Tick) {
+        for input in &def.inputs {
+            if let Input::Attribute(capture) = *input
+                && effect.spec.captured(capture).is_none()
+            {
+                let is_own = capture.side == Side::Target || effect.spec.instigator == self.id;
+                let value = if is_own { self.value(capture.attribute) } else { defs.template.value(capture.attribute) };
+                effect.spec.capture(capture, value.current);
+            }
+        }
+        let start = |magnitude: &Magnitude| {
+            let length = defs.rate.parts_of_secs(self.evaluate(magnitude, &effect.spec));
+            Timer::starting(now.into(), length.max(Moment::PARTS))
+        };
+        let duration = if let Lifetime::Timed(duration) = &def.lifetime { Some(duration) } else { None };
+        let expiry = duration.map(|duration| effect.expiry.unwrap_or_else(|| start(duration)));
+        effect.period = def.period.as_ref().map(|period| effect.period.unwrap_or_else(|| start(period)));
+        effect.expiry = expiry;
+    }
+
+    fn count_tags_and_cues(&mut self, defs: &Definitions) {
+        let mut loose = Counts::default();
+        for (tag, count) in self.loose_tags.iter().filter(|(tag, _)| tag.index() < defs.tags.len()) {
+            loose.add_many(tag, count);
+        }
+        self.tags = loose.clone();
+        self.loose_tags = loose;
+        self.cues = Counts::default();
+        let active = self.effects.iter().filter(|effect| !effect.inhibited);
+        for def in active.filter_map(|effect| defs.effect(effect.spec.effect)) {
+            def.granted_tags.iter().for_each(|tag| self.tags.add(*tag));
+            def.lasting_cues.iter().for_each(|cue| self.cues.add(*cue));
+        }
+        for Activation { ability, held_cues, .. } in &mut self.activations {
+            defs.terms(*ability).into_iter().flat_map(|terms| &terms.owned_tags).for_each(|tag| self.tags.add(*tag));
+            held_cues.retain(|cue| cue.index() < defs.lasting_cues.len());
+            held_cues.iter().for_each(|cue| self.cues.add(*cue));
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! One value through time, stored as how its bytes change.
+
+use crate::codec::CodecError;
+use crate::net::Disconnect;
+use crate::protocol::{Motion, Packed, Unpacker, patch};
+use crate::stored::FileError;
+
+/// Bits that are not what a recorder writes, or that end too soon.
+pub(super) struct Garbled;
+
+impl From<Disconnect> for Garbled {
+    fn from(_: Disconnect) -> Self {
+        Self
+    }
+}
+
+impl From<CodecError> for Garbled {
+    fn from(_: CodecError) -> Self {
+        Self
+    }
+}
+
+impl Garbled {
+    pub(super) fn into_error(self) -> FileError {
+        FileError::damaged("a block does not hold what it should")
+    }
+}
+
+/// A change is a step from the last value, a step from where the last change would lead again, or a splice.
+const STEP: u32 = 0;
+const ONWARD: u32 = 1;
+const SPLICE: u32 = 2;
+
+#[derive(Clone, Default)]
+pub(super) struct Lane {
+    now: Vec<u8>,
+    before: Vec<u8>,
+}
+
+impl Lane {
+    pub(super) fn starting_at(bytes: &[u8]) -> Self {
+        Self { now: bytes.to_vec(), before: Vec::new() }
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.now
+    }
+
+    /// Turns `before` into what repeating the last change gives. It is of no other use, since it is about to be dropped.
+    fn look_ahead(&mut self) {
+        let last_change = Motion::between(&self.before, &self.now);
+        self.before.clone_from(&self.now);
+        last_change.apply(&mut self.before);
+    }
+
+    pub(super) fn write(&mut self, new: &[u8], out: &mut Packed) {
+        out.put_flag(new != self.now);
+        if new == self.now {
+            return;
+        }
+        if new.len() == self.now.len() {
+            self.look_ahead();
+            let step = Motion::between(&self.now, new);
+            let onward = Motion::between(&self.before, new);
+            let (code, motion) = if onward.weight() < step.weight() { (ONWARD, onward) } else { (STEP, step) };
+            out.put_choice(code, SPLICE);
+            motion.write(out);
+        } else {
+            let mut splice = Vec::new();
+            patch::write(&self.now, new, &mut splice);
+            out.put_choice(SPLICE, SPLICE);
+            put_bytes(&splice, out);
+        }
+        std::mem::swap(&mut self.now, &mut self.before);
+        self.now.clear();
+        self.now.extend_from_slice(new);
+    }
+
+    /// Returns whether the value has changed.
+    pub(super) fn read(&mut self, from: &mut Unpacker<'_>) -> Result<bool, Garbled> {
+        if !from.flag()? {
+            return Ok(false);
+        }
+        match from.choice(SPLICE)? {
+            SPLICE => {
+                self.before.clear();
+                patch::apply(&take_bytes(from)?, &self.now, &mut self.before)?;
+            }
+            ONWARD => {
+                self.look_ahead();
+                Motion::read(from)?.apply(&mut self.before);
+            }
+            _ => {
+                self.before.clone_from(&self.now);
+                Motion::read(from)?.apply(&mut self.before);
+            }
+        }
+        std::mem::swap(&mut self.now, &mut self.before);
+        Ok(true)
+    }
+}
+
+/// The bytes go among the bits, so that whatever is left of a block that was cut off can be read.
+pub(super) fn put_bytes(bytes: &[u8], out: &mut Packed) {
+    out.put_number(bytes.len() as u64);
+    for byte in bytes {
+        out.put((*byte).into(), 8);
+    }
+}
+
+pub(super) fn take_bytes(from: &mut Unpacker<'_>) -> Result<Vec<u8>, Garbled> {
+    (0..from.number()?).map(|_| Ok(from.take(8)? as u8)).collect()
+}

@@ -1,0 +1,54 @@
+//! Where a recording goes.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+/// What [`Server::record`](crate::Server::record) or [`Mesh::record`](crate::Mesh::record) is to write to.
+#[must_use]
+pub struct Recorder {
+    /// The lock is never contended. It lets a server be shared between threads, whatever it writes to.
+    pub(super) out: Mutex<Box<dyn Write + Send>>,
+    pub(super) full_state_every: Duration,
+}
+
+impl Recorder {
+    /// `out` is written to and flushed about once a second, from within `update`. It needs no buffer.
+    pub fn new(out: impl Write + Send + 'static) -> Self {
+        Self { out: Mutex::new(Box::new(out)), full_state_every: Duration::from_secs(30) }
+    }
+
+    /// A seek runs the match on from the last full state. The default is every 30 s. More often makes seeks quicker and
+    /// the file larger.
+    pub fn full_state_every(self, interval: Duration) -> Self {
+        Self { full_state_every: interval, ..self }
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").field("full_state_every", &self.full_state_every).finish_non_exhaustive()
+    }
+}
+
+/// A file in memory, for a browser or a test. Give a [`Recorder`] one clone, and read from another.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryFile(Arc<Mutex<Vec<u8>>>);
+
+impl MemoryFile {
+    /// A copy of what has been written so far, ready for [`Playback::open`](super::Playback::open).
+    pub fn contents(&self) -> io::Cursor<Vec<u8>> {
+        io::Cursor::new(self.0.lock().unwrap_or_else(PoisonError::into_inner).clone())
+    }
+}
+
+impl Write for MemoryFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! Carrying an actor's handles, times and ids over into another match.
+
+use super::Game;
+use super::rules::Inner;
+use crate::actor::Actor;
+use crate::codec::{CodecError, Screen, Translation};
+use crate::mark::Mark;
+use crate::tick::{Moment, Tick, TickRate};
+
+/// Something of the game's own type that does not decode as that type any more.
+pub(crate) struct Unreadable {
+    pub(crate) what: String,
+    pub(crate) cause: CodecError,
+}
+
+/// Moves times from one timeline to another, keeping how far each is from the present.
+#[derive(Clone, Copy)]
+pub(crate) struct Retiming {
+    pub(crate) from: (Tick, TickRate),
+    pub(crate) to: (Tick, TickRate),
+}
+
+impl Retiming {
+    /// A length of time, in any unit that is a fixed part of a tick.
+    pub(crate) fn scale(self, length: u64) -> u64 {
+        let [old, new] = [self.from.1, self.to.1].map(|rate| u128::from(rate.get().max(1)));
+        u64::try_from((u128::from(length) * new + old / 2) / old).unwrap_or(u64::MAX)
+    }
+
+    /// Any other mark's number is left as it is.
+    pub(crate) fn apply(self, mark: Mark, time: u64) -> u64 {
+        let unit = match mark {
+            Mark::Tick => 1,
+            Mark::Moment => Moment::PARTS,
+            Mark::Actor | Mark::Handle(_) => return time,
+        };
+        let [from, to] = [self.from.0, self.to.0].map(|now| now.get().saturating_mul(unit));
+        match time {
+            u64::MAX => time,
+            // What is still to come stays so.
+            _ if time > from => to.saturating_add(self.scale(time - from).max(1)),
+            _ => to.saturating_sub(self.scale(from - time)),
+        }
+    }
+}
+
+impl<G: Game> Inner<G> {
+    /// Translates what an actor holds as bytes: its abilities' states and data, and a buffered press's arguments.
+    /// Its own handles must be those of these rules already.
+    pub(super) fn translate_payloads<B>(
+        &self,
+        actor: &mut Actor<B>,
+        translation: Translation<'_>,
+    ) -> Result<(), Unreadable> {
+        let screen = Screen::translating(translation);
+        let code = |index: usize| self.abilities.get(index)?.as_ref();
+        let unreadable = |part: &str, index: usize, cause| Unreadable {
+            what: format!("the {part} of ability {:?}", self.defs.abilities.name(index)),
+            cause,
+        };
+        for activation in &mut actor.activations {
+            let index = activation.ability.index();
+            let Some(code) = code(index) else { continue };
+            activation.state =
+                code.screen_state(&activation.state, screen).map_err(|it| unreadable("state", index, it))?;
+        }
+        for grant in &mut actor.grants {
+            let index = grant.ability.index();
+            let screen_data = self.defs.terms(grant.ability).and_then(|terms| terms.screen_data);
+            if let Some(screen_data) = screen_data.filter(|_| !grant.data.bytes().is_empty()) {
+                grant.data = screen_data(&grant.data, screen).map_err(|it| unreadable("data", index, it))?;
+            }
+            if let Some((press, code)) =
+                actor.buffered.as_mut().filter(|press| press.grant == grant.id).zip(code(index))
+            {
+                press.args = code.screen(&press.args, screen).map_err(|it| unreadable("arguments", index, it))?;
+            }
+        }
+        Ok(())
+    }
+}
