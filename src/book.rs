@@ -21,6 +21,15 @@ mod callbacks {}
 #[doc = include_str!("../docs/cookbook.md")]
 mod cookbook {}
 
+#[doc = include_str!("../docs/definitions.md")]
+mod definitions {}
+
+#[doc = include_str!("../docs/recordings.md")]
+mod recordings {}
+
+#[doc = include_str!("../docs/saves.md")]
+mod saves {}
+
 #[doc = include_str!("../docs/effects.md")]
 mod effects {}
 

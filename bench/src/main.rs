@@ -34,6 +34,7 @@ enum Name {
     Promises,
     Scene,
     Fight,
+    Recording,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -80,6 +81,7 @@ fn main() {
         Name::Promises => promises::run(seed, matches.unwrap_or(2000)),
         Name::Scene => scene::run(seed),
         Name::Fight => fight::run(seed),
+        Name::Recording => fight::recording::run(seed),
         Name::World => world::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }

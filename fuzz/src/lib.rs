@@ -2,6 +2,8 @@
 //!
 //! Starting from real traffic reaches deltas, verdicts and replays, which random bytes seldom do.
 
+pub mod files;
+
 use std::sync::LazyLock;
 
 use libfuzzer_sys::arbitrary::{self, Arbitrary};

@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Server, ServerConfig};
+use crate::actor::Tuning;
 use crate::id::{ActorId, PlayerId};
 use crate::protocol::Seat;
 use crate::stored::{self, Context, FileError, Format, Migration, Packer, StoredActor, Unpacker};
-use crate::world::{Game, Rules};
+use crate::tick::Tick;
+use crate::world::{Game, MOST_PENDING, Rules};
 
 /// No match makes more actors, keys or sessions, and counting on from here cannot overflow.
 const MOST_MADE: u64 = 1 << 62;
@@ -22,6 +24,8 @@ struct SavedMatch {
     joins: u64,
     /// Those who were connected.
     playing: Vec<PlayerId>,
+    /// The reloads that were waiting for their ticks.
+    reloads: Vec<(Tick, Tuning)>,
 }
 
 impl<G: Game> Server<G> {
@@ -51,6 +55,7 @@ impl<G: Game> Server<G> {
             seats,
             joins,
             playing: self.players().collect(),
+            reloads: truth.eras.after(self.tick()).map(|tick| (tick, truth.eras.at(tick).tuning())).collect(),
         };
         Format::Match.seal(&(packer.finish(self.tick()), saved))
     }
@@ -82,7 +87,13 @@ impl<G: Game> Server<G> {
         truth.seed = saved.seed;
         truth.actors_made = saved.actors_made;
         truth.keys_made = saved.keys_made;
-        if !unpacker.is_verbatim {
+        if unpacker.is_verbatim {
+            for (tick, tuning) in saved.reloads.iter().filter(|it| it.0 > unpacker.tick()).take(MOST_PENDING) {
+                truth.eras.add(*tick, rules.tuned(tuning).map_err(FileError::damaged)?);
+                server.fingerprints.insert(tuning.fingerprint);
+            }
+        } else {
+            // The game has given other numbers, which are newer than any that were waiting.
             truth.retune();
         }
         for player in saved.playing {

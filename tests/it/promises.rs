@@ -98,6 +98,16 @@ fn all_that_a_client_predicts_is_at_one_tick_and_is_drawn_at_one_moment() {
 }
 
 #[test]
+fn a_recording_plays_as_its_match_did_from_the_start_and_after_any_seek() {
+    kept(Promise::Recorded);
+}
+
+#[test]
+fn a_match_that_is_saved_and_loaded_goes_on_bit_for_bit_and_so_does_its_recording() {
+    kept(Promise::Saved);
+}
+
+#[test]
 fn a_calm_match_has_no_correction_at_any_frame_rate_or_tick_rate() {
     kept(Promise::NoNeedlessCorrection);
 }

@@ -1,6 +1,11 @@
 //! Data that a release stored. A fixture is written by that release's own code, and is never changed.
 
-use precast::Seat;
+use std::io::Cursor;
+
+use precast::recording::Playback;
+use precast::{Migration, Seat, Server, ServerConfig};
+
+use crate::saves;
 
 use crate::support::wire::bytes;
 
@@ -15,4 +20,32 @@ fn a_seat_stored_by_the_first_release_opens_whole() {
     assert_eq!(from_text.player().get(), 1);
     assert_eq!(bytes(&from_text), binary);
     assert_eq!(serde_json::to_string(&from_binary).unwrap(), text);
+}
+
+// These three are of `saves::veteran`. The rules that open them have gained definitions, as a game's do.
+
+#[test]
+fn an_actor_saved_in_format_one_opens_whole() {
+    let (rules, kit) = saves::rules(30, &["New"], "Haste");
+    let spawn = rules.load_actor(include_bytes!("../fixtures/format-1/actor"), &Migration::default()).unwrap();
+    let mut server = Server::new(rules.clone(), ServerConfig::default());
+    let id = server.spawn(spawn);
+    saves::assert_veteran(&rules, server.actor(id).unwrap(), &kit);
+}
+
+#[test]
+fn a_match_saved_in_format_one_opens_whole() {
+    let (rules, kit) = saves::rules(30, &["New"], "Haste");
+    let save = include_bytes!("../fixtures/format-1/match");
+    let server = Server::load(rules.clone(), ServerConfig::default(), save, &Migration::default()).unwrap();
+    saves::assert_veteran(&rules, server.actors().next().unwrap(), &kit);
+}
+
+#[test]
+fn a_recording_in_format_one_plays_to_its_end_as_it_was_recorded() {
+    let (rules, kit) = saves::rules(60, &[], "Haste");
+    let recording = Cursor::new(include_bytes!("../fixtures/format-1/recording"));
+    let mut playback = Playback::open(rules.clone(), recording).unwrap();
+    assert_eq!(playback.verify().unwrap(), None);
+    saves::assert_veteran(&rules, playback.scene().next().unwrap().state(), &kit);
 }

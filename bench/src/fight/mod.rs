@@ -4,6 +4,7 @@ mod battle;
 mod flood;
 mod game;
 mod mirror;
+pub mod recording;
 mod stage;
 mod stopwatch;
 

@@ -14,6 +14,8 @@ export const BUTTONS = [
 ];
 const WALKS = { KeyW: [0, -1], KeyA: [-1, 0], KeyS: [0, 1], KeyD: [1, 0] };
 
+const SKIPS = { KeyP: 0, ArrowLeft: -1, ArrowRight: 1 };
+
 export function listen(game, field, onPlay) {
   const held = new Set();
   const slotOf = (code) => BUTTONS.findIndex((button) => button[1] === code);
@@ -26,9 +28,11 @@ export function listen(game, field, onPlay) {
     onPlay();
   };
   addEventListener("keydown", (event) => {
-    const isOurs = event.code in WALKS || slotOf(event.code) >= 0;
+    const isReplays = event.code in SKIPS && (event.code === "KeyP" || !document.getElementById("caption").hidden);
+    const isOurs = isReplays || event.code in WALKS || slotOf(event.code) >= 0;
     if (!isOurs || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
     event.preventDefault();
+    if (isReplays && !event.repeat) game.replay(SKIPS[event.code]);
     set(event.code, true);
   });
   addEventListener("keyup", (event) => set(event.code, false));

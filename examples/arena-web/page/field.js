@@ -120,6 +120,7 @@ export class Field {
     pen.circle(at, 0.62 * radius, actor.slowed ? ICE : DARK);
     pen.circle(away(at, facing, 0.25 * radius), 0.22 * radius, colour);
     if (actor.shielded) pen.circle(at, radius + 0.16, INK, 0.06);
+    if (actor.spotlit) pen.circle(at, radius + 0.5, AMBER, 0.08);
     if (actor.healing) pen.circle(at, radius + 0.28 + 0.05 * Math.sin(8 * now), GOOD, 0.05);
     if (actor.stunned) [0, 1, 2].forEach((star) => pen.circle(away(at, 6 * now + 2.094 * star, radius + 0.2), 0.09, AMBER));
     this.drawBar([at[0], at[1] - radius - 0.42], actor.health / 100, actor.health > 30 ? GOOD : BAD);

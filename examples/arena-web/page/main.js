@@ -37,6 +37,7 @@ function connectControls(game) {
     document.querySelector("#timeline iframe").srcdoc = game.timeline() ?? "Nothing has happened yet.";
     $("timeline").showModal();
   };
+  $("replay").onclick = () => (game.replay(0), $("replay").blur());
   $("invite").onclick = async () => {
     try {
       await navigator.clipboard.writeText(location.href);
@@ -59,6 +60,8 @@ try {
     const now = performance.now() / 1000;
     field.draw(picture, now, $("ghosts").checked);
     hud.draw(picture, now);
+    $("caption").hidden = !picture.caption;
+    $("caption").textContent = picture.caption;
     keys.draw(picture.news, now);
   };
   const game = new Game(JSON.stringify(await setup()), { paint });

@@ -10,6 +10,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use arena::cinema::Cinema;
 use arena::controls::{Button, towards};
 use arena::game::{Fizzles, Stick};
 use precast::Refusal;
@@ -33,6 +34,7 @@ struct App {
     walk: [f32; 2],
     cursor: [f32; 2],
     news: News,
+    cinema: Cinema,
     now: Duration,
 }
 
@@ -45,9 +47,11 @@ impl App {
         let mut fizzles = Fizzles::new();
         let events = self.table.update(frame.now, stick, &mut fizzles);
         if let Some(participant) = self.table.participant() {
+            let shown = self.cinema.update(participant, frame.now, &events, self.table.behind());
+            self.news.see(participant, self.cinema.screen(participant), frame.now, &shown);
             self.news.hear(participant, frame.now, &events, &fizzles);
         }
-        frame.is_shown.then(|| picture::of(&self.table, self.news.take()).to_string())
+        frame.is_shown.then(|| picture::of(&self.table, &self.cinema, self.news.take()).to_string())
     }
 }
 
@@ -66,7 +70,14 @@ impl Game {
     pub fn new(setup: &str, painter: Painter) -> Result<Game, JsError> {
         console_error_panic_hook::set_once();
         let table = Table::open(serde_json::from_str(setup)?).map_err(|error| JsError::new(&error.to_string()))?;
-        let app = App { table, walk: [0.0; 2], cursor: [16.0, 7.0], news: News::default(), now: Duration::ZERO };
+        let app = App {
+            table,
+            walk: [0.0; 2],
+            cursor: [16.0, 7.0],
+            news: News::default(),
+            cinema: Cinema::default(),
+            now: Duration::ZERO,
+        };
         let app = Rc::new(RefCell::new(app));
         let game = Self(Rc::clone(&app));
         precast_web::run_frames(move |frame| {
@@ -101,6 +112,18 @@ impl Game {
         match if is_down { button.press(player, *cursor) } else { button.release(player, *cursor) } {
             Err(why) if is_down && why != Refusal::NotWaiting => news.refuse(*now, player.rules().explain(&why)),
             _ => {}
+        }
+    }
+
+    /// Starts or ends the replay, or with `skips` goes back or on in it.
+    pub fn replay(&self, skips: i32) {
+        let App { table, cinema, news, now, .. } = &mut *self.0.borrow_mut();
+        let Some((player, recording)) = table.participant().zip(table.recording.as_ref()) else {
+            return news.refuse(*now, "Only the server has a recording of this match".to_owned());
+        };
+        let done = if skips == 0 { cinema.toggle_replay(player.rules(), recording) } else { cinema.skip(skips.into()) };
+        if let Err(error) = done {
+            news.refuse(*now, format!("No replay: {error}"));
         }
     }
 

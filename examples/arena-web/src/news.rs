@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use arena::cinema::Screen;
 use arena::controls::Button;
 use arena::game::{Arena, Fizzles};
 use arena::kit::FROST_RADIUS;
@@ -32,17 +33,22 @@ impl News {
         self.add(now, json!({ "kind": "refused", "text": why }));
     }
 
+    /// Takes the cues of what is on the screen.
+    pub fn see(&mut self, player: &dyn Participant<Arena>, screen: Screen<'_>, now: Duration, events: &[Event]) {
+        for event in events {
+            if let Event::Cue(cue) = event
+                && let Some(mut spark) = spark(player, screen, cue)
+            {
+                spark["id"] = json!(format!("{:?}", cue.instance()));
+                self.add(now.saturating_sub(cue.age()), spark);
+            }
+        }
+    }
+
     pub fn hear(&mut self, player: &dyn Participant<Arena>, now: Duration, events: &[Event], fizzles: &Fizzles) {
         let rules = player.rules();
         for event in events {
             let item = match event {
-                Event::Cue(cue) => {
-                    if let Some(mut spark) = spark(player, cue) {
-                        spark["id"] = json!(format!("{:?}", cue.instance()));
-                        self.add(now.saturating_sub(cue.age()), spark);
-                    }
-                    continue;
-                }
                 Event::CueCancelled(instance) => json!({ "kind": "cancelled", "id": format!("{instance:?}") }),
                 Event::Predicted { key, ability, .. } => {
                     json!({ "kind": "key", "id": key.to_string(), "name": ability.map(|it| rules.name(it)) })
@@ -67,9 +73,9 @@ impl News {
     }
 }
 
-fn spark(player: &dyn Participant<Arena>, cue: &Cue) -> Option<Value> {
+fn spark(player: &dyn Participant<Arena>, screen: Screen<'_>, cue: &Cue) -> Option<Value> {
     let kit = &player.rules().game().kit;
-    let target = || player.scene_actor(cue.target());
+    let target = || screen.actor(cue.target());
     Some(if let Some(end) = cue.payload(kit.shot) {
         let shooter = target()?;
         json!({ "kind": "tracer", "at": shooter.body().at, "to": end, "mine": shooter.state().owner() == player.player() })

@@ -1,5 +1,6 @@
 //! One frame, as the JSON that the page draws.
 
+use arena::cinema::{Cinema, Screen};
 use arena::controls::Button;
 use arena::game::{Arena, Body, RADIUS, SIZE, WALLS};
 use arena::gauges;
@@ -14,10 +15,15 @@ pub fn level() -> Value {
     json!({ "size": SIZE, "walls": WALLS, "radius": RADIUS, "platform": PLATFORM })
 }
 
-pub fn of(table: &Table, news: Vec<Value>) -> Value {
+pub fn of(table: &Table, cinema: &Cinema, news: Vec<Value>) -> Value {
     let player = table.participant();
-    let actors: Vec<_> = player.iter().flat_map(|player| player.scene().map(|it| actor(table, *player, &it))).collect();
+    let mut actors = Vec::new();
+    if let Some(player) = player {
+        let screen = cinema.screen(player);
+        actors.extend(screen.scene().iter().map(|drawn| actor(table, player, screen, drawn)));
+    }
     json!({
+        "caption": cinema.caption(),
         "obstacle": table.obstacle(),
         "summary": table.summary(),
         "actors": actors,
@@ -26,7 +32,7 @@ pub fn of(table: &Table, news: Vec<Value>) -> Value {
     })
 }
 
-fn actor(table: &Table, player: &dyn Participant<Arena>, drawn: &SceneActor<'_, Body>) -> Value {
+fn actor(table: &Table, player: &dyn Participant<Arena>, screen: Screen<'_>, drawn: &SceneActor<'_, Body>) -> Value {
     let kit = &player.rules().game().kit;
     let state = drawn.state();
     let kinds = [(kit.fighter, "fighter"), (kit.platform, "platform"), (kit.ball, "ball")];
@@ -35,7 +41,8 @@ fn actor(table: &Table, player: &dyn Participant<Arena>, drawn: &SceneActor<'_, 
         "id": drawn.id().to_string(),
         "kind": kind,
         "at": drawn.body().at,
-        "ghost": table.truth(drawn.id()).map(|truth| truth.body().at),
+        "ghost": table.truth(drawn.id()).filter(|_| matches!(screen, Screen::Live(_))).map(|truth| truth.body().at),
+        "spotlit": screen.spotlight() == Some(drawn.id()),
         "facing": drawn.body().facing,
         "player": state.owner(),
         "mine": state.owner() == player.player(),

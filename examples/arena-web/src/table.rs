@@ -2,10 +2,12 @@
 
 use std::error::Error;
 
+use arena::cinema::KILL_CAM;
 use arena::game::{Arena, Fizzles, Stick};
-use arena::host::{Host, Player};
+use arena::host::{Host, Player, client_config};
 use precast::peer::{PeerConfig, PeerEvent, PeerPhase};
 use precast::prelude::*;
+use precast::recording::{MemoryFile, Recorder};
 use precast::transport::{Link, Memory, Simulated};
 use precast::{Disconnect, Mesh, Participant, Phase};
 use precast_web::{Room, RoomConfig, Route, ServerLink, recall, remember};
@@ -32,6 +34,8 @@ enum Mode {
 
 pub struct Table {
     pub link: Link,
+    /// A remote server's player has none.
+    pub recording: Option<MemoryFile>,
     rules: Rules<Arena>,
     mode: Mode,
     /// What the seat or the ticket is remembered under.
@@ -41,7 +45,7 @@ pub struct Table {
 }
 
 fn dial(rules: &Rules<Arena>, routes: &[Route], key: &str) -> Player<ServerLink> {
-    let config = recall(key).into_iter().fold(ClientConfig::default(), ClientConfig::resume);
+    let config = recall(key).into_iter().fold(client_config(), ClientConfig::resume);
     let mut player = Player::new(rules, config, ServerLink::connect(routes.iter().cloned()), 1);
     player.client.record_timeline();
     player
@@ -54,10 +58,12 @@ fn explain(why: &Disconnect) -> String {
 impl Table {
     pub fn open(setup: Setup) -> Result<Self, Box<dyn Error>> {
         let rules = arena::kit::rules()?;
+        let mut recording = None;
         let (mode, key) = match setup {
             Setup::Bots { seed } => {
-                let host = Host::new(&rules, seed.into(), BOTS, Memory::new());
-                let mut player = Player::new(&rules, ClientConfig::default(), host.connect(), 1);
+                let mut host = Host::new(&rules, seed.into(), BOTS, Memory::new());
+                recording = Some(host.record()?);
+                let mut player = Player::new(&rules, client_config(), host.connect(), 1);
                 player.client.record_timeline();
                 (Mode::Bots(Box::new(host), player), String::new())
             }
@@ -75,7 +81,7 @@ impl Table {
                 (Mode::Room { room: Simulated::new(room, Link::default(), 1), mesh: None }, key)
             }
         };
-        Ok(Self { link: Link::default(), rules, mode, key, trouble: None })
+        Ok(Self { link: Link::default(), recording, rules, mode, key, trouble: None })
     }
 
     pub fn participant(&self) -> Option<&dyn Participant<Arena>> {
@@ -89,6 +95,15 @@ impl Table {
         match &mut self.mode {
             Mode::Bots(_, Player { client, .. }) | Mode::Server { player: Player { client, .. }, .. } => Some(client),
             Mode::Room { mesh, .. } => Some(mesh.as_mut()?),
+        }
+    }
+
+    /// How late the player sees the others.
+    pub fn behind(&self) -> Duration {
+        match &self.mode {
+            Mode::Bots(_, player) => player.behind(),
+            Mode::Server { player, .. } => player.behind(),
+            Mode::Room { .. } => Duration::ZERO,
         }
     }
 
@@ -122,6 +137,9 @@ impl Table {
                 let is_stranded = |mesh: &Mesh<Arena>| mesh.phase() == PeerPhase::Joining && room.inner().is_empty();
                 if mesh.as_ref().is_none_or(is_stranded) {
                     *mesh = sit_down(&self.rules, room.inner_mut(), &self.key);
+                    let file = MemoryFile::default();
+                    let started = mesh.as_mut().and_then(|mesh| mesh.record(Recorder::new(file.clone())).ok());
+                    self.recording = started.map(|()| file);
                 }
                 if let Some(mesh) = mesh {
                     room.advance(now);
@@ -203,7 +221,7 @@ fn sit_down(rules: &Rules<Arena>, room: &mut Room, key: &str) -> Option<Mesh<Are
     let me = room.poll_player()?;
     remember(key, &room.ticket());
     let start = if room.is_empty() { Mesh::found } else { Mesh::join };
-    let mut mesh = start(rules.clone(), me, PeerConfig::default().timeout(PEER_TIMEOUT));
+    let mut mesh = start(rules.clone(), me, PeerConfig::default().timeout(PEER_TIMEOUT).kill_cam(KILL_CAM));
     mesh.record_timeline();
     Some(mesh)
 }

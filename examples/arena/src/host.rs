@@ -1,14 +1,22 @@
 //! A server with its bots, and a client with its link.
 
+use precast::FileError;
 use precast::prelude::*;
+use precast::recording::{MemoryFile, Recorder};
 use precast::transport::{Both, Link, Memory, Simulated, Transport};
 
 use crate::bot::Bot;
+use crate::cinema::KILL_CAM;
 use crate::game::{Arena, Fizzles, Stick};
 use crate::props;
 
 pub fn server_config() -> ServerConfig {
     ServerConfig::default().ticks_per_update(2)
+}
+
+/// The settings for a person's client. A bot has no use for a kill cam.
+pub fn client_config() -> ClientConfig {
+    ClientConfig::default().kill_cam(KILL_CAM)
 }
 
 /// The link that the latency and loss controls lay over a connection.
@@ -24,6 +32,12 @@ pub struct Player<T> {
 impl<T: Transport> Player<T> {
     pub fn new(rules: &Rules<Arena>, config: ClientConfig, transport: T, seed: u64) -> Self {
         Self { client: Client::new(rules.clone(), config), link: Simulated::new(transport, Link::ping(60), seed) }
+    }
+
+    /// How late this player sees the others, which is the best guess at how late they see this one.
+    pub fn behind(&self) -> Duration {
+        let stats = self.client.stats();
+        stats.round_trip + stats.drawing_delay
     }
 
     pub fn update(&mut self, now: Duration, stick: Stick, fizzles: &mut Fizzles) {
@@ -61,6 +75,13 @@ impl<T: Transport> Host<T> {
         let end = Memory::new();
         end.connect(self.doors.parts().0);
         end
+    }
+
+    /// Starts a recording in memory.
+    pub fn record(&mut self) -> Result<MemoryFile, FileError> {
+        let file = MemoryFile::default();
+        self.server.record(Recorder::new(file.clone()).full_state_every(Duration::from_secs(10)))?;
+        Ok(file)
     }
 
     pub fn door(&self) -> &T {

@@ -1,4 +1,4 @@
-//! The rules: every attribute, effect and ability.
+//! The rules: the abilities, joined to the attributes and effects of `numbers.toml`.
 
 use std::error::Error;
 
@@ -6,7 +6,7 @@ use precast::prelude::*;
 use precast::{Impact, Prediction};
 use precast_abilities::{
     Blast, ChannelledHeal, ChargedShot, Damage, Dash, Favour, Knockback, Projectile, Rifle, RifleAction, Shield,
-    Sprint, cast, status,
+    Sprint, cast,
 };
 
 use crate::game::{Arena, Body, STARTS};
@@ -41,6 +41,8 @@ pub struct Kit {
     pub hurt: CueId<f32>,
     pub impact: CueId<Impact>,
     pub burst: CueId<[f32; 3]>,
+    /// It plays on the victim, and names the killer.
+    pub slain: CueId<ActorId>,
     pub healing: LastingCueId,
     spawn: Spawn<Body>,
 }
@@ -84,40 +86,45 @@ impl Ability<Arena> for Life {
     }
 }
 
+/// The rules with the numbers that the arena was built with.
 pub fn rules() -> Result<Rules<Arena>, Box<dyn Error>> {
+    rules_from(include_str!("../numbers.toml"))
+}
+
+pub fn rules_from(numbers: &str) -> Result<Rules<Arena>, Box<dyn Error>> {
     let (mut r, ms) = (Rules::<Arena>::builder(TickRate::hz(60)), Duration::from_millis);
     r.locate(4.0, |body| [body.at[0], body.at[1], 0.0]);
-    let [health, energy] =
-        ["Health", "Energy"].map(|name| r.attribute(name, Attribute::new(100.0).min(0.0).max(100.0)));
-    let [barrier, armour, kills] = ["Barrier", "Armour", "Kills"].map(|name| r.attribute(name, Attribute::new(0.0)));
-    let speed = r.attribute("Speed", Attribute::new(5.0));
-    let [fighter, alive, dead, stunned, slowed] =
-        ["Fighter", "Alive", "Dead", "Stunned", "Slowed"].map(|name| r.tag(name));
-    let [platform, ball] = ["Platform", "Ball"].map(|name| r.tag(name));
+    r.load(toml::from_str(numbers)?);
+    let [health, energy, barrier, armour, kills, speed, might] =
+        ["Health", "Energy", "Barrier", "Armour", "Kills", "Speed", "Might"].map(|name| r.named(name));
+    let [fighter, alive, dead, stunned, slowed, platform, ball] =
+        ["Fighter", "Alive", "Dead", "Stunned", "Slowed", "Platform", "Ball"].map(|name| r.named(name));
+    let [daze, chill, guard, rest] = ["Stunned", "Slowed", "Guarded", "Rest"].map(|name| r.named(name));
+    let slain = r.cue("Slain");
     let (shot, hurt, impact, burst) = (r.cue("Shot"), r.cue("Hurt"), r.cue("Impact"), r.cue("Burst"));
     let (power, killed, healing) = (r.amount("Power"), r.event("Killed"), r.lasting_cue("Healing"));
 
     let damage = Damage::new(health).armour(armour).shield(barrier).on_kill(killed).cue(hurt);
-    let hit = damage.effect(&mut r, "Hit", EffectDef::instant(), power);
-    let daze = r.effect("Stunned", status::stun(stunned, ms(1200)));
-    let chill = r.effect("Slowed", status::slow(speed, 0.45, slowed, ms(2500)));
+    let hit = damage.effect(&mut r, "Hit", EffectDef::instant(), Magnitude::source_snapshot(might).times(power));
     let down = r.effect("Respawning", EffectDef::timed(RESPAWN).grants(dead));
-    let guard = r.effect("Guarded", EffectDef::timed(ms(2500)).modify(armour, Op::Add, 300.0).immune_to(stunned));
-    let rest = r.effect("Rest", EffectDef::infinite().every(ms(250)).modify(energy, Op::Add, 3.0));
 
     let arrow =
         Projectile::new(hit, alive, 14.0, ms(1600)).radius(0.6).favour(Favour::Dodger).cues(r.cue("Twang"), impact);
     let (bow, loose) = ChargedShot::new(arrow, power, 8.0..=35.0, ms(900)).def(&mut r, "Bow");
     let rifle = Rifle::new(hit, power, 4.0).magazine(ROUNDS, ms(1400)).range(14.0).spread(0.03).cue(shot).def(&mut r);
     let dash = Dash::new(4.0, ms(150), 2, ms(3000)).def(&mut r);
-    let stun = cast(&mut r, daze, 9.0).cooldown(ms(6000)).cost(energy, 20.0);
-    let shove = Knockback::new(3.5, ms(250), 6.0).def(&mut r, "Shove").cooldown(ms(3000));
-    let frost = Blast::new(chill, 10.0, FROST_RADIUS).cue(burst).def(&mut r).cooldown(ms(4000)).cost(energy, 20.0);
-    let shield = Shield::new(barrier, 30.0, ms(3000)).def(&mut r).cooldown(ms(7000));
+    let stun = cast(&mut r, daze, 9.0);
+    let shove = Knockback::new(3.5, ms(250), 6.0).def(&mut r, "Shove");
+    let frost = Blast::new(chill, 10.0, FROST_RADIUS).cue(burst).def(&mut r);
+    let shield = Shield::new(barrier, 30.0, ms(3000)).def(&mut r);
     let heal = ChannelledHeal::new(health, 12.0, 3, ms(600), 0.0).cue(healing).def(&mut r, "Heal");
     let sprint = Sprint::new(speed, 1.6, energy, 35.0).def(&mut r, "Sprint");
     let life = AbilityDef::new(Life { health, alive, down, guard }).passive();
-    let score = AbilityDef::instant(move |cx, _victim: ActorId| Ok(_ = cx.add_base(cx.id(), kills, 1.0)));
+    let score = AbilityDef::instant(move |cx, victim: ActorId| {
+        cx.add_base(cx.id(), kills, 1.0);
+        cx.cue_on(victim, slain, cx.id());
+        Ok(())
+    });
 
     fn button<A: precast::Data>(r: &mut RulesBuilder<Arena>, name: &str, def: AbilityDef<Arena, A>) -> AbilityId<A> {
         let def = def.interrupted_by(r.tag("Stunned")).interrupted_by(r.tag("Dead"));
@@ -127,7 +134,7 @@ pub fn rules() -> Result<Rules<Arena>, Box<dyn Error>> {
     let (stun, frost) = (button(&mut r, "Stun", stun), button(&mut r, "Frost", frost));
     let (shield, sprint) = (button(&mut r, "Shield", shield), button(&mut r, "Sprint", sprint));
     let shove = button(&mut r, "Shove", shove);
-    let heal = button(&mut r, "Heal", heal.cooldown(ms(8000)).cost(energy, 30.0));
+    let heal = button(&mut r, "Heal", heal);
     let spawn = (Spawn::default().tag(fighter).effect(rest))
         .grant(r.ability("Life", life.prediction(Prediction::ServerOnly)))
         .grant(r.ability("Score", score.triggered_by(killed).prediction(Prediction::ServerOnly)));
@@ -144,7 +151,7 @@ pub fn rules() -> Result<Rules<Arena>, Box<dyn Error>> {
     #[rustfmt::skip]
     let kit = Kit {
         health, energy, barrier, speed, kills, fighter, alive, stunned, slowed, platform, ball, rifle, bow, loose, dash, stun, shove, frost, shield, heal, sprint,
-        shot, hurt, impact, burst, healing, spawn,
+        shot, hurt, impact, burst, slain, healing, spawn,
     };
     Ok(r.build(Arena::new(kit)?)?)
 }

@@ -3,6 +3,7 @@
 #![allow(missing_docs, missing_debug_implementations, reason = "it is an example, and no one's dependency")]
 
 pub mod bot;
+pub mod cinema;
 pub mod controls;
 pub mod game;
 pub mod gauges;

@@ -4,6 +4,7 @@ use precast::Rng;
 use precast::prelude::*;
 
 use crate::field::{Field, Stick};
+use crate::kit::Variant;
 use crate::observer::{COMMANDS_ISSUED_PER_TICK, Promise};
 use crate::play::Play;
 use crate::script::Action;
@@ -55,6 +56,12 @@ impl Play {
                     let scale = [0.0, 0.5, 1.0, 2.0][seed as usize % 4];
                     server.set_time_scale(scale).expect("it is in range");
                     self.observer.note_time_scale(scale);
+                }
+            }
+            Action::Reload(balance) => {
+                let (rules, _) = Variant { balance, ..self.variant }.build();
+                if let Some(server) = self.stage.server_mut() {
+                    server.reload(&rules).expect("only numbers differ");
                 }
             }
             Action::Outage(length) => {

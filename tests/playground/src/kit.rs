@@ -41,6 +41,8 @@ pub(crate) struct Variant {
     pub(crate) sight: Option<f32>,
     pub(crate) clinch: Option<f32>,
     pub(crate) is_dishonest: bool,
+    /// Picks the numbers that a reload can change.
+    pub(crate) balance: u8,
 }
 
 impl Variant {
@@ -55,16 +57,17 @@ fn ms(milliseconds: u64) -> Duration {
 
 /// The rules at 60 ticks a second, and their handles.
 pub fn rules() -> (Rules<Field>, Kit) {
-    build(Variant { rate: TickRate::hz(60), sight: None, clinch: None, is_dishonest: false })
+    build(Variant { rate: TickRate::hz(60), sight: None, clinch: None, is_dishonest: false, balance: 0 })
 }
 
-fn build(Variant { rate, sight, clinch, is_dishonest }: Variant) -> (Rules<Field>, Kit) {
+fn build(Variant { rate, sight, clinch, is_dishonest, balance }: Variant) -> (Rules<Field>, Kit) {
+    let tweak = f32::from(balance);
     let mut r = Rules::<Field>::builder(rate);
     r.locate(2.0, |body| *body);
     let vigour = r.attribute("Vigour", Attribute::new(100.0));
-    let max_health = r.attribute("MaxHealth", Attribute::derived(Magnitude::from(vigour).times(50.0)));
+    let max_health = r.attribute("MaxHealth", Attribute::derived(Magnitude::from(vigour).times(50.0 - 5.0 * tweak)));
     let health = r.attribute("Health", Attribute::new(5000.0).min(0.0).max(max_health));
-    let mana = r.attribute("Mana", Attribute::new(100.0).min(0.0).max(100.0).audience(Audience::Owner));
+    let mana = r.attribute("Mana", Attribute::new(100.0 - tweak).min(0.0).max(100.0).audience(Audience::Owner));
     let [speed, shield, armour, crit, leech] =
         [("Speed", 4.0), ("Shield", 0.0), ("Armour", 20.0), ("Crit", 0.3), ("Leech", 0.0)]
             .map(|(name, initial)| r.attribute(name, Attribute::new(initial).min(0.0)));
@@ -81,11 +84,11 @@ fn build(Variant { rate, sight, clinch, is_dishonest }: Variant) -> (Rules<Field
     let damage = Damage::new(health).crit(crit, 2.0).armour(armour).shield(shield).lifesteal(leech).cue(r.cue("Hurt"));
     let hit = damage.effect(&mut r, "Hit", EffectDef::instant(), Magnitude::source_snapshot(vigour).over(10.0));
     let arrow = damage.effect(&mut r, "Arrow", EffectDef::instant(), power);
-    let stacks = Stacking::by_source(3).expiry(Expiry::DropOne).on_overflow(hit);
+    let stacks = Stacking::by_source(3 - u16::from(balance % 3)).expiry(Expiry::DropOne).on_overflow(hit);
     let poison = EffectDef::timed(ms(900)).every(ms(250)).grants(poisoned).lasting_cue(glow).stacking(stacks);
     let poison = damage.effect(&mut r, "Poison", poison, 3.0);
     let stun = r.effect("Stun", status::stun(stunned, ms(300)));
-    let slow = r.effect("Slow", status::slow(speed, 0.5, slowed, ms(1000)));
+    let slow = r.effect("Slow", status::slow(speed, 0.5 - 0.1 * tweak, slowed, ms(1000)));
     let cleanse = r.effect("Cleanse", status::cleanse(debuff));
     let lifesteal = r.effect("Lifesteal", status::lifesteal(leech, 0.5, ms(2000)));
     let stealth = r.effect("Stealth", EffectDef::timed(ms(500)).grants(stealthed).removed_when(stunned));
@@ -120,7 +123,7 @@ fn build(Variant { rate, sight, clinch, is_dishonest }: Variant) -> (Rules<Field
     let aimed = [
         ("Sweep", Sweep::new(hit, 4.0, 0.5).def(&mut r).cooldown(ms(400))),
         ("Dash", Dash::new(2.0, ms(150), 2, ms(900)).def(&mut r).blocked_by(stunned)),
-        ("Bolt", bolt(hit).def(&mut r, "Bolt").cost(mana, 8.0).cooldown(ms(200)).blocked_by(stunned)),
+        ("Bolt", bolt(hit).def(&mut r, "Bolt").cost(mana, 8.0 + 10.0 * tweak).cooldown(ms(200)).blocked_by(stunned)),
         ("Dart", bolt(hit).favour(Favour::Shooter).def(&mut r, "Dart").cooldown(ms(400))),
         ("Seeker", bolt(hit).favour(Favour::Dodger).homing(3.0, 5.0).def(&mut r, "Seeker").cooldown(ms(400))),
         (

@@ -2,6 +2,7 @@
 //! observer that checks the promises from the outside. The property tests and the benchmarks share it.
 
 mod acts;
+mod archive;
 mod facts;
 mod field;
 mod kit;

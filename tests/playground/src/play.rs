@@ -8,6 +8,7 @@ use precast::testkit::Link;
 use precast::{Region, Rng};
 
 use crate::acts::Twist;
+use crate::archive::{self, Archive};
 use crate::facts::Facts;
 use crate::field::Stick;
 use crate::kit::{Kit, Variant};
@@ -63,6 +64,8 @@ pub struct Play {
     pub(crate) extras: Option<Extras>,
     pub(crate) twist: Twist,
     pub(crate) observer: Observer,
+    pub(crate) variant: Variant,
+    archive: Option<Archive>,
     is_settling: bool,
     rng: Rng,
 }
@@ -80,6 +83,7 @@ impl Play {
             clinch: None,
             crowd: 0,
             range: None,
+            is_recorded: false,
             is_calm: matches!(weather, Weather::Calm(_)),
             bots: vec![Rig { link: link.clone(), frames_per_second: 60, input_delay: Default::default() }; bots],
         };
@@ -92,6 +96,7 @@ impl Play {
             sight: setup.sight,
             clinch: setup.clinch,
             is_dishonest: false,
+            balance: 0,
         };
         let (rules, kit) = variant.build();
         let (client_rules, _) = Variant { is_dishonest: true, ..variant }.build();
@@ -102,10 +107,13 @@ impl Play {
             extras: None,
             twist,
             observer: Observer::new(&setup),
+            variant,
+            archive: setup.is_recorded.then(Archive::default),
             is_settling: false,
             rng: Rng::seeded(seed),
             setup,
         };
+        play.stage.record(play.archive.as_ref().map(Archive::recorder));
         play.wait_for(|play| play.everyone(|bot| play.stage.player(bot).player().is_some()));
         play.populate();
         play.wait_for(|play| {
@@ -201,6 +209,9 @@ impl Play {
             }
         }
         self.observer.watch_server(server, &events, &self.kit);
+        if let Some(archive) = &mut self.archive {
+            archive.note(server, &self.kit);
+        }
         for bot in self.bots.iter_mut().filter(|_| self.is_settling) {
             let eye = bot.fighter.and_then(|id| server.actor(id));
             let is_shown = |actor: &ActorRef<'_, _>| {
@@ -298,7 +309,18 @@ impl Play {
                 break;
             }
         }
+        if let Some(archive) = self.archive.take() {
+            self.stage.record(None);
+            let checked = archive.check(&self.variant.build().0, &self.kit, &mut self.rng);
+            self.observer.require(checked.is_ok(), Promise::Recorded, || checked.unwrap_err());
+        }
         &self.observer.breaches
+    }
+
+    /// Ends the match with a save, and says how a server that is loaded from it differs.
+    pub(crate) fn check_save(mut self) -> Result<(), String> {
+        let now = self.stage.now;
+        self.stage.server_mut().map_or(Ok(()), |server| archive::check_save(server, now, &self.kit, &mut self.rng))
     }
 
     /// What has happened so far, on all clients together.

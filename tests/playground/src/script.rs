@@ -41,6 +41,8 @@ pub(crate) struct Setup {
     pub(crate) range: Option<f32>,
     /// Each bot is alone with targets that stand still, so no prediction can be wrong.
     pub(crate) is_calm: bool,
+    /// The server records the match, or else the last peer does.
+    pub(crate) is_recorded: bool,
     pub(crate) bots: Vec<Rig>,
 }
 
@@ -71,6 +73,8 @@ pub(crate) enum Action {
     Switch(u32),
     /// The server pauses the match or changes its speed.
     Pace(u32),
+    /// The server reloads its numbers.
+    Reload(u8),
     Outage(Duration),
     Hitch(Duration),
     ServerHitch(Duration),
@@ -140,6 +144,8 @@ pub struct Script {
     pub(crate) setup: Setup,
     /// Whether it is played twice, to compare what clients are sent.
     pub(crate) has_twin: bool,
+    /// If it is also played as far as this and saved.
+    pub(crate) saved_at: Option<Duration>,
     /// In order of time.
     pub(crate) lines: Vec<Line>,
 }
@@ -180,6 +186,7 @@ impl Script {
             sight: rng.chance(0.25).then(|| rng.range(2.0..6.0)),
             clinch: rng.chance(0.3).then(|| rng.range(1.0..5.0)),
             is_calm: mode != Mode::Mesh && rng.chance(0.1),
+            is_recorded: false,
             crowd: 0,
             range: None,
             bots: Vec::new(),
@@ -216,7 +223,14 @@ impl Script {
         if is_rough && setup.sight.is_some() && rng.chance(0.3) {
             setup.range = Some(rng.range(2.0..6.0));
         }
-        Self { seed, has_twin, setup, lines }
+        let any_time = |rng: &mut Rng| Duration::from_millis(rng.below((seconds * 1000.0) as u32).into());
+        setup.is_recorded = rng.chance(0.15);
+        let saved_at = (mode != Mode::Mesh && rng.chance(0.1)).then(|| any_time(rng));
+        while is_rough && rng.chance(0.2) {
+            lines.push(Line { at: any_time(rng), bot: 0, action: Action::Reload(rng.below(4) as u8) });
+        }
+        lines.sort_by_key(|line| line.at);
+        Self { seed, has_twin, saved_at, setup, lines }
     }
 
     /// Who has the last word in it.

@@ -22,13 +22,18 @@ pub struct Outcome {
 }
 
 impl Script {
-    fn perform(&self, twist: Twist) -> Play {
+    fn perform_until(&self, twist: Twist, until: Duration) -> Play {
         let mut play = Play::start(self.seed, self.setup.clone(), twist);
         let start = play.stage.now;
-        for line in &self.lines {
+        for line in self.lines.iter().take_while(|line| line.at <= until) {
             play.run_until(start + line.at);
             play.act(line.bot, line.action);
         }
+        play
+    }
+
+    fn perform(&self, twist: Twist) -> Play {
+        let mut play = self.perform_until(twist, Duration::MAX);
         if self.has_twin {
             play.run_until(play.stage.now + AFTERMATH);
         }
@@ -47,6 +52,9 @@ impl Script {
                 false => (Promise::NoTrace, "a rejected gamble changed what a client was sent"),
             };
             play.observer.require(false, promise, || how.to_owned());
+        }
+        if let Some(Err(how)) = self.saved_at.map(|at| self.perform_until(Twist::default(), at).check_save()) {
+            play.observer.require(false, Promise::Saved, || how);
         }
         Outcome { breaches: play.finish().to_vec(), totals: play.totals() }
     }

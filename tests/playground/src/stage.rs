@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use precast::peer::PeerConfig;
 use precast::prelude::*;
+use precast::recording::Recorder;
 use precast::testkit::{Link, Socket, Switchboard};
 use precast::transport::{Channel, ConnectionId, NetEvent, Transport};
 use precast::{ListenServer, Mesh, Participant, Seat};
@@ -202,6 +203,17 @@ impl Stage {
             Authority::Listen(host) => Some(host.server_mut()),
             Authority::Peers => None,
         }
+    }
+
+    /// Starts a recording on the server or the last peer, or ends it.
+    pub(crate) fn record(&mut self, recorder: Option<Recorder>) {
+        let written = match (self.machines.last_mut().map(|machine| &mut machine.program), recorder) {
+            (Some(Program::Peer(peer)), Some(recorder)) => Some(peer.record(recorder)),
+            (Some(Program::Peer(peer)), None) => Some(peer.stop_recording()),
+            (_, Some(recorder)) => self.server_mut().map(|server| server.record(recorder)),
+            (_, None) => self.server_mut().map(Server::stop_recording),
+        };
+        written.transpose().expect("memory takes every write");
     }
 
     pub(crate) fn client(&self, bot: usize) -> Option<&Client<Field>> {

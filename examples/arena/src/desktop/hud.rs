@@ -86,7 +86,8 @@ fn draw_header(client: &Client<Arena>, network: Network, ghosts: bool) {
         ("WASD", "move".to_owned()),
         ("1/2", format!("latency {} ms", network.rtt)),
         ("3/4", format!("loss {}%", network.loss)),
-        ("G", format!("server ghosts {}", if ghosts { "on" } else { "off" })),
+        ("G", format!("ghosts {}", if ghosts { "on" } else { "off" })),
+        ("P", "replay".to_owned()),
     ];
     for (keys, words) in parts {
         x += text(keys, vec2(x, 27.0), MINE) + 7.0;

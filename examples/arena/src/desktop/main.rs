@@ -2,6 +2,7 @@
 
 mod headless;
 mod hud;
+mod numbers;
 mod paint;
 mod scene;
 mod session;
@@ -53,6 +54,9 @@ struct Flags {
     /// The fingerprint that the host printed.
     #[arg(long, requires = "join")]
     pin: Option<Fingerprint>,
+    /// The file of numbers, which is reloaded whenever it is saved.
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["join", "headless"], default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/numbers.toml"))]
+    numbers: PathBuf,
     /// Have a bot play for you, on virtual time and with no window.
     #[arg(long)]
     headless: bool,

@@ -4,6 +4,7 @@ use macroquad::prelude::*;
 use precast::{ActorRef, Client, CueInstance, Event, Server};
 
 use crate::paint::*;
+use arena::cinema::Screen;
 use arena::game::{Arena, Body, RADIUS, SIZE, WALLS};
 use arena::kit::{FROST_RADIUS, Kit};
 use arena::props::PLATFORM;
@@ -64,7 +65,7 @@ fn side(client: &Client<Arena>, actor: ActorRef<'_, Body>) -> Color {
 }
 
 impl Scene {
-    pub fn hear(&mut self, client: &Client<Arena>, event: &Event) -> Option<()> {
+    pub fn hear(&mut self, client: &Client<Arena>, screen: Screen<'_>, event: &Event) -> Option<()> {
         let (kit, point) = (&client.rules().game().kit, |[x, y, _]: [f32; 3]| place([x, y]));
         let cue = match event {
             Event::Cue(cue) => cue,
@@ -74,9 +75,9 @@ impl Scene {
             }
             _ => return None,
         };
-        let target = || Some(place(client.drawn(cue.target())?.at));
+        let target = || Some(place(screen.actor(cue.target())?.body().at));
         let (look, at, color) = if let Some(end) = cue.payload(kit.shot) {
-            (Look::Tracer(point(end)), target()?, side(client, client.scene_actor(cue.target())?.state()))
+            (Look::Tracer(point(end)), target()?, side(client, screen.actor(cue.target())?.state()))
         } else if let Some(damage) = cue.payload(kit.hurt) {
             (Look::Number(format!("{damage:.0}")), target()?, AMBER)
         } else if let Some(centre) = cue.payload(kit.burst) {
@@ -101,11 +102,12 @@ impl Scene {
     }
 
     /// With no server in this process, a ghost is where the server last said.
-    pub fn draw(&mut self, client: &Client<Arena>, server: Option<&Server<Arena>>) {
+    pub fn draw(&mut self, client: &Client<Arena>, screen: Screen<'_>, server: Option<&Server<Arena>>) {
         let kit = &client.rules().game().kit;
         draw_level();
         // The platform has the lowest id, so it is drawn under the rest.
-        for drawn in client.scene() {
+        let has_ghosts = self.ghosts && matches!(screen, Screen::Live(_));
+        for drawn in screen.scene() {
             let actor = drawn.state();
             let at = place(drawn.body().at);
             if actor.has(kit.platform) {
@@ -115,9 +117,11 @@ impl Scene {
             let color = if actor.has(kit.ball) { AMBER } else { side(client, actor) };
             let radius = if actor.has(kit.fighter) || actor.has(kit.ball) { RADIUS * SCALE } else { 5.0 };
             let truth = server.map_or_else(|| client.confirmed(actor.id()), |server| server.actor(actor.id()));
-            if let Some(truth) = truth.filter(|truth| self.ghosts && (!truth.has(kit.fighter) || truth.has(kit.alive)))
-            {
+            if let Some(truth) = truth.filter(|truth| has_ghosts && (!truth.has(kit.fighter) || truth.has(kit.alive))) {
                 ring(place(truth.body().at), radius, 1.5, color.with_alpha(0.5));
+            }
+            if screen.spotlight() == Some(actor.id()) {
+                ring(at, radius + 16.0, 3.0, AMBER);
             }
             if actor.has(kit.fighter) {
                 draw_fighter(kit, actor, drawn.body(), color);

@@ -3,24 +3,30 @@
 use std::error::Error;
 
 use arena::game::{Arena, Fizzles, Stick};
-use arena::host::{Host, Player};
+use arena::host::{Host, Player, client_config};
 use precast::prelude::*;
+use precast::recording::MemoryFile;
 use precast::transport::quic::{Identity, Quic, Trust};
 use precast::transport::{Memory, Transport};
 
 use crate::Flags;
+use crate::numbers::Numbers;
 
 pub struct Session {
     pub me: Player<Box<dyn Transport>>,
+    /// Only the machine with the server has one.
+    pub recording: Option<MemoryFile>,
     host: Option<Host<Box<dyn Transport>>>,
+    numbers: Numbers,
 }
 
 impl Session {
     pub(crate) fn start(flags: &Flags, rules: &Rules<Arena>) -> Result<Self, Box<dyn Error>> {
-        let player =
-            |transport| Player::<Box<dyn Transport>>::new(rules, ClientConfig::default(), transport, flags.seed);
+        let player = |transport| Player::<Box<dyn Transport>>::new(rules, client_config(), transport, flags.seed);
+        let numbers = Numbers::new(flags.numbers.clone());
         if let Some((address, pin)) = flags.join.zip(flags.pin) {
-            return Ok(Self { me: player(Box::new(Quic::connect(address, &Trust::pinned(pin))?)), host: None });
+            let me = player(Box::new(Quic::connect(address, &Trust::pinned(pin))?));
+            return Ok(Self { me, recording: None, host: None, numbers });
         }
         let mut door: Box<dyn Transport> = Box::new(Memory::new());
         if let Some(address) = flags.host {
@@ -29,12 +35,17 @@ impl Session {
             println!("cargo run -p arena -- --join {} --pin {}", quic.local_addr(), identity.fingerprint());
             door = Box::new(quic);
         }
-        let host = Host::new(rules, flags.seed, flags.bots, door);
-        Ok(Self { me: player(Box::new(host.connect())), host: Some(host) })
+        let mut host = Host::new(rules, flags.seed, flags.bots, door);
+        Ok(Self { me: player(Box::new(host.connect())), recording: Some(host.record()?), host: Some(host), numbers })
     }
 
     pub fn server(&self) -> Option<&Server<Arena>> {
         self.host.as_ref().map(|host| &host.server)
+    }
+
+    /// Returns what to tell the player, if the file of numbers has changed.
+    pub fn follow_numbers(&mut self, now: Duration) -> Option<String> {
+        self.numbers.follow(now, &mut self.host.as_mut()?.server)
     }
 
     pub fn update(&mut self, now: Duration, stick: Stick, fizzles: &mut Fizzles) {

@@ -12,6 +12,7 @@ use crate::hud::Hud;
 use crate::scene::Scene;
 use crate::session::Session;
 use crate::{Flags, Network, paint};
+use arena::cinema::Cinema;
 use arena::controls::{Button, towards};
 use arena::game::{Fizzles, Stick};
 
@@ -67,6 +68,14 @@ fn read_controls(session: &mut Session, hud: &mut Hud) -> Stick {
     Stick { walk: [axis(KeyCode::A, KeyCode::D), axis(KeyCode::W, KeyCode::S)], aim }
 }
 
+fn control_replay(session: &Session, cinema: &mut Cinema) -> Result<(), Box<dyn Error>> {
+    if is_key_pressed(KeyCode::P) {
+        let recording = session.recording.as_ref().ok_or("Only the host has a replay")?;
+        cinema.toggle_replay(session.me.client.rules(), recording)?;
+    }
+    Ok(cinema.skip(i64::from(is_key_pressed(KeyCode::Right)) - i64::from(is_key_pressed(KeyCode::Left)))?)
+}
+
 fn adjust(Network { rtt, loss }: Network) -> Network {
     let nudge = |value: u32, less, more, step: i32| {
         value.saturating_add_signed(step * (i32::from(is_key_pressed(more)) - i32::from(is_key_pressed(less))))
@@ -80,6 +89,7 @@ fn adjust(Network { rtt, loss }: Network) -> Network {
 async fn play(mut session: Session, flags: Flags) -> Result<(), Box<dyn Error>> {
     let (start, mut network, mut scene, mut hud) = (Instant::now(), flags.network, Scene::default(), Hud::default());
     let (mut fizzles, mut ending) = (Fizzles::new(), None);
+    let mut cinema = Cinema::default();
     if flags.timeline.is_some() {
         session.me.client.record_timeline();
     }
@@ -92,12 +102,17 @@ async fn play(mut session: Session, flags: Flags) -> Result<(), Box<dyn Error>> 
         let stick = read_controls(&mut session, &mut hud);
         session.update(start.elapsed(), stick, &mut fizzles);
 
-        let client = &mut session.me.client;
-        while let Some(event) = client.poll_event() {
-            match event {
-                Event::Disconnected(why) => ending = Some(why),
-                event => _ = scene.hear(client, &event),
-            }
+        let trouble = control_replay(&session, &mut cinema).err().map(|error| error.to_string());
+        for notice in trouble.into_iter().chain(session.follow_numbers(start.elapsed())) {
+            hud.refuse(notice);
+        }
+
+        let events: Vec<_> = std::iter::from_fn(|| session.me.client.poll_event()).collect();
+        ending =
+            events.iter().find_map(|event| if let Event::Disconnected(why) = event { Some(why.clone()) } else { None });
+        let client = &session.me.client;
+        for event in cinema.update(client, start.elapsed(), &events, session.me.behind()) {
+            scene.hear(client, cinema.screen(client), &event);
         }
         for (ability, why) in fizzles.drain(..) {
             let rules = client.rules();
@@ -105,7 +120,10 @@ async fn play(mut session: Session, flags: Flags) -> Result<(), Box<dyn Error>> 
             hud.flash(ability);
         }
         paint::begin();
-        scene.draw(&session.me.client, session.server());
+        scene.draw(client, cinema.screen(client), session.server());
+        if let Some(caption) = cinema.caption() {
+            paint::centred(&caption, vec2(paint::CANVAS.x / 2.0, 84.0), 24, paint::AMBER);
+        }
         hud.draw(&session.me.client, network, scene.ghosts);
         next_frame().await;
     }

@@ -38,6 +38,8 @@ pub enum Promise {
     WholeLives,
     NoJumps,
     Together,
+    Recorded,
+    Saved,
 }
 
 /// A promise that was broken, and how.

@@ -1,0 +1,176 @@
+//! Saving an actor or a match, and loading it under other rules.
+
+use precast::transport::Memory;
+use precast::{DefinitionKind, FileError, ListenServer, Migration, Stacking};
+
+use crate::support::*;
+
+pub struct Kit {
+    pub a: Arena,
+    pub haste: EffectId,
+    pub blessed: TagId,
+    pub blink: AbilityId,
+}
+
+/// Rules in which `extras` come first, so that every handle has another number.
+pub fn rules(hz: u32, extras: &[&str], haste_name: &str) -> (Rules<Arena>, Kit) {
+    let (mut r, a) = arena_at(hz);
+    for name in extras {
+        r.attribute(name, Attribute::new(3.0));
+        r.tag(name);
+        r.effect(name, EffectDef::infinite());
+        r.ability(name, nothing());
+    }
+    r.attribute("Luck", Attribute::new(0.0));
+    let blessed = r.tag("Blessed");
+    let haste = EffectDef::timed(secs(10.0)).modify(a.speed, Op::Add, 2.0).stacking(Stacking::by_target(3));
+    let haste = r.effect(haste_name, haste);
+    let blink = r.ability("Blink", applying(haste).cost(a.mana, 10.0).cooldown(secs(8.0)).charges(3));
+    (r.build(a).unwrap(), Kit { a, haste, blessed, blink })
+}
+
+/// A match in which the player blinked twice, two seconds ago.
+pub fn veteran(before: impl FnOnce(&mut Server<Arena>)) -> (Match<Arena>, Tester) {
+    let (rules, kit) = rules(60, &[], "Haste");
+    let luck = rules.find("Luck").unwrap();
+    let mut game = Match::new(rules);
+    before(game.server_mut());
+    let me = game.join(Link::ping(100), at(4.0).grant(kit.blink).tag(kit.blessed).attribute(luck, 6.0));
+    game.press(me, kit.blink);
+    game.press(me, kit.blink);
+    game.run_until(|game| game.actual(me).effect(kit.haste).is_some());
+    game.run(119);
+    (game, me)
+}
+
+#[track_caller]
+pub fn assert_veteran(rules: &Rules<Arena>, actor: ActorRef<'_, Pawn>, kit: &Kit) {
+    let haste = actor.effect(kit.haste).unwrap();
+    let blink = actor.grant(kit.blink).unwrap();
+    let values = [kit.a.mana, kit.a.speed, rules.find("Luck").unwrap()].map(|attribute| actor.get(attribute));
+    assert_eq!((values, actor.body().at[0], actor.has(kit.blessed)), ([80.0, 5.0, 6.0], 4.0, true));
+    assert_eq!((haste.stacks(), blink.charges()), (2, 1));
+    let left = [haste.progress(), blink.recharge()].map(|it| (it.unwrap().left().as_secs_f32() * 10.0).round());
+    assert_eq!(left, [80.0, 60.0]);
+}
+
+fn load(rules: &Rules<Arena>, save: &[u8], migration: &Migration) -> Result<Server<Arena>, FileError> {
+    Server::load(rules.clone(), ServerConfig::default(), save, migration)
+}
+
+#[test]
+fn an_actor_carries_everything_into_a_match_with_reordered_definitions_and_another_tick_rate() {
+    let (game, me) = veteran(|_| {});
+    let save = game.server().save_actor(game.actor(me)).unwrap();
+    let (rules, kit) = rules(24, &["New", "Newer"], "Haste");
+    let mut other = Match::new(rules.clone());
+    other.run(1000);
+    let spawn = rules.load_actor(&save, &Migration::default()).unwrap();
+    let id = other.server_mut().spawn(spawn.clone());
+    assert_veteran(&rules, other.server().actor(id).unwrap(), &kit);
+    assert_eq!(other.server().actor(id).unwrap().get(rules.find("New").unwrap()), 3.0);
+    other.run_for(secs(8.1));
+    assert_eq!(other.server().actor(id).unwrap().get(kit.a.speed), 1.0);
+
+    let player = other.join(Link::ping(100), spawn);
+    other.press(player, kit.blink);
+    other.settle();
+    assert_eq!((other.actual(player).get(kit.a.speed), other.corrections(player)), (7.0, 0));
+}
+
+#[test]
+fn a_match_opens_with_reordered_definitions_at_another_tick_rate() {
+    let (game, me) = veteran(|_| {});
+    let (rules, kit) = rules(144, &["New"], "Haste");
+    let loaded = load(&rules, &game.server().save().unwrap(), &Migration::default()).unwrap();
+    assert_veteran(&rules, loaded.actor(game.actor(me)).unwrap(), &kit);
+}
+
+#[test]
+fn a_definition_that_is_gone_is_an_error_until_the_game_renames_or_discards_it() {
+    let (game, me) = veteran(|_| {});
+    let save = game.server().save().unwrap();
+    let (rules, kit) = rules(60, &[], "Swiftness");
+    let error = load(&rules, &save, &Migration::default()).unwrap_err();
+    assert!(error.to_string().contains("the rules lack effect \"Haste\""), "{error}");
+
+    let renamed = Migration::default().rename(DefinitionKind::Effect, "Haste", "Swiftness");
+    assert_veteran(&rules, load(&rules, &save, &renamed).unwrap().actor(game.actor(me)).unwrap(), &kit);
+
+    let loaded = load(&rules, &save, &Migration::default().discard(DefinitionKind::Effect, "Haste")).unwrap();
+    let actor = loaded.actor(game.actor(me)).unwrap();
+    assert_eq!((actor.effects().count(), actor.get(kit.a.speed)), (0, 1.0));
+}
+
+#[test]
+fn an_ability_whose_state_has_changed_type_is_named_and_can_be_reset() {
+    struct Waits<S>(S);
+
+    impl<S: precast::Data + Copy + Send + Sync> Ability<Arena> for Waits<S> {
+        type Args = ();
+        type State = S;
+
+        fn activate(&self, _: &mut Cx<Arena>, (): ()) -> Result<Step<S>, Refusal> {
+            Ok(Step::wait(self.0).after(secs(60.0)))
+        }
+    }
+
+    fn with_state<S: precast::Data + Copy + Send + Sync>(state: S) -> (Rules<Arena>, AbilityId) {
+        let (mut r, a) = arena();
+        let stunned = a.stunned;
+        let wait = r.ability("Wait", AbilityDef::new(Waits(state)).owns(stunned));
+        (r.build(a).unwrap(), wait)
+    }
+
+    let (old, wait) = with_state(1u8);
+    let mut server = Server::new(old, ServerConfig::default());
+    let id = server.spawn(at(0.0).grant(wait));
+    server.edit(id, |cx| cx.activate(wait, ())).unwrap();
+    let save = server.save().unwrap();
+
+    let (new, _) = with_state([0.5f32; 4]);
+    let error = load(&new, &save, &Migration::default()).unwrap_err();
+    assert!(error.to_string().contains("the state of ability \"Wait\""), "{error}");
+    let loaded = load(&new, &save, &Migration::default().reset("Wait")).unwrap();
+    let actor = loaded.actor(id).unwrap();
+    assert_eq!((actor.grants().count(), actor.activations().count(), actor.tags().count()), (1, 0, 0));
+}
+
+#[test]
+fn players_take_their_seats_in_a_restarted_server_and_an_unclaimed_seat_runs_out() {
+    let (mut game, me) = veteran(|_| {});
+    let absent = game.join(Link::ping(100), at(9.0));
+    let (rules, kit) = rules(60, &[], "Haste");
+    let config = ServerConfig::default().keep_seats_for(secs(1.0));
+    let loaded = Server::load(rules, config, &game.server().save().unwrap(), &Migration::default()).unwrap();
+    let seat = game.client(me).seat().unwrap();
+    let mut host = ListenServer::hosting(loaded, ClientConfig::default().resume(seat), Memory::new());
+    for frame in 0..90 {
+        host.update(secs(5000.0) + ticks(frame), 0.0, &mut Vec::new());
+    }
+
+    let events: Vec<_> = std::iter::from_fn(|| host.server_mut().poll_event()).collect();
+    assert_eq!(events, [ServerEvent::Rejoined(game.player(me)), ServerEvent::Left(game.player(absent))]);
+    assert_eq!(host.client().me().unwrap().id(), game.actor(me));
+    assert!(host.client_mut().activate(kit.blink, ()).is_ok());
+    assert!(host.server_mut().spawn(at(0.0)) > game.actor(absent));
+}
+
+#[test]
+fn a_save_that_is_damaged_newer_oversized_or_of_another_kind_gets_an_error_that_says_so() {
+    let (game, me) = veteran(|_| {});
+    let save = game.server().save().unwrap();
+    let error = |bytes: &[u8]| load(game.server().rules(), bytes, &Migration::default()).unwrap_err().to_string();
+    for at in 10..save.len() {
+        let mut changed = save.clone();
+        changed[at] ^= 4;
+        assert!(error(&changed).contains("damaged") && error(&save[..at]).contains("damaged"), "byte {at}");
+    }
+    assert!(error(&[&save[..8], &[9, 0], &save[10..]].concat()).contains("format 9"));
+    assert!(error(&game.server().save_actor(game.actor(me)).unwrap()).contains("this is a saved actor"));
+    assert!(error(&[]).contains("this is empty"));
+    let mut huge = vec![0; (1 << 27) + 1];
+    huge[..10].copy_from_slice(&save[..10]);
+    assert!(error(&huge).contains("too large"));
+    assert!(matches!(game.server().save_actor(ActorId::new(99)), Err(FileError::NoActor)));
+}
