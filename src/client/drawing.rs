@@ -43,7 +43,7 @@ pub(super) struct Drawing<G: Game> {
     /// The ticks of the updates that have come lately.
     updates: VecDeque<Tick>,
     /// The newest update that left no change out.
-    complete: Tick,
+    pub(super) complete: Tick,
     ticks_per_update: u64,
     switching: u64,
     spare: Spare<G::Body>,

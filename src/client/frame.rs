@@ -175,7 +175,7 @@ impl<G: Game> Client<G> {
             self.smooth_over();
             self.arrange(player);
         } else {
-            self.forecast.buffer.acknowledge(truth);
+            self.acknowledge(player, truth);
         }
         if let Some(actor) = stale
             && self.comparison.own_bodies_differ(&self.forecast.open.world, player)
@@ -184,10 +184,22 @@ impl<G: Game> Client<G> {
             self.stats.last_stale_read = Some(actor);
             self.presenter.events.note(|| Note::StaleRead(actor));
         }
-        self.presenter.conclude(&self.received.replica.world, Machine::Client(player));
+        self.presenter.conclude(&self.received.replica.world, self.received.drawing.complete, Machine::Client(player));
         self.stats.wrong_guesses += u64::from(finding == Finding::WrongGuess);
         if matches!(finding, Finding::Wrong(_)) || self.presenter.rejections > rejections {
             self.stats.corrections += 1;
+        }
+    }
+
+    /// Lets go of the ticks up to `truth`, which were as predicted.
+    fn acknowledge(&mut self, player: PlayerId, truth: Tick) {
+        let shown_before = self.forecast.shown().tick;
+        self.forecast.buffer.acknowledge(truth);
+        if self.forecast.shown().tick != shown_before {
+            // The server has overtaken a delayed scene, as it does on the way into a pause.
+            self.presenter.foreground.remember(std::iter::empty());
+            self.smooth_over();
+            self.arrange(player);
         }
     }
 

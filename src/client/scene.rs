@@ -203,7 +203,7 @@ impl<G: Game> Client<G> {
         }
         let now = track.as_ref().map_or(self.clock.behind(), |track| track.now());
         let is_yet_to_appear = track.as_ref().is_some_and(|track| !track.is_drawn && track.has_more());
-        if now.tick() < tick || is_yet_to_appear {
+        if now.tick() < track.as_ref().map_or(tick, |track| track.drawn_on(tick)) || is_yet_to_appear {
             return None;
         }
         if let Some(track) = track {

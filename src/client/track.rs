@@ -44,6 +44,8 @@ pub(super) struct Track<B> {
     lateness: u64,
     /// Its state is shown as of this tick at the earliest, since the player has seen what happened by then.
     state_from: Tick,
+    /// The tick of its end and the tick that this is drawn on, if the news of it came late.
+    late_end: Option<(Tick, Tick)>,
     /// Its body when it was spawned, until it has been drawn.
     pub(super) birth: Option<Placed<B>>,
     /// The client runs it, by the newest update, so it is not drawn from here.
@@ -75,10 +77,12 @@ impl<B: Clone> Track<B> {
         while self.samples.len() >= SAMPLES_KEPT {
             spare.0.extend(self.samples.pop_front());
         }
+        let true_tick = sample.tick;
         sample.tick = sample.tick.max(self.newest().map_or(Tick::ZERO, |newest| newest.tick));
         if self.is_open() && sample.end.is_some() {
             // News of its end may come after that moment has been drawn, and it still gets its last frame.
             sample.tick = sample.tick.max(self.before.tick() + 1);
+            self.late_end = Some((true_tick, sample.tick));
         }
         if !self.is_open() && self.samples.back().is_none_or(|newest| self.now >= newest.tick.into()) {
             self.resume_from(sample.tick, drawn);
@@ -108,6 +112,11 @@ impl<B: Clone> Track<B> {
         self.lateness = drawn.parts_since(tick.into());
         self.now = drawn.minus(self.lateness);
         self.before = self.now.minus(1);
+    }
+
+    /// The tick on which the actor is drawn as it was on `tick`.
+    pub(super) fn drawn_on(&self, tick: Tick) -> Tick {
+        self.late_end.filter(|(ended, _)| *ended <= tick).map_or(tick, |(_, drawn)| drawn.max(tick))
     }
 
     pub(super) fn begin_frame(&mut self) {

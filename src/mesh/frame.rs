@@ -199,7 +199,7 @@ impl<G: MeshGame> Mesh<G> {
             }
         }
         if let Some(state) = self.peer.confirmed_state() {
-            self.presenter.conclude(state.world(), Machine::Peer);
+            self.presenter.conclude(state.world(), state.world().tick, Machine::Peer);
         }
     }
 

@@ -10,6 +10,8 @@ use crate::world::{Gate, Machine, World};
 
 /// For how many ticks a guess about an actor is kept, if that actor is no longer foreseen.
 const PATIENCE: u64 = 512;
+/// For how many ticks a guess about a watched actor's effect waits for the rest of an update.
+const PIECES_AWAITED: u64 = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Guess {
@@ -51,6 +53,8 @@ impl Guesses {
 /// The true state, against which guesses are judged. Verdicts and cues must be complete up to its tick.
 pub(super) struct Truth<'a, B> {
     pub(super) world: &'a World<B>,
+    /// The tick up to which all is known of watched actors too.
+    pub(super) complete: Tick,
     pub(super) machine: Machine,
 }
 
@@ -69,10 +73,16 @@ impl<B> Truth<'_, B> {
         (is_decided || guess.tick <= self.world.tick) && !guess.gate.is_open(self.world, self.world.tick)
     }
 
-    /// Whether `guess` waits in an actor whose activations this client is no longer told of.
+    /// Whether `guess` is about an actor that this client no longer runs, so that the news of it may be missing or late.
     pub(super) fn cannot_tell(&self, guess: &Guess) -> bool {
-        let Gate::Wait { actor, .. } = guess.gate else { return false };
-        let is_watched = self.world.get(actor).is_some_and(|actor| !self.machine.timeline(actor).is_simulated());
-        is_watched && self.world.tick < guess.tick + PATIENCE
+        let is_run = |id| self.world.get(id).map(|actor| self.machine.timeline(actor).is_simulated());
+        match guess.gate {
+            Gate::Wait { actor, .. } => is_run(actor) == Some(false) && self.world.tick < guess.tick + PATIENCE,
+            // The server may never have known that it was run here, and then puts its cues in any piece.
+            Gate::Beat { actor, .. } if is_run(actor) != Some(true) => {
+                self.complete < guess.tick && self.world.tick < guess.tick + PIECES_AWAITED
+            }
+            _ => false,
+        }
     }
 }

@@ -263,9 +263,9 @@ impl<G: Game> Presenter<G> {
     }
 
     /// Rejects the derived keys, and cancels the cues, that `truth` shows can no longer happen.
-    /// Verdicts and cues must be complete up to its tick.
-    pub(crate) fn conclude(&mut self, truth: &World<G::Body>, machine: Machine) {
-        let judge = Truth { world: truth, machine };
+    /// Verdicts and cues must be complete up to its tick, and those of watched actors up to `complete`.
+    pub(crate) fn conclude(&mut self, truth: &World<G::Body>, complete: Tick, machine: Machine) {
+        let judge = Truth { world: truth, complete, machine };
         let is_lapsed =
             |presenter: &Self, guess: &Guess| judge.rules_out(guess, guess.under.map(|key| presenter.standing(key)));
         let is_surely_lapsed = |presenter: &Self, guess: &Guess| {

@@ -184,12 +184,13 @@ impl Play {
     }
 
     pub(crate) fn run_until(&mut self, until: Duration) {
-        while let Some(Turn { ran_server, bot }) = self.stage.run_next(until) {
+        while let Some(Turn { ran_server, bot, silence }) = self.stage.run_next(until) {
             self.observer.pass_time(self.stage.now);
             if ran_server {
                 self.watch_server();
             }
             if let Some(bot) = bot {
+                self.observer.note_silence(silence);
                 self.watch_bot(bot);
             }
         }

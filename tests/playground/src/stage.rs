@@ -56,6 +56,8 @@ pub(crate) struct Machine {
     link: Link,
     pace: Pace,
     seat: Option<Seat>,
+    /// When it last received anything.
+    last_heard: Option<Duration>,
     config: ClientConfig,
     pub(crate) stick: Stick,
     pub(crate) callbacks: CallbackLog,
@@ -66,6 +68,8 @@ pub(crate) struct Machine {
 pub(crate) struct Turn {
     pub(crate) ran_server: bool,
     pub(crate) bot: Option<usize>,
+    /// For how long the bot had received nothing. A burst of losses can last as long as an outage.
+    pub(crate) silence: Duration,
 }
 
 pub(crate) struct Stage {
@@ -133,6 +137,7 @@ impl Stage {
                 link: rig.link.clone(),
                 pace,
                 seat: None,
+                last_heard: None,
                 config,
                 stick: Stick::default(),
                 callbacks: Vec::new(),
@@ -168,12 +173,12 @@ impl Stage {
                 server.receive(&mut self.server_plug);
                 server.update(self.now);
                 server.send(&mut self.server_plug);
-                return Some(Turn { ran_server: true, bot: None });
+                return Some(Turn { ran_server: true, bot: None, silence: Duration::ZERO });
             }
             (Authority::Listen(host), Program::Host) => {
                 host.update(self.now, machine.stick, &mut machine.callbacks);
                 machine.stick.hop = false;
-                return Some(Turn { ran_server: true, bot: Some(bot) });
+                return Some(Turn { ran_server: true, bot: Some(bot), silence: Duration::ZERO });
             }
             (_, Program::Client(client)) => &mut **client,
             (_, Program::Peer(peer)) => &mut **peer,
@@ -181,7 +186,9 @@ impl Stage {
         };
         // A welcome holds the seat's secret, which is random.
         let is_welcomed = player.player().is_some();
+        let silence = machine.last_heard.map_or(Duration::ZERO, |last| self.now - last);
         while let Some(event) = machine.plug.poll() {
+            machine.last_heard = Some(self.now);
             if let (NetEvent::Received(_, _, bytes), true) = (&event, is_welcomed) {
                 (self.now, bytes).hash(&mut self.received);
             }
@@ -190,7 +197,7 @@ impl Stage {
         player.update(self.now, machine.stick, &mut machine.callbacks);
         machine.stick.hop = false;
         player.send(&mut machine.plug);
-        Some(Turn { ran_server: false, bot: Some(bot) })
+        Some(Turn { ran_server: false, bot: Some(bot), silence })
     }
 
     pub(crate) fn received(&self) -> u64 {

@@ -29,6 +29,7 @@ pub(super) struct Picture {
     /// The props on the last frame, and when that was.
     props: BTreeMap<ActorId, Sighting>,
     at: Duration,
+    confirmed: Tick,
     /// The most ticks that there have been between the drawn past and the present, or in one frame.
     widest: u64,
 }
@@ -40,6 +41,13 @@ impl Observer {
             self.players[bot].cut_off_until = self.players[bot].cut_off_until.max(self.now + length + HORIZON);
         }
     }
+    /// Notes that a machine has heard nothing for `length`. Past their grace, which is as long as the horizon, peers part.
+    pub(crate) fn note_silence(&mut self, length: Duration) {
+        if length > HORIZON {
+            self.excuse_split();
+        }
+    }
+
     /// Checks that each cue among `events` has its actor on the screen.
     pub(crate) fn watch_cues(&mut self, bot: usize, player: &dyn Participant<Field>, events: &[Event], kit: &Kit) {
         for event in events {
@@ -72,6 +80,12 @@ impl Observer {
         let record = &mut self.players[bot];
         let before = std::mem::take(&mut record.picture);
         let drawn_tick = stage.client(bot).map_or(player.tick(), |client| client.drawn_moment().tick());
+        // Losses alone can make an outage, when they hold up a reliable update.
+        let confirmed = player.confirmed_tick();
+        if before.confirmed > Tick::ZERO && player.rules().rate().duration(confirmed.since(before.confirmed)) > HORIZON
+        {
+            record.cut_off_until = record.cut_off_until.max(self.now);
+        }
         let is_troubled = !player.is_playing()
             || self.now < record.troubled.max(record.cut_off_until) + Duration::from_secs(1)
             || self.has_split;
@@ -84,7 +98,7 @@ impl Observer {
         let blended = widest as f32 * seconds * (3.0 * self.fastest / SWITCHING + 1.0 / SMOOTHING);
         let most_ticks = CATCH_UP * ticks + blended + 1.0;
 
-        let mut picture = Picture { props: BTreeMap::new(), at: self.now, widest };
+        let mut picture = Picture { props: BTreeMap::new(), at: self.now, confirmed, widest };
         let mut settled = Vec::new();
         for prop in player.scene().filter(|actor| actor.state().has(kit.props.prop)) {
             let x = prop.body()[0];
