@@ -115,6 +115,11 @@ impl<G: Game, T: Transport> ListenServer<G, T> {
         client.go_on(now, view);
     }
 
+    /// Sends what the server has said since the last frame. It is for the goodbyes of [`Server::shut_down`].
+    pub fn send(&mut self) {
+        self.server.send(&mut self.link);
+    }
+
     /// If the client counted time that the server lets go, it would run ahead and then have to wait.
     fn pass_time(&mut self, now: Duration) -> Duration {
         let rate = self.server.rules().rate();

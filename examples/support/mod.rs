@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each example uses a part of it")]
 
+#[cfg(feature = "quic")]
+pub mod dedicated;
 pub mod line;
 pub mod peers;
 pub mod picture;

@@ -50,7 +50,9 @@ fn every_quoted_snippet_is_in_the_file_that_it_names() {
     for page in fs::read_dir(at("docs")).unwrap().map(|entry| entry.unwrap().path()) {
         let text =
             if page.extension().is_some_and(|it| it == "md") { fs::read_to_string(&page).unwrap() } else { continue };
-        assert!(text.matches("```rs").count() <= text.matches("<!-- From ").count(), "{}", page.display());
+        // `.ci/tutorial` builds those that the reader is told to write.
+        let checked = text.matches("<!-- From ").count() + text.matches("<!-- Write ").count();
+        assert!(text.matches("```rs").count() <= checked, "{}", page.display());
         for quote in text.split("<!-- From ").skip(1) {
             let (path, rest) = quote.split_once(" -->").unwrap();
             let (_, code) = rest.split("```").nth(1).unwrap().split_once('\n').unwrap();
@@ -82,7 +84,10 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Bandwidth and visibility", &["replication.rs", "secrets.rs", "../../src/protocol"]),
     ("Big fights", &["crowds.rs"]),
     ("Places and precision", &["space.rs"]),
-    ("Sessions", &["sessions.rs", "connections.rs", "stored.rs"]),
+    ("Sessions", &["sessions.rs", "connections.rs"]),
+    ("Recordings and kill cams", &["recordings.rs"]),
+    ("Saves and stored data", &["saves.rs", "stored.rs"]),
+    ("Definitions as data, and reloads", &["definitions.rs", "../../src/world/sheet"]),
     ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/codec"]),
     ("Transports", &["transports.rs", "quic.rs", "../../src/transport"]),
     ("WebSockets and rooms", &["../../web/tests"]),
@@ -93,11 +98,11 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Peers: spectators", &["peers/spectators.rs"]),
     ("Peers: connections", &["peers/connections.rs"]),
     ("Peers: abilities", &["mesh.rs", "scene/peers.rs"]),
-    ("Debugging and engines", &["diagnosis.rs", "interface.rs", "../../examples/bevy/src"]),
+    ("Debugging and engines", &["diagnosis.rs", "interface.rs", "../../bevy/tests", "../../examples/fleet/tests"]),
 ];
 
 /// What a function's name cannot spell.
-const SPELLINGS: &str = "QUIC, WebSocket, TLS, room's, HUD, JSON, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
+const SPELLINGS: &str = "QUIC, WebSocket, TLS, room's, HUD, JSON, TOML, Agones, killer's, game's edits, mid-fight, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
     connection's, source's, victim's, effect's own, cue's stop, client's end, client's packet, client's share, \
     server's run, server's seed, server's memory, server's own, server's clock, player's own, player's intents, \
     player's state, parent's waits, follow-ups, mid-cast, mid-channel, shooter's, dodger's, vehicle's, rival's, ready-made, server-only, thirty-third, tie-break";

@@ -1,6 +1,6 @@
-//! The game. Its view is Bevy's `Commands`, so a callback can spawn and change entities.
+//! The game. Its view is Bevy's `World`, so a callback can spawn and change entities.
 
-use bevy_ecs::prelude::{Commands, Component};
+use bevy_ecs::prelude::{Component, World};
 use precast::BuildError;
 use precast::prelude::*;
 
@@ -17,7 +17,7 @@ pub struct Wizards {
 impl Game for Wizards {
     type Input = f32;
     type Body = f32;
-    type View<'v> = Commands<'v, 'v>;
+    type View<'v> = World;
 
     fn step(&self, cx: &mut Cx<Self>) {
         *cx.body_mut() += cx.input().clamp(-1.0, 1.0) * cx.dt();
@@ -36,7 +36,7 @@ pub fn rules() -> Result<Rules<Wizards>, BuildError> {
         *cx.body_mut() += 5.0;
         cx.mark_teleport();
         cx.cue(whoosh);
-        cx.on_reject(|commands, why| _ = commands.spawn(Toast(*why)));
+        cx.on_reject(|world, why| _ = world.spawn(Toast(*why)));
         Ok(())
     });
     let blink = rules.ability("Blink", blink.cost(mana, 30.0).blocked_by(stunned));

@@ -91,6 +91,38 @@ export const scenarios = {
     await timelineShows(page, /Shield|Guarded/);
   },
 
+  async "arena: a visitor who is killed sees the kill cam, and can watch the replay and skip in it"(stage) {
+    const page = await stage.tab(`${ORIGIN}/arena/index.html`, DESKTOP);
+    await page.locator("#caption", { hasText: "Kill cam" }).waitFor({ timeout: 180_000 });
+    await sleep(1500);
+    await shoot(page, "kill-cam");
+    await page.waitForSelector("#caption", { state: "hidden" });
+    await page.click("#replay");
+    await shows(page, "#caption", "Replay");
+    for (let skips = 0; skips < 40; skips++) await page.keyboard.press("ArrowLeft");
+    await shows(page, "#caption", /Replay 0:0[0-4]/);
+    await shoot(page, "replay");
+    await page.keyboard.press("p");
+    await page.locator("#caption", { hasText: "Replay" }).waitFor({ state: "hidden" });
+  },
+
+  async "tutorial: two players meet in the book's duel, and one stuns the other"(stage) {
+    const signaller = stage.run(`${process.env.PROGRAMS}/precast-signal`, ["--listen", "127.0.0.1:0"]);
+    const [address] = (await signaller.lines.next()).value.match(/ws:\S+/);
+    const open = () => stage.tab(`${ORIGIN}/tutorial/index.html?signaller=${address}`, { width: 820, height: 420 });
+    const hasColour = (colour) => {
+      const row = document.querySelector("canvas").getContext("2d").getImageData(0, 200, 800, 1).data;
+      return row.join().includes(colour);
+    };
+    const [BLUE, RED, GOLD] = ["65,105,225,255", "255,99,71,255", "255,215,0,255"];
+    const first = await open();
+    await first.waitForFunction(hasColour, BLUE);
+    const second = await open();
+    await Promise.all([first, second].map((page) => page.waitForFunction(hasColour, RED)));
+    await second.keyboard.down("z");
+    await first.waitForFunction(hasColour, GOLD);
+  },
+
   async "arena: it says in words why it cannot start"(stage) {
     await shows(await stage.tab(`${ORIGIN}/arena/index.html?server`), "#obstacle.bad", "names no server");
     const { url } = await serve(stage);

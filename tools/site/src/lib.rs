@@ -66,7 +66,14 @@ pub fn build(package: &str, site: &Path) -> Result<(), Box<dyn Error>> {
     if !succeeds(cargo.arg("--target-dir").arg(&built)) {
         return Err(format!("{package} did not build for the browser").into());
     }
-    let module = built.join(TARGET).join("web").join(package.replace('-', "_")).with_extension("wasm");
+    bind(&built.join(TARGET).join("web").join(package.replace('-', "_")).with_extension("wasm"), site)
+}
+
+/// Writes `game.js` for a built `module`, and all that it loads, into `site`.
+///
+/// # Errors
+/// If the module is for another version of wasm-bindgen, or `site` cannot be written.
+pub fn bind(module: &Path, site: &Path) -> Result<(), Box<dyn Error>> {
     let mut bindgen = Bindgen::new();
     bindgen.input_path(module).web(true)?.omit_default_module_path(false);
     bindgen.out_name("game").remove_name_section(true).generate(site)?;

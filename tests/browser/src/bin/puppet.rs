@@ -81,6 +81,7 @@ fn main() {
         [verb, arguments @ ..] if verb == "cargo" => {
             return assert!(precast_site::cargo().unwrap().args(arguments).status().unwrap().success());
         }
+        [verb, module, site] if verb == "bind" => return precast_site::bind(module.as_ref(), site.as_ref()).unwrap(),
         [verb, site] if verb == "build" => return precast_site::build("precast-puppet", Path::new(site)).unwrap(),
         _ => {}
     }
