@@ -5,7 +5,7 @@ use std::fmt;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemParam;
 use precast::prediction::PredictionKey;
-use precast::{AbilityId, ActorRef, Command, Data, Refusal};
+use precast::{AbilityId, ActorRef, Command, Data, Participant, Refusal, Rules};
 
 use crate::{BevyGame, Session};
 
@@ -51,14 +51,32 @@ impl<G: BevyGame> Abilities<'_, G> {
         self.session.as_mut().and_then(|session| session.player_mut()).ok_or(Refusal::NotPredicting)?.issue(command)
     }
 
-    /// The game, with whatever handles it holds, while there is a session.
-    pub fn game(&self) -> Option<&G> {
-        Some(self.session.as_ref()?.rules().game())
+    /// Calls `callback` with the world if `key` is confirmed, or just was.
+    pub fn on_confirm(&self, key: PredictionKey, callback: impl FnOnce(&mut World) + Send + Sync + 'static) {
+        if let Some(player) = self.player() {
+            player.registrar().on_confirm(key, callback);
+        }
+    }
+
+    /// Calls `callback` with the world if `key` is rejected, or just was.
+    pub fn on_reject(&self, key: PredictionKey, callback: impl FnOnce(&mut World, &Refusal) + Send + Sync + 'static) {
+        if let Some(player) = self.player() {
+            player.registrar().on_reject(key, callback);
+        }
+    }
+
+    /// The rules, while there is a session. Their game has whatever handles you gave it.
+    pub fn rules(&self) -> Option<&Rules<G>> {
+        Some(self.session.as_ref()?.rules())
+    }
+
+    fn player(&self) -> Option<&dyn Participant<G>> {
+        self.session.as_ref()?.player()
     }
 
     /// The actor that the player controls, as predicted. A HUD reads cooldowns and casts from it.
     pub fn me(&self) -> Option<ActorRef<'_, G::Body>> {
-        self.session.as_ref()?.player()?.me()
+        self.player()?.me()
     }
 }
 

@@ -7,7 +7,7 @@ use precast::{Cue, CueInstance, Refusal, ServerEvent};
 
 use crate::{ActorEntities, BevyGame, Session};
 
-/// One of the player's keys has its verdict.
+/// One of the player's keys has its verdict. A press has one key, and another for each wake or nested window in it.
 #[derive(Message, Event, Clone, Debug)]
 pub struct Settled(pub Verdict<Refusal>);
 

@@ -181,8 +181,7 @@ impl<G: BevyGame> Session<G> {
                 host.transport_mut()
             }
         };
-        // A simulated link lets go of all that it holds.
-        wire.advance(Duration::MAX);
+        wire.flush();
     }
 
     pub(crate) fn take_stale(&mut self) -> bool {

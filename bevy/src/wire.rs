@@ -37,6 +37,15 @@ impl Wire {
         }
     }
 
+    /// Has a simulated link let go of all that it holds. The match is over, so its time no longer matters.
+    pub(crate) fn flush(&mut self) {
+        const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+        if let Kind::Simulated(transport) = self.kind() {
+            transport.set_link(Link::default());
+            transport.advance(CENTURY);
+        }
+    }
+
     pub(crate) fn advance(&mut self, now: Duration) {
         if let Kind::Simulated(transport) = self.kind() {
             transport.advance(now);

@@ -1,5 +1,7 @@
 //! The plugin in headless apps, in every mode.
 
+#![allow(clippy::unit_arg, reason = "a short edit reads best on one line")]
+
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_ecs::system::RunSystemOnce;
@@ -8,7 +10,7 @@ use bevy_time::TimeUpdateStrategy;
 use precast::peer::PeerConfig;
 use precast::prelude::*;
 use precast::transport::{Link, Memory};
-use precast::{Disconnect, Mesh, MeshGame};
+use precast::{Disconnect, Mesh, MeshGame, Spawn};
 use precast_bevy::*;
 
 #[derive(Clone, Copy)]
@@ -57,6 +59,7 @@ fn rules() -> Rules<Wizards> {
 struct Seen {
     verdicts: Vec<bool>,
     cues: Vec<Option<Entity>>,
+    callbacks: Vec<bool>,
     cancelled: usize,
     changes: [usize; 3],
     endings: Vec<Disconnect>,
@@ -137,7 +140,12 @@ fn count_actors(app: &mut App) -> usize {
 
 /// Presses as a system in `Update` would, and runs the rest of that frame.
 fn blink(app: &mut App) -> Result<PredictionKey, Refusal> {
-    let press = |mut abilities: Abilities<Wizards>| abilities.activate(rules().game().blink, ());
+    let press = |mut abilities: Abilities<Wizards>| {
+        let key = abilities.activate(rules().game().blink, ())?;
+        abilities.on_confirm(key, |world| world.resource_mut::<Seen>().callbacks.push(true));
+        abilities.on_reject(key, |world, _| world.resource_mut::<Seen>().callbacks.push(false));
+        Ok::<_, Refusal>(key)
+    };
     let pressed = app.world_mut().run_system_once(press).unwrap();
     app.world_mut().run_schedule(PostUpdate);
     pressed
@@ -153,7 +161,7 @@ fn in_bevy_a_press_shows_on_its_frame_and_a_rejection_undoes_it_and_reaches_the_
     run(&mut apps, 30);
 
     let mut session = apps[0].world_mut().resource_mut::<Session<Wizards>>();
-    session.server_mut().unwrap().edit(actor, |cx| Ok(_ = (cx.add_tag(actor, stunned),))).unwrap();
+    session.server_mut().unwrap().edit(actor, |cx| Ok(cx.add_tag(actor, stunned))).unwrap();
     blink(&mut apps[1]).unwrap();
     assert_eq!(mine(&mut apps[1]).2, 40.0);
     run(&mut apps, 30);
@@ -161,6 +169,7 @@ fn in_bevy_a_press_shows_on_its_frame_and_a_rejection_undoes_it_and_reaches_the_
     assert_eq!(mine(&mut apps[1]).2, 70.0);
     let world = apps[1].world_mut();
     assert_eq!(world.query::<&Toast>().single(world).unwrap(), &Toast(Refusal::Blocked(stunned)));
+    assert_eq!(world.resource::<Seen>().callbacks, [true, false]);
     assert!(world.get::<Tags>(entity).unwrap().has(state));
     assert_eq!((&world.resource::<Seen>().verdicts[..], world.resource::<Seen>().cancelled), (&[true, false][..], 1));
     assert_eq!((count_actors(&mut apps[0]), blink(&mut apps[0])), (1, Err(Refusal::NotPredicting)));

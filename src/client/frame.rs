@@ -135,11 +135,8 @@ impl<G: Game> Client<G> {
     /// `rejections` is how many keys had been rejected before this frame.
     fn reconcile(&mut self, rejections: u64) {
         let (Some(player), truth) = (self.player(), self.received.replica.world.tick) else { return };
-        if std::mem::take(&mut self.received.has_late_reload) {
-            self.replay();
-            self.smooth_over();
-        }
-        if !std::mem::take(&mut self.received.has_news) {
+        let has_late_reload = std::mem::take(&mut self.received.has_late_reload);
+        if !std::mem::take(&mut self.received.has_news) && !has_late_reload {
             if self.config.always_replay {
                 self.replay();
             }
@@ -170,7 +167,7 @@ impl<G: Game> Client<G> {
         if stale.is_some() {
             self.comparison.own_bodies_differ(&self.forecast.open.world, player);
         }
-        if finding != Finding::Same || has_rejection || self.config.always_replay {
+        if finding != Finding::Same || has_rejection || has_late_reload || self.config.always_replay {
             self.replay();
             self.smooth_over();
             self.arrange(player);

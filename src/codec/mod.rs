@@ -6,6 +6,7 @@ mod fields;
 mod guard;
 mod payload;
 mod sampled;
+mod stir;
 
 use bincode::config::{self, Configuration, Limit, LittleEndian, Varint};
 use serde::de::DeserializeOwned;
@@ -16,6 +17,7 @@ pub use fields::Difference;
 pub(crate) use guard::{Screen, Translation};
 pub(crate) use payload::Payload;
 pub(crate) use sampled::Sampled;
+pub(crate) use stir::Stir;
 
 /// bincode counts decoded sizes against this. The guard is what ties memory to the input's length.
 const DECODED_LIMIT: usize = 1 << 28;

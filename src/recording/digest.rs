@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::lane::Garbled;
 use crate::actor::Definitions;
 use crate::attribute::Value;
-use crate::codec::{self, CodecError};
+use crate::codec::{CodecError, Stir};
 use crate::protocol::{Packed, Unpacker};
 use crate::tick::Tick;
 use crate::world::World;
@@ -43,9 +43,9 @@ impl std::error::Error for Mismatch {}
 /// Each attribute follows these.
 const FIELDS: [&str; 7] = ["actors", "effects", "tags", "body", "abilities", "grants", "rolls"];
 
-/// One hash for each field.
+/// One hash for each field. They are short, since several change on every tick.
 #[derive(Clone, Default)]
-pub(super) struct Digest(Vec<u16>);
+pub(super) struct Digest(Vec<u8>);
 
 impl Digest {
     pub(super) fn blank(attributes: usize) -> Self {
@@ -57,7 +57,7 @@ impl Digest {
         for (old, new) in self.0.iter_mut().zip(&new.0) {
             out.put_flag(old != new);
             if old != new {
-                out.put((*new).into(), u16::BITS);
+                out.put((*new).into(), u8::BITS);
             }
             *old = *new;
         }
@@ -66,7 +66,7 @@ impl Digest {
     pub(super) fn read(&mut self, from: &mut Unpacker<'_>) -> Result<(), Garbled> {
         for hash in &mut self.0 {
             if from.flag()? {
-                *hash = from.take(u16::BITS)? as u16;
+                *hash = from.take(u8::BITS)? as u8;
             }
         }
         Ok(())
@@ -84,53 +84,54 @@ impl Digest {
 pub(super) struct Digester {
     /// An attribute at this value is left out, so that its hash does not change with every spawn.
     usual: Vec<Value>,
-    fields: [Vec<u8>; FIELDS.len()],
-    attributes: Vec<Vec<u8>>,
+    attributes: Vec<Stir>,
     digest: Digest,
 }
 
 /// Adds a list to a field, with its actor's id. Most actors' lists are empty, and add nothing.
-fn add_list<T: Serialize>(id: &[u8], list: &[T], field: &mut Vec<u8>) {
-    if !list.is_empty() {
-        field.extend_from_slice(id);
-        codec::put(list, field);
+#[inline]
+fn add_list<T: Serialize>(id: u64, list: &[T], field: &mut Stir) -> Result<(), CodecError> {
+    if list.is_empty() {
+        return Ok(());
     }
+    field.word(id);
+    field.value(list)
 }
 
 impl Digester {
     pub(super) fn new(usual: Vec<Value>) -> Self {
-        let attributes = vec![Vec::new(); usual.len()];
-        Self { digest: Digest::blank(usual.len()), usual, fields: Default::default(), attributes }
+        Self { digest: Digest::blank(usual.len()), attributes: vec![Stir::default(); usual.len()], usual }
     }
 
     pub(super) fn digest<B: Serialize>(&mut self, world: &World<B>) -> Result<&Digest, CodecError> {
-        self.fields.iter_mut().chain(&mut self.attributes).for_each(Vec::clear);
-        let [actors, effects, tags, bodies, abilities, grants, rolls] = &mut self.fields;
+        self.attributes.fill(Stir::default());
+        let mut fields = [Stir::default(); FIELDS.len()];
+        let [actors, effects, tags, bodies, abilities, grants, rolls] = &mut fields;
         let bits = |value: &Value| u64::from(value.base.to_bits()) << 32 | u64::from(value.current.to_bits());
         for actor in world.iter() {
-            let id = &actor.id.get().to_le_bytes();
-            actors.extend_from_slice(id);
-            codec::put(&actor.roles, actors);
-            codec::encode(&actor.body, bodies)?;
-            add_list(id, &actor.effects, effects);
-            add_list(id, actor.tags.as_slice(), tags);
-            add_list(id, actor.cues.as_slice(), tags);
-            add_list(id, &actor.activations, abilities);
-            add_list(id, actor.buffered.as_slice(), abilities);
-            add_list(id, &actor.grants, grants);
-            add_list(id, &actor.cooldowns, grants);
+            let id = actor.id.get();
+            actors.word(id);
+            actors.value(&actor.roles)?;
+            bodies.value(&actor.body)?;
+            add_list(id, &actor.effects, effects)?;
+            add_list(id, actor.tags.as_slice(), tags)?;
+            add_list(id, actor.cues.as_slice(), tags)?;
+            add_list(id, &actor.activations, abilities)?;
+            add_list(id, actor.buffered.as_slice(), abilities)?;
+            add_list(id, &actor.grants, grants)?;
+            add_list(id, &actor.cooldowns, grants)?;
             if actor.dice.rolls > 0 {
-                rolls.extend_from_slice(&actor.dice.rolls.to_le_bytes());
+                rolls.word(actor.dice.rolls);
             }
             for ((value, usual), field) in actor.attributes.iter().zip(&self.usual).zip(&mut self.attributes) {
                 if bits(value) != bits(usual) {
-                    field.extend_from_slice(id);
-                    field.extend_from_slice(&bits(value).to_le_bytes());
+                    field.word(id);
+                    field.word(bits(value));
                 }
             }
         }
-        for (hash, field) in self.digest.0.iter_mut().zip(self.fields.iter().chain(&self.attributes)) {
-            *hash = codec::hash(field) as u16;
+        for (hash, field) in self.digest.0.iter_mut().zip(fields.iter().chain(&self.attributes)) {
+            *hash = field.finish() as u8;
         }
         Ok(&self.digest)
     }

@@ -128,6 +128,11 @@ fn encoded<'a>(value: &impl Serialize, scratch: &'a mut Vec<u8>) -> Result<&'a [
     codec::encode(value, scratch).map(|()| &scratch[..])
 }
 
+/// How many bits name a place in a list of `count`.
+fn place_bits(count: usize) -> u32 {
+    count.next_power_of_two().ilog2()
+}
+
 /// Why a tick could not be read.
 pub(super) enum Unread {
     Garbled,
@@ -165,30 +170,35 @@ impl InputLanes {
         let roster: Roster =
             (given.players.iter().map(|it| (it.player, it.origin)).collect(), given.bots.keys().copied().collect());
         self.roster.write(encoded(&roster, scratch)?, out);
-        for player in &given.players {
+        // Few players have more than an input on any one tick, so those are named by their places.
+        for (place, player) in given.players.iter().enumerate() {
             let lanes = self.players.entry(player.player).or_default();
             let is_earlier_read = !is_peer || !player.commands.is_empty();
             let has_earlier = is_earlier_read && encoded(&player.earlier_input, scratch)? != lanes.input.bytes();
             let has_claim = player.is_claim_read.swap(false, Ordering::Relaxed);
             let view = encoded(&(&player.visibility, player.lookback.is_some()), scratch)?;
-            let has_more = has_earlier || has_claim || view != lanes.view.bytes() || !player.commands.is_empty();
-            out.put_flag(has_more);
-            if has_more {
-                lanes.view.write(view, out);
-                out.put_flag(has_claim);
-                if has_claim {
-                    lanes.claim.write(&player.claim_bytes(), out);
-                }
-                out.put_flag(has_earlier);
-                if has_earlier {
-                    lanes.earlier.write(encoded(&player.earlier_input, scratch)?, out);
-                }
-                out.put_number(player.commands.len() as u64);
-                for command in &player.commands {
-                    lanes.command.write(encoded(command, scratch)?, out);
-                }
+            if !has_earlier && !has_claim && view == lanes.view.bytes() && player.commands.is_empty() {
+                continue;
             }
-            lanes.input.write(encoded(&player.input, scratch)?, out);
+            out.put_flag(true);
+            out.put(place as u64, place_bits(given.players.len()));
+            lanes.view.write(view, out);
+            out.put_flag(has_claim);
+            if has_claim {
+                lanes.claim.write(&player.claim_bytes(), out);
+            }
+            out.put_flag(has_earlier);
+            if has_earlier {
+                lanes.earlier.write(encoded(&player.earlier_input, scratch)?, out);
+            }
+            out.put_number(player.commands.len() as u64);
+            for command in &player.commands {
+                lanes.command.write(encoded(command, scratch)?, out);
+            }
+        }
+        out.put_flag(false);
+        for player in &given.players {
+            self.players.entry(player.player).or_default().input.write(encoded(&player.input, scratch)?, out);
         }
         for (id, input) in &given.bots {
             self.bots.entry(*id).or_default().write(encoded(input, scratch)?, out);
@@ -208,26 +218,34 @@ impl InputLanes {
             return Err(Unread::Garbled);
         }
         for (player, origin) in players {
-            let lanes = self.players.entry(player).or_default();
+            let last_input = &self.players.entry(player).or_default().input;
             let mut read = PlayerInput::idle(player, origin);
-            let mut earlier = &lanes.input;
+            if !last_input.bytes().is_empty() {
+                read.earlier_input = decode_input(last_input)?;
+            }
+            given.players.push(read);
+        }
+        let mut previous = None;
+        while from.flag()? {
+            let place = from.take(place_bits(given.players.len()))? as usize;
+            let is_in_order = previous.replace(place) < Some(place);
+            let read = given.players.get_mut(place).filter(|_| is_in_order).ok_or(Garbled)?;
+            let lanes = self.players.entry(read.player).or_default();
+            lanes.view.read(from)?;
             if from.flag()? {
-                lanes.view.read(from)?;
-                if from.flag()? {
-                    lanes.claim.read(from)?;
-                }
-                if from.flag()? {
-                    lanes.earlier.read(from)?;
-                    earlier = &lanes.earlier;
-                }
-                for _ in 0..from.narrow::<u8>()? {
-                    lanes.command.read(from)?;
-                    read.commands.push(codec::decode::<Issued>(lanes.command.bytes())?);
-                }
+                lanes.claim.read(from)?;
             }
-            if !earlier.bytes().is_empty() {
-                read.earlier_input = decode_input(earlier)?;
+            if from.flag()? {
+                lanes.earlier.read(from)?;
+                read.earlier_input = decode_input(&lanes.earlier)?;
             }
+            for _ in 0..from.narrow::<u8>()? {
+                lanes.command.read(from)?;
+                read.commands.push(codec::decode::<Issued>(lanes.command.bytes())?);
+            }
+        }
+        for read in &mut given.players {
+            let lanes = self.players.entry(read.player).or_default();
             let (visibility, has_past) = codec::decode(lanes.view.bytes())?;
             read.visibility = visibility;
             if has_past {
@@ -235,7 +253,6 @@ impl InputLanes {
             }
             lanes.input.read(from)?;
             read.input = decode_input(&lanes.input)?;
-            given.players.push(read);
         }
         for id in bots {
             let lane = self.bots.entry(id).or_default();

@@ -26,9 +26,9 @@ impl Garbled {
     }
 }
 
-/// A change is a step from the last value, a step from where the last change would lead again, or a splice.
-const STEP: u32 = 0;
-const ONWARD: u32 = 1;
+/// A change is a step from where the last change would lead again, a step from the last value, or a splice.
+const ONWARD: u32 = 0;
+const STEP: u32 = 1;
 const SPLICE: u32 = 2;
 
 #[derive(Clone, Default)]
@@ -46,11 +46,16 @@ impl Lane {
         &self.now
     }
 
-    /// Turns `before` into what repeating the last change gives. It is of no other use, since it is about to be dropped.
-    fn look_ahead(&mut self) {
-        let last_change = Motion::between(&self.before, &self.now);
+    /// Where the last change began. The next most likely begins there too.
+    fn focus(&self) -> usize {
+        self.before.iter().zip(&self.now).position(|(before, now)| before != now).unwrap_or(0)
+    }
+
+    /// Turns `before` into what repeating the last change gives from `start` on. It is about to be dropped anyway.
+    fn look_ahead(&mut self, start: usize) {
+        let last_change = Motion::between(&self.before[start..], &self.now[start..]);
         self.before.clone_from(&self.now);
-        last_change.apply(&mut self.before);
+        last_change.apply(&mut self.before[start..]);
     }
 
     pub(super) fn write(&mut self, new: &[u8], out: &mut Packed) {
@@ -59,11 +64,16 @@ impl Lane {
             return;
         }
         if new.len() == self.now.len() {
-            self.look_ahead();
-            let step = Motion::between(&self.now, new);
-            let onward = Motion::between(&self.before, new);
-            let (code, motion) = if onward.weight() < step.weight() { (ONWARD, onward) } else { (STEP, step) };
+            let focus = self.focus();
+            let start = if new[..focus] == self.now[..focus] { focus } else { 0 };
+            self.look_ahead(start);
+            let step = Motion::between(&self.now[start..], &new[start..]);
+            let onward = Motion::between(&self.before[start..], &new[start..]);
+            let (code, motion) = if onward.weight() <= step.weight() { (ONWARD, onward) } else { (STEP, step) };
             out.put_choice(code, SPLICE);
+            if focus > 0 {
+                out.put_flag(start > 0);
+            }
             motion.write(out);
         } else {
             let mut splice = Vec::new();
@@ -81,19 +91,19 @@ impl Lane {
         if !from.flag()? {
             return Ok(false);
         }
-        match from.choice(SPLICE)? {
-            SPLICE => {
-                self.before.clear();
-                patch::apply(&take_bytes(from)?, &self.now, &mut self.before)?;
+        let code = from.choice(SPLICE)?;
+        if code == SPLICE {
+            self.before.clear();
+            patch::apply(&take_bytes(from)?, &self.now, &mut self.before)?;
+        } else {
+            let focus = self.focus();
+            let start = if focus > 0 && from.flag()? { focus } else { 0 };
+            if code == ONWARD {
+                self.look_ahead(start)
+            } else {
+                self.before.clone_from(&self.now)
             }
-            ONWARD => {
-                self.look_ahead();
-                Motion::read(from)?.apply(&mut self.before);
-            }
-            _ => {
-                self.before.clone_from(&self.now);
-                Motion::read(from)?.apply(&mut self.before);
-            }
+            Motion::read(from)?.apply(&mut self.before[start..]);
         }
         std::mem::swap(&mut self.now, &mut self.before);
         Ok(true)

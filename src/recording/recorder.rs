@@ -16,10 +16,10 @@ pub struct Recorder {
 impl Recorder {
     /// `out` is written to and flushed about once a second, from within `update`. It needs no buffer.
     pub fn new(out: impl Write + Send + 'static) -> Self {
-        Self { out: Mutex::new(Box::new(out)), full_state_every: Duration::from_secs(30) }
+        Self { out: Mutex::new(Box::new(out)), full_state_every: Duration::from_secs(60) }
     }
 
-    /// A seek runs the match on from the last full state. The default is every 30 s. More often makes seeks quicker and
+    /// A seek runs the match on from the last full state. The default is every minute. More often makes seeks quicker and
     /// the file larger.
     pub fn full_state_every(self, interval: Duration) -> Self {
         Self { full_state_every: interval, ..self }

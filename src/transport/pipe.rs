@@ -89,7 +89,7 @@ impl Pipe {
 
     pub(crate) fn take(&mut self, link: &Link, now: Duration, mut deliver: impl FnMut(NetEvent)) {
         // Frame times are rounded to nanoseconds, and a delay of whole frames must not spill into one more.
-        let now = now + Duration::from_micros(1);
+        let now = now.saturating_add(Duration::from_micros(1));
         for (fate, _) in &mut self.ordered {
             while let Fate::ResentAt(at) = *fate
                 && at <= now

@@ -51,7 +51,8 @@ fn every_quoted_snippet_is_in_the_file_that_it_names() {
         let text =
             if page.extension().is_some_and(|it| it == "md") { fs::read_to_string(&page).unwrap() } else { continue };
         // `.ci/tutorial` builds those that the reader is told to write.
-        let checked = text.matches("<!-- From ").count() + text.matches("<!-- Write ").count();
+        let checked =
+            text.matches("<!-- From ").count() + text.matches("**Write `").count() + text.matches("**Add to `").count();
         assert!(text.matches("```rs").count() <= checked, "{}", page.display());
         for quote in text.split("<!-- From ").skip(1) {
             let (path, rest) = quote.split_once(" -->").unwrap();
@@ -131,7 +132,7 @@ fn the_scenario_catalogue_lists_every_test() {
     }
     assert_eq!(
         count,
-        ["..", "../../src", "../../web/tests", "../../examples/bevy/src"]
+        ["..", "../../src", "../../web/tests", "../../bevy/tests", "../../examples/fleet/tests"]
             .map(|it| tests_in(it).len())
             .iter()
             .sum::<usize>(),

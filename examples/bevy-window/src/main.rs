@@ -75,12 +75,15 @@ fn press(
 ) {
     *way = Some(input.0).filter(|walk| *walk != [0.0; 2]).or(*way);
     let [x, y] = way.unwrap_or([1.0, 0.0]);
-    let Some(game) = abilities.game().copied() else { return };
-    for (key, ability) in [(KeyCode::Space, game.dash), (KeyCode::KeyF, game.bolt)] {
-        if keys.just_pressed(key)
-            && let Err(why) = abilities.activate(ability, [x, y, 0.0])
-        {
-            info!("refused: {why}");
+    let Some(rules) = abilities.rules().cloned() else { return };
+    for (button, ability) in [(KeyCode::Space, rules.game().dash), (KeyCode::KeyF, rules.game().bolt)] {
+        if !keys.just_pressed(button) {
+            continue;
+        }
+        let names = rules.names();
+        match abilities.activate(ability, [x, y, 0.0]) {
+            Ok(key) => abilities.on_reject(key, move |_world, why| info!("undone: {}", names.explain(why))),
+            Err(why) => info!("refused: {}", names.explain(&why)),
         }
     }
 }
@@ -123,7 +126,6 @@ fn main() -> Result<AppExit, Box<dyn Error>> {
     app.add_plugins((DefaultPlugins, PrecastPlugin::<Duel>::default()))
         .insert_resource(session)
         .add_observer(seat)
-        .add_observer(|settled: On<Settled>| info!("confirmed: {}", settled.0.is_confirmed()))
         .add_systems(Startup, |mut commands: Commands| _ = commands.spawn(Camera2d))
         .add_systems(PreUpdate, walk.in_set(PrecastSystems::Input))
         .add_systems(Update, press.run_if(in_state(SessionState::Playing)))

@@ -36,7 +36,7 @@ fn stun(mut frame: Local<u32>, mut session: ResMut<Session<Wizards>>, actors: Qu
 /// Stands in for a keyboard.
 fn press(mut frame: Local<u32>, mut abilities: Abilities<Wizards>) -> Result {
     *frame += 1;
-    if let Some(blink) = abilities.game().map(|game| game.blink).filter(|_| matches!(*frame, 60 | 120)) {
+    if let Some(blink) = abilities.rules().map(|rules| rules.game().blink).filter(|_| matches!(*frame, 60 | 120)) {
         abilities.activate(blink, ())?;
     }
     Ok(())
