@@ -10,7 +10,7 @@ use precast::recording::{MemoryFile, Playback, Recorder};
 use precast::testkit::{Link, Match};
 use rapier3d::prelude::{ColliderBuilder, Vector};
 
-use crate::game::Body;
+use crate::game::{Body, Climb};
 use crate::terrain::{HALF_HEIGHT, RADIUS, Terrain};
 
 const TOP: f32 = 2.6;
@@ -57,14 +57,18 @@ fn main() -> Result<(), Box<dyn Error>> {
     game.set_input(me, [1.0, 0.0]);
     for _ in 0..8 {
         game.run(45);
-        let [x, y, _] = game.predicted(me).body().at;
-        println!("x {x:>5.2}, feet at {:.2}", y - HALF_HEIGHT);
+        let [x, y, z] = game.predicted(me).body().at;
+        println!("x {x:>5.2}, z {z:>5.2}, feet at {:.2}", y - HALF_HEIGHT);
     }
     game.client_mut(me).activate(kit.dash, [1.0, 0.0, 0.0])?;
+    game.run(30);
+    let healths =
+        |game: &Match<Climb>| [covered, exposed].map(|id| game.server().actor(id).map(|it| it.get(kit.health)));
     for (ability, aim) in [kit.bolt, kit.beam].into_iter().flat_map(|it| [(it, [1.0, 0.0, 0.0]), (it, [0.0, 0.0, 1.0])])
     {
-        game.run(30);
         game.client_mut(me).activate(ability, aim)?;
+        game.run(30);
+        println!("{} towards {aim:?}: healths {:?}", rules.name(ability), healths(&game));
     }
     game.set_input(me, [0.0; 2]);
     game.run(30);
@@ -72,11 +76,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     game.server_mut().stop_recording()?;
 
     let [x, y, _] = game.actual(me).body().at;
-    let healths = [covered, exposed].map(|id| game.server().actor(id).map(|actor| actor.get(kit.health)));
     check((y - HALF_HEIGHT - TOP).abs() < 0.05, "it climbed the steps and the slope")?;
     check((WALL - RADIUS - x).abs() < 0.05, "the wall stopped its walk and its dash")?;
     check(
-        healths == [Some(100.0), Some(80.0)],
+        healths(&game) == [Some(100.0), Some(80.0)],
         "a bolt and a beam hit the target in the open, and not the one behind the wall",
     )?;
     check(Playback::open(rules.clone(), file.contents())?.verify()?.is_none(), "its recording plays alike")?;

@@ -50,7 +50,8 @@ impl Terrain {
     /// Where a ball as wide as a character is stopped on its way, if it is, and the level's normal there.
     pub fn stop(&self, from: Vector, to: Vector) -> Option<(Vector, Vector)> {
         let options = ShapeCastOptions {
-            target_distance: SKIN,
+            // Less than a walker keeps, so that one who leans on a wall can still dash and fire along it.
+            target_distance: SKIN / 2.0,
             stop_at_penetration: false,
             ..ShapeCastOptions::with_max_time_of_impact(1.0)
         };
