@@ -13,6 +13,8 @@ use crate::stage::Stage;
 
 /// How much faster than the match the book lets a drawing run: a clock that catches up, and an actor that was late.
 const CATCH_UP: f32 = 4.5;
+/// The 4 s of the match's time for which a server keeps a cue, less what it takes to learn of a loss and send it again.
+const CUES_OUTLAST: Duration = Duration::from_secs(3);
 /// The defaults, in seconds.
 const SWITCHING: f32 = 0.3;
 const SMOOTHING: f32 = 0.15;
@@ -82,9 +84,13 @@ impl Observer {
         let drawn_tick = stage.client(bot).map_or(player.tick(), |client| client.drawn_moment().tick());
         // Losses alone can make an outage, when they hold up a reliable update.
         let confirmed = player.confirmed_tick();
-        if before.confirmed > Tick::ZERO && player.rules().rate().duration(confirmed.since(before.confirmed)) > HORIZON
-        {
+        let missed = if before.confirmed > Tick::ZERO { confirmed.since(before.confirmed) } else { 0 };
+        let missed = player.rules().rate().duration(missed);
+        if missed > HORIZON {
             record.cut_off_until = record.cut_off_until.max(self.now);
+        }
+        if missed > CUES_OUTLAST {
+            record.troubled = self.now;
         }
         let is_troubled = !player.is_playing()
             || self.now < record.troubled.max(record.cut_off_until) + Duration::from_secs(1)
