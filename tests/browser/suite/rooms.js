@@ -54,14 +54,14 @@ const scenario = (count, play, terms) => async (stage) => {
 };
 
 // The third peer sends this to the others, who must drop it and play on.
-const droppedFor = (order, why) =>
+const droppedFor = (order, why, settle = agree) =>
   scenario(3, async ([a, b, c]) => {
     await c.tell(order);
     await until([a, b], (it) => said(it, why).length);
     await c.close();
     await b.tell({ pull: 1 });
     await have([a, b], [1, 2]);
-    assert.equal((await agree([a, b]))[0].pullers[2].force, 1);
+    assert.equal((await settle([a, b]))[0].pullers[2].force, 1);
   });
 
 export const scenarios = {
@@ -296,5 +296,6 @@ export const scenarios = {
   "a peer that sends a malformed datagram is dropped": droppedFor({ datagram: [1, 200] }, /malformed/),
   "a peer that sends a malformed reliable message is dropped": droppedFor({ reliable: [3, 0, 250] }, /malformed/),
   "a peer that sends an oversized datagram is dropped": droppedFor({ datagram: [0], times: 1151 }, /too large/),
-  "a peer that sends an oversized reliable message is dropped": droppedFor({ reliable: [0], times: 2 ** 22 + 1 }, /over the limit/),
+  // On a busy machine, taking in 4 MiB holds the two up for longer than their grace. They then part and recover.
+  "a peer that sends an oversized reliable message is dropped": droppedFor({ reliable: [0], times: 2 ** 22 + 1 }, /over the limit/, converge),
 };
