@@ -1,7 +1,8 @@
 //! Builds the arena for the browser, and serves it with a match to join and a signalling server for rooms.
 
 use std::error::Error;
-use std::fs::{self, File};
+use std::fs;
+use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
@@ -14,7 +15,7 @@ use precast::transport::quic::{Identity, Quic, QuicConfig};
 use precast::transport::{Both, WebSockets};
 use precast_web::Signaller;
 use serde_json::{Value, json};
-use tiny_http::{Header, Request, Response};
+use tiny_http::Request;
 
 /// Well within the 13 days that a certificate for browsers lasts.
 const RENEW_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -60,17 +61,20 @@ fn answer(request: Request, site: &Path, servers: &Mutex<Value>) -> std::io::Res
     };
     let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
     let file = Some(site.join(&path)).filter(|file| is_inside && file.is_file());
-    let mut response = match file {
+    let (status, body) = match file {
         _ if path == Path::new("servers.json") => {
-            Response::from_data(servers.lock().unwrap_or_else(PoisonError::into_inner).to_string()).boxed()
+            ("200 OK", servers.lock().unwrap_or_else(PoisonError::into_inner).to_string().into_bytes())
         }
-        Some(file) => Response::from_file(File::open(file)?).boxed(),
-        None => Response::empty(404).boxed(),
+        Some(file) => ("200 OK", fs::read(file)?),
+        None => ("404 Not Found", Vec::new()),
     };
-    for (name, value) in [("Content-Type", kind), ("Cache-Control", "no-cache")] {
-        response.add_header(Header::from_bytes(name, value).expect("it is ASCII"));
-    }
-    request.respond(response)
+    // When several connections open at once, tiny_http may leave one waiting until another ends. So each is closed after
+    // one answer, and its `Response` cannot say that.
+    let headers = format!("Content-Type: {kind}\r\nContent-Length: {}\r\nCache-Control: no-cache", body.len());
+    let mut out = request.into_writer();
+    write!(out, "HTTP/1.1 {status}\r\n{headers}\r\nConnection: close\r\n\r\n")?;
+    out.write_all(&body)?;
+    out.flush()
 }
 
 fn run(flags: Flags) -> Result<(), Box<dyn Error>> {

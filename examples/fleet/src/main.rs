@@ -3,6 +3,7 @@
 #[cfg(feature = "agones")]
 mod agones;
 #[path = "../../support/dedicated.rs"]
+#[cfg_attr(not(feature = "agones"), allow(dead_code, reason = "only Agones is told the pin"))]
 mod dedicated;
 mod metrics;
 #[path = "../../support/wizards.rs"]
