@@ -24,6 +24,8 @@ impl Tick {
     pub(crate) const NEVER: Self = Self(u64::MAX);
     /// No match starts later, so that its moments cannot overflow.
     pub(crate) const LATEST_START: Self = Self(1 << 40);
+    /// No match reaches a later tick.
+    pub(crate) const LAST: Self = Self(u64::MAX >> 16);
 
     /// The tick with this number.
     pub const fn new(number: u64) -> Self {

@@ -153,12 +153,8 @@ impl<G: Game> Client<G> {
         self.received.replica.changed.clear();
         self.received.replica.moved.clear();
         if let Finding::Wrong(actor) = finding
-            && let Some(difference) = self.comparison.explain(
-                self.received.eras.at(truth),
-                actor,
-                &self.forecast,
-                &self.received.replica.world,
-            )
+            && let Some(difference) =
+                self.comparison.explain(rules, actor, &self.forecast, &self.received.replica.world)
         {
             let Difference { field, predicted, actual } = &difference;
             tracing::debug!(tick = %truth, %actor, ?field, ?predicted, ?actual, "corrected");

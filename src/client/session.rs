@@ -12,11 +12,8 @@ use crate::protocol::{Answer, Down, Hello, MOST_PIECES, Piece, Reckoning, Sequel
 use crate::tick::Tick;
 use crate::world::Game;
 
-/// No match reaches a later tick.
-const LAST_TICK: u64 = u64::MAX >> 16;
-
 fn plausible(timing: Timing) -> Result<Timing, Disconnect> {
-    if timing.sent.get() > LAST_TICK {
+    if timing.sent > Tick::LAST {
         return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
     }
     Ok(timing)
@@ -127,7 +124,7 @@ impl<G: Game> Client<G> {
             let arrived = reckoning.handled.saturating_add(reckoning.queued.into());
             reckoning.handled < self.received.handled || arrived > self.link.uplink.commands_sent
         };
-        if piece.reckoning.as_ref().is_some_and(is_miscounted) || piece.tick.get() > LAST_TICK {
+        if piece.reckoning.as_ref().is_some_and(is_miscounted) || piece.tick > Tick::LAST {
             return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
         }
         let known = self.received.replica.tick;

@@ -46,9 +46,8 @@ impl<G: Game> Archive<G> {
         match state.result.as_ref().and_then(|result| result.given.as_ref()) {
             Some((opening, input)) if follows => writer.add_tick(rules, opening, input, world, false),
             Some((_, input)) => {
-                // A state that is too old to be written leaves the recording waiting for one that is not.
-                self.is_broken = true;
                 writer.restart(rules, world, input)?;
+                // A state that is too old to be written leaves the recording waiting for one that is not.
                 self.is_broken = !writer.is_next(world.tick + 1);
                 Ok(())
             }

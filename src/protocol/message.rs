@@ -24,6 +24,7 @@ pub(crate) struct Hello {
 
 /// Follows the server's greeting. The lists are the time scales and the reloads that the client needs.
 pub(crate) type Answer = Result<(Welcome, Vec<Pace>, Vec<(Tick, Tuning)>), Disconnect>;
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Welcome {
     pub(crate) seat: Seat,

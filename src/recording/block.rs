@@ -14,9 +14,6 @@ pub(super) enum Kind {
     Ticks = 3,
 }
 
-/// No match reaches a later tick.
-const LAST_TICK: u64 = 1 << 48;
-
 #[derive(Clone, Copy)]
 pub(super) struct Block {
     pub(super) kind: Kind,
@@ -62,7 +59,7 @@ impl Block {
             |from: usize, to: usize| bytes[from..to].iter().rev().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
         let kind = [Kind::Header, Kind::Keyframe, Kind::Ticks].into_iter().find(|kind| *kind as u8 == bytes[0]);
         let is_whole = number(Self::FIELDS, Self::SIZE) == u64::from(short_hash(&bytes[..Self::FIELDS]));
-        let Some(kind) = kind.filter(|_| is_whole && number(1, 9) <= LAST_TICK) else {
+        let Some(kind) = kind.filter(|_| is_whole && number(1, 9) <= Tick::LAST.get()) else {
             return Err(FileError::damaged(format!("no block starts at byte {offset}")));
         };
         let length = number(11, 15);

@@ -86,10 +86,10 @@ impl Lane {
         self.now.extend_from_slice(new);
     }
 
-    /// Returns whether the value has changed.
-    pub(super) fn read(&mut self, from: &mut Unpacker<'_>) -> Result<bool, Garbled> {
-        if !from.flag()? {
-            return Ok(false);
+    pub(super) fn read(&mut self, from: &mut Unpacker<'_>) -> Result<(), Garbled> {
+        let has_changed = from.flag()?;
+        if !has_changed {
+            return Ok(());
         }
         let code = from.choice(SPLICE)?;
         if code == SPLICE {
@@ -106,7 +106,7 @@ impl Lane {
             Motion::read(from)?.apply(&mut self.before[start..]);
         }
         std::mem::swap(&mut self.now, &mut self.before);
-        Ok(true)
+        Ok(())
     }
 }
 

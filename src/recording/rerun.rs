@@ -49,6 +49,20 @@ fn check_rules<G: Game>(header: &Header, rules: &Rules<G>) -> Result<(), FileErr
     Ok(())
 }
 
+fn put_actors<G: Game>(rules: &Rules<G>, world: &mut World<G::Body>, actors: Vec<RawActor>) -> Result<(), FileError> {
+    let defs = rules.defs();
+    for (bytes, is_gone) in actors {
+        let mut actor: Actor<G::Body> = codec::decode(&bytes).map_err(FileError::bad_data("an actor's body"))?;
+        let added_since = defs.template.attributes.get(actor.attributes.len()..);
+        actor.attributes.extend_from_slice(added_since.ok_or_else(|| FileError::damaged("an actor cannot be"))?);
+        world.adopt(defs, &actor);
+        if is_gone {
+            world.discard(actor.id);
+        }
+    }
+    Ok(())
+}
+
 impl<G: Game> Rerun<G> {
     pub(super) fn open(rules: Rules<G>, source: Box<dyn Source>) -> Result<Self, FileError> {
         let reader = Reader::open::<G>(source)?;
@@ -118,30 +132,16 @@ impl<G: Game> Rerun<G> {
         Ok(true)
     }
 
-    fn put_actors(&self, world: &mut World<G::Body>, actors: Vec<RawActor>) -> Result<(), FileError> {
-        let defs = self.rules.defs();
-        for (bytes, is_gone) in actors {
-            let mut actor: Actor<G::Body> = codec::decode(&bytes).map_err(FileError::bad_data("an actor's body"))?;
-            let added_since = defs.template.attributes.get(actor.attributes.len()..);
-            actor.attributes.extend_from_slice(added_since.ok_or_else(|| FileError::damaged("an actor cannot be"))?);
-            world.adopt(defs, &actor);
-            if is_gone {
-                world.discard(actor.id);
-            }
-        }
-        Ok(())
-    }
-
     fn load(&mut self, Keyframe { tick, poses, whole }: Keyframe<G::Input>) -> Result<(), FileError> {
         self.rules = whole.extras.tuning.map_or_else(|| Ok(self.first_rules.clone()), |tuning| self.tuned(&tuning))?;
         let mut compensation = self.reader.header.compensation.map(|it| Compensation::new(it, self.rules.rate()));
         for (tick, rigged) in poses {
             let mut world = World::new(tick);
-            self.put_actors(&mut world, rigged)?;
+            put_actors(&self.rules, &mut world, rigged)?;
             let _reported_by_the_server = compensation.as_mut().map(|it| it.capture(&self.rules, &world));
         }
         let mut state = State::new(tick);
-        self.put_actors(&mut state.world, whole.edited)?;
+        put_actors(&self.rules, &mut state.world, whole.edited)?;
         state.world.sort();
         self.state = state;
         self.compensation = compensation;
@@ -153,10 +153,7 @@ impl<G: Game> Rerun<G> {
 
     fn run(&mut self, Frame { edited, extras, input }: Frame<G::Input>) -> Result<(), FileError> {
         let reloaded = extras.tuning.map(|tuning| self.tuned(&tuning)).transpose()?;
-        let mut world = std::mem::replace(&mut self.state.world, World::new(Tick::ZERO));
-        let edits = self.put_actors(&mut world, edited);
-        self.state.world = world;
-        edits?;
+        put_actors(&self.rules, &mut self.state.world, edited)?;
         self.input = input;
         self.cues = extras.cues;
         self.despawned.clear();
@@ -175,7 +172,9 @@ impl<G: Game> Rerun<G> {
                 self.despawned.push(actor.clone());
             }
         });
-        self.rules = reloaded.unwrap_or_else(|| self.rules.clone());
+        if let Some(reloaded) = reloaded {
+            self.rules = reloaded;
+        }
         self.work.output.records.clear();
         for fault in self.work.output.faults.drain(..) {
             tracing::error!(%fault);
