@@ -296,6 +296,7 @@ export const scenarios = {
   "a peer that sends a malformed datagram is dropped": droppedFor({ datagram: [1, 200] }, /malformed/),
   "a peer that sends a malformed reliable message is dropped": droppedFor({ reliable: [3, 0, 250] }, /malformed/),
   "a peer that sends an oversized datagram is dropped": droppedFor({ datagram: [0], times: 1151 }, /too large/),
-  // On a busy machine, taking in 4 MiB holds the two up for longer than their grace. They then part and recover.
+  // Sending 4 MiB can hold up the sender's datagrams for longer than the timeout. It is then dropped as silent, and
+  // comes back with a history of its own, which is a desync.
   "a peer that sends an oversized reliable message is dropped": droppedFor({ reliable: [0], times: 2 ** 22 + 1 }, /over the limit/, converge),
 };
