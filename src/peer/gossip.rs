@@ -150,10 +150,14 @@ impl<I: Data> Gossip<I> {
         let newest = holding.newest.before(sent)?;
         let horizon = local.horizon();
         let is_member = local.is_member(author);
-        if let Some(alive) = holding.alive.map(|alive| alive.before(sent)).transpose()?.filter(|_| is_member) {
+        let alive = holding.alive.map(|alive| alive.before(sent)).transpose()?;
+        if let Some(alive) = alive.filter(|_| is_member) {
             self.note_alive(author, alive.min(local.clock.tick()));
         }
         let Some(link) = links.open.get_mut(&from) else { return Ok(()) };
+        if let Some(alive) = alive.filter(|_| author == local.me) {
+            link.knew_us_alive = link.knew_us_alive.max(alive);
+        }
         if holding.direct && is_member && author != local.me {
             link.direct.insert(author);
         } else {

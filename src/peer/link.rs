@@ -32,6 +32,8 @@ pub(super) struct PeerLink {
     pub(super) flows: bool,
     /// The newest tick that it has named as its present.
     pub(super) tick: Tick,
+    /// When it last knew this peer to be alive, by its own word.
+    pub(super) knew_us_alive: Tick,
     pub(super) timing: Timing,
     pub(super) next_beat: Duration,
 

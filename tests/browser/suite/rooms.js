@@ -24,6 +24,13 @@ async function agree(peers) {
   return reports;
 }
 
+// The same, but another peer may have disagreed with them.
+async function prevail(peers) {
+  const reports = await converge(peers);
+  for (const report of reports) assert.deepEqual(said(report, /Recovered/), []);
+  return reports;
+}
+
 class Party {
   static async open(stage, count, terms = {}) {
     const party = Object.assign(new Party(), { stage, terms, signaller: await stage.process({ kind: "signaller" }) });
@@ -298,5 +305,5 @@ export const scenarios = {
   "a peer that sends an oversized datagram is dropped": droppedFor({ datagram: [0], times: 1151 }, /too large/),
   // Sending 4 MiB can hold up the sender's datagrams for longer than the timeout. It is then dropped as silent, and
   // comes back with a history of its own, which is a desync.
-  "a peer that sends an oversized reliable message is dropped": droppedFor({ reliable: [0], times: 2 ** 22 + 1 }, /over the limit/, converge),
+  "a peer that sends an oversized reliable message is dropped": droppedFor({ reliable: [0], times: 2 ** 22 + 1 }, /over the limit/, prevail),
 };

@@ -181,6 +181,23 @@ fn when_a_partition_heals_the_larger_side_wins_even_against_the_authority() {
 }
 
 #[test]
+fn a_few_who_hear_everyone_and_are_heard_by_no_one_else_are_the_smaller_side() {
+    for (unheard, rest) in [(&[C][..], &[A, B][..]), (&[A], &[B, C]), (&[A, B], &[C, D, 4])] {
+        let party = &mut Party::new(precast::testkit::Switchboard::new(1));
+        party.players(unheard.len() + rest.len(), delay(2));
+        for &from in unheard {
+            rest.iter().for_each(|&to| party.one_way(from, to, dead()));
+        }
+        party.run(2 * TIMEOUT);
+        party.between(unheard, rest, delay(2));
+        party.run(300);
+        assert_eq!(party.converge().pullers.len(), unheard.len() + rest.len());
+        assert!(unheard.iter().all(|&seat| party[seat].recoveries().len() == 1), "{unheard:?} kept their history");
+        assert!(rest.iter().all(|&seat| party[seat].recoveries().is_empty()), "{rest:?} lost theirs");
+    }
+}
+
+#[test]
 fn the_larger_side_wins_for_a_peer_that_reaches_it_only_through_its_own_side() {
     on_both(|party| {
         party.players(5, delay(2));
