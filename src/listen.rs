@@ -67,16 +67,11 @@ impl<G: Game> ListenServer<G> {
 impl<G: Game, T: Transport> ListenServer<G, T> {
     /// A game that others join through `transport`. The host joins in the first frames, unscreened.
     pub fn new(rules: Rules<G>, config: ServerConfig, transport: T) -> Self {
-        Self::with_client_config(rules, config, ClientConfig::default(), transport)
+        Self::hosting(Server::new(rules, config), ClientConfig::default(), transport)
     }
 
-    /// Like [`new`](Self::new), with settings for the host's client. Its timeout is ignored.
-    pub fn with_client_config(rules: Rules<G>, config: ServerConfig, host: ClientConfig, transport: T) -> Self {
-        Self::hosting(Server::new(rules, config), host, transport)
-    }
-
-    /// Joins a server that you have made, such as one that is [loaded](Server::load) from a save. With
-    /// [`ClientConfig::resume`] the host takes their seat in it again.
+    /// Like [`new`](Self::new), with a server that you have made and settings for the host's client, whose timeout is
+    /// ignored. In a server that is [loaded](Server::load), [`ClientConfig::resume`] gives the host their seat again.
     pub fn hosting(mut server: Server<G>, host: ClientConfig, transport: T) -> Self {
         let mut client = Client::new(server.rules().clone(), host.for_local_server());
         server.connect_local(HOST);

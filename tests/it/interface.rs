@@ -110,8 +110,8 @@ fn an_engine_with_its_own_sockets_plays_by_polling_what_is_outgoing() {
 fn a_listen_server_gives_its_host_the_settings_that_it_was_made_with() {
     let replays = |config| {
         let (rules, a) = arena();
-        let mut game =
-            ListenServer::with_client_config(rules.build(a).unwrap(), ServerConfig::default(), config, Memory::new());
+        let server = precast::Server::new(rules.build(a).unwrap(), ServerConfig::default());
+        let mut game = ListenServer::hosting(server, config, Memory::new());
         for frame in 0..60 {
             game.update(ticks(frame), 0.0, &mut Vec::new());
         }

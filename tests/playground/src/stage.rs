@@ -98,12 +98,8 @@ impl Stage {
             Mode::Dedicated => Authority::Dedicated(Box::new(Server::new(rules.clone(), config))),
             Mode::Listen => {
                 let host = ClientConfig::default().input_delay(setup.bots[0].input_delay);
-                Authority::Listen(Box::new(ListenServer::with_client_config(
-                    rules.clone(),
-                    config,
-                    host,
-                    server_plug.clone(),
-                )))
+                let server = Server::new(rules.clone(), config);
+                Authority::Listen(Box::new(ListenServer::hosting(server, host, server_plug.clone())))
             }
             Mode::Mesh => Authority::Peers,
         };
