@@ -6,6 +6,7 @@ use super::step::{MeshState, lock};
 use super::{Mesh, MeshGame};
 use crate::id::{ActorId, PlayerId};
 use crate::peer::RollbackEvent;
+use crate::presentation::Event;
 use crate::recording::{Playback, Recollection, Recorder, Writer};
 use crate::sim::{Fact, TickInput};
 use crate::stored::{self, FileError};
@@ -14,7 +15,7 @@ use crate::world::{Game, Rules};
 pub(super) struct Archive<G: Game> {
     writer: Option<Writer<G>>,
     /// Why the recording has ended, until the game is told.
-    pub(super) failure: Option<FileError>,
+    failure: Option<FileError>,
     /// The state has been replaced, so the next final tick does not follow from the last.
     is_broken: bool,
     recollection: Option<Recollection<G::Body>>,
@@ -78,7 +79,7 @@ impl<G: Game> Archive<G> {
 
 impl<G: MeshGame> Mesh<G> {
     /// Records the ticks that run from now on, as each becomes final. It replaces any recording that is under way. If a
-    /// write fails later, the recording ends with an [`Event::RecordingFailed`](crate::Event::RecordingFailed).
+    /// write fails later, the recording ends with an [`Event::RecordingFailed`].
     ///
     /// # Errors
     /// If the first write fails. Nothing is then being recorded.
@@ -102,6 +103,14 @@ impl<G: MeshGame> Mesh<G> {
     pub fn stop_recording(&mut self) -> Result<(), FileError> {
         lock(&self.peer.simulation().work).tracking.keeps_input = false;
         self.archive.writer.take().map_or(Ok(()), |mut writer| writer.flush())
+    }
+
+    pub(super) fn report_failed_recording(&mut self) {
+        let Some(error) = self.archive.failure.take() else { return };
+        tracing::error!(%error, "the recording has ended");
+        self.presenter.events.push(Event::RecordingFailed(error.to_string()));
+        // Another recording may have begun since.
+        lock(&self.peer.simulation().work).tracking.keeps_input = self.archive.writer.is_some();
     }
 
     /// The last final ticks again, as from [`Client::kill_cam`](crate::Client::kill_cam). It needs

@@ -142,10 +142,7 @@ impl<G: MeshGame> Mesh<G> {
             self.presenter.gathered.add(self.rules.game(), input.value);
         }
 
-        if let Some(error) = self.archive.failure.take() {
-            tracing::error!(%error, "the recording has ended");
-            self.presenter.events.push(Event::RecordingFailed(error.to_string()));
-        }
+        self.report_failed_recording();
         if has_rolled_back && !was_catching_up {
             self.smooth_over(present, fraction);
         }
