@@ -20,6 +20,7 @@ pub(crate) use definitions::{Definitions, EventDef};
 pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::{Bill, Knowledge};
+pub(crate) use refit::release_holds;
 pub(crate) use timeline::Foresight;
 pub use timeline::Timeline;
 pub(crate) use tuning::Tuning;

@@ -1,11 +1,31 @@
 //! Making an actor that was saved under other definitions agree with today's.
 
+use std::collections::BTreeMap;
+
 use super::{Actor, Definitions};
 use crate::ability::Activation;
 use crate::attribute::{Input, Magnitude, Side};
 use crate::effect::{Applied, EffectDef, Lifetime, Timer};
-use crate::id::{AbilityId, Counts, EffectHandle, Erased};
+use crate::id::{AbilityId, ActorId, Counts, EffectHandle, Erased};
 use crate::tick::{Moment, Tick};
+
+/// Takes back a stack for each of `holds`, whose activations are gone. The actors then need a [`Actor::refit`].
+pub(crate) fn release_holds<B>(
+    defs: &Definitions,
+    actors: &mut BTreeMap<ActorId, Actor<B>>,
+    mut holds: Vec<EffectHandle>,
+) {
+    while let Some(handle) = holds.pop() {
+        let Some(actor) = actors.get_mut(&handle.target) else { continue };
+        let Some(effect) = actor.effect_mut(handle.serial) else { continue };
+        effect.stacks = effect.stacks.saturating_sub(1);
+        if effect.stacks == 0 {
+            // It takes its grants along, and their activations may hold more.
+            actor.effects.retain(|effect| effect.serial != handle.serial);
+            holds.extend(actor.prune(defs, &[]));
+        }
+    }
+}
 
 impl<B> Actor<B> {
     /// Drops what has no definition, and what the abilities in `reset` were doing. Returns the effects that the

@@ -94,7 +94,7 @@ impl<G: Game> Server<G> {
             }
         } else {
             // The game has given other numbers, which are newer than any that were waiting.
-            truth.retune();
+            truth.refit();
         }
         for player in saved.playing {
             truth.leave(player);

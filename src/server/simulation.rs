@@ -101,8 +101,8 @@ impl<G: Game> TrueWorld<G> {
         self.input.bots.retain(|id, _| self.state.world.get(*id).is_some());
     }
 
-    pub(super) fn retune(&mut self) {
-        self.sim().retune();
+    pub(super) fn refit(&mut self) {
+        self.sim().refit();
     }
 
     pub(super) fn join(&mut self, input: PlayerInput<G::Input>) {

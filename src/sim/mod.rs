@@ -89,9 +89,9 @@ impl<G: Game> Sim<'_, G> {
         }
     }
 
-    /// Brings actors that were made under other numbers in line with these.
-    pub(crate) fn retune(&mut self) {
-        self.run(Stage::Edit, |cx| cx.retune());
+    /// Brings actors that were saved under other rules in line with these.
+    pub(crate) fn refit(&mut self) {
+        self.run(Stage::Edit, |cx| cx.refit());
     }
 
     /// Makes an edit at the very start of the next tick. It is made at once, so that a server's game can read it back.

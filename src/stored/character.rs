@@ -1,13 +1,37 @@
 //! One actor, saved to be carried into another match.
 
+use std::collections::BTreeMap;
+
 use super::{Context, FileError, Format, Migration, Packer, StoredActor, Unpacker};
+use crate::actor::{Actor, release_holds};
 use crate::id::ActorId;
 use crate::world::{Game, Rules, Spawn, World};
 
 pub(crate) fn save_actor<G: Game>(rules: &Rules<G>, world: &World<G::Body>, id: ActorId) -> Result<Vec<u8>, FileError> {
+    let actor = world.get(id).filter(|actor| !actor.notes.gone).ok_or(FileError::NoActor)?;
+    let freed = freed_from_others(rules, world, actor);
     let packer = Packer::new(rules);
-    let actor = packer.actor(world.get(id).filter(|actor| !actor.notes.gone).ok_or(FileError::NoActor)?)?;
-    Format::Actor.seal(&(packer.finish(world.tick), actor))
+    let stored = packer.actor(freed.as_ref().unwrap_or(actor))?;
+    Format::Actor.seal(&(packer.finish(world.tick), stored))
+}
+
+/// `actor` without what other actors hold on it, if they hold anything. They stay behind, and could never let go.
+fn freed_from_others<G: Game>(
+    rules: &Rules<G>,
+    world: &World<G::Body>,
+    actor: &Actor<G::Body>,
+) -> Option<Actor<G::Body>> {
+    let activations = world.iter().filter(|other| other.id != actor.id).flat_map(|other| &other.activations);
+    let holds = activations.flat_map(|activation| &activation.held_effects).map(|(handle, _)| *handle);
+    let holds: Vec<_> = holds.filter(|handle| handle.target == actor.id).collect();
+    if holds.is_empty() {
+        return None;
+    }
+    let mut alone = BTreeMap::from([(actor.id, actor.clone())]);
+    release_holds(rules.defs(), &mut alone, holds);
+    let mut freed = alone.remove(&actor.id)?;
+    freed.refit(rules.defs(), world.tick);
+    Some(freed)
 }
 
 impl<G: Game> Rules<G> {

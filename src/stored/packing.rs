@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{FileError, Migration};
-use crate::actor::{Actor, Allowance, Definitions};
+use crate::actor::{Actor, Allowance, Definitions, release_holds};
 use crate::codec::{self, Data, Screen};
 use crate::id::{AbilityId, ActorId, Erased};
 use crate::mark::{DefinitionKind, Mark};
@@ -170,15 +170,8 @@ impl<'r, G: Game> Unpacker<'r, G> {
         if self.is_verbatim {
             return Ok(actors);
         }
-        for handle in released {
-            if let Some(effect) = actors.get_mut(&handle.target).and_then(|actor| actor.effect_mut(handle.serial)) {
-                effect.stacks = effect.stacks.saturating_sub(1);
-            }
-        }
+        release_holds(defs, &mut actors, released);
         for actor in actors.values_mut() {
-            // An effect that has just lost its last stack takes its grants along.
-            actor.effects.retain(|effect| effect.stacks > 0);
-            actor.prune(defs, &[]);
             actor.refit(defs, self.tick());
         }
         Ok(actors)

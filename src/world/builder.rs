@@ -276,6 +276,7 @@ impl<G: Game> RulesBuilder<G> {
             game: Arc::new(game),
             defs,
             names,
+            as_built: None,
             abilities: abilities.into(),
             executions: executions.into(),
             locator,

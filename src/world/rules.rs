@@ -21,6 +21,8 @@ pub(super) struct Inner<G: Game> {
     pub(super) defs: Arc<Definitions>,
     /// The same definitions.
     pub(super) names: Names,
+    /// The definitions as the code was given them, once a reload has changed their numbers.
+    pub(super) as_built: Option<Arc<Definitions>>,
     pub(super) abilities: Arc<[Option<Box<dyn Code<G>>>]>,
     pub(super) executions: Arc<[Box<ExecutionFn<G>>]>,
     pub(super) locator: Option<Locator<G::Body>>,
@@ -96,6 +98,7 @@ impl<G: Game> Rules<G> {
             game: Arc::clone(game),
             names: Names(Arc::clone(&defs)),
             defs,
+            as_built: Some(Arc::clone(self.0.as_built.as_ref().unwrap_or(&self.0.defs))),
             abilities: Arc::clone(abilities),
             executions: Arc::clone(executions),
             locator: *locator,

@@ -113,6 +113,29 @@ fn a_reload_takes_hold_on_one_tick_everywhere_with_no_correction() {
 }
 
 #[test]
+fn a_reload_changes_the_amount_that_an_execution_has_captured() {
+    let dealing = |amount: f32| {
+        let (mut r, a) = arena();
+        let amount = Magnitude::source_snapshot(a.speed).times(amount);
+        let hit = precast_abilities::Damage::new(a.health).effect(&mut r, "Hit", EffectDef::instant(), amount);
+        let hurt = r.ability("Hurt", applying(hit));
+        (r.build(a).unwrap(), hurt)
+    };
+    let (rules, hurt) = dealing(5.0);
+    let health = rules.game().health;
+    let mut game = Match::new(rules);
+    let me = game.join(Link::ping(100), at(0.0).grant(hurt));
+    for (amount, left) in [(8.0, 92.0), (20.0, 72.0), (5.0, 67.0)] {
+        let tick = game.server_mut().reload(&dealing(amount).0).unwrap();
+        game.run_until(|game| game.server().tick() > tick);
+        game.press(me, hurt);
+        assert_eq!(game.predicted(me).get(health), left);
+        game.settle();
+        assert_eq!((game.actual(me).get(health), game.corrections(me)), (left, 0));
+    }
+}
+
+#[test]
 fn a_running_effect_keeps_its_timer_and_takes_the_new_magnitude_and_limit() {
     let (mut game, me, hurry, a) = hurrying(Link::ping(50));
     for _ in 0..3 {

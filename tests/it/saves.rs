@@ -137,6 +137,69 @@ fn an_ability_whose_state_has_changed_type_is_named_and_can_be_reset() {
 }
 
 #[test]
+fn a_saved_actor_leaves_behind_the_stacks_that_other_actors_hold_on_it() {
+    struct Grip(EffectId);
+
+    impl Ability<Arena> for Grip {
+        type Args = ActorId;
+        type State = ();
+
+        fn activate(&self, cx: &mut Cx<Arena>, target: ActorId) -> Result<Step, Refusal> {
+            cx.hold(self.0, target);
+            Ok(Step::wait(()).after(secs(60.0)))
+        }
+    }
+
+    let (mut r, a) = arena();
+    let gripped =
+        EffectDef::infinite().grants(a.stunned).modify(a.speed, Op::Add, 1.0).stacking(Stacking::by_target(3));
+    let gripped = r.effect("Gripped", gripped);
+    let grip = r.ability("Grip", AbilityDef::new(Grip(gripped)));
+    let rules = r.build(a).unwrap();
+    let mut server = Server::new(rules.clone(), ServerConfig::default());
+    let [holder, victim] = [0.0, 1.0].map(|x| server.spawn(at(x).grant(grip)));
+    let carried = |server: &Server<Arena>| {
+        let mut other = Server::new(rules.clone(), ServerConfig::default());
+        let id = other.spawn(rules.load_actor(&server.save_actor(victim).unwrap(), &Migration::default()).unwrap());
+        let actor = other.actor(id).unwrap();
+        (actor.has(a.stunned), actor.get(a.speed))
+    };
+
+    server.edit(holder, |cx| cx.activate(grip, victim)).unwrap();
+    assert_eq!((server.actor(victim).unwrap().get(a.speed), carried(&server)), (2.0, (false, 1.0)));
+    server.edit(holder, |cx| Ok(cx.apply(gripped, victim))).unwrap();
+    assert_eq!((server.actor(victim).unwrap().get(a.speed), carried(&server)), (3.0, (true, 2.0)));
+}
+
+#[test]
+fn effects_follow_the_tags_that_an_actor_is_left_with_when_it_is_loaded() {
+    let with_rain = |has_rain: bool| {
+        let (mut r, a) = arena();
+        let wet = r.tag("Wet");
+        r.effect("Slide", EffectDef::infinite().active_while(wet).modify(a.speed, Op::Add, 1.0));
+        r.effect("Stride", EffectDef::infinite().active_while(TagQuery::none([wet])).modify(a.speed, Op::Add, 10.0));
+        r.effect("Drip", EffectDef::infinite().removed_when(TagQuery::none([wet])).modify(a.speed, Op::Add, 100.0));
+        if has_rain {
+            r.effect("Rain", EffectDef::infinite().grants(wet));
+        }
+        r.build(a).unwrap()
+    };
+    let (old, new) = (with_rain(true), with_rain(false));
+    let speed = old.game().speed;
+    let mut server = Server::new(old.clone(), ServerConfig::default());
+    let id = server.spawn(at(0.0));
+    for name in ["Rain", "Slide", "Stride", "Drip"] {
+        server.edit(id, |cx| Ok(cx.apply(old.find(name).unwrap(), id))).unwrap();
+    }
+    assert_eq!(server.actor(id).unwrap().get(speed), 102.0);
+
+    let migration = Migration::default().discard(DefinitionKind::Effect, "Rain");
+    let mut loaded = load(&new, &server.save().unwrap(), &migration).unwrap();
+    let twin = loaded.spawn(new.load_actor(&server.save_actor(id).unwrap(), &migration).unwrap());
+    assert_eq!([id, twin].map(|id| loaded.actor(id).unwrap().get(speed)), [11.0; 2]);
+}
+
+#[test]
 fn players_take_their_seats_in_a_restarted_server_and_an_unclaimed_seat_runs_out() {
     let (mut game, me) = veteran(|_| {});
     let absent = game.join(Link::ping(100), at(9.0));

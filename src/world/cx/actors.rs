@@ -89,7 +89,7 @@ impl<G: Game> Cx<'_, G> {
             if spawn.saved.is_some() {
                 // No player is holding its buttons now.
                 cx.abandon();
-                cx.retune_own();
+                cx.refit_own();
             }
             for (attribute, base) in spawn.attributes {
                 cx.set_base(id, attribute, base);

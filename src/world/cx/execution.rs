@@ -12,6 +12,9 @@ use crate::world::Game;
 pub struct Execution<'a> {
     spec: &'a EffectSpec,
     stacks: u16,
+    captures: &'a [Magnitude],
+    /// The same ones with the numbers that they had before any reload. With no reload there are none.
+    captures_as_built: &'a [Magnitude],
 }
 
 impl Execution<'_> {
@@ -20,15 +23,19 @@ impl Execution<'_> {
         self.spec
     }
 
-    /// How many stacks the effect has. An instant one has 1.
+    /// How many stacks the effect has. An instant one has those of its spec, which is 1 by default.
     pub fn stacks(&self) -> u16 {
         self.stacks
     }
 
     /// The value of a magnitude that the effect [captures](crate::EffectDef::capture). If it reads
     /// something that was not captured, the result is not a number.
+    ///
+    /// After a [reload](crate::Server::reload), a copy of a captured magnitude has the new numbers too.
     pub fn evaluate<G: Game>(&self, cx: &Cx<G>, magnitude: &Magnitude) -> f32 {
-        cx.own().evaluate(magnitude, self.spec)
+        let mut captures = self.captures_as_built.iter().zip(self.captures);
+        let reloaded = captures.rfind(|(as_built, _)| as_built.is_same(magnitude)).map(|(_, now)| now);
+        cx.own().evaluate(reloaded.unwrap_or(magnitude), self.spec)
     }
 }
 
@@ -47,10 +54,12 @@ impl<G: Game> Cx<'_, G> {
         let outer_dice = self.work.piece.dice.replace(Dice::seeded(seed));
         let executing = Executing { instigator: spec.instigator, causer: spec.causer, level: spec.level };
         let executions = &self.rules.executions;
+        let as_built = self.rules.as_built.as_ref().and_then(|defs| defs.effect(spec.effect));
+        let captures_as_built = as_built.map_or(&[][..], |def| &def.captures);
         for execution in def.executions.iter().filter_map(|id| executions.get(id.index())) {
             self.as_actor(target, |cx| {
                 cx.frame.executing = Some(executing);
-                execution(cx, &Execution { spec, stacks });
+                execution(cx, &Execution { spec, stacks, captures: &def.captures, captures_as_built });
             });
         }
         self.work.piece.dice = outer_dice;

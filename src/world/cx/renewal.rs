@@ -60,22 +60,32 @@ impl<G: Game> Cx<'_, G> {
     #[inline]
     pub(crate) fn take_reload(&mut self, reloaded: Option<&Rules<G>>) {
         if let Some(rules) = reloaded {
-            Cx::new(rules, self.world, self.work, self.host).retune();
+            Cx::new(rules, self.world, self.work, self.host).for_each_living(Cx::retune_own);
         }
     }
 
-    /// Brings every actor in line with the numbers of these rules, which have just replaced others.
-    pub(crate) fn retune(&mut self) {
+    /// Brings every actor in line with these rules, which are not those that it was saved under.
+    pub(crate) fn refit(&mut self) {
+        self.for_each_living(Self::refit_own);
+    }
+
+    fn for_each_living(&mut self, change: fn(&mut Self)) {
         self.for_each_actor(|cx, slot| {
             let actor = cx.world.at(slot);
             if !actor.notes.gone {
                 let cause = mix([actor.id.0, Kind::Retune as u64, cx.tick().get()]);
-                cx.root(slot, Scope { cause, ..Scope::OUTSIDE }, Self::retune_own);
+                cx.root(slot, Scope { cause, ..Scope::OUTSIDE }, change);
             }
         });
     }
 
-    pub(super) fn retune_own(&mut self) {
+    /// Unlike a reload, a load can have changed an actor's tags, or what its effects require of them.
+    pub(super) fn refit_own(&mut self) {
+        self.retune_own();
+        self.tags_changed(self.id());
+    }
+
+    fn retune_own(&mut self) {
         let defs = self.defs();
         let actor = self.own_mut();
         for effect in &mut actor.effects {
