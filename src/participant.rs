@@ -26,10 +26,10 @@ impl<G: MeshGame> sealed::Sealed for Mesh<G> {}
 /// One player's side of a match: a [`Client`] or a [`Mesh`]. Write your controls and HUD against it, and they
 /// work in every mode.
 ///
-/// Each method is the one of the same name on those types. Through `dyn Participant`, use
+/// Most methods are those of the same name on those types. Through `dyn Participant`, use
 /// [`issue`](Self::issue) and [`registrar`](Self::registrar) in place of the generic ones.
 pub trait Participant<G: Game>: sealed::Sealed {
-    /// Runs one frame with `input`.
+    /// Runs one frame with `input`. To watch among peers, give `None` to [`Mesh::update`] itself.
     fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>);
 
     /// Whether commands are taken now.

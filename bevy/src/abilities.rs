@@ -48,7 +48,11 @@ impl<G: BevyGame> Abilities<'_, G> {
     /// # Errors
     /// Why it was refused. Nothing has then happened.
     pub fn issue(&mut self, command: Command) -> Result<PredictionKey, Refusal> {
-        self.session.as_mut().and_then(|session| session.player_mut()).ok_or(Refusal::NotPredicting)?.issue(command)
+        self.session
+            .as_mut()
+            .and_then(|session| session.participant_mut())
+            .ok_or(Refusal::NotPredicting)?
+            .issue(command)
     }
 
     /// Calls `callback` with the world if `key` is confirmed, or just was.
@@ -71,7 +75,7 @@ impl<G: BevyGame> Abilities<'_, G> {
     }
 
     fn player(&self) -> Option<&dyn Participant<G>> {
-        self.session.as_ref()?.player()
+        self.session.as_ref()?.participant()
     }
 
     /// The actor that the player controls, as predicted. A HUD reads cooldowns and casts from it.

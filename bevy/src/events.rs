@@ -9,7 +9,11 @@ use crate::{ActorEntities, BevyGame, Session};
 
 /// One of the player's keys has its verdict. A press has one key, and another for each wake or nested window in it.
 #[derive(Message, Event, Clone, Debug)]
-pub struct Settled(pub Verdict<Refusal>);
+#[non_exhaustive]
+pub struct Settled {
+    /// The key, and what became of it.
+    pub verdict: Verdict<Refusal>,
+}
 
 /// Play this one-shot cue.
 #[derive(Message, Event, Clone, Debug)]
@@ -23,7 +27,11 @@ pub struct CuePlayed {
 
 /// A cue that was played did not truly happen. Stop it if it is still going.
 #[derive(Message, Event, Clone, Debug)]
-pub struct CueCancelled(pub CueInstance);
+#[non_exhaustive]
+pub struct CueCancelled {
+    /// What [`Cue::instance`] gave when it was played.
+    pub instance: CueInstance,
+}
 
 /// Any other event of this machine's player, such as a message or a disconnect.
 #[derive(Message, Event, Clone, Debug)]
@@ -53,7 +61,7 @@ fn tell<E: Message + Clone + for<'a> Event<Trigger<'a>: Default>>(world: &mut Wo
 impl News {
     pub(crate) fn take<G: BevyGame>(session: &mut Session<G>) -> Self {
         let server = std::iter::from_fn(|| session.server_mut()?.poll_event()).collect();
-        let player = std::iter::from_fn(|| session.player_mut()?.poll_event()).collect();
+        let player = std::iter::from_fn(|| session.participant_mut()?.poll_event()).collect();
         // Polling has changed nothing that is drawn.
         session.take_stale();
         Self { server, player }
@@ -65,8 +73,8 @@ impl News {
         }
         for event in self.player {
             match event {
-                precast::Event::Verdict(verdict) => tell(world, Settled(verdict)),
-                precast::Event::CueCancelled(instance) => tell(world, CueCancelled(instance)),
+                precast::Event::Verdict(verdict) => tell(world, Settled { verdict }),
+                precast::Event::CueCancelled(instance) => tell(world, CueCancelled { instance }),
                 precast::Event::Cue(cue) => {
                     let entity = world.resource::<ActorEntities>().get(cue.target());
                     tell(world, CuePlayed { cue, entity });

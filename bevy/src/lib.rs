@@ -8,6 +8,7 @@
 mod abilities;
 mod entities;
 mod events;
+mod mirror;
 mod session;
 mod wire;
 
@@ -78,16 +79,20 @@ impl<G: BevyGame> Plugin for PrecastPlugin<G> {
 /// Brings the entities up to date, and then tells the game, so that an observer finds them as they are drawn.
 fn present<G: BevyGame>(world: &mut World) {
     let mut news = events::News::default();
+    let mut turnover = None;
     let state = world.try_resource_scope(|world, mut session: Mut<'_, Session<G>>| {
         let session = session.bypass_change_detection();
         if session.take_stale() {
             news = events::News::take(session);
-            entities::mirror(world, session);
+            turnover = Some(mirror::refresh_all(world, session));
         }
         session.state()
     });
+    if let Some(turnover) = turnover {
+        turnover.apply(world);
+    }
     if state.is_none() {
-        entities::despawn_all(world);
+        mirror::despawn_all(world);
     }
     let state = state.unwrap_or_default();
     if *world.resource::<State<SessionState>>() != state {

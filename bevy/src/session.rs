@@ -45,7 +45,8 @@ enum Role<G: BevyGame> {
     Peer(Box<dyn Peer<G>>, Wire),
 }
 
-/// This machine's part in a match. Insert one to start. To end it, [`close`](Self::close) it and remove it.
+/// This machine's part in a match. Insert one to start. To end it, [`close`](Self::close) it, and remove it once the
+/// state is [`SessionState::Ended`]. By then the callbacks of its pending keys have run.
 #[derive(Resource)]
 pub struct Session<G: BevyGame> {
     role: Role<G>,
@@ -63,7 +64,7 @@ impl<G: BevyGame> Session<G> {
     }
 
     /// A player who joins the server that `wire` connects to.
-    pub fn client(client: Client<G>, wire: Wire) -> Self {
+    pub fn join(client: Client<G>, wire: Wire) -> Self {
         Self::new(Role::Client(Box::new(client), wire))
     }
 
@@ -78,7 +79,7 @@ impl<G: BevyGame> Session<G> {
     }
 
     /// A player among peers.
-    pub fn mesh(mesh: Mesh<G>, wire: Wire) -> Self
+    pub fn among_peers(mesh: Mesh<G>, wire: Wire) -> Self
     where
         G: MeshGame,
     {
@@ -115,7 +116,7 @@ impl<G: BevyGame> Session<G> {
     }
 
     /// This machine's player, in any mode. A dedicated server has none.
-    pub fn player(&self) -> Option<&dyn Participant<G>> {
+    pub fn participant(&self) -> Option<&dyn Participant<G>> {
         match &self.role {
             Role::Client(client, _) => Some(&**client),
             Role::Listen(host) => Some(host.client()),
@@ -124,7 +125,7 @@ impl<G: BevyGame> Session<G> {
         }
     }
 
-    pub(crate) fn player_mut(&mut self) -> Option<&mut dyn Participant<G>> {
+    pub(crate) fn participant_mut(&mut self) -> Option<&mut dyn Participant<G>> {
         self.is_stale = true;
         match &mut self.role {
             Role::Client(client, _) => Some(&mut **client),
@@ -134,7 +135,16 @@ impl<G: BevyGame> Session<G> {
         }
     }
 
-    /// The player's client, for what only that has, such as its seat, its figures and its messages.
+    /// The player's client, for what only that has, such as its seat and its figures.
+    pub fn client(&self) -> Option<&Client<G>> {
+        match &self.role {
+            Role::Client(client, _) => Some(client),
+            Role::Listen(host) => Some(host.client()),
+            Role::Dedicated(..) | Role::Peer(..) => None,
+        }
+    }
+
+    /// The player's client, to send messages with.
     pub fn client_mut(&mut self) -> Option<&mut Client<G>> {
         self.is_stale = true;
         match &mut self.role {
@@ -144,7 +154,16 @@ impl<G: BevyGame> Session<G> {
         }
     }
 
-    /// The player's mesh, likewise.
+    /// The player's mesh, for what only that has.
+    pub fn mesh(&self) -> Option<&Mesh<G>>
+    where
+        G: MeshGame,
+    {
+        let Role::Peer(peer, _) = &self.role else { return None };
+        (&**peer as &dyn std::any::Any).downcast_ref()
+    }
+
+    /// The player's mesh, to send messages or record with.
     pub fn mesh_mut(&mut self) -> Option<&mut Mesh<G>>
     where
         G: MeshGame,
@@ -157,7 +176,7 @@ impl<G: BevyGame> Session<G> {
     /// Says goodbye, so that no one has to wait for a timeout. The plugin does this when the app exits.
     pub fn close(&mut self) {
         self.is_closed = true;
-        if let Some(player) = self.player_mut() {
+        if let Some(player) = self.participant_mut() {
             player.leave();
         }
         if let Some(server) = self.server_mut() {
@@ -189,7 +208,7 @@ impl<G: BevyGame> Session<G> {
     }
 
     pub(crate) fn state(&mut self) -> SessionState {
-        self.has_played |= self.player().is_none_or(Participant::is_playing);
+        self.has_played |= self.participant().is_none_or(Participant::is_playing);
         let has_ended = match &self.role {
             Role::Client(client, _) => client.phase() == Phase::Disconnected,
             Role::Peer(peer, _) => peer.has_left(),

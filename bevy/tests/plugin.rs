@@ -82,7 +82,7 @@ fn watch(
     attributes: Query<(), Changed<Attributes>>,
     tags: Query<(), Changed<Tags>>,
 ) {
-    seen.verdicts.extend(verdicts.read().map(|Settled(verdict)| verdict.is_confirmed()));
+    seen.verdicts.extend(verdicts.read().map(|settled| settled.verdict.is_confirmed()));
     let counts = [bodies.count(), attributes.count(), tags.count()];
     seen.changes = std::array::from_fn(|kind| seen.changes[kind] + counts[kind]);
 }
@@ -113,7 +113,7 @@ fn server() -> Server<Wizards> {
 /// The first is `authority`, and the second a client that has joined it.
 fn joined(authority: impl FnOnce(Wire) -> Session<Wizards>) -> [App; 2] {
     let [far, near] = wires();
-    let mut apps = [authority(far), Session::client(Client::new(rules(), ClientConfig::default()), near)].map(app);
+    let mut apps = [authority(far), Session::join(Client::new(rules(), ClientConfig::default()), near)].map(app);
     run(&mut apps, 90);
     apps
 }
@@ -190,12 +190,43 @@ fn in_bevy_a_component_counts_as_changed_only_when_its_value_has() {
 }
 
 #[test]
+fn in_bevy_an_observer_of_an_entity_that_comes_or_goes_can_read_the_session() {
+    #[derive(Resource, Default)]
+    struct Census(Vec<usize>);
+
+    fn count<E: EntityEvent>(_: On<E, Actor>, session: Res<Session<Wizards>>, mut census: ResMut<Census>) {
+        census.0.push(session.client().unwrap().scene().count());
+    }
+
+    let mut apps = joined(|wire| Session::dedicated(server(), wire));
+    apps[1].init_resource::<Census>().add_observer(count::<Add>).add_observer(count::<Remove>);
+    let id = apps[0].world_mut().resource_mut::<Session<Wizards>>().server_mut().unwrap().spawn(Spawn::default());
+    run(&mut apps, 30);
+    apps[0].world_mut().resource_mut::<Session<Wizards>>().server_mut().unwrap().despawn(id);
+    run(&mut apps, 30);
+    assert_eq!(apps[1].world().resource::<Census>().0, [2, 1]);
+}
+
+#[test]
+fn in_bevy_the_callbacks_of_pending_keys_have_run_when_a_closed_session_has_ended() {
+    let mut apps = joined(|wire| Session::dedicated(server(), wire));
+    blink(&mut apps[1]).unwrap();
+    apps[1].world_mut().resource_mut::<Session<Wizards>>().close();
+    run(&mut apps, 1);
+    assert_eq!(
+        (state(&apps[1]), &apps[1].world().resource::<Seen>().callbacks[..]),
+        (SessionState::Ended, &[false][..])
+    );
+}
+
+#[test]
 fn in_bevy_a_listen_server_and_a_mesh_play_through_the_same_systems() {
     let [far, near] = wires();
-    let founder = Session::mesh(Mesh::found(rules(), PlayerId::new(1), PeerConfig::default()), far);
+    let founder = Session::among_peers(Mesh::found(rules(), PlayerId::new(1), PeerConfig::default()), far);
     let mut peers =
-        [founder, Session::mesh(Mesh::join(rules(), PlayerId::new(2), PeerConfig::default()), near)].map(app);
+        [founder, Session::among_peers(Mesh::join(rules(), PlayerId::new(2), PeerConfig::default()), near)].map(app);
     run(&mut peers, 150);
+    assert_eq!(peers[1].world().resource::<Session<Wizards>>().mesh().map(Mesh::player), Some(PlayerId::new(2)));
     assert!(peers[0].world_mut().resource_mut::<Session<Wizards>>().mesh_mut().is_some());
 
     for mut apps in [joined(|wire| Session::listen(server(), ClientConfig::default(), wire)), peers] {
@@ -212,7 +243,7 @@ fn in_bevy_a_listen_server_and_a_mesh_play_through_the_same_systems() {
 #[test]
 fn in_bevy_the_state_follows_the_session_and_an_exit_says_goodbye() {
     let [_silent, near] = wires();
-    let mut lonely = [app(Session::client(Client::new(rules(), ClientConfig::default()), near))];
+    let mut lonely = [app(Session::join(Client::new(rules(), ClientConfig::default()), near))];
     run(&mut lonely, 2);
     assert_eq!(state(&lonely[0]), SessionState::Joining);
 

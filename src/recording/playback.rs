@@ -21,8 +21,12 @@ const LONGEST_FRAME: Duration = Duration::from_millis(250);
 
 /// A speed that is negative, above 64, or not a number.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[error("a playback's speed must be a number from 0 to {FASTEST}, and this is {0}")]
-pub struct BadSpeed(f32);
+#[error("a playback's speed must be a number from 0 to {FASTEST}, and this is {speed}")]
+#[non_exhaustive]
+pub struct BadSpeed {
+    /// The speed that was given.
+    pub speed: f32,
+}
 
 /// Where the stills come from.
 enum Reel<G: Game> {
@@ -151,7 +155,7 @@ impl<G: Game> Playback<G> {
     #[doc(alias = "pause")]
     pub fn set_speed(&mut self, speed: f32) -> Result<(), BadSpeed> {
         if !(0.0..=FASTEST).contains(&speed) {
-            return Err(BadSpeed(speed));
+            return Err(BadSpeed { speed });
         }
         self.speed = speed;
         Ok(())

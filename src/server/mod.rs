@@ -216,14 +216,14 @@ impl<G: Game> Server<G> {
         Some(self.connections.sessions.of(player)?.figures(self.rules().rate()))
     }
 
-    /// Starts a new [`byte_report`](Self::byte_report). `kind_of` names the kind of an actor, from what its clients
+    /// Starts a new count for [`take_byte_report`](Self::take_byte_report). `kind_of` names the kind of an actor, from what its clients
     /// know of it. Counting is slow, so it is for development.
     pub fn count_bytes(&mut self, kind_of: impl Fn(ActorRef<'_, G::Body>) -> &'static str + Send + Sync + 'static) {
         self.replication.tally = Some(Tally { report: ByteReport::default(), kind_of: Box::new(kind_of) });
     }
 
     /// Ends the count that [`count_bytes`](Self::count_bytes) began, if there is one, and says where the bytes went.
-    pub fn byte_report(&mut self) -> Option<ByteReport> {
+    pub fn take_byte_report(&mut self) -> Option<ByteReport> {
         self.replication.tally.take().map(|tally| tally.report)
     }
 

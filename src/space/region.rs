@@ -1,6 +1,9 @@
 //! A part of space.
 
+use std::f32::consts::PI;
+
 use super::{Point, distance, dot, minus};
+use crate::math;
 
 /// A part of space to look for actors in. It includes its surface. One that is made with a NaN is empty.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,9 +30,9 @@ impl Region {
         Self(Shape::Cuboid { low: minus(centre, half_size), high: minus(centre, half_size.map(|half| -half)) })
     }
 
-    /// All that is within `range` of `apex`, and whose angle from `direction` has at least this `cosine`. So 0.5 is
-    /// 120° wide, and 0 is a half sphere. It is not an angle, since `cos` rounds differently on each platform.
-    pub fn cone(apex: impl Into<[f32; 3]>, direction: impl Into<[f32; 3]>, range: f32, cosine: f32) -> Self {
+    /// All that is within `range` of `apex`, and within `half_angle` radians of `direction`. So π/2 is a half sphere.
+    pub fn cone(apex: impl Into<[f32; 3]>, direction: impl Into<[f32; 3]>, range: f32, half_angle: f32) -> Self {
+        let cosine = math::cos(half_angle.clamp(0.0, PI));
         let direction = direction.into();
         let length = dot(direction, direction).sqrt();
         Self(Shape::Cone { apex: apex.into(), axis: direction.map(|part| part / length), range, cosine })

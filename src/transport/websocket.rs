@@ -19,7 +19,7 @@ use tokio_tungstenite::tungstenite::http::{StatusCode, header};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use super::quic::{Identity, QuicConfig, QuicError};
+use super::quic::{Identity, QuicConfig};
 use super::station::{Failure, Inlet, Queue, Shared, Station, TIMED_OUT, Wire, transport_by_station};
 use crate::net::{Channel, ConnectionId, MAX_RELIABLE, NetEvent, Transport};
 
@@ -49,7 +49,7 @@ impl WebSockets {
     /// # Errors
     /// If the address cannot be bound, or the identity's key does not suit its certificate.
     pub fn listen(address: SocketAddr, identity: Option<&Identity>, config: QuicConfig) -> io::Result<Self> {
-        let tls = Arc::new(Mutex::new(identity.map(acceptor).transpose().map_err(io::Error::other)?));
+        let tls = Arc::new(Mutex::new(identity.map(acceptor).transpose()?));
         let station = Station::start("precast-websocket", config)?;
         let listener = {
             let _in_runtime = station.runtime.enter();
@@ -65,7 +65,7 @@ impl WebSockets {
     ///
     /// # Errors
     /// If the identity's key does not suit its certificate. The old one is then kept.
-    pub fn set_identity(&self, identity: &Identity) -> Result<(), QuicError> {
+    pub fn set_identity(&self, identity: &Identity) -> io::Result<()> {
         *self.tls.lock().unwrap_or_else(PoisonError::into_inner) = Some(acceptor(identity)?);
         Ok(())
     }
@@ -84,8 +84,8 @@ impl fmt::Debug for WebSockets {
     }
 }
 
-fn acceptor(identity: &Identity) -> Result<TlsAcceptor, QuicError> {
-    Ok(Arc::new(identity.tls()?).into())
+fn acceptor(identity: &Identity) -> io::Result<TlsAcceptor> {
+    Ok(Arc::new(identity.tls().map_err(io::Error::other)?).into())
 }
 
 fn bind(address: SocketAddr) -> io::Result<TcpListener> {

@@ -243,7 +243,7 @@ fn the_byte_report_names_the_kind_field_effect_and_cue_that_cost_most() {
     let crowd = add_noise(game.server_mut(), 20);
     let bolt = game.server_mut().spawn(mote([0.0; 3], 1.0));
     game.run(30);
-    assert!(game.server_mut().byte_report().is_none());
+    assert!(game.server_mut().take_byte_report().is_none());
 
     let sent = |game: &Match<Swarm>| {
         [me, other].map(|it| game.server().stats(game.player(it)).unwrap().bytes_sent).iter().sum::<u64>()
@@ -261,7 +261,7 @@ fn the_byte_report_names_the_kind_field_effect_and_cue_that_cost_most() {
         game.server_mut().edit(id, stir).unwrap();
         game.run(15);
     }
-    let report = game.server_mut().byte_report().unwrap();
+    let report = game.server_mut().take_byte_report().unwrap();
     let names = |rows: &mut dyn Iterator<Item = (&str, u64)>| rows.map(|row| row.0.to_owned()).collect::<Vec<_>>();
     let sum = |rows: &mut dyn Iterator<Item = (&str, u64)>| rows.map(|row| row.1).sum::<u64>();
     assert_eq!(report.total(), sent(&game) - before);

@@ -18,7 +18,7 @@ fn any_region(rng: &mut Rng) -> Region {
     match rng.below(4) {
         0 => Region::sphere(centre, reach),
         1 => Region::cuboid(centre, point(rng, size).map(f32::abs)),
-        2 => Region::cone(centre, point(rng, 1.0), 2.0 * reach, rng.range(-1.0..1.0)),
+        2 => Region::cone(centre, point(rng, 1.0), 2.0 * reach, rng.range(0.0..PI)),
         _ => Region::segment(centre, point(rng, 30.0), reach / 2.0),
     }
 }
@@ -114,8 +114,8 @@ fn each_kind_of_region_holds_its_surface_and_nothing_beyond() {
     let cases = [
         (Region::sphere([1.0, 0.0, 0.0], 2.0), [3.0, 0.0, 0.0], [2.5, 1.5, 0.0]),
         (Region::cuboid([1.0, 0.0, 0.0], [1.0, 2.0, 3.0]), [0.0, 2.0, -3.0], [1.0, 2.1, 0.0]),
-        (Region::cone([0.0; 3], [0.0, 0.0, 9.0], 5.0, 0.5), [3.0, 0.0, 2.0], [3.0, 0.0, 1.5]),
-        (Region::cone([0.0; 3], [0.0, 0.0, 9.0], 5.0, 0.5), [0.0, 0.0, 5.0], [0.0, 0.0, 5.1]),
+        (Region::cone([0.0; 3], [0.0, 0.0, 9.0], 5.0, PI / 3.0), [3.0, 0.0, 2.0], [3.0, 0.0, 1.5]),
+        (Region::cone([0.0; 3], [0.0, 0.0, 9.0], 5.0, PI / 3.0), [0.0, 0.0, 5.0], [0.0, 0.0, 5.1]),
         (Region::segment([0.0; 3], [4.0, 0.0, 0.0], 1.0), [2.0, 1.0, 0.0], [4.8, 0.8, 0.0]),
         (Region::segment([1.0; 3], [1.0; 3], 1.0), [2.0, 1.0, 1.0], [f32::NAN; 3]),
     ];

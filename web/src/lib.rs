@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | Reach a server | `ServerLink` | In a browser |
 //! | Run frames, in a hidden tab too | `run_frames` | In a browser |
-//! | Keep a seat across a reload | `remember` and `recall` | In a browser |
+//! | Keep a seat across a reload | `remember`, `recall` and `forget` | In a browser |
 //! | Play among peers | `Room`, with the `rooms` feature | In a browser, and natively |
 //! | Let peers find each other | `Signaller`, with the `signalling` feature | Natively |
 //!
@@ -26,7 +26,7 @@ mod room;
 mod signaller;
 
 #[cfg(target_family = "wasm")]
-pub use browser::{Frame, Route, ServerLink, Way, recall, remember, run_frames};
+pub use browser::{Frame, Route, ServerLink, Way, forget, recall, remember, run_frames};
 #[cfg(any(feature = "rooms", feature = "signalling"))]
 pub use protocol::{BadRoomName, RoomName, Ticket};
 #[cfg(feature = "rooms")]

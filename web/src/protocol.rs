@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// Raised whenever a message changes.
 pub(crate) const VERSION: u32 = 1;
 
-/// The name by which players find each other. Letter case and the spaces around and within it do not matter.
+/// The name by which players find each other. Letter case and extra spaces do not matter.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RoomName(String);
 

@@ -109,7 +109,7 @@ fn report_bytes(tape: &Tape) {
     let fighter = rerun.stage.server.rules().game().fighter;
     rerun.stage.server.count_bytes(move |actor| if actor.has(fighter) { "fighter" } else { "bolt" });
     rerun.run(20);
-    eprintln!("One second of the fight: {}", rerun.stage.server.byte_report().expect("it was counting"));
+    eprintln!("One second of the fight: {}", rerun.stage.server.take_byte_report().expect("it was counting"));
 }
 
 /// The median of what `part` picks, for two servers that take turns at five updates.

@@ -10,7 +10,7 @@ use precast::prelude::*;
 use precast::recording::{MemoryFile, Recorder};
 use precast::transport::{Link, Memory, Simulated};
 use precast::{Disconnect, Mesh, Participant, Phase};
-use precast_web::{Room, RoomConfig, Route, ServerLink, recall, remember};
+use precast_web::{Room, RoomConfig, Route, ServerLink, forget, recall, remember};
 use serde::Deserialize;
 
 const BOTS: u8 = 3;
@@ -162,7 +162,7 @@ impl Table {
                 self.trouble = None;
             }
             (Event::Disconnected(Disconnect::UnknownSeat), Mode::Server { retry_at, .. }) => {
-                remember(&self.key, &());
+                forget(&self.key);
                 *retry_at = Some(now);
             }
             (Event::Disconnected(why), Mode::Server { retry_at, .. }) => {

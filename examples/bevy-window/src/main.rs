@@ -34,7 +34,7 @@ fn session(flags: &Flags) -> Result<Session<Duel>, Box<dyn Error>> {
     let rules = game::rules()?;
     if let Some(pin) = flags.pin {
         let wire = Wire::simulated(Quic::connect(flags.address, &Trust::pinned(pin))?, Link::ping(flags.rtt), 1);
-        return Ok(Session::client(Client::new(rules, ClientConfig::default()), wire));
+        return Ok(Session::join(Client::new(rules, ClientConfig::default()), wire));
     }
     let identity = Identity::self_signed()?;
     let quic = Quic::listen(flags.address, &identity)?;

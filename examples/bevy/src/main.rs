@@ -53,7 +53,7 @@ fn watch(
     session: Res<Session<Wizards>>,
 ) {
     let (at, attributes) = *wizard;
-    for Settled(verdict) in verdicts.read() {
+    for Settled { verdict, .. } in verdicts.read() {
         let word = if verdict.is_confirmed() { "confirmed" } else { "rejected" };
         println!("{word}, at {:.0} with {} mana", **at, attributes.get(session.rules().game().mana));
     }
@@ -77,7 +77,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut server = app(Session::dedicated(Server::new(rules.clone(), ServerConfig::default()), Wire::new(far)));
     server.add_observer(seat).add_systems(Update, stun);
     let wire = Wire::simulated(near, Link::ping(200), 1);
-    let mut client = app(Session::client(Client::new(rules, ClientConfig::default()), wire));
+    let mut client = app(Session::join(Client::new(rules, ClientConfig::default()), wire));
     client.add_observer(hear).add_systems(Update, (watch, press).chain());
     for _ in 0..180 {
         server.update();

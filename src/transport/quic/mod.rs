@@ -91,20 +91,12 @@ impl Quic {
     /// # Errors
     /// If no socket can be opened, or `server` cannot be dialled at all.
     pub fn connect(server: SocketAddr, trust: &Trust) -> Result<Self, QuicError> {
-        Self::connect_with(server, trust, QuicConfig::default())
-    }
-
-    /// Like [`connect`](Self::connect), with settings.
-    ///
-    /// # Errors
-    /// If no socket can be opened, or `server` cannot be dialled at all.
-    pub fn connect_with(server: SocketAddr, trust: &Trust, config: QuicConfig) -> Result<Self, QuicError> {
         let local = match server {
             _ if server.ip().is_loopback() => server.ip(),
             SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
             SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
         };
-        let quic = Self::bind(SocketAddr::new(local, 0), None, config)?;
+        let quic = Self::bind(SocketAddr::new(local, 0), None, QuicConfig::default())?;
         quic.dial(server, trust)?;
         Ok(quic)
     }

@@ -2,8 +2,8 @@
 
 use precast::peer::PeerConfig;
 use precast::prelude::*;
-use precast::{Mesh, MeshGame};
-use precast_web::{Room, RoomConfig, Route, ServerLink, recall, remember, run_frames};
+use precast::{Disconnect, Mesh, MeshGame};
+use precast_web::{Room, RoomConfig, Route, ServerLink, forget, recall, remember, run_frames};
 
 pub fn on_a_server<G: for<'v> Game<Input = (), View<'v> = ()>>(
     rules: Rules<G>,
@@ -21,8 +21,11 @@ pub fn on_a_server<G: for<'v> Game<Input = (), View<'v> = ()>>(
         client.update(frame.now, (), &mut ());
         client.send(&mut link);
         while let Some(event) = client.poll_event() {
-            if let Event::Joined(_) = event {
-                remember("seat", &client.seat());
+            match event {
+                Event::Joined(_) => _ = remember("seat", &client.seat()),
+                // The seat has run out, so the next reload joins afresh.
+                Event::Disconnected(Disconnect::UnknownSeat) => forget("seat"),
+                _ => {}
             }
         }
         if frame.is_shown {

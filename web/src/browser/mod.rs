@@ -11,6 +11,6 @@ pub use frames::{Frame, run_frames};
 #[cfg(feature = "rooms")]
 pub(crate) use line::Line;
 pub use server::{Route, ServerLink, Way};
-pub use storage::{recall, remember};
+pub use storage::{forget, recall, remember};
 #[cfg(feature = "rooms")]
 pub(crate) use webrtc::Network;
