@@ -151,12 +151,9 @@ impl<S: Simulation> Peer<S> {
     fn finalize(&mut self, watch: &mut Watcher<'_, S::State>) {
         let local = &mut self.local;
         let horizon = local.horizon();
-        let witnesses = Witnesses {
-            me: local.me,
-            alive: &self.gossip.alive,
-            links: &self.links.open,
-            acceptance: local.terms.acceptance,
-        };
+        let knew_us_alive = self.links.knew_us_alive(local);
+        let witnesses =
+            Witnesses { me: local.me, alive: &self.gossip.alive, knew_us_alive, acceptance: local.terms.acceptance };
         local.history.finalize(horizon, &local.config, &witnesses, &mut self.reports, watch);
         // A state that is on its way may be older than the final tick by the time that it comes.
         let expects_state = !local.has_state() || self.recovery.is_fetching();

@@ -6,14 +6,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::audit::{Audit, Seal};
-use super::link::PeerLink;
 use super::reports::Reports;
 use super::rollback::{Rollback, StepRunner, TickState, Watcher};
 use super::roster::Roster;
 use super::{Drawn, PeerConfig, PeerEvent, RollbackEvent, Simulation};
 use crate::codec::{self, CodecError, Difference};
 use crate::id::PlayerId;
-use crate::net::ConnectionId;
 use crate::tick::{Moment, Tick, TickRate};
 
 /// Who this peer is in touch with, by which the sides of a split are measured.
@@ -21,21 +19,18 @@ pub(super) struct Witnesses<'a> {
     pub(super) me: PlayerId,
     /// When each player was last known to be alive.
     pub(super) alive: &'a BTreeMap<PlayerId, Tick>,
-    pub(super) links: &'a BTreeMap<ConnectionId, PeerLink>,
+    /// For each player who has spoken to this peer lately, when they last knew it to be alive.
+    pub(super) knew_us_alive: BTreeMap<PlayerId, Tick>,
     pub(super) acceptance: u64,
 }
 
 impl Witnesses<'_> {
     /// How many of those who play on `tick` have been heard of since well after it, and have not lost this peer.
     fn count<I>(&self, roster: &Roster<I>, tick: Tick) -> u8 {
-        let well_after = tick + self.acceptance;
-        let is_heard = |id| self.alive.get(&id).is_some_and(|alive| *alive > well_after);
+        let is_heard = |id| self.alive.get(&id).is_some_and(|alive| *alive > tick + self.acceptance);
         // No one tells when a spectator was alive.
         let plays = roster.get(self.me).is_some();
-        let has_lost_us = |id| {
-            let speaking = self.links.values().filter(|link| link.player() == Some(id) && link.tick > well_after);
-            plays && speaking.map(|link| link.knew_us_alive).max().is_some_and(|alive| alive <= tick)
-        };
+        let has_lost_us = |id| plays && self.knew_us_alive.get(&id).is_some_and(|alive| *alive <= tick);
         let is_in_touch = |id| id == self.me || (is_heard(id) && !has_lost_us(id));
         roster.members.iter().filter(|member| is_in_touch(member.id)).count() as u8
     }

@@ -139,6 +139,18 @@ impl Links {
         heard.filter(|(_, link)| link.player().is_some_and(|player| local.is_member(player))).map(|(id, _)| *id)
     }
 
+    /// For each player who has spoken to this peer lately, when they last knew it to be alive.
+    pub(super) fn knew_us_alive<S: Simulation>(&self, local: &Local<S>) -> BTreeMap<PlayerId, Tick> {
+        let lately = local.terms.rate.duration(local.terms.longest_hitch());
+        let mut newest = BTreeMap::new();
+        for link in self.open.values().filter(|link| link.theirs.plays && link.is_heard(local.now, lately)) {
+            let Some(player) = link.player() else { continue };
+            let alive = newest.entry(player).or_default();
+            *alive = link.knew_us_alive.max(*alive);
+        }
+        newest
+    }
+
     /// The links that a spectator follows: players before other spectators, and those it has before new ones.
     fn sources<S: Simulation>(&self, local: &Local<S>) -> Vec<ConnectionId> {
         let able = || self.open.iter().filter(|(_, link)| link.theirs.has_state && !link.theirs.follows);
