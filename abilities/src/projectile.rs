@@ -125,7 +125,7 @@ impl Projectile {
         let Self { effect, speed, bounces, tag, .. } = self;
         // A spec may hold the shooter's hidden numbers, so a flight that everyone is told of leaves it in a grant of
         // its own.
-        let inert = || AbilityDef::instant(|_, ()| Ok(())).pressable(false);
+        let inert = || AbilityDef::instant(|_, ()| Ok(())).pressable(false).keeps::<EffectSpec>();
         let load = (self.favour == Some(Favour::Dodger)).then(|| rules.ability(&format!("{name}.Load"), inert()));
         let flight = AbilityDef::new(Flying { projectile: self, load }).pressable(false);
         let flight = rules.ability(&format!("{name}.Flight"), if load.is_some() { flight.public() } else { flight });

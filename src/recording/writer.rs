@@ -67,6 +67,8 @@ pub(crate) struct Writer<G: Game> {
     newest: Option<Tick>,
     next_keyframe: Tick,
     interval: u64,
+    /// Each keyframe after a reload has the numbers, even if they are the header's again.
+    has_reloaded: bool,
     /// What the next keyframe needs to answer traces from.
     poses: Vec<(Tick, Vec<Actor<G::Body>>)>,
 }
@@ -103,6 +105,7 @@ impl<G: Game> Writer<G> {
             newest: None,
             next_keyframe: Tick::NEVER,
             interval: rules.rate().ticks(recorder.full_state_every).clamp(memory + 1, u32::MAX.into()),
+            has_reloaded: false,
             poses: Vec::new(),
         };
         let header = codec::to_bytes(&writer.header).map_err(FileError::bad_data("the rules"))?;
@@ -146,6 +149,7 @@ impl<G: Game> Writer<G> {
         world: &World<G::Body>,
         has_reloaded: bool,
     ) -> Result<(), FileError> {
+        self.has_reloaded |= has_reloaded;
         if self.newest.is_some() {
             let tuning = has_reloaded.then(|| rules.tuning());
             let extras = Extras { cues: opening.cues.clone(), standing: opening.standing.clone(), tuning };
@@ -194,7 +198,7 @@ impl<G: Game> Writer<G> {
             bits.put_number(world.tick.since(tick));
             self.lanes.actors.write(&rigged.iter().collect::<Vec<_>>(), &mut bits).map_err(unsuited)?;
         }
-        let tuning = (rules.fingerprint() != self.header.tuning.fingerprint).then(|| rules.tuning());
+        let tuning = self.has_reloaded.then(|| rules.tuning());
         self.lanes.actors.write(&world.iter().collect::<Vec<_>>(), &mut bits).map_err(unsuited)?;
         Extras { tuning, ..Extras::default() }.write(&mut bits).map_err(unsuited)?;
         self.lanes.inputs.write(input, self.header.compensation.is_none(), &mut bits).map_err(unsuited)?;

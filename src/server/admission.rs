@@ -122,7 +122,10 @@ impl<G: Game> Server<G> {
         let switching = rate.ticks(self.config.switching) as u16;
         let welcome = Welcome { seat, origin, grace, ticks_per_update, switching };
         let paces = self.clock.tempo.since(self.clock.steady().minus(rate.parts(WINDOW)));
-        self.connections.answer(connection, Ok((welcome, paces, self.simulation.eras.tunings())));
+        // A match that was loaded may have had its reloads before that.
+        let has_other_numbers = self.simulation.eras.has_reloads() || self.fingerprints.len() > 1;
+        let tunings = if has_other_numbers { self.simulation.eras.tunings() } else { Vec::new() };
+        self.connections.answer(connection, Ok((welcome, paces, tunings)));
 
         let feed = Feed::new(ticks_per_update, Budget::new(bytes_per_second, rate.duration(ticks_per_update.into())));
         let session = Session::new(seat.player, connection, self.clock.now(), feed);

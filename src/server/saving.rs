@@ -26,6 +26,8 @@ struct SavedMatch {
     playing: Vec<PlayerId>,
     /// The reloads that were waiting for their ticks.
     reloads: Vec<(Tick, Tuning)>,
+    /// Those of the other numbers that the match has had or is to have, which its players may have been built with.
+    other_fingerprints: Vec<u64>,
 }
 
 impl<G: Game> Server<G> {
@@ -56,6 +58,12 @@ impl<G: Game> Server<G> {
             joins,
             playing: self.players().collect(),
             reloads: truth.eras.after(self.tick()).map(|tick| (tick, truth.eras.at(tick).tuning())).collect(),
+            other_fingerprints: self
+                .fingerprints
+                .iter()
+                .copied()
+                .filter(|it| *it != self.rules().fingerprint())
+                .collect(),
         };
         Format::Match.seal(&(packer.finish(self.tick()), saved))
     }
@@ -90,8 +98,8 @@ impl<G: Game> Server<G> {
         if unpacker.is_verbatim {
             for (tick, tuning) in saved.reloads.iter().filter(|it| it.0 > unpacker.tick()).take(MOST_PENDING) {
                 truth.eras.add(*tick, rules.tuned(tuning).map_err(FileError::damaged)?);
-                server.fingerprints.insert(tuning.fingerprint);
             }
+            server.fingerprints.extend(saved.other_fingerprints);
         } else {
             // The game has given other numbers, which are newer than any that were waiting.
             truth.refit();

@@ -56,10 +56,14 @@ impl<G: Game> Eras<G> {
         }
     }
 
-    /// What a client needs in order to have the same: the first numbers, and each reload's. With no reload it needs none.
+    pub(crate) fn has_reloads(&self) -> bool {
+        !self.reloads.is_empty()
+    }
+
+    /// What a client needs in order to have the same: the first numbers, and each reload's.
     pub(crate) fn tunings(&self) -> Vec<(Tick, Tuning)> {
-        let first = (!self.reloads.is_empty()).then_some((Tick::ZERO, &self.first));
-        let all = first.into_iter().chain(self.reloads.iter().map(|(tick, rules)| (*tick, rules)));
+        let all =
+            std::iter::once((Tick::ZERO, &self.first)).chain(self.reloads.iter().map(|(tick, rules)| (*tick, rules)));
         all.map(|(tick, rules)| (tick, rules.tuning())).collect()
     }
 }

@@ -204,6 +204,48 @@ fn a_client_with_the_old_numbers_or_the_new_joins_after_a_reload_and_the_recordi
 }
 
 #[test]
+fn a_client_with_the_old_numbers_joins_a_match_that_was_saved_after_a_reload() {
+    let (old, new) = (from_toml(SHEET).unwrap(), changed("initial = 5", "initial = 8"));
+    let mut game = Match::new(old.clone());
+    game.server_mut().reload(&new).unwrap();
+    game.run(10);
+    let save = game.server().save().unwrap();
+    let mut server = Server::load(new.clone(), ServerConfig::default(), &save, &Default::default()).unwrap();
+    let id = server.spawn(at(0.0));
+
+    let [mut door, mut end] = [(); 2].map(|()| precast::transport::Memory::new());
+    end.connect(&door);
+    let mut client = Client::new(old.clone(), ClientConfig::default());
+    for frame in 0..60 {
+        server.receive(&mut door);
+        server.update(ticks(frame));
+        server.send(&mut door);
+        client.receive(&mut end);
+        client.update(ticks(frame), 0.0, &mut Vec::new());
+        client.send(&mut end);
+    }
+    assert_eq!(client.actor(id).map(|actor| actor.get(old.find("Armour").unwrap())), Some(8.0));
+    assert_eq!(client.rules().fingerprint(), new.fingerprint());
+}
+
+#[test]
+fn a_recording_keeps_to_a_reload_that_went_back_to_its_first_numbers() {
+    let first = from_toml(SHEET).unwrap();
+    let mut game = Match::new(first.clone());
+    let file = MemoryFile::default();
+    game.server_mut().record(Recorder::new(file.clone()).full_state_every(secs(1.0))).unwrap();
+    for rules in [&changed("initial = 5", "initial = 8"), &first] {
+        game.server_mut().reload(rules).unwrap();
+        game.run(100);
+    }
+    game.server_mut().stop_recording().unwrap();
+
+    let mut playback = Playback::open(changed("initial = 5", "initial = 9"), file.contents()).unwrap();
+    playback.seek(playback.span().1).unwrap();
+    assert_eq!(playback.rules().fingerprint(), first.fingerprint());
+}
+
+#[test]
 fn a_reload_of_more_than_numbers_is_refused_by_name_and_leaves_the_match_as_it_was() {
     let (mut game, me, ..) = hurrying(Link::ping(400));
     let before = game.server().rules().fingerprint();

@@ -200,6 +200,25 @@ fn effects_follow_the_tags_that_an_actor_is_left_with_when_it_is_loaded() {
 }
 
 #[test]
+fn a_loaded_actor_can_be_given_again_what_it_was_given_in_its_first_match() {
+    let (mut r, a) = arena();
+    let drain = r.effect("Drain", EffectDef::infinite().every(secs(1.0)).modify(a.mana, Op::Add, -1.0));
+    let idle = r.ability("Idle", nothing());
+    let rules = r.build(a).unwrap();
+    let mut first = Server::new(rules.clone(), ServerConfig::default());
+    let id = first.spawn(at(0.0).effect(drain).grant(idle));
+    let spawn = rules.load_actor(&first.save_actor(id).unwrap(), &Migration::default()).unwrap();
+
+    let mut game = Match::new(rules);
+    assert_eq!(game.server_mut().spawn(spawn.effect(drain).grant(idle)), id);
+    game.run(150);
+    let actor = game.server().actor(id).unwrap();
+    let grants: Vec<_> = actor.grants().map(|grant| grant.id()).collect();
+    assert_eq!(actor.get(a.mana), 96.0);
+    assert_ne!(grants[0], grants[1]);
+}
+
+#[test]
 fn players_take_their_seats_in_a_restarted_server_and_an_unclaimed_seat_runs_out() {
     let (mut game, me) = veteran(|_| {});
     let absent = game.join(Link::ping(100), at(9.0));

@@ -79,7 +79,9 @@ impl<'a, G: Game> Cx<'a, G> {
                 true => terms.overlap == Overlap::Restart,
                 false => defs.tags.any_is_a(&other_terms.tags, &terms.cancels),
             });
-            let id = ActivationId(cx.derive(Kind::Activation, grant.0, 0));
+            let id = ActivationId(cx.derive_unused(Kind::Activation, [grant.0, 0], cx.id(), |actor, id| {
+                actor.activations.iter().any(|activation| activation.id.0 == id)
+            }));
             let actor = cx.own_mut();
             actor.activations.reserve_exact(1);
             actor.activations.push(Activation {

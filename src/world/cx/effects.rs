@@ -175,7 +175,9 @@ impl<G: Game> Cx<'_, G> {
         let key = self.key();
         let level = spec.level;
         let source = spec.instigator;
-        let serial = self.derive(Kind::Effect, spec.effect.0.into(), target.0);
+        let serial = self.derive_unused(Kind::Effect, [spec.effect.0.into(), target.0], target, |actor, serial| {
+            actor.effects.iter().any(|effect| effect.serial == serial)
+        });
         let actor = self.find(target).ok_or(Status::Gone)?;
         if actor.effects.len() >= EFFECTS_PER_ACTOR {
             let name = defs.effects.name(spec.effect.index()).to_owned();

@@ -31,7 +31,8 @@ impl Execution<'_> {
     /// The value of a magnitude that the effect [captures](crate::EffectDef::capture). If it reads
     /// something that was not captured, the result is not a number.
     ///
-    /// After a [reload](crate::Server::reload), a copy of a captured magnitude has the new numbers too.
+    /// After a [reload](crate::Server::reload), a copy of a captured magnitude has the new numbers too. Of several captures
+    /// that were equal when the rules were built, it stands for the last.
     pub fn evaluate<G: Game>(&self, cx: &Cx<G>, magnitude: &Magnitude) -> f32 {
         let mut captures = self.captures_as_built.iter().zip(self.captures);
         let reloaded = captures.rfind(|(as_built, _)| as_built.is_same(magnitude)).map(|(_, now)| now);

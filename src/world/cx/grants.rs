@@ -36,7 +36,9 @@ impl<G: Game> Cx<'_, G> {
             }
         };
         let (data, fired) = checked.map_err(|fault| self.fault(fault)).ok()?;
-        let id = GrantId(self.derive(Kind::Grant, ability.number.into(), target.0));
+        let id = GrantId(self.derive_unused(Kind::Grant, [ability.number.into(), target.0], target, |actor, id| {
+            actor.grants.iter().any(|grant| grant.id.0 == id)
+        }));
         let grants = &mut self.touch(target)?.grants;
         grants.reserve_exact(1);
         grants.push(Granted { id, ability, level, source, effect, data, recharges: SmallVec::new(), fired });

@@ -288,6 +288,23 @@ impl<'a, G: Game> Cx<'a, G> {
         self.work.piece.ordinals.next(self.frame.scope.cause, [kind as u64, subject, target])
     }
 
+    /// A [derived](Self::derive) id that `holder` does not use. An actor from a save has the ids of another match, whose
+    /// keys this one gives out again.
+    fn derive_unused(
+        &mut self,
+        kind: Kind,
+        [subject, target]: [u64; 2],
+        holder: ActorId,
+        uses: impl Fn(&Actor<G::Body>, u64) -> bool,
+    ) -> u64 {
+        loop {
+            let id = self.derive(kind, subject, target);
+            if !self.find(holder).is_some_and(|actor| uses(actor, id)) {
+                return id;
+            }
+        }
+    }
+
     pub(super) fn fault(&mut self, fault: Fault) {
         self.work.output.add_fault(fault);
     }

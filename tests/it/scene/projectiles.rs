@@ -69,6 +69,30 @@ impl Range {
 }
 
 #[test]
+fn a_projectile_in_flight_keeps_its_effect_in_a_save_that_is_loaded_with_more_definitions() {
+    for favour in [Favour::Shooter, Favour::Dodger] {
+        let with_extras = |extras: &[&str]| {
+            let (mut rules, line) = line();
+            extras.iter().for_each(|name| _ = rules.effect(name, EffectDef::instant()));
+            let hit = rules.effect("Hit", EffectDef::instant().modify(line.health, Op::Add, -10.0));
+            let fire = Projectile::new(hit, line.target, 60.0, secs(1.0)).favour(favour).def(&mut rules, "Fire");
+            let fire = rules.ability("Fire", fire);
+            (rules.build(line.clone()).unwrap(), line, fire)
+        };
+        let (rules, line, fire) = with_extras(&[]);
+        let mut server = Server::new(rules, ServerConfig::default());
+        let shooter = server.spawn(at(0.0).grant(fire));
+        let target = server.spawn(at(20.0).tag(line.target));
+        server.edit(shooter, |cx| cx.activate(fire, EAST)).unwrap();
+
+        let (rules, save) = (with_extras(&["New"]).0, server.save().unwrap());
+        let mut loaded = Server::load(rules, ServerConfig::default(), &save, &Default::default()).unwrap();
+        (0..60).for_each(|frame| loaded.update(ticks(frame)));
+        assert_eq!(loaded.actor(target).unwrap().get(line.health), 90.0, "{favour:?}");
+    }
+}
+
+#[test]
 fn a_projectile_that_favours_the_shooter_hits_a_target_that_has_left_where_the_shooter_draws_it() {
     for (favour, health) in [(Favour::Shooter, 90.0), (Favour::Dodger, 100.0)] {
         let mut range = Range::new(0.0, |bolt| bolt.favour(favour));
