@@ -1,5 +1,7 @@
 //! Running an instant effect, or one period of a periodic one.
 
+use std::panic::AssertUnwindSafe;
+
 use super::{Cx, Executing};
 use crate::actor::Dice;
 use crate::attribute::{Aggregate, Magnitude};
@@ -12,9 +14,16 @@ use crate::world::Game;
 pub struct Execution<'a> {
     spec: &'a EffectSpec,
     stacks: u16,
-    captures: &'a [Magnitude],
+    /// A custom formula would otherwise take this type's unwind safety away, which a release has promised.
+    captures: AssertUnwindSafe<Captures<'a>>,
+}
+
+/// The magnitudes that an effect captures.
+#[derive(Clone, Copy, Debug)]
+struct Captures<'a> {
+    now: &'a [Magnitude],
     /// The same ones with the numbers that they had before any reload. With no reload there are none.
-    captures_as_built: &'a [Magnitude],
+    as_built: &'a [Magnitude],
 }
 
 impl Execution<'_> {
@@ -34,7 +43,7 @@ impl Execution<'_> {
     /// After a [reload](crate::Server::reload), a copy of a captured magnitude has the new numbers too. Of several captures
     /// that were equal when the rules were built, it stands for the last.
     pub fn evaluate<G: Game>(&self, cx: &Cx<G>, magnitude: &Magnitude) -> f32 {
-        let mut captures = self.captures_as_built.iter().zip(self.captures);
+        let mut captures = self.captures.as_built.iter().zip(self.captures.now);
         let reloaded = captures.rfind(|(as_built, _)| as_built.is_same(magnitude)).map(|(_, now)| now);
         cx.own().evaluate(reloaded.unwrap_or(magnitude), self.spec)
     }
@@ -56,11 +65,11 @@ impl<G: Game> Cx<'_, G> {
         let executing = Executing { instigator: spec.instigator, causer: spec.causer, level: spec.level };
         let executions = &self.rules.executions;
         let as_built = self.rules.as_built.as_ref().and_then(|defs| defs.effect(spec.effect));
-        let captures_as_built = as_built.map_or(&[][..], |def| &def.captures);
+        let captures = Captures { now: &def.captures, as_built: as_built.map_or(&[][..], |def| &def.captures) };
         for execution in def.executions.iter().filter_map(|id| executions.get(id.index())) {
             self.as_actor(target, |cx| {
                 cx.frame.executing = Some(executing);
-                execution(cx, &Execution { spec, stacks, captures: &def.captures, captures_as_built });
+                execution(cx, &Execution { spec, stacks, captures: AssertUnwindSafe(captures) });
             });
         }
         self.work.piece.dice = outer_dice;
