@@ -79,6 +79,11 @@ pub(crate) fn check_save(original: &mut Server<Field>, now: Duration, kit: &Kit,
         original.kick(player, "the server restarts");
     }
 
+    // A new actor and its effect take their ids and rolls from counts that the save has to keep.
+    for server in [&mut *original, &mut loaded] {
+        server.spawn(Spawn::default().effect(kit.probes.curse));
+    }
+
     let until = original.tick() + TICKS_COMPARED;
     let [mut before, mut after] = [(); 2].map(|()| Archive::default());
     loaded.record(after.recorder()).map_err(|error| error.to_string())?;
