@@ -51,7 +51,7 @@ impl<G: Game> Client<G> {
             None => {
                 let track = self.received.drawing.tracks.get(&id)?;
                 let sample = track.state()?;
-                (&sample.actor, sample.tick.max(track.now().tick()))
+                (&*sample.actor, sample.tick.max(track.now().tick()))
             }
         };
         let timeline = match foreground.has(id) {
@@ -170,7 +170,7 @@ impl<G: Game> Client<G> {
     fn show_once_more(&mut self, id: ActorId, body: Option<G::Body>) {
         let foreground = &mut self.presenter.foreground;
         let Some(newest) = self.received.drawing.tracks.get(&id).and_then(|track| track.newest()) else { return };
-        let mut actor = newest.actor.clone();
+        let mut actor = Actor::clone(&newest.actor);
         if let Some(body) = body.or_else(|| foreground.final_body(id).cloned()) {
             actor.body = body;
         }

@@ -16,7 +16,8 @@ const SAMPLES_KEPT: usize = 4096;
 
 pub(super) struct Sample<B> {
     pub(super) tick: Tick,
-    pub(super) actor: Actor<B>,
+    /// Boxed, so that the ticks lie close together for the searches of every frame.
+    pub(super) actor: Box<Actor<B>>,
     /// Why the actor is not there after this, if it is not.
     pub(super) end: Option<Departure>,
 }
@@ -27,8 +28,8 @@ pub(super) struct Spare<B>(Vec<Sample<B>>);
 
 impl<B: Clone> Spare<B> {
     pub(super) fn sample(&mut self, tick: Tick, actor: &Actor<B>) -> Sample<B> {
-        let Some(mut sample) = self.0.pop() else { return Sample { tick, actor: actor.clone(), end: None } };
-        sample.actor.clone_from(actor);
+        let Some(mut sample) = self.0.pop() else { return Sample { tick, actor: Box::new(actor.clone()), end: None } };
+        (*sample.actor).clone_from(actor);
         Sample { tick, end: None, ..sample }
     }
 }
