@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::actor::Actor;
+use crate::codec::{self, Data};
 use crate::id::ActorId;
 use crate::prediction::Recent;
 use crate::tick::Tick;
@@ -22,6 +23,19 @@ pub(crate) struct Placed<B> {
 impl<B: Clone> Placed<B> {
     pub(crate) fn of(actor: &Actor<B>) -> Self {
         Self { body: actor.body.clone(), teleports: actor.roles.teleports }
+    }
+}
+
+impl<B: Data> Placed<B> {
+    /// A body need not be `PartialEq`, so its bytes are compared.
+    fn is_same(&self, other: &Self, scratch: &mut [Vec<u8>; 2]) -> bool {
+        let [ours, theirs] = scratch;
+        ours.clear();
+        theirs.clear();
+        self.teleports == other.teleports
+            && codec::encode(&self.body, ours).is_ok()
+            && codec::encode(&other.body, theirs).is_ok()
+            && ours == theirs
     }
 }
 
@@ -53,6 +67,8 @@ struct Figure<B> {
     previous: Option<Placed<B>>,
     /// A correction that is fading, and how much of it is left.
     error: Option<(Offset<B>, f32)>,
+    /// Where it would be drawn if the correction had faded.
+    destination: Placed<B>,
     /// There is none until it has been arranged.
     drawn: Option<Placed<B>>,
     /// The last pass over the actors that it was in.
@@ -90,6 +106,7 @@ pub(crate) struct Foreground<B> {
     pub(crate) cued: BTreeSet<ActorId>,
     /// The newest tick that has been shown.
     tick: Tick,
+    scratch: [Vec<u8>; 2],
 }
 
 impl<B: Clone + Default> Foreground<B> {
@@ -117,10 +134,19 @@ impl<B: Clone + Default> Foreground<B> {
     }
 
     /// Has each body go on from where it was last drawn, and not from where `world` has it. A teleport is not smoothed.
-    pub(crate) fn correct<G: Game<Body = B>>(&mut self, game: &G, world: &World<B>, fraction: f32) {
+    pub(crate) fn correct<G: Game<Body = B>>(&mut self, game: &G, world: &World<B>, fraction: f32)
+    where
+        B: Data,
+    {
         for (id, figure) in &mut self.figures {
             let Some((actor, drawn)) = world.get(*id).zip(figure.drawn.as_ref()) else { continue };
-            let offset = || Offset::new(drawn.body.clone(), figure.between_ticks(game, actor, fraction));
+            let should = figure.between_ticks(game, actor, fraction);
+            // A replay for another actor's sake must not start this one's fade over.
+            if should.is_same(&figure.destination, &mut self.scratch) {
+                continue;
+            }
+            figure.destination.clone_from(&should);
+            let offset = || Offset::new(drawn.body.clone(), should);
             figure.error = (drawn.teleports == actor.roles.teleports).then(|| (offset(), 1.0));
         }
     }
@@ -172,6 +198,7 @@ impl<B: Clone + Default> Foreground<B> {
         for actor in actors {
             let figure = self.figures.entry(actor.id).or_default();
             let mut placed = figure.between_ticks(game, actor, fraction);
+            figure.destination.clone_from(&placed);
             if let Some((offset, left)) = &figure.error {
                 offset.apply(game, *left, &mut placed);
             }

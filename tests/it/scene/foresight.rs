@@ -238,3 +238,24 @@ fn a_shot_hits_where_its_target_is_drawn_on_either_timeline_and_on_the_way_betwe
     game.settle();
     assert_eq!(game.server().actor(target).unwrap().get(health), 10.0);
 }
+
+#[test]
+fn a_correction_fades_evenly_and_on_time_while_wrong_guesses_about_others_cause_replays() {
+    let (rules, line) = line();
+    let mut game = start(rules, &line);
+    let me = game.enter(at(0.0));
+    let rival = game.enter(at(50.0).tag(line.foreseen));
+    let mine = game.actor(me);
+    let mut strides = Vec::new();
+    for frame in 0..90 {
+        game.set_input(rival, walking(frame as f32 / 100.0));
+        if frame == 30 {
+            game.meddle(mine, |cx| cx.body_mut().x = 9.0);
+        }
+        strides.extend(game.strides(me, mine, 1));
+    }
+    assert!(game.client(me).stats().wrong_guesses > 20);
+    // 150 ms are nine frames.
+    strides.retain(|stride| stride.abs() > 1e-3);
+    assert!(strides.len() == 9 && strides.iter().all(|stride| (stride - 1.0).abs() < 1e-3), "{strides:?}");
+}

@@ -35,6 +35,26 @@ fn a_rollback_is_blended_out_of_the_drawing_unless_smoothing_is_off() {
 }
 
 #[test]
+fn among_peers_a_correction_fades_on_time_while_others_cause_rollbacks() {
+    let (rules, line) = line();
+    let rules = rules.build(line).unwrap();
+    let mut table = Table::with_config(Switchboard::new(1), &rules, 3, &Link::ping(300), PeerConfig::default());
+    table.run(120);
+    let walker = table.actor(1);
+    let place = |frame| {
+        table.inputs[2] = Some(walking(frame as f32 / 100.0));
+        if frame == 30 {
+            table.inputs[1] = Some(walking(1.0));
+        }
+        table.run(1);
+        table.peers[0].drawn(walker).unwrap().x
+    };
+    let path: Vec<_> = (0..90).map(place).collect();
+    // It makes up the lost ground in 150 ms, which are nine frames.
+    assert_eq!(path.windows(2).filter(|pair| pair[1] - pair[0] > 1.01).count(), 9, "{path:?}");
+}
+
+#[test]
 fn among_peers_a_projectile_is_drawn_under_its_impact_even_if_its_life_is_over_when_the_news_comes() {
     let (mut rules, line) = line();
     let launch = rules.cue("Launch");
