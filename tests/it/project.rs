@@ -87,7 +87,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Places and precision", &["space.rs"]),
     ("Sessions", &["sessions.rs", "connections.rs"]),
     ("Recordings and kill cams", &["recordings.rs"]),
-    ("Saves and stored data", &["saves.rs", "stored.rs"]),
+    ("Saves and stored data", &["saves.rs", "stored"]),
     ("Definitions as data, and reloads", &["definitions.rs", "../../src/world/sheet"]),
     ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/codec"]),
     ("Transports", &["transports.rs", "quic.rs", "../../src/transport"]),

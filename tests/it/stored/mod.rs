@@ -1,4 +1,12 @@
 //! Data that a release stored. A fixture is written by that release's own code, and is never changed.
+//!
+//! That goes for the texts of expected values beside the fixtures too. If a test here fails, the library has stopped
+//! opening what its users have stored. A new format gets new fixtures, in a folder of their own.
+
+pub mod c56a1b9;
+pub mod describe;
+pub mod game;
+mod sheet;
 
 use std::io::Cursor;
 
@@ -11,8 +19,8 @@ use crate::support::wire::bytes;
 
 #[test]
 fn a_seat_stored_by_the_first_release_opens_whole() {
-    let text = include_str!("../fixtures/9f6c82f/seat.json").trim();
-    let binary = include_bytes!("../fixtures/9f6c82f/seat.bincode");
+    let text = include_str!("../../fixtures/9f6c82f/seat.json").trim();
+    let binary = include_bytes!("../../fixtures/9f6c82f/seat.bincode");
 
     let from_text: Seat = serde_json::from_str(text).unwrap();
     let (from_binary, _): (Seat, _) = bincode::serde::decode_from_slice(binary, bincode::config::standard()).unwrap();
@@ -27,7 +35,7 @@ fn a_seat_stored_by_the_first_release_opens_whole() {
 #[test]
 fn an_actor_saved_in_format_one_opens_whole() {
     let (rules, kit) = saves::rules(30, &["New"], "Haste");
-    let spawn = rules.load_actor(include_bytes!("../fixtures/format-1/actor"), &Migration::default()).unwrap();
+    let spawn = rules.load_actor(include_bytes!("../../fixtures/format-1/actor"), &Migration::default()).unwrap();
     let mut server = Server::new(rules.clone(), ServerConfig::default());
     let id = server.spawn(spawn);
     saves::assert_veteran(&rules, server.actor(id).unwrap(), &kit);
@@ -36,7 +44,7 @@ fn an_actor_saved_in_format_one_opens_whole() {
 #[test]
 fn a_match_saved_in_format_one_opens_whole() {
     let (rules, kit) = saves::rules(30, &["New"], "Haste");
-    let save = include_bytes!("../fixtures/format-1/match");
+    let save = include_bytes!("../../fixtures/format-1/match");
     let server = Server::load(rules.clone(), ServerConfig::default(), save, &Migration::default()).unwrap();
     saves::assert_veteran(&rules, server.actors().next().unwrap(), &kit);
 }
@@ -44,7 +52,7 @@ fn a_match_saved_in_format_one_opens_whole() {
 #[test]
 fn a_recording_in_format_one_plays_to_its_end_as_it_was_recorded() {
     let (rules, kit) = saves::rules(60, &[], "Haste");
-    let recording = Cursor::new(include_bytes!("../fixtures/format-1/recording"));
+    let recording = Cursor::new(include_bytes!("../../fixtures/format-1/recording"));
     let mut playback = Playback::open(rules.clone(), recording).unwrap();
     assert_eq!(playback.verify().unwrap(), None);
     saves::assert_veteran(&rules, playback.scene().next().unwrap().state(), &kit);
