@@ -55,18 +55,20 @@ impl<G: Game> Server<G> {
 
     /// Lets no new player in from now on. Those who have a seat play on, and can still come back to it.
     pub fn stop_accepting(&mut self) {
-        self.connections.seats.close();
+        self.connections.seats.stop_accepting();
     }
 
     /// Tells everyone that the server is closing, and drops them. [`send`](Self::send) once more afterwards.
+    ///
+    /// The players keep their seats, so no [`ServerEvent::Left`] follows. They come back to a server that is
+    /// [loaded](Self::load) from a [`save`](Self::save) made before or after this, and never to this one.
     pub fn shut_down(&mut self) {
-        self.stop_accepting();
+        self.connections.seats.shut_down();
         for connection in self.connections.handshakes.connections() {
             self.connections.turn_away(connection, Disconnect::ShutDown, &mut self.events);
         }
         for player in self.connections.seats.players() {
             self.drop_session(player, Disconnect::ShutDown);
-            self.vacate(player);
         }
     }
 

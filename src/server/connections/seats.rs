@@ -1,6 +1,7 @@
 //! The players who have a place, connected or not.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use crate::id::PlayerId;
@@ -13,19 +14,35 @@ struct HeldSeat {
     vacant_since: Option<Duration>,
 }
 
+/// Who is let in.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Door {
+    #[default]
+    Open,
+    /// Only those who have a seat.
+    Returning,
+    /// No one. The seats wait for a save, and do not run out.
+    Shut,
+}
+
+/// The ids of those who join a loaded match. They are above any that is counted, and exact in a script's floats.
+const RANDOM_IDS: Range<u64> = 1 << 32..1 << 53;
+
 #[derive(Default)]
 pub(in crate::server) struct Seats {
     held: BTreeMap<PlayerId, HeldSeat>,
-    /// Counts sessions. It numbers both players and their keys' origins, so neither is ever used twice.
+    /// Counts sessions. It numbers their keys' origins, and the players of a match that was not loaded.
     joins: u64,
-    is_closed: bool,
+    door: Door,
+    /// The match is from a save. It may have gone on after that, and given out the next ids already.
+    is_loaded: bool,
     /// The seats are from a save, and the server has not been told the time yet.
     are_restored: bool,
 }
 
 impl Seats {
     pub(in crate::server) fn check_room(&self, max_players: usize) -> Result<(), Disconnect> {
-        if self.is_closed {
+        if self.door != Door::Open {
             return Err(Disconnect::ShutDown);
         }
         if self.held.len() >= max_players { Err(Disconnect::Full) } else { Ok(()) }
@@ -33,13 +50,20 @@ impl Seats {
 
     /// The seat of the next new player. It is not held until it is [occupied](Self::occupy).
     pub(in crate::server) fn make(&self) -> Result<Seat, Disconnect> {
+        let no_randomness = |error| Disconnect::Refused(format!("the server has no randomness: {error}"));
         let mut seat = Seat { player: PlayerId(self.joins + 1), secret: [0; 16] };
-        getrandom::fill(&mut seat.secret)
-            .map_err(|error| Disconnect::Refused(format!("the server has no randomness: {error}")))?;
+        getrandom::fill(&mut seat.secret).map_err(no_randomness)?;
+        if self.is_loaded {
+            let roll = getrandom::u64().map_err(no_randomness)?;
+            seat.player = PlayerId(RANDOM_IDS.start + roll % (RANDOM_IDS.end - RANDOM_IDS.start));
+        }
         Ok(seat)
     }
 
     pub(in crate::server) fn find(&self, offered: &Seat) -> Result<Seat, Disconnect> {
+        if self.door == Door::Shut {
+            return Err(Disconnect::ShutDown);
+        }
         let held = self.held.get(&offered.player).filter(|held| held.seat.opens_with(offered));
         held.map(|held| held.seat).ok_or(Disconnect::UnknownSeat)
     }
@@ -64,8 +88,9 @@ impl Seats {
 
     /// Gives up the seats that have been vacant for `kept`, and returns their players.
     pub(in crate::server) fn expire(&mut self, now: Duration, kept: Duration) -> impl Iterator<Item = PlayerId> {
+        let is_shut = self.door == Door::Shut;
         let has_expired =
-            move |held: &HeldSeat| held.vacant_since.is_some_and(|since| now.saturating_sub(since) >= kept);
+            move |held: &HeldSeat| !is_shut && held.vacant_since.is_some_and(|since| now.saturating_sub(since) >= kept);
         self.held.extract_if(.., move |_, held| has_expired(held)).map(|(player, _)| player)
     }
 
@@ -77,6 +102,7 @@ impl Seats {
     pub(in crate::server) fn restore(&mut self, seats: Vec<Seat>, joins: u64) {
         self.held = seats.into_iter().map(|seat| (seat.player, HeldSeat { seat, vacant_since: None })).collect();
         self.joins = joins;
+        self.is_loaded = true;
         self.are_restored = true;
     }
 
@@ -87,8 +113,12 @@ impl Seats {
         }
     }
 
-    pub(in crate::server) fn close(&mut self) {
-        self.is_closed = true;
+    pub(in crate::server) fn stop_accepting(&mut self) {
+        self.door = self.door.max(Door::Returning);
+    }
+
+    pub(in crate::server) fn shut_down(&mut self) {
+        self.door = Door::Shut;
     }
 
     pub(in crate::server) fn players(&self) -> Vec<PlayerId> {
