@@ -75,7 +75,7 @@ pub use server::{
     AcceptError, BadTimeScale, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent,
 };
 pub use space::{Angle, Direction, Position, Region};
-pub use stored::{FileError, Migration};
+pub use stored::{FileError, Migration, StoredType};
 pub use tag::TagQuery;
 pub use tick::{Moment, Tick, TickRate};
 pub use world::{

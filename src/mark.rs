@@ -1,16 +1,16 @@
 //! The numbers that mean something else in another match: handles, times and actors' ids.
 //!
-//! In a binary format each is read as a newtype of a name of its own. A decoder can then find them, wherever they sit
-//! in a game's types, and translate them.
+//! In a binary format each is a newtype with a name of its own, its *label*. A decoder can then find them, wherever they
+//! sit in a game's types, and translate them. Files hold the labels, so those never change.
 
 use std::fmt;
 use std::marker::PhantomData;
 
 use serde::de::{Error, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A kind of definition. Each kind has names of its own.
-// Saves hold these by position, so a new kind goes last.
+// Format 1 holds these by position, so a new kind goes last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DefinitionKind {
@@ -100,6 +100,24 @@ impl Mark {
         }
     }
 
+    /// Whether a newtype of this name is one of the library's, whose numbers mean nothing without it.
+    #[inline]
+    pub(crate) fn is_label(name: &str) -> bool {
+        name.starts_with(Self::PREFIX)
+    }
+
+    /// Writes a number inside a newtype, which a text format knows as `plain_name`.
+    #[inline]
+    pub(crate) fn write<S: Serializer>(
+        self,
+        plain_name: &'static str,
+        number: &impl Serialize,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        let name = if serializer.is_human_readable() { plain_name } else { self.name() };
+        serializer.serialize_newtype_struct(name, number)
+    }
+
     pub(crate) fn named(name: &str) -> Option<Self> {
         let mut all = [Self::Actor, Self::Tick, Self::Moment].into_iter().chain(DefinitionKind::ALL.map(Self::Handle));
         all.find(|mark| mark.name() == name)
@@ -113,8 +131,16 @@ impl Mark {
         deserializer: D,
     ) -> Result<T, D::Error> {
         let name = if deserializer.is_human_readable() { plain_name } else { self.name() };
-        deserializer.deserialize_newtype_struct(name, Newtype(PhantomData))
+        read_newtype(name, deserializer)
     }
+}
+
+#[inline]
+pub(crate) fn read_newtype<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    name: &'static str,
+    deserializer: D,
+) -> Result<T, D::Error> {
+    deserializer.deserialize_newtype_struct(name, Newtype(PhantomData))
 }
 
 struct Newtype<T>(PhantomData<T>);

@@ -31,16 +31,14 @@ impl Knockback {
         rules.add_to_fingerprint(&self);
         let reach = Reach::new(rules, self.range);
         let sliding = AbilityDef::new(Sliding).public().pressable(false).overlap(Overlap::Restart);
-        let sliding = rules.ability(&format!("{name}.Slide"), sliding);
+        let sliding = rules.ability(&format!("{name}.Slide"), sliding.state_was(Slide::from_unrated));
         AbilityDef::instant(move |cx, target| {
             reach.check(cx, target)?;
             let from = here(cx);
             let knock = |cx: &mut Cx<G>| {
                 let there = here(cx);
                 let whole_way = self.distance.max(-distance(from, there));
-                let ticks = cx.rate().ticks(self.duration).max(1);
-                let stride = along([0.0; 3], heading(along(there, from, -1.0))?, whole_way / ticks as f32);
-                let mut rest = Slide { stride, ticks };
+                let mut rest = Slide::new(heading(along(there, from, -1.0))?, whole_way, self.duration, cx.rate());
                 // Moving it is what has the player's client foresee it, and so run the rest.
                 if slide(cx, &mut rest) == Flow::Wake {
                     return Ok(());

@@ -10,12 +10,42 @@ use crate::space::{Space, Vector, along, distance, heading, here};
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Slide {
     /// The move of one tick.
-    pub(crate) stride: Vector,
-    pub(crate) ticks: u64,
+    stride: Vector,
+    ticks: u64,
+    /// The rate that those are for. A save may open at another.
+    ticks_per_second: u32,
+}
+
+/// A [`Slide`] as it was first stored.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct UnratedSlide {
+    stride: Vector,
+    ticks: u64,
+}
+
+impl Slide {
+    /// A move of `times` the length of `step`.
+    pub(crate) fn new(step: Vector, times: f32, duration: Duration, rate: TickRate) -> Self {
+        let ticks = rate.ticks(duration).max(1);
+        Self { stride: along([0.0; 3], step, times / ticks as f32), ticks, ticks_per_second: rate.get() }
+    }
+
+    pub(crate) fn from_unrated(UnratedSlide { stride, ticks }: UnratedSlide, rate: TickRate) -> Self {
+        Self { stride, ticks, ticks_per_second: rate.get() }
+    }
+
+    /// The same way in the same time, at `rate`.
+    fn at(&self, rate: TickRate) -> Self {
+        let time_left = TickRate::hz(self.ticks_per_second).duration(self.ticks);
+        Self::new(self.stride, self.ticks as f32, time_left, rate)
+    }
 }
 
 /// Moves the running actor by one tick of `rest`, and wakes when that is used up.
 pub(crate) fn slide<G: Space>(cx: &mut Cx<G>, rest: &mut Slide) -> Flow {
+    if rest.ticks_per_second != cx.rate().get() {
+        *rest = rest.at(cx.rate());
+    }
     let game = cx.game();
     let from = here(cx);
     game.place(cx.body_mut(), game.clip(from, along(from, rest.stride, 1.0)));
@@ -42,7 +72,7 @@ impl Dash {
     /// The ability. Its argument is the direction.
     pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
         rules.add_to_fingerprint(&self);
-        AbilityDef::new(Dashing(self)).charges(self.charges).cooldown(self.recharge)
+        AbilityDef::new(Dashing(self)).state_was(Slide::from_unrated).charges(self.charges).cooldown(self.recharge)
     }
 }
 
@@ -53,10 +83,9 @@ impl<G: Space> Ability<G> for Dashing {
     type State = Slide;
 
     fn activate(&self, cx: &mut Cx<G>, aim: Vector) -> Result<Step<Self::State>, Refusal> {
-        let ticks = cx.rate().ticks(self.0.duration).max(1);
-        let stride = along([0.0; 3], heading(aim)?, self.0.distance / ticks as f32);
+        let whole = Slide::new(heading(aim)?, self.0.distance, self.0.duration, cx.rate());
         cx.commit()?;
-        Ok(Step::wait(Slide { stride, ticks }).ticking())
+        Ok(Step::wait(whole).ticking())
     }
 
     fn tick(&self, cx: &mut Cx<G>, rest: &mut Slide) -> Flow {

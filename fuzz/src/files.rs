@@ -1,4 +1,4 @@
-//! Real saves and recordings, rewritten by the fuzzer. Their hashes are then put right, or it would get no further.
+//! Real saves and recordings, rewritten by the fuzzer. Their hashes are then mostly put right, or it would get no further.
 
 use std::io::Cursor;
 use std::sync::LazyLock;
@@ -23,6 +23,19 @@ struct Files {
     recording: Vec<u8>,
 }
 
+/// The game of the released fixtures.
+#[expect(dead_code)]
+#[path = "../../tests/it/stored/game.rs"]
+mod yard;
+
+static YARD: LazyLock<Rules<yard::Yard>> = LazyLock::new(|| yard::rules(yard::RATE, false));
+
+static FORMAT_1: LazyLock<Files> = LazyLock::new(|| Files {
+    actor: include_bytes!("../../tests/fixtures/c56a1b9/bot").to_vec(),
+    whole: include_bytes!("../../tests/fixtures/c56a1b9/match").to_vec(),
+    recording: include_bytes!("../../tests/fixtures/c56a1b9/recording").to_vec(),
+});
+
 static FILES: LazyLock<Files> = LazyLock::new(|| {
     let (rules, kit) = &*RULES;
     let mut game = Match::new(rules.clone());
@@ -43,25 +56,35 @@ static FILES: LazyLock<Files> = LazyLock::new(|| {
 #[derive(Debug, Arbitrary)]
 pub struct Damage {
     is_actor: bool,
-    length: Option<u16>,
-    overwrites: Vec<(u16, Vec<u8>)>,
+    is_format_1: bool,
+    /// The damage is then for the reader to find and to leap over.
+    keeps_hashes: bool,
+    length: Option<u32>,
+    overwrites: Vec<(u32, Vec<u8>)>,
 }
 
 impl Damage {
     fn apply(&self, file: &[u8]) -> Vec<u8> {
         let mut file = file.to_vec();
         for (at, bytes) in &self.overwrites {
-            let at = usize::from(*at) % file.len();
+            let at = *at as usize % file.len();
             file[at..].iter_mut().zip(bytes).for_each(|(old, new)| *old = *new);
         }
-        file.truncate(self.length.map_or(usize::MAX, usize::from));
+        file.truncate(self.length.map_or(usize::MAX, |length| length as usize % file.len()));
         file
     }
 }
 
 pub fn open_save(damage: &Damage) {
-    let rules = &RULES.0;
-    let mut save = damage.apply(if damage.is_actor { &FILES.actor } else { &FILES.whole });
+    if damage.is_format_1 { run_save(&YARD, &FORMAT_1, damage) } else { run_save(&RULES.0, &FILES, damage) }
+}
+
+pub fn open_recording(damage: &Damage) {
+    if damage.is_format_1 { play(&YARD, &FORMAT_1, damage) } else { play(&RULES.0, &FILES, damage) }
+}
+
+fn run_save<G: Game>(rules: &Rules<G>, files: &Files, damage: &Damage) {
+    let mut save = damage.apply(if damage.is_actor { &files.actor } else { &files.whole });
     if let Some((hash, content)) = save.get_mut(HEAD..).and_then(|rest| rest.split_first_chunk_mut()) {
         *hash = xxh3_64(content).to_le_bytes();
     }
@@ -76,8 +99,7 @@ pub fn open_save(damage: &Damage) {
     }
 }
 
-pub fn open_recording(damage: &Damage) {
-    let mut recording = damage.apply(&FILES.recording);
+fn mend_hashes(recording: &mut [u8]) {
     let mut rest = recording.get_mut(HEAD..).unwrap_or_default();
     while let Some((start, after)) = rest.split_first_chunk_mut::<BLOCK_START>() {
         let length = u32::from_le_bytes([start[11], start[12], start[13], start[14]]) as usize;
@@ -87,7 +109,14 @@ pub fn open_recording(damage: &Damage) {
         start[BLOCK_FIELDS..].copy_from_slice(&hash.to_le_bytes());
         rest = after;
     }
-    let Ok(mut playback) = Playback::open(RULES.0.clone(), Cursor::new(recording)) else { return };
+}
+
+fn play<G: Game>(rules: &Rules<G>, files: &Files, damage: &Damage) {
+    let mut recording = damage.apply(&files.recording);
+    if !damage.keeps_hashes {
+        mend_hashes(&mut recording);
+    }
+    let Ok(mut playback) = Playback::open(rules.clone(), Cursor::new(recording)) else { return };
     let _read_or_not = playback.use_recorded_numbers();
     for frame in 0..6 {
         let _read_or_not = playback.update(Duration::from_millis(250) * frame);

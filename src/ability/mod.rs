@@ -1,8 +1,10 @@
 //! Abilities as data: their terms, their state on an actor, and the commands that start them.
 //!
-//! Nothing here runs an ability. All of it is sent and rolled back, so none of it may hold code or a pointer.
+//! Nothing here runs an ability. An actor's part is sent and rolled back, so it may not hold code or a pointer.
 
 mod command;
+mod conversion;
+mod data;
 mod refusal;
 mod state;
 mod terms;
@@ -10,10 +12,11 @@ mod wait;
 
 pub use command::Command;
 pub(crate) use command::{Action, Issued};
+pub(crate) use conversion::Conversion;
 pub use refusal::{Detail, Refusal};
 pub use state::Grant;
 pub(crate) use state::{Activation, Buffered, Granted};
 pub use terms::{Overlap, Prediction};
-pub(crate) use terms::{ScreenFn, Terms, Trigger};
+pub(crate) use terms::{Terms, Trigger};
 pub use wait::{Ending, Flow, Signal, Step, Wake};
 pub(crate) use wait::{Until, Wait};

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Until, Wait};
-use crate::codec::{CodecError, Data, Payload};
+use crate::codec::{CodecError, Data, Payload, ValueType};
 use crate::id::{AbilityId, ActivationId, ActorId, EffectHandle, EffectId, Erased, GrantId, LastingCueId};
 use crate::prediction::PredictionKey;
 use crate::tick::Tick;
@@ -19,12 +19,14 @@ pub struct Grant {
     pub(crate) level: u16,
     pub(crate) source: Option<ActorId>,
     pub(crate) data: Result<Payload, CodecError>,
+    #[serde(skip)]
+    pub(crate) data_type: Option<ValueType>,
 }
 
 impl Grant {
     /// A grant of `ability` at level 1, with no source and no data.
     pub fn new<A>(ability: AbilityId<A>) -> Self {
-        Self { ability: ability.erase(), level: 1, source: None, data: Ok(Payload::default()) }
+        Self { ability: ability.erase(), level: 1, source: None, data: Ok(Payload::default()), data_type: None }
     }
 
     /// The level, which magnitudes and the effects that the ability applies use.
@@ -42,6 +44,7 @@ impl Grant {
     /// Data that outlives an activation. The ability reads it with `Cx::data`.
     pub fn data<T: Data>(mut self, data: &T) -> Self {
         self.data = Payload::encode(data);
+        self.data_type = Some(ValueType::of::<T>());
         self
     }
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::Conversion;
 use crate::attribute::Magnitude;
-use crate::codec::{CodecError, Payload, Screen};
+use crate::codec::ValueType;
 use crate::id::{AttributeId, Audience, CooldownId, Erased, EventId, TagId};
 use crate::tag::TagQuery;
 
@@ -44,9 +45,6 @@ pub(crate) enum Trigger {
     Passive,
 }
 
-/// Decodes a payload of one type through a screen, and encodes it again.
-pub(crate) type ScreenFn = fn(&Payload, Screen<'_>) -> Result<Payload, CodecError>;
-
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Terms {
     pub(crate) costs: Vec<(AttributeId, Magnitude)>,
@@ -71,9 +69,15 @@ pub(crate) struct Terms {
     /// Who is told of all its [firing tags](Self::firing_tags).
     #[serde(skip)]
     pub(crate) firing_audience: Audience,
-    /// For its grants' data, if it has said what type that is.
+    /// The type of its grants' data, if it has said.
     #[serde(skip)]
-    pub(crate) screen_data: Option<ScreenFn>,
+    pub(crate) data_type: Option<ValueType>,
+    /// What leads from each earlier type of its state to the next, oldest first.
+    #[serde(skip)]
+    pub(crate) state_revisions: Vec<Conversion>,
+    /// The same for its data.
+    #[serde(skip)]
+    pub(crate) data_revisions: Vec<Conversion>,
 }
 
 impl Terms {

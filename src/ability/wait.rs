@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::Refusal;
 use crate::codec::{Data, Payload};
 use crate::id::{AttributeId, Erased, EventId, TagId};
+use crate::mark::DefinitionKind;
 use crate::tick::{Moment, Tick};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -149,17 +150,17 @@ impl Wake {
         }
     }
 
-    /// Tells wakes of different kinds apart when their keys are derived.
-    pub(crate) fn kind(&self) -> u64 {
+    /// Tells wakes of different kinds apart when their keys are derived. `subject` gives a definition's part in that.
+    pub(crate) fn kind(&self, subject: impl Fn(DefinitionKind, u16) -> u64) -> u64 {
         let (variant, subject) = match self {
             Self::Time => (0, 0),
-            Self::Event(signal) => (1, signal.event.number),
+            Self::Event(signal) => (1, subject(DefinitionKind::Event, signal.event.number)),
             Self::Release => (2, 0),
-            Self::Tag(tag) => (3, tag.0),
-            Self::Attribute(attribute) => (4, attribute.0),
+            Self::Tag(tag) => (3, subject(DefinitionKind::Tag, tag.0)),
+            Self::Attribute(attribute) => (4, subject(DefinitionKind::Attribute, attribute.0)),
             Self::Tick => (5, 0),
         };
-        variant << 16 | u64::from(subject)
+        variant << 16 | subject
     }
 }
 

@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::Actor;
-use crate::ability::{Prediction, Refusal, ScreenFn, Terms, Until};
+use crate::ability::{Prediction, Refusal, Terms, Until};
 use crate::attribute::Attribute;
-use crate::codec;
+use crate::codec::{self, ValueType};
 use crate::effect::EffectDef;
 use crate::id::{AbilityId, ActorId, AttributeId, Audience, EffectId, Registry};
 use crate::mark::DefinitionKind;
@@ -19,7 +19,7 @@ use crate::tick::TickRate;
 pub(crate) struct EventDef {
     pub(crate) players_may_send: bool,
     #[serde(skip)]
-    pub(crate) screen: ScreenFn,
+    pub(crate) payload_type: ValueType,
 }
 
 /// Every definition that is plain data. Serialized, it is the rules' fingerprint.
@@ -49,6 +49,9 @@ pub(crate) struct Definitions {
     /// The type and number of each handle that has a payload.
     #[serde(skip)]
     pub(crate) handle_types: BTreeSet<(TypeId, u16)>,
+    /// The type of each one-shot cue's payload.
+    #[serde(skip)]
+    pub(crate) cue_types: Vec<ValueType>,
     /// A new actor.
     #[serde(skip)]
     pub(crate) template: Actor<()>,
@@ -75,6 +78,10 @@ impl Definitions {
     /// In order of number.
     pub(crate) fn names(&self, kind: DefinitionKind) -> Vec<&str> {
         with_registry!(self, kind, registry => registry.names())
+    }
+
+    pub(crate) fn name(&self, kind: DefinitionKind, number: u16) -> &str {
+        with_registry!(self, kind, registry => registry.name(number.into()))
     }
 
     pub(crate) fn find(&self, kind: DefinitionKind, name: &str) -> Option<u16> {
@@ -104,6 +111,7 @@ impl Definitions {
             cooldowns: Registry::default(),
             reasons: Registry::default(),
             handle_types: BTreeSet::new(),
+            cue_types: Vec::new(),
             affected: Vec::new(),
             attribute_order: Vec::new(),
             template: Actor::bare(ActorId::NOBODY, ()),

@@ -104,9 +104,9 @@ impl<B> GrantRef<'_, B> {
         self.granted.source
     }
 
-    /// Its data, if it has any and that is a `T`.
+    /// Its data, if it has any and that can be read as a `T`.
     pub fn data<T: Data>(self) -> Option<T> {
-        self.granted.data.decode().ok()
+        self.actor.defs.terms(self.granted.ability)?.read_data(&self.granted.data).ok()?
     }
 
     /// How many charges are ready. An ability that sets none has one.

@@ -30,7 +30,9 @@ use crate::ability::{Activation, Buffered, Granted};
 use crate::attribute::{Aggregate, Value};
 use crate::codec::mix;
 use crate::effect::Applied;
-use crate::id::{ActivationId, ActorId, AttributeId, CooldownId, Counts, GrantId, LastingCueId, PlayerId, TagId};
+use crate::id::{
+    ActivationId, ActorId, AttributeId, CooldownId, Counts, GrantId, LastingCueId, NOTHING, PlayerId, TagId,
+};
 use crate::tag::{TagQuery, Tags};
 use crate::tick::Tick;
 
@@ -150,6 +152,11 @@ impl<B> Actor<B> {
 
     pub(crate) fn grant(&self, id: GrantId) -> Option<&Granted> {
         self.grants.iter().find(|grant| grant.id == id)
+    }
+
+    /// The number of a grant's ability.
+    pub(crate) fn ability_of(&self, grant: GrantId) -> u16 {
+        self.grant(grant).map_or(NOTHING, |grant| grant.ability.number)
     }
 
     pub(crate) fn grant_mut(&mut self, id: GrantId) -> Option<&mut Granted> {

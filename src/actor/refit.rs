@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::{Actor, Definitions};
 use crate::ability::Activation;
-use crate::attribute::{Input, Magnitude, Side};
+use crate::attribute::{Input, Magnitude, Side, Value};
 use crate::effect::{Applied, EffectDef, Lifetime, Timer};
-use crate::id::{AbilityId, ActorId, Counts, EffectHandle, Erased};
+use crate::id::{ActorId, Counts, EffectHandle};
 use crate::tick::{Moment, Tick};
 
 /// Takes back a stack for each of `holds`, whose activations are gone. The actors then need a [`Actor::refit`].
@@ -22,26 +22,35 @@ pub(crate) fn release_holds<B>(
         if effect.stacks == 0 {
             // It takes its grants along, and their activations may hold more.
             actor.effects.retain(|effect| effect.serial != handle.serial);
-            holds.extend(actor.prune(defs, &[]));
+            holds.extend(actor.prune(defs));
         }
     }
 }
 
 impl<B> Actor<B> {
-    /// Drops what has no definition, and what the abilities in `reset` were doing. Returns the effects that the
-    /// dropped activations held, which may be on other actors.
-    pub(crate) fn prune(&mut self, defs: &Definitions, reset: &[AbilityId<Erased>]) -> Vec<EffectHandle> {
+    /// Gives each attribute the place that `place_of` says, among those of `blank`, and puts the lists that go by
+    /// number in order. Its handles have been renumbered already.
+    pub(crate) fn rearrange(&mut self, blank: &[Value], place_of: impl Fn(u16) -> u16) {
+        let old = std::mem::replace(&mut self.attributes, blank.to_vec());
+        for (value, number) in old.into_iter().zip(0..u16::MAX) {
+            if let Some(place) = self.attributes.get_mut(usize::from(place_of(number))) {
+                *place = value;
+            }
+        }
+        self.tags.sort();
+        self.loose_tags.sort();
+        self.cues.sort();
+    }
+
+    /// Drops what has no definition. Returns the effects that the dropped activations held, which may be on other actors.
+    pub(crate) fn prune(&mut self, defs: &Definitions) -> Vec<EffectHandle> {
         let Self { effects, grants, activations, cooldowns, buffered, .. } = self;
         effects.retain(|effect| {
             defs.effect(effect.spec.effect).is_some_and(|def| !matches!(def.lifetime, Lifetime::Instant))
         });
         let has_effect = |serial| effects.iter().any(|effect| effect.serial == serial);
         grants.retain(|grant| defs.terms(grant.ability).is_some() && grant.effect.is_none_or(has_effect));
-        for grant in grants.iter_mut().filter(|grant| reset.contains(&grant.ability)) {
-            grant.data = Default::default();
-            grant.fired = false;
-        }
-        let goes_on = |id| grants.iter().any(|grant| grant.id == id && !reset.contains(&grant.ability));
+        let goes_on = |id| grants.iter().any(|grant| grant.id == id);
         buffered.take_if(|press| !goes_on(press.grant));
         cooldowns.retain(|cooldown| cooldown.0.index() < defs.cooldowns.len());
         let dropped = activations.extract_if(.., |activation| !goes_on(activation.grant));

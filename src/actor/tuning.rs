@@ -8,7 +8,7 @@ use super::Definitions;
 use crate::ability::Terms;
 use crate::attribute::Attribute;
 use crate::effect::{EffectDef, Lifetime};
-use crate::id::Registry;
+use crate::id::{NOTHING, Registry, Renumbering};
 use crate::mark::DefinitionKind;
 
 /// One definition's numbers. Each is a constant, or a table of levels.
@@ -22,6 +22,28 @@ pub(crate) struct Tuning {
     attributes: Vec<Numbers>,
     effects: Vec<Numbers>,
     abilities: Vec<Numbers>,
+}
+
+impl Tuning {
+    /// The same numbers, for rules in which the definitions stand elsewhere. A new one is given none, and so keeps its own.
+    pub(crate) fn renumbered(&self, renumbering: &Renumbering) -> Self {
+        let moved = |kind, all: &[Numbers]| {
+            let mut moved = Vec::new();
+            for (numbers, old) in all.iter().zip(0..u16::MAX) {
+                if let Some(new) = renumbering.get(kind, old).filter(|new| *new != NOTHING).map(usize::from) {
+                    moved.resize(moved.len().max(new + 1), Vec::new());
+                    moved[new].clone_from(numbers);
+                }
+            }
+            moved
+        };
+        Self {
+            fingerprint: self.fingerprint,
+            attributes: moved(DefinitionKind::Attribute, &self.attributes),
+            effects: moved(DefinitionKind::Effect, &self.effects),
+            abilities: moved(DefinitionKind::Ability, &self.abilities),
+        }
+    }
 }
 
 type Tune<'a> = &'a mut dyn FnMut(&mut Vec<f32>);

@@ -2,22 +2,35 @@
 //!
 //! Equal values give equal bytes, since states are compared as bytes. Every decode passes the guard.
 
+mod described;
 mod fields;
 mod guard;
 mod payload;
+mod probe;
 mod sampled;
 mod stir;
+mod unskipped;
+mod value_type;
 
 use bincode::config::{self, Configuration, Limit, LittleEndian, Varint};
+use bincode::error::EncodeError;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+pub(crate) use described::{MAX_DEPTH, Root, Shapes, Value, ValueWriter};
 pub use fields::Difference;
 pub(crate) use guard::{Screen, Translation};
 pub(crate) use payload::Payload;
+pub(crate) use probe::Layout;
 pub(crate) use sampled::Sampled;
 pub(crate) use stir::Stir;
+pub(crate) use value_type::ValueType;
+
+use self::unskipped::Unskipped;
+
+/// The translation that leaves every number as it is.
+pub(crate) const UNCHANGED: Translation<'static> = &|_, number| number;
 
 /// bincode counts decoded sizes against this. The guard is what ties memory to the input's length.
 const DECODED_LIMIT: usize = 1 << 28;
@@ -25,8 +38,8 @@ const CONFIG: Configuration<LittleEndian, Varint, Limit<DECODED_LIMIT>> = config
 
 /// Plain data: anything that can be stored in the simulation and sent.
 ///
-/// It is implemented for every type that derives serde's `Serialize` and `Deserialize`. The format
-/// does not describe itself, so `#[serde(flatten)]`, `untagged` and `skip_serializing_if` do not work.
+/// It is implemented for every type that derives serde's `Serialize` and `Deserialize`. The wire's format
+/// does not describe itself, so `#[serde(flatten)]`, `untagged`, `tag` and `skip_serializing_if` are refused.
 /// Equal values must give equal bytes: use a `BTreeMap` in place of a `HashMap`.
 pub trait Data: Serialize + DeserializeOwned + 'static {}
 
@@ -40,13 +53,32 @@ pub(crate) enum CodecError {
     NotFinite,
     #[error("it takes {size} bytes, and the limit is {limit}")]
     TooLarge { size: usize, limit: usize },
+    #[error("its field `{0}` is left out of some values; the likely cause is `#[serde(skip_serializing_if)]`")]
+    Skipped(String),
+    #[error("a list or a map in it does not give its length; the likely cause is `#[serde(flatten)]`")]
+    NoLength,
+}
+
+impl serde::ser::Error for CodecError {
+    fn custom<T: std::fmt::Display>(cause: T) -> Self {
+        Self::Malformed(cause.to_string())
+    }
+}
+
+impl From<EncodeError> for CodecError {
+    fn from(error: EncodeError) -> Self {
+        match error {
+            EncodeError::OtherString(cause) => Self::Malformed(cause),
+            EncodeError::Serde(bincode::serde::EncodeError::SequenceMustHaveLength) => Self::NoLength,
+            other => Self::Malformed(other.to_string()),
+        }
+    }
 }
 
 /// Appends `value` to `out`.
-pub(crate) fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<(), CodecError> {
-    bincode::serde::encode_into_std_write(value, out, CONFIG)
-        .map(drop)
-        .map_err(|error| CodecError::Malformed(error.to_string()))
+pub(crate) fn encode<T: Serialize + ?Sized>(value: &T, out: &mut impl std::io::Write) -> Result<(), CodecError> {
+    bincode::serde::encode_into_std_write(Unskipped(value), out, CONFIG)?;
+    Ok(())
 }
 
 /// Appends one of this crate's own types, whose `Serialize` has no way to fail.
@@ -85,6 +117,11 @@ fn decode_with<'de, T: Deserialize<'de>>(bytes: &'de [u8], screen: Option<Screen
 /// Reads a `T` from the start of `bytes`, and returns the rest too.
 pub(crate) fn decode_prefix<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> Result<(T, &'de [u8]), CodecError> {
     read(bytes, None)
+}
+
+/// How many bytes the `T` at the start of `bytes` takes.
+pub(crate) fn measure<T: Data>(bytes: &[u8]) -> Result<usize, CodecError> {
+    decode_prefix::<T>(bytes).map(|(_, rest)| bytes.len() - rest.len())
 }
 
 fn read<'de, T: Deserialize<'de>>(bytes: &'de [u8], screen: Option<Screen<'_>>) -> Result<(T, &'de [u8]), CodecError> {

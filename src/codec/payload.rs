@@ -8,7 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
-use super::{CONFIG, CodecError, Data};
+use super::{CodecError, Data};
 
 const INLINE: usize = 46;
 
@@ -47,8 +47,7 @@ impl Payload {
     /// Replaces the value, and keeps the storage if the bytes are the same.
     pub(crate) fn set<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), CodecError> {
         let mut draft = Draft::default();
-        bincode::serde::encode_into_std_write(value, &mut draft, CONFIG)
-            .map_err(|error| CodecError::Malformed(error.to_string()))?;
+        super::encode(value, &mut draft)?;
         if self.bytes() != draft.0.as_slice() {
             *self = Self::from_bytes(&draft.0)?;
         }

@@ -19,8 +19,7 @@ impl Stir {
 
     #[inline]
     pub(crate) fn value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), CodecError> {
-        bincode::serde::encode_into_writer(value, self, config::standard().with_fixed_int_encoding())
-            .map_err(|error| CodecError::Malformed(error.to_string()))
+        Ok(bincode::serde::encode_into_writer(value, self, config::standard().with_fixed_int_encoding())?)
     }
 
     pub(crate) fn finish(self) -> u64 {

@@ -61,7 +61,8 @@ impl Stacking {
         }
     }
 
-    /// One stack of up to `limit` for each instigator.
+    /// One stack of up to `limit` for each instigator. An instigator with none takes over a stack whose source stayed
+    /// behind when its target was [saved](crate::Server::save_actor).
     pub fn by_source(limit: u16) -> Self {
         Self { by_source: true, ..Self::by_target(limit) }
     }

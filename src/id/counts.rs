@@ -47,6 +47,11 @@ impl<T: Copy + Ord> Counts<T> {
         self.0.iter().copied()
     }
 
+    /// Puts it in order again, after its handles were given other numbers.
+    pub(crate) fn sort(&mut self) {
+        self.0.sort_by_key(|entry| entry.0);
+    }
+
     pub(crate) fn retain(&mut self, mut keep: impl FnMut(T) -> bool) {
         self.0.retain(|entry| keep(entry.0));
     }

@@ -5,23 +5,32 @@
 
 mod counts;
 mod registry;
+mod renumbering;
 mod typed;
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::mark::{DefinitionKind, Mark};
 
 pub(crate) use counts::Counts;
 pub(crate) use registry::Registry;
+pub(crate) use renumbering::{NOTHING, Renumbering};
 pub use typed::{AbilityId, CueId, Erased, EventId};
 
 macro_rules! definition_ids {
     ($($(#[$doc:meta])* $name:ident: $kind:ident,)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub(crate) u16);
+
+        impl Serialize for $name {
+            #[inline]
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                Mark::Handle(DefinitionKind::$kind).write(stringify!($name), &self.0, serializer)
+            }
+        }
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -94,7 +103,7 @@ impl fmt::Display for ActorId {
 pub struct PlayerId(pub(crate) u64);
 
 impl PlayerId {
-    /// The id with this number. A server numbers its own players. Peers bring their ids, say from a lobby.
+    /// The id with this number. A server chooses its own players' ids, all below 2⁵³. Peers bring their ids, say from a lobby.
     pub const fn new(number: u64) -> Self {
         Self(number)
     }

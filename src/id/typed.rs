@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::mark::{DefinitionKind, Mark};
 
@@ -19,11 +19,8 @@ pub enum Erased {}
 macro_rules! typed_ids {
     ($($(#[$doc:meta])* $name:ident: $kind:ident,)*) => {$(
         $(#[$doc])*
-        #[derive(Serialize)]
-        #[serde(bound = "", transparent)]
         pub struct $name<P = ()> {
             pub(crate) number: u16,
-            #[serde(skip)]
             payload: PhantomData<fn() -> P>,
         }
 
@@ -39,6 +36,16 @@ macro_rules! typed_ids {
             /// The same handle without its payload type, to keep in one list with others.
             pub const fn erase(self) -> $name<Erased> {
                 $name::new(self.number)
+            }
+        }
+
+        impl<P> Serialize for $name<P> {
+            #[inline]
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                if serializer.is_human_readable() {
+                    return self.number.serialize(serializer);
+                }
+                Mark::Handle(DefinitionKind::$kind).write(stringify!($name), &self.number, serializer)
             }
         }
 

@@ -31,7 +31,9 @@ impl<G: Game> Archive<G> {
             RollbackEvent::Final(state) => {
                 self.remember(rules, me, state);
                 if let Err(error) = self.write(rules, state) {
-                    self.writer = None;
+                    if let Some(writer) = self.writer.take() {
+                        writer.abandon();
+                    }
                     self.failure = Some(error);
                 }
             }
@@ -86,9 +88,13 @@ impl<G: MeshGame> Mesh<G> {
     pub fn record(&mut self, recorder: Recorder) -> Result<(), FileError> {
         self.archive.failure = self.stop_recording().err();
         let mut writer = Writer::new(recorder, &self.rules, 0, None)?;
-        // With no tick waiting to be final, the recording can start at once.
-        if let Some(state) = self.peer.confirmed_state().filter(|_| self.tick() == self.confirmed_tick()) {
-            writer.restart(&self.rules, state.world(), &TickInput::new(0))?;
+        match self.peer.confirmed_state().map(MeshState::world) {
+            // With no tick waiting to be final, the recording can start at once.
+            Some(world) if self.tick() == self.confirmed_tick() => {
+                writer.restart(&self.rules, world, &TickInput::new(0))?
+            }
+            Some(world) => writer.stand_by(&self.rules, world, &TickInput::new(0))?,
+            None => {}
         }
         self.archive.is_broken = false;
         self.archive.writer = Some(writer);
@@ -96,13 +102,13 @@ impl<G: MeshGame> Mesh<G> {
         Ok(())
     }
 
-    /// Writes the rest of the recording, if there is one, and ends it. Dropping the mesh does so too.
+    /// Ends the recording, if there is one, and waits until the rest is written. Dropping the mesh does so too.
     ///
     /// # Errors
-    /// If the write fails.
+    /// If a write has failed that no event has told of, or the peer never had a state to record.
     pub fn stop_recording(&mut self) -> Result<(), FileError> {
         lock(&self.peer.simulation().work).tracking.keeps_input = false;
-        self.archive.writer.take().map_or(Ok(()), |mut writer| writer.flush())
+        self.archive.writer.take().map_or(Ok(()), Writer::finish)
     }
 
     pub(super) fn report_failed_recording(&mut self) {

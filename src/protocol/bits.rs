@@ -109,15 +109,6 @@ impl<'a> Unpacker<'a> {
         Ok(Self { bits, position: 0, bytes })
     }
 
-    /// Reads what has no runs of bytes, from a [`position`](Self::position) on.
-    pub(crate) fn bits_from(bits: &'a [u8], position: usize) -> Self {
-        Self { bits, position, bytes: &[] }
-    }
-
-    pub(crate) fn position(&self) -> usize {
-        self.position
-    }
-
     pub(crate) fn is_spent(&self) -> bool {
         self.bytes.is_empty() && self.position.div_ceil(8) == self.bits.len()
     }

@@ -2,7 +2,7 @@
 //!
 //! An update is one or more pieces. Each is applied whole or not at all, with or without the others, and never after
 //! one of a later tick. The first holds all that the client predicts. A change to any of these types needs a new
-//! version in the greeting. Recordings use `bits`, `motion` and `patch` too, so those codes are stored data.
+//! version in the greeting.
 
 mod ack;
 mod bits;
@@ -11,13 +11,13 @@ mod entry;
 mod history;
 mod message;
 mod motion;
-pub(crate) mod patch;
+mod patch;
 mod seat;
 mod sections;
 mod tempo;
 
 pub(crate) use ack::Ack;
-pub(crate) use bits::{Packed, Unpacker};
+pub(crate) use bits::Packed;
 pub(crate) use changes::Known;
 pub(crate) use entry::{Entries, Entry, EntryWriter, HeardCue, ReadState, Serial, State, pack_cue, pack_whole};
 pub(crate) use history::{BASES_KEPT, Bases, Birth, Prior, Versions};
@@ -25,7 +25,6 @@ pub(crate) use message::{
     Answer, ClientPacket, Departure, Down, Echo, Hello, INPUT_LIMIT, InputFrame, Layout, Notice, Piece, Reckoning,
     Ruling, Sequel, Timing, Up, Welcome,
 };
-pub(crate) use motion::Motion;
 pub use seat::Seat;
 pub(crate) use sections::{BodyBytes, Encoded, Section};
 pub(crate) use tempo::{FASTEST, Pace, Tempo};

@@ -1,47 +1,44 @@
 //! A short hash of each field of the world on each tick, by which playback knows where it has strayed.
 
-use std::fmt;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::lane::Garbled;
-use crate::actor::Definitions;
+use super::codes::{BitReader, BitWriter, Unread};
+use crate::actor::Actor;
 use crate::attribute::Value;
 use crate::codec::{CodecError, Stir};
-use crate::protocol::{Packed, Unpacker};
-use crate::tick::Tick;
-use crate::world::World;
 
-/// Where today's code first makes something else of a recording than the code that recorded it did.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mismatch {
-    tick: Tick,
-    fields: Vec<String>,
+#[derive(Clone, Copy)]
+pub(super) enum Field {
+    Actors,
+    Effects,
+    Tags,
+    Body,
+    Abilities,
+    Grants,
+    Rolls,
+    Attribute(u16),
 }
-
-impl Mismatch {
-    /// The first tick whose state differs.
-    pub fn tick(&self) -> Tick {
-        self.tick
-    }
-
-    /// What differs in it, for some actor: an attribute by its name, or `actors` (which there are, and whose),
-    /// `effects`, `tags`, `body`, `abilities`, `grants` or `rolls`.
-    pub fn fields(&self) -> impl Iterator<Item = &str> {
-        self.fields.iter().map(String::as_str)
-    }
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "at tick {}, the code no longer agrees with the recording in {}", self.tick, self.fields.join(", "))
-    }
-}
-
-impl std::error::Error for Mismatch {}
 
 /// Each attribute follows these.
-const FIELDS: [&str; 7] = ["actors", "effects", "tags", "body", "abilities", "grants", "rolls"];
+const FIELDS: [Field; 7] =
+    [Field::Actors, Field::Effects, Field::Tags, Field::Body, Field::Abilities, Field::Grants, Field::Rolls];
+
+impl Field {
+    pub(super) fn name(self, attributes: &BTreeMap<u16, String>) -> &str {
+        match self {
+            Self::Actors => "actors",
+            Self::Effects => "effects",
+            Self::Tags => "tags",
+            Self::Body => "body",
+            Self::Abilities => "abilities",
+            Self::Grants => "grants",
+            Self::Rolls => "rolls",
+            Self::Attribute(number) => attributes.get(&number).map_or("an attribute", String::as_str),
+        }
+    }
+}
 
 /// One hash for each field. They are short, since several change on every tick.
 #[derive(Clone, Default)]
@@ -52,10 +49,14 @@ impl Digest {
         Self(vec![0; FIELDS.len() + attributes])
     }
 
+    pub(super) fn clear(&mut self) {
+        self.0.fill(0);
+    }
+
     /// Writes how `new` differs from this, and becomes it.
-    pub(super) fn write(&mut self, new: &Self, out: &mut Packed) {
+    pub(super) fn write(&mut self, new: &Self, out: &mut BitWriter) {
         for (old, new) in self.0.iter_mut().zip(&new.0) {
-            out.put_flag(old != new);
+            out.flag(old != new);
             if old != new {
                 out.put((*new).into(), u8::BITS);
             }
@@ -63,7 +64,7 @@ impl Digest {
         }
     }
 
-    pub(super) fn read(&mut self, from: &mut Unpacker<'_>) -> Result<(), Garbled> {
+    pub(super) fn read(&mut self, from: &mut BitReader) -> Result<(), Unread> {
         for hash in &mut self.0 {
             if from.flag()? {
                 *hash = from.take(u8::BITS)? as u8;
@@ -72,12 +73,9 @@ impl Digest {
         Ok(())
     }
 
-    pub(super) fn mismatch(&self, other: &Self, defs: &Definitions, tick: Tick) -> Option<Mismatch> {
-        let name =
-            |field: usize| FIELDS.get(field).copied().unwrap_or_else(|| defs.attributes.name(field - FIELDS.len()));
-        let differing = (0..self.0.len()).filter(|field| self.0.get(*field) != other.0.get(*field));
-        let fields: Vec<_> = differing.map(|field| name(field).to_owned()).collect();
-        (!fields.is_empty()).then_some(Mismatch { tick, fields })
+    pub(super) fn differences(&self, other: &Self) -> impl Iterator<Item = Field> {
+        let fields = FIELDS.into_iter().chain((0..u16::MAX).map(Field::Attribute));
+        fields.zip(self.0.iter().zip(&other.0)).filter(|(_, (ours, theirs))| ours != theirs).map(|(field, _)| field)
     }
 }
 
@@ -103,12 +101,15 @@ impl Digester {
         Self { digest: Digest::blank(usual.len()), attributes: vec![Stir::default(); usual.len()], usual }
     }
 
-    pub(super) fn digest<B: Serialize>(&mut self, world: &World<B>) -> Result<&Digest, CodecError> {
+    pub(super) fn digest<'a, B: Serialize + 'a>(
+        &mut self,
+        world: impl Iterator<Item = &'a Actor<B>>,
+    ) -> Result<&Digest, CodecError> {
         self.attributes.fill(Stir::default());
         let mut fields = [Stir::default(); FIELDS.len()];
         let [actors, effects, tags, bodies, abilities, grants, rolls] = &mut fields;
         let bits = |value: &Value| u64::from(value.base.to_bits()) << 32 | u64::from(value.current.to_bits());
-        for actor in world.iter() {
+        for actor in world {
             let id = actor.id.get();
             actors.word(id);
             actors.value(&actor.roles)?;

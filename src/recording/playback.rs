@@ -11,7 +11,7 @@ use crate::actor::Timeline;
 use crate::cue::Cue;
 use crate::id::{ActorId, PlayerId};
 use crate::presentation::{Event, Events, SceneActor, SceneEvents};
-use crate::stored::FileError;
+use crate::stored::{FileError, Migration};
 use crate::tick::{Moment, Tick};
 use crate::world::{Game, Rules};
 
@@ -50,12 +50,26 @@ pub struct Playback<G: Game> {
 }
 
 impl<G: Game> Playback<G> {
-    /// Opens a recording at its start. It is read as it plays, and one that was cut off ends at its last whole tick.
+    /// Opens a recording at its start. It is read as it plays. One that was cut off ends at its last whole tick, and
+    /// damage is leapt over: see [`first_lost`](Self::first_lost).
     ///
     /// # Errors
-    /// If it is no recording, is damaged or newer, or `rules` have moved or lost a definition since it was made.
+    /// If it is no recording or a newer one, has no whole full state, or `rules` have another tick rate or cannot read its
+    /// first state.
     pub fn open(rules: Rules<G>, recording: impl Read + Seek + Send + 'static) -> Result<Self, FileError> {
-        let rerun = Rerun::open(rules, Box::new(recording))?;
+        Self::open_with(rules, recording, &Migration::default())
+    }
+
+    /// Like [`open`](Self::open), for a recording with definitions or types that `rules` no longer have.
+    ///
+    /// # Errors
+    /// As for `open`, where `migration` does not settle the difference.
+    pub fn open_with(
+        rules: Rules<G>,
+        recording: impl Read + Seek + Send + 'static,
+        migration: &Migration,
+    ) -> Result<Self, FileError> {
+        let rerun = Rerun::open(rules, Box::new(recording), migration)?;
         let first = rerun.still(None);
         Ok(Self::new(Reel::Recording(Box::new(rerun)), first, None))
     }
@@ -102,7 +116,7 @@ impl<G: Game> Playback<G> {
                 return next.map(drop);
             };
             if matches!(self.reel, Reel::Recording(_)) {
-                // A peer's recording lacks the ticks for which it was cut off from the others.
+                // A recording lacks the ticks that are damaged, and those for which a peer was cut off from the others.
                 self.position = self.position.max((still.tick - 1).get() as f64);
             }
             let age = rate.span(self.position - still.tick.get() as f64);
@@ -212,9 +226,15 @@ impl<G: Game> Playback<G> {
     /// Its first tick and its last.
     pub fn span(&self) -> (Tick, Tick) {
         match &self.reel {
-            Reel::Recording(rerun) => (rerun.reader.first_tick(), rerun.reader.last_tick),
+            Reel::Recording(rerun) => rerun.reader.span,
             Reel::KillCam { stills, .. } => (stills[0].tick, stills[stills.len() - 1].tick),
         }
+    }
+
+    /// The earliest tick that is lost to damage, in the parts that have been read. Playing and seeking leap from there to
+    /// the next full state. After a [`verify`](Self::verify) that finds no mismatch, all parts have been read.
+    pub fn first_lost(&self) -> Option<Tick> {
+        self.rerun()?.reader.first_lost()
     }
 
     /// Whether it has played to its end.

@@ -1,22 +1,21 @@
 //! Running a recording's ticks again, with today's code.
 
-use super::block::Source;
-use super::digest::{Digester, Mismatch};
 use super::film::Still;
-use super::frame::{Frame, Header, Keyframe, RawActor};
+use super::frame::{Frame, Keyframe};
+use super::index::Source;
+use super::poses::capture_again;
 use super::reader::{Entry, Reader};
+use super::verifier::{Mismatch, Verifier};
 use crate::actor::{Actor, Timeline, Tuning};
-use crate::codec;
 use crate::cue::Cue;
 use crate::id::{ActorId, PlayerId};
-use crate::mark::DefinitionKind;
 use crate::sim::{Compensation, Driver, Fact, Milestone, Sim, State, TickInput, TickOutput};
-use crate::stored::FileError;
+use crate::stored::{FileError, Losses, Migration};
 use crate::tick::Tick;
-use crate::world::{Game, Queries, Rules, Work, World};
+use crate::world::{Game, Queries, Rules, Work};
 
 pub(super) struct Rerun<G: Game> {
-    pub(super) reader: Reader,
+    pub(super) reader: Reader<G>,
     /// Those for the ticks before any reload.
     pub(super) first_rules: Rules<G>,
     pub(super) rules: Rules<G>,
@@ -29,46 +28,16 @@ pub(super) struct Rerun<G: Game> {
     work: Work<G>,
     /// A peer's recording has none.
     compensation: Option<Compensation>,
-    digester: Digester,
-}
-
-/// A handle in a recording is a number, so each recorded definition must be where it was.
-fn check_rules<G: Game>(header: &Header, rules: &Rules<G>) -> Result<(), FileError> {
-    if header.ticks_per_second != rules.rate().get() {
-        return Err(FileError::OtherRules(format!("its tick rate is {}", header.ticks_per_second)));
-    }
-    for (kind, recorded) in DefinitionKind::ALL.into_iter().zip(&header.names) {
-        let today = rules.defs().names(kind);
-        if let Some((_, name)) = recorded.iter().enumerate().find(|(at, name)| today.get(*at) != Some(&name.as_str())) {
-            return Err(FileError::OtherRules(format!("{kind} {name:?} has been moved or removed")));
-        }
-    }
-    if header.usual.len() > rules.defs().attributes.len() {
-        return Err(FileError::damaged("it has more attributes than names"));
-    }
-    Ok(())
-}
-
-fn put_actors<G: Game>(rules: &Rules<G>, world: &mut World<G::Body>, actors: Vec<RawActor>) -> Result<(), FileError> {
-    let defs = rules.defs();
-    for (bytes, is_gone) in actors {
-        let mut actor: Actor<G::Body> = codec::decode(&bytes).map_err(FileError::bad_data("an actor's body"))?;
-        let added_since = defs.template.attributes.get(actor.attributes.len()..);
-        actor.attributes.extend_from_slice(added_since.ok_or_else(|| FileError::damaged("an actor cannot be"))?);
-        world.adopt(defs, &actor);
-        if is_gone {
-            world.discard(actor.id);
-        }
-    }
-    Ok(())
+    verifier: Verifier,
 }
 
 impl<G: Game> Rerun<G> {
-    pub(super) fn open(rules: Rules<G>, source: Box<dyn Source>) -> Result<Self, FileError> {
-        let reader = Reader::open::<G>(source)?;
-        check_rules(&reader.header, &rules)?;
+    pub(super) fn open(rules: Rules<G>, source: Box<dyn Source>, migration: &Migration) -> Result<Self, FileError> {
+        let reader = Reader::open(&rules, source, migration)?;
+        let mut work = Work::new();
+        work.recorded_numbers = reader.unpacker.recorded_numbers();
         let mut rerun = Self {
-            digester: Digester::new(reader.header.usual.clone()),
+            verifier: Verifier::new(&reader.header, &reader.unpacker),
             reader,
             first_rules: rules.clone(),
             rules,
@@ -77,7 +46,7 @@ impl<G: Game> Rerun<G> {
             input: TickInput::new(0),
             cues: Vec::new(),
             despawned: Vec::new(),
-            work: Work::new(),
+            work,
             compensation: None,
         };
         rerun.start_before(Tick::ZERO)?;
@@ -97,13 +66,14 @@ impl<G: Game> Rerun<G> {
     }
 
     pub(super) fn tuned(&self, tuning: &Tuning) -> Result<Rules<G>, FileError> {
-        self.first_rules.tuned(tuning).map_err(|error| FileError::OtherRules(error.to_string()))
+        let tuning = tuning.renumbered(&self.reader.unpacker.renumbering);
+        self.first_rules.tuned(&tuning).map_err(|error| FileError::OtherRules(error.to_string()))
     }
 
     /// Goes to the last keyframe at or before `tick`.
     pub(super) fn start_before(&mut self, tick: Tick) -> Result<(), FileError> {
         self.reader.go_to_keyframe(tick);
-        match self.reader.next::<G>()? {
+        match self.reader.next()? {
             Some(Entry::Keyframe(keyframe)) => self.load(keyframe),
             _ => Err(FileError::damaged("it has changed since it was opened")),
         }
@@ -111,7 +81,7 @@ impl<G: Game> Rerun<G> {
 
     /// Goes to `tick`, or to the first after it that the recording has.
     pub(super) fn seek(&mut self, tick: Tick) -> Result<(), FileError> {
-        if !(self.reader.keyframe_before(tick).0..=tick).contains(&self.tick()) {
+        if !(self.reader.keyframe_before(tick)..=tick).contains(&self.tick()) {
             self.start_before(tick)?;
         }
         while self.tick() < tick && self.advance()? {}
@@ -122,7 +92,7 @@ impl<G: Game> Rerun<G> {
     pub(super) fn advance(&mut self) -> Result<bool, FileError> {
         let before = self.tick();
         while self.tick() == before {
-            match self.reader.next::<G>()? {
+            match self.reader.next()? {
                 // Taking each keyframe puts a playback that has strayed back on course.
                 Some(Entry::Keyframe(keyframe)) => self.load(keyframe)?,
                 Some(Entry::Tick(frame)) => self.run(frame)?,
@@ -132,28 +102,40 @@ impl<G: Game> Rerun<G> {
         Ok(true)
     }
 
-    fn load(&mut self, Keyframe { tick, poses, whole }: Keyframe<G::Input>) -> Result<(), FileError> {
+    fn load(&mut self, Keyframe { tick, poses, whole }: Keyframe<G>) -> Result<(), FileError> {
         self.rules = whole.extras.tuning.map_or_else(|| Ok(self.first_rules.clone()), |tuning| self.tuned(&tuning))?;
-        let mut compensation = self.reader.header.compensation.map(|it| Compensation::new(it, self.rules.rate()));
-        for (tick, rigged) in poses {
-            let mut world = World::new(tick);
-            put_actors(&self.rules, &mut world, rigged)?;
-            let _reported_by_the_server = compensation.as_mut().map(|it| it.capture(&self.rules, &world));
+        self.compensation = self.reader.header.compensation.map(|it| Compensation::new(it, self.rules.rate()));
+        if let Some(compensation) = &mut self.compensation {
+            capture_again(&self.rules, poses, compensation);
         }
-        let mut state = State::new(tick);
-        put_actors(&self.rules, &mut state.world, whole.edited)?;
-        state.world.sort();
-        self.state = state;
-        self.compensation = compensation;
+        self.state = State::new(tick);
+        self.put_actors(whole.edited, whole.losses);
+        self.state.world.sort();
         self.input = whole.input;
         self.cues.clear();
         self.despawned.clear();
         Ok(())
     }
 
-    fn run(&mut self, Frame { edited, extras, input }: Frame<G::Input>) -> Result<(), FileError> {
+    fn put_actors(&mut self, mut actors: Vec<Actor<G::Body>>, losses: Losses) {
+        let world = &mut self.state.world;
+        // Otherwise each is left just as it was recorded, whatever today's numbers would make of it.
+        if losses.was_reset || self.reader.unpacker.renumbering.drops_any() {
+            let mut by_id = actors.into_iter().map(|actor| (actor.id, actor)).collect();
+            losses.settle(self.rules.defs(), &mut by_id, world.tick);
+            actors = by_id.into_values().collect();
+        }
+        for actor in actors {
+            world.adopt(self.rules.defs(), &actor);
+            if actor.notes.gone {
+                world.discard(actor.id);
+            }
+        }
+    }
+
+    fn run(&mut self, Frame { edited, losses, extras, input }: Frame<G>) -> Result<(), FileError> {
         let reloaded = extras.tuning.map(|tuning| self.tuned(&tuning)).transpose()?;
-        put_actors(&self.rules, &mut self.state.world, edited)?;
+        self.put_actors(edited, losses);
         self.input = input;
         self.cues = extras.cues;
         self.despawned.clear();
@@ -190,8 +172,7 @@ impl<G: Game> Rerun<G> {
     fn compare(&mut self) -> Result<(), FileError> {
         let world = &self.state.world;
         if self.mismatch.as_ref().is_none_or(|known| known.tick() > world.tick) {
-            let digest = self.digester.digest(world).map_err(FileError::bad_data("a body"))?;
-            let found = digest.mismatch(self.reader.digest(), self.rules.defs(), world.tick);
+            let found = self.verifier.compare(&self.rules, world, self.reader.digest())?;
             self.mismatch = found.or(self.mismatch.take());
         }
         Ok(())

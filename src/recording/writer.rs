@@ -1,23 +1,25 @@
 //! Writing a match down as it runs.
 
-use std::io::Write;
-use std::sync::{Mutex, PoisonError};
-
 use super::Recorder;
 use super::block::{Block, Kind};
 use super::digest::Digester;
-use super::frame::{Extras, Header, Lanes};
+use super::format2::Encoder;
+use super::frame::{Extras, Header};
+use super::poses::PoseLog;
+use super::sink::Sink;
+use super::verifier::layouts;
 use crate::actor::Actor;
-use crate::codec::{self, CodecError};
+use crate::codec::Value;
 use crate::cue::Cue;
 use crate::id::PlayerId;
-use crate::mark::DefinitionKind;
 use crate::prediction::KeyId;
-use crate::protocol::Packed;
 use crate::sim::{Compensation, CompensationSettings, Fact, State, TickInput};
-use crate::stored::{FileError, Format};
+use crate::stored::{self, Context, FileError, Format};
 use crate::tick::Tick;
 use crate::world::{Game, Rules, Work, World};
+
+/// Ticks that take this many bytes are written without waiting for their second to end.
+const FULL_BLOCK: usize = 1 << 20;
 
 /// What a tick starts from, beyond the state after the last one and its own input.
 ///
@@ -56,25 +58,22 @@ impl<B: Clone> Opening<B> {
 }
 
 pub(crate) struct Writer<G: Game> {
-    out: Mutex<Box<dyn Write + Send>>,
-    header: Header,
-    lanes: Lanes,
+    sink: Sink,
+    encoder: Encoder,
     digester: Digester,
-    /// The ticks that wait to be written as one block, and how many they are.
-    ticks: Packed,
+    /// A peer has none.
+    compensation: Option<CompensationSettings>,
+    /// How many ticks wait in the encoder, to be written as one block.
     waiting: u16,
     /// The newest tick that is in the recording, once it has a keyframe.
     newest: Option<Tick>,
+    has_standby: bool,
     next_keyframe: Tick,
     interval: u64,
     /// Each keyframe after a reload has the numbers, even if they are the header's again.
     has_reloaded: bool,
     /// What the next keyframe needs to answer traces from.
-    poses: Vec<(Tick, Vec<Actor<G::Body>>)>,
-}
-
-fn unsuited(cause: CodecError) -> FileError {
-    FileError::bad_data("a body or an input")(cause)
+    poses: PoseLog<G::Body>,
 }
 
 impl<G: Game> Writer<G> {
@@ -85,37 +84,31 @@ impl<G: Game> Writer<G> {
         grace: u64,
         compensation: Option<CompensationSettings>,
     ) -> Result<Self, FileError> {
-        let defs = rules.defs();
         let header = Header {
-            ticks_per_second: rules.rate().get(),
-            names: DefinitionKind::ALL.map(|kind| defs.names(kind).into_iter().map(str::to_owned).collect()).into(),
+            context: Context::new(rules, Tick::ZERO, |_, _| true),
             tuning: rules.tuning(),
-            usual: defs.template.attributes.clone(),
+            usual: rules.defs().template.attributes.clone(),
             grace,
             compensation,
+            layouts: Some(layouts(rules)),
         };
+        let mut content = Vec::new();
+        stored::write_item(&Value::of(&header).map_err(FileError::bad_data("the rules"))?, &mut content)?;
+        let start = [Format::Recording.head(), Block::bytes(Kind::Header, Tick::ZERO, 0, content)?].concat();
         let memory = compensation.map_or(0, |settings| settings.memory(rules.rate()));
-        let mut writer = Self {
-            out: recorder.out,
-            lanes: Lanes::new(&header),
-            digester: Digester::new(header.usual.clone()),
-            header,
-            ticks: Packed::default(),
+        Ok(Self {
+            interval: rules.rate().ticks(recorder.full_state_every).clamp(memory + 1, u32::MAX.into()),
+            sink: recorder.start(&start)?,
+            encoder: Encoder::new(&header),
+            digester: Digester::new(header.usual),
+            compensation,
             waiting: 0,
             newest: None,
+            has_standby: false,
             next_keyframe: Tick::NEVER,
-            interval: rules.rate().ticks(recorder.full_state_every).clamp(memory + 1, u32::MAX.into()),
             has_reloaded: false,
-            poses: Vec::new(),
-        };
-        let header = codec::to_bytes(&writer.header).map_err(FileError::bad_data("the rules"))?;
-        writer.out().write_all(&Format::Recording.head())?;
-        Block::write(Kind::Header, Tick::ZERO, 0, &header, writer.out())?;
-        Ok(writer)
-    }
-
-    fn out(&mut self) -> &mut dyn Write {
-        self.out.get_mut().unwrap_or_else(PoisonError::into_inner)
+            poses: PoseLog::default(),
+        })
     }
 
     /// Gives a server's recording its first state. If traces can already look back at bodies, that has to wait until
@@ -129,10 +122,22 @@ impl<G: Game> Writer<G> {
     ) -> Result<(), FileError> {
         if compensation.history.bodies().next().is_some() {
             self.next_keyframe = world.tick + compensation.settings.memory(rules.rate());
-            return Ok(());
+            return self.stand_by(rules, world, input);
         }
-        self.poses.extend(compensation.history.ticks().map(|tick| (tick, Vec::new())));
+        compensation.history.ticks().for_each(|tick| self.poses.note_empty(tick));
         self.restart(rules, world, input)
+    }
+
+    /// Writes a state that no tick can follow, so that the recording opens even if it ends before it could start.
+    pub(crate) fn stand_by(
+        &mut self,
+        rules: &Rules<G>,
+        world: &World<G::Body>,
+        input: &TickInput<G::Input>,
+    ) -> Result<(), FileError> {
+        self.encoder.write_keyframe(rules, &Vec::new(), world, Extras::default(), input)?;
+        self.has_standby = true;
+        self.write_block(Kind::Standby, world.tick, 0)
     }
 
     /// Whether a tick that makes `tick` would follow on from the recording.
@@ -149,34 +154,28 @@ impl<G: Game> Writer<G> {
         world: &World<G::Body>,
         has_reloaded: bool,
     ) -> Result<(), FileError> {
+        self.sink.check()?;
         self.has_reloaded |= has_reloaded;
         if self.newest.is_some() {
             let tuning = has_reloaded.then(|| rules.tuning());
             let extras = Extras { cues: opening.cues.clone(), standing: opening.standing.clone(), tuning };
-            let edited: Vec<_> = opening.edited.iter().collect();
-            let is_peer = self.header.compensation.is_none();
-            self.lanes.actors.write(&edited, &mut self.ticks).map_err(unsuited)?;
-            extras.write(&mut self.ticks).map_err(unsuited)?;
-            self.lanes.inputs.write(input, is_peer, &mut self.ticks).map_err(unsuited)?;
-            self.lanes.digest.write(self.digester.digest(world).map_err(unsuited)?, &mut self.ticks);
+            let digest = self.digester.digest(world.iter()).map_err(FileError::bad_data("a body"))?;
+            self.encoder.write_tick(rules, &opening.edited, extras, input, digest)?;
             self.newest = Some(world.tick);
             self.waiting += 1;
         }
-        self.note_poses(rules, world);
+        if let Some(settings) = self.compensation
+            && settings.captures(world.tick)
+            && world.tick + settings.memory(rules.rate()) > self.next_keyframe
+        {
+            self.poses.note(rules, world);
+        }
         if world.tick >= self.next_keyframe {
             self.restart(rules, world, input)
-        } else if u32::from(self.waiting) >= rules.rate().get() {
+        } else if u32::from(self.waiting) >= rules.rate().get() || self.encoder.byte_count() >= FULL_BLOCK {
             self.flush()
         } else {
             Ok(())
-        }
-    }
-
-    fn note_poses(&mut self, rules: &Rules<G>, world: &World<G::Body>) {
-        let Some(settings) = self.header.compensation else { return };
-        if settings.captures(world.tick) && world.tick + settings.memory(rules.rate()) > self.next_keyframe {
-            let rigged = world.iter().filter(|actor| rules.game().rig(rules.view(actor, world.tick)).is_some());
-            self.poses.push((world.tick, rigged.cloned().collect()));
         }
     }
 
@@ -191,35 +190,36 @@ impl<G: Game> Writer<G> {
         if Some(world.tick) < self.newest {
             return Ok(());
         }
-        self.lanes = Lanes::new(&self.header);
-        let mut bits = Packed::default();
-        bits.put_number(self.poses.len() as u64);
-        for (tick, rigged) in std::mem::take(&mut self.poses) {
-            bits.put_number(world.tick.since(tick));
-            self.lanes.actors.write(&rigged.iter().collect::<Vec<_>>(), &mut bits).map_err(unsuited)?;
-        }
-        let tuning = self.has_reloaded.then(|| rules.tuning());
-        self.lanes.actors.write(&world.iter().collect::<Vec<_>>(), &mut bits).map_err(unsuited)?;
-        Extras { tuning, ..Extras::default() }.write(&mut bits).map_err(unsuited)?;
-        self.lanes.inputs.write(input, self.header.compensation.is_none(), &mut bits).map_err(unsuited)?;
+        let extras = Extras { tuning: self.has_reloaded.then(|| rules.tuning()), ..Extras::default() };
+        self.encoder.write_keyframe(rules, &self.poses.take(), world, extras, input)?;
         self.newest = Some(world.tick);
         self.next_keyframe = world.tick + self.interval;
-        self.write_block(Kind::Keyframe, 0, &bits)
+        self.write_block(Kind::Keyframe, world.tick, 0)
     }
 
-    fn write_block(&mut self, kind: Kind, ticks: u16, bits: &Packed) -> Result<(), FileError> {
-        let mut content = Vec::new();
-        bits.write(&mut content);
-        Block::write(kind, self.newest.unwrap_or_default(), ticks, &content, self.out())
+    fn write_block(&mut self, kind: Kind, tick: Tick, ticks: u16) -> Result<(), FileError> {
+        Ok(self.sink.write(&Block::bytes(kind, tick, ticks, self.encoder.take_bytes())?)?)
     }
 
     /// Writes the ticks that wait.
-    pub(crate) fn flush(&mut self) -> Result<(), FileError> {
-        let ticks = std::mem::take(&mut self.ticks);
-        match std::mem::take(&mut self.waiting) {
-            0 => Ok(()),
-            waiting => self.write_block(Kind::Ticks, waiting, &ticks),
+    fn flush(&mut self) -> Result<(), FileError> {
+        match (self.newest, std::mem::take(&mut self.waiting)) {
+            (Some(newest), waiting @ 1..) => self.write_block(Kind::Ticks, newest, waiting),
+            _ => Ok(()),
         }
+    }
+
+    /// Ends the recording, and waits until all of it is written.
+    pub(crate) fn finish(mut self) -> Result<(), FileError> {
+        self.flush()?;
+        self.sink.finish()?;
+        if self.newest.is_some() || self.has_standby { Ok(()) } else { Err(FileError::NothingRecorded) }
+    }
+
+    /// Ends a recording that has failed. That happens within a tick, so it waits for nothing.
+    pub(crate) fn abandon(mut self) {
+        let _the_first_error_is_reported = self.flush();
+        self.sink.abandon();
     }
 }
 

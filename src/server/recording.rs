@@ -15,7 +15,8 @@ impl<G: Game> Server<G> {
     /// Records the match from now on, in place of any recording that is under way. If a write fails later, the recording
     /// ends with a [`ServerEvent::RecordingFailed`] and the match goes on.
     ///
-    /// Once actors with rigs have been there for a tick, a recording starts the longest rewind later.
+    /// Once actors with rigs have been there for a tick, a recording starts the longest rewind later. This call waits for
+    /// the disk, and no tick does.
     ///
     /// # Errors
     /// If the first write fails. Nothing is then being recorded.
@@ -30,13 +31,13 @@ impl<G: Game> Server<G> {
         Ok(())
     }
 
-    /// Writes the rest of the recording, if there is one, and ends it. Dropping the server does so too.
+    /// Ends the recording, if there is one, and waits until the rest is written. Dropping the server does so too.
     ///
     /// # Errors
-    /// If the write fails.
+    /// If a write has failed that no event has told of.
     pub fn stop_recording(&mut self) -> Result<(), FileError> {
         self.simulation.work.tracking.written = None;
-        self.recording.take().map_or(Ok(()), |mut recording| recording.writer.flush())
+        self.recording.take().map_or(Ok(()), |recording| recording.writer.finish())
     }
 
     /// The tick's input is ready, and it is about to run.
@@ -57,7 +58,10 @@ impl<G: Game> Server<G> {
             Ok(()) => *opening = Opening::begin(&mut truth.work),
             Err(error) => {
                 tracing::error!(%error, "the recording has ended");
-                self.recording = None;
+                if let Some(recording) = self.recording.take() {
+                    recording.writer.abandon();
+                }
+                truth.work.tracking.written = None;
                 self.events.push(ServerEvent::RecordingFailed(error.to_string()));
             }
         }

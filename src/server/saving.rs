@@ -6,17 +6,16 @@ use super::{Server, ServerConfig};
 use crate::actor::Tuning;
 use crate::id::{ActorId, PlayerId};
 use crate::protocol::Seat;
-use crate::stored::{self, Context, FileError, Format, Migration, Packer, StoredActor, Unpacker};
+use crate::stored::{self, FileError, Format, Migration, Save, SaveWriter};
 use crate::tick::Tick;
 use crate::world::{Game, MOST_PENDING, Rules};
 
 /// No match makes more actors, keys or sessions, and counting on from here cannot overflow.
 const MOST_MADE: u64 = 1 << 62;
 
+/// All that is saved of a match beside its actors and its bots' inputs.
 #[derive(Serialize, Deserialize)]
-struct SavedMatch {
-    actors: Vec<StoredActor>,
-    bots: Vec<(ActorId, Vec<u8>)>,
+struct Ledger {
     seed: u64,
     actors_made: u64,
     keys_made: u64,
@@ -45,12 +44,15 @@ impl<G: Game> Server<G> {
     /// If a body or a bot's input cannot be encoded, or the save would be too large.
     pub fn save(&self) -> Result<Vec<u8>, FileError> {
         let truth = &self.simulation;
-        let packer = Packer::new(self.rules());
-        let bots = truth.input.bots.iter().map(|(id, input)| Ok((*id, packer.value("an input", input)?)));
+        let mut save = SaveWriter::new(self.rules());
+        for actor in self.world().iter() {
+            save.add_actor(actor)?;
+        }
+        for (id, input) in &truth.input.bots {
+            save.add_bot(*id, input)?;
+        }
         let (seats, joins) = self.connections.seats.saved();
-        let saved = SavedMatch {
-            actors: self.world().iter().map(|actor| packer.actor(actor)).collect::<Result<_, _>>()?,
-            bots: bots.collect::<Result<_, FileError>>()?,
+        let ledger = Ledger {
             seed: truth.seed,
             actors_made: truth.actors_made,
             keys_made: truth.keys_made,
@@ -65,49 +67,49 @@ impl<G: Game> Server<G> {
                 .filter(|it| *it != self.rules().fingerprint())
                 .collect(),
         };
-        Format::Match.seal(&(packer.finish(self.tick()), saved))
+        save.finish(Format::Match, self.tick(), &ledger)
     }
 
     /// A server that goes on from a [`save`](Self::save), as the one that made it would have if every connection had
     /// just been lost. Each player's seat is kept for them from the first [`update`](Self::update).
     ///
-    /// The tick and the seed are the save's, whatever `config` says.
+    /// The tick and the seed are the save's, whatever `config` says. New players get random ids, since the match may
+    /// have gone on after the save.
     ///
     /// # Errors
-    /// If `bytes` are no such save, or it uses what `rules` lack and `migration` does not settle.
+    /// If `bytes` are no such save, or it has definitions or types that `rules` lack and `migration` does not settle.
     pub fn load(rules: Rules<G>, config: ServerConfig, bytes: &[u8], migration: &Migration) -> Result<Self, FileError> {
-        let (context, saved): (Context, SavedMatch) = Format::Match.open(bytes)?;
-        if saved.actors_made.max(saved.keys_made).max(saved.joins) > MOST_MADE {
+        let save = Save::<G, Ledger>::open(Format::Match, bytes, &rules, migration)?;
+        let ledger = save.ledger;
+        if ledger.actors_made.max(ledger.keys_made).max(ledger.joins) > MOST_MADE {
             return Err(FileError::damaged("it counts more actors, keys or players than can be"));
         }
-        let unpacker = Unpacker::new(&rules, &context, migration)?;
-        let mut server = Self::new(rules.clone(), ServerConfig { first_tick: unpacker.tick(), ..config });
+        let mut server = Self::new(rules.clone(), ServerConfig { first_tick: save.tick, ..config });
         let truth = &mut server.simulation;
-        for (id, actor) in unpacker.actors(&saved.actors)? {
+        for (id, actor) in save.actors {
             truth.state.world.adopt(rules.defs(), &actor);
             if actor.notes.gone {
                 truth.state.world.discard(id);
             }
         }
-        for (id, input) in &saved.bots {
-            truth.input.bots.insert(*id, unpacker.value("an input", input)?);
-        }
-        truth.seed = saved.seed;
-        truth.actors_made = saved.actors_made;
-        truth.keys_made = saved.keys_made;
-        if unpacker.is_verbatim {
-            for (tick, tuning) in saved.reloads.iter().filter(|it| it.0 > unpacker.tick()).take(MOST_PENDING) {
+        truth.input.bots = save.bots;
+        truth.seed = ledger.seed;
+        truth.actors_made = ledger.actors_made;
+        truth.keys_made = ledger.keys_made;
+        // If the game has given other numbers, those are newer than any that were waiting.
+        if save.has_same_rules {
+            for (tick, tuning) in ledger.reloads.iter().filter(|it| it.0 > save.tick).take(MOST_PENDING) {
                 truth.eras.add(*tick, rules.tuned(tuning).map_err(FileError::damaged)?);
             }
-            server.fingerprints.extend(saved.other_fingerprints);
-        } else {
-            // The game has given other numbers, which are newer than any that were waiting.
+            server.fingerprints.extend(ledger.other_fingerprints);
+        }
+        if save.is_refitted {
             truth.refit();
         }
-        for player in saved.playing {
+        for player in ledger.playing {
             truth.leave(player);
         }
-        server.connections.seats.restore(saved.seats, saved.joins);
+        server.connections.seats.restore(ledger.seats, ledger.joins);
         server.pass_on_edit();
         Ok(server)
     }

@@ -107,7 +107,8 @@ pub(crate) struct PlayerInput<I> {
 }
 
 impl<I> PlayerInput<I> {
-    /// `lag` and `lookback` as four numbers of a fixed width, which differ little from tick to tick.
+    /// `lag` and `lookback` as four numbers of a fixed width, which differ little from tick to tick. Recordings hold
+    /// these bytes.
     pub(crate) fn claim_bytes(&self) -> [u8; 16] {
         let Lookback { round_trip, margin, drawing_delay } = self.lookback.unwrap_or_default();
         let words = [self.lag.bits(), round_trip, margin, drawing_delay];
@@ -162,7 +163,7 @@ impl Lookback {
 }
 
 /// What decides, with [`Game::can_see`], which actors a player may know of.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Visibility {
     /// The actor that they see from, as of the last update.
     pub(crate) viewpoint: Option<ActorId>,
@@ -174,7 +175,7 @@ pub(crate) struct Visibility {
 }
 
 /// How far a player sees.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Sight {
     pub(crate) range: f32,
     /// Where their viewpoint was at the last update. With none they see nothing.
@@ -193,7 +194,7 @@ impl Sight {
 }
 
 /// When a player draws an actor.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Placement {
     pub(crate) actor: ActorId,
     pub(crate) is_present: bool,

@@ -2,7 +2,7 @@
 //!
 //! What is simulated is then just what is sent, so machines still agree bit for bit. In a binary format each number
 //! has a fixed width and counts from its lowest value, so a small move is a small difference even across zero. In a
-//! text format each type is its plain numbers.
+//! text format each type is its plain numbers. Each has a label, by which a file knows what its numbers count.
 
 use std::f32::consts::TAU;
 use std::fmt;
@@ -11,6 +11,20 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Point, dot};
+use crate::mark::read_newtype;
+
+/// `precast.Position<STEPS>`, and how long that is.
+const fn position_label(steps: u32) -> ([u8; 28], usize) {
+    let mut label = *b"precast.Position<>>>>>>>>>>>";
+    let start = "precast.Position<".len();
+    let digits = steps.ilog10() as usize + 1;
+    let mut place = 0;
+    while place < digits {
+        label[start + digits - 1 - place] = b'0' + (steps / 10u32.pow(place as u32) % 10) as u8;
+        place += 1;
+    }
+    (label, start + digits + 1)
+}
 
 /// A point that is rounded to one `STEPS`th of a unit on each axis. With metres, `Position<128>` is to 8 mm.
 ///
@@ -21,6 +35,12 @@ use super::{Point, dot};
 pub struct Position<const STEPS: u32>([i32; 3]);
 
 impl<const STEPS: u32> Position<STEPS> {
+    const SPELLED: &([u8; 28], usize) = &position_label(STEPS);
+    const LABEL: &str = match std::str::from_utf8(Self::SPELLED.0.split_at(Self::SPELLED.1).0) {
+        Ok(label) => label,
+        Err(_) => unreachable!(),
+    };
+
     /// The nearest position to `point`.
     pub fn new(point: impl Into<[f32; 3]>) -> Self {
         Self::nearest(point.into().map(f64::from))
@@ -61,7 +81,7 @@ impl<const STEPS: u32> Serialize for Position<STEPS> {
         if serializer.is_human_readable() {
             return self.exact().serialize(serializer);
         }
-        self.0.map(|steps| (steps ^ i32::MIN).to_le_bytes()).serialize(serializer)
+        serializer.serialize_newtype_struct(Self::LABEL, &self.0.map(|steps| (steps ^ i32::MIN).to_le_bytes()))
     }
 }
 
@@ -70,7 +90,8 @@ impl<'de, const STEPS: u32> Deserialize<'de> for Position<STEPS> {
         if deserializer.is_human_readable() {
             return Deserialize::deserialize(deserializer).map(Self::nearest);
         }
-        Ok(Self(<[[u8; 4]; 3]>::deserialize(deserializer)?.map(|bytes| i32::from_le_bytes(bytes) ^ i32::MIN)))
+        let axes: [[u8; 4]; 3] = read_newtype(Self::LABEL, deserializer)?;
+        Ok(Self(axes.map(|bytes| i32::from_le_bytes(bytes) ^ i32::MIN)))
     }
 }
 
@@ -87,6 +108,7 @@ fn from_bytes(bytes: [u8; 2]) -> i16 {
 pub struct Angle(i16);
 
 impl Angle {
+    const LABEL: &str = "precast.Angle";
     const STEPS: f64 = 65_536.0;
 
     /// The nearest angle to `radians`. One that is not finite becomes zero.
@@ -119,7 +141,7 @@ impl Serialize for Angle {
         if serializer.is_human_readable() {
             return self.get().serialize(serializer);
         }
-        to_bytes(self.0).serialize(serializer)
+        serializer.serialize_newtype_struct(Self::LABEL, &to_bytes(self.0))
     }
 }
 
@@ -128,7 +150,7 @@ impl<'de> Deserialize<'de> for Angle {
         if deserializer.is_human_readable() {
             return f32::deserialize(deserializer).map(Self::new);
         }
-        Ok(Self(from_bytes(Deserialize::deserialize(deserializer)?)))
+        Ok(Self(from_bytes(read_newtype(Self::LABEL, deserializer)?)))
     }
 }
 
@@ -142,6 +164,7 @@ fn fold([x, y]: [f32; 2]) -> [f32; 2] {
 }
 
 impl Direction {
+    const LABEL: &str = "precast.Direction";
     const STEPS: f32 = i16::MAX as f32;
 
     /// The nearest direction to that of `vector`. There is none if it has no length, or is not finite.
@@ -182,7 +205,7 @@ impl Serialize for Direction {
         if serializer.is_human_readable() {
             return self.get().serialize(serializer);
         }
-        self.0.map(to_bytes).serialize(serializer)
+        serializer.serialize_newtype_struct(Self::LABEL, &self.0.map(to_bytes))
     }
 }
 
@@ -192,6 +215,7 @@ impl<'de> Deserialize<'de> for Direction {
             let direction = Self::new(Point::deserialize(deserializer)?);
             return direction.ok_or_else(|| D::Error::custom("a direction must be finite, and not zero"));
         }
-        Ok(Self(<[[u8; 2]; 2]>::deserialize(deserializer)?.map(from_bytes)))
+        let parts: [[u8; 2]; 2] = read_newtype(Self::LABEL, deserializer)?;
+        Ok(Self(parts.map(from_bytes)))
     }
 }

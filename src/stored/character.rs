@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Context, FileError, Format, Migration, Packer, StoredActor, Unpacker};
+use super::{FileError, Format, Migration, Save, SaveWriter};
 use crate::actor::{Actor, release_holds};
 use crate::id::ActorId;
 use crate::world::{Game, Rules, Spawn, World};
@@ -10,9 +10,9 @@ use crate::world::{Game, Rules, Spawn, World};
 pub(crate) fn save_actor<G: Game>(rules: &Rules<G>, world: &World<G::Body>, id: ActorId) -> Result<Vec<u8>, FileError> {
     let actor = world.get(id).filter(|actor| !actor.notes.gone).ok_or(FileError::NoActor)?;
     let freed = freed_from_others(rules, world, actor);
-    let packer = Packer::new(rules);
-    let stored = packer.actor(freed.as_ref().unwrap_or(actor))?;
-    Format::Actor.seal(&(packer.finish(world.tick), stored))
+    let mut save = SaveWriter::new(rules);
+    save.add_actor(freed.as_ref().unwrap_or(actor))?;
+    save.finish(Format::Actor, world.tick, &())
 }
 
 /// `actor` without what other actors hold on it, if they hold anything. They stay behind, and could never let go.
@@ -39,11 +39,10 @@ impl<G: Game> Rules<G> {
     /// long left when it is spawned as they had when it was saved.
     ///
     /// # Errors
-    /// If the bytes are no such save, or it uses what these rules lack and `migration` does not settle.
+    /// If the bytes are no such save, or it has definitions or types that these rules lack and `migration` does not settle.
     pub fn load_actor(&self, bytes: &[u8], migration: &Migration) -> Result<Spawn<G::Body>, FileError> {
-        let (context, stored): (Context, StoredActor) = Format::Actor.open(bytes)?;
-        let unpacker = Unpacker::new(self, &context, migration)?;
-        let (_, actor) = unpacker.actors(&[stored])?.pop_first().ok_or(FileError::NoActor)?;
-        Ok(Spawn::of_saved(actor, unpacker.tick()))
+        let mut save = Save::<G, ()>::open(Format::Actor, bytes, self, migration)?;
+        let (_, actor) = save.actors.pop_first().ok_or(FileError::NoActor)?;
+        Ok(Spawn::of_saved(actor, save.tick))
     }
 }

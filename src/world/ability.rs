@@ -5,11 +5,12 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use super::{Cx, Fault, Game};
-use crate::ability::{Ending, Flow, Overlap, Prediction, Refusal, Step, Terms, Trigger, Wake};
+use crate::ability::{Conversion, Ending, Flow, Overlap, Prediction, Refusal, Step, Terms, Trigger, Wake};
 use crate::attribute::Magnitude;
-use crate::codec::{self, CodecError, Data, Payload, Screen};
+use crate::codec::{CodecError, Data, Payload, ValueType};
 use crate::id::{AttributeId, CooldownId, EventId, TagId};
 use crate::tag::TagQuery;
+use crate::tick::TickRate;
 
 /// What an ability does. It is written once, and runs on the server, in prediction and in replay.
 ///
@@ -55,16 +56,12 @@ pub trait Ability<G: Game>: Send + Sync + 'static {
 
 /// An [`Ability`] with its types turned into bytes.
 pub(super) trait Code<G: Game>: Send + Sync {
-    fn screen(&self, args: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError>;
-    fn screen_state(&self, state: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError>;
+    fn arguments_type(&self) -> ValueType;
+    fn state_type(&self) -> ValueType;
     fn activate(&self, cx: &mut Cx<G>, args: &Payload) -> Result<Step<Payload>, Refusal>;
     fn resume(&self, cx: &mut Cx<G>, state: &Payload, wake: Wake) -> Result<Step<Payload>, Refusal>;
     fn tick(&self, cx: &mut Cx<G>, state: &mut Payload) -> Flow;
     fn end(&self, cx: &mut Cx<G>, state: Option<&Payload>, ending: Ending);
-}
-
-pub(super) fn screen_as<T: Data>(payload: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError> {
-    Payload::encode(&codec::decode_screened::<T>(payload.bytes(), screen)?)
 }
 
 fn bad_state<G: Game>(cx: &mut Cx<G>, error: &CodecError) -> Refusal {
@@ -76,12 +73,12 @@ fn bad_state<G: Game>(cx: &mut Cx<G>, error: &CodecError) -> Refusal {
 }
 
 impl<G: Game, A: Ability<G>> Code<G> for A {
-    fn screen(&self, args: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError> {
-        screen_as::<A::Args>(args, screen)
+    fn arguments_type(&self) -> ValueType {
+        ValueType::of::<A::Args>()
     }
 
-    fn screen_state(&self, state: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError> {
-        screen_as::<A::State>(state, screen)
+    fn state_type(&self) -> ValueType {
+        ValueType::of::<A::State>()
     }
 
     fn activate(&self, cx: &mut Cx<G>, args: &Payload) -> Result<Step<Payload>, Refusal> {
@@ -260,10 +257,33 @@ impl<G: Game, A: Data> AbilityDef<G, A> {
         self
     }
 
-    /// Says that its grants' [data](Cx::data) is a `T`. A save then carries over the ticks, handles and actors' ids in
-    /// that. Otherwise the data is kept byte for byte.
+    /// Says that its grants' [data](Cx::data) is a `T`. A file whose data is no `T` is then refused as it opens, and
+    /// the data is as short and as quick to read as a state. Otherwise each grant's data carries the names of its
+    /// fields, and is checked when the ability reads it.
     pub fn keeps<T: Data>(mut self) -> Self {
-        self.terms.screen_data = Some(screen_as::<T>);
+        self.terms.data_type = Some(ValueType::of::<T>());
+        self
+    }
+
+    /// Says that its state was once an `Old`. `convert` is given that, and the tick rate that it was stored at.
+    ///
+    /// It is for an ability that other games use, which cannot know their versions. A game converts its own types with a
+    /// [`Migration`](crate::Migration). Add a call for each change, after the earlier ones, and never remove one: a file
+    /// notes how many there were, and goes through those that have been added since.
+    pub fn state_was<Old: Data, New: Data>(
+        mut self,
+        convert: impl Fn(Old, TickRate) -> New + Send + Sync + 'static,
+    ) -> Self {
+        self.terms.state_revisions.push(Conversion::new(convert));
+        self
+    }
+
+    /// The same as [`state_was`](Self::state_was), for its grants' data.
+    pub fn data_was<Old: Data, New: Data>(
+        mut self,
+        convert: impl Fn(Old, TickRate) -> New + Send + Sync + 'static,
+    ) -> Self {
+        self.terms.data_revisions.push(Conversion::new(convert));
         self
     }
 

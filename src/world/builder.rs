@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::ability::{Code, screen_as};
+use super::ability::Code;
 use super::rules::{ExecutionFn, Inner};
+use super::slot::probe_types;
 use super::validate::{self, Mistakes};
 use super::{AbilityDef, BuildError, Cx, Execution, Game, Named, Names, Rules, Sheet};
 use crate::actor::{Definitions, EventDef};
 use crate::attribute::Attribute;
-use crate::codec::{self, Data};
+use crate::codec::{self, Data, ValueType};
 use crate::effect::EffectDef;
 use crate::id::{
     AbilityId, AmountId, AttributeId, Audience, CooldownId, CueId, EffectId, EventId, ExecutionId, LastingCueId,
@@ -32,6 +33,7 @@ pub struct RulesBuilder<G: Game> {
     executions: Vec<Box<ExecutionFn<G>>>,
     locator: Option<Locator<G::Body>>,
     extra: Vec<u8>,
+    version: u32,
     pub(super) mistakes: Mistakes,
 }
 
@@ -78,8 +80,20 @@ impl<G: Game> RulesBuilder<G> {
             sheets: Vec::new(),
             locator: None,
             extra: Vec::new(),
+            version: 1,
             mistakes: Mistakes::default(),
         }
+    }
+
+    /// The game's own version, which each save and recording carries. The default is 1.
+    ///
+    /// Raise it with each patch that needs a [`Migration`](crate::Migration) to convert a type or drop a field. A file
+    /// of a later version is refused. It is no part of the fingerprint.
+    pub fn version(&mut self, version: u32) {
+        if version == 0 {
+            self.mistakes.add("version", "0", "stands for the files of format 1; count from 1");
+        }
+        self.version = version;
     }
 
     /// Says where a body is, so that [`Cx::actors_in`], [`Cx::nearest`] and
@@ -173,12 +187,12 @@ impl<G: Game> RulesBuilder<G> {
 
     /// Registers an event that only the simulation can send.
     pub fn event<P: Data>(&mut self, name: &str) -> EventId<P> {
-        self.add_event(name, EventDef { players_may_send: false, screen: screen_as::<P> })
+        self.add_event(name, EventDef { players_may_send: false, payload_type: ValueType::of::<P>() })
     }
 
     /// Registers an event that a player may send to an actor that they control. They choose the payload.
     pub fn player_event<P: Data>(&mut self, name: &str) -> EventId<P> {
-        self.add_event(name, EventDef { players_may_send: true, screen: screen_as::<P> })
+        self.add_event(name, EventDef { players_may_send: true, payload_type: ValueType::of::<P>() })
     }
 
     fn add_event<P: Data>(&mut self, name: &str, def: EventDef) -> EventId<P> {
@@ -190,6 +204,7 @@ impl<G: Game> RulesBuilder<G> {
     /// Registers a one-shot cue.
     pub fn cue<P: Data>(&mut self, name: &str) -> CueId<P> {
         let number = register(&mut self.defs.cues, &mut self.mistakes, "cue", name, Audience::Everyone);
+        self.defs.cue_types.resize(self.defs.cues.len(), ValueType::of::<P>());
         self.defs.handle_types.insert((TypeId::of::<CueId<P>>(), number));
         CueId::new(number)
     }
@@ -261,10 +276,11 @@ impl<G: Game> RulesBuilder<G> {
     /// Checks the definitions and freezes them. The game comes last, so that it can hold their handles.
     ///
     /// # Errors
-    /// Every mistake in them, by name.
+    /// Every mistake in them, by name, and each of the game's types that cannot be sent or stored.
     pub fn build(mut self, game: G) -> Result<Rules<G>, BuildError> {
         self.define_sheets();
-        let Self { mut defs, abilities, executions, locator, mut extra, mistakes, .. } = self;
+        let Self { mut defs, abilities, executions, locator, mut extra, version, mut mistakes, .. } = self;
+        probe_types(&defs, &abilities, &mut mistakes);
         let added = codec::hash(&extra);
         validate::finish(&mut defs, mistakes)?;
         codec::put(&defs, &mut extra);
@@ -283,6 +299,7 @@ impl<G: Game> RulesBuilder<G> {
             idle_input,
             fingerprint,
             added,
+            version,
         })))
     }
 }

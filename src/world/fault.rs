@@ -33,8 +33,8 @@ pub enum Fault {
         /// The abilities and effects in the chain, first to last.
         names: Vec<String>,
     },
-    /// A value could not be stored or sent.
-    #[error("{what} cannot be stored: {cause}")]
+    /// A value could not be stored, sent or read.
+    #[error("{what} cannot be stored or read: {cause}")]
     #[non_exhaustive]
     BadData {
         /// Which value.

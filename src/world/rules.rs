@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::ability::Code;
 use super::validate::{self, Mistakes};
-use super::{BuildError, Cx, Execution, Game, Named, Names, RulesBuilder, Unreadable, World};
+use super::{BuildError, Cx, Execution, Game, Named, Names, RulesBuilder, Slot, Unreadable, World};
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef, Definitions, Timeline, Tuning};
-use crate::codec::Translation;
+use crate::codec::{Translation, ValueType};
 use crate::cue::Cue;
 use crate::id::{Audience, PlayerId};
 use crate::space::{Locator, Point};
@@ -30,6 +30,7 @@ pub(super) struct Inner<G: Game> {
     pub(super) fingerprint: u64,
     /// A hash of the part of the fingerprint that the game added.
     pub(super) added: u64,
+    pub(super) version: u32,
 }
 
 /// Everything that client and server must agree on. It is immutable, and cheap to clone.
@@ -84,6 +85,14 @@ impl<G: Game> Rules<G> {
         self.0.names.all()
     }
 
+    pub(crate) fn version(&self) -> u32 {
+        self.0.version
+    }
+
+    pub(crate) fn value_type(&self, slot: Slot) -> Option<ValueType> {
+        slot.value_type(self.defs(), &self.0.abilities)
+    }
+
     pub(crate) fn tuning(&self) -> Tuning {
         self.defs().tuning(self.fingerprint())
     }
@@ -93,7 +102,7 @@ impl<G: Game> Rules<G> {
         let mut defs = self.defs().tuned(tuning);
         validate::finish(&mut defs, Mistakes::default())?;
         let defs = Arc::new(defs);
-        let Inner { game, abilities, executions, locator, added, .. } = &*self.0;
+        let Inner { game, abilities, executions, locator, added, version, .. } = &*self.0;
         Ok(Self(Arc::new(Inner {
             game: Arc::clone(game),
             names: Names(Arc::clone(&defs)),
@@ -105,6 +114,7 @@ impl<G: Game> Rules<G> {
             idle_input: G::Input::default(),
             fingerprint: tuning.fingerprint,
             added: *added,
+            version: *version,
         })))
     }
 

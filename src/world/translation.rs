@@ -1,9 +1,10 @@
 //! Carrying an actor's handles, times and ids over into another match.
 
-use super::Game;
 use super::rules::Inner;
+use super::{Game, Role, Slot};
 use crate::actor::Actor;
-use crate::codec::{CodecError, Screen, Translation};
+use crate::codec::{CodecError, Payload, Screen, Translation};
+use crate::id::{AbilityId, Erased};
 use crate::mark::Mark;
 use crate::tick::{Moment, Tick, TickRate};
 
@@ -52,28 +53,27 @@ impl<G: Game> Inner<G> {
         actor: &mut Actor<B>,
         translation: Translation<'_>,
     ) -> Result<(), Unreadable> {
-        let screen = Screen::translating(translation);
-        let code = |index: usize| self.abilities.get(index)?.as_ref();
-        let unreadable = |part: &str, index: usize, cause| Unreadable {
-            what: format!("the {part} of ability {:?}", self.defs.abilities.name(index)),
+        let unreadable = |role, ability: AbilityId<Erased>, cause| Unreadable {
+            what: Slot::Payload(role, ability.number).in_words(&self.defs),
             cause,
         };
+        let translate = |role, ability: AbilityId<Erased>, payload: &mut Payload| {
+            if let Some(value_type) = Slot::Payload(role, ability.number).value_type(&self.defs, &self.abilities) {
+                let translated = value_type.screen(payload, Screen::translating(translation));
+                *payload = translated.map_err(|cause| unreadable(role, ability, cause))?;
+            }
+            Ok(())
+        };
         for activation in &mut actor.activations {
-            let index = activation.ability.index();
-            let Some(code) = code(index) else { continue };
-            activation.state =
-                code.screen_state(&activation.state, screen).map_err(|it| unreadable("state", index, it))?;
+            translate(Role::State, activation.ability, &mut activation.state)?;
         }
         for grant in &mut actor.grants {
-            let index = grant.ability.index();
-            let screen_data = self.defs.terms(grant.ability).and_then(|terms| terms.screen_data);
-            if let Some(screen_data) = screen_data.filter(|_| !grant.data.bytes().is_empty()) {
-                grant.data = screen_data(&grant.data, screen).map_err(|it| unreadable("data", index, it))?;
+            if let Some(terms) = self.defs.terms(grant.ability) {
+                let translated = terms.translate_data(&grant.data, translation);
+                grant.data = translated.map_err(|cause| unreadable(Role::Data, grant.ability, cause))?;
             }
-            if let Some((press, code)) =
-                actor.buffered.as_mut().filter(|press| press.grant == grant.id).zip(code(index))
-            {
-                press.args = code.screen(&press.args, screen).map_err(|it| unreadable("arguments", index, it))?;
+            if let Some(press) = actor.buffered.as_mut().filter(|press| press.grant == grant.id) {
+                translate(Role::Arguments, grant.ability, &mut press.args)?;
             }
         }
         Ok(())

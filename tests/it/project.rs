@@ -70,7 +70,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("The promises", &["promises.rs"]),
     ("Prediction and replay", &["prediction.rs", "predicted_changes.rs", "reconcile.rs"]),
     ("Keys, windows and callbacks", &["keys.rs"]),
-    ("Rules", &["rules.rs"]),
+    ("Rules", &["rules.rs", "types.rs"]),
     ("Abilities and actors", &["abilities.rs", "actors.rs"]),
     ("Attributes and effects", &["effects"]),
     ("Cues", &["cues.rs"]),
@@ -88,6 +88,8 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Sessions", &["sessions.rs", "connections.rs"]),
     ("Recordings and kill cams", &["recordings.rs"]),
     ("Saves and stored data", &["saves.rs", "stored"]),
+    ("Files after a patch", &["patches"]),
+    ("Files after a crash", &["crashes.rs"]),
     ("Definitions as data, and reloads", &["definitions.rs", "../../src/world/sheet"]),
     ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/codec"]),
     ("Transports", &["transports.rs", "quic.rs", "../../src/transport"]),
@@ -106,7 +108,7 @@ const TOPICS: &[(&str, &[&str])] = &[
 const SPELLINGS: &str = "QUIC, WebSocket, TLS, room's, HUD, JSON, TOML, Agones, killer's, game's edits, mid-fight, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
     connection's, source's, victim's, effect's own, cue's stop, client's end, client's packet, client's share, \
     server's run, server's seed, server's memory, server's own, server's clock, player's own, player's intents, \
-    player's state, parent's waits, follow-ups, mid-cast, mid-channel, shooter's, dodger's, vehicle's, rival's, ready-made, server-only, thirty-third, tie-break";
+    player's state, parent's waits, follow-ups, mid-cast, mid-channel, shooter's, dodger's, vehicle's, rival's, ready-made, server-only, thirty-third, recording's, tie-break";
 
 fn sentence(name: &str) -> String {
     let text = SPELLINGS.split(", ").fold(format!(" {} ", name.replace('_', " ")), |text, spelling| {

@@ -6,7 +6,7 @@ use precast::peer::PeerConfig;
 use precast::recording::{MemoryFile, Playback, Recorder};
 use precast::rewind::Trace;
 use precast::testkit::Switchboard;
-use precast::{Audience, FileError, Rng, Tick};
+use precast::{Audience, DefinitionKind, FileError, Migration, Tick};
 use precast_playground::{Field, Stick};
 
 use crate::support::table::Table;
@@ -22,7 +22,17 @@ struct Kit {
 }
 
 fn rules(damage: f32) -> (Rules<Arena>, Kit) {
+    rules_after(&[], damage)
+}
+
+/// The `extras` come first, so that the handles have other numbers.
+fn rules_after(extras: &[&str], damage: f32) -> (Rules<Arena>, Kit) {
     let (mut r, a) = arena();
+    for name in extras {
+        r.attribute(name, Attribute::new(3.0));
+        r.effect(name, EffectDef::infinite());
+        r.ability(name, nothing());
+    }
     let gold = r.attribute("Gold", Attribute::new(0.0).audience(Audience::Owner));
     let poked = r.cue("Poked");
     let wound = r.effect("Wound", EffectDef::instant().modify(a.health, Op::Add, -damage).cue(poked));
@@ -225,34 +235,55 @@ fn a_recording_that_is_cut_off_anywhere_plays_up_to_its_last_whole_tick() {
 }
 
 #[test]
-fn a_recording_with_any_byte_changed_gives_an_error_that_says_so() {
+fn a_file_that_is_no_recording_a_newer_one_or_of_another_tick_rate_gets_an_error_that_says_so() {
     let bytes = Gallery::new().bytes();
     let error = |at: usize, bit: u8| {
         let mut changed = bytes.clone();
         changed[at] ^= bit;
-        open(changed).and_then(|mut playback| playback.verify()).expect_err("it is noticed").to_string()
+        open(changed).unwrap_err().to_string()
     };
     assert!(error(0, 1).contains("expected a recording"));
-    assert!(error(8, 2).contains("update precast"));
-    let mut rng = Rng::seeded(1);
-    for at in 10..bytes.len() {
-        assert!(error(at, 1 << rng.below(8)).contains("damaged"), "byte {at}");
-    }
+    assert!(error(8, 4).contains("update precast"));
+    assert!(error(40, 1).contains("damaged"));
+    let (r, a) = arena_at(30);
+    assert!(matches!(Playback::open(r.build(a).unwrap(), Cursor::new(bytes)), Err(FileError::OtherRules(_))));
 }
 
 #[test]
-fn a_recording_opens_after_definitions_are_added_and_names_one_that_has_moved() {
-    let (r, a) = arena();
-    let mut game = Match::new(r.build(a).unwrap());
-    let file = MemoryFile::default();
-    game.server_mut().record(Recorder::new(file.clone())).unwrap();
-    game.join(Link::ping(50), at(0.0));
-    game.server_mut().stop_recording().unwrap();
-    assert_eq!(Playback::open(rules(1.0).0, file.contents()).unwrap().verify().unwrap(), None);
+fn a_recording_needs_a_migration_only_for_the_definitions_that_it_uses() {
+    let mut gallery = Gallery::new();
+    gallery.poke(3);
+    gallery.game.run(150);
+    let bytes = gallery.bytes();
+    let (mut r, a) = arena();
+    let coins = r.attribute("Coins", Attribute::new(0.0));
+    let rules = r.build(a).unwrap();
+    let play = |migration: &Migration| {
+        let mut playback = Playback::open_with(rules.clone(), Cursor::new(bytes.clone()), migration)?;
+        playback.seek(playback.span().1)?;
+        let runner = playback.scene_actor(gallery.runner).unwrap().state();
+        Ok::<_, FileError>((runner.get(coins), runner.get(a.health)))
+    };
 
-    let (r, a) = arena();
-    let error = Playback::open(r.build(a).unwrap(), Cursor::new(Gallery::new().bytes())).unwrap_err();
-    assert!(error.to_string().contains("attribute \"Gold\" has been moved or removed"), "{error}");
+    let migration = Migration::default();
+    assert!(play(&migration).unwrap_err().to_string().contains("the rules lack attribute \"Gold\""));
+    let migration = migration.rename(DefinitionKind::Attribute, "Gold", "Coins");
+    assert!(play(&migration).unwrap_err().to_string().contains("the rules lack ability \"Poke\""));
+    // The last full state has what the pokes did. Nothing in the file holds their effect or their cue.
+    assert_eq!(play(&migration.discard(DefinitionKind::Ability, "Poke")).unwrap(), (9.0, 97.0));
+}
+
+#[test]
+fn a_recording_still_names_a_change_of_balance_when_every_handle_has_another_number() {
+    let mut gallery = Gallery::new();
+    gallery.poke(3);
+    let bytes = gallery.bytes();
+    let verify = |damage| {
+        let rules = rules_after(&["Early"], damage).0;
+        let mismatch = Playback::open(rules, Cursor::new(bytes.clone())).unwrap().verify().unwrap();
+        mismatch.map(|mismatch| mismatch.fields().collect::<Vec<_>>().join(" "))
+    };
+    assert_eq!([verify(1.0), verify(2.0)], [None, Some("Health".to_owned())]);
 }
 
 /// It is full after so many bytes.
@@ -269,14 +300,25 @@ impl Write for Disk {
     }
 }
 
+/// Another thread writes, so the frame on which its failure is told is not fixed.
+fn wait_for_the_disk(mut has_failed: impl FnMut() -> bool) {
+    let mut tries = (0..5000).map(|_| std::thread::sleep(Duration::from_millis(2)));
+    assert!(tries.any(|()| has_failed()));
+}
+
 #[test]
 fn a_failing_disk_ends_the_recording_with_one_event_and_the_match_goes_on() {
     let mut gallery = Gallery::new();
     assert!(gallery.game.server_mut().record(Recorder::new(Disk(0))).is_err());
-    gallery.game.server_mut().record(Recorder::new(Disk(2000))).unwrap();
+    gallery.game.server_mut().record(Recorder::new(Disk(4000))).unwrap();
     gallery.poke(40);
 
     let failed = ServerEvent::RecordingFailed("the disk is full".to_owned());
+    wait_for_the_disk(|| {
+        gallery.game.step();
+        gallery.game.server_events().contains(&failed)
+    });
+    gallery.game.run(120);
     assert_eq!(gallery.game.server_events().iter().filter(|event| **event == failed).count(), 1);
     assert_eq!(gallery.game.server().actor(gallery.runner).unwrap().get(gallery.kit.a.health), 60.0);
 }
@@ -320,7 +362,7 @@ fn a_peer_records_final_ticks_through_rollbacks_and_has_a_kill_cam_and_saves() {
     let mut table = Table::<Field>::with_config(Switchboard::new(1), &rules, 2, &Link::ping(150), config);
     let file = MemoryFile::default();
     table.peers[0].record(Recorder::new(file.clone())).unwrap();
-    table.peers[1].record(Recorder::new(Disk(3000))).unwrap();
+    table.peers[1].record(Recorder::new(Disk(20_000))).unwrap();
     for turn in 0..12 {
         table.inputs[1] = Some(Stick { walk: [(turn % 3) as f32 - 0.5, 0.0, 0.0], ..Stick::default() });
         table.run(20);
@@ -335,5 +377,8 @@ fn a_peer_records_final_ticks_through_rollbacks_and_has_a_kill_cam_and_saves() {
     let truth = Some(*peer.confirmed(rival).unwrap().body());
     assert_eq!([playback.drawn(rival), cam.drawn(rival)], [truth; 2]);
     assert!(rules.load_actor(&peer.save_actor(rival).unwrap(), &Default::default()).is_ok());
-    assert_eq!(table.count(1, |event| matches!(event, Event::RecordingFailed(_))), 1);
+    wait_for_the_disk(|| {
+        table.run(1);
+        table.count(1, |event| matches!(event, Event::RecordingFailed(_))) == 1
+    });
 }

@@ -1,8 +1,10 @@
 //! Saving an actor or a match, and loading it under other rules.
 
 use precast::transport::Memory;
-use precast::{DefinitionKind, FileError, ListenServer, Migration, Stacking};
+use precast::{DefinitionKind, Disconnect, FileError, ListenServer, Migration, Stacking};
+use precast_abilities::{Dash, Knockback};
 
+use crate::scene;
 use crate::support::*;
 
 pub struct Kit {
@@ -226,16 +228,102 @@ fn players_take_their_seats_in_a_restarted_server_and_an_unclaimed_seat_runs_out
     let config = ServerConfig::default().keep_seats_for(secs(1.0));
     let loaded = Server::load(rules, config, &game.server().save().unwrap(), &Migration::default()).unwrap();
     let seat = game.client(me).seat().unwrap();
-    let mut host = ListenServer::hosting(loaded, ClientConfig::default().resume(seat), Memory::new());
-    for frame in 0..90 {
-        host.update(secs(5000.0) + ticks(frame), 0.0, &mut Vec::new());
-    }
+    let mut host = host(loaded, ClientConfig::default().resume(seat));
 
     let events: Vec<_> = std::iter::from_fn(|| host.server_mut().poll_event()).collect();
     assert_eq!(events, [ServerEvent::Rejoined(game.player(me)), ServerEvent::Left(game.player(absent))]);
     assert_eq!(host.client().me().unwrap().id(), game.actor(me));
     assert!(host.client_mut().activate(kit.blink, ()).is_ok());
     assert!(host.server_mut().spawn(at(0.0)) > game.actor(absent));
+}
+
+/// Runs `server` with a host for a second and a half.
+fn host(server: Server<Arena>, config: ClientConfig) -> ListenServer<Arena> {
+    let mut host = ListenServer::hosting(server, config, Memory::new());
+    (0..90).for_each(|frame| host.update(secs(5000.0) + ticks(frame), 0.0, &mut Vec::new()));
+    host
+}
+
+#[test]
+fn a_server_that_has_shut_down_keeps_its_seats_for_a_save_and_lets_no_one_back_in() {
+    let (mut game, me) = veteran(|_| {});
+    let (seat, actor) = (game.client(me).seat().unwrap(), game.actor(me));
+    game.take_server_events();
+    game.server_mut().shut_down();
+    let early = game.connect(Link::ping(100), ClientConfig::default().resume(seat), Box::default());
+    game.run_for(secs(70.0));
+    assert!(game.events(early).contains(&Event::Disconnected(Disconnect::ShutDown)));
+    assert!(!game.server_events().contains(&ServerEvent::Left(seat.player())));
+
+    let loaded = load(game.server().rules(), &game.server().save().unwrap(), &Migration::default()).unwrap();
+    let mut host = host(loaded, ClientConfig::default().resume(seat));
+    assert_eq!(host.server_mut().poll_event(), Some(ServerEvent::Rejoined(seat.player())));
+    assert_eq!(host.client().me().unwrap().id(), actor);
+}
+
+#[test]
+fn a_restart_from_an_older_save_gives_no_one_the_id_of_a_player_who_joined_after_it() {
+    let (mut game, me) = veteran(|_| {});
+    let save = game.server().save().unwrap();
+    let later = game.join(Link::ping(100), at(0.0));
+    let mut ids = std::collections::BTreeSet::from([me, later].map(|who| game.player(who)));
+    for _ in 0..3 {
+        let loaded = load(game.server().rules(), &save, &Migration::default()).unwrap();
+        let stranger = host(loaded, ClientConfig::default()).client().player().unwrap();
+        assert!(ids.insert(stranger) && stranger.get() < 1 << 53, "{stranger}");
+    }
+}
+
+#[test]
+fn a_buff_of_one_stack_for_each_source_does_not_add_up_over_logouts() {
+    for stacking in [Stacking::by_source(1), Stacking::by_source(1).deny_overflow()] {
+        let (mut r, a) = arena();
+        let bless = r.effect("Bless", EffectDef::infinite().modify(a.speed, Op::Add, 10.0).stacking(stacking));
+        let rules = r.build(a).unwrap();
+        let mut server = Server::new(rules.clone(), ServerConfig::default());
+        let [mut hero, friend, other] = [(); 3].map(|()| server.spawn(at(0.0)));
+        for _ in 0..3 {
+            server.edit(friend, |cx| Ok(cx.apply(bless, hero))).unwrap();
+            let save = server.save_actor(hero).unwrap();
+            server.despawn(hero);
+            hero = server.spawn(rules.load_actor(&save, &Migration::default()).unwrap());
+        }
+        let speeds = [friend, other, friend].map(|source| {
+            server.edit(source, |cx| Ok(cx.apply(bless, hero))).unwrap();
+            server.actor(hero).unwrap().get(a.speed)
+        });
+        assert_eq!(speeds, [11.0, 21.0, 21.0]);
+    }
+}
+
+#[test]
+fn a_dash_and_a_knockback_that_are_under_way_keep_their_time_and_their_distance_at_another_tick_rate() {
+    let at_rate = |hz| {
+        let (mut r, line) = scene::line::line_at(hz);
+        let dash = Dash::new(12.0, secs(1.0), 1, secs(5.0)).def(&mut r);
+        let push = Knockback::new(12.0, secs(1.0), 30.0).def(&mut r, "Push");
+        let (dash, push) = (r.ability("Dash", dash), r.ability("Push", push));
+        (r.build(line).unwrap(), dash, push)
+    };
+    let (rules, dash, push) = at_rate(60);
+    let mut server = Server::new(rules, ServerConfig::default());
+    let [dasher, pushed] = [0.0, 10.0].map(|x| server.spawn(scene::line::at(x).grant(dash).grant(push)));
+    server.edit(dasher, |cx| cx.activate(push, pushed).and(cx.activate(dash, [1.0, 0.0, 0.0]))).unwrap();
+    (0..=30).for_each(|frame| server.update(ticks(frame)));
+
+    for hz in [20, 144] {
+        let rules = at_rate(hz).0;
+        let mut loaded = Server::load(rules.clone(), Default::default(), &server.save().unwrap(), &Default::default());
+        let loaded = loaded.as_mut().unwrap();
+        let mut places_after = |seconds: f32| {
+            (0..=(seconds * hz as f32) as u64).for_each(|frame| loaded.update(rules.rate().duration(frame)));
+            [dasher, pushed].map(|id| loaded.actor(id).unwrap().body().x.round())
+        };
+        assert_eq!(
+            [places_after(0.25), places_after(0.5), places_after(2.0)],
+            [[9.0, 19.0], [12.0, 22.0], [12.0, 22.0]]
+        );
+    }
 }
 
 #[test]

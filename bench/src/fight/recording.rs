@@ -76,11 +76,10 @@ pub fn run(seed: u64) -> Vec<Figure> {
     vec![
         figure("mismatches", mismatch.inspect(|mismatch| eprintln!("{mismatch}")).iter().len() as f64).at_most(0.0),
         figure("tick_overhead", costs[1].server / costs[0].server).at_most(1.1),
-        figure("bytes_over_client", bytes / (costs[0].bytes / SKIRMISH.bots as f64)).at_most(0.25),
+        figure("recording_bytes_per_second", bytes * 60.0 / ticks).at_most(1800.0),
         figure("tenfold_seek_ratio", seeks[1] / seeks[0]).at_most(1.5),
         figure("memory_growth", memory_growth(&tape)).at_most(1.05),
         figure("tick_us", costs[0].server / ticks / 1e3),
-        figure("recording_bytes_per_second", bytes * 60.0 / ticks),
         figure("seek_ms", seeks[1] / SEEKS as f64 / 1e6),
     ]
 }

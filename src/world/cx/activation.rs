@@ -118,6 +118,9 @@ impl<'a, G: Game> Cx<'a, G> {
         self.frame.executing = None;
         self.frame.is_server_only |= self.defs().is_server_only(running.ability);
         let value = body(self);
+        if let Some(fault) = self.work.piece.unread.take() {
+            self.fault(fault);
+        }
         self.leave_footprint(Author::Ability(running.ability));
         self.frame = outer;
         value
@@ -173,8 +176,8 @@ impl<'a, G: Game> Cx<'a, G> {
     /// Resumes an activation under a derived key. If it refuses, that step is undone and it ends.
     pub(super) fn wake(&mut self, id: ActivationId, wake: Wake, at: Moment) {
         let Some(ability) = self.own().activation(id).map(|activation| activation.ability) else { return };
-        if let Err(refusal) =
-            self.derived_window(Kind::Wake, [id.0, wake.kind()], Some(ability), |cx| cx.resume(id, wake, at))
+        let kind = wake.kind(|kind, number| self.subject(kind, number));
+        if let Err(refusal) = self.derived_window(Kind::Wake, [id.0, kind], Some(ability), |cx| cx.resume(id, wake, at))
         {
             self.end(id, Ending::Refused(refusal));
         }

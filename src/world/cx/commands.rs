@@ -132,14 +132,14 @@ impl<G: Game> Cx<'_, G> {
             Action::Activate(ability, args) => {
                 let grant = self.own().pick_grant(*ability, command.grant)?.id;
                 let code = self.code(*ability)?;
-                let args = self.screened(player, |screen| code.screen(args, screen))?;
+                let args = self.screened(player, |screen| code.arguments_type().screen(args, screen))?;
                 self.press(grant, args, key)
             }
             Action::Send(event, payload) => {
                 let def = self.defs().events.get(event.index()).filter(|def| def.players_may_send);
-                let screen_payload = def.ok_or(Refusal::NotAllowed)?.screen;
-                let signal =
-                    Signal { event: *event, payload: self.screened(player, |screen| screen_payload(payload, screen))? };
+                let payload_type = def.ok_or(Refusal::NotAllowed)?.payload_type;
+                let payload = self.screened(player, |screen| payload_type.screen(payload, screen))?;
+                let signal = Signal { event: *event, payload };
                 let woke = self.resume_waiting(Until::Event(*event), &Wake::Event(signal.clone()), picked)?;
                 (self.trigger(&signal) || woke).then_some(()).ok_or(Refusal::NotWaiting)
             }

@@ -10,6 +10,7 @@ use crate::actor::Actor;
 use crate::attribute::{Input, Magnitude, Side};
 use crate::effect::{Applied, EffectDef, EffectSpec, Lifetime, OnResume, Outcome, Refresh, Stacking, Status, Timer};
 use crate::id::{ActorId, EffectHandle, EffectId};
+use crate::mark::DefinitionKind;
 use crate::tag::TagQuery;
 use crate::tick::{Moment, Tick};
 use crate::world::{Fault, Game};
@@ -139,13 +140,7 @@ impl<G: Game> Cx<'_, G> {
             self.run_effect(def, &spec, target, spec.stacks, seed);
             return Ok(None);
         }
-        let actor = self.find(target).ok_or(Status::Gone)?;
-        let joins = |rule: &Stacking, other: &EffectSpec| {
-            other.effect == spec.effect && (!rule.by_source || other.instigator == spec.instigator)
-        };
-        let stack = def.stacking.as_ref().and_then(|rule| {
-            actor.effects.iter().find(|effect| joins(rule, &effect.spec)).map(|effect| (rule, effect.serial))
-        });
+        let stack = def.stacking.as_ref().and_then(|rule| Some((rule, self.stack_to_join(rule, &spec, target)?)));
         let placed = match stack {
             Some((rule, serial)) => self.add_stack(def, rule, spec, EffectHandle { target, serial })?,
             None => self.attach(def, spec, target, seed)?,
@@ -156,6 +151,30 @@ impl<G: Game> Cx<'_, G> {
             }
         }
         Ok(Some(placed))
+    }
+
+    /// The serial of the stack on `target` that `spec` adds to, if there is one.
+    fn stack_to_join(&mut self, rule: &Stacking, spec: &EffectSpec, target: ActorId) -> Option<u64> {
+        let actor = self.find(target)?;
+        let stack_of = |source: ActorId| {
+            let mut stacks = actor.effects.iter().filter(|effect| effect.spec.effect == spec.effect);
+            stacks.find(|effect| !rule.by_source || effect.spec.instigator == source).map(|effect| effect.serial)
+        };
+        if let Some(serial) = stack_of(spec.instigator) {
+            return Some(serial);
+        }
+        // The source of a loaded actor's stack stayed behind, and may be this very one. If the stack were left alone,
+        // each logout would add another. It changes hands now, since a full stack may refuse the rest.
+        let serial = stack_of(ActorId::NOBODY)?;
+        let actor = self.touch(target)?;
+        actor.effect_mut(serial)?.spec.instigator = spec.instigator;
+        for grant in actor.grants.iter_mut().filter(|grant| grant.effect == Some(serial)) {
+            grant.source = Some(spec.instigator);
+        }
+        if self.defs().effect(spec.effect)?.follows_source() {
+            self.world.link(spec.instigator, target);
+        }
+        Some(serial)
     }
 
     /// The effect's duration and period, started now. Each lasts at least a moment, so time moves on.
@@ -175,7 +194,8 @@ impl<G: Game> Cx<'_, G> {
         let key = self.key();
         let level = spec.level;
         let source = spec.instigator;
-        let serial = self.derive_unused(Kind::Effect, [spec.effect.0.into(), target.0], target, |actor, serial| {
+        let subject = self.subject(DefinitionKind::Effect, spec.effect.0);
+        let serial = self.derive_unused(Kind::Effect, [subject, target.0], target, |actor, serial| {
             actor.effects.iter().any(|effect| effect.serial == serial)
         });
         let actor = self.find(target).ok_or(Status::Gone)?;

@@ -5,8 +5,9 @@ use smallvec::SmallVec;
 use super::{Cx, Kind};
 use crate::ability::{Ending, Grant, Granted, Trigger};
 use crate::actor::GrantRef;
-use crate::codec::{Data, Payload};
+use crate::codec::{Data, Payload, ValueType};
 use crate::id::{ActorId, GrantId};
+use crate::mark::DefinitionKind;
 use crate::world::{Fault, Game};
 
 const GRANTS_PER_ACTOR: usize = 256;
@@ -19,10 +20,12 @@ impl<G: Game> Cx<'_, G> {
 
     pub(super) fn add_grant(&mut self, target: ActorId, grant: Grant, effect: Option<u64>) -> Option<GrantId> {
         let defs = self.defs();
-        let Grant { ability, level, source, data } = grant;
+        let Grant { ability, level, source, data, data_type } = grant;
         let actor = self.find(target)?;
         let name = defs.abilities.name(ability.index());
-        let checked = match (defs.terms(ability), data) {
+        let terms = defs.terms(ability);
+        let data = data.and_then(|data| terms.map_or(Ok(Payload::default()), |terms| terms.hold_data(data, data_type)));
+        let checked = match (terms, data) {
             (None, _) => Err(Fault::ForeignHandle { what: "an ability" }),
             _ if actor.grants.len() >= GRANTS_PER_ACTOR => {
                 Err(Fault::Full { what: "grants", limit: GRANTS_PER_ACTOR, name: name.to_owned() })
@@ -36,7 +39,8 @@ impl<G: Game> Cx<'_, G> {
             }
         };
         let (data, fired) = checked.map_err(|fault| self.fault(fault)).ok()?;
-        let id = GrantId(self.derive_unused(Kind::Grant, [ability.number.into(), target.0], target, |actor, id| {
+        let subject = self.subject(DefinitionKind::Ability, ability.number);
+        let id = GrantId(self.derive_unused(Kind::Grant, [subject, target.0], target, |actor, id| {
             actor.grants.iter().any(|grant| grant.id.0 == id)
         }));
         let grants = &mut self.touch(target)?.grants;
@@ -69,15 +73,22 @@ impl<G: Game> Cx<'_, G> {
         self.me().grants().find(|held| held.id() == grant)
     }
 
-    /// The data of the running ability's grant, if it has any and that is a `T`.
+    /// The data of the running ability's grant, if it has any. Data that cannot be read as a `T` is `None`, and a
+    /// [`Fault`] that names the field.
     pub fn data<T: Data>(&self) -> Option<T> {
-        self.running_grant()?.data()
+        let granted = self.own().grant(self.frame.running?.grant)?;
+        self.defs().terms(granted.ability)?.read_data(&granted.data).unwrap_or_else(|error| {
+            let what = format!("the data of {:?}", self.running_name());
+            let _the_first_is_enough = self.work.piece.unread.set(Fault::BadData { what, cause: error.to_string() });
+            None
+        })
     }
 
     /// Replaces the data of the running ability's grant. It outlives the activation.
     pub fn set_data<T: Data>(&mut self, data: &T) {
         let Some(running) = self.frame.running else { return };
-        match Payload::encode(data) {
+        let Some(terms) = self.defs().terms(running.ability) else { return };
+        match Payload::encode(data).and_then(|data| terms.hold_data(data, Some(ValueType::of::<T>()))) {
             Ok(data) => {
                 if let Some(grant) = self.own_mut().grant_mut(running.grant) {
                     grant.data = data.clone();

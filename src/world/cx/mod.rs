@@ -39,6 +39,7 @@ use super::{Fault, Game, Gate, Host, Machine, Names, Rules, World};
 use crate::actor::{Actor, ActorRef, Definitions};
 use crate::attribute::Magnitude;
 use crate::id::{AbilityId, ActivationId, ActorId, Audience, Erased, GrantId, PlayerId};
+use crate::mark::{DefinitionKind, Mark};
 use crate::peer::Query;
 use crate::prediction::PredictionKey;
 use crate::rng::Rng;
@@ -281,6 +282,12 @@ impl<'a, G: Game> Cx<'a, G> {
 
     fn is_client(&self) -> bool {
         matches!(self.host.machine(), Machine::Client(_))
+    }
+
+    /// What stands for a definition in the ids that are derived from it.
+    #[inline]
+    fn subject(&self, kind: DefinitionKind, number: u16) -> u64 {
+        self.work.recorded_numbers.as_ref().map_or(number.into(), |it| it.apply(Mark::Handle(kind), number.into()))
     }
 
     /// A new id for something of this kind and subject in the present scope.

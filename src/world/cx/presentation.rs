@@ -5,6 +5,7 @@ use crate::ability::Refusal;
 use crate::codec::{Data, Payload};
 use crate::cue::{Cue, CueInstance};
 use crate::id::{ActorId, CueId, LastingCueId};
+use crate::mark::DefinitionKind;
 use crate::prediction::{Callback, PredictionKey};
 use crate::world::{Fault, Game, GameCallback, Record};
 
@@ -31,7 +32,8 @@ impl<G: Game> Cx<'_, G> {
         if self.find_any(target).is_none() {
             return;
         }
-        let instance = CueInstance::derived(self.derive(Kind::Cue, cue.number.into(), target.0));
+        let subject = self.subject(DefinitionKind::Cue, cue.number);
+        let instance = CueInstance::derived(self.derive(Kind::Cue, subject, target.0));
         let cue = Cue { instance, id: cue.erase(), target, payload, tick: self.tick(), age: Default::default() };
         let scope = self.frame.scope;
         self.work.output.records.push(Record::Cue {

@@ -1,6 +1,7 @@
-//! Storage that steps reuse. None of it is state: a step gives the same result with a fresh one.
+//! Storage that steps reuse. None of it is state: a live step gives the same result with a fresh one.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::sync::OnceLock;
 
 use super::reactions::{Budget, Chain, Reaction};
 use super::tracking::Footprint;
@@ -8,7 +9,7 @@ use super::window::Undo;
 use crate::ability::Refusal;
 use crate::actor::Dice;
 use crate::effect::BaseChange;
-use crate::id::ActorId;
+use crate::id::{ActorId, Renumbering};
 use crate::prediction::Ordinals;
 use crate::world::{Fault, Game, Record};
 
@@ -18,6 +19,9 @@ pub(crate) struct Work<G: Game> {
     pub(super) journal: Journal<G::Body>,
     pub(super) piece: Piece,
     pub(super) pass: Pass,
+    /// The numbers that a recording's rules gave today's definitions, if those differ. Ids are derived from them, so
+    /// that a playback makes the ids that its inputs name.
+    pub(crate) recorded_numbers: Option<Renumbering>,
 }
 
 /// What steps have done outside the state. It piles up until their host takes it.
@@ -60,6 +64,8 @@ pub(super) struct Piece {
     pub(super) dice: Option<Dice>,
     /// The last refusal that rests on something hidden from the owner.
     pub(super) withheld: Option<Refusal>,
+    /// Why the running ability could not read its data. Reading has no `&mut`, so this is reported after its code.
+    pub(super) unread: OnceLock<Fault>,
 }
 
 /// What lasts for one pass over the actors.
@@ -76,6 +82,7 @@ impl<G: Game> Work<G> {
             journal: Journal { undos: Vec::new(), windows: 0, open_window: None },
             piece: Piece::default(),
             pass: Pass::default(),
+            recorded_numbers: None,
         }
     }
 

@@ -147,7 +147,11 @@ impl Space for Line {
 }
 
 pub fn line() -> (RulesBuilder<Line>, Line) {
-    let mut rules = Rules::builder(TickRate::hz(60));
+    line_at(60)
+}
+
+pub fn line_at(hz: u32) -> (RulesBuilder<Line>, Line) {
+    let mut rules = Rules::builder(TickRate::hz(hz));
     let health = rules.attribute("Health", Attribute::new(100.0));
     let [foreseen, hidden, target, rider] = ["Foreseen", "Hidden", "Target", "Rider"].map(|name| rules.tag(name));
     let line =

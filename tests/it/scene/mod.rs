@@ -2,7 +2,7 @@
 
 mod foresight;
 mod input;
-mod line;
+pub mod line;
 mod lives;
 mod peers;
 mod projectiles;

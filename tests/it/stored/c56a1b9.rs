@@ -160,3 +160,21 @@ fn a_recording_of_a_server_by_c56a1b9_seeks_plays_and_verifies() {
 fn a_recording_of_a_peer_by_c56a1b9_seeks_plays_and_verifies() {
     assert!(check_recording(&rules(RATE, false), MESH_RECORDING).contains("Impact on"));
 }
+
+#[test]
+fn recordings_by_c56a1b9_play_when_every_handle_has_another_number() {
+    check_server_recording(&rules(RATE, true));
+    check_recording(&rules(RATE, true), MESH_RECORDING);
+}
+
+#[test]
+fn a_match_saved_by_c56a1b9_and_saved_again_today_goes_on_as_it_did() {
+    let [first, second] = [false, true].map(|is_renumbered| rules(RATE, is_renumbered));
+    let load = |rules: &Rules<Yard>, save: &[u8]| {
+        Server::load(rules.clone(), ServerConfig::default(), save, &Migration::default()).unwrap()
+    };
+    let mut server = load(&second, &load(&first, MATCH.bytes).save().unwrap());
+    assert_text(&describe::world(&second, server.tick(), server.actors()), MATCH.text);
+    run_a_second(&mut server);
+    assert_text(&describe::world(&second, server.tick(), server.actors()), A_SECOND_LATER);
+}

@@ -35,12 +35,16 @@ impl Archive {
         self.truths.entry(server.tick()).or_insert_with(|| whole(server.actors(), kit));
     }
 
+    /// Plays the recording through. The error says how it differs from the match.
+    pub(crate) fn verify(&self, rules: &Rules<Field>) -> Result<Playback<Field>, String> {
+        let mut playback = Playback::open(rules.clone(), self.file.contents()).map_err(|error| error.to_string())?;
+        let mismatch = playback.verify().map_err(|error| error.to_string())?;
+        mismatch.map_or(Ok(playback), |mismatch| Err(mismatch.to_string()))
+    }
+
     /// Plays the recording through, and then seeks about in it. The error says how it differs from the match.
     pub(crate) fn check(&self, rules: &Rules<Field>, kit: &Kit, rng: &mut Rng) -> Result<(), String> {
-        let mut playback = Playback::open(rules.clone(), self.file.contents()).map_err(|error| error.to_string())?;
-        if let Some(mismatch) = playback.verify().map_err(|error| error.to_string())? {
-            return Err(mismatch.to_string());
-        }
+        let mut playback = self.verify(rules)?;
         let (first, last) = playback.span();
         for _ in 0..2 {
             let wanted = first + 1 + rng.below(last.since(first) as u32).into();

@@ -43,6 +43,8 @@ pub(crate) struct Variant {
     pub(crate) is_dishonest: bool,
     /// Picks the numbers that a reload can change.
     pub(crate) balance: u8,
+    /// A patch has put new definitions before the others, so each handle has another number.
+    pub(crate) is_renumbered: bool,
 }
 
 impl Variant {
@@ -57,13 +59,36 @@ fn ms(milliseconds: u64) -> Duration {
 
 /// The rules at 60 ticks a second, and their handles.
 pub fn rules() -> (Rules<Field>, Kit) {
-    build(Variant { rate: TickRate::hz(60), sight: None, clinch: None, is_dishonest: false, balance: 0 })
+    build(Variant {
+        rate: TickRate::hz(60),
+        sight: None,
+        clinch: None,
+        is_dishonest: false,
+        balance: 0,
+        is_renumbered: false,
+    })
 }
 
-fn build(Variant { rate, sight, clinch, is_dishonest, balance }: Variant) -> (Rules<Field>, Kit) {
+fn register_newcomers(r: &mut RulesBuilder<Field>) {
+    const NAME: &str = "Newcomer";
+    r.tag(NAME);
+    r.attribute(NAME, Attribute::new(1.0));
+    r.effect(NAME, EffectDef::instant());
+    r.ability(NAME, AbilityDef::instant(|_, ()| Ok(())));
+    r.event::<()>(NAME);
+    r.cue::<()>(NAME);
+    r.lasting_cue(NAME);
+    r.amount(NAME);
+    r.cooldown(NAME);
+}
+
+fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: Variant) -> (Rules<Field>, Kit) {
     let tweak = f32::from(balance);
     let mut r = Rules::<Field>::builder(rate);
     r.locate(2.0, |body| *body);
+    if is_renumbered {
+        register_newcomers(&mut r);
+    }
     let vigour = r.attribute("Vigour", Attribute::new(100.0));
     let max_health = r.attribute("MaxHealth", Attribute::derived(Magnitude::from(vigour).times(50.0 - 5.0 * tweak)));
     let health = r.attribute("Health", Attribute::new(5000.0).min(0.0).max(max_health));
@@ -108,7 +133,10 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance }: Variant) -> (Ru
     let (bow, loose) = ChargedShot::new(bolt(arrow), power, 5.0..=20.0, ms(500)).def(&mut r, "Bow");
     let (combo, follow_up) =
         Combo::new(30.0, ms(500)).strike(hit, ms(100)).strike(slow, ms(100)).strike(stun, ms(200)).def(&mut r, "Combo");
-    let shove = AbilityDef::instant(|cx: &mut Cx<Field>, other| {
+    let shove = AbilityDef::instant(move |cx: &mut Cx<Field>, other| {
+        // It has no `keeps`, so its data describes itself.
+        let (shoves, _) = cx.data::<(u32, EffectId)>().unwrap_or((0, stun));
+        cx.set_data(&(shoves + 1, stun));
         let push = cx.rng().range(-1.0..1.0);
         cx.body_of(other).ok_or(Refusal::NoTarget).map(|body| body[2] += push)
     });

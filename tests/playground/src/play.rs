@@ -97,6 +97,7 @@ impl Play {
             clinch: setup.clinch,
             is_dishonest: false,
             balance: 0,
+            is_renumbered: false,
         };
         let (rules, kit) = variant.build();
         let (client_rules, _) = Variant { is_dishonest: true, ..variant }.build();
@@ -313,6 +314,8 @@ impl Play {
         if let Some(archive) = self.archive.take() {
             self.stage.record(None);
             let checked = archive.check(&self.variant.build().0, &self.kit, &mut self.rng);
+            let renumbered = Variant { is_renumbered: true, ..self.variant };
+            let checked = checked.and_then(|()| archive.verify(&renumbered.build().0).map(drop));
             self.observer.require(checked.is_ok(), Promise::Recorded, || checked.unwrap_err());
         }
         &self.observer.breaches

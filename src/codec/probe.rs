@@ -1,0 +1,295 @@
+//! Finding out whether a type can be sent and stored, before there is a value of it.
+//!
+//! The type is asked to deserialize itself from made-up samples, enough of them to reach each variant of each enum in it.
+//! A type may turn a sample down for reasons of its own. That proves nothing, and the rest of that sample is not tried.
+
+use std::any::type_name;
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde::de::value::{Error as Stop, U32Deserializer};
+use serde::de::{self, DeserializeSeed, Deserializer, Error, Visitor};
+use serde::{Deserialize, Serialize};
+
+use super::{CodecError, Data, Stir, Value};
+use crate::mark::Mark;
+
+/// A sample that is deeper or longer is given up.
+const MAX_DEPTH: usize = 24;
+const MOST_STEPS: usize = 100_000;
+
+/// A hash of a type's fields, variants and kinds of number. It changes when the type's bytes on the wire may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Layout(u64);
+
+/// The layout of `T`, or why it cannot work.
+pub(crate) fn probe<T: Data>() -> Result<Layout, String> {
+    explore(type_name::<T>(), |sampler| T::deserialize(sampler).map_or(Ok(()), |sample| check_round_trip(&sample)))
+}
+
+fn check_round_trip<T: Data>(sample: &T) -> Result<(), String> {
+    if let Err(error @ (CodecError::Skipped(_) | CodecError::NoLength)) = Value::of(sample) {
+        return Err(error.to_string());
+    }
+    match super::to_bytes(sample).map(|bytes| super::decode::<T>(&bytes)) {
+        Ok(Err(_)) => Err("it does not read back what it writes; the likely cause is `skip_serializing`, \
+             `skip_deserializing`, `skip_serializing_if`, `skip` on a variant, or `tag` on a struct"
+            .to_owned()),
+        _ => Ok(()),
+    }
+}
+
+/// The variant to take of each enum on the way to one that is being tried. Any other takes its first.
+type Plan = Vec<(&'static str, u32)>;
+
+fn explore(root: &'static str, try_sample: fn(&mut Sampler) -> Result<(), String>) -> Result<Layout, String> {
+    let mut layout = Stir::default();
+    let mut enums = BTreeSet::new();
+    let mut plans = vec![Plan::new()];
+    while let Some(plan) = plans.pop() {
+        for is_full in [true, false] {
+            let mut sampler = Sampler { is_full, plan: plan.clone(), types: vec![root], ..Sampler::default() };
+            // The game's code never expected a made-up value, so a panic over one is not its mistake.
+            let tried = catch_unwind(AssertUnwindSafe(|| try_sample(&mut sampler))).unwrap_or(Ok(()));
+            sampler.flaw.map_or(tried, Err)?;
+            layout.word(sampler.trace.finish());
+            for (name, variants) in sampler.enums.into_iter().filter(|(name, _)| enums.insert(*name)) {
+                plans.extend((1..variants).map(|variant| [&plan[..], &[(name, variant)]].concat()));
+            }
+        }
+    }
+    Ok(Layout(layout.finish()))
+}
+
+#[derive(Default)]
+struct Sampler {
+    /// Numbers are 1, and options and lists have one item. Otherwise they are 0 and empty.
+    is_full: bool,
+    plan: Plan,
+    /// The types that are being made, outermost first.
+    types: Vec<&'static str>,
+    /// The options, lists and enums among those. Only these can lead back to themselves.
+    choices: Vec<&'static str>,
+    /// The enums that were met, with how many variants each has.
+    enums: Vec<(&'static str, u32)>,
+    steps: usize,
+    /// The count of steps at the last key of a map.
+    last_key: Option<usize>,
+    trace: Stir,
+    flaw: Option<String>,
+}
+
+impl Sampler {
+    fn note(&mut self, words: &[&str]) {
+        words.iter().for_each(|word| self.trace.word(super::hash(word.as_bytes())));
+    }
+
+    fn part<T>(&mut self, make: impl FnOnce(&mut Self) -> Result<T, Stop>) -> Result<T, Stop> {
+        self.steps += 1;
+        if self.types.len() > MAX_DEPTH || self.steps > MOST_STEPS {
+            return Err(Stop::custom("the sample is too large"));
+        }
+        self.types.push(type_name::<T>());
+        let part = make(self)?;
+        self.types.pop();
+        Ok(part)
+    }
+
+    /// `make` is told how many times a `T` is already being made further out.
+    fn choice<T>(&mut self, make: impl FnOnce(&mut Self, u32) -> Result<T, Stop>) -> Result<T, Stop> {
+        let recursions = self.choices.iter().filter(|outer| **outer == type_name::<T>()).count();
+        self.choices.push(type_name::<T>());
+        let choice = make(self, recursions as u32)?;
+        self.choices.pop();
+        Ok(choice)
+    }
+
+    /// `make` is told how many items to have. Within itself a collection is empty.
+    fn collection<T>(&mut self, make: impl FnOnce(&mut Self, usize) -> Result<T, Stop>) -> Result<T, Stop> {
+        let is_full = self.is_full;
+        self.choice(|sampler, recursions| make(sampler, usize::from(is_full && recursions == 0)))
+    }
+
+    /// Blames the type that is `outwards` steps from the innermost.
+    fn refuse(&mut self, outwards: usize, attribute: &str) -> Stop {
+        let culprit = self.types.iter().rev().nth(outwards).unwrap_or(&self.types[0]);
+        let subject = if *culprit == self.types[0] { "it".to_owned() } else { format!("`{culprit}` in it") };
+        self.flaw = Some(format!(
+            "{subject} can only be read from a format that names what it holds; the likely cause is `{attribute}`"
+        ));
+        Stop::custom("it cannot work")
+    }
+}
+
+macro_rules! numbers {
+    ($($method:ident => $visit:ident,)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+            self.note(&[stringify!($method)]);
+            visitor.$visit(self.is_full.into())
+        }
+    )*};
+}
+
+macro_rules! constants {
+    ($($method:ident => $visit:ident($($full:expr, $empty:expr)?),)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+            self.note(&[stringify!($visit)]);
+            visitor.$visit($(if self.is_full { $full } else { $empty })?)
+        }
+    )*};
+}
+
+impl<'de> Deserializer<'de> for &mut Sampler {
+    type Error = Stop;
+
+    numbers! {
+        deserialize_bool => visit_bool, deserialize_f32 => visit_f32, deserialize_f64 => visit_f64,
+        deserialize_u8 => visit_u8, deserialize_u16 => visit_u16, deserialize_u32 => visit_u32,
+        deserialize_u64 => visit_u64, deserialize_u128 => visit_u128,
+        deserialize_i8 => visit_i8, deserialize_i16 => visit_i16, deserialize_i32 => visit_i32,
+        deserialize_i64 => visit_i64, deserialize_i128 => visit_i128,
+    }
+
+    constants! {
+        deserialize_unit => visit_unit(),
+        deserialize_char => visit_char('1', '0'),
+        deserialize_str => visit_borrowed_str("1", ""),
+        deserialize_string => visit_borrowed_str("1", ""),
+        deserialize_bytes => visit_borrowed_bytes(&[1], &[]),
+        deserialize_byte_buf => visit_borrowed_bytes(&[1], &[]),
+    }
+
+    fn is_human_readable(&self) -> bool {
+        false
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        let is_tagged = (&visitor as &dyn de::Expected).to_string().contains("internally tagged");
+        Err(self.refuse(0, if is_tagged { "#[serde(tag)]" } else { "#[serde(untagged)]" }))
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.deserialize_any(visitor)
+    }
+
+    /// A struct with `flatten` asks for this at a key, and an enum with `tag` and `content` for its tag.
+    fn deserialize_identifier<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Stop> {
+        let is_key = self.last_key == Some(self.steps);
+        Err(self.refuse(1, if is_key { "#[serde(flatten)]" } else { "#[serde(tag)]" }))
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Stop> {
+        self.deserialize_unit(visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Stop> {
+        if Mark::is_label(name) {
+            self.note(&[name]);
+        }
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.note(&["option"]);
+        self.collection(|sampler, count| if count == 0 { visitor.visit_none() } else { visitor.visit_some(sampler) })
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.note(&["list"]);
+        self.collection(|sampler, left| visitor.visit_seq(Parts { left, sampler }))
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.note(&["map"]);
+        self.collection(|sampler, left| visitor.visit_map(Parts { left, sampler }))
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, size: usize, visitor: V) -> Result<V::Value, Stop> {
+        visitor.visit_seq(Parts { left: size, sampler: self })
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, size: usize, visitor: V) -> Result<V::Value, Stop> {
+        self.deserialize_tuple(size, visitor)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, fields: &[&str], visitor: V) -> Result<V::Value, Stop> {
+        self.note(fields);
+        self.deserialize_tuple(fields.len(), visitor)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, variants: &[&str], visitor: V) -> Result<V::Value, Stop> {
+        self.note(variants);
+        let (name, count) = (type_name::<V::Value>(), variants.len() as u32);
+        self.enums.push((name, count));
+        self.choice(|sampler, recursions| {
+            let index = match recursions {
+                0 => sampler.plan.iter().find(|(planned, _)| *planned == name).map_or(0, |(_, index)| *index),
+                // Within itself it takes each variant in turn, until one ends the recursion.
+                _ => (recursions - 1) % count.max(1),
+            };
+            visitor.visit_enum(Variant { index, sampler })
+        })
+    }
+}
+
+struct Parts<'s> {
+    left: usize,
+    sampler: &'s mut Sampler,
+}
+
+impl<'de> de::SeqAccess<'de> for Parts<'_> {
+    type Error = Stop;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Stop> {
+        let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
+        self.left = left;
+        self.sampler.part(|sampler| seed.deserialize(sampler)).map(Some)
+    }
+}
+
+impl<'de> de::MapAccess<'de> for Parts<'_> {
+    type Error = Stop;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Stop> {
+        self.sampler.last_key = (self.left > 0).then_some(self.sampler.steps + 1);
+        de::SeqAccess::next_element_seed(self, seed)
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Stop> {
+        self.sampler.part(|sampler| seed.deserialize(sampler))
+    }
+}
+
+struct Variant<'s> {
+    index: u32,
+    sampler: &'s mut Sampler,
+}
+
+impl<'de> de::EnumAccess<'de> for Variant<'_> {
+    type Error = Stop;
+    type Variant = Self;
+
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Stop> {
+        Ok((seed.deserialize(U32Deserializer::new(self.index))?, self))
+    }
+}
+
+impl<'de> de::VariantAccess<'de> for Variant<'_> {
+    type Error = Stop;
+
+    fn unit_variant(self) -> Result<(), Stop> {
+        Ok(())
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Stop> {
+        self.sampler.part(|sampler| seed.deserialize(sampler))
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, size: usize, visitor: V) -> Result<V::Value, Stop> {
+        self.sampler.deserialize_tuple(size, visitor)
+    }
+
+    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Result<V::Value, Stop> {
+        self.sampler.deserialize_struct("", fields, visitor)
+    }
+}

@@ -1,0 +1,70 @@
+//! What can be done with a payload, by one who knows its type only at run time.
+
+use std::any::{TypeId, type_name};
+use std::fmt;
+
+use super::probe::{Layout, probe};
+use super::{CodecError, Data, Payload, Screen, Shapes, Translation, Value};
+
+/// One of the game's types.
+#[derive(Clone, Copy)]
+pub(crate) struct ValueType(&'static Methods);
+
+struct Methods {
+    id: fn() -> TypeId,
+    name: fn() -> &'static str,
+    screen: fn(&Payload, Screen<'_>) -> Result<Payload, CodecError>,
+    describe: fn(&Payload, &mut Shapes) -> Result<Value, CodecError>,
+    read: fn(Value, Translation<'_>) -> Result<Payload, CodecError>,
+    probe: fn() -> Result<Layout, String>,
+}
+
+impl ValueType {
+    pub(crate) fn of<T: Data>() -> Self {
+        Self(
+            &const {
+                Methods {
+                    id: TypeId::of::<T>,
+                    name: type_name::<T>,
+                    screen: |payload, screen| Payload::encode(&super::decode_screened::<T>(payload.bytes(), screen)?),
+                    describe: |payload, shapes| shapes.describe(&payload.decode::<T>()?),
+                    read: |value, translation| Payload::encode(&value.read::<T>(translation)?),
+                    probe: probe::<T>,
+                }
+            },
+        )
+    }
+
+    pub(crate) fn id(self) -> TypeId {
+        (self.0.id)()
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        (self.0.name)()
+    }
+
+    /// Decodes a payload through a screen, and encodes it again.
+    pub(crate) fn screen(self, payload: &Payload, screen: Screen<'_>) -> Result<Payload, CodecError> {
+        (self.0.screen)(payload, screen)
+    }
+
+    pub(crate) fn describe(self, payload: &Payload, shapes: &mut Shapes) -> Result<Value, CodecError> {
+        (self.0.describe)(payload, shapes)
+    }
+
+    /// See [`Value::read`].
+    pub(crate) fn read(self, value: Value, translation: Translation<'_>) -> Result<Payload, CodecError> {
+        (self.0.read)(value, translation)
+    }
+
+    /// Its layout, or why it cannot be sent or stored.
+    pub(crate) fn probe(self) -> Result<Layout, String> {
+        (self.0.probe)()
+    }
+}
+
+impl fmt::Debug for ValueType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,56 @@
+//! What gives the numbers in a file their meaning.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ability::Conversion;
+use crate::actor::Definitions;
+use crate::id::AbilityId;
+use crate::mark::DefinitionKind;
+use crate::tick::Tick;
+use crate::world::{Game, Role, Rules, Slot};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Context {
+    /// It is zero in format 1.
+    pub(crate) game_version: u32,
+    /// A recording of format 1 has none.
+    pub(crate) fingerprint: Option<u64>,
+    pub(crate) ticks_per_second: u32,
+    /// The present that its times count from.
+    pub(crate) tick: Tick,
+    pub(crate) names: BTreeMap<DefinitionKind, BTreeMap<u16, String>>,
+    /// How many earlier types each ability's state and data had, where that is any.
+    pub(crate) revisions: BTreeMap<Slot, usize>,
+}
+
+impl Context {
+    /// It names the definitions that `is_used` picks.
+    pub(crate) fn new<G: Game>(rules: &Rules<G>, tick: Tick, is_used: impl Fn(DefinitionKind, u16) -> bool) -> Self {
+        let defs = rules.defs();
+        let names_of = |kind| {
+            let used = (0..u16::MAX).zip(defs.names(kind)).filter(|(number, _)| is_used(kind, *number));
+            (kind, used.map(|(number, name)| (number, name.to_owned())).collect())
+        };
+        let counts = Slot::all(defs).map(|slot| (slot, revisions(defs, slot).len()));
+        Self {
+            game_version: rules.version(),
+            fingerprint: Some(rules.fingerprint()),
+            ticks_per_second: rules.rate().get(),
+            tick,
+            names: DefinitionKind::ALL.map(names_of).into(),
+            revisions: counts.filter(|(_, count)| *count > 0).collect(),
+        }
+    }
+}
+
+/// The conversions that the ability of `slot` brings along, oldest first.
+pub(super) fn revisions(defs: &Definitions, slot: Slot) -> &[Conversion] {
+    let Slot::Payload(role, number) = slot else { return &[] };
+    match (role, defs.terms(AbilityId::<()>::new(number))) {
+        (Role::State, Some(terms)) => &terms.state_revisions,
+        (Role::Data, Some(terms)) => &terms.data_revisions,
+        _ => &[],
+    }
+}

@@ -1,0 +1,294 @@
+//! Reading a file's values into today's types, handles and tick rate.
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::context::revisions;
+use super::migration::Change;
+use super::{Context, FileError, Migration, StoredActor};
+use crate::actor::{Actor, Allowance, Definitions, release_holds};
+use crate::codec::{self, CodecError, Data, Payload, Translation, Value};
+use crate::id::{AbilityId, ActorId, EffectHandle, NOTHING, Renumbering};
+use crate::mark::{DefinitionKind, Mark};
+use crate::tick::{Tick, TickRate};
+use crate::world::{Game, Retiming, Role, Rules, Slot};
+
+pub(crate) struct Unpacker<G: Game> {
+    pub(crate) rules: Rules<G>,
+    /// From the file's handles to today's. A discarded definition's is to nothing.
+    pub(crate) renumbering: Renumbering,
+    /// The names that today's rules lack, by their numbers in the file.
+    missing: BTreeMap<(DefinitionKind, u16), String>,
+    retiming: Retiming,
+    /// What this file's values go through, by today's numbers.
+    changes: BTreeMap<Slot, Vec<Change>>,
+    reset: BTreeSet<u16>,
+    /// The definitions are just those that it was written with.
+    pub(super) has_same_rules: bool,
+}
+
+/// What was taken out of some actors as they were read.
+#[derive(Default)]
+pub(crate) struct Losses {
+    /// A reset has ended an activation, or forgotten some data.
+    pub(crate) was_reset: bool,
+    /// What the activations that are gone held, which may be on other actors.
+    holds: Vec<EffectHandle>,
+}
+
+impl Losses {
+    /// Takes back what the lost activations held, and works out again all that follows from the definitions.
+    pub(crate) fn settle<B>(self, defs: &Definitions, actors: &mut BTreeMap<ActorId, Actor<B>>, now: Tick) {
+        release_holds(defs, actors, self.holds);
+        for actor in actors.values_mut() {
+            actor.refit(defs, now);
+        }
+    }
+}
+
+impl<G: Game> Unpacker<G> {
+    pub(crate) fn new(rules: &Rules<G>, context: &Context, migration: &Migration) -> Result<Self, FileError> {
+        let version = rules.version();
+        if context.game_version > version {
+            return Err(FileError::NewerGame { version: context.game_version, newest: version });
+        }
+        if let Some(step) = migration.steps.last().filter(|step| step.before > version) {
+            return Err(FileError::VersionNotRaised { before: step.before, version });
+        }
+        let from = (context.tick, TickRate::hz(context.ticks_per_second));
+        let now = Tick::new(Retiming { from, to: (Tick::ZERO, rules.rate()) }.scale(context.tick.get()));
+        if !(1..=1000).contains(&context.ticks_per_second) || now.get() > 2 * Tick::LATEST_START.get() {
+            return Err(FileError::damaged("its tick or its tick rate cannot be"));
+        }
+
+        let mut unpacker = Self {
+            rules: rules.clone(),
+            renumbering: Renumbering::default(),
+            missing: BTreeMap::new(),
+            retiming: Retiming { from, to: (now, rules.rate()) },
+            changes: BTreeMap::new(),
+            reset: BTreeSet::new(),
+            has_same_rules: context.fingerprint == Some(rules.fingerprint()),
+        };
+        for (&kind, names) in &context.names {
+            for (&old, name) in names {
+                match migration.resolve(rules.defs(), kind, name) {
+                    Ok(new) => unpacker.renumbering.insert(kind, old, new),
+                    Err((_, name)) => _ = unpacker.missing.insert((kind, old), name),
+                }
+            }
+        }
+        unpacker.plan(context, migration).map_err(|name| FileError::Missing(vec![name]))?;
+        Ok(unpacker)
+    }
+
+    /// Picks the steps that this file needs. The error is a definition that the migration names and the rules lack.
+    fn plan(&mut self, context: &Context, migration: &Migration) -> Result<(), (DefinitionKind, String)> {
+        let defs = self.rules.defs();
+        for name in &migration.reset {
+            self.reset.insert(migration.resolve(defs, DefinitionKind::Ability, name)?);
+        }
+        for step in &migration.steps {
+            let slot = step.slot.try_map(|kind, name| migration.resolve(defs, kind, name))?;
+            if context.game_version < step.before {
+                self.changes.entry(slot).or_default().push(step.change.clone());
+            }
+        }
+        let stored_counts = context.revisions.iter().filter_map(|(slot, count)| Some((self.slot(*slot)?, *count)));
+        let stored_counts: BTreeMap<_, _> = stored_counts.collect();
+        for slot in Slot::all(defs) {
+            let since = revisions(defs, slot).iter().skip(stored_counts.get(&slot).copied().unwrap_or(0));
+            // Where the game has steps of its own, it knows better what the file holds.
+            if since.len() > 0 {
+                self.changes.entry(slot).or_insert_with(|| since.cloned().map(Change::Convert).collect());
+            }
+        }
+        Ok(())
+    }
+
+    /// Today's slot for one of the file's.
+    pub(crate) fn slot(&self, stored: Slot) -> Option<Slot> {
+        stored.try_map(|kind, old| self.renumbering.get(kind, *old).ok_or(())).ok()
+    }
+
+    /// From today's handles to the file's, if any differ.
+    pub(crate) fn recorded_numbers(&self) -> Option<Renumbering> {
+        (!self.renumbering.changes_nothing()).then(|| self.renumbering.reversed())
+    }
+
+    /// Whether the values of one of today's slots go through a migration.
+    pub(crate) fn changes(&self, slot: Slot) -> bool {
+        self.changes.contains_key(&slot)
+    }
+
+    /// Fails if the rules lack any of the file's definitions that `is_needed` picks. Any other is an error once it is met.
+    pub(crate) fn require(&self, is_needed: impl Fn(DefinitionKind) -> bool) -> Result<(), FileError> {
+        let needed = self.missing.iter().filter(|((kind, _), _)| is_needed(*kind));
+        let names: Vec<_> = needed.map(|((kind, _), name)| (*kind, name.clone())).collect();
+        if names.is_empty() { Ok(()) } else { Err(FileError::Missing(names)) }
+    }
+
+    /// The tick that the file is at, at today's rate.
+    pub(super) fn tick(&self) -> Tick {
+        self.retiming.to.0
+    }
+
+    fn translate(&self, mark: Mark, number: u64) -> u64 {
+        match mark {
+            Mark::Handle(_) if self.has_same_rules => number,
+            Mark::Handle(_) => self.renumbering.apply(mark, number),
+            _ => self.retiming.apply(mark, number),
+        }
+    }
+
+    /// Runs `read` with the translation into today's numbers, and fails if it meets a definition that is missing.
+    fn translating<T>(&self, read: impl FnOnce(Translation<'_>) -> T) -> Result<T, FileError> {
+        let met = Cell::new(None);
+        let value = read(&|mark, number| {
+            if let (Mark::Handle(kind), Ok(old)) = (mark, u16::try_from(number))
+                && let Some(name) = self.missing.get(&(kind, old))
+            {
+                met.set(Some((kind, name)));
+            }
+            self.translate(mark, number)
+        });
+        met.get().map_or(Ok(value), |(kind, name)| Err(FileError::Missing(vec![(kind, name.clone())])))
+    }
+
+    /// Reads one of the library's own types.
+    pub(crate) fn own<T: Data>(&self, value: Value) -> Result<T, FileError> {
+        self.translating(|translation| value.read(translation))?.map_err(FileError::damaged)
+    }
+
+    /// Passes a value of the game's through its migration, and then gives it to `read`.
+    fn migrated<T>(
+        &self,
+        slot: Slot,
+        mut value: Value,
+        read: impl FnOnce(Value, Translation<'_>) -> Result<T, CodecError>,
+    ) -> Result<T, FileError> {
+        let read = self.translating(|mut translation| {
+            for change in self.changes.get(&slot).into_iter().flatten() {
+                match change {
+                    Change::Convert(conversion) => {
+                        value = conversion.apply(value, translation, self.retiming.from.1)?;
+                        translation = codec::UNCHANGED;
+                    }
+                    Change::DropField(path) if value.as_positional().is_some() => return Err(nameless(path)),
+                    Change::DropField(path) => value.drop_field(path),
+                }
+            }
+            read(value, translation)
+        })?;
+        read.map_err(|cause| FileError::bad_data(&slot.in_words(self.rules.defs()))(cause))
+    }
+
+    pub(crate) fn body(&self, value: Value) -> Result<G::Body, FileError> {
+        self.migrated(Slot::Body, value, Value::read)
+    }
+
+    pub(crate) fn input(&self, value: Value) -> Result<G::Input, FileError> {
+        self.migrated(Slot::Input, value, Value::read)
+    }
+
+    /// How many of `bytes` the body at their start takes, in format 1.
+    pub(crate) fn measure_body(&self, bytes: &[u8]) -> Result<usize, FileError> {
+        let measured = match self.changes.get(&Slot::Body).and_then(|changes| changes.first()) {
+            Some(Change::Convert(conversion)) => (conversion.measure)(bytes),
+            Some(Change::DropField(path)) => Err(nameless(path)),
+            None => codec::measure::<G::Body>(bytes),
+        };
+        measured.map_err(FileError::bad_data("a body"))
+    }
+
+    /// It is blank if its definition is gone.
+    pub(crate) fn payload(&self, role: Role, number: u16, value: Value) -> Result<Payload, FileError> {
+        let slot = Slot::Payload(role, number);
+        let terms = self.rules.defs().terms(AbilityId::<()>::new(number)).filter(|_| role == Role::Data);
+        match (terms, self.rules.value_type(slot)) {
+            (Some(terms), _) => self.migrated(slot, value, |value, translation| terms.adopt_data(value, translation)),
+            (_, Some(known)) => self.migrated(slot, value, |value, translation| known.read(value, translation)),
+            (None, None) => Ok(Payload::default()),
+        }
+    }
+
+    /// One of an ability's payloads, or `None` if that is reset.
+    fn unless_reset(&self, role: Role, ability: u16, value: Value) -> Result<Option<Payload>, FileError> {
+        if !self.reset.contains(&ability) {
+            return self.payload(role, ability, value).map(Some);
+        }
+        if value.as_positional().is_some() && !self.changes(Slot::Payload(role, ability)) {
+            return Ok(None);
+        }
+        match self.payload(role, ability, value) {
+            Err(FileError::BadData { .. }) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// If there are any `losses`, or the rules have changed, it needs to be [settled](Losses::settle) with the others.
+    pub(crate) fn actor(&self, stored: StoredActor, losses: &mut Losses) -> Result<Actor<G::Body>, FileError> {
+        let defs = self.rules.defs();
+        let rest: Actor<()> = self.own(stored.rest)?;
+        let mut actor = rest.with_body(self.body(stored.body)?);
+        actor.notes.gone = stored.is_gone;
+        self.fill_payloads(&mut actor, stored.payloads, losses)?;
+        let place_of = |old| self.renumbering.get(DefinitionKind::Attribute, old).unwrap_or(NOTHING);
+        actor.rearrange(&defs.template.attributes, place_of);
+        if !self.has_same_rules {
+            losses.holds.extend(actor.prune(defs));
+        }
+        if self.retiming.from.1 != self.retiming.to.1 {
+            actor.allowance = Allowance::default();
+            for timer in actor.effects.iter_mut().flat_map(|effect| [&mut effect.expiry, &mut effect.period]).flatten()
+            {
+                timer.length = self.retiming.scale(timer.length);
+            }
+        }
+        Ok(actor)
+    }
+
+    fn fill_payloads(
+        &self,
+        actor: &mut Actor<G::Body>,
+        payloads: Vec<Value>,
+        losses: &mut Losses,
+    ) -> Result<(), FileError> {
+        let mut payloads = payloads.into_iter();
+        let mut next = || payloads.next().ok_or_else(|| FileError::damaged("an actor lacks some of its payloads"));
+        for mut activation in std::mem::take(&mut actor.activations) {
+            if let Some(state) = self.unless_reset(Role::State, activation.ability.number, next()?)? {
+                activation.state = state;
+                actor.activations.push(activation);
+                continue;
+            }
+            losses.was_reset = true;
+            losses.holds.extend(activation.held_effects.iter().map(|(handle, _)| *handle));
+            // A passive starts again.
+            if let Some(grant) = actor.grant_mut(activation.grant) {
+                grant.fired = false;
+            }
+        }
+        for grant in &mut actor.grants {
+            let Some(stored) = next()?.into_option() else { continue };
+            let data = self.unless_reset(Role::Data, grant.ability.number, stored)?;
+            losses.was_reset |= data.is_none();
+            grant.data = data.unwrap_or_default();
+        }
+        if let Some(mut press) = actor.buffered.take()
+            && let Some(arguments) = self.unless_reset(Role::Arguments, actor.ability_of(press.grant), next()?)?
+        {
+            press.args = arguments;
+            actor.buffered = Some(press);
+        }
+        Ok(())
+    }
+}
+
+fn nameless(path: &[String]) -> CodecError {
+    CodecError::Malformed(format!(
+        "`{}` cannot be dropped from a value of format 1, which has no field names; give its type of then to a \
+         `Migration::convert` for the versions `..1`",
+        path.join(".")
+    ))
+}
