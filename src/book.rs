@@ -30,6 +30,12 @@ mod recordings {}
 #[doc = include_str!("../docs/saves.md")]
 mod saves {}
 
+#[doc = include_str!("../docs/patches.md")]
+mod patches {}
+
+#[doc = include_str!("../docs/types.md")]
+mod types {}
+
 #[doc = include_str!("../docs/effects.md")]
 mod effects {}
 
