@@ -47,12 +47,16 @@ fn explore(root: &'static str, try_sample: fn(&mut Sampler) -> Result<(), String
     let mut enums = BTreeSet::new();
     let mut plans = vec![Plan::new()];
     while let Some(plan) = plans.pop() {
-        for is_full in [true, false] {
-            let mut sampler = Sampler { is_full, plan: plan.clone(), types: vec![root], ..Sampler::default() };
+        let mut fills = vec![Fill::Ones];
+        while let Some(fill) = fills.pop() {
+            let mut sampler = Sampler { fill, plan: plan.clone(), types: vec![root], ..Sampler::default() };
             // The game's code never expected a made-up value, so a panic over one is not its mistake.
             let tried = catch_unwind(AssertUnwindSafe(|| try_sample(&mut sampler))).unwrap_or(Ok(()));
             sampler.flaw.map_or(tried, Err)?;
             layout.word(sampler.trace.finish());
+            if fill == Fill::Ones {
+                fills.extend((0..=sampler.deepest_level).map(|levels| Fill::Zeros { levels }));
+            }
             for (name, variants) in sampler.enums.into_iter().filter(|(name, _)| enums.insert(*name)) {
                 plans.extend((1..variants).map(|variant| [&plan[..], &[(name, variant)]].concat()));
             }
@@ -61,10 +65,22 @@ fn explore(root: &'static str, try_sample: fn(&mut Sampler) -> Result<(), String
     Ok(Layout(layout.finish()))
 }
 
+/// What a sample holds. `skip_serializing_if` mostly shows on a zero or an empty value, which may be in a full one.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Fill {
+    /// Numbers are 1, and options and lists have one item.
+    #[default]
+    Ones,
+    /// Numbers are 0. The outer `levels` of options and lists have one item, and those within them are empty.
+    Zeros { levels: usize },
+}
+
 #[derive(Default)]
 struct Sampler {
-    /// Numbers are 1, and options and lists have one item. Otherwise they are 0 and empty.
-    is_full: bool,
+    fill: Fill,
+    /// How many options and lists are being made, and the most that there have been.
+    level: usize,
+    deepest_level: usize,
     plan: Plan,
     /// The types that are being made, outermost first.
     types: Vec<&'static str>,
@@ -106,8 +122,15 @@ impl Sampler {
 
     /// `make` is told how many items to have. Within itself a collection is empty.
     fn collection<T>(&mut self, make: impl FnOnce(&mut Self, usize) -> Result<T, Stop>) -> Result<T, Stop> {
-        let is_full = self.is_full;
-        self.choice(|sampler, recursions| make(sampler, usize::from(is_full && recursions == 0)))
+        let has_item = match self.fill {
+            Fill::Ones => true,
+            Fill::Zeros { levels } => self.level < levels,
+        };
+        self.level += 1;
+        self.deepest_level = self.deepest_level.max(self.level);
+        let made = self.choice(|sampler, recursions| make(sampler, usize::from(has_item && recursions == 0)))?;
+        self.level -= 1;
+        Ok(made)
     }
 
     /// Blames the type that is `outwards` steps from the innermost.
@@ -125,7 +148,7 @@ macro_rules! numbers {
     ($($method:ident => $visit:ident,)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
             self.note(&[stringify!($method)]);
-            visitor.$visit(self.is_full.into())
+            visitor.$visit((self.fill == Fill::Ones).into())
         }
     )*};
 }
@@ -134,7 +157,7 @@ macro_rules! constants {
     ($($method:ident => $visit:ident($($full:expr, $empty:expr)?),)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
             self.note(&[stringify!($visit)]);
-            visitor.$visit($(if self.is_full { $full } else { $empty })?)
+            visitor.$visit($(if self.fill == Fill::Ones { $full } else { $empty })?)
         }
     )*};
 }

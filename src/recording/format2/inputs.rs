@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
+use serde::Serialize;
+
 use super::values::{COMMAND, INPUT, PAYLOAD, ROSTER, VIEW, ValueLane, ValuesIn, ValuesOut};
 use crate::ability::Issued;
-use crate::codec::Value;
+use crate::codec::{self, Value};
 use crate::id::{ActorId, PlayerId};
 use crate::prediction::Origin;
 use crate::recording::codes::{BitReader, Unread, place_bits};
@@ -54,7 +56,19 @@ impl<I: Default> Roster<I> {
 }
 
 #[derive(Default)]
-pub(super) struct InputWriter(Roster<()>);
+pub(super) struct InputWriter {
+    /// It keeps each last input in the wire's bytes, which are the quickest to compare.
+    roster: Roster<Option<Vec<u8>>>,
+    scratch: Vec<u8>,
+}
+
+/// Whether `input` is what `last` has. `scratch` is left with its bytes.
+#[inline]
+fn repeats(input: &impl Serialize, last: Option<&Vec<u8>>, scratch: &mut Vec<u8>) -> Result<bool, FileError> {
+    scratch.clear();
+    codec::encode(input, scratch).map_err(FileError::bad_data("an input"))?;
+    Ok(last == Some(scratch))
+}
 
 impl InputWriter {
     pub(super) fn write<G: Game>(
@@ -65,7 +79,7 @@ impl InputWriter {
         packer: &mut Packer,
         out: &mut ValuesOut,
     ) -> Result<(), FileError> {
-        let roster = &mut self.0;
+        let Self { roster, scratch } = self;
         let players = given.players.iter().map(|it| (it.player, it.origin));
         let is_same =
             roster.members.0.iter().copied().eq(players.clone()) && roster.members.1.iter().eq(given.bots.keys());
@@ -78,8 +92,7 @@ impl InputWriter {
         for (place, (player, lanes)) in given.players.iter().zip(&mut roster.players).enumerate() {
             // Among peers, only a player's own commands see their earlier input.
             let is_earlier_read = !is_peer || !player.commands.is_empty();
-            let has_earlier = is_earlier_read
-                && !out.is_in(&lanes.input.0, "an input", |writer| writer.typed(INPUT, &player.earlier_input))?;
+            let has_earlier = is_earlier_read && !repeats(&player.earlier_input, lanes.input.1.as_ref(), scratch)?;
             let has_view = lanes.view.0 != player.visibility || lanes.view.1 != player.lookback.is_some();
             let has_claim = player.is_claim_read.swap(false, Ordering::Relaxed);
             if !has_earlier && !has_view && !has_claim && player.commands.is_empty() {
@@ -109,7 +122,11 @@ impl InputWriter {
 
         let inputs = given.players.iter().map(|player| &player.input).chain(given.bots.values());
         let lanes = roster.players.iter_mut().map(|lanes| &mut lanes.input).chain(&mut roster.bots);
-        for (input, (lane, ())) in inputs.zip(lanes) {
+        for (input, (lane, last)) in inputs.zip(lanes) {
+            if repeats(input, last.as_ref(), scratch)? && out.try_repeat(lane)? {
+                continue;
+            }
+            std::mem::swap(last.get_or_insert_default(), scratch);
             out.write(lane, "an input", |writer| writer.typed(INPUT, input))?;
         }
         Ok(())

@@ -68,25 +68,14 @@ impl ValuesOut {
         self.weight.add(bytes)
     }
 
+    /// Writes that `lane` holds what it did, if its bytes still mean that. Returns whether they do.
     #[inline]
-    fn encode(
-        &mut self,
-        what: &str,
-        values: impl FnMut(&mut ValueWriter<'_>) -> Result<(), CodecError>,
-    ) -> Result<(), FileError> {
-        self.shapes.write(&mut self.scratch, values).map_err(FileError::bad_data(what))
-    }
-
-    /// Whether `lane` is known to hold these values.
-    #[inline]
-    pub(super) fn is_in(
-        &mut self,
-        lane: &ValueLane,
-        what: &str,
-        values: impl FnMut(&mut ValueWriter<'_>) -> Result<(), CodecError>,
-    ) -> Result<bool, FileError> {
-        self.encode(what, values)?;
-        Ok(lane.shapes == self.shapes.len() && lane.lane.bytes() == self.scratch)
+    pub(super) fn try_repeat(&mut self, lane: &ValueLane) -> Result<bool, FileError> {
+        if lane.shapes != self.shapes.len() {
+            return Ok(false);
+        }
+        self.bits.flag(false);
+        self.weight.add(lane.byte_count()).map(|()| true)
     }
 
     /// `what` names the values in an error.
@@ -97,7 +86,7 @@ impl ValuesOut {
         what: &str,
         values: impl FnMut(&mut ValueWriter<'_>) -> Result<(), CodecError>,
     ) -> Result<(), FileError> {
-        self.encode(what, values)?;
+        self.shapes.write(&mut self.scratch, values).map_err(FileError::bad_data(what))?;
         self.write_scratch(lane)
     }
 
