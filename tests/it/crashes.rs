@@ -156,6 +156,20 @@ fn a_recording_of_two_thousand_actors_with_hitboxes_and_three_hundred_attributes
 }
 
 #[test]
+fn a_recorded_spawn_takes_bytes_only_for_how_it_differs_from_the_one_before() {
+    let file = MemoryFile::default();
+    let mut server = runners(&rules(300), 1, Recorder::new(file.clone()));
+    let before = file.contents().get_ref().len();
+    for place in 0..500 {
+        server.spawn(at(place as f32));
+    }
+    run_to(&mut server, 1);
+    server.stop_recording().unwrap();
+    let each = (file.contents().get_ref().len() - before) / 500;
+    assert!((8..40).contains(&each), "{each} bytes");
+}
+
+#[test]
 fn a_recording_opens_however_many_short_lives_lie_between_two_full_states() {
     let (rules, file) = (builder(1).build(Plain::<String>::still()).unwrap(), MemoryFile::default());
     let mut server = Server::new(rules.clone(), ServerConfig::default());

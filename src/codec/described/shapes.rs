@@ -208,10 +208,17 @@ impl Shapes {
     }
 }
 
-/// Seven bits to a byte, lowest first.
+/// A number this large is most likely a random id or a seed.
+const LEAST_WIDE: u128 = 1 << 42;
+/// The bytes that any `u64` fits in.
+const WIDE_LENGTH: usize = 10;
+
+/// Seven bits to a byte, lowest first. Wide numbers are all filled up to one length, since a recording can code a value
+/// against the last in a few bits only while their lengths are the same.
 #[inline]
 pub(super) fn put_number(mut number: u128, out: &mut Vec<u8>) {
-    while number >= 0x80 {
+    let least_end = out.len() + if number >= LEAST_WIDE { WIDE_LENGTH } else { 1 };
+    while number >= 0x80 || out.len() + 1 < least_end {
         out.push(number as u8 | 0x80);
         number >>= 7;
     }
