@@ -130,6 +130,9 @@ fn read<'de, T: Deserialize<'de>>(bytes: &'de [u8], screen: Option<Screen<'_>>) 
         Ok((value, read)) => Ok((value, &bytes[read..])),
         Err(_) if limits.met_non_finite() => Err(CodecError::NotFinite),
         Err(bincode::error::DecodeError::OtherString(cause)) => Err(CodecError::Malformed(cause)),
+        Err(bincode::error::DecodeError::UnexpectedEnd { .. }) => {
+            Err(CodecError::Malformed("its bytes end before its type does".to_owned()))
+        }
         Err(error) => Err(CodecError::Malformed(error.to_string())),
     }
 }

@@ -28,15 +28,25 @@ pub(crate) fn probe<T: Data>() -> Result<Layout, String> {
 }
 
 fn check_round_trip<T: Data>(sample: &T) -> Result<(), String> {
-    if let Err(error @ (CodecError::Skipped(_) | CodecError::NoLength)) = Value::of(sample) {
+    let stored = Value::of(sample);
+    if let Err(error @ (CodecError::Skipped(_) | CodecError::NoLength)) = &stored {
         return Err(error.to_string());
     }
-    match super::to_bytes(sample).map(|bytes| super::decode::<T>(&bytes)) {
-        Ok(Err(_)) => Err("it does not read back what it writes; the likely cause is `skip_serializing`, \
+    let (Ok(stored), Ok(sent)) = (stored, super::to_bytes(sample)) else { return Ok(()) };
+    let Ok(received) = super::decode::<T>(&sent) else {
+        return Err("it does not read back what it writes; the likely cause is `skip_serializing`, \
              `skip_deserializing`, `skip_serializing_if`, `skip` on a variant, or `tag` on a struct"
-            .to_owned()),
-        _ => Ok(()),
-    }
+            .to_owned());
+    };
+    let outcome = match stored.read::<T>(super::UNCHANGED) {
+        Ok(loaded) if super::to_bytes(&loaded).ok() == super::to_bytes(&received).ok() => return Ok(()),
+        Ok(_) => "it loads as another value".to_owned(),
+        Err(error) => error.to_string(),
+    };
+    Err(format!(
+        "it does not load what it saves ({outcome}); the likely cause is an `alias` that is also the name of another \
+         field or variant, or a `rename` for one direction"
+    ))
 }
 
 /// The variant to take of each enum on the way to one that is being tried. Any other takes its first.

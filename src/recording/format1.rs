@@ -187,7 +187,7 @@ impl Decoder {
             for _ in 0..from.count()? {
                 let RawActor { id, rest, body, is_gone } = self.read_actor(unpacker, from)?;
                 if last_rests.get(&id) == Some(&rest) {
-                    all.push(Posed::Moved(id, unpacker.body(Value::positional(&body))?));
+                    all.push(Posed::Moved(id, unpacker.body(Value::of_format_1(&body))?));
                     continue;
                 }
                 let actor = unpacker.actor(format1::actor(&rest, &body, is_gone)?, &mut Losses::default())?;
@@ -242,7 +242,7 @@ impl Decoder {
         unpacker: &Unpacker<G>,
         from: &mut BitReader,
     ) -> Result<TickInput<G::Input>, Unread> {
-        let input_in = |lane: &Lane| unpacker.input(Value::positional(lane.bytes()));
+        let input_in = |lane: &Lane| unpacker.input(Value::of_format_1(lane.bytes()));
         let mut given = TickInput::new(self.grace);
         follow(&mut self.roster, from)?;
         let (players, bots): (Vec<(u64, u64)>, Vec<ActorId>) = decode(self.roster.bytes())?;

@@ -63,9 +63,21 @@ pub enum FileError {
         limit: u64,
     },
     /// It uses these definitions, the rules lack them, and the [`Migration`](super::Migration) does not say what becomes
-    /// of them.
-    #[error("the rules lack {}; rename or discard each in the `Migration`", list(.0))]
+    /// of them. Or the migration itself names them.
+    #[error("the rules lack {}; rename or discard each in the `Migration`, or check how that spells it", list(.0))]
     Missing(Vec<(DefinitionKind, String)>),
+    /// The [`Migration`](super::Migration) renames a definition whose old name is in use again, and does not say which of
+    /// the two the file means.
+    #[error(
+        "the `Migration` renames {kind} {name:?}, and the rules have both names; give the versions from before the name was used again to `Migration::reuse`"
+    )]
+    #[non_exhaustive]
+    NameReused {
+        /// The definition's kind.
+        kind: DefinitionKind,
+        /// The name that it had.
+        name: String,
+    },
     /// A recording was made with another tick rate, or with numbers that today's definitions cannot take.
     #[error("it was recorded with other rules: {0}")]
     OtherRules(String),

@@ -157,7 +157,7 @@ pub(crate) fn thaw<T: Data>(frozen: &impl Serialize) -> Result<T, FileError> {
 
 /// Leaves `payload` blank.
 pub(crate) fn take_payload(payload: &mut Payload) -> Value {
-    Value::positional(std::mem::take(payload).bytes())
+    Value::of_format_1(std::mem::take(payload).bytes())
 }
 
 pub(crate) fn context(
@@ -182,7 +182,7 @@ pub(crate) fn actor(rest: &[u8], body: &[u8], is_gone: bool) -> Result<StoredAct
         payloads.push(if has_data { Value::some(take_payload(&mut grant.data)) } else { Value::None });
     }
     payloads.extend(rest.buffered.as_mut().map(|press| take_payload(&mut press.args)));
-    Ok(StoredActor { is_gone, rest: describe(&rest)?, body: Value::positional(body), payloads })
+    Ok(StoredActor { is_gone, rest: describe(&rest)?, body: Value::of_format_1(body), payloads })
 }
 
 /// A save's context, ledger and entries.
@@ -200,6 +200,6 @@ pub(super) fn open_save(
     let context = context(Some(stored.fingerprint), stored.ticks_per_second, stored.tick, stored.names.into_iter());
     let actors = actors.into_iter().map(|saved| actor(&saved.rest, &saved.body, saved.is_gone).map(Entry::Actor));
     let bots =
-        bots.into_iter().map(|(id, input)| Ok(Entry::Bot { id: describe(&id)?, input: Value::positional(&input) }));
+        bots.into_iter().map(|(id, input)| Ok(Entry::Bot { id: describe(&id)?, input: Value::of_format_1(&input) }));
     Ok((context, ledger, actors.chain(bots)))
 }

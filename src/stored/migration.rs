@@ -68,14 +68,16 @@ pub(super) struct Step {
 pub struct Migration {
     /// `None` discards.
     fates: BTreeMap<(DefinitionKind, String), Option<String>>,
+    /// For each name that is in use again, the first version in which it has today's meaning.
+    reused: BTreeMap<(DefinitionKind, String), u32>,
     pub(super) reset: BTreeSet<String>,
     /// In order of version.
     pub(super) steps: Vec<Step>,
 }
 
 impl Migration {
-    /// What was stored as `old` is `new` now. That may have been renamed or discarded in turn. A name that the rules
-    /// have is always taken as it is.
+    /// What was stored as `old` is `new` now. That may have been renamed or discarded in turn. If the rules come to
+    /// have an `old` again, see [`reuse`](Self::reuse).
     pub fn rename(mut self, kind: DefinitionKind, old: &str, new: &str) -> Self {
         self.fates.insert((kind, old.to_owned()), Some(new.to_owned()));
         self
@@ -87,11 +89,19 @@ impl Migration {
         self
     }
 
+    /// In files of these [`versions`](crate::RulesBuilder::version) of the game, `name` is not the definition that has
+    /// that name today. Its `rename` or `discard` applies to them, and later files have it as it is.
+    pub fn reuse(mut self, kind: DefinitionKind, versions: RangeTo<u32>, name: &str) -> Self {
+        self.reused.insert((kind, name.to_owned()), versions.end);
+        self
+    }
+
     /// In files of these [`versions`](crate::RulesBuilder::version) of the game, reads each value of `stored` as an
     /// `Old` and passes it through `convert`. Its handles and ticks are today's already.
     ///
-    /// Steps run in order of version, and each reads what the last one gave, by the names of its fields. Format 1 is
-    /// version 0, and has no names: there, the first `Old` must have just the fields that the type had, in their order.
+    /// Steps run in order of version, and then as they are written. Each reads what the last one gave, by the names of its
+    /// fields. Format 1 is version 0, and has no names: there, the first `Old` must have just the fields that the type had,
+    /// in their order.
     pub fn convert<Old: Data, New: Data>(
         self,
         stored: StoredType<'_>,
@@ -119,13 +129,48 @@ impl Migration {
     /// Forgets each state, buffered press and grant's data of `ability` that cannot be read, in place of an error. What
     /// can be read stays, as do its grants and cooldowns. Its `end` is not called.
     ///
+    /// That includes what a later patch makes unreadable by mistake, which is only logged. For data that players would
+    /// miss, use [`convert`](Self::convert).
+    ///
     /// Format 1 does not show whether a value can be read, so there all are forgotten that have no conversion.
     pub fn reset(mut self, ability: &str) -> Self {
         self.reset.insert(ability.to_owned());
         self
     }
 
-    /// Today's number for a stored name. The error is the name at which its renames end.
+    /// The latest version that it says a file is from before.
+    pub(super) fn latest_version(&self) -> u32 {
+        self.steps.iter().map(|step| step.before).chain(self.reused.values().copied()).max().unwrap_or(0)
+    }
+
+    /// Like [`resolve`](Self::resolve), for a name in a file of the game's `version`.
+    pub(super) fn resolve_stored(
+        &self,
+        defs: &Definitions,
+        kind: DefinitionKind,
+        name: &str,
+        version: u32,
+    ) -> Result<u16, (DefinitionKind, String)> {
+        let key = (kind, name.to_owned());
+        if self.reused.get(&key).is_none_or(|since| version >= *since) {
+            return self.resolve(defs, kind, name);
+        }
+        match self.fates.get(&key) {
+            Some(Some(new)) => self.resolve(defs, kind, new),
+            Some(None) => Ok(NOTHING),
+            None => Err(key),
+        }
+    }
+
+    /// What `name` is renamed to, if the rules have both and nothing says which files mean which.
+    pub(super) fn rival_of(&self, defs: &Definitions, kind: DefinitionKind, name: &str) -> Option<u16> {
+        let key = (kind, name.to_owned());
+        let namesake = defs.find(kind, name).filter(|_| !self.reused.contains_key(&key))?;
+        let renamed = self.resolve(defs, kind, self.fates.get(&key)?.as_ref()?).ok()?;
+        (renamed != namesake && renamed != NOTHING).then_some(renamed)
+    }
+
+    /// Today's number for a name. The error is the name at which its renames end.
     pub(super) fn resolve<'a>(
         &'a self,
         defs: &Definitions,

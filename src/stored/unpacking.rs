@@ -22,6 +22,9 @@ pub(crate) struct Unpacker<G: Game> {
     retiming: Retiming,
     /// What this file's values go through, by today's numbers.
     changes: BTreeMap<Slot, Vec<Change>>,
+    /// The game's steps from version 0 on. Grant data of no stated type can stay as format 1 had it, in a file of any version.
+    changes_since_format_1: BTreeMap<Slot, Vec<Change>>,
+    game_version: u32,
     reset: BTreeSet<u16>,
     /// The definitions are just those that it was written with.
     pub(super) has_same_rules: bool,
@@ -52,8 +55,8 @@ impl<G: Game> Unpacker<G> {
         if context.game_version > version {
             return Err(FileError::NewerGame { version: context.game_version, newest: version });
         }
-        if let Some(step) = migration.steps.last().filter(|step| step.before > version) {
-            return Err(FileError::VersionNotRaised { before: step.before, version });
+        if migration.latest_version() > version {
+            return Err(FileError::VersionNotRaised { before: migration.latest_version(), version });
         }
         let from = (context.tick, TickRate::hz(context.ticks_per_second));
         let now = Tick::new(Retiming { from, to: (Tick::ZERO, rules.rate()) }.scale(context.tick.get()));
@@ -67,19 +70,39 @@ impl<G: Game> Unpacker<G> {
             missing: BTreeMap::new(),
             retiming: Retiming { from, to: (now, rules.rate()) },
             changes: BTreeMap::new(),
+            changes_since_format_1: BTreeMap::new(),
+            game_version: context.game_version,
             reset: BTreeSet::new(),
             has_same_rules: context.fingerprint == Some(rules.fingerprint()),
         };
         for (&kind, names) in &context.names {
-            for (&old, name) in names {
-                match migration.resolve(rules.defs(), kind, name) {
-                    Ok(new) => unpacker.renumbering.insert(kind, old, new),
-                    Err((_, name)) => _ = unpacker.missing.insert((kind, old), name),
-                }
-            }
+            unpacker.match_names(kind, names, migration)?;
         }
         unpacker.plan(context, migration).map_err(|name| FileError::Missing(vec![name]))?;
         Ok(unpacker)
+    }
+
+    /// Finds today's definition for each of the file's, of one kind.
+    fn match_names(
+        &mut self,
+        kind: DefinitionKind,
+        names: &BTreeMap<u16, String>,
+        migration: &Migration,
+    ) -> Result<(), FileError> {
+        let defs = self.rules.defs();
+        let mut matched = BTreeSet::new();
+        for (&old, name) in names {
+            match migration.resolve_stored(defs, kind, name, self.game_version) {
+                Ok(new) => {
+                    self.renumbering.insert(kind, old, new);
+                    matched.insert(new);
+                }
+                Err((_, name)) => _ = self.missing.insert((kind, old), name),
+            }
+        }
+        // A file that has both names of a rename is from after the old one was used again.
+        let is_unclear = |name: &&String| migration.rival_of(defs, kind, name).is_some_and(|it| !matched.contains(&it));
+        names.values().find(is_unclear).map_or(Ok(()), |name| Err(FileError::NameReused { kind, name: name.clone() }))
     }
 
     /// Picks the steps that this file needs. The error is a definition that the migration names and the rules lack.
@@ -90,6 +113,9 @@ impl<G: Game> Unpacker<G> {
         }
         for step in &migration.steps {
             let slot = step.slot.try_map(|kind, name| migration.resolve(defs, kind, name))?;
+            if step.before > 0 {
+                self.changes_since_format_1.entry(slot).or_default().push(step.change.clone());
+            }
             if context.game_version < step.before {
                 self.changes.entry(slot).or_default().push(step.change.clone());
             }
@@ -160,6 +186,18 @@ impl<G: Game> Unpacker<G> {
         self.translating(|translation| value.read(translation))?.map_err(FileError::damaged)
     }
 
+    fn changes_for(&self, slot: Slot, value: &Value) -> &[Change] {
+        let from_the_start = self.changes_since_format_1.get(&slot).filter(|_| value.is_of_format_1());
+        from_the_start.or_else(|| self.changes.get(&slot)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The kind of a handle that the file has no name for, and whose definition is therefore not known.
+    fn unnamed_handle(&self, mark: Mark, number: u64) -> Option<DefinitionKind> {
+        let (Mark::Handle(kind), Ok(old)) = (mark, u16::try_from(number)) else { return None };
+        let is_known = self.has_same_rules || old == NOTHING || self.renumbering.get(kind, old).is_some();
+        (!is_known).then_some(kind)
+    }
+
     /// Passes a value of the game's through its migration, and then gives it to `read`.
     fn migrated<T>(
         &self,
@@ -167,8 +205,17 @@ impl<G: Game> Unpacker<G> {
         mut value: Value,
         read: impl FnOnce(Value, Translation<'_>) -> Result<T, CodecError>,
     ) -> Result<T, FileError> {
-        let read = self.translating(|mut translation| {
-            for change in self.changes.get(&slot).into_iter().flatten() {
+        let changes = self.changes_for(slot, &value);
+        let version = if value.is_of_format_1() { 0 } else { self.game_version };
+        // A save names the handles that its writer saw, and none could see into data with no type and no names.
+        let may_be_unseen = value.as_positional().is_some() && matches!(slot, Slot::Payload(Role::Data, _));
+        let read = self.translating(|into_today| {
+            let unnamed = Cell::new(None);
+            let mut translation: Translation<'_> = &|mark, number| {
+                unnamed.set(unnamed.get().or(self.unnamed_handle(mark, number)));
+                into_today(mark, number)
+            };
+            for change in changes {
                 match change {
                     Change::Convert(conversion) => {
                         value = conversion.apply(value, translation, self.retiming.from.1)?;
@@ -178,9 +225,19 @@ impl<G: Game> Unpacker<G> {
                     Change::DropField(path) => value.drop_field(path),
                 }
             }
-            read(value, translation)
+            let read = read(value, translation)?;
+            unnamed.get().filter(|_| may_be_unseen).map_or(Ok(read), |kind| Err(unknown_handle(kind)))
         })?;
-        read.map_err(|cause| FileError::bad_data(&slot.in_words(self.rules.defs()))(cause))
+        read.map_err(|cause| self.unsuited(slot, version, &cause))
+    }
+
+    fn unsuited(&self, slot: Slot, version: u32, cause: &CodecError) -> FileError {
+        FileError::BadData {
+            what: slot.in_words(self.rules.defs()),
+            cause: format!(
+                "{cause}. It is from version {version} of the game, and `Migration::convert` can read it as the type that it had then"
+            ),
+        }
     }
 
     pub(crate) fn body(&self, value: Value) -> Result<G::Body, FileError> {
@@ -198,7 +255,7 @@ impl<G: Game> Unpacker<G> {
             Some(Change::DropField(path)) => Err(nameless(path)),
             None => codec::measure::<G::Body>(bytes),
         };
-        measured.map_err(FileError::bad_data("a body"))
+        measured.map_err(|cause| self.unsuited(Slot::Body, 0, &cause))
     }
 
     /// It is blank if its definition is gone.
@@ -217,11 +274,14 @@ impl<G: Game> Unpacker<G> {
         if !self.reset.contains(&ability) {
             return self.payload(role, ability, value).map(Some);
         }
-        if value.as_positional().is_some() && !self.changes(Slot::Payload(role, ability)) {
+        if value.as_positional().is_some() && self.changes_for(Slot::Payload(role, ability), &value).is_empty() {
             return Ok(None);
         }
         match self.payload(role, ability, value) {
-            Err(FileError::BadData { .. }) => Ok(None),
+            Err(error @ FileError::BadData { .. }) => {
+                tracing::warn!(%error, "`Migration::reset` has forgotten a value");
+                Ok(None)
+            }
             other => other.map(Some),
         }
     }
@@ -283,6 +343,13 @@ impl<G: Game> Unpacker<G> {
         }
         Ok(())
     }
+}
+
+fn unknown_handle(kind: DefinitionKind) -> CodecError {
+    CodecError::Malformed(format!(
+        "it was stored with no `keeps`, so the file does not name the {kind} in it; as a `u16`, that handle is the \
+         definition's place in the rules of then"
+    ))
 }
 
 fn nameless(path: &[String]) -> CodecError {

@@ -82,6 +82,32 @@ fn build_names_a_type_that_cannot_work_and_the_likely_attribute_however_deep_it_
 }
 
 #[test]
+#[expect(unreachable_patterns)]
+fn build_refuses_a_type_that_would_not_load_its_own_saves() {
+    #[derive(Serialize, Deserialize)]
+    struct Wallet {
+        #[serde(alias = "gold")]
+        coins: u32,
+        gold: u32,
+    }
+    #[derive(Serialize, Deserialize)]
+    enum Phase {
+        #[serde(alias = "Firing")]
+        Shooting,
+        Firing,
+    }
+    #[derive(Serialize, Deserialize)]
+    struct OneWay {
+        #[serde(rename(serialize = "a", deserialize = "b"))]
+        level: u8,
+    }
+
+    assert_flaw::<Deep<Wallet>>(&["`coins`", "`alias`"]);
+    assert_flaw::<Phase>(&["Phase", "another value", "`alias`"]);
+    assert_flaw::<OneWay>(&["OneWay", "`rename`"]);
+}
+
+#[test]
 fn build_probes_the_body_the_input_and_each_state_argument_data_and_cue() {
     let mut r = builder::<Plain<Flat, Flat>>(1);
     r.ability("Hold", AbilityDef::new(Holds::<Tagged>::new().0).keeps::<Untagged>());

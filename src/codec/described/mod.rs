@@ -3,6 +3,7 @@
 //! A [`Value`] is a tree with the names of its fields and variants. [`Shapes`] keeps those names apart from the numbers,
 //! so that many values can share them. What both write is stored data.
 
+mod entries;
 mod parse;
 mod read;
 mod shapes;
@@ -22,6 +23,8 @@ use crate::mark::Mark;
 const SOME: &str = "precast.Some";
 /// Wraps the wire's bytes for a value whose names were never written down.
 const POSITIONAL: &str = "precast.Positional";
+/// The same, for bytes that come from a file of format 1. Grant data of no stated type can stay so in later files.
+const OF_FORMAT_1: &str = "precast.Format1";
 
 /// Any serde value. A newtype is its content, unless it is one of the library's own, which have labels.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,8 +78,18 @@ impl Value {
         Self::named(POSITIONAL, Self::Bytes(bytes.to_vec()))
     }
 
+    /// A positional value that is of version 0 of the game, whatever file it is in.
+    pub(crate) fn of_format_1(bytes: &[u8]) -> Self {
+        Self::named(OF_FORMAT_1, Self::Bytes(bytes.to_vec()))
+    }
+
+    pub(crate) fn is_of_format_1(&self) -> bool {
+        self.within(OF_FORMAT_1).is_some()
+    }
+
     pub(crate) fn as_positional(&self) -> Option<&[u8]> {
-        if let Some(Self::Bytes(bytes)) = self.within(POSITIONAL) { Some(bytes) } else { None }
+        let content = self.within(POSITIONAL).or_else(|| self.within(OF_FORMAT_1))?;
+        if let Self::Bytes(bytes) = content { Some(bytes) } else { None }
     }
 
     /// Its content, if it has this name.

@@ -22,7 +22,10 @@ impl Value {
             decoded.map_err(|error| Misread::custom(format_args!("it was stored with no field names, and {error}")))
         } else {
             self.translate(translation);
-            T::deserialize(&self)
+            T::deserialize(&self).and_then(|read| match self.shrunken_map(&read) {
+                Some(path) => Err(Misread::merged_keys(&path)),
+                None => Ok(read),
+            })
         };
         read.map_err(|misread| CodecError::Malformed(format!("`{}`{misread}", std::any::type_name::<T>())))
     }
@@ -36,6 +39,11 @@ pub(crate) struct Misread {
 }
 
 impl Misread {
+    fn merged_keys(path: &str) -> Self {
+        let error = Self::custom("two stored keys of a map are now the same, so one of their values would be lost");
+        if path.is_empty() { error } else { error.within(format_args!("{path}")) }
+    }
+
     fn within(mut self, step: fmt::Arguments<'_>) -> Self {
         self.steps.push(step.to_string());
         self
@@ -140,10 +148,9 @@ fn visit_items<'de, V: Visitor<'de>>(
     let stored = items.len();
     let mut items = Items { left: items, index: 0 };
     let value = visitor.visit_seq(&mut items)?;
-    if items.index < stored {
-        return Err(Misread::custom(format_args!("{stored} values are stored, and only {} are read", items.index)));
-    }
-    Ok(value)
+    let Some((name, _)) = items.left.next() else { return Ok(value) };
+    let error = Misread::custom(format_args!("{stored} values are stored, and only {} are read", items.index));
+    Err(if let Some(name) = name { error.within(format_args!(".{name}")) } else { error })
 }
 
 /// Hands out a struct's fields by name.
@@ -272,7 +279,8 @@ impl<'de> Deserializer<'de> for &'de Value {
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Misread> {
         Err(Misread::custom(
-            "it is stored, and nothing reads it; give its new field an `alias`, or use `Migration::drop_field`",
+            "it is stored, and nothing reads it; a renamed field needs an `alias`, and a removed one \
+             `Migration::drop_field`",
         ))
     }
 

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod model;
+mod names;
 mod payloads;
 mod random;
 

@@ -158,6 +158,26 @@ fn a_stored_field_that_nothing_reads_is_an_error_until_a_migration_drops_it() {
 }
 
 #[test]
+fn a_map_whose_keys_a_patch_has_merged_is_refused_by_name() {
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+    enum Gem {
+        Red,
+        Pink,
+        Blue,
+    }
+    #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+    enum Fewer {
+        #[serde(alias = "Pink")]
+        Red,
+        Blue,
+    }
+
+    let open = |gems| retyped::<_, Purse<BTreeMap<Fewer, u8>>>(Purse { gold: BTreeMap::from(gems) });
+    assert_names(open([(Gem::Red, 3), (Gem::Pink, 4)]), &["`gold`", "keys", "version 1", "`Migration::convert`"]);
+    assert_eq!(open([(Gem::Blue, 3), (Gem::Pink, 4)]).unwrap().gold, [(Fewer::Blue, 3), (Fewer::Red, 4)].into());
+}
+
+#[test]
 fn a_closure_turns_an_old_state_and_old_data_into_the_new() {
     let in_silver = |migration: Migration, stored: StoredType<'_>| {
         migration.convert(stored, ..2, |purse: Purse<u32>| format!("{} silver", purse.gold * 20))
