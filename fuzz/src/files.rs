@@ -24,7 +24,6 @@ struct Files {
 }
 
 /// The game of the released fixtures.
-#[expect(dead_code)]
 #[path = "../../tests/it/stored/game.rs"]
 mod yard;
 
