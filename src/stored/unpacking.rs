@@ -235,7 +235,8 @@ impl<G: Game> Unpacker<G> {
         FileError::BadData {
             what: slot.in_words(self.rules.defs()),
             cause: format!(
-                "{cause}. It is from version {version} of the game, and `Migration::convert` can read it as the type that it had then"
+                "{cause}. It is from version {version} of the game, and `Migration::convert` can read it as the type \
+                 that it had then"
             ),
         }
     }

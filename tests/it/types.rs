@@ -173,7 +173,11 @@ fn a_field_that_is_skipped_only_for_some_values_is_a_fault_when_one_is_encoded()
     let rolled = r.cue::<Vec<Lucky>>("Rolled");
     let mut server = Server::new(r.build(a).unwrap(), ServerConfig::default());
     let id = server.spawn(at(0.0));
-    server.edit(id, |cx| Ok(cx.cue_on(id, rolled, vec![Lucky { roll: 7, next: 1 }]))).unwrap();
+    let edited = server.edit(id, |cx| {
+        cx.cue_on(id, rolled, vec![Lucky { roll: 7, next: 1 }]);
+        Ok(())
+    });
+    edited.unwrap();
     let Some(ServerEvent::Fault(fault @ Fault::BadData { .. })) = server.poll_event() else { panic!("no fault") };
     assert!(fault.to_string().contains("`roll`") && fault.to_string().contains("skip_serializing_if"), "{fault}");
 }

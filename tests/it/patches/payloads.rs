@@ -48,7 +48,11 @@ impl<S: Data + Send> Patch<S> {
         let actor = server.actors().next().unwrap();
         let (id, data) = (actor.id(), actor.grant(self.hold).unwrap().data());
         assert_eq!(actor.has(self.rules.game().stunned), actor.activations().count() == 1);
-        server.edit(id, |cx| Ok(cx.cancel(id, self.hold))).unwrap();
+        let cancelled = server.edit(id, |cx| {
+            cx.cancel(id, self.hold);
+            Ok(())
+        });
+        cancelled.unwrap();
         Ok((self.handed_out.lock().unwrap().take(), data))
     }
 }
@@ -213,8 +217,16 @@ fn data_of_no_stated_type_has_its_handles_and_ticks_converted_and_a_fault_names_
         let (mut r, a) = crate::support::arena_at(hz);
         extras.iter().for_each(|name| _ = r.effect(name, EffectDef::instant()));
         let burn = r.effect("Burn", EffectDef::instant());
-        r.ability("Mark", AbilityDef::instant(move |cx, ()| Ok(cx.set_data(&(burn, cx.tick() + 60)))));
-        r.ability("Count", AbilityDef::instant(|cx, ()| Ok(assert_eq!(cx.data::<Purse<bool>>(), None))));
+        let mark = AbilityDef::instant(move |cx, ()| {
+            cx.set_data(&(burn, cx.tick() + 60));
+            Ok(())
+        });
+        let count = AbilityDef::instant(|cx, ()| {
+            assert_eq!(cx.data::<Purse<bool>>(), None);
+            Ok(())
+        });
+        r.ability("Mark", mark);
+        r.ability("Count", count);
         r.build(a).unwrap()
     };
     let old = with_extras(&[], 60);

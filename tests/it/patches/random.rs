@@ -229,7 +229,11 @@ fn carry(old: Model, place: Place, dropped: Option<&str>, apply_patch: impl FnOn
     let held = if matches!(place, Place::SavedBody | Place::SavedState | Place::SavedData) {
         let mut server = load(&rules, &save, &migration)?;
         let id = server.actors().next().unwrap().id();
-        server.edit(id, |cx| Ok(cx.cancel(id, hold))).unwrap();
+        let cancelled = server.edit(id, |cx| {
+            cx.cancel(id, hold);
+            Ok(())
+        });
+        cancelled.unwrap();
         handed_out.lock().unwrap().take().or_else(|| held_by(server.actor(id).unwrap()))
     } else {
         held_by(play_to_the_end(&rules, &recording, &migration)?.scene().next().unwrap().state())
