@@ -27,25 +27,38 @@ pub(crate) fn probe<T: Data>() -> Result<Layout, String> {
     explore(type_name::<T>(), |sampler| T::deserialize(sampler).map_or(Ok(()), |sample| check_round_trip(&sample)))
 }
 
+/// A value's bytes on the wire.
+type Encoded = Result<Vec<u8>, CodecError>;
+
 fn check_round_trip<T: Data>(sample: &T) -> Result<(), String> {
-    let stored = Value::of(sample);
+    let receive = |sent: &[u8]| super::to_bytes(&super::decode::<T>(sent)?);
+    let load = |stored: Value| super::to_bytes(&stored.read::<T>(super::UNCHANGED)?);
+    compare_copies(super::to_bytes(sample), Value::of(sample), receive, load)
+}
+
+fn compare_copies(
+    sent: Encoded,
+    stored: Result<Value, CodecError>,
+    receive: fn(&[u8]) -> Encoded,
+    load: fn(Value) -> Encoded,
+) -> Result<(), String> {
     if let Err(error @ (CodecError::Skipped(_) | CodecError::NoLength)) = &stored {
         return Err(error.to_string());
     }
-    let (Ok(stored), Ok(sent)) = (stored, super::to_bytes(sample)) else { return Ok(()) };
-    let Ok(received) = super::decode::<T>(&sent) else {
+    let (Ok(stored), Ok(sent)) = (stored, sent) else { return Ok(()) };
+    let Ok(received) = receive(&sent) else {
         return Err("it does not read back what it writes; the likely cause is `skip_serializing`, \
              `skip_deserializing`, `skip_serializing_if`, `skip` on a variant, or `tag` on a struct"
             .to_owned());
     };
-    let outcome = match stored.read::<T>(super::UNCHANGED) {
-        Ok(loaded) if super::to_bytes(&loaded).ok() == super::to_bytes(&received).ok() => return Ok(()),
+    let outcome = match load(stored) {
+        Ok(loaded) if loaded == received => return Ok(()),
         Ok(_) => "it loads as another value".to_owned(),
         Err(error) => error.to_string(),
     };
     Err(format!(
         "it does not load what it saves ({outcome}); the likely cause is an `alias` that is also the name of another \
-         field or variant, or a `rename` for one direction"
+         field or variant, a `rename` for one direction, or a `Deserialize` with no `visit_map`"
     ))
 }
 

@@ -35,7 +35,10 @@ impl Renumbering {
     }
 
     pub(crate) fn reversed(&self) -> Self {
-        let kept = self.0.iter().filter(|(_, new)| **new != NOTHING);
-        Self(kept.map(|(&(kind, old), &new)| ((kind, new), old)).collect())
+        let mut reversed = Self::default();
+        for (&(kind, old), &new) in self.0.iter().filter(|(_, new)| **new != NOTHING) {
+            reversed.insert(kind, new, old);
+        }
+        reversed
     }
 }

@@ -58,7 +58,9 @@ impl<G: Game> Reader<G> {
         let (index, header) = Index::open(source)?;
         let header = match index.version {
             Version::One => format1::read_header(&header)?,
-            Version::Two => stored::read_item(&mut &header[..])?.read(codec::UNCHANGED).map_err(FileError::damaged)?,
+            Version::Two => {
+                stored::read_item(&mut &header[..])?.read_own(codec::UNCHANGED).map_err(FileError::damaged)?
+            }
         };
         let ticks_per_second = header.context.ticks_per_second;
         if ticks_per_second != rules.rate().get() {

@@ -55,7 +55,11 @@ fn layout<G: Game>(rules: &Rules<G>, slot: Slot) -> Option<Layout> {
 
 /// What a header says of the types that are hashed.
 pub(super) fn layouts<G: Game>(rules: &Rules<G>) -> BTreeMap<Slot, Option<Layout>> {
-    Slot::all(rules.defs()).filter(is_hashed).map(|slot| (slot, layout(rules, slot))).collect()
+    let mut layouts = BTreeMap::new();
+    for slot in Slot::all(rules.defs()).filter(is_hashed) {
+        layouts.insert(slot, layout(rules, slot));
+    }
+    layouts
 }
 
 pub(super) struct Verifier {
@@ -73,7 +77,8 @@ impl Verifier {
     pub(super) fn new<G: Game>(header: &Header, unpacker: &Unpacker<G>) -> Self {
         let rules = &unpacker.rules;
         let hashed = Slot::all(rules.defs()).filter(is_hashed);
-        let mut changed: BTreeSet<_> = hashed.clone().filter(|slot| unpacker.changes(*slot)).collect();
+        let mut changed = BTreeSet::new();
+        changed.extend(hashed.clone().filter(|slot| unpacker.changes(*slot)));
         match &header.layouts {
             Some(layouts) => {
                 let recorded = layouts.iter().filter_map(|(slot, then)| Some((unpacker.slot(*slot)?, *then)));

@@ -29,18 +29,20 @@ impl Context {
     /// It names the definitions that `is_used` picks.
     pub(crate) fn new<G: Game>(rules: &Rules<G>, tick: Tick, is_used: impl Fn(DefinitionKind, u16) -> bool) -> Self {
         let defs = rules.defs();
-        let names_of = |kind| {
+        let mut names = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for kind in DefinitionKind::ALL {
             let used = (0..u16::MAX).zip(defs.names(kind)).filter(|(number, _)| is_used(kind, *number));
-            (kind, used.map(|(number, name)| (number, name.to_owned())).collect())
-        };
-        let counts = Slot::all(defs).map(|slot| (slot, revisions(defs, slot).len()));
+            names.entry(kind).or_default().extend(used.map(|(number, name)| (number, name.to_owned())));
+        }
+        let mut counts = BTreeMap::new();
+        counts.extend(Slot::all(defs).map(|slot| (slot, revisions(defs, slot).len())).filter(|(_, count)| *count > 0));
         Self {
             game_version: rules.version(),
             fingerprint: Some(rules.fingerprint()),
             ticks_per_second: rules.rate().get(),
             tick,
-            names: DefinitionKind::ALL.map(names_of).into(),
-            revisions: counts.filter(|(_, count)| *count > 0).collect(),
+            names,
+            revisions: counts,
         }
     }
 }

@@ -152,7 +152,7 @@ pub(crate) fn describe(frozen: &impl Serialize) -> Result<Value, FileError> {
 
 /// Today's form of a frozen type that holds no handle.
 pub(crate) fn thaw<T: Data>(frozen: &impl Serialize) -> Result<T, FileError> {
-    describe(frozen)?.read(codec::UNCHANGED).map_err(FileError::damaged)
+    describe(frozen)?.read_own(codec::UNCHANGED).map_err(FileError::damaged)
 }
 
 /// Leaves `payload` blank.

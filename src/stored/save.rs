@@ -135,7 +135,7 @@ impl<G: Game, Ledger: Data> Save<G, Ledger> {
             let (context, ledger, entries) = format1::open_save(format, content)?;
             return Self::read(&context, ledger, entries, rules, migration);
         }
-        let context = read_item(&mut content)?.read(codec::UNCHANGED).map_err(FileError::damaged)?;
+        let context = read_item(&mut content)?.read_own(codec::UNCHANGED).map_err(FileError::damaged)?;
         let ledger = read_item(&mut content)?;
         let entries = std::iter::from_fn(|| (!content.is_empty()).then(|| read_item(&mut content)));
         let entries =
@@ -152,7 +152,7 @@ impl<G: Game, Ledger: Data> Save<G, Ledger> {
     ) -> Result<Self, FileError> {
         let unpacker = Unpacker::new(rules, context, migration)?;
         unpacker.require(|_| true)?;
-        let ledger = ledger.read(codec::UNCHANGED).map_err(FileError::damaged)?;
+        let ledger = ledger.read_own(codec::UNCHANGED).map_err(FileError::damaged)?;
         let mut actors = BTreeMap::new();
         let mut bots = BTreeMap::new();
         let mut losses = Losses::default();

@@ -120,8 +120,10 @@ impl<G: Game> Unpacker<G> {
                 self.changes.entry(slot).or_default().push(step.change.clone());
             }
         }
-        let stored_counts = context.revisions.iter().filter_map(|(slot, count)| Some((self.slot(*slot)?, *count)));
-        let stored_counts: BTreeMap<_, _> = stored_counts.collect();
+        let mut stored_counts = BTreeMap::new();
+        for (slot, count) in &context.revisions {
+            stored_counts.extend(self.slot(*slot).map(|slot| (slot, *count)));
+        }
         for slot in Slot::all(defs) {
             let since = revisions(defs, slot).iter().skip(stored_counts.get(&slot).copied().unwrap_or(0));
             // Where the game has steps of its own, it knows better what the file holds.
@@ -183,7 +185,7 @@ impl<G: Game> Unpacker<G> {
 
     /// Reads one of the library's own types.
     pub(crate) fn own<T: Data>(&self, value: Value) -> Result<T, FileError> {
-        self.translating(|translation| value.read(translation))?.map_err(FileError::damaged)
+        self.translating(|translation| value.read_own(translation))?.map_err(FileError::damaged)
     }
 
     fn changes_for(&self, slot: Slot, value: &Value) -> &[Change] {

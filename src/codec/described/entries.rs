@@ -4,25 +4,24 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use super::Value;
+use crate::codec::CodecError;
 use crate::mark::Mark;
 
 /// How many entries the maps at each path of field and variant names have, where that is any.
 type Counts<'v> = BTreeMap<Vec<&'v str>, usize>;
 
 impl Value {
-    /// The path of a map that has fewer entries in `read` than it has here.
-    pub(super) fn shrunken_map(&self, read: &impl Serialize) -> Option<String> {
+    /// The path of a map that has fewer entries in what was read than it has here.
+    pub(super) fn shrunken_map(&self, describe_read: &dyn Fn() -> Result<Self, CodecError>) -> Option<Vec<&str>> {
         let stored = self.entry_counts();
         if stored.values().all(|count| *count < 2) {
             return None;
         }
-        let read = Self::of(read).ok()?;
+        let read = describe_read().ok()?;
         let kept = read.entry_counts();
-        let (path, _) = stored.iter().find(|(path, count)| kept.get(*path).is_some_and(|kept| kept < count))?;
-        Some(path.join("."))
+        let (path, _) = stored.iter().find(|(path, count)| kept.get(&path[..]).is_some_and(|kept| kept < count))?;
+        Some(path.clone())
     }
 
     fn entry_counts(&self) -> Counts<'_> {

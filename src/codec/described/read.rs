@@ -5,9 +5,9 @@
 //! position, and whatever is stored must be read.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
+use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, Error, Visitor};
 
 use super::{SOME, Value};
@@ -15,19 +15,28 @@ use crate::codec::{self, CodecError, Data, Screen, Translation};
 use crate::mark::Mark;
 
 impl Value {
-    /// Reads a `T`, with its marked numbers translated. The error names the type and the field.
+    /// Reads one of the library's own types, with its marked numbers translated. Those always have their names.
+    pub(crate) fn read_own<T: Data>(mut self, translation: Translation<'_>) -> Result<T, CodecError> {
+        self.translate(translation);
+        T::deserialize(&self).map_err(|misread| misread.of_type(std::any::type_name::<T>()))
+    }
+
+    /// Reads one of the game's types, with its marked numbers translated. The error names the type and the field.
     pub(crate) fn read<T: Data>(mut self, translation: Translation<'_>) -> Result<T, CodecError> {
         let read = if let Some(bytes) = self.as_positional() {
             let decoded = codec::decode_screened(bytes, Screen::translating(translation));
             decoded.map_err(|error| Misread::custom(format_args!("it was stored with no field names, and {error}")))
         } else {
             self.translate(translation);
-            T::deserialize(&self).and_then(|read| match self.shrunken_map(&read) {
-                Some(path) => Err(Misread::merged_keys(&path)),
-                None => Ok(read),
-            })
+            T::deserialize(&self).and_then(|read| self.check_entries(&|| Self::of(&read)).map(|()| read))
         };
-        read.map_err(|misread| CodecError::Malformed(format!("`{}`{misread}", std::any::type_name::<T>())))
+        read.map_err(|misread| misread.of_type(std::any::type_name::<T>()))
+    }
+
+    fn check_entries(&self, describe_read: &dyn Fn() -> Result<Self, CodecError>) -> Result<(), Misread> {
+        let Some(path) = self.shrunken_map(describe_read) else { return Ok(()) };
+        let error = Misread::custom("two stored keys of a map are now the same, so one of their values would be lost");
+        Err(path.iter().rev().fold(error, |error, name| error.in_field(name)))
     }
 }
 
@@ -39,14 +48,21 @@ pub(crate) struct Misread {
 }
 
 impl Misread {
-    fn merged_keys(path: &str) -> Self {
-        let error = Self::custom("two stored keys of a map are now the same, so one of their values would be lost");
-        if path.is_empty() { error } else { error.within(format_args!("{path}")) }
+    fn within(mut self, step: &str) -> Self {
+        self.steps.push(step.to_owned());
+        self
     }
 
-    fn within(mut self, step: fmt::Arguments<'_>) -> Self {
-        self.steps.push(step.to_string());
-        self
+    fn in_field(self, name: &str) -> Self {
+        self.within(&format!(".{name}"))
+    }
+
+    fn in_item(self, index: usize) -> Self {
+        self.within(&format!("[{index}]"))
+    }
+
+    fn of_type(self, name: &str) -> CodecError {
+        CodecError::Malformed(format!("`{name}`{self}"))
     }
 }
 
@@ -69,7 +85,7 @@ impl Error for Misread {
 
     fn missing_field(name: &'static str) -> Self {
         let cause = "no such field is stored; give it `#[serde(default)]`, or its old name as an `alias`";
-        Self::custom(cause).within(format_args!(".{name}"))
+        Self::custom(cause).in_field(name)
     }
 }
 
@@ -117,40 +133,56 @@ impl Value {
     }
 }
 
-/// Hands out a list's items, or a struct's fields with no names.
-struct Items<I> {
-    left: I,
-    index: usize,
+/// Each byte as a number, so that a run of bytes can be read as a list.
+static BYTES: LazyLock<[Value; 256]> = LazyLock::new(|| std::array::from_fn(|byte| Value::Unsigned(byte as u128)));
+
+/// Hands out the items of a list, or of a run of bytes.
+struct Items<'de> {
+    stored: &'de Value,
+    count: usize,
+    taken: usize,
 }
 
-impl<'de, I: ExactSizeIterator<Item = (Option<&'de str>, &'de Value)>> de::SeqAccess<'de> for Items<I> {
+impl<'de> Items<'de> {
+    fn of(stored: &'de Value, wanted: &dyn de::Expected) -> Result<Self, Misread> {
+        let count = match stored {
+            Value::List(items) => items.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            _ => return Err(stored.unsuited(wanted)),
+        };
+        Ok(Self { stored, count, taken: 0 })
+    }
+
+    fn take(&mut self) -> Option<&'de Value> {
+        let item = match self.stored {
+            Value::List(items) => items.get(self.taken)?,
+            Value::Bytes(bytes) => &BYTES[usize::from(*bytes.get(self.taken)?)],
+            _ => return None,
+        };
+        self.taken += 1;
+        Some(item)
+    }
+
+    fn finish(self) -> Result<(), Misread> {
+        let Self { count, taken, .. } = self;
+        if taken < count {
+            return Err(Misread::custom(format_args!("{count} values are stored, and only {taken} are read")));
+        }
+        Ok(())
+    }
+}
+
+impl<'de> de::SeqAccess<'de> for Items<'de> {
     type Error = Misread;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misread> {
-        let Some((name, item)) = self.left.next() else { return Ok(None) };
-        let index = self.index;
-        self.index += 1;
-        seed.deserialize(item).map(Some).map_err(|error| match name {
-            Some(name) => error.within(format_args!(".{name}")),
-            None => error.within(format_args!("[{index}]")),
-        })
+        let Some(item) = self.take() else { return Ok(None) };
+        seed.deserialize(item).map(Some).map_err(|error| error.in_item(self.taken - 1))
     }
 
     fn size_hint(&self) -> Option<usize> {
-        Some(self.left.len())
+        Some(self.count - self.taken)
     }
-}
-
-fn visit_items<'de, V: Visitor<'de>>(
-    items: impl ExactSizeIterator<Item = (Option<&'de str>, &'de Value)>,
-    visitor: V,
-) -> Result<V::Value, Misread> {
-    let stored = items.len();
-    let mut items = Items { left: items, index: 0 };
-    let value = visitor.visit_seq(&mut items)?;
-    let Some((name, _)) = items.left.next() else { return Ok(value) };
-    let error = Misread::custom(format_args!("{stored} values are stored, and only {} are read", items.index));
-    Err(if let Some(name) = name { error.within(format_args!(".{name}")) } else { error })
 }
 
 /// Hands out a struct's fields by name.
@@ -165,7 +197,7 @@ impl<'de> de::MapAccess<'de> for Fields<'de> {
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Misread> {
         let (name, field) = self.0.split_off_first().ok_or_else(|| Misread::custom("a field is read twice"))?;
-        seed.deserialize(field).map_err(|error| error.within(format_args!(".{name}")))
+        seed.deserialize(field).map_err(|error| error.in_field(name))
     }
 }
 
@@ -176,12 +208,12 @@ impl<'de> de::MapAccess<'de> for Entries<'de> {
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misread> {
         let key = self.0.first().map(|(key, _)| seed.deserialize(key));
-        key.transpose().map_err(|error| error.within(format_args!("[a key]")))
+        key.transpose().map_err(|error| error.within("[a key]"))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Misread> {
         let (_, value) = self.0.split_off_first().ok_or_else(|| Misread::custom("an entry is read twice"))?;
-        seed.deserialize(value).map_err(|error| error.within(format_args!("[a value]")))
+        seed.deserialize(value).map_err(|error| error.within("[a value]"))
     }
 }
 
@@ -192,7 +224,7 @@ struct Variant<'de> {
 
 impl<'de> Variant<'de> {
     fn read<T>(self, read: impl FnOnce(&'de Value) -> Result<T, Misread>) -> Result<T, Misread> {
-        read(self.content).map_err(|error| error.within(format_args!(".{}", self.name)))
+        read(self.content).map_err(|error| error.in_field(self.name))
     }
 }
 
@@ -332,11 +364,9 @@ impl<'de> Deserializer<'de> for &'de Value {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misread> {
-        match self {
-            Value::List(items) => visit_items(items.iter().map(|item| (None, item)), visitor),
-            Value::Bytes(bytes) => SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor),
-            _ => Err(self.unsuited(&visitor)),
-        }
+        let mut items = Items::of(self, &visitor)?;
+        let value = visitor.visit_seq(&mut items)?;
+        items.finish().map(|()| value)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misread> {
@@ -346,19 +376,16 @@ impl<'de> Deserializer<'de> for &'de Value {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &str,
-        names: &'static [&'static str],
+        _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Misread> {
-        match self {
-            // A type that was written by hand for the wire may take its fields only in order.
-            Value::Struct(fields) if fields.iter().map(|(name, _)| &**name).eq(names.iter().copied()) => {
-                visit_items(fields.iter().map(|(name, field)| (Some(&**name), field)), visitor)
-            }
-            Value::Struct(fields) => visitor.visit_map(Fields(fields)),
+        let fields = match self {
+            Value::Struct(fields) => &fields[..],
             // A unit that has gained fields.
-            Value::List(items) if items.is_empty() => visitor.visit_map(Fields(&[])),
-            _ => Err(self.unsuited(&visitor)),
-        }
+            Value::List(items) if items.is_empty() => &[],
+            _ => return Err(self.unsuited(&visitor)),
+        };
+        visitor.visit_map(Fields(fields))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

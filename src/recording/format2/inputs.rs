@@ -1,6 +1,5 @@
 //! A tick's input: who gives any, what the few players who have more than an input have, and then each one's input.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use serde::Serialize;
@@ -45,9 +44,9 @@ struct PlayerLanes<I> {
 impl<I: Default> Roster<I> {
     /// Those who stay keep their lanes.
     fn change_to(&mut self, members: Members) {
-        fn kept<K: Ord + Copy, T: Default>(old: &[K], lanes: Vec<T>, new: &[K]) -> Vec<T> {
-            let mut lanes: BTreeMap<_, _> = old.iter().copied().zip(lanes).collect();
-            new.iter().map(|member| lanes.remove(member).unwrap_or_default()).collect()
+        fn kept<K: Ord, T: Default>(old: &[K], mut lanes: Vec<T>, new: &[K]) -> Vec<T> {
+            let places = new.iter().map(|member| old.binary_search(member));
+            places.map(|place| place.map(|place| std::mem::take(&mut lanes[place])).unwrap_or_default()).collect()
         }
         self.players = kept(&self.members.0, std::mem::take(&mut self.players), &members.0);
         self.bots = kept(&self.members.1, std::mem::take(&mut self.bots), &members.1);
