@@ -64,7 +64,8 @@ const scenario = (count, play, terms) => async (stage) => {
 const droppedFor = (order, why, settle = agree) =>
   scenario(3, async ([a, b, c]) => {
     await c.tell(order);
-    await until([a, b], (it) => said(it, why).length);
+    // On two busy cores, a data channel can take over half a minute to carry 4 MiB.
+    await until([a, b], (it) => said(it, why).length, 120);
     await c.close();
     await b.tell({ pull: 1 });
     await have([a, b], [1, 2]);
