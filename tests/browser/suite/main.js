@@ -38,7 +38,7 @@ async function hashesMatch(stage) {
 
 const failures = (passed) => Object.values(passed).filter((hasPassed) => !hasPassed).length;
 const onServers = await run(servers.scenarios, 2);
-const inRooms = await run(rooms.scenarios, 3);
+const inRooms = { ...(await run(rooms.scenarios, 3)), ...(await run(rooms.heavyScenarios, 1)) };
 const inArena = await run(arena.scenarios, 1);
 const { hashes } = await run({ hashes: hashesMatch }, 1);
 await closeTheatre();

@@ -99,8 +99,6 @@ export const scenarios = {
     await agree(all);
   }),
 
-  "a state of 900 KB reaches a newcomer whole": scenario(2, async ([, b]) => assert.equal((await b.tell({})).ballast, 100000), { ballast: 100000 }),
-
   "a newcomer joins a busy game through heavy loss": scenario(2, async ([a, b], party) => {
     const c = await party.page();
     await c.tell({ ping: 60, loss: 0.3 });
@@ -307,4 +305,9 @@ export const scenarios = {
   // Sending 4 MiB can hold up the sender's datagrams for longer than the timeout. It is then dropped as silent, and
   // comes back with a history of its own, which is a desync.
   "a peer that sends an oversized reliable message is dropped": droppedFor({ reliable: [0], times: 2 ** 22 + 1 }, /over the limit/, prevail),
+};
+
+// Each page takes a third of a core to copy and hash this state, and a newcomer needs more to catch up.
+export const heavyScenarios = {
+  "a state of 900 KB reaches a newcomer whole": scenario(2, async ([, b]) => assert.equal((await b.tell({})).ballast, 100000), { ballast: 100000 }),
 };
