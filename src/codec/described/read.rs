@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock};
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, Error, Visitor};
 
+use super::entries::Collection;
 use super::{SOME, Value};
 use crate::codec::{self, CodecError, Data, Screen, Translation};
 use crate::mark::Mark;
@@ -27,15 +28,27 @@ impl Value {
             let decoded = codec::decode_screened(bytes, Screen::translating(translation));
             decoded.map_err(|error| Misread::custom(format_args!("it was stored with no field names, and {error}")))
         } else {
-            self.translate(translation);
-            T::deserialize(&self).and_then(|read| self.check_entries(&|| Self::of(&read)).map(|()| read))
+            self.read_by_name(translation)
         };
         read.map_err(|misread| misread.of_type(std::any::type_name::<T>()))
     }
 
-    fn check_entries(&self, describe_read: &dyn Fn() -> Result<Self, CodecError>) -> Result<(), Misread> {
-        let Some(path) = self.shrunken_map(describe_read) else { return Ok(()) };
-        let error = Misread::custom("two stored keys of a map are now the same, so one of their values would be lost");
+    fn read_by_name<T: Data>(&mut self, translation: Translation<'_>) -> Result<T, Misread> {
+        // Lists are judged before the translation, which may rightly make two handles or ticks of a set one.
+        let lists = self.check_entries(Collection::List, &|| Self::of(&T::deserialize(&*self).ok()?).ok());
+        self.translate(translation);
+        let read = T::deserialize(&*self)?;
+        // A map that has lost an entry has lost the lists in it too, so its error goes first.
+        self.check_entries(Collection::Map, &|| Self::of(&read).ok())?;
+        lists.map(|()| read)
+    }
+
+    fn check_entries(&self, kind: Collection, describe_read: &dyn Fn() -> Option<Self>) -> Result<(), Misread> {
+        let Some(path) = self.shrunken(kind, describe_read) else { return Ok(()) };
+        let error = Misread::custom(match kind {
+            Collection::List => "a list has more items than its type now keeps, as when a set drops repeats",
+            Collection::Map => "two stored keys of a map are now the same, so one of their values would be lost",
+        });
         Err(path.iter().rev().fold(error, |error, name| error.in_field(name)))
     }
 }

@@ -1,6 +1,6 @@
 //! Definitions whose names are used again, and grant data that was stored with no names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use precast::prelude::*;
 use precast::{Data, DefinitionKind, Erased, FileError, Migration, StoredType};
@@ -72,6 +72,21 @@ fn a_map_by_handle_opens_when_its_keys_are_discarded_and_not_when_they_are_merge
     assert_names(load(&new, &save, &no_wit.clone().rename(kind, "Might", "Grace")), &["a body", "keys"]);
     let loaded = load(&new, &save, &no_wit.discard(kind, "Might")).unwrap();
     assert_eq!(loaded.actors().next().unwrap().body()[&new.find("Grace").unwrap()], 3);
+}
+
+#[test]
+fn a_set_of_handles_opens_when_two_of_them_are_merged() {
+    type Trained = BTreeSet<AttributeId>;
+
+    let old = with_attributes::<Trained>(1, &["Might", "Grace"]);
+    let trained = ["Might", "Grace"].map(|name| old.find(name).unwrap());
+    let mut server = Server::new(old, ServerConfig::default());
+    server.spawn(Spawn::new(trained.into()));
+
+    let new = with_attributes::<Trained>(1, &["Grace"]);
+    let merged = Migration::default().rename(DefinitionKind::Attribute, "Might", "Grace");
+    let loaded = load(&new, &server.save().unwrap(), &merged).unwrap();
+    assert_eq!(*loaded.actors().next().unwrap().body(), [new.find("Grace").unwrap()].into());
 }
 
 /// c56a1b9 saved an actor with the abilities "Bag" and "Mark", neither with `keeps`, and the effects "Haste" and "Slow",

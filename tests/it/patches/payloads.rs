@@ -1,6 +1,6 @@
 //! Patches to an ability's state, and to its grants' data.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
 use precast::prelude::*;
@@ -179,6 +179,13 @@ fn a_map_whose_keys_a_patch_has_merged_is_refused_by_name() {
     let open = |gems| retyped::<_, Purse<BTreeMap<Fewer, u8>>>(Purse { gold: BTreeMap::from(gems) });
     assert_names(open([(Gem::Red, 3), (Gem::Pink, 4)]), &["`gold`", "keys", "version 1", "`Migration::convert`"]);
     assert_eq!(open([(Gem::Blue, 3), (Gem::Pink, 4)]).unwrap().gold, [(Fewer::Blue, 3), (Fewer::Red, 4)].into());
+}
+
+#[test]
+fn a_list_that_becomes_a_set_is_refused_by_name_if_it_has_repeats() {
+    let open = |coins: Vec<u8>| retyped::<_, Purse<BTreeSet<u8>>>(Purse { gold: coins });
+    assert_names(open(vec![5, 1, 5]), &["`gold`", "items", "version 1", "`Migration::convert`"]);
+    assert_eq!(open(vec![5, 1]).unwrap().gold, [1, 5].into());
 }
 
 #[test]
