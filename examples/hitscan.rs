@@ -22,10 +22,6 @@ impl Game for Range {
         *cx.body_mut() += cx.input().clamp(-1.0, 1.0) * 6.0 * cx.dt();
     }
 
-    fn blend(&self, from: &f32, to: &f32, t: f32) -> f32 {
-        from + (to - from) * t
-    }
-
     fn rig(&self, _: ActorRef<'_, f32>) -> Option<&Rig> {
         Some(&self.0)
     }

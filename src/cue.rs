@@ -30,7 +30,6 @@ pub struct Cue {
     pub(crate) target: ActorId,
     pub(crate) payload: Payload,
     pub(crate) tick: Tick,
-    #[serde(default)]
     pub(crate) age: Duration,
 }
 

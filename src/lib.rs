@@ -21,6 +21,7 @@ mod actor;
 mod attribute;
 #[cfg(doctest)]
 mod book;
+mod button;
 mod client;
 mod codec;
 mod cue;
@@ -52,16 +53,17 @@ mod tick;
 pub mod transport;
 mod world;
 
-pub use ability::{Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Wake};
+pub use ability::{Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Waited, Wake};
 pub use actor::{ActivationRef, ActorRef, EffectRef, GrantRef, Progress, Timeline};
 pub use attribute::{Attribute, Magnitude, Op};
+pub use button::Button;
 pub use client::{Client, ClientConfig, ClientStats, Phase};
 pub use codec::{Data, Difference};
 pub use cue::{Cue, CueInstance};
 pub use effect::{EffectDef, EffectSpec, Expiry, Impact, OnResume, Outcome, Refresh, Stacking, Status};
 pub use id::{
-    AbilityId, ActivationId, ActorId, AmountId, AttributeId, Audience, CooldownId, CueId, EffectHandle, EffectId,
-    Erased, EventId, ExecutionId, GrantId, LastingCueId, PlayerId, ReasonId, TagId,
+    AbilityId, ActivationId, ActorId, AmountId, AttributeId, Audience, CaptureId, CooldownId, CueId, EffectHandle,
+    EffectId, Erased, EventId, ExecutionId, GrantId, LastingCueId, PlayerId, ReasonId, TagId,
 };
 pub use listen::ListenServer;
 pub use mark::DefinitionKind;
@@ -80,5 +82,5 @@ pub use tag::TagQuery;
 pub use tick::{Moment, Tick, TickRate};
 pub use world::{
     Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Names, Rules, RulesBuilder, Sheet,
-    Spawn, Viewer,
+    Spawn, Vantage, Viewer,
 };

@@ -36,10 +36,12 @@ pub enum DefinitionKind {
     Cooldown,
     /// A reason for a refusal.
     Reason,
+    /// A magnitude that an effect keeps for its executions.
+    Capture,
 }
 
 impl DefinitionKind {
-    pub(crate) const ALL: [Self; 11] = [
+    pub(crate) const ALL: [Self; 12] = [
         Self::Tag,
         Self::Attribute,
         Self::Effect,
@@ -51,6 +53,7 @@ impl DefinitionKind {
         Self::Execution,
         Self::Cooldown,
         Self::Reason,
+        Self::Capture,
     ];
 
     const fn mark(self) -> &'static str {
@@ -66,6 +69,7 @@ impl DefinitionKind {
             Self::Execution => "precast.execution",
             Self::Cooldown => "precast.cooldown",
             Self::Reason => "precast.reason",
+            Self::Capture => "precast.capture",
         }
     }
 
@@ -86,6 +90,8 @@ pub(crate) enum Mark {
     Tick,
     Moment,
     Handle(DefinitionKind),
+    /// The bits of an `f32` that a spec has read. The handle of its attribute is the last that came before it.
+    Reading,
 }
 
 impl Mark {
@@ -97,6 +103,7 @@ impl Mark {
             Self::Tick => "precast.Tick",
             Self::Moment => "precast.Moment",
             Self::Handle(kind) => kind.mark(),
+            Self::Reading => "precast-reading",
         }
     }
 
@@ -119,7 +126,9 @@ impl Mark {
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        let mut all = [Self::Actor, Self::Tick, Self::Moment].into_iter().chain(DefinitionKind::ALL.map(Self::Handle));
+        let mut all = [Self::Actor, Self::Tick, Self::Moment, Self::Reading]
+            .into_iter()
+            .chain(DefinitionKind::ALL.map(Self::Handle));
         all.find(|mark| mark.name() == name)
     }
 

@@ -154,12 +154,15 @@ impl From<Tick> for Moment {
 
 /// How far a moment lies behind a tick. It is how a moment travels, since it is small.
 ///
-/// Its top byte holds a [`Gap`]. That is nearly always none, and then takes no room on the wire.
+/// Its top byte holds a [`Gap`], and the three bits below that a [leap](Self::leaping_from). Those are nearly always
+/// none, and then take no room on the wire.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Lag(u32);
 
 impl Lag {
-    const LONGEST: u32 = (1 << 24) - 1;
+    const LEAP_SHIFT: u32 = 21;
+    const LONGEST: u32 = (1 << Self::LEAP_SHIFT) - 1;
+    const LONGEST_LEAP: u32 = 7;
 
     pub(crate) fn between(moment: Moment, tick: Tick) -> Self {
         Self(Moment::from(tick).parts_since(moment).min(Self::LONGEST.into()) as u32)
@@ -171,6 +174,19 @@ impl Lag {
 
     pub(crate) fn across(self, gap: Gap) -> Self {
         Self(self.0 & Self::LONGEST | u32::from(gap.earlier) << 24 | u32::from(gap.later) << 28)
+    }
+
+    /// Notes how many more ticks than one the moment has moved on since `last`, which went with the tick before. The
+    /// ticks of a long frame share one moment, so the first of them has a leap.
+    pub(crate) fn leaping_from(self, last: Moment, tick: Tick) -> Self {
+        let ticks = Moment(self.before(tick).parts_since(last)).nearest().0;
+        let leap = ticks.saturating_sub(1).min(Self::LONGEST_LEAP.into()) as u32;
+        Self(self.0 & !(Self::LONGEST_LEAP << Self::LEAP_SHIFT) | leap << Self::LEAP_SHIFT)
+    }
+
+    /// How far its moment has moved on since the tick before, in the parts of a moment. It is a tick at the least.
+    pub(crate) fn advance(self) -> u64 {
+        (1 + u64::from(self.0 >> Self::LEAP_SHIFT & Self::LONGEST_LEAP)) * Moment::PARTS
     }
 
     pub(crate) fn bits(self) -> u32 {
@@ -203,6 +219,23 @@ impl Gap {
         }
         Self { earlier: earlier as u8, later: later as u8 }
     }
+
+    /// Where it lies in a list of `count` captures, of which `until_moment` are at or before its moment. There is none
+    /// if the list does not hold both its ends.
+    pub(crate) fn span(self, until_moment: usize, count: usize) -> Option<Span> {
+        let here = until_moment.checked_sub(1)?;
+        let span =
+            Span { first: here.checked_sub(self.earlier.into())?, here, last: here + 1 + usize::from(self.later) };
+        (span.last < count).then_some(span)
+    }
+}
+
+/// Three places in a list of captures: the two that a client drew between, and the last one before its moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    pub(crate) first: usize,
+    pub(crate) here: usize,
+    pub(crate) last: usize,
 }
 
 /// How many ticks the simulation runs each second.

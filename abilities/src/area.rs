@@ -5,7 +5,7 @@ use precast::rewind::Trace;
 use precast::{AmountId, Impact};
 use serde::Serialize;
 
-use crate::space::{Reach, Space, Vector, along, heading, here};
+use crate::space::{Reach, Space, along, heading, here, is_exposed, locate};
 
 /// A melee attack: a sphere swept forward, that hits each actor in its way once. The level stops it.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -25,12 +25,13 @@ impl Sweep {
     /// The ability. Its argument is the direction.
     pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
         rules.add_to_fingerprint(&self);
+        locate(rules);
         AbilityDef::instant(move |cx, aim| {
             let from = here(cx);
             let mut struck = Vec::new();
             for hit in cx.trace(Trace::sweep(from, along(from, heading(aim)?, self.reach), self.radius))? {
                 if let Some(target) = hit.body.filter(|target| !struck.contains(target))
-                    && is_in_the_open(cx, from, hit.entry.point)?
+                    && is_exposed(cx.game(), from, &hit)
                 {
                     struck.push(target);
                     cx.apply_spec(
@@ -44,11 +45,8 @@ impl Sweep {
     }
 }
 
-fn is_in_the_open<G: Game>(cx: &Cx<G>, from: Vector, to: Vector) -> Result<bool, Refusal> {
-    Ok(cx.game().level().is_none() || cx.trace(Trace::ray(from, to))?.iter().all(|hit| hit.body.is_some()))
-}
-
-/// An explosion at a point that the player chooses. It hits each other actor that it touches, once.
+/// An explosion at a point that the player chooses. It hits each other actor that it touches, once, unless the
+/// level gives that actor cover.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[must_use]
 pub struct Blast {
@@ -80,16 +78,19 @@ impl Blast {
         rules.add_to_fingerprint(&self);
         let reach = Reach::new(rules, self.range);
         let blocked = rules.reason("no line of sight");
-        AbilityDef::instant(move |cx, centre| {
+        AbilityDef::instant(move |cx: &mut Cx<G>, centre| {
             reach.check_point(cx, centre)?;
             // It stops a little short, so that a point on the floor or on a wall can be chosen.
             let from = here(cx);
-            is_in_the_open(cx, from, along(from, along(centre, from, -1.0), 0.99))?.then_some(()).ok_or(blocked)?;
+            let nearly_there = along(from, along(centre, from, -1.0), 0.99);
+            if cx.game().level().is_some_and(|level| level.gives_cover(from, nearly_there)) {
+                return Err(blocked.into());
+            }
             if let Some(cue) = self.cue {
                 cx.cue_on(cx.id(), cue, centre);
             }
-            let inner = if self.falloff.is_some() { cx.overlap(centre, self.radius / 2.0)? } else { Vec::new() };
-            for target in cx.overlap(centre, self.radius)? {
+            let inner = if self.falloff.is_some() { exposed(cx, centre, self.radius / 2.0)? } else { Vec::new() };
+            for target in exposed(cx, centre, self.radius)? {
                 let share = if inner.binary_search(&target).is_ok() { 1.0 } else { 0.5 };
                 cx.apply_spec(
                     self.falloff.into_iter().fold(cx.spec(self.effect), |spec, amount| spec.with_amount(amount, share)),
@@ -99,4 +100,13 @@ impl Blast {
             Ok(())
         })
     }
+}
+
+/// [`Cx::overlap`], with cover in a game that has only [`Space::clip`] too.
+fn exposed<G: Space>(cx: &Cx<G>, centre: [f32; 3], radius: f32) -> Result<Vec<ActorId>, Refusal> {
+    let hits = cx.trace(Trace::sweep(centre, centre, radius))?;
+    let mut targets: Vec<_> =
+        hits.iter().filter_map(|hit| hit.body.filter(|_| is_exposed(cx.game(), centre, hit))).collect();
+    targets.dedup();
+    Ok(targets)
 }

@@ -1,8 +1,10 @@
 //! A damage pipeline.
 
-use precast::Execution;
 use precast::prelude::*;
+use precast::{CaptureId, Execution};
 use serde::Serialize;
+
+use crate::shield::Layers;
 
 /// How damage is dealt: crit, armour, shield, health, lifesteal and kill credit, in that order.
 ///
@@ -35,12 +37,13 @@ impl Damage {
         Self { armour: Some(armour), ..self }
     }
 
-    /// The target's `shield` is used up before its health.
+    /// The target's `shield` is used up before its health: each [`Shield`](crate::Shield) from the oldest on, and then
+    /// the attribute's base.
     pub fn shield(self, shield: AttributeId) -> Self {
         Self { shield: Some(shield), ..self }
     }
 
-    /// The attacker heals by its `share` of the health that the target loses.
+    /// The attacker heals by its `share` of the health that the target loses, unless it has none left itself.
     pub fn lifesteal(self, share: AttributeId) -> Self {
         Self { lifesteal: Some(share), ..self }
     }
@@ -65,44 +68,64 @@ impl Damage {
         shape: EffectDef,
         amount: impl Into<Magnitude>,
     ) -> EffectId {
-        let amount = amount.into();
-        let shape = shape.capture(amount.clone());
         rules.add_to_fingerprint(&self);
-        let execution = rules
-            .execution(name, move |cx, run| self.deal(cx, run, run.evaluate(cx, &amount) * f32::from(run.stacks())));
+        let dealing = Dealing {
+            damage: self,
+            amount: rules.capture("Damage.Amount"),
+            chance: rules.capture("Damage.CritChance"),
+            layers: self.shield.map(|shield| Layers::of(rules, shield)),
+        };
+        let mut shape = shape.capture_as(dealing.amount, amount);
+        if let Some((chance, _)) = self.crit {
+            // The spec carries it, so a hit is the same whether or not its attacker is still there.
+            shape = shape.capture_as(dealing.chance, Magnitude::source(chance));
+        }
+        let execution = rules.execution(name, move |cx, run| dealing.deal(cx, run));
         rules.effect(name, shape.execute(execution))
     }
+}
 
-    fn deal<G: Game>(self, cx: &mut Cx<G>, run: &Execution, mut amount: f32) {
+/// A [`Damage`] with the handles that it has registered.
+#[derive(Clone, Copy)]
+struct Dealing {
+    damage: Damage,
+    amount: CaptureId,
+    chance: CaptureId,
+    layers: Option<Layers>,
+}
+
+impl Dealing {
+    fn deal<G: Game>(self, cx: &mut Cx<G>, run: &Execution) {
+        let Damage { health, crit, armour, lifesteal, on_kill, cue, .. } = self.damage;
         let target = cx.id();
         let attacker = run.spec().instigator();
-        let attackers = |cx: &Cx<G>, attribute| cx.actor(attacker).map_or(0.0, |attacker| attacker.get(attribute));
+        let mut amount = run.evaluate(cx, self.amount) * f32::from(run.stacks());
         // It is not a number on a client that is not told what the amount is made from.
-        if amount.is_nan() || amount <= 0.0 || cx.me().base(self.health) <= 0.0 {
+        if amount.is_nan() || amount <= 0.0 || cx.me().base(health) <= 0.0 {
             return;
         }
-        if let Some((chance, factor)) = self.crit
-            && cx.rng().chance(attackers(cx, chance))
+        if let Some((_, factor)) = crit
+            && cx.rng().chance(run.evaluate(cx, self.chance).max(0.0))
         {
             amount *= factor;
         }
-        if let Some(armour) = self.armour {
+        if let Some(armour) = armour {
             amount *= 100.0 / (100.0 + cx.me().get(armour).max(0.0));
         }
-        if let Some(cue) = self.cue {
+        if let Some(cue) = cue {
             cx.cue_on(target, cue, amount);
         }
-        if let Some(shield) = self.shield {
-            let absorbed = amount.min(cx.me().base(shield).max(0.0));
-            cx.add_base(target, shield, -absorbed);
-            amount -= absorbed;
+        if let Some(layers) = self.layers {
+            amount = layers.absorb(cx, amount);
         }
-        let lost = -cx.add_base(target, self.health, -amount.min(cx.me().base(self.health)));
-        let stolen = self.lifesteal.map_or(0.0, |share| lost * attackers(cx, share));
-        if stolen > 0.0 && attacker != target {
-            cx.add_base(attacker, self.health, stolen);
+        let lost = -cx.add_base(target, health, -amount.min(cx.me().base(health)));
+        let share = lifesteal
+            .filter(|_| attacker != target)
+            .and_then(|share| Some(cx.actor(attacker).filter(|attacker| attacker.base(health) > 0.0)?.get(share)));
+        if let Some(stolen) = share.map(|share| lost * share).filter(|stolen| *stolen > 0.0) {
+            cx.add_base(attacker, health, stolen);
         }
-        if let Some(event) = self.on_kill.filter(|_| cx.me().base(self.health) <= 0.0) {
+        if let Some(event) = on_kill.filter(|_| cx.me().base(health) <= 0.0) {
             cx.send(attacker, event, target);
         }
     }

@@ -1,25 +1,44 @@
 //! What a projectile does on each tick.
 
 use precast::prelude::*;
-use precast::rewind::Trace;
-use precast::{EffectSpec, Impact, Region};
+use precast::rewind::{Hit, Trace};
+use precast::{EffectSpec, Impact, Vantage};
 use serde::{Deserialize, Serialize};
 
 use crate::projectile::{Favour, Homing, Projectile};
-use crate::space::{Space, Vector, along, distance, dot, heading, here, near};
+use crate::space::{Remainder, Space, Vector, along, distance, dot, heading, here, is_exposed};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Flight {
-    pub(crate) heading: Vector,
-    pub(crate) speed: f32,
+    heading: Vector,
+    speed: f32,
     /// How many it has left.
-    pub(crate) bounces: u8,
+    bounces: u8,
     /// There is none here if the load has it.
     pub(crate) spec: Option<EffectSpec>,
-    pub(crate) struck: Option<ActorId>,
+    struck: Option<ActorId>,
+    remainder: Remainder,
+}
+
+/// A [`Flight`] as it was first stored.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FirstFlight {
+    heading: Vector,
+    speed: f32,
+    bounces: u8,
+    spec: Option<EffectSpec>,
+    struck: Option<ActorId>,
 }
 
 impl Flight {
+    pub(crate) fn new(heading: Vector, speed: f32, bounces: u8) -> Self {
+        Self { heading, speed, bounces, spec: None, struck: None, remainder: Remainder::default() }
+    }
+
+    pub(crate) fn from_first(FirstFlight { heading, speed, bounces, spec, struck }: FirstFlight, _: TickRate) -> Self {
+        Self { spec, struck, ..Self::new(heading, speed, bounces) }
+    }
+
     fn accelerate(&mut self, by: Vector) {
         let velocity = along(by, self.heading, self.speed);
         self.speed = dot(velocity, velocity).sqrt();
@@ -40,14 +59,6 @@ impl Flight {
     }
 }
 
-/// A sphere that moves in a straight line.
-struct Pass {
-    from: Vector,
-    heading: Vector,
-    length: f32,
-    radius: f32,
-}
-
 pub(crate) struct Flying {
     pub(crate) projectile: Projectile,
     /// The ability whose grant holds the spec.
@@ -55,38 +66,35 @@ pub(crate) struct Flying {
 }
 
 impl Flying {
-    fn is_target<G: Space>(&self, cx: &Cx<G>, actor: ActorRef<'_, G::Body>) -> bool {
-        actor.id() != cx.id() && actor.id() != cx.me().instigator() && actor.matches(&self.projectile.targets)
+    fn vantage(&self) -> Vantage {
+        if self.projectile.favour == Favour::Shooter { Vantage::Owner } else { Vantage::Present }
     }
 
-    /// The targets that `pass` meets, and how far along it each is. One may be listed more than once.
-    fn targets<G: Space>(&self, cx: &Cx<G>, pass: &Pass) -> Vec<(ActorId, f32)> {
-        let &Pass { from, heading, length, radius } = pass;
-        let game = cx.game();
-        let is_as_drawn = self.projectile.favour == Some(Favour::Shooter);
-        // It is a little wide, so that the test below decides alike with an index and without.
-        let region = Region::segment(from, along(from, heading, length), radius * 1.01 + 0.01);
-        let in_present = near(cx, region).filter(|actor| self.is_target(cx, *actor));
-        let in_present = in_present.filter(|actor| !is_as_drawn || game.rig(*actor).is_none());
-        let hits = in_present.filter_map(|actor| {
-            let centre = game.position(actor.body());
-            let nearest = dot(along(centre, from, -1.0), heading).max(0.0).min(length);
-            (distance(along(from, heading, nearest), centre) <= radius).then_some((actor.id(), nearest))
-        });
-        let mut hits: Vec<_> = hits.collect();
-        if is_as_drawn {
-            let drawn = cx.trace_as_owner(Trace::sweep(from, along(from, heading, length), radius)).unwrap_or_default();
-            let drawn = drawn.iter().filter_map(|hit| Some((hit.body?, hit.entry.distance)));
-            hits.extend(drawn.filter(|(id, _)| cx.actor(*id).is_some_and(|actor| self.is_target(cx, actor))));
-        }
-        hits
+    /// The targets that a sphere meets on this tick, earliest first. One may be listed more than once.
+    fn targets<G: Space>(
+        &self,
+        cx: &Cx<G>,
+        from: Vector,
+        to: Vector,
+        radius: f32,
+    ) -> impl Iterator<Item = (ActorId, Hit<ActorId>)> {
+        let trace = Trace::sweep(from, to, radius).ignoring(cx.me().instigator());
+        let hits = cx.sweep_targets(trace, self.vantage()).unwrap_or_default().into_iter();
+        let hits = hits.filter_map(|hit| Some((hit.body?, hit)));
+        hits.filter(|(id, _)| cx.actor(*id).is_some_and(|actor| actor.matches(&self.projectile.targets)))
+    }
+
+    /// The first target that it meets between two points, and where it is then.
+    fn first_struck<G: Space>(&self, cx: &Cx<G>, from: Vector, to: Vector) -> Option<(ActorId, Vector)> {
+        self.targets(cx, from, to, self.projectile.radius).find_map(|(target, hit)| {
+            let place = along(from, heading(along(to, from, -1.0)).unwrap_or_default(), hit.entry.distance);
+            is_exposed(cx.game(), place, &hit).then_some((target, place))
+        })
     }
 
     fn home<G: Space>(&self, cx: &Cx<G>, flight: &mut Flight, Homing { turn_rate, range }: Homing) {
         let from = here(cx);
-        let places = near(cx, Region::sphere(from, range))
-            .filter(|actor| self.is_target(cx, *actor))
-            .map(|actor| cx.game().position(actor.body()));
+        let places = self.targets(cx, from, from, range).filter_map(|(id, _)| cx.position_of(id, self.vantage()));
         let in_range = places.map(|place| (place, distance(from, place))).filter(|(_, far)| *far <= range);
         if let Some((place, _)) = in_range.min_by(|a, b| a.1.total_cmp(&b.1))
             && let Ok(wanted) = heading(along(place, from, -1.0))
@@ -97,8 +105,9 @@ impl Flying {
 
     fn victims<G: Space>(&self, cx: &Cx<G>, flight: &Flight) -> Vec<ActorId> {
         let Some(radius) = self.projectile.fuse else { return Vec::from_iter(flight.struck) };
-        let blast = Pass { from: here(cx), heading: flight.heading, length: 0.0, radius };
-        let mut victims: Vec<_> = self.targets(cx, &blast).into_iter().map(|(id, _)| id).collect();
+        let centre = here(cx);
+        let exposed = self.targets(cx, centre, centre, radius).filter(|(_, hit)| is_exposed(cx.game(), centre, hit));
+        let mut victims: Vec<_> = exposed.map(|(id, _)| id).collect();
         victims.sort_unstable();
         victims.dedup();
         victims
@@ -117,7 +126,7 @@ impl<G: Space> Ability<G> for Flying {
     }
 
     fn tick(&self, cx: &mut Cx<G>, flight: &mut Flight) -> Flow {
-        let Projectile { radius, gravity, homing, elasticity, fuse, .. } = self.projectile;
+        let Projectile { gravity, homing, elasticity, fuse, .. } = self.projectile;
         let game = cx.game();
         if let Some(homing) = homing {
             self.home(cx, flight, homing);
@@ -127,17 +136,14 @@ impl<G: Space> Ability<G> for Flying {
         }
 
         let from = here(cx);
-        let wanted = along(from, flight.heading, flight.speed * cx.dt());
+        let wanted = along(flight.remainder.exact(cx), flight.heading, flight.speed * cx.dt());
         let reached = game.clip(from, wanted);
-        if fuse.is_none() {
-            let pass = Pass { from, heading: flight.heading, length: distance(from, reached), radius };
-            if let Some((target, far)) = self.targets(cx, &pass).into_iter().min_by(|a, b| a.1.total_cmp(&b.1)) {
-                game.place(cx.body_mut(), along(from, flight.heading, far));
-                flight.struck = Some(target);
-                return Flow::Wake;
-            }
+        if let Some((target, place)) = fuse.is_none().then(|| self.first_struck(cx, from, reached)).flatten() {
+            game.place(cx.body_mut(), place);
+            flight.struck = Some(target);
+            return Flow::Wake;
         }
-        game.place(cx.body_mut(), reached);
+        flight.remainder.place(cx, wanted, reached);
         if reached == wanted {
             return Flow::Continue;
         }
@@ -165,7 +171,7 @@ impl<G: Space> Ability<G> for Flying {
         Ok(Step::end())
     }
 
-    fn end(&self, cx: &mut Cx<G>, _: Option<Flight>, _: Ending) {
+    fn end(&self, cx: &mut Cx<G>, _: Waited<Flight>, _: Ending) {
         cx.despawn(cx.id());
     }
 }

@@ -4,7 +4,7 @@ use precast::ReasonId;
 use precast::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::space::{Space, Vector, along, distance, heading, here};
+use crate::space::{Remainder, Space, Vector, along, distance, heading, here, locate};
 
 /// What is left of a move in a straight line.
 #[derive(Serialize, Deserialize)]
@@ -14,6 +14,7 @@ pub(crate) struct Slide {
     ticks: u64,
     /// The rate that those are for. A save may open at another.
     ticks_per_second: u32,
+    remainder: Remainder,
 }
 
 /// A [`Slide`] as it was first stored.
@@ -27,17 +28,22 @@ impl Slide {
     /// A move of `times` the length of `step`.
     pub(crate) fn new(step: Vector, times: f32, duration: Duration, rate: TickRate) -> Self {
         let ticks = rate.ticks(duration).max(1);
-        Self { stride: along([0.0; 3], step, times / ticks as f32), ticks, ticks_per_second: rate.get() }
+        Self {
+            stride: along([0.0; 3], step, times / ticks as f32),
+            ticks,
+            ticks_per_second: rate.get(),
+            remainder: Remainder::default(),
+        }
     }
 
     pub(crate) fn from_unrated(UnratedSlide { stride, ticks }: UnratedSlide, rate: TickRate) -> Self {
-        Self { stride, ticks, ticks_per_second: rate.get() }
+        Self { stride, ticks, ticks_per_second: rate.get(), remainder: Remainder::default() }
     }
 
     /// The same way in the same time, at `rate`.
     fn at(&self, rate: TickRate) -> Self {
         let time_left = TickRate::hz(self.ticks_per_second).duration(self.ticks);
-        Self::new(self.stride, self.ticks as f32, time_left, rate)
+        Self { remainder: self.remainder, ..Self::new(self.stride, self.ticks as f32, time_left, rate) }
     }
 }
 
@@ -46,14 +52,13 @@ pub(crate) fn slide<G: Space>(cx: &mut Cx<G>, rest: &mut Slide) -> Flow {
     if rest.ticks_per_second != cx.rate().get() {
         *rest = rest.at(cx.rate());
     }
-    let game = cx.game();
-    let from = here(cx);
-    game.place(cx.body_mut(), game.clip(from, along(from, rest.stride, 1.0)));
+    rest.remainder.move_to(cx, along(rest.remainder.exact(cx), rest.stride, 1.0));
     rest.ticks = rest.ticks.saturating_sub(1);
     if rest.ticks == 0 { Flow::Wake } else { Flow::Continue }
 }
 
-/// A quick move in the direction that it is activated with. The level stops it, by [`Space::clip`].
+/// A quick move in the direction that it is activated with. The level stops it, by [`Space::clip`], and
+/// a teleport ends it.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[must_use]
 pub struct Dash {
@@ -72,6 +77,7 @@ impl Dash {
     /// The ability. Its argument is the direction.
     pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
         rules.add_to_fingerprint(&self);
+        locate(rules);
         AbilityDef::new(Dashing(self)).state_was(Slide::from_unrated).charges(self.charges).cooldown(self.recharge)
     }
 }
@@ -85,7 +91,7 @@ impl<G: Space> Ability<G> for Dashing {
     fn activate(&self, cx: &mut Cx<G>, aim: Vector) -> Result<Step<Self::State>, Refusal> {
         let whole = Slide::new(heading(aim)?, self.0.distance, self.0.duration, cx.rate());
         cx.commit()?;
-        Ok(Step::wait(whole).ticking())
+        Ok(Step::wait(whole).until_teleport().ticking())
     }
 
     fn tick(&self, cx: &mut Cx<G>, rest: &mut Slide) -> Flow {
@@ -93,7 +99,7 @@ impl<G: Space> Ability<G> for Dashing {
     }
 }
 
-/// Hooks the level, and pulls its own actor there. Let go early with `Command::release`.
+/// Hooks the level, and pulls its own actor there. Let go early with `Command::release`. A teleport ends it too.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[must_use]
 pub struct Grapple {
@@ -116,7 +122,9 @@ impl Grapple {
     /// The ability. Its argument is the direction. With no level in range it is refused as "nothing to hook".
     pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
         rules.add_to_fingerprint(&self);
-        AbilityDef::new(Grappling { grapple: self, missed: rules.reason("nothing to hook") })
+        locate(rules);
+        let grappling = Grappling { grapple: self, missed: rules.reason("nothing to hook") };
+        AbilityDef::new(grappling).state_was(|anchor, _| Rope { anchor, remainder: Remainder::default() })
     }
 }
 
@@ -125,12 +133,18 @@ struct Grappling {
     missed: ReasonId,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Rope {
+    /// The point that is hooked.
+    anchor: Vector,
+    remainder: Remainder,
+}
+
 impl<G: Space> Ability<G> for Grappling {
     type Args = Vector;
-    /// The point that is hooked.
-    type State = Vector;
+    type State = Rope;
 
-    fn activate(&self, cx: &mut Cx<G>, aim: Vector) -> Result<Step<Vector>, Refusal> {
+    fn activate(&self, cx: &mut Cx<G>, aim: Vector) -> Result<Step<Rope>, Refusal> {
         let Grapple { range, speed, cue } = self.grapple;
         let from = here(cx);
         let furthest = along(from, heading(aim)?, range);
@@ -144,16 +158,16 @@ impl<G: Space> Ability<G> for Grappling {
         }
         // It gives up if something keeps the actor from getting there.
         let patience = Duration::try_from_secs_f32(2.0 * range / speed).unwrap_or_default();
-        Ok(Step::wait(anchor).after(patience).until_release().ticking())
+        let rope = Rope { anchor, remainder: Remainder::default() };
+        Ok(Step::wait(rope).after(patience).until_release().until_teleport().ticking())
     }
 
-    fn tick(&self, cx: &mut Cx<G>, anchor: &mut Vector) -> Flow {
-        let game = cx.game();
-        let from = here(cx);
+    fn tick(&self, cx: &mut Cx<G>, Rope { anchor, remainder }: &mut Rope) -> Flow {
+        let from = remainder.exact(cx);
         let share = self.grapple.speed * cx.dt() / distance(from, *anchor);
         let has_arrived = share >= 1.0;
         let to = if has_arrived { *anchor } else { along(from, along(*anchor, from, -1.0), share) };
-        game.place(cx.body_mut(), game.clip(from, to));
+        remainder.move_to(cx, to);
         if has_arrived { Flow::Wake } else { Flow::Continue }
     }
 }

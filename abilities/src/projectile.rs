@@ -7,24 +7,27 @@ use precast::{AmountId, EffectSpec, Impact, Tick};
 use serde::Serialize;
 
 use crate::flight::{Flight, Flying};
-use crate::space::{Space, Vector, heading, here};
+use crate::space::{Space, Vector, heading, here, locate};
 
 /// Whose screen a [`Projectile`] agrees with. Under latency, the shooter and the target cannot both be right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub enum Favour {
-    /// It meets the [hitboxes](Game::rig) of targets where the shooter drew them, within the server's clamp. A target
-    /// that has none is met in the present.
+    /// It meets targets where the shooter drew them, within the server's clamp: their [hitboxes](Game::rig), or their
+    /// positions if they have none. This is the default.
     Shooter,
-    /// It meets targets in the present, and all who see it foresee it. What misses on a target's screen misses, once
-    /// it has flown for about a round trip.
+    /// It meets the positions of targets in the present, and all who see it foresee it. What misses on a target's screen
+    /// misses, once it has flown for about a round trip.
     Dodger,
+    /// It meets the positions of targets in the present, and others watch it. It agrees with no one's screen, and costs
+    /// the least: the server keeps no positions for it.
+    Neither,
 }
 
 /// An actor that flies and applies an effect to the first target that it meets.
 ///
 /// It exists on the frame of the press, keeps its id when that is confirmed, and vanishes if it is rejected.
-/// By default it flies straight, meets targets where they are in the present, and [favours](Self::favour) no one.
+/// By default it flies straight and [favours](Self::favour) its shooter.
 #[derive(Clone, Debug, Serialize)]
 #[must_use]
 pub struct Projectile {
@@ -35,7 +38,7 @@ pub struct Projectile {
     pub(crate) lifetime: Duration,
     pub(crate) radius: f32,
     pub(crate) cues: Option<(CueId, CueId<Impact>)>,
-    pub(crate) favour: Option<Favour>,
+    pub(crate) favour: Favour,
     pub(crate) gravity: Option<Vector>,
     pub(crate) homing: Option<Homing>,
     bounces: u8,
@@ -62,7 +65,7 @@ impl Projectile {
             radius: 0.5,
             tag: None,
             cues: None,
-            favour: None,
+            favour: Favour::Shooter,
             gravity: None,
             homing: None,
             bounces: 0,
@@ -71,8 +74,8 @@ impl Projectile {
         }
     }
 
-    /// How near to a target's position counts as a hit, or to its hitboxes if the shooter is favoured. The default
-    /// is 0.5.
+    /// Its own size. It hits when it comes this near to a target's hitboxes, or to the position of one that has none.
+    /// With another favour than the shooter's it always goes by the position. The default is 0.5.
     pub fn radius(self, radius: f32) -> Self {
         Self { radius, ..self }
     }
@@ -87,13 +90,13 @@ impl Projectile {
         Self { cues: Some((launch, impact)), ..self }
     }
 
-    /// Whose screen it agrees with. Among peers it makes no difference, since all draw the present.
+    /// Whose screen it agrees with. Among peers all draw the present, so it only says whether hitboxes count.
     pub fn favour(self, favour: Favour) -> Self {
-        Self { favour: Some(favour), ..self }
+        Self { favour, ..self }
     }
 
     /// It turns towards the nearest target within `range`, by about `turn_rate` radians a second. It steers by where
-    /// targets are in the present, whomever it favours.
+    /// it would meet them.
     pub fn homing(self, turn_rate: f32, range: f32) -> Self {
         Self { homing: Some(Homing { turn_rate, range }), ..self }
     }
@@ -109,7 +112,7 @@ impl Projectile {
     }
 
     /// Its lifetime is a fuse. It passes through targets and comes to rest against the level, and at the end it hits
-    /// every target within `radius`. With [`gravity`](Self::gravity) it is a grenade.
+    /// every target within `radius` that the level does not cover. With [`gravity`](Self::gravity) it is a grenade.
     pub fn fuse(self, radius: f32) -> Self {
         Self { fuse: Some(radius), ..self }
     }
@@ -122,12 +125,18 @@ impl Projectile {
 
     fn register<G: Space>(self, rules: &mut RulesBuilder<G>, name: &str) -> Launcher {
         rules.add_to_fingerprint(&self);
+        locate(rules);
+        rules.mark_targets(self.targets.clone());
+        if self.favour == Favour::Shooter {
+            rules.keep_positions();
+        }
         let Self { effect, speed, bounces, tag, .. } = self;
         // A spec may hold the shooter's hidden numbers, so a flight that everyone is told of leaves it in a grant of
         // its own.
         let inert = || AbilityDef::instant(|_, ()| Ok(())).pressable(false).keeps::<EffectSpec>();
-        let load = (self.favour == Some(Favour::Dodger)).then(|| rules.ability(&format!("{name}.Load"), inert()));
-        let flight = AbilityDef::new(Flying { projectile: self, load }).pressable(false);
+        let load = (self.favour == Favour::Dodger).then(|| rules.ability(&format!("{name}.Load"), inert()));
+        let flight = AbilityDef::new(Flying { projectile: self, load }).pressable(false).ticks_last();
+        let flight = flight.state_was(Flight::from_first);
         let flight = rules.ability(&format!("{name}.Flight"), if load.is_some() { flight.public() } else { flight });
         Launcher { flight, load, effect, speed, bounces, tag }
     }
@@ -145,8 +154,7 @@ struct Launcher {
 
 impl Launcher {
     fn launch<G: Space>(self, cx: &mut Cx<G>, aim: Vector, spec: EffectSpec) -> Result<(), Refusal> {
-        let mut flight =
-            Flight { heading: heading(aim)?, speed: self.speed, bounces: self.bounces, spec: None, struck: None };
+        let mut flight = Flight::new(heading(aim)?, self.speed, self.bounces);
         let mut body = G::Body::default();
         cx.game().place(&mut body, here(cx));
         let mut spawn = self.tag.into_iter().fold(Spawn::new(body).grant(self.flight), Spawn::tag);

@@ -5,7 +5,7 @@ use precast::rewind::Trace;
 use precast::{AmountId, Impact, ReasonId, Tick};
 use serde::{Deserialize, Serialize};
 
-use crate::space::{Space, Vector, along, cross, heading};
+use crate::space::{Space, Vector, along, cross, heading, locate};
 
 /// Where a held weapon points.
 pub trait Aim: Space {
@@ -123,6 +123,7 @@ impl Rifle {
     /// The ability.
     pub fn def<G: Aim>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, RifleAction> {
         rules.add_to_fingerprint(&self);
+        locate(rules);
         AbilityDef::new(Firing { rifle: self, full: rules.reason("the magazine is full") }).keeps::<Magazine>()
     }
 
@@ -184,20 +185,22 @@ enum Doing {
 }
 
 impl Firing {
-    fn reload(&self) -> Step<Doing> {
+    /// It is free, whatever a round costs.
+    fn reload<G: Game>(&self, cx: &mut Cx<G>) -> Step<Doing> {
+        cx.waive();
         Step::wait(Doing::Reloading).after(self.rifle.reload)
     }
 
     fn fire<G: Aim>(&self, cx: &mut Cx<G>, aim: Vector, spent: u16) -> Result<Step<Doing>, Refusal> {
         if spent >= self.rifle.rounds {
-            return Ok(self.reload());
+            return Ok(self.reload(cx));
         }
         cx.pay()?;
         let ticks = (self.rifle.interval.as_secs_f64() * f64::from(cx.rate().get()) - 1e-3).ceil() as u64;
         cx.set_data(&Magazine { spent: spent + 1, ready_at: cx.tick() + ticks });
         self.rifle.shoot(cx, aim)?;
         Ok(if spent + 1 == self.rifle.rounds {
-            self.reload()
+            self.reload(cx)
         } else {
             Step::wait(Doing::Firing).after(self.rifle.interval).until_release()
         })
@@ -212,7 +215,7 @@ impl<G: Aim> Ability<G> for Firing {
         let Magazine { spent, ready_at } = cx.data().unwrap_or_default();
         match action {
             RifleAction::Reload if spent == 0 => Err(self.full.into()),
-            RifleAction::Reload => Ok(self.reload()),
+            RifleAction::Reload => Ok(self.reload(cx)),
             RifleAction::Fire(_) if ready_at > cx.tick() => {
                 Err(Refusal::Cooldown { left: cx.rate().duration(ready_at.since(cx.tick())) })
             }

@@ -5,7 +5,7 @@
 use precast::Stacking;
 use precast::prelude::*;
 
-/// Gives the target `stunned` for `duration`. A second stun restarts it.
+/// Gives the target `stunned` for `duration`. A second stun restarts it, and never shortens it.
 ///
 /// Have your abilities be `interrupted_by` the tag, and your `step` stand still while it is there.
 pub fn stun(stunned: TagId, duration: impl Into<Magnitude>) -> EffectDef {

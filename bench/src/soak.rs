@@ -39,7 +39,7 @@ fn bots(mut bots: Vec<(Client<Field>, Quic)>, kit: &Kit, mut rng: Rng, stop: &At
             if let Some(target) = rng.chance(1.0 / 60.0).then(|| client.actors().nth(rng.below(100) as usize)).flatten()
             {
                 let walk = [rng.range(-1.0..1.0), 0.0, rng.range(-1.0..1.0)];
-                *stick = Stick { walk, aim: walk, hop: false };
+                *stick = Stick { walk, aim: walk, ..Stick::default() };
                 let _refused_or_not = client.issue(kit.any_command(&mut rng, target.id(), [*target.body(), walk]));
             }
             client.receive(link);

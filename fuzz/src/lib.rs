@@ -71,7 +71,7 @@ pub fn play(victim: Victim, script: &Script) {
         let hear = |side, event| if side == victim { corrupt(script, frame, event) } else { event };
         std::iter::from_fn(|| down.poll()).for_each(|event| client.handle(hear(Victim::Client, event)));
         let _refused_or_not = client.issue(kit.any_command(&mut rng, dummy, [there, aim]));
-        client.update(now, Stick { walk: [0.1, 0.0, 0.0], aim, hop: false }, &mut Vec::new());
+        client.update(now, Stick { walk: [0.1, 0.0, 0.0], aim, ..Stick::default() }, &mut Vec::new());
         client.send(&mut down);
         client.actors().for_each(|actor| _ = (client.drawn(actor.id()), client.stats()));
         std::iter::from_fn(|| up.poll()).for_each(|event| server.handle(hear(Victim::Server, event)));
@@ -108,7 +108,7 @@ pub fn play_among_peers(script: &Script) {
             let _refused_or_not = target.map(|target| peer.issue(kit.any_command(&mut rng, target, [there, aim])));
             peer.update(
                 rules.rate().duration(2 * frame),
-                Some(Stick { walk: [0.1, 0.0, 0.0], aim, hop: false }),
+                Some(Stick { walk: [0.1, 0.0, 0.0], aim, ..Stick::default() }),
                 &mut Vec::new(),
             );
             peer.send(end);

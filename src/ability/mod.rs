@@ -18,5 +18,5 @@ pub use state::Grant;
 pub(crate) use state::{Activation, Buffered, Granted};
 pub use terms::{Overlap, Prediction};
 pub(crate) use terms::{Terms, Trigger};
-pub use wait::{Ending, Flow, Signal, Step, Wake};
+pub use wait::{Ending, Flow, Signal, Step, Waited, Wake};
 pub(crate) use wait::{Until, Wait};

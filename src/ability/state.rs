@@ -92,9 +92,17 @@ pub(crate) struct Activation {
     pub(crate) state: Payload,
     pub(crate) held_effects: SmallVec<[(EffectHandle, EffectId); 2]>,
     pub(crate) held_cues: SmallVec<[LastingCueId; 4]>,
+    /// It has yet to pay its cost or, with no cost, to start its cooldown.
+    #[serde(default)]
+    pub(crate) owes: bool,
 }
 
 impl Activation {
+    /// Whether it is waiting, or has been woken. Each wake gives it a new key.
+    pub(crate) fn has_waited(&self) -> bool {
+        self.wait.is_some() || self.key != self.first_key
+    }
+
     pub(crate) fn waits_for(&self, until: Until) -> bool {
         self.wait.as_ref().is_some_and(|wait| wait.until.contains(&until))
     }

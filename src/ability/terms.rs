@@ -66,6 +66,7 @@ pub(crate) struct Terms {
     pub(crate) uncancellable: bool,
     pub(crate) buffer: Duration,
     pub(crate) is_public: bool,
+    pub(crate) ticks_last: bool,
     /// Who is told of all its [firing tags](Self::firing_tags).
     #[serde(skip)]
     pub(crate) firing_audience: Audience,
@@ -87,6 +88,11 @@ impl Terms {
 
     pub(crate) fn is_pressable(&self) -> bool {
         self.pressable.unwrap_or(self.prediction == Prediction::Predicted && self.triggers.is_empty())
+    }
+
+    /// Whether a commit would do anything.
+    pub(crate) fn has_price(&self) -> bool {
+        self.magnitudes().next().is_some()
     }
 
     pub(crate) fn is_passive(&self) -> bool {

@@ -21,6 +21,8 @@ pub(crate) enum Until {
     Changes(AttributeId, f32),
     AtMost(AttributeId, f32),
     AtLeast(AttributeId, f32),
+    /// The count of teleports is filled in when the wait begins.
+    Teleport(u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +101,12 @@ impl<S> Step<S> {
         self.until(Until::AtLeast(attribute, limit))
     }
 
+    /// Wakes with [`Wake::Teleport`] when the actor is marked as having teleported. A move that is under way should
+    /// end then, or it goes on from the spawn point.
+    pub fn until_teleport(self) -> Self {
+        self.until(Until::Teleport(0))
+    }
+
     /// Calls `Ability::tick` on every tick of the wait.
     pub fn ticking(mut self) -> Self {
         self.ticking = true;
@@ -139,6 +147,8 @@ pub enum Wake {
     Attribute(AttributeId),
     /// Its own `tick` returned [`Flow::Wake`].
     Tick,
+    /// The actor has teleported.
+    Teleport,
 }
 
 impl Wake {
@@ -159,6 +169,7 @@ impl Wake {
             Self::Tag(tag) => (3, subject(DefinitionKind::Tag, tag.0)),
             Self::Attribute(attribute) => (4, subject(DefinitionKind::Attribute, attribute.0)),
             Self::Tick => (5, 0),
+            Self::Teleport => (6, 0),
         };
         variant << 16 | subject
     }
@@ -172,6 +183,15 @@ pub enum Flow {
     Continue,
     /// The ability is resumed now with [`Wake::Tick`], in a window of its own.
     Wake,
+}
+
+/// The last state of an activation that has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Waited<S> {
+    /// It last waited with this, whether it then finished or was stopped.
+    With(S),
+    /// It ended in its first step, so it never had a state.
+    Never,
 }
 
 /// How an activation ended.

@@ -4,8 +4,9 @@ use smallvec::SmallVec;
 
 use super::{Actor, Definitions};
 use crate::attribute::{Aggregate, Capture, Input, Magnitude, Op, Side, Value};
-use crate::effect::{Applied, EffectSpec};
+use crate::effect::{Applied, EffectDef, EffectSpec};
 use crate::id::{AttributeId, TagId};
+use crate::tick::{Moment, TickRate};
 
 impl<B> Actor<B> {
     pub(crate) fn value(&self, attribute: AttributeId) -> Value {
@@ -30,6 +31,17 @@ impl<B> Actor<B> {
             }
             Input::Attribute(capture) => spec.captured(capture).unwrap_or(f32::NAN),
             Input::Amount(amount) => spec.amount(amount).unwrap_or(f32::NAN),
+        })
+    }
+
+    /// The lengths of an effect's duration and period on this actor, in the parts of a [`Moment`]. Each lasts at least
+    /// a moment, so time moves on.
+    pub(crate) fn timer_lengths(&self, rate: TickRate, def: &EffectDef, spec: &EffectSpec) -> [Option<u64>; 2] {
+        let timers = [(def.duration(), Moment::PARTS), (def.period.as_ref(), rate.parts_of_secs(0.001))];
+        timers.map(|(magnitude, least)| {
+            // It is not a number on a client that is not told what it is made from.
+            let seconds = Some(self.evaluate(magnitude?, spec)).filter(|seconds| !seconds.is_nan())?;
+            Some(rate.parts_of_secs(seconds).max(least))
         })
     }
 
@@ -68,7 +80,7 @@ impl<B> Actor<B> {
             _ => value,
         };
         let base = limit(own(&def.formula).unwrap_or(self.value(attribute).base));
-        let current = limit(self.aggregate(defs, attribute, |_| true).apply(base));
+        let current = limit(self.aggregate(defs, attribute, base, |_| true).apply(base));
         if let Some(value) = self.attributes.get_mut(attribute.index()) {
             *value = Value { base, current };
         }
@@ -79,6 +91,7 @@ impl<B> Actor<B> {
         &self,
         defs: &Definitions,
         attribute: AttributeId,
+        base: f32,
         counts: impl Fn(&Applied) -> bool,
     ) -> Aggregate {
         let mut total =
@@ -93,7 +106,7 @@ impl<B> Actor<B> {
                     total.include(op, value, effect.stacks);
                     continue;
                 };
-                let strength = |value, stacks| op.strength(value) * f32::from(stacks);
+                let strength = |value, stacks| op.strength(value, stacks, base);
                 match strongest.iter_mut().find(|rival| (rival.0, rival.1) == (group, op)) {
                     Some(rival) if strength(value, effect.stacks) > strength(rival.2, rival.3) => {
                         rival.2 = value;

@@ -40,12 +40,19 @@ pub(crate) struct Definitions {
     pub(crate) executions: Registry<()>,
     pub(crate) cooldowns: Registry<()>,
     pub(crate) reasons: Registry<()>,
+    pub(crate) captures: Registry<()>,
     /// For each attribute: itself, then all that depend on it, each after what it reads.
     #[serde(skip)]
     pub(crate) affected: Vec<Vec<AttributeId>>,
     /// Every attribute, each after what it reads.
     #[serde(skip)]
     pub(crate) attribute_order: Vec<AttributeId>,
+    /// The attributes with a limit that reads another, in the same order.
+    #[serde(skip)]
+    pub(crate) movably_limited: Vec<AttributeId>,
+    /// The narrowest audience among the attributes that effects read of their source.
+    #[serde(skip)]
+    pub(crate) reading_audience: Audience,
     /// The type and number of each handle that has a payload.
     #[serde(skip)]
     pub(crate) handle_types: BTreeSet<(TypeId, u16)>,
@@ -62,7 +69,7 @@ macro_rules! with_registry {
     ($defs:ident, $kind:ident, $registry:ident => $body:expr) => {
         with_registry!($defs, $kind, $registry, $body; Tag tags, Attribute attributes, Effect effects, Ability abilities,
             Event events, Cue cues, LastingCue lasting_cues, Amount amounts, Execution executions, Cooldown cooldowns,
-            Reason reasons)
+            Reason reasons, Capture captures)
     };
     ($defs:ident, $kind:ident, $registry:ident, $body:expr; $($variant:ident $field:ident),*) => {
         match $kind {
@@ -110,6 +117,9 @@ impl Definitions {
             executions: Registry::default(),
             cooldowns: Registry::default(),
             reasons: Registry::default(),
+            captures: Registry::default(),
+            movably_limited: Vec::new(),
+            reading_audience: Audience::Everyone,
             handle_types: BTreeSet::new(),
             cue_types: Vec::new(),
             affected: Vec::new(),
@@ -142,7 +152,7 @@ impl Definitions {
     /// Whether what `until` waits for is kept from `viewer`.
     pub(crate) fn hides(&self, until: Until, viewer: Audience) -> bool {
         match until {
-            Until::Event(_) | Until::Release => false,
+            Until::Event(_) | Until::Release | Until::Teleport(_) => false,
             Until::Tag(tag) | Until::NoTag(tag) => !self.tags.audience(tag).includes(viewer),
             Until::Changes(attribute, _) | Until::AtMost(attribute, _) | Until::AtLeast(attribute, _) => {
                 !self.attribute_audience(attribute).includes(viewer)

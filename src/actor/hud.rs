@@ -7,7 +7,7 @@ use super::ActorRef;
 use crate::ability::{Activation, Granted, Refusal};
 use crate::codec::Data;
 use crate::effect::{Applied, EffectSpec};
-use crate::id::{AbilityId, ActivationId, ActorId, EffectHandle, Erased, GrantId};
+use crate::id::{AbilityId, ActivationId, ActorId, EffectHandle, Erased, GrantId, TagId};
 use crate::prediction::PredictionKey;
 use crate::tick::{Tick, TickRate};
 
@@ -102,6 +102,11 @@ impl<B> GrantRef<'_, B> {
     /// The actor that it comes from.
     pub fn source(self) -> Option<ActorId> {
         self.granted.source
+    }
+
+    /// The tags that its ability is [`interrupted_by`](crate::AbilityDef::interrupted_by), in code or in a sheet.
+    pub fn interrupted_by(self) -> impl Iterator<Item = TagId> {
+        self.actor.defs.terms(self.granted.ability).into_iter().flat_map(|terms| &terms.interrupted_by).copied()
     }
 
     /// Its data, if it has any and that can be read as a `T`.

@@ -80,6 +80,8 @@ pub(crate) struct Notes {
     pub(crate) idle_until: Tick,
     /// None of its waits is ticking.
     pub(crate) nothing_ticks: bool,
+    /// It is being despawned, and may start no ability.
+    pub(crate) is_leaving: bool,
     /// Despawned, and not yet swept away.
     pub(crate) gone: bool,
     /// The window whose journal holds its earlier state.

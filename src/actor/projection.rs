@@ -4,8 +4,8 @@ use super::{Actor, Allowance, Definitions, Dice, Timeline};
 use crate::ability::{Activation, Until};
 use crate::attribute::{Aggregate, Capture, Side};
 use crate::codec::Payload;
-use crate::effect::Applied;
-use crate::id::{ActorId, AttributeId, Audience};
+use crate::effect::{Applied, EffectDef};
+use crate::id::{ActorId, AmountId, AttributeId, Audience};
 
 impl<B> Actor<B> {
     /// Makes this a copy of `whole` with only what a client that has it on `timeline` may know. The body is left to
@@ -26,13 +26,16 @@ impl<B> Actor<B> {
             if !defs.attribute_audience(attribute).includes(viewer) {
                 *value = defs.template.value(attribute);
             } else if any_hidden || !whole.veiled.is_empty() {
-                let hidden = whole.aggregate(defs, attribute, |effect| !shown(effect));
+                let hidden = whole.aggregate(defs, attribute, value.base, |effect| !shown(effect));
                 self.veiled.extend((hidden != Aggregate::NONE).then_some((attribute, hidden)));
             }
         }
         for effect in &mut self.effects {
             let own = effect.spec.instigator == id;
             effect.spec.captured.retain(|captured| may_know(captured.0, own, defs, viewer));
+            if let Some(def) = defs.effect(effect.spec.effect).filter(|def| def.is_held()) {
+                effect.spec.amounts.retain(|(amount, _)| !tells_hidden_attribute(def, *amount, defs, viewer));
+            }
         }
         self.tags.retain(|tag| defs.tags.audience(tag).includes(viewer));
         self.loose_tags.retain(|tag| defs.tags.audience(tag).includes(viewer));
@@ -68,6 +71,7 @@ fn conceal(activation: &mut Activation, defs: &Definitions, viewer: Audience) {
     let is_server_only = defs.is_server_only(activation.ability);
     if is_server_only {
         activation.state = Payload::default();
+        activation.owes = false;
     }
     if let Some(wait) = &mut activation.wait {
         // Of a wait that it does not run, a client needs only what its commands can answer.
@@ -76,6 +80,13 @@ fn conceal(activation: &mut Activation, defs: &Definitions, viewer: Audience) {
     }
     activation.held_effects.retain(|(_, effect)| defs.effect(*effect).is_some_and(|def| def.audience.includes(viewer)));
     activation.held_cues.retain(|cue| defs.lasting_cues.get(cue.index()).is_some_and(|it| it.includes(viewer)));
+}
+
+/// Whether `amount` sizes a held effect's modifiers only on attributes that `viewer` is not told of, as a hidden
+/// shield's points do.
+fn tells_hidden_attribute(def: &EffectDef, amount: AmountId, defs: &Definitions, viewer: Audience) -> bool {
+    let mut sized = def.modifiers.iter().filter(|modifier| modifier.magnitude.reads_amount(amount)).peekable();
+    sized.peek().is_some() && sized.all(|modifier| !defs.attribute_audience(modifier.attribute).includes(viewer))
 }
 
 /// A held effect whose size comes from a hidden number is hidden with it, and its modifiers are veiled.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Actor, Definitions};
 use crate::ability::Activation;
 use crate::attribute::{Input, Magnitude, Side, Value};
-use crate::effect::{Applied, EffectDef, Lifetime, Timer};
+use crate::effect::{Applied, EffectDef, Lifetime, Timer, scale};
 use crate::id::{ActorId, Counts, EffectHandle};
 use crate::tick::{Moment, Tick};
 
@@ -18,7 +18,7 @@ pub(crate) fn release_holds<B>(
     while let Some(handle) = holds.pop() {
         let Some(actor) = actors.get_mut(&handle.target) else { continue };
         let Some(effect) = actor.effect_mut(handle.serial) else { continue };
-        effect.stacks = effect.stacks.saturating_sub(1);
+        effect.release();
         if effect.stacks == 0 {
             // It takes its grants along, and their activations may hold more.
             actor.effects.retain(|effect| effect.serial != handle.serial);
@@ -57,6 +57,28 @@ impl<B> Actor<B> {
         dropped.flat_map(|activation| activation.held_effects).map(|(handle, _)| handle).collect()
     }
 
+    /// Gives the timers of its effects the lengths that go with today's magnitudes. Each keeps the share that it had left.
+    ///
+    /// After a reload, each changes in the ratio of its new number to that `before`, so one that is the same stays as it
+    /// is. A save does not have its numbers: its periods are worked out afresh, and the time that it had left stays.
+    pub(crate) fn retime_effects(&mut self, defs: &Definitions, before: Option<&Definitions>, now: Tick) {
+        for index in 0..self.effects.len() {
+            let Applied { spec, period, .. } = &self.effects[index];
+            let lengths = |defs: &Definitions| {
+                defs.effect(spec.effect).map_or([None; 2], |def| self.timer_lengths(defs.rate, def, spec))
+            };
+            let old = before.map_or([None, period.map(|period| period.length)], lengths);
+            let changes = old.into_iter().zip(lengths(defs));
+            let effect = &mut self.effects[index];
+            for (timer, change) in [&mut effect.expiry, &mut effect.period].into_iter().zip(changes) {
+                if let (Some(timer), (Some(old), Some(new))) = (timer, change) {
+                    timer.stretch(now.into(), scale(timer.length, [old, new]));
+                }
+            }
+        }
+        self.notes.idle_until = Tick::ZERO;
+    }
+
     /// Works out again all that follows from the definitions.
     pub(crate) fn refit(&mut self, defs: &Definitions, now: Tick) {
         let mut effects = std::mem::take(&mut self.effects);
@@ -85,8 +107,7 @@ impl<B> Actor<B> {
             let length = defs.rate.parts_of_secs(self.evaluate(magnitude, &effect.spec));
             Timer::starting(now.into(), length.max(Moment::PARTS))
         };
-        let duration = if let Lifetime::Timed(duration) = &def.lifetime { Some(duration) } else { None };
-        let expiry = duration.map(|duration| effect.expiry.unwrap_or_else(|| start(duration)));
+        let expiry = def.duration().map(|duration| effect.expiry.unwrap_or_else(|| start(duration)));
         effect.period = def.period.as_ref().map(|period| effect.period.unwrap_or_else(|| start(period)));
         effect.expiry = expiry;
     }

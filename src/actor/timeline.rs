@@ -38,11 +38,11 @@ impl Timeline {
 pub(crate) enum Foresight {
     /// The game chose it. It is run with this input, if it has one.
     Chosen(Option<Payload>),
-    /// The player has moved it. The game did not offer its input, so it is run with none.
+    /// The player has moved it or let go of it. The game did not offer its input, so it is run with none.
     Pushed,
-    /// The same, for an actor that may be steering itself. Run with no input, it is drawn about where the past has
-    /// it, so that is where shots meet it.
-    Nudged,
+    /// The player has moved it, and it is a target. It is run in the same way, for the abilities that go on moving it. But
+    /// it is drawn in the past with those moves on top, and that is where shots meet it.
+    Displaced,
 }
 
 impl<B> Actor<B> {
@@ -59,8 +59,9 @@ impl<B> Actor<B> {
         self.roles.owner == Some(player)
     }
 
-    pub(crate) fn is_traced_in_present(&self, player: PlayerId) -> bool {
-        self.is_owned_by(player) || self.foresight.as_ref().is_some_and(|foresight| *foresight != Foresight::Nudged)
+    /// Whether `player` draws it, and shoots at it, in the present.
+    pub(crate) fn is_in_present_for(&self, player: PlayerId) -> bool {
+        self.is_owned_by(player) || self.foresight.as_ref().is_some_and(|foresight| *foresight != Foresight::Displaced)
     }
 
     pub(crate) fn is_simulated_by(&self, player: PlayerId) -> bool {

@@ -73,7 +73,8 @@ impl Tunable for EffectDef {
             duration.tune(tune);
         }
         let modifiers = self.modifiers.iter_mut().map(|modifier| &mut modifier.magnitude);
-        for magnitude in modifiers.chain(&mut self.period).chain(&mut self.captures) {
+        let captures = self.captures.iter_mut().map(|capture| &mut capture.1);
+        for magnitude in modifiers.chain(&mut self.period).chain(captures) {
             magnitude.tune(tune);
         }
         if let Some(stacking) = &mut self.stacking {

@@ -25,12 +25,19 @@ pub enum Op {
 }
 
 impl Op {
-    /// How far `value` is from having no effect.
-    pub(crate) fn strength(self, value: f32) -> f32 {
-        match self {
-            Self::Add | Self::FinalAdd | Self::Override => value.abs(),
-            Self::Multiply | Self::Divide | Self::Compound => (value - 1.0).abs(),
-        }
+    /// How far `stacks` of `value` are from having no effect on `base`.
+    pub(crate) fn strength(self, value: f32, stacks: u16, base: f32) -> f32 {
+        let mut alone = Aggregate::NONE;
+        alone.include(self, value, stacks);
+        let change = match self {
+            Self::Add => alone.add,
+            Self::Multiply => alone.multiply - 1.0,
+            Self::Divide => alone.divide - 1.0,
+            Self::Compound => alone.compound - 1.0,
+            Self::FinalAdd => alone.final_add,
+            Self::Override => value - base,
+        };
+        change.abs()
     }
 }
 

@@ -122,25 +122,6 @@ impl Magnitude {
         Self(Node::Quotient(Box::new([self, other.into()])))
     }
 
-    /// Whether `other` is the same formula of the same numbers.
-    pub(crate) fn is_same(&self, other: &Self) -> bool {
-        let are_same = |ours: &[Self], theirs: &[Self]| {
-            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| ours.is_same(theirs))
-        };
-        match (&self.0, &other.0) {
-            (Node::Constant(ours), Node::Constant(theirs)) => ours == theirs,
-            (Node::ByLevel(ours), Node::ByLevel(theirs)) => ours == theirs,
-            (Node::Input(ours), Node::Input(theirs)) => ours == theirs,
-            (Node::Sum(ours), Node::Sum(theirs))
-            | (Node::Product(ours), Node::Product(theirs))
-            | (Node::Quotient(ours), Node::Quotient(theirs)) => are_same(&**ours, &**theirs),
-            (Node::Custom(ours, our_formula), Node::Custom(theirs, their_formula)) => {
-                Arc::ptr_eq(&our_formula.0, &their_formula.0) && are_same(ours, theirs)
-            }
-            _ => false,
-        }
-    }
-
     pub(crate) fn evaluate(&self, level: u16, read: &impl Fn(Input) -> f32) -> f32 {
         let pair = |pair: &[Self; 2]| (pair[0].evaluate(level, read), pair[1].evaluate(level, read));
         match &self.0 {
@@ -187,6 +168,13 @@ impl Magnitude {
         match self.0 {
             Node::Input(Input::Attribute(capture)) => is_it(capture.attribute),
             _ => self.parts().iter().any(|part| part.reads(is_it)),
+        }
+    }
+
+    pub(crate) fn reads_amount(&self, amount: AmountId) -> bool {
+        match self.0 {
+            Node::Input(input) => input == Input::Amount(amount),
+            _ => self.parts().iter().any(|part| part.reads_amount(amount)),
         }
     }
 

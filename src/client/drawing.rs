@@ -4,7 +4,9 @@
 //! with the drawn moment, so the server can work it out for a shot.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::OnceLock;
 
+use super::aiming::TargetIndex;
 use super::replica::{Farewell, Replica};
 use super::track::{Spare, Track};
 use crate::actor::Actor;
@@ -13,7 +15,6 @@ use crate::id::{ActorId, PlayerId};
 use crate::net::Disconnect;
 use crate::presentation::{Foreground, Offset, Placed};
 use crate::protocol::{Birth, Departure, Welcome};
-use crate::rewind::Probe;
 use crate::tick::{Gap, Lag, Moment, Tick};
 use crate::world::{Game, Rules};
 
@@ -47,6 +48,8 @@ pub(super) struct Drawing<G: Game> {
     ticks_per_update: u64,
     switching: u64,
     spare: Spare<G::Body>,
+    /// It is made by the first search after an update.
+    pub(super) targets: OnceLock<TargetIndex>,
 }
 
 impl<G: Game> Drawing<G> {
@@ -60,6 +63,7 @@ impl<G: Game> Drawing<G> {
             ticks_per_update: 1,
             switching: 0,
             spare: Spare::default(),
+            targets: OnceLock::new(),
         }
     }
 
@@ -78,6 +82,7 @@ impl<G: Game> Drawing<G> {
         foreground: &Foreground<G::Body>,
     ) -> Result<(), Disconnect> {
         let news = &replica.news;
+        self.targets.take();
         // An actor stood still for as long as updates left it out, and is never drawn moving for long on the
         // strength of one sample.
         let longest_gap = u64::from(rules.rate().get() / 2).max(2 * self.ticks_per_update);
@@ -101,8 +106,10 @@ impl<G: Game> Drawing<G> {
             let Some(actor) = replica.world.get(id) else { continue };
             let track = self.tracks.entry(id).or_default();
             let is_new = track.birth.is_some();
-            track.is_simulated = actor.is_simulated_by(player);
-            track.is_traced = !actor.is_traced_in_present(player);
+            track.is_in_present = actor.is_in_present_for(player);
+            if rules.keeps_position_of(rules.view(actor, tick)) {
+                track.reach = Some(rules.reach(rules.view(actor, tick)).max(track.reach.unwrap_or(0.0)));
+            }
             track.is_under_way = is_new || (track.is_under_way && has_moved);
             track.hold_until(still_until, self.moment, &mut self.spare);
             track.push(self.spare.sample(tick, actor), self.moment, &mut self.spare);
@@ -156,8 +163,7 @@ impl<G: Game> Drawing<G> {
                 // If the prediction has drawn its life, the past must not draw it again.
                 let was_predicted = foreground.has(id) || foreground.final_body(id).is_some();
                 let track = self.tracks.entry(id).or_default();
-                track.is_simulated = was_predicted;
-                track.is_traced = !was_predicted;
+                track.is_in_present = was_predicted;
                 self.spare.sample(*tick, state)
             }
         };
@@ -223,19 +229,22 @@ impl<G: Game> Drawing<G> {
         Lag::between(claim, tick).across(gap)
     }
 
-    /// Tests the watched actors as they were drawn at `moment`.
-    pub(super) fn probe(&self, rules: &Rules<G>, moment: Moment, probe: &mut Probe<'_, ActorId>) {
-        let game = rules.game();
-        for (&id, track) in self.tracks.iter().filter(|(_, track)| track.is_traced) {
-            if let Some(sample) = track.sample_at(moment).filter(|_| probe.rewinds(id))
-                && let Some(rig) = game.rig(rules.view(&sample.actor, sample.tick))
-                && let Some(mut placed) = track.body_at(game, moment)
-            {
-                if self.switches.get(&id).is_some_and(|switch| switch.to == Side::Past) {
-                    self.shift(game, id, moment, &mut placed);
-                }
-                probe.test(id, rig, |bones| game.pose(&placed.body, bones));
-            }
-        }
+    /// The tick of the last update that is at or before `tick`.
+    pub(super) fn update_before(&self, tick: Tick) -> Tick {
+        let after = self.updates.partition_point(|update| *update <= tick);
+        after.checked_sub(1).map_or(Tick::ZERO, |before| self.updates[before])
+    }
+
+    pub(super) fn moment(&self) -> Moment {
+        self.moment
+    }
+
+    /// The actors that are changing timeline, or lately were.
+    pub(super) fn switching(&self) -> impl Iterator<Item = ActorId> {
+        self.switches.keys().copied()
+    }
+
+    pub(super) fn is_going_to_past(&self, id: ActorId) -> bool {
+        self.switches.get(&id).is_some_and(|switch| switch.to == Side::Past)
     }
 }

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 
-use super::stepper::{ClientHost, Predicted, Reads, Setting, Stepper};
+use super::host::{Claim, ClientHost};
+use super::stepper::{Predicted, Reads, Setting, Stepper};
 use crate::ability::{Command, Issued, Refusal};
 use crate::actor::Actor;
 use crate::codec::Sampled;
@@ -14,7 +15,7 @@ use crate::presentation::Presenter;
 use crate::protocol::COMMANDS_PENDING;
 use crate::reconcile::Buffer;
 use crate::tick::{Lag, Moment, Tick};
-use crate::world::{COMMANDS_PER_TICK, Cx, Fault, Game, Handled, Work, World, first_stray};
+use crate::world::{COMMANDS_PER_TICK, Cx, Displacements, Fault, Game, Handled, Work, World, first_stray};
 
 /// What the player gave for one tick.
 pub(super) struct GivenInput<I> {
@@ -32,6 +33,9 @@ pub(super) struct Forecast<G: Game> {
     pub(super) issued: u64,
     pub(super) reads: Reads,
     pub(super) last_input: Sampled<G::Input>,
+    /// The moment that went with that input.
+    pub(super) last_claim: Moment,
+    pub(super) displacements: Displacements<[G::Body; 2]>,
     /// How many ticks before the newest the one that is shown lies.
     pub(super) input_delay: u64,
     start: Predicted<G::Body>,
@@ -54,6 +58,8 @@ impl<G: Game> Forecast<G> {
             issued: 0,
             reads: Reads::default(),
             last_input: idle_input,
+            last_claim: Moment::default(),
+            displacements: Displacements::default(),
             input_delay: 0,
             start: Predicted::new(),
             work: Work::new(),
@@ -79,7 +85,7 @@ impl<G: Game> Forecast<G> {
         let truth = setting.confirmed;
         let present = self.tick();
         let _span = tracing::debug_span!("replay", from = %truth.tick, to = %present).entered();
-        let Self { buffer, open, commands, reads, last_input, start, work, .. } = self;
+        let Self { buffer, open, commands, reads, last_input, displacements, start, work, .. } = self;
         start.world.clear();
         start.world.tick = truth.tick;
         start.handled = handled;
@@ -89,7 +95,10 @@ impl<G: Game> Forecast<G> {
         }
         reads.forget(Tick::NEVER);
         presenter.unwind(..);
-        let mut stepper = Stepper { setting, presenter, work, reads, present };
+        // The server has the client run each actor that the player really has moved lately.
+        let is_confirmed = |id| truth.get(id).is_some_and(|actor| actor.foresight.is_some());
+        displacements.retain(|id, tick| tick <= truth.tick && is_confirmed(id));
+        let mut stepper = Stepper { setting, presenter, work, reads, displacements, present };
         let replayed = buffer.reconcile(truth.tick, start, |state, _, frame| {
             stepper.commands(state, commands, &frame.earlier_input, false);
             stepper.finish_tick(state, &frame.input.value, frame.lag);
@@ -128,9 +137,9 @@ impl<G: Game> Forecast<G> {
     ) {
         let tick = self.tick() + 1;
         let _span = tracing::trace_span!("tick", %tick).entered();
-        let Self { buffer, open, commands, reads, last_input, work, .. } = self;
-        let mut stepper = Stepper { setting, presenter, work, reads, present: tick - 1 };
-        let lag = setting.drawing.lag(claim, tick);
+        let Self { buffer, open, commands, reads, last_input, last_claim, displacements, work, .. } = self;
+        let mut stepper = Stepper { setting, presenter, work, reads, displacements, present: tick - 1 };
+        let lag = setting.drawing.lag(claim, tick).leaping_from(std::mem::replace(last_claim, claim), tick);
         stepper.finish_tick(open, &input.value, lag);
         let earlier_input = std::mem::replace(last_input, input.clone()).value;
         let pushed = buffer.push(tick, GivenInput { input, earlier_input, lag }, open);
@@ -167,7 +176,8 @@ impl<G: Game> Forecast<G> {
     ) -> Result<PredictionKey, Refusal> {
         let issued = self.prepare(setting, presenter, command, claim)?;
         let present = self.tick();
-        let mut stepper = Stepper { setting, presenter, work: &mut self.work, reads: &mut self.reads, present };
+        let Self { work, reads, displacements, .. } = self;
+        let mut stepper = Stepper { setting, presenter, work, reads, displacements, present };
         let handled = stepper.command(&mut self.open, &issued, &self.last_input.value);
         presenter.report_faults(self.work.output.faults.drain(..));
         handled.result()?;
@@ -192,7 +202,9 @@ impl<G: Game> Forecast<G> {
         let mut reads = Reads::default();
         let input = &self.last_input.value;
         let tick = issued.stamp;
-        let host = ClientHost { setting, presenter, reads: RefCell::new(&mut reads), input, tick, claim };
+        let reads = RefCell::new(&mut reads);
+        let claim = Claim::of_command(claim);
+        let host = ClientHost { setting, presenter, reads, displacements: &self.displacements, input, tick, claim };
         Handled::result(
             Cx::new(setting.eras.at(world.tick), &mut world, &mut work, &host)
                 .run_command(&issued, setting.context(presenter, &issued)),

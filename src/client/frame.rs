@@ -27,7 +27,7 @@ impl<G: Game> Client<G> {
     ///
     /// `now` is the time on any steady clock of yours, such as the time since the game started.
     pub fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
-        self.presenter.gathered.add(self.rules.game(), input);
+        self.presenter.gathered.add(&self.rules, input);
         self.go_on(now, view);
     }
 
@@ -208,8 +208,9 @@ impl<G: Game> Client<G> {
     pub(super) fn replay(&mut self) {
         let Some(welcome) = self.link.welcome else { return };
         let shown_before = self.forecast.shown().tick;
-        let ticks =
-            self.forecast.replay(&self.received.setting(welcome), &mut self.presenter, self.received.handled) as u64;
+        let ticks = self.keeping_displaced(|Self { forecast, received, presenter, .. }| {
+            forecast.replay(&received.setting(welcome), presenter, received.handled) as u64
+        });
         self.presenter.events.note(|| Note::Replay { ticks });
         self.stats.ticks_replayed += ticks;
         self.stats.replays += 1;
@@ -264,7 +265,7 @@ impl<G: Game> Client<G> {
 
         let confirmed = &self.received.replica.world;
         let sights = self.forecast.open.world.over(confirmed.iter(), Some(player)).map(|predicted| {
-            let watched = confirmed.get(predicted.id).filter(|_| !predicted.is_simulated_by(player));
+            let watched = confirmed.get(predicted.id).filter(|_| !predicted.is_in_present_for(player));
             let delayed = watched.map(|watched| {
                 let drawn = self.received.drawing.tracks.get(&watched.id).and_then(|track| track.nearest());
                 [&watched.cues, drawn.map_or(&watched.cues, |sample| &sample.actor.cues)]
@@ -276,14 +277,18 @@ impl<G: Game> Client<G> {
 
         self.play_heard_cues();
         self.record_timelines();
-        self.received.drawing.forget(self.oldest_claim().min(self.clock.behind().tick()));
+        let oldest = self.oldest_claim().min(self.clock.behind().tick());
+        self.received.drawing.forget(oldest);
+        // A displacement is needed until the update that has it is behind every moment that may be asked about.
+        self.forecast.displacements.forget(&self.received.replica.world, self.received.drawing.update_before(oldest));
     }
 
     /// The earliest moment that a replay could ask about.
     fn oldest_claim(&self) -> Tick {
-        let input = self.forecast.buffer.inputs().next().map(|(tick, frame)| frame.lag.before(tick));
+        let input =
+            self.forecast.buffer.inputs().next().map(|(tick, frame)| frame.lag.before(tick).minus(frame.lag.advance()));
         let command = self.forecast.commands.front().map(|command| command.lag.before(command.stamp));
-        input.into_iter().chain(command).min().map_or(Tick::NEVER, Moment::tick)
+        input.into_iter().chain(command).fold(self.forecast.last_claim.minus(Moment::PARTS), Moment::min).tick()
     }
 
     /// How far the clock is into the open tick.

@@ -3,12 +3,14 @@
 //! What is shown is always the server's newest state (`received`) plus a replay of what the server has not
 //! answered (`forecast`). Only an update changes the first, and the second can be thrown away and made again.
 
+mod aiming;
 mod clock;
 mod comparison;
 mod config;
 mod drawing;
 mod forecast;
 mod frame;
+mod host;
 mod received;
 mod recording;
 mod replica;

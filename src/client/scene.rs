@@ -7,23 +7,23 @@ use super::drawing::Side;
 use crate::actor::{Actor, Timeline};
 use crate::cue::Cue;
 use crate::id::{ActorId, PlayerId};
-use crate::presentation::{Event, Move, Placed, SceneActor};
+use crate::presentation::{Event, Move, Placed, SceneActor, shifted};
 use crate::protocol::Departure;
 use crate::tick::Tick;
-use crate::world::{Game, World};
+use crate::world::{Game, Shift, World};
 
 /// The most cues that wait for the drawing to reach them.
 const CUES_WAITING: usize = 1 << 14;
 
 /// The actors of a prediction that are drawn in the present. Those that are left out are watched ones that it has
-/// only changed.
+/// only changed or displaced.
 pub(super) fn in_foreground<'a, B>(
     predicted: &'a World<B>,
     confirmed: &'a World<B>,
     player: PlayerId,
 ) -> impl Iterator<Item = &'a Actor<B>> {
     predicted.iter().filter(move |actor| {
-        actor.is_simulated_by(player) || confirmed.get(actor.id).is_none_or(|known| known.is_simulated_by(player))
+        actor.is_in_present_for(player) || confirmed.get(actor.id).is_none_or(|known| known.is_in_present_for(player))
     })
 }
 
@@ -73,10 +73,44 @@ impl<G: Game> Client<G> {
         let drawing = &self.received.drawing;
         let mut placed = match foreground.drawn(id).cloned().or_else(|| foreground.last_look(id).map(Placed::of)) {
             Some(placed) => placed,
-            None => drawing.tracks.get(&id).filter(|track| track.is_drawn).and_then(|it| it.body_at(game, it.now()))?,
+            None => drawing.tracks.get(&id).filter(|track| track.is_drawn).and_then(|_| self.in_past(id))?,
         };
         drawing.shift(game, id, self.drawn_moment(), &mut placed);
         Some(placed.body)
+    }
+
+    /// Where an actor's track has it now, with what the player has displaced it by.
+    fn in_past(&self, id: ActorId) -> Option<Placed<G::Body>> {
+        let game = self.rules.game();
+        let drawing = &self.received.drawing;
+        let track = drawing.tracks.get(&id)?;
+        let mut placed = track.body_at(game, track.now())?;
+        let mut shifts = self.forecast.displacements.shown(id, track.glance(drawing.moment(), track.now())).peekable();
+        // They are added up on a body that stands still, so that their rounding does not change with each frame.
+        if let Some(origin) = shifts.peek().map(|(shift, _)| &shift.drawing[0]) {
+            let add =
+                |sum, (shift, share): (&Shift<[G::Body; 2]>, f32)| shifted(game, &sum, shift.drawing.each_ref(), share);
+            placed.body = shifted(game, &placed.body, [origin, &shifts.fold(origin.clone(), add)], 1.0);
+        }
+        Some(placed)
+    }
+
+    /// Runs `replay`, and has each displaced actor go on from where it was drawn, if that has moved it.
+    pub(super) fn keeping_displaced<T>(&mut self, replay: impl FnOnce(&mut Self) -> T) -> T {
+        let offset = |client: &Self, id| {
+            let drawing = &client.received.drawing;
+            let track = drawing.tracks.get(&id).filter(|track| track.is_drawn)?;
+            Some(client.forecast.displacements.offset(id, track.glance(drawing.moment(), track.now())))
+        };
+        let displaced = self.forecast.displacements.actors();
+        let before: Vec<_> = displaced.filter_map(|id| Some((id, offset(self, id)?, self.in_past(id)?))).collect();
+        let value = replay(self);
+        for (id, old_offset, was) in before {
+            if let Some(should) = self.in_past(id).filter(|_| offset(self, id) != Some(old_offset)) {
+                self.received.drawing.switch(self.rules.game(), id, Side::Past, was, should);
+            }
+        }
+        value
     }
 
     /// The next change in the [`scene`](Self::scene) since this was last called: an actor that has appeared, is
@@ -125,7 +159,7 @@ impl<G: Game> Client<G> {
         }
         let shown = self.forecast.shown();
         for (id, track) in tracks {
-            track.is_drawn = !track.is_simulated && track.shown().is_some() && !foreground.has(*id);
+            track.is_drawn = !track.is_in_present && track.shown().is_some() && !foreground.has(*id);
             if track.is_drawn {
                 track.birth = None;
             }
@@ -139,12 +173,12 @@ impl<G: Game> Client<G> {
     }
 
     fn bring_forward(&mut self, id: ActorId) {
-        let game = self.rules.game();
+        let was = self.in_past(id);
         let foreground = &mut self.presenter.foreground;
         let drawing = &mut self.received.drawing;
         let Some((track, should)) = drawing.tracks.get_mut(&id).zip(foreground.drawn(id)) else { return };
-        if let Some(was) = track.body_at(game, track.now()).filter(|_| track.is_drawn) {
-            drawing.switch(game, id, Side::Present, was, should.clone());
+        if let Some(was) = was.filter(|_| track.is_drawn) {
+            drawing.switch(self.rules.game(), id, Side::Present, was, should.clone());
         } else if let Some(birth) = track.birth.take().filter(|_| foreground.final_body(id).is_none()) {
             // It was spawned a round trip ago. It is seen to come from there, and soon catches up.
             foreground.set_out_from(id, birth);
@@ -152,17 +186,15 @@ impl<G: Game> Client<G> {
     }
 
     fn send_back(&mut self, id: ActorId, was: Placed<G::Body>) {
-        let game = self.rules.game();
-        let drawing = &mut self.received.drawing;
         // With no track, it was a predicted spawn that has been undone.
-        let Some(track) = drawing.tracks.get_mut(&id) else { return };
-        if track.is_simulated {
+        let Some(track) = self.received.drawing.tracks.get_mut(&id) else { return };
+        if track.is_in_present {
             // The server has ended it, and the cues of that come now.
             return self.show_once_more(id, Some(was.body));
         }
         track.hurry();
-        if let Some(should) = track.body_at(game, track.now()) {
-            drawing.switch(game, id, Side::Past, was, should);
+        if let Some(should) = self.in_past(id) {
+            self.received.drawing.switch(self.rules.game(), id, Side::Past, was, should);
         }
     }
 
@@ -195,7 +227,7 @@ impl<G: Game> Client<G> {
     fn reach_cue(&mut self, tick: Tick, target: ActorId) -> Option<f64> {
         let is_in_foreground = self.presenter.foreground.has(target);
         let track = self.received.drawing.tracks.get_mut(&target);
-        if is_in_foreground || track.as_ref().is_some_and(|track| track.is_simulated) {
+        if is_in_foreground || track.as_ref().is_some_and(|track| track.is_in_present) {
             if !is_in_foreground {
                 self.show_once_more(target, None);
             }

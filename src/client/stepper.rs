@@ -6,16 +6,14 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use smallvec::SmallVec;
 
 use super::drawing::Drawing;
+use super::host::{Claim, ClientHost};
 use crate::ability::Issued;
-use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
-use crate::prediction::KeyId;
-use crate::presentation::{Placed, Presenter};
+use crate::presentation::Presenter;
 use crate::protocol::Welcome;
-use crate::rewind::Probe;
-use crate::tick::{Lag, Moment, Tick};
+use crate::tick::{Lag, Tick};
 use crate::world::{
-    COMMANDS_PER_TICK, CommandContext, Cx, Eras, Game, Handled, Host, Machine, Rules, Seen, Work, World,
+    COMMANDS_PER_TICK, CommandContext, Cx, Displacements, Eras, Game, Handled, Record, Rules, Work, World,
 };
 
 /// The actors that the player owns or foresees, and copies of those that a prediction has changed.
@@ -57,11 +55,11 @@ impl<B: Clone> Clone for Predicted<B> {
 #[derive(Debug, Default)]
 pub(super) struct Reads {
     actors: Vec<(ActorId, Tick)>,
-    all: Tick,
+    pub(super) all: Tick,
 }
 
 impl Reads {
-    fn note(&mut self, id: ActorId, tick: Tick) {
+    pub(super) fn note(&mut self, id: ActorId, tick: Tick) {
         match self.actors.binary_search_by_key(&id, |read| read.0) {
             Ok(at) => self.actors[at].1 = tick,
             Err(at) => self.actors.insert(at, (id, tick)),
@@ -96,17 +94,6 @@ pub(super) struct Setting<'a, G: Game> {
     pub(super) drawing: &'a Drawing<G>,
 }
 
-pub(super) struct ClientHost<'a, G: Game> {
-    pub(super) setting: &'a Setting<'a, G>,
-    pub(super) presenter: &'a Presenter<G>,
-    pub(super) reads: RefCell<&'a mut Reads>,
-    pub(super) input: &'a G::Input,
-    /// The tick being produced.
-    pub(super) tick: Tick,
-    /// The moment at which other actors were drawn for this input or command.
-    pub(super) claim: Moment,
-}
-
 impl<G: Game> Setting<'_, G> {
     pub(super) fn player(&self) -> PlayerId {
         self.welcome.seat.player
@@ -123,67 +110,12 @@ impl<G: Game> Setting<'_, G> {
     }
 }
 
-impl<G: Game> Host<G> for ClientHost<'_, G> {
-    fn machine(&self) -> Machine {
-        Machine::Client(self.setting.player())
-    }
-
-    fn input(&self, actor: &Actor<G::Body>) -> Option<&G::Input> {
-        if actor.roles.controller == Some(self.setting.player()) {
-            Some(self.input)
-        } else {
-            self.setting.guesses.get(&actor.id)
-        }
-    }
-
-    fn remote(&self, id: ActorId) -> Option<&Actor<G::Body>> {
-        self.reads.borrow_mut().note(id, self.tick);
-        // One that the prediction runs and lacks has been despawned in it.
-        self.setting.confirmed.get(id).filter(|actor| !actor.is_simulated_by(self.setting.player()))
-    }
-
-    fn remotes(&self) -> Option<&World<G::Body>> {
-        self.reads.borrow_mut().all = self.tick;
-        Some(self.setting.confirmed)
-    }
-
-    fn has_past(&self, player: PlayerId) -> bool {
-        player == self.setting.player()
-    }
-
-    fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
-        if !actor.is_traced_in_present(player) {
-            Seen::Past
-        } else if self.setting.drawing.is_switching(actor.id, self.claim) {
-            Seen::Between
-        } else {
-            Seen::Present
-        }
-    }
-
-    fn probe_between(&self, _: PlayerId, actor: &Actor<G::Body>, probe: &mut Probe<'_, ActorId>) {
-        let Setting { rules, drawing, .. } = self.setting;
-        let game = rules.game();
-        let Some(rig) = game.rig(rules.view(actor, self.tick - 1)) else { return };
-        let mut placed = Placed::of(actor);
-        drawing.shift(game, actor.id, self.claim, &mut placed);
-        probe.test(actor.id, rig, |bones| game.pose(&placed.body, bones));
-    }
-
-    fn probe_past(&self, _: PlayerId, probe: &mut Probe<'_, ActorId>) {
-        self.setting.drawing.probe(self.setting.rules, self.claim, probe);
-    }
-
-    fn takes_callbacks(&self, _: Option<PlayerId>, key: Option<KeyId>, cause: u64) -> bool {
-        self.presenter.takes_callbacks(key, cause)
-    }
-}
-
 pub(super) struct Stepper<'a, G: Game> {
     pub(super) setting: &'a Setting<'a, G>,
     pub(super) presenter: &'a mut Presenter<G>,
     pub(super) work: &'a mut Work<G>,
     pub(super) reads: &'a mut Reads,
+    pub(super) displacements: &'a mut Displacements<[G::Body; 2]>,
     /// The tick that is open for the player, from which a cue's age is counted.
     pub(super) present: Tick,
 }
@@ -193,16 +125,29 @@ impl<G: Game> Stepper<'_, G> {
         &mut self,
         world: &mut World<G::Body>,
         input: &G::Input,
-        claim: Moment,
+        claim: Claim,
         step: impl FnOnce(&mut Cx<G>) -> T,
     ) -> T {
         let Self { setting, present, .. } = &*self;
         let tick = world.tick + 1;
         let setting = *setting;
         let present = self.presenter.shown_until.min(*present);
-        let host =
-            ClientHost { setting, presenter: self.presenter, reads: RefCell::new(self.reads), input, tick, claim };
+        let reads = RefCell::new(&mut *self.reads);
+        let host = ClientHost {
+            setting,
+            presenter: self.presenter,
+            reads,
+            displacements: self.displacements,
+            input,
+            tick,
+            claim,
+        };
         let value = step(&mut Cx::new(setting.eras.at(world.tick), world, self.work, &host));
+        for record in self.work.output.records.extract_if(.., |record| matches!(record, Record::Displaced { .. })) {
+            if let Record::Displaced { actor, displacement, .. } = record {
+                self.displacements.add(actor, tick, claim.moment, displacement);
+            }
+        }
         self.presenter.absorb(&mut self.work.output.records, tick, setting.player(), |cue| {
             setting.rules.hear(cue, setting.player(), world, present)
         });
@@ -218,7 +163,7 @@ impl<G: Game> Stepper<'_, G> {
         earlier_input: &G::Input,
     ) -> Handled {
         let context = self.setting.context(self.presenter, command);
-        self.run(&mut state.world, earlier_input, command.lag.before(command.stamp), |cx| {
+        self.run(&mut state.world, earlier_input, Claim::of_command(command.lag.before(command.stamp)), |cx| {
             cx.run_command(command, context)
         })
     }
@@ -249,7 +194,8 @@ impl<G: Game> Stepper<'_, G> {
     }
 
     pub(super) fn finish_tick(&mut self, state: &mut Predicted<G::Body>, input: &G::Input, lag: Lag) {
-        let claim = lag.before(state.world.tick + 1);
+        let moment = lag.before(state.world.tick + 1);
+        let claim = Claim { moment, earlier: moment.minus(lag.advance()) };
         let eras = self.setting.eras;
         self.run(&mut state.world, input, claim, |cx| {
             cx.finish_tick();

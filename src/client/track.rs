@@ -8,8 +8,9 @@ use std::collections::VecDeque;
 use crate::actor::Actor;
 use crate::presentation::Placed;
 use crate::protocol::Departure;
+use crate::space::Spot;
 use crate::tick::{Moment, Tick};
-use crate::world::Game;
+use crate::world::{Game, Glance, Rules};
 
 /// More than a drawing delay and a horizon of updates together.
 const SAMPLES_KEPT: usize = 4096;
@@ -49,9 +50,10 @@ pub(super) struct Track<B> {
     late_end: Option<(Tick, Tick)>,
     /// Its body when it was spawned, until it has been drawn.
     pub(super) birth: Option<Placed<B>>,
-    /// The client runs it, by the newest update, so it is not drawn from here.
-    pub(super) is_simulated: bool,
-    pub(super) is_traced: bool,
+    /// It is in the present, by the newest update, so it is neither drawn nor shot at from here.
+    pub(super) is_in_present: bool,
+    /// If it is a target whose positions are kept, the furthest that its hitboxes have reached from its position.
+    pub(super) reach: Option<f32>,
     /// It is new, or its body changed in the last update that carried it.
     pub(super) is_under_way: bool,
     /// The prediction has changed it.
@@ -189,6 +191,26 @@ impl<B: Clone> Track<B> {
             },
             None => Placed::of(&from.actor),
         })
+    }
+
+    /// Where it is at `moment`. A server works that out in the same way, so the two agree to the bit.
+    pub(super) fn spot_at<G: Game<Body = B>>(&self, rules: &Rules<G>, moment: Moment) -> Option<Spot> {
+        let from = self.sample_at(moment)?;
+        let spot = rules.spot(&from.actor)?;
+        let Some(to) = self.samples.get(self.count_until(moment)) else { return Some(spot) };
+        Some(spot.towards(rules.spot(&to.actor)?, moment.share(from.tick, to.tick)))
+    }
+
+    /// Where it has been, oldest first.
+    pub(super) fn spots<G: Game<Body = B>>(&self, rules: &Rules<G>) -> impl Iterator<Item = Spot> {
+        self.samples.iter().filter_map(|sample| rules.spot(&sample.actor))
+    }
+
+    /// A look at it at `past`, while the moment `drawn` is drawn.
+    pub(super) fn glance(&self, drawn: Moment, past: Moment) -> Glance {
+        let after = self.count_until(past);
+        let from = after.checked_sub(1).map_or(Tick::ZERO, |before| self.samples[before].tick);
+        Glance { drawn, past, between: [from, self.samples.get(after).map_or(from, |sample| sample.tick)] }
     }
 
     /// Drops what is needed only for a moment before `oldest`. Returns whether anything is left.

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::value::U64Deserializer;
+use serde::de::value::{F32Deserializer, U64Deserializer};
 use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
@@ -168,6 +168,11 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, D::Error> {
         match self.limits.screen.and_then(|screen| Some((screen.translation?, Mark::named(name)?))) {
+            Some((translate, Mark::Reading)) => {
+                let bits = f32::deserialize(self.inner)?.to_bits();
+                let value = f32::from_bits(translate(Mark::Reading, bits.into()) as u32);
+                self.limits.wrap(visitor).visit_newtype_struct(F32Deserializer::new(value))
+            }
             Some((translate, mark)) => {
                 visitor.visit_newtype_struct(U64Deserializer::new(translate(mark, u64::deserialize(self.inner)?)))
             }

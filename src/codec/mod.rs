@@ -5,6 +5,7 @@
 mod described;
 mod fields;
 mod guard;
+mod leaves;
 mod payload;
 mod probe;
 mod sampled;
@@ -21,8 +22,9 @@ use xxhash_rust::xxh3::xxh3_64;
 pub(crate) use described::{MAX_DEPTH, Root, Shapes, Value, ValueWriter};
 pub use fields::Difference;
 pub(crate) use guard::{Screen, Translation};
+pub(crate) use leaves::{Kind, Leaves, Path};
 pub(crate) use payload::Payload;
-pub(crate) use probe::Layout;
+pub(crate) use probe::{Layout, Usage};
 pub(crate) use sampled::Sampled;
 pub(crate) use stir::Stir;
 pub(crate) use value_type::ValueType;

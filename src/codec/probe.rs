@@ -22,9 +22,20 @@ const MOST_STEPS: usize = 100_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Layout(u64);
 
+/// What is done with a type's values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Usage {
+    #[default]
+    Sent,
+    /// They are also compared as bytes.
+    Compared,
+}
+
 /// The layout of `T`, or why it cannot work.
-pub(crate) fn probe<T: Data>() -> Result<Layout, String> {
-    explore(type_name::<T>(), |sampler| T::deserialize(sampler).map_or(Ok(()), |sample| check_round_trip(&sample)))
+pub(crate) fn probe<T: Data>(usage: Usage) -> Result<Layout, String> {
+    explore(type_name::<T>(), usage, |sampler| {
+        T::deserialize(sampler).map_or(Ok(()), |sample| check_round_trip(&sample))
+    })
 }
 
 /// A value's bytes on the wire.
@@ -65,14 +76,18 @@ fn compare_copies(
 /// The variant to take of each enum on the way to one that is being tried. Any other takes its first.
 type Plan = Vec<(&'static str, u32)>;
 
-fn explore(root: &'static str, try_sample: fn(&mut Sampler) -> Result<(), String>) -> Result<Layout, String> {
+fn explore(
+    root: &'static str,
+    usage: Usage,
+    try_sample: fn(&mut Sampler) -> Result<(), String>,
+) -> Result<Layout, String> {
     let mut layout = Stir::default();
     let mut enums = BTreeSet::new();
     let mut plans = vec![Plan::new()];
     while let Some(plan) = plans.pop() {
         let mut fills = vec![Fill::Ones];
         while let Some(fill) = fills.pop() {
-            let mut sampler = Sampler { fill, plan: plan.clone(), types: vec![root], ..Sampler::default() };
+            let mut sampler = Sampler { fill, usage, plan: plan.clone(), types: vec![root], ..Sampler::default() };
             // The game's code never expected a made-up value, so a panic over one is not its mistake.
             let tried = catch_unwind(AssertUnwindSafe(|| try_sample(&mut sampler))).unwrap_or(Ok(()));
             sampler.flaw.map_or(tried, Err)?;
@@ -101,6 +116,7 @@ enum Fill {
 #[derive(Default)]
 struct Sampler {
     fill: Fill,
+    usage: Usage,
     /// How many options and lists are being made, and the most that there have been.
     level: usize,
     deepest_level: usize,
@@ -119,6 +135,15 @@ struct Sampler {
 }
 
 impl Sampler {
+    fn check_order(&mut self, collection: &str) {
+        let name = collection.split('<').next().and_then(|path| path.rsplit("::").next());
+        if let (Usage::Compared, Some(name @ ("HashMap" | "HashSet"))) = (self.usage, name) {
+            let ordered = name.replace("Hash", "BTree");
+            self.flaw =
+                Some(format!("each copy of a `{name}` has its own order, so equal states differ; use a `{ordered}`"));
+        }
+    }
+
     fn note(&mut self, words: &[&str]) {
         words.iter().for_each(|word| self.trace.word(super::hash(word.as_bytes())));
     }
@@ -242,11 +267,13 @@ impl<'de> Deserializer<'de> for &mut Sampler {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
         self.note(&["list"]);
+        self.check_order(type_name::<V::Value>());
         self.collection(|sampler, left| visitor.visit_seq(Parts { left, sampler }))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
         self.note(&["map"]);
+        self.check_order(type_name::<V::Value>());
         self.collection(|sampler, left| visitor.visit_map(Parts { left, sampler }))
     }
 

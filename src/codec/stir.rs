@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::CodecError;
 
 /// A running hash that is the same on every machine and in every release. A change to any one number changes it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Stir(u64);
 
 impl Stir {

@@ -3,7 +3,7 @@
 use std::any::{TypeId, type_name};
 use std::fmt;
 
-use super::probe::{Layout, probe};
+use super::probe::{Layout, Usage, probe};
 use super::{CodecError, Data, Payload, Screen, Shapes, Translation, Value};
 
 /// One of the game's types.
@@ -16,7 +16,7 @@ struct Methods {
     screen: fn(&Payload, Screen<'_>) -> Result<Payload, CodecError>,
     describe: fn(&Payload, &mut Shapes) -> Result<Value, CodecError>,
     read: fn(Value, Translation<'_>) -> Result<Payload, CodecError>,
-    probe: fn() -> Result<Layout, String>,
+    probe: fn(Usage) -> Result<Layout, String>,
 }
 
 impl ValueType {
@@ -58,8 +58,8 @@ impl ValueType {
     }
 
     /// Its layout, or why it cannot be sent or stored.
-    pub(crate) fn probe(self) -> Result<Layout, String> {
-        (self.0.probe)()
+    pub(crate) fn probe(self, usage: Usage) -> Result<Layout, String> {
+        (self.0.probe)(usage)
     }
 }
 

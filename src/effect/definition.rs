@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use super::Stacking;
 use crate::attribute::{Input, Magnitude, Op, Side};
-use crate::id::{AbilityId, AttributeId, Audience, CueId, Erased, ExecutionId, LastingCueId, TagId};
+use crate::id::{
+    AbilityId, AmountId, AttributeId, Audience, CaptureId, CueId, Erased, ExecutionId, LastingCueId, TagId,
+};
 use crate::tag::TagQuery;
 
 #[derive(Clone, Debug, Serialize)]
@@ -48,7 +50,8 @@ pub struct EffectDef {
     pub(crate) on_resume: OnResume,
     pub(crate) modifiers: Vec<Modifier>,
     pub(crate) executions: Vec<ExecutionId>,
-    pub(crate) captures: Vec<Magnitude>,
+    /// One with no handle is an amount that the executions read from the spec.
+    pub(crate) captures: Vec<(Option<CaptureId>, Magnitude)>,
     pub(crate) tags: Vec<TagId>,
     pub(crate) granted_tags: Vec<TagId>,
     pub(crate) granted_abilities: Vec<AbilityId<Erased>>,
@@ -149,9 +152,18 @@ impl EffectDef {
         self
     }
 
-    /// Keeps what `magnitude` reads in the spec, so that an execution can evaluate it.
-    pub fn capture(mut self, magnitude: impl Into<Magnitude>) -> Self {
-        self.captures.push(magnitude.into());
+    /// Says that its executions read `amount` from the spec. A spec that lacks it is then not applied, and is a
+    /// [`Fault`](crate::Fault).
+    pub fn capture(mut self, amount: AmountId) -> Self {
+        self.captures.push((None, amount.into()));
+        self
+    }
+
+    /// Keeps `magnitude` for its executions, which [`evaluate`](crate::Execution::evaluate) it by `handle`.
+    ///
+    /// What it reads of the source travels in the spec, so it is still there when the source is gone.
+    pub fn capture_as(mut self, handle: CaptureId, magnitude: impl Into<Magnitude>) -> Self {
+        self.captures.push((Some(handle), magnitude.into()));
         self
     }
 
@@ -240,12 +252,21 @@ impl EffectDef {
     }
 
     pub(crate) fn magnitudes(&self) -> impl Iterator<Item = &Magnitude> {
-        let duration = match &self.lifetime {
-            Lifetime::Timed(duration) => Some(duration),
-            _ => None,
-        };
         let modifiers = self.modifiers.iter().map(|modifier| &modifier.magnitude);
-        modifiers.chain(duration).chain(&self.period).chain(&self.captures)
+        let captures = self.captures.iter().map(|capture| &capture.1);
+        modifiers.chain(self.duration()).chain(&self.period).chain(captures)
+    }
+
+    pub(crate) fn duration(&self) -> Option<&Magnitude> {
+        match &self.lifetime {
+            Lifetime::Timed(duration) => Some(duration),
+            Lifetime::Instant | Lifetime::Infinite => None,
+        }
+    }
+
+    /// The most stacks that it can have.
+    pub(crate) fn stack_limit(&self) -> u16 {
+        self.stacking.as_ref().map_or(1, |rule| rule.limit)
     }
 
     /// The tags by which an immunity or a cleanse knows it.

@@ -2,19 +2,20 @@
 //!
 //! A spec holds all that an application needs, so an effect outlives whoever applied it.
 
+mod applied;
 mod definition;
 mod spec;
 mod stacking;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use applied::{Applied, Tenure};
 pub use definition::{EffectDef, OnResume};
 pub(crate) use definition::{Lifetime, Modifier};
 pub(crate) use spec::BaseChange;
 pub use spec::{EffectSpec, Impact, Outcome, Status};
 pub use stacking::{Expiry, Refresh, Stacking};
 
-use crate::prediction::PredictionKey;
 use crate::tick::Moment;
 
 /// A timer that repeats. Times are stored as when they end, never counted down.
@@ -34,31 +35,17 @@ impl Timer {
     pub(crate) fn repeat(&mut self) {
         self.due = self.due.plus(self.length.max(1));
     }
-}
 
-/// An effect that is on an actor.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Applied {
-    pub(crate) serial: u64,
-    /// The key that it rode on.
-    pub(crate) key: Option<PredictionKey>,
-    pub(crate) spec: EffectSpec,
-    pub(crate) stacks: u16,
-    pub(crate) expiry: Option<Timer>,
-    pub(crate) period: Option<Timer>,
-    /// How many times one of its timers has fired. It names the cause of what that firing does.
-    pub(crate) beats: u64,
-    pub(crate) inhibited: bool,
-    /// For the rolls of its executions.
-    pub(crate) seed: u64,
-}
-
-impl Applied {
-    #[inline]
-    pub(crate) fn next_due(&self) -> Option<Moment> {
-        match (self.expiry, self.period) {
-            (Some(expiry), Some(period)) => Some(expiry.due.min(period.due)),
-            (expiry, period) => expiry.or(period).map(|timer| timer.due),
+    /// Changes its length, and keeps the share of that which is left at `now`.
+    pub(crate) fn stretch(&mut self, now: Moment, length: u64) {
+        if length != self.length {
+            self.due = now.plus(scale(self.due.parts_since(now), [self.length, length]));
+            self.length = length;
         }
     }
+}
+
+/// `parts`, changed in the ratio of `new` to `old`.
+pub(crate) fn scale(parts: u64, [old, new]: [u64; 2]) -> u64 {
+    u64::try_from(u128::from(parts) * u128::from(new) / u128::from(old.max(1))).unwrap_or(u64::MAX)
 }

@@ -36,15 +36,18 @@ pub struct EffectSpec {
     pub(crate) instigator: ActorId,
     pub(crate) causer: ActorId,
     pub(crate) amounts: SmallVec<[(AmountId, f32); 2]>,
-    pub(crate) captured: SmallVec<[(Capture, f32); 4]>,
+    pub(crate) captured: SmallVec<[(Capture, Reading); 4]>,
     pub(crate) impact: Option<Impact>,
-    #[serde(default = "one_stack")]
     pub(crate) stacks: u16,
 }
 
-fn one_stack() -> u16 {
-    1
-}
+/// The value of an attribute, as a spec has kept it.
+///
+/// It has a name of its own, by which a projection finds it inside an ability's state. That is no label, so files hold
+/// the bare number.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "precast-reading")]
+pub(crate) struct Reading(f32);
 
 impl EffectSpec {
     /// Applies this many stacks at once, up to the effect's limit. The default and the least is 1.
@@ -63,8 +66,7 @@ impl EffectSpec {
 
     /// Sets an amount that the effect's magnitudes or executions read.
     pub fn with_amount(mut self, amount: AmountId, value: f32) -> Self {
-        self.amounts.retain(|entry| entry.0 != amount);
-        self.amounts.push((amount, value));
+        self.set_amount(amount, value);
         self
     }
 
@@ -110,14 +112,19 @@ impl EffectSpec {
         self.impact
     }
 
+    pub(crate) fn set_amount(&mut self, amount: AmountId, value: f32) {
+        self.amounts.retain(|entry| entry.0 != amount);
+        self.amounts.push((amount, value));
+    }
+
     pub(crate) fn captured(&self, capture: Capture) -> Option<f32> {
-        self.captured.iter().find(|entry| entry.0 == capture).map(|entry| entry.1)
+        self.captured.iter().find(|entry| entry.0 == capture).map(|(_, Reading(value))| *value)
     }
 
     pub(crate) fn capture(&mut self, capture: Capture, value: f32) {
         match self.captured.iter_mut().find(|entry| entry.0 == capture) {
-            Some(entry) => entry.1 = value,
-            None => self.captured.push((capture, value)),
+            Some(entry) => entry.1 = Reading(value),
+            None => self.captured.push((capture, Reading(value))),
         }
     }
 }
@@ -152,8 +159,6 @@ pub(crate) struct BaseChange {
 pub struct Outcome {
     pub(crate) status: Status,
     pub(crate) handle: Option<EffectHandle>,
-    /// It is zero for an application that only refreshed a full stack.
-    pub(crate) stacks_added: u16,
     pub(crate) changes: SmallVec<[BaseChange; 6]>,
 }
 
@@ -182,6 +187,6 @@ impl Outcome {
 
 impl From<Status> for Outcome {
     fn from(status: Status) -> Self {
-        Self { status, handle: None, stacks_added: 0, changes: SmallVec::new() }
+        Self { status, handle: None, changes: SmallVec::new() }
     }
 }

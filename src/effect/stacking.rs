@@ -8,8 +8,10 @@ use crate::id::EffectId;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub enum Refresh {
-    /// The duration starts again.
+    /// The duration starts again, unless more time is left than that would give.
     #[default]
+    KeepLonger,
+    /// The duration starts again, even if that shortens the effect.
     Restart,
     /// The effect ends when it was going to.
     Never,
@@ -67,7 +69,7 @@ impl Stacking {
         Self { by_source: true, ..Self::by_target(limit) }
     }
 
-    /// What a new stack does to the duration. The default restarts it.
+    /// What a new stack does to the duration. The default restarts it, and never shortens it.
     pub fn refresh(mut self, refresh: Refresh) -> Self {
         self.refresh = refresh;
         self

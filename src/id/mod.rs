@@ -63,6 +63,8 @@ definition_ids! {
     CooldownId: Cooldown,
     /// One of the game's own reasons for a refusal.
     ReasonId: Reason,
+    /// The name under which an effect keeps a magnitude for its executions.
+    CaptureId: Capture,
 }
 
 /// An actor. The id is the same on every machine, survives confirmation and is never reused.

@@ -47,9 +47,9 @@ impl<G: Game> Archive<G> {
         let world = state.world();
         let follows = !self.is_broken && writer.is_next(world.tick);
         match state.result.as_ref().and_then(|result| result.given.as_ref()) {
-            Some((opening, input)) if follows => writer.add_tick(rules, opening, input, world, false),
+            Some((opening, input)) if follows => writer.add_tick(rules, opening, input, world, None, false),
             Some((_, input)) => {
-                writer.restart(rules, world, input)?;
+                writer.restart(rules, world, input, None)?;
                 // A state that is too old to be written leaves the recording waiting for one that is not.
                 self.is_broken = !writer.is_next(world.tick + 1);
                 Ok(())
@@ -91,7 +91,7 @@ impl<G: MeshGame> Mesh<G> {
         match self.peer.confirmed_state().map(MeshState::world) {
             // With no tick waiting to be final, the recording can start at once.
             Some(world) if self.tick() == self.confirmed_tick() => {
-                writer.restart(&self.rules, world, &TickInput::new(0))?
+                writer.restart(&self.rules, world, &TickInput::new(0), None)?
             }
             Some(world) => writer.stand_by(&self.rules, world, &TickInput::new(0))?,
             None => {}

@@ -139,7 +139,7 @@ impl<G: MeshGame> Mesh<G> {
         });
         let Showing { has_advanced, has_rolled_back, was_replaced, .. } = showing;
         if let Some(input) = input.filter(|_| !is_used && self.phase() == PeerPhase::Playing) {
-            self.presenter.gathered.add(self.rules.game(), input.value);
+            self.presenter.gathered.put_back(&self.rules, input.value);
         }
 
         self.report_failed_recording();
@@ -171,7 +171,7 @@ impl<G: MeshGame> Mesh<G> {
     fn gather(&mut self, input: Option<G::Input>) -> Option<Sampled<G::Input>> {
         let is_playing = input.is_some();
         if let Some(input) = input {
-            self.presenter.gathered.add(self.rules.game(), input);
+            self.presenter.gathered.add(&self.rules, input);
         }
         let gathered = self.presenter.gathered.take().filter(|_| is_playing)?;
         Some(self.presenter.sample(&gathered, &self.open.last_input))

@@ -101,7 +101,7 @@ pub(super) fn take_records<G: Game>(work: &mut Work<G>, me: PlayerId) -> Vec<Rec
     let is_shown = |record: &Record<G>| match record {
         Record::Window(window) => window.player == Some(me),
         Record::Cue { .. } | Record::Callback { .. } | Record::Changed { .. } => true,
-        Record::Touched { .. } | Record::Pushed { .. } => false,
+        Record::Touched { .. } | Record::Pushed { .. } | Record::Displaced { .. } => false,
     };
     work.output.records.drain(..).filter(is_shown).collect()
 }

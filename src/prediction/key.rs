@@ -46,6 +46,8 @@ impl fmt::Display for KeyId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.is_derived() {
             true => f.pad(&format!("~{:04x}", self.serial & 0xffff)),
+            // The server's serials are hashes too.
+            false if self.origin == Origin::SERVER => f.pad(&format!("0.{:04x}", self.serial & 0xffff)),
             false => f.pad(&format!("{}.{}", self.origin.0, self.serial)),
         }
     }

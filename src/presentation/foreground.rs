@@ -53,12 +53,15 @@ impl<B> Offset<B> {
     /// Moves `placed` by `share` of the gap, unless it has teleported since.
     pub(crate) fn apply<G: Game<Body = B>>(&self, game: &G, share: f32, placed: &mut Placed<B>) {
         if share > 0.0 && placed.teleports == self.should.teleports {
-            // body + share × (was − should), from blends alone.
-            let should = &self.should.body;
-            let halfway = game.blend(&game.blend(should, &self.was, share), &placed.body, 0.5);
-            placed.body = game.blend(should, &halfway, 2.0);
+            placed.body = shifted(game, &placed.body, [&self.should.body, &self.was], share);
         }
     }
+}
+
+/// `body + share × (to − from)`, from blends alone.
+pub(crate) fn shifted<G: Game>(game: &G, body: &G::Body, [from, to]: [&G::Body; 2], share: f32) -> G::Body {
+    let halfway = game.blend(&game.blend(from, to, share), body, 0.5);
+    game.blend(from, &halfway, 2.0)
 }
 
 #[derive(Default)]

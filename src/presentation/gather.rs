@@ -1,21 +1,29 @@
 //! Turning the inputs of frames into those of ticks.
 
-use crate::world::Game;
+use crate::button::Buttons;
+use crate::codec::Data;
+use crate::world::{Game, Rules};
 
-/// The inputs of the frames since the last tick, folded into one.
 #[derive(Default)]
-pub(crate) struct Gathered<I>(Option<I>);
+pub(crate) struct Gathered<I> {
+    /// The inputs of the frames since the last tick, folded into one.
+    input: Option<I>,
+    last_frame: Buttons,
+}
 
-impl<I> Gathered<I> {
-    pub(crate) fn add<G: Game<Input = I>>(&mut self, game: &G, frame: I) {
-        match &mut self.0 {
-            Some(gathered) => game.fold_input(gathered, &frame),
-            None => self.0 = Some(frame),
-        }
+impl<I: Data> Gathered<I> {
+    pub(crate) fn add<G: Game<Input = I>>(&mut self, rules: &Rules<G>, mut frame: I) {
+        self.last_frame = self.last_frame.follow(&mut frame);
+        rules.fold_input(&mut self.input, frame);
+    }
+
+    /// Keeps an input that was taken and not used, with its presses.
+    pub(crate) fn put_back<G: Game<Input = I>>(&mut self, rules: &Rules<G>, input: I) {
+        rules.fold_input(&mut self.input, input);
     }
 
     /// There is none if no frame has given one since this was last called.
     pub(crate) fn take(&mut self) -> Option<I> {
-        self.0.take()
+        self.input.take()
     }
 }

@@ -21,7 +21,7 @@ use std::time::Duration;
 pub(crate) use changes::{Changes, Sight};
 pub use event::Event;
 pub(crate) use events::Events;
-pub(crate) use foreground::{Foreground, Move, Offset, Placed};
+pub(crate) use foreground::{Foreground, Move, Offset, Placed, shifted};
 pub(crate) use gather::Gathered;
 pub use registrar::Registrar;
 pub use scene::SceneActor;
@@ -179,7 +179,7 @@ impl<G: Game> Presenter<G> {
                     self.register(key, callback);
                 }
                 Record::Changed { key, changes } => self.events.note(|| Note::changed(key, changes)),
-                Record::Touched { .. } | Record::Pushed { .. } => {}
+                Record::Touched { .. } | Record::Pushed { .. } | Record::Displaced { .. } => {}
             }
         }
     }

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::codes::{BitReader, BitWriter, Unread};
+use crate::ability::Activation;
 use crate::actor::Actor;
 use crate::attribute::Value;
 use crate::codec::{CodecError, Stir};
+use crate::effect::Applied;
 
 #[derive(Clone, Copy)]
 pub(super) enum Field {
@@ -89,11 +91,30 @@ pub(super) struct Digester {
 /// Adds a list to a field, with its actor's id. Most actors' lists are empty, and add nothing.
 #[inline]
 fn add_list<T: Serialize>(id: u64, list: &[T], field: &mut Stir) -> Result<(), CodecError> {
-    if list.is_empty() {
+    add_items(id, list.iter(), field)
+}
+
+#[inline]
+fn add_items(id: u64, mut items: impl ExactSizeIterator<Item: Serialize>, field: &mut Stir) -> Result<(), CodecError> {
+    if items.len() == 0 {
         return Ok(());
     }
     field.word(id);
-    field.value(list)
+    field.word(items.len() as u64);
+    items.try_for_each(|item| field.value(&item))
+}
+
+// Recordings hold these hashes, so a field that a type gains is left out of them. It shows in what it leads to.
+
+fn hashed_effect(effect: &Applied) -> impl Serialize {
+    let Applied { serial, key, spec, stacks, expiry, period, beats, inhibited, seed, holds: _ } = effect;
+    (serial, key, spec, stacks, expiry, period, beats, inhibited, seed)
+}
+
+fn hashed_activation(activation: &Activation) -> impl Serialize {
+    let Activation { id, grant, ability, level, key, first_key, began, wait, state, held_effects, held_cues, owes: _ } =
+        activation;
+    (id, grant, ability, level, key, first_key, began, wait, state, held_effects, held_cues)
 }
 
 impl Digester {
@@ -114,10 +135,10 @@ impl Digester {
             actors.word(id);
             actors.value(&actor.roles)?;
             bodies.value(&actor.body)?;
-            add_list(id, &actor.effects, effects)?;
+            add_items(id, actor.effects.iter().map(hashed_effect), effects)?;
             add_list(id, actor.tags.as_slice(), tags)?;
             add_list(id, actor.cues.as_slice(), tags)?;
-            add_list(id, &actor.activations, abilities)?;
+            add_items(id, actor.activations.iter().map(hashed_activation), abilities)?;
             add_list(id, actor.buffered.as_slice(), abilities)?;
             add_list(id, &actor.grants, grants)?;
             add_list(id, &actor.cooldowns, grants)?;

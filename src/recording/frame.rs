@@ -12,7 +12,7 @@ use crate::codec::{Layout, Payload, Value};
 use crate::cue::Cue;
 use crate::id::PlayerId;
 use crate::prediction::KeyId;
-use crate::sim::{CompensationSettings, TickInput};
+use crate::sim::{CompensationSettings, DisplacementLogs, TickInput};
 use crate::stored::{Context, FileError, Losses, Unpacker};
 use crate::tick::Tick;
 use crate::world::{Game, Role, Slot};
@@ -40,11 +40,14 @@ pub(super) struct Extras {
     pub(super) standing: Vec<(PlayerId, KeyId)>,
     /// The numbers that hold from the end of this tick, in the recording's order of definitions.
     pub(super) tuning: Option<Tuning>,
+    /// In a full state, what the server has logged of them.
+    #[serde(default)]
+    pub(super) displacements: DisplacementLogs,
 }
 
 impl Extras {
     pub(super) fn is_empty(&self) -> bool {
-        self.cues.is_empty() && self.standing.is_empty() && self.tuning.is_none()
+        self.cues.is_empty() && self.standing.is_empty() && self.tuning.is_none() && self.displacements.is_empty()
     }
 
     /// Reads extras whose cues' payloads are apart.

@@ -1,4 +1,4 @@
-//! The actors with rigs, on each tick before a full state that a trace may still look back to.
+//! The targets, on each tick before a full state that a shot may still look back to.
 //!
 //! A pose is made of a rig and a body. So an actor is kept whole only once, and after that only its body is, for as long
 //! as the one that was kept gives the same rig.
@@ -33,11 +33,17 @@ impl<B: Clone> PoseLog<B> {
 
     pub(super) fn note<G: Game<Body = B>>(&mut self, rules: &Rules<G>, world: &World<B>) {
         let rig_of = |actor: &Actor<B>| rules.game().rig(rules.view(actor, world.tick));
+        let is_kept =
+            |actor: &&Actor<B>| rig_of(actor).is_some() || rules.keeps_position_of(rules.view(actor, world.tick));
         let mut posed = Vec::new();
-        for (actor, rig) in world.iter().filter_map(|actor| Some((actor, rig_of(actor)?))) {
+        for actor in world.iter().filter(is_kept) {
             let stands_in = self.stand_ins.get_mut(&actor.id).is_some_and(|stand_in| {
                 stand_in.body.clone_from(&actor.body);
-                stand_in.roles.teleports == actor.roles.teleports && rig_of(stand_in).is_some_and(|it| it.is(rig))
+                let has_same_rig = match [rig_of(stand_in), rig_of(actor)] {
+                    [Some(kept), Some(rig)] => kept.is(rig),
+                    [kept, rig] => kept.is_none() && rig.is_none(),
+                };
+                stand_in.roles.teleports == actor.roles.teleports && has_same_rig && is_kept(&&*stand_in)
             });
             if stands_in {
                 posed.push(Posed::Moved(actor.id, actor.body.clone()));

@@ -83,6 +83,10 @@ impl<G: Game> Rerun<G> {
     pub(super) fn seek(&mut self, tick: Tick) -> Result<(), FileError> {
         if !(self.reader.keyframe_before(tick)..=tick).contains(&self.tick()) {
             self.start_before(tick)?;
+            // If this tick's own keyframe is damaged, the ticks before it still lead here.
+            if self.tick() > tick {
+                self.start_before(tick - 1)?;
+            }
         }
         while self.tick() < tick && self.advance()? {}
         Ok(())
@@ -107,6 +111,7 @@ impl<G: Game> Rerun<G> {
         self.compensation = self.reader.header.compensation.map(|it| Compensation::new(it, self.rules.rate()));
         if let Some(compensation) = &mut self.compensation {
             capture_again(&self.rules, poses, compensation);
+            compensation.displacements = whole.extras.displacements;
         }
         self.state = State::new(tick);
         self.put_actors(whole.edited, whole.losses);

@@ -10,7 +10,7 @@ use super::digest::{Digest, Digester, Field};
 use super::frame::Header;
 use crate::actor::Actor;
 use crate::attribute::Value;
-use crate::codec::{self, CodecError, Layout};
+use crate::codec::{self, CodecError, Layout, Usage};
 use crate::id::{NOTHING, Renumbering};
 use crate::mark::DefinitionKind;
 use crate::stored::{FileError, Unpacker};
@@ -50,7 +50,7 @@ fn is_hashed(slot: &Slot) -> bool {
 }
 
 fn layout<G: Game>(rules: &Rules<G>, slot: Slot) -> Option<Layout> {
-    rules.value_type(slot)?.probe().ok()
+    rules.value_type(slot)?.probe(Usage::Sent).ok()
 }
 
 /// What a header says of the types that are hashed.

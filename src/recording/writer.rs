@@ -120,12 +120,12 @@ impl<G: Game> Writer<G> {
         input: &TickInput<G::Input>,
         compensation: &Compensation,
     ) -> Result<(), FileError> {
-        if compensation.history.bodies().next().is_some() {
+        if compensation.has_targets() {
             self.next_keyframe = world.tick + compensation.settings.memory(rules.rate());
             return self.stand_by(rules, world, input);
         }
         compensation.history.ticks().for_each(|tick| self.poses.note_empty(tick));
-        self.restart(rules, world, input)
+        self.restart(rules, world, input, Some(compensation))
     }
 
     /// Writes a state that no tick can follow, so that the recording opens even if it ends before it could start.
@@ -152,13 +152,15 @@ impl<G: Game> Writer<G> {
         opening: &Opening<G::Body>,
         input: &TickInput<G::Input>,
         world: &World<G::Body>,
+        compensation: Option<&Compensation>,
         has_reloaded: bool,
     ) -> Result<(), FileError> {
         self.sink.check()?;
         self.has_reloaded |= has_reloaded;
         if self.newest.is_some() {
             let tuning = has_reloaded.then(|| rules.tuning());
-            let extras = Extras { cues: opening.cues.clone(), standing: opening.standing.clone(), tuning };
+            let extras =
+                Extras { cues: opening.cues.clone(), standing: opening.standing.clone(), tuning, ..Extras::default() };
             let digest = self.digester.digest(world.iter()).map_err(FileError::bad_data("a body"))?;
             self.encoder.write_tick(rules, &opening.edited, extras, input, digest)?;
             self.newest = Some(world.tick);
@@ -171,7 +173,7 @@ impl<G: Game> Writer<G> {
             self.poses.note(rules, world);
         }
         if world.tick >= self.next_keyframe {
-            self.restart(rules, world, input)
+            self.restart(rules, world, input, compensation)
         } else if u32::from(self.waiting) >= rules.rate().get() || self.encoder.byte_count() >= FULL_BLOCK {
             self.flush()
         } else {
@@ -185,12 +187,14 @@ impl<G: Game> Writer<G> {
         rules: &Rules<G>,
         world: &World<G::Body>,
         input: &TickInput<G::Input>,
+        compensation: Option<&Compensation>,
     ) -> Result<(), FileError> {
         self.flush()?;
         if Some(world.tick) < self.newest {
             return Ok(());
         }
-        let extras = Extras { tuning: self.has_reloaded.then(|| rules.tuning()), ..Extras::default() };
+        let displacements = compensation.map(|it| it.displacements.clone()).unwrap_or_default();
+        let extras = Extras { tuning: self.has_reloaded.then(|| rules.tuning()), displacements, ..Extras::default() };
         self.encoder.write_keyframe(rules, &self.poses.take(), world, extras, input)?;
         self.newest = Some(world.tick);
         self.next_keyframe = world.tick + self.interval;

@@ -11,7 +11,7 @@ use super::frame::{PoseFrame, Spell, Tracked, position};
 use super::pose::Placement;
 use super::recorder::PoseRecorder;
 use super::{Clamp, Hit, Latency, Level, Outline, Pose, Probe, RewindError, Rig, Trace};
-use crate::tick::{Gap, Moment, Tick};
+use crate::tick::{Gap, Moment, Span, Tick};
 
 type Between<'a, K> = (&'a PoseFrame<K>, Option<&'a PoseFrame<K>>, f32);
 
@@ -191,25 +191,40 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
 
     /// Like [`probe`](Self::probe), for one who missed the captures in `gap` and drew straight across them.
     pub(crate) fn probe_across(&self, moment: Moment, gap: Gap, probe: &mut Probe<'_, K>) {
-        let after = self.frames.partition_point(|frame| frame.tick <= moment.tick());
-        let first = after.checked_sub(usize::from(gap.earlier) + 1);
-        let last = after + usize::from(gap.later);
-        let Some(first) = first.filter(|_| gap != Gap::default() && last < self.frames.len()) else {
+        let Some(span) = self.span(moment, gap).filter(|_| gap != Gap::default()) else {
             return self.probe(moment, probe);
         };
-        let [from, here, next, to] = [first, after - 1, after, last].map(|index| &self.frames[index]);
         // A straight line across the gap may leave the boxes that the sieves hold, so every body is asked.
-        for (index, tracked) in here.roster.iter().enumerate() {
-            if !probe.rewinds(tracked.key) {
-                continue;
-            }
-            if let Some(stride) = from.stride_through(tracked.key, self.frames.range(first + 1..=last)) {
-                stride.test(tracked, moment.share(from.tick, to.tick), probe);
-            } else if let Some(stride) = here.stride(index, Some(next)) {
-                stride.test(tracked, moment.share(here.tick, next.tick), probe);
+        for (index, tracked) in self.frames[span.here].roster.iter().enumerate() {
+            if probe.rewinds(tracked.key) {
+                self.probe_in_span(index, span, moment, probe);
             }
         }
         self.rewinds.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// The same for one body.
+    pub(crate) fn probe_body_across(&self, body: K, moment: Moment, gap: Gap, probe: &mut Probe<'_, K>) {
+        let Some(span) = self.span(moment, gap) else { return self.probe_body(body, moment, probe) };
+        if let Some(index) = position(&self.frames[span.here].roster, body) {
+            self.probe_in_span(index, span, moment, probe);
+        }
+    }
+
+    /// There is none unless all its frames are held.
+    fn span(&self, moment: Moment, gap: Gap) -> Option<Span> {
+        gap.span(self.frames.partition_point(|frame| frame.tick <= moment.tick()), self.frames.len())
+    }
+
+    /// Tests the body at `index` in the frame of `moment`.
+    fn probe_in_span(&self, index: usize, span: Span, moment: Moment, probe: &mut Probe<'_, K>) {
+        let [from, here, next, to] = [span.first, span.here, span.here + 1, span.last].map(|at| &self.frames[at]);
+        let tracked = &here.roster[index];
+        if let Some(stride) = from.stride_through(tracked.key, self.frames.range(span.first + 1..=span.last)) {
+            stride.test(tracked, moment.share(from.tick, to.tick), probe);
+        } else if let Some(stride) = here.stride(index, Some(next)) {
+            stride.test(tracked, moment.share(here.tick, next.tick), probe);
+        }
     }
 
     /// Tests one body at `moment`, even one that the trace does not rewind.

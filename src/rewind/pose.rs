@@ -24,6 +24,11 @@ impl Pose {
         Self { place: [x, y, z, 0.0].into(), turn: [0.0, 0.0, 0.0, 1.0].into(), scale: f32x4::ONE }
     }
 
+    /// What a game that has not said how to pose a body gives. It is not usable.
+    pub(crate) fn missing() -> Self {
+        Self::default().scaled([f32::MIN; 3])
+    }
+
     /// Sets the rotation, a quaternion as `[x, y, z, w]`. It need not be of unit length.
     #[inline]
     pub fn rotated(self, rotation: impl Into<[f32; 4]>) -> Self {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use wide::f32x4;
 
-use super::RewindError;
 use super::vector::V3;
+use super::{Pose, RewindError};
 
 /// A set of up to 32 channels. A trace meets only the hitboxes that share one with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +42,17 @@ pub(super) enum Shape {
     Capsule { centre: V3, half: V3, radius: f64 },
     /// A box is one of these too.
     Hull(Hull),
+}
+
+impl Shape {
+    pub(super) fn centre(&self) -> V3 {
+        match self {
+            Self::Capsule { centre, .. } => *centre,
+            Self::Hull(hull) => {
+                hull.points.iter().fold(V3::default(), |sum, point| sum + *point) * (1.0 / hull.points.len() as f64)
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -246,6 +257,22 @@ impl Rig {
     /// How many bones a pose of it has.
     pub fn bones(&self) -> usize {
         self.0.on_bone.len()
+    }
+
+    /// Its bones, as `pose` sets them.
+    pub(crate) fn posed(&self, pose: impl FnOnce(&mut [Pose])) -> SmallVec<[Pose; 24]> {
+        let mut bones = SmallVec::from_elem(Pose::default(), self.bones());
+        pose(&mut bones);
+        bones
+    }
+
+    /// The radius of a sphere around `point` that holds every hitbox on `bones`.
+    pub(crate) fn reach_from(&self, point: [f32; 3], bones: &[Pose]) -> f32 {
+        let reach = |bone: &Pose| {
+            let far = (V3::from(bone.position()) - V3::from(point)).length();
+            (far + V3::from(bone.scale()).largest() * f64::from(self.0.reach)) as f32
+        };
+        bones.iter().map(reach).fold(0.0, f32::max)
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {

@@ -27,7 +27,7 @@ pub struct Segment {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Trace<K> {
-    pub(super) segment: Segment,
+    pub(crate) segment: Segment,
     ignored: SmallVec<[K; 4]>,
     /// Bodies that a history must not answer for.
     present_only: SmallVec<[K; 4]>,
@@ -106,6 +106,39 @@ pub struct Hit<K> {
     pub entry: Contact,
     /// Where it comes out.
     pub exit: Contact,
+    /// The middle of the hitbox. For the level it is where the trace goes in.
+    pub centre: [f32; 3],
+}
+
+impl<K> Hit<K> {
+    pub(crate) fn moved(mut self, by: [f32; 3]) -> Self {
+        for point in [&mut self.entry.point, &mut self.exit.point, &mut self.centre] {
+            *point = std::array::from_fn(|axis| point[axis] + by[axis]);
+        }
+        self
+    }
+}
+
+impl<K: Copy + Ord> Trace<K> {
+    /// The same question, between two other points.
+    pub(crate) fn between(&self, from: [f32; 3], to: [f32; 3]) -> Self {
+        let segment = Segment { from, to, ..self.segment };
+        Self { segment, ignored: self.ignored.clone(), present_only: SmallVec::new(), first_only: false }
+    }
+
+    pub(crate) fn ignores(&self, body: K) -> bool {
+        self.ignored.contains(&body)
+    }
+
+    /// Sorts the hits, nearest first. Ties go by body and hitbox, so the order of testing does not show.
+    pub(crate) fn arrange(&self, hits: &mut Vec<Hit<K>>) {
+        hits.sort_unstable_by(|a, b| {
+            a.entry.distance.total_cmp(&b.entry.distance).then_with(|| (a.body, a.hitbox).cmp(&(b.body, b.hitbox)))
+        });
+        if self.first_only {
+            hits.truncate(1);
+        }
+    }
 }
 
 /// A checked segment, ready to be tested against shapes.
@@ -147,33 +180,41 @@ impl Path {
         })
     }
 
-    /// Reports each hitbox on one bone that the path meets.
+    /// Reports each hitbox on one bone of `body` that the path meets.
     #[inline]
-    fn cross_bone(
+    fn cross_bone<K: Copy>(
         &self,
+        body: Option<K>,
         rig: &Rig,
         bone: usize,
         placement: &Placement,
-        mut report: impl FnMut(usize, u16, [Contact; 2]),
+        mut report: impl FnMut(Hit<K>),
     ) {
         for &index in &rig.0.on_bone[bone] {
             let hitbox = &rig.0.hitboxes[index];
             if hitbox.channels.meets(self.channels)
-                && let Some(contacts) = self.cross(&hitbox.shape, placement)
+                && let Some([entry, exit]) = self.cross(&hitbox.shape, placement)
             {
-                report(index, hitbox.label, contacts);
+                let centre = placement.place(hitbox.shape.centre()).narrow();
+                report(Hit { body, hitbox: index, label: hitbox.label, entry, exit, centre });
             }
         }
     }
 
     /// Reports each hitbox of a posed rig that the path meets.
-    pub(super) fn cross_rig(&self, rig: &Rig, poses: &[Pose], mut report: impl FnMut(usize, u16, [Contact; 2])) {
+    pub(super) fn cross_rig<K: Copy>(
+        &self,
+        body: Option<K>,
+        rig: &Rig,
+        poses: &[Pose],
+        mut report: impl FnMut(Hit<K>),
+    ) {
         for (bone, pose) in poses.iter().enumerate() {
             let offset = V3::from(pose.position()) - self.line.origin;
             let aside = offset.cross(self.line.direction);
             let reach = V3::from(pose.scale()).largest() * f64::from(rig.0.reach) + f64::from(self.margin);
             if aside.dot(aside) <= reach * reach {
-                self.cross_bone(rig, bone, &Placement::between(pose, pose, 0.0), &mut report);
+                self.cross_bone(body, rig, bone, &Placement::between(pose, pose, 0.0), &mut report);
             }
         }
     }
@@ -218,7 +259,7 @@ impl<'a, K: Copy + Ord> Probe<'a, K> {
         let mut share = 1.0;
         if let Some(level) = level {
             level.trace(&trace.segment, &mut |label, entry, exit| {
-                hits.push(Hit { body: None, hitbox: 0, label, entry, exit })
+                hits.push(Hit { body: None, hitbox: 0, label, entry, exit, centre: entry.point })
             });
             if trace.first_only {
                 share = hits.iter().map(|hit| hit.entry.distance / path.length as f32).fold(share, f32::min);
@@ -237,29 +278,23 @@ impl<'a, K: Copy + Ord> Probe<'a, K> {
     #[inline]
     pub(super) fn test_bone(&mut self, body: K, rig: &Rig, bone: usize, placement: &Placement) {
         let Self { path, hits, .. } = self;
-        path.cross_bone(rig, bone, placement, |hitbox, label, [entry, exit]| {
-            hits.push(Hit { body: Some(body), hitbox, label, entry, exit })
-        });
+        path.cross_bone(Some(body), rig, bone, placement, |hit| hits.push(hit));
     }
 
     /// Tests a body that is not in a history. One with a bad pose is passed over.
     pub(crate) fn test(&mut self, body: K, rig: &Rig, pose: impl FnOnce(&mut [Pose])) {
-        let mut poses = SmallVec::<[Pose; 24]>::from_elem(Pose::default(), rig.bones());
-        pose(&mut poses);
-        if !self.trace.ignored.contains(&body) && poses.iter().all(Pose::is_usable) {
-            self.path.cross_rig(rig, &poses, |hitbox, label, [entry, exit]| {
-                self.hits.push(Hit { body: Some(body), hitbox, label, entry, exit })
-            });
+        let poses = rig.posed(pose);
+        if !self.trace.ignores(body) && poses.iter().all(Pose::is_usable) {
+            self.path.cross_rig(Some(body), rig, &poses, |hit| self.hits.push(hit));
         }
     }
 
-    /// Sorts the hits, nearest first. Ties go by body and hitbox, so the order of testing does not show.
+    /// Adds hits that were found in another way.
+    pub(crate) fn add(&mut self, hits: impl IntoIterator<Item = Hit<K>>) {
+        self.hits.extend(hits);
+    }
+
     pub(crate) fn finish(self) {
-        self.hits.sort_unstable_by(|a, b| {
-            a.entry.distance.total_cmp(&b.entry.distance).then_with(|| (a.body, a.hitbox).cmp(&(b.body, b.hitbox)))
-        });
-        if self.trace.first_only {
-            self.hits.truncate(1);
-        }
+        self.trace.arrange(self.hits);
     }
 }

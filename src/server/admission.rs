@@ -138,6 +138,7 @@ impl<G: Game> Server<G> {
         }
         self.connections.sessions.add(session);
         self.simulation.join(input);
+        self.apply_limits(seat.player);
         tracing::info!(player = %seat.player, %connection, "joined");
     }
 

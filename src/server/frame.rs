@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::connections::ArrivalTime;
+use super::replication::Push;
 use super::simulation::TrueWorld;
 use super::{Server, ServerEvent};
 use crate::ability::Refusal;
@@ -95,7 +96,12 @@ impl<G: Game> Server<G> {
             }
             Fact::Pushed { actor, player } => {
                 if let Some((session, given)) = sessions.of_mut(player).zip(self.simulation.input.of(player)) {
-                    session.feed.push(actor, given.lag.before(tick));
+                    session.feed.push(actor, Push::IntoPresent(given.lag.before(tick)));
+                }
+            }
+            Fact::Displaced { actor, player } => {
+                if let Some(session) = sessions.of_mut(player) {
+                    session.feed.push(actor, Push::Displaced);
                 }
             }
             Fact::Handled { player, number, ticks_late } => {

@@ -9,10 +9,12 @@ mod config;
 mod connections;
 mod event;
 mod frame;
+mod numbering;
 mod recording;
 mod reload;
 mod replication;
 mod saving;
+mod sight;
 mod simulation;
 mod time_scale;
 
@@ -41,7 +43,6 @@ use crate::net::{self, Channel, ConnectionId, Message, MessageError, NetEvent, O
 use crate::protocol::Down;
 use crate::queue::Queue;
 use crate::rewind::History;
-use crate::sim::Sight;
 use crate::tick::Tick;
 use crate::world::{Cx, Game, Rules, Spawn, World};
 
@@ -138,34 +139,9 @@ impl<G: Game> Server<G> {
     }
 
     /// Sets the input of a bot. It holds until it is set again, whenever no connected player controls the actor.
+    /// A [`Button`](crate::Button) in it is pressed once, each time that it goes down.
     pub fn drive(&mut self, actor: ActorId, input: G::Input) {
-        self.simulation.input.bots.insert(actor, input);
-    }
-
-    /// Limits a player to `actors` and their own, or lifts the limit with `None`. It lasts until they disconnect.
-    ///
-    /// [`Game::can_see`] is then asked only about those, so a large world can feed this from its own grid.
-    pub fn set_interest(&mut self, player: PlayerId, actors: Option<&[ActorId]>) {
-        if let Some(input) = self.simulation.input.of_mut(player) {
-            input.visibility.interest = actors.map(|actors| {
-                let mut sorted = actors.to_vec();
-                sorted.sort_unstable();
-                sorted
-            });
-        }
-    }
-
-    /// Limits a player to their own actors and those within `range` of the one that they control, or lifts the limit
-    /// with `None`. It lasts until they disconnect. Nearer actors also get more of their byte budget.
-    ///
-    /// [`Game::can_see`] is then asked only about those. A player who controls no actor has none in range, and nor has
-    /// anyone unless the rules [locate](crate::RulesBuilder::locate) bodies.
-    pub fn set_sight(&mut self, player: PlayerId, range: Option<f32>) {
-        if let Some(input) = self.simulation.input.of_mut(player) {
-            let eye = input.visibility.viewpoint.and_then(|id| self.simulation.state.world.get(id));
-            let eye = eye.and_then(|actor| self.simulation.rules.locate(actor));
-            input.visibility.sight = range.map(|range| Sight { range, eye });
-        }
+        self.simulation.drive(actor, input);
     }
 
     /// Sends a player one of the game's own messages, reliably and in order.

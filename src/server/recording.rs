@@ -15,7 +15,7 @@ impl<G: Game> Server<G> {
     /// Records the match from now on, in place of any recording that is under way. If a write fails later, the recording
     /// ends with a [`ServerEvent::RecordingFailed`] and the match goes on.
     ///
-    /// Once actors with rigs have been there for a tick, a recording starts the longest rewind later. This call waits for
+    /// Once targets have been there for a tick, a recording starts the longest rewind later. This call waits for
     /// the disk, and no tick does.
     ///
     /// # Errors
@@ -54,7 +54,7 @@ impl<G: Game> Server<G> {
         let truth = &mut self.simulation;
         let world = &truth.state.world;
         let has_reloaded = truth.eras.arriving(world.tick).is_some();
-        match writer.add_tick(&truth.rules, opening, &truth.input, world, has_reloaded) {
+        match writer.add_tick(&truth.rules, opening, &truth.input, world, Some(&truth.compensation), has_reloaded) {
             Ok(()) => *opening = Opening::begin(&mut truth.work),
             Err(error) => {
                 tracing::error!(%error, "the recording has ended");

@@ -1,7 +1,11 @@
 //! Saving an actor or the whole match, and starting a server from such a save.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
+use super::connections::ViewLimits;
+use super::numbering::Numbering;
 use super::{Server, ServerConfig};
 use crate::actor::Tuning;
 use crate::id::{ActorId, PlayerId};
@@ -17,9 +21,15 @@ const MOST_MADE: u64 = 1 << 62;
 #[derive(Serialize, Deserialize)]
 struct Ledger {
     seed: u64,
-    actors_made: u64,
+    /// Format 1 counted its actors, and that count is its last id.
+    #[serde(alias = "actors_made")]
+    last_actor: u64,
+    #[serde(default)]
+    id_floor: u64,
     keys_made: u64,
     seats: Vec<Seat>,
+    #[serde(default)]
+    limits: BTreeMap<PlayerId, ViewLimits>,
     joins: u64,
     /// Those who were connected.
     playing: Vec<PlayerId>,
@@ -53,10 +63,12 @@ impl<G: Game> Server<G> {
         }
         let (seats, joins) = self.connections.seats.saved();
         let ledger = Ledger {
-            seed: truth.seed,
-            actors_made: truth.actors_made,
-            keys_made: truth.keys_made,
+            seed: truth.numbering.seed,
+            last_actor: truth.numbering.last_actor,
+            id_floor: truth.numbering.floor,
+            keys_made: truth.numbering.keys_made,
             seats,
+            limits: self.connections.seats.limits(),
             joins,
             playing: self.players().collect(),
             reloads: truth.eras.after(self.tick()).map(|tick| (tick, truth.eras.at(tick).tuning())).collect(),
@@ -81,7 +93,7 @@ impl<G: Game> Server<G> {
     pub fn load(rules: Rules<G>, config: ServerConfig, bytes: &[u8], migration: &Migration) -> Result<Self, FileError> {
         let save = Save::<G, Ledger>::open(Format::Match, bytes, &rules, migration)?;
         let ledger = save.ledger;
-        if ledger.actors_made.max(ledger.keys_made).max(ledger.joins) > MOST_MADE {
+        if ledger.last_actor.max(ledger.id_floor).max(ledger.keys_made).max(ledger.joins) > MOST_MADE {
             return Err(FileError::damaged("it counts more actors, keys or players than can be"));
         }
         let mut server = Self::new(rules.clone(), ServerConfig { first_tick: save.tick, ..config });
@@ -92,10 +104,14 @@ impl<G: Game> Server<G> {
                 truth.state.world.discard(id);
             }
         }
+        truth.pressing.extend(save.bots.keys());
         truth.input.bots = save.bots;
-        truth.seed = ledger.seed;
-        truth.actors_made = ledger.actors_made;
-        truth.keys_made = ledger.keys_made;
+        truth.numbering = Numbering {
+            seed: ledger.seed,
+            floor: ledger.id_floor,
+            last_actor: ledger.last_actor,
+            keys_made: ledger.keys_made,
+        };
         // If the game has given other numbers, those are newer than any that were waiting.
         if save.has_same_rules {
             for (tick, tuning) in ledger.reloads.iter().filter(|it| it.0 > save.tick).take(MOST_PENDING) {
@@ -109,7 +125,7 @@ impl<G: Game> Server<G> {
         for player in ledger.playing {
             truth.leave(player);
         }
-        server.connections.seats.restore(ledger.seats, ledger.joins);
+        server.connections.seats.restore(ledger.seats, ledger.limits, ledger.joins);
         server.pass_on_edit();
         Ok(server)
     }

@@ -1,17 +1,24 @@
 //! The true world, and what the server keeps in order to run it.
 
+use std::collections::BTreeSet;
+
 use super::ServerConfig;
+use super::numbering::Numbering;
 use crate::ability::Refusal;
 use crate::actor::Actor;
+use crate::button::Buttons;
 use crate::codec::mix;
 use crate::id::{ActorId, PlayerId};
-use crate::prediction::{Origin, PredictionKey};
+use crate::prediction::PredictionKey;
 use crate::rewind::Clamp;
 use crate::rng::entropy;
 use crate::sim::{
     Compensation, CompensationSettings, Driver, Edit, Milestone, PlayerInput, Sim, State, TickInput, TickOutput,
 };
 use crate::world::{Cx, Eras, Game, Rules, Spawn, Work, World};
+
+/// Keeps the seed of an actor's rolls, which its owner is told, apart from the gap to the next id.
+const DICE: u64 = 1;
 
 pub(super) struct TrueWorld<G: Game> {
     /// Those of `eras` that hold now.
@@ -24,10 +31,9 @@ pub(super) struct TrueWorld<G: Game> {
     pub(super) output: TickOutput,
     pub(super) work: Work<G>,
     pub(super) compensation: Compensation,
-    pub(super) seed: u64,
-    /// How many actors and keys the server has numbered.
-    pub(super) actors_made: u64,
-    pub(super) keys_made: u64,
+    pub(super) numbering: Numbering,
+    /// The bots whose inputs may have presses that the next tick uses up.
+    pub(super) pressing: BTreeSet<ActorId>,
 }
 
 /// An actor at one end of its life, with what decides who sees it.
@@ -55,9 +61,8 @@ impl<G: Game> TrueWorld<G> {
             output: TickOutput::default(),
             work: Work::new(),
             compensation: Compensation::new(settings, rate),
-            seed: config.seed.unwrap_or_else(entropy),
-            actors_made: 0,
-            keys_made: 0,
+            numbering: Numbering::new(config.seed.unwrap_or_else(entropy)),
+            pressing: BTreeSet::new(),
         }
     }
 
@@ -73,8 +78,7 @@ impl<G: Game> TrueWorld<G> {
     }
 
     fn next_key(&mut self) -> PredictionKey {
-        self.keys_made += 1;
-        PredictionKey::issued(Origin::SERVER, self.keys_made, None)
+        self.numbering.next_key(self.state.world.tick)
     }
 
     /// `witness` is shown each actor at either end of its life.
@@ -99,6 +103,18 @@ impl<G: Game> TrueWorld<G> {
             player.earlier_input.clone_from(&player.input);
         }
         self.input.bots.retain(|id, _| self.state.world.get(*id).is_some());
+        for bot in std::mem::take(&mut self.pressing) {
+            self.input.bots.entry(bot).and_modify(Buttons::use_up);
+        }
+        self.numbering.open_next_tick();
+    }
+
+    pub(super) fn drive(&mut self, actor: ActorId, mut input: G::Input) {
+        let before = self.input.bots.get_mut(&actor).map(Buttons::of).unwrap_or_default();
+        if before.replace(&mut input).is_any_pressed() {
+            self.pressing.insert(actor);
+        }
+        self.input.bots.insert(actor, input);
     }
 
     pub(super) fn refit(&mut self) {
@@ -122,10 +138,9 @@ impl<G: Game> TrueWorld<G> {
     }
 
     pub(super) fn spawn(&mut self, spawn: Spawn<G::Body>) -> ActorId {
-        self.actors_made += 1;
-        let id = ActorId(self.actors_made);
+        let id = self.numbering.next_actor();
         let key = self.next_key();
-        let seed = mix([self.seed, id.0]);
+        let seed = mix([self.numbering.seed, id.0, DICE]);
         self.sim().apply(Edit::Spawn { id, key, seed, spawn: Box::new(spawn) });
         id
     }

@@ -7,10 +7,11 @@ use super::{Compensation, Placement, TickInput};
 use crate::ability::Issued;
 use crate::actor::Actor;
 use crate::id::{ActorId, PlayerId};
-use crate::prediction::KeyId;
+use crate::prediction::{KeyId, Origin};
 use crate::rewind::Probe;
-use crate::tick::Tick;
-use crate::world::{Cx, Game, Host, Machine, Queries, Rules, Seen, World};
+use crate::space::{Point, Region, Travel};
+use crate::tick::{Moment, Tick};
+use crate::world::{Cx, Displacements, Game, Host, Ids, Machine, Past, Queries, Rules, Seen, World};
 
 /// Who is running the tick, with what only that kind of machine has.
 pub(crate) enum Driver<'a, G: Game> {
@@ -52,20 +53,29 @@ pub(super) struct SimHost<'a, 'driver, G: Game> {
 }
 
 impl<G: Game> SimHost<'_, '_, G> {
-    fn claim(&self, player: PlayerId) -> Option<(&Compensation, Claim)> {
+    pub(super) fn claim(&self, player: PlayerId) -> Option<(&Compensation, Claim)> {
         let Driver::Server(compensation) = self.driver else { return None };
         let input = self.input.of(player)?;
         input.is_claim_read.store(true, Ordering::Relaxed);
         // A command keeps the claim that it was issued with, however late it is.
-        let (lag, stamp) = match self.stage {
-            Stage::Command(sender, command) if sender == player => (command.lag, command.stamp),
-            _ => (input.lag, self.tick),
+        let (lag, stamp, advance) = match self.stage {
+            Stage::Command(sender, command) if sender == player => (command.lag, command.stamp, Moment::PARTS),
+            _ => (input.lag, self.tick, input.lag.advance()),
         };
-        Some((compensation, Claim { lookback: input.lookback?, lag, stamp, present: self.tick - 1 }))
+        Some((compensation, Claim { lookback: input.lookback?, lag, stamp, present: self.tick - 1, advance }))
+    }
+
+    fn placements(&self, player: PlayerId) -> &[Placement] {
+        self.input.of(player).map_or(&[], |input| &input.visibility.placements)
+    }
+
+    fn displacements(&self, player: PlayerId) -> Option<&Displacements<()>> {
+        let Driver::Server(compensation) = self.driver else { return None };
+        compensation.displacements.get(&player)
     }
 
     fn placement(&self, player: PlayerId, actor: ActorId) -> Option<&Placement> {
-        let placements = &self.input.of(player)?.visibility.placements;
+        let placements = self.placements(player);
         placements.get(placements.binary_search_by_key(&actor, |placement| placement.actor).ok()?)
     }
 }
@@ -107,10 +117,20 @@ impl<G: Game> Host<G> for SimHost<'_, '_, G> {
         }
     }
 
-    fn has_past(&self, player: PlayerId) -> bool {
-        self.input.of(player).is_some_and(|input| input.lookback.is_some())
+    fn player_of(&self, origin: Origin) -> Option<PlayerId> {
+        self.input.players.iter().find(|input| input.origin == origin).map(|input| input.player)
     }
 
+    fn past(&self, player: PlayerId) -> Option<&dyn Past<G>> {
+        self.input.of(player)?.lookback.map(|_| self as _)
+    }
+
+    fn takes_callbacks(&self, sponsor: Option<PlayerId>, _: Option<KeyId>, _: u64) -> bool {
+        matches!(self.driver, Driver::Peer { me, .. } if sponsor == Some(*me))
+    }
+}
+
+impl<G: Game> Past<G> for SimHost<'_, '_, G> {
     fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
         let presence = self.placement(player, actor.id).and_then(|placement| {
             let (compensation, claim) = self.claim(player)?;
@@ -124,6 +144,43 @@ impl<G: Game> Host<G> for SimHost<'_, '_, G> {
         }
     }
 
+    fn list_ahead(&self, world: &World<G::Body>, player: PlayerId, ids: &mut Ids) {
+        ids.extend(world.owned_by(player));
+        ids.extend(self.placements(player).iter().map(|placement| placement.actor));
+    }
+
+    fn list_astray(&self, player: PlayerId, ids: &mut Ids) {
+        ids.extend(self.placements(player).iter().filter(|it| it.switched.is_some()).map(|it| it.actor));
+        ids.extend(self.displacements(player).into_iter().flat_map(Displacements::actors));
+    }
+
+    fn find_in_past(&self, player: PlayerId, widened: &dyn Fn(f32) -> Region, ids: &mut Ids) {
+        if let Some(((compensation, claim), locator)) = self.claim(player).zip(self.rules.locator()) {
+            compensation.find(&claim, locator.cell_size, widened, ids);
+        }
+    }
+
+    fn past_travel(&self, player: PlayerId, actor: ActorId) -> Option<Travel> {
+        let (compensation, claim) = self.claim(player)?;
+        compensation.travel(&claim, actor)
+    }
+
+    fn displacement(&self, player: PlayerId, actor: ActorId) -> Travel {
+        let logged = self.displacements(player).zip(self.claim(player));
+        logged.map(|(log, (compensation, claim))| compensation.displacement(&claim, log, actor)).unwrap_or_default()
+    }
+
+    fn position_between(&self, player: PlayerId, actor: &Actor<G::Body>) -> Option<Point> {
+        let (compensation, claim) = self.claim(player)?;
+        compensation.position_between(&claim, self.placement(player, actor.id)?)
+    }
+
+    fn probe_past_actor(&self, player: PlayerId, actor: ActorId, probe: &mut Probe<'_, ActorId>) {
+        if let Some((compensation, claim)) = self.claim(player) {
+            compensation.probe_actor(&claim, actor, probe);
+        }
+    }
+
     fn probe_between(&self, player: PlayerId, actor: &Actor<G::Body>, probe: &mut Probe<'_, ActorId>) {
         if let Some(((compensation, claim), placement)) = self.claim(player).zip(self.placement(player, actor.id)) {
             compensation.probe_between(&claim, placement, probe);
@@ -134,9 +191,5 @@ impl<G: Game> Host<G> for SimHost<'_, '_, G> {
         if let Some((compensation, claim)) = self.claim(player) {
             compensation.probe(&claim, probe);
         }
-    }
-
-    fn takes_callbacks(&self, sponsor: Option<PlayerId>, _: Option<KeyId>, _: u64) -> bool {
-        matches!(self.driver, Driver::Peer { me, .. } if sponsor == Some(*me))
     }
 }

@@ -8,8 +8,9 @@ mod host;
 mod input;
 mod output;
 mod state;
+mod trail;
 
-pub(crate) use compensation::{Compensation, CompensationSettings};
+pub(crate) use compensation::{Compensation, CompensationSettings, DisplacementLogs};
 pub(crate) use host::Driver;
 pub(crate) use input::{Edit, Lookback, Placement, PlayerInput, Sight, TickInput, Visibility};
 pub(crate) use output::{Fact, Ruled, TickOutput};
@@ -19,10 +20,12 @@ use self::host::{SimHost, Stage};
 use crate::ability::Refusal;
 use crate::actor::Actor;
 use crate::cue::Cue;
-use crate::id::{ActorId, Audience};
+use crate::id::{ActorId, Audience, PlayerId};
 use crate::prediction::PredictionKey;
 use crate::tick::Tick;
-use crate::world::{COMMANDS_PER_TICK, CommandContext, Cx, Game, Handled, Record, Rules, WindowRecord, Work, World};
+use crate::world::{
+    COMMANDS_PER_TICK, CommandContext, Cx, Displacement, Game, Handled, Record, Rules, WindowRecord, Work, World,
+};
 
 /// One end of an actor's life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,11 +163,34 @@ impl<G: Game> Sim<'_, G> {
                 Record::Cue { ref cue, root, .. } => self.note_cue(cue, root),
                 Record::Touched { actor, player } => self.output.facts.push(Fact::Touched { actor, player }),
                 Record::Pushed { actor, player } => self.output.facts.push(Fact::Pushed { actor, player }),
+                Record::Displaced { actor, player, ref displacement } => {
+                    self.note_displacement(stage, tick, actor, player, displacement.undrawn());
+                }
                 Record::Callback { .. } | Record::Changed { .. } => {}
             }
         }
         self.work.output.records = records;
         value
+    }
+
+    fn note_displacement(
+        &mut self,
+        stage: Stage<'_>,
+        tick: Tick,
+        actor: ActorId,
+        player: PlayerId,
+        displacement: Displacement<()>,
+    ) {
+        self.output.facts.push(Fact::Displaced { actor, player });
+        // No client has predicted what an edit sets off.
+        if matches!(stage, Stage::Edit) {
+            return;
+        }
+        let host = SimHost { rules: self.rules, driver: &self.driver, input: self.input, stage, tick };
+        let drawn = host.claim(player).map(|(_, claim)| claim.moment());
+        if let (Some(drawn), Driver::Server(compensation)) = (drawn, &mut self.driver) {
+            compensation.displacements.entry(player).or_default().add(actor, tick, drawn, displacement);
+        }
     }
 
     fn note_verdict(&mut self, window: WindowRecord, tick: Tick) {

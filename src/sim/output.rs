@@ -34,6 +34,11 @@ pub(crate) enum Fact {
         actor: ActorId,
         player: PlayerId,
     },
+    /// The same for a target, which the player is to run and to go on drawing in the past.
+    Displaced {
+        actor: ActorId,
+        player: PlayerId,
+    },
     /// A command has been run or rejected, and must not be given again.
     Handled {
         player: PlayerId,

@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -16,27 +17,24 @@ type Cell = [i32; 3];
 /// How a game says where its bodies are.
 pub(crate) struct Locator<B> {
     pub(crate) cell_size: f32,
-    pub(crate) position: fn(&B) -> Point,
-}
-
-impl<B> Locator<B> {
-    fn cell_of(&self, point: Point) -> Cell {
-        // The cast saturates, so what is far out or not a number still has a cell.
-        point.map(|part| (part / self.cell_size).floor() as i32)
-    }
+    pub(crate) position: Arc<dyn Fn(&B) -> Point + Send + Sync>,
 }
 
 impl<B> Clone for Locator<B> {
     fn clone(&self) -> Self {
-        *self
+        Self { cell_size: self.cell_size, position: Arc::clone(&self.position) }
     }
 }
 
-impl<B> Copy for Locator<B> {}
+impl<B> fmt::Debug for Locator<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Locator").field("cell_size", &self.cell_size).finish_non_exhaustive()
+    }
+}
 
 /// Whoever asks sorts what is found, so the order of the maps cannot reach the simulation.
-pub(crate) struct Grid<B> {
-    locator: Locator<B>,
+pub(crate) struct Grid {
+    cell_size: f32,
     cells: HashMap<Cell, SmallVec<[(ActorId, Point); 2]>, Scatter>,
     /// Each actor's cell, and its place in that cell's list.
     places: HashMap<ActorId, (Cell, usize), Scatter>,
@@ -44,15 +42,24 @@ pub(crate) struct Grid<B> {
     extent: [Cell; 2],
 }
 
-impl<B> Grid<B> {
-    pub(crate) fn new(locator: Locator<B>) -> Self {
-        Self { locator, cells: HashMap::default(), places: HashMap::default(), extent: [[i32::MAX; 3], [i32::MIN; 3]] }
+impl Grid {
+    pub(crate) fn new(cell_size: f32, points: impl Iterator<Item = (ActorId, Point)>) -> Self {
+        let extent = [[i32::MAX; 3], [i32::MIN; 3]];
+        let mut grid = Self { cell_size, cells: HashMap::default(), places: HashMap::default(), extent };
+        for (id, point) in points {
+            grid.place(id, point);
+        }
+        grid
+    }
+
+    fn cell_of(&self, point: Point) -> Cell {
+        // The cast saturates, so what is far out or not a number still has a cell.
+        point.map(|part| (part / self.cell_size).floor() as i32)
     }
 
     /// Adds an actor, or moves it.
-    pub(crate) fn place(&mut self, id: ActorId, body: &B) {
-        let point = (self.locator.position)(body);
-        let cell = self.locator.cell_of(point);
+    pub(crate) fn place(&mut self, id: ActorId, point: Point) {
+        let cell = self.cell_of(point);
         if let Some(&(_, place)) = self.places.get(&id).filter(|(known, _)| *known == cell)
             && let Some(entries) = self.cells.get_mut(&cell)
         {
@@ -88,7 +95,7 @@ impl<B> Grid<B> {
                 report(*id);
             }
         };
-        let [low, high] = region.bounds().map(|corner| self.locator.cell_of(corner));
+        let [low, high] = region.bounds().map(|corner| self.cell_of(corner));
         let [xs, ys, zs] =
             [0, 1, 2].map(|axis| low[axis].max(self.extent[0][axis])..=high[axis].min(self.extent[1][axis]));
         let widths =
@@ -110,7 +117,7 @@ impl<B> Grid<B> {
     }
 }
 
-impl<B> fmt::Debug for Grid<B> {
+impl fmt::Debug for Grid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Grid").field("actors", &self.places.len()).finish_non_exhaustive()
     }

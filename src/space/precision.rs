@@ -13,10 +13,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{Point, dot};
 use crate::mark::read_newtype;
 
+/// What the label of each position starts with.
+pub(super) const POSITION_LABEL: &str = "precast.Position<";
+
 /// `precast.Position<STEPS>`, and how long that is.
 const fn position_label(steps: u32) -> ([u8; 28], usize) {
     let mut label = *b"precast.Position<>>>>>>>>>>>";
-    let start = "precast.Position<".len();
+    let start = POSITION_LABEL.len();
     let digits = steps.ilog10() as usize + 1;
     let mut place = 0;
     while place < digits {
@@ -29,7 +32,7 @@ const fn position_label(steps: u32) -> ([u8; 28], usize) {
 /// A point that is rounded to one `STEPS`th of a unit on each axis. With metres, `Position<128>` is to 8 mm.
 ///
 /// A move of less than half a step is lost, and a steady one is rounded alike on every tick. So choose steps well
-/// below the slowest move of one tick. It reaches 2³¹ steps from the origin, and is exact in `f32` up to 2²⁴ of
+/// below the slowest move that your `step` makes. The ready-made abilities carry what was rounded off. It reaches 2³¹ steps from the origin, and is exact in `f32` up to 2²⁴ of
 /// them if `STEPS` is a power of two. What is further out is held at the edge, and a NaN becomes zero.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Position<const STEPS: u32>([i32; 3]);
@@ -65,7 +68,8 @@ impl<const STEPS: u32> Position<STEPS> {
     pub fn blend(self, to: Self, t: f32) -> Self {
         Self(std::array::from_fn(|axis| {
             let [from, to] = [self, to].map(|position| f64::from(position.0[axis]));
-            (from + (to - from) * f64::from(t)).round() as i32
+            // A correction is drawn from several halvings, whose roundings must not all go one way.
+            (from + (to - from) * f64::from(t)).round_ties_even() as i32
         }))
     }
 }
@@ -108,7 +112,7 @@ fn from_bytes(bytes: [u8; 2]) -> i16 {
 pub struct Angle(i16);
 
 impl Angle {
-    const LABEL: &str = "precast.Angle";
+    pub(super) const LABEL: &str = "precast.Angle";
     const STEPS: f64 = 65_536.0;
 
     /// The nearest angle to `radians`. One that is not finite becomes zero.
@@ -164,7 +168,7 @@ fn fold([x, y]: [f32; 2]) -> [f32; 2] {
 }
 
 impl Direction {
-    const LABEL: &str = "precast.Direction";
+    pub(super) const LABEL: &str = "precast.Direction";
     const STEPS: f32 = i16::MAX as f32;
 
     /// The nearest direction to that of `vector`. There is none if it has no length, or is not finite.

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use super::{Cx, Fault, Game};
-use crate::ability::{Conversion, Ending, Flow, Overlap, Prediction, Refusal, Step, Terms, Trigger, Wake};
+use crate::ability::{Conversion, Ending, Flow, Overlap, Prediction, Refusal, Step, Terms, Trigger, Waited, Wake};
 use crate::attribute::Magnitude;
 use crate::codec::{CodecError, Data, Payload, ValueType};
 use crate::id::{AttributeId, CooldownId, EventId, TagId};
@@ -24,7 +24,7 @@ pub trait Ability<G: Game>: Send + Sync + 'static {
     type State: Data;
 
     /// Starts the ability. Its tags, cooldown and cost have been checked, and nothing is paid until
-    /// [`Cx::commit`].
+    /// [`Cx::commit`]. To finish without that is a [`Fault`], unless it has called [`Cx::waive`].
     ///
     /// # Errors
     /// A refusal rejects the activation.
@@ -47,10 +47,10 @@ pub trait Ability<G: Game>: Send + Sync + 'static {
         Flow::Continue
     }
 
-    /// Runs once when the activation ends, however it ends. `state` is what it was waiting with, if it
-    /// was stopped in a wait. Owned tags and all that it holds have been removed already.
-    fn end(&self, cx: &mut Cx<G>, state: Option<Self::State>, ending: Ending) {
-        let _ = (cx, state, ending);
+    /// Runs once when the activation ends, however it ends. `last` has the state that it last waited with, so this is
+    /// the place to despawn what it spawned. Owned tags and all that it holds have been removed already.
+    fn end(&self, cx: &mut Cx<G>, last: Waited<Self::State>, ending: Ending) {
+        let _ = (cx, last, ending);
     }
 }
 
@@ -104,7 +104,8 @@ impl<G: Game, A: Ability<G>> Code<G> for A {
     }
 
     fn end(&self, cx: &mut Cx<G>, state: Option<&Payload>, ending: Ending) {
-        Ability::end(self, cx, state.and_then(|state| state.decode().ok()), ending);
+        let state = state.and_then(|state| state.decode().map_err(|error| bad_state(cx, &error)).ok());
+        Ability::end(self, cx, state.map_or(Waited::Never, Waited::With), ending);
     }
 }
 
@@ -254,6 +255,13 @@ impl<G: Game, A: Data> AbilityDef<G, A> {
     /// boarding. By default only the owner is told.
     pub fn public(mut self) -> Self {
         self.terms.is_public = true;
+        self
+    }
+
+    /// Its [`tick`](Ability::tick) runs after every actor's step, in place of before its own actor's. A projectile
+    /// needs that, so that [`Cx::sweep_targets`] knows how far each target has moved.
+    pub fn ticks_last(mut self) -> Self {
+        self.terms.ticks_last = true;
         self
     }
 

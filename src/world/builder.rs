@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::ability::Code;
+use super::places::PlacesBuilder;
 use super::rules::{ExecutionFn, Inner};
 use super::slot::probe_types;
 use super::validate::{self, Mistakes};
@@ -16,10 +17,9 @@ use crate::attribute::Attribute;
 use crate::codec::{self, Data, ValueType};
 use crate::effect::EffectDef;
 use crate::id::{
-    AbilityId, AmountId, AttributeId, Audience, CooldownId, CueId, EffectId, EventId, ExecutionId, LastingCueId,
-    ReasonId, Registry, TagId,
+    AbilityId, AmountId, AttributeId, Audience, CaptureId, CooldownId, CueId, EffectId, EventId, ExecutionId,
+    LastingCueId, ReasonId, Registry, TagId,
 };
-use crate::space::Locator;
 use crate::tag::TagDef;
 use crate::tick::TickRate;
 
@@ -31,7 +31,7 @@ pub struct RulesBuilder<G: Game> {
     pub(super) sheets: Vec<Sheet>,
     abilities: Vec<Option<Box<dyn Code<G>>>>,
     executions: Vec<Box<ExecutionFn<G>>>,
-    locator: Option<Locator<G::Body>>,
+    pub(super) places: PlacesBuilder<G>,
     extra: Vec<u8>,
     version: u32,
     pub(super) mistakes: Mistakes,
@@ -78,7 +78,7 @@ impl<G: Game> RulesBuilder<G> {
             abilities,
             executions,
             sheets: Vec::new(),
-            locator: None,
+            places: PlacesBuilder::new(),
             extra: Vec::new(),
             version: 1,
             mistakes: Mistakes::default(),
@@ -94,17 +94,6 @@ impl<G: Game> RulesBuilder<G> {
             self.mistakes.add("version", "0", "stands for the files of format 1; count from 1");
         }
         self.version = version;
-    }
-
-    /// Says where a body is, so that [`Cx::actors_in`], [`Cx::nearest`] and
-    /// [`Server::set_sight`](crate::Server::set_sight) can find actors without looking at them all.
-    ///
-    /// `cell_size` changes only the speed. Make it about as wide as your usual search.
-    pub fn locate(&mut self, cell_size: f32, position: fn(&G::Body) -> [f32; 3]) {
-        if !(cell_size.is_normal() && cell_size > 0.0) {
-            self.mistakes.add("cell size", &cell_size.to_string(), "must be a finite number above zero");
-        }
-        self.locator = Some(Locator { cell_size, position });
     }
 
     /// The tag called `name`. Dots make a hierarchy, so `State.Stunned` also registers `State`. Asking
@@ -234,6 +223,14 @@ impl<G: Game> RulesBuilder<G> {
         AmountId(register(&mut self.defs.amounts, &mut self.mistakes, "amount", name, ()))
     }
 
+    /// The handle by which an execution [evaluates](Execution::evaluate) what an effect
+    /// [captures](EffectDef::capture_as) as `name`. Each effect gives it a magnitude of its own, so one execution can
+    /// serve many. Asking again gives the same handle.
+    pub fn capture(&mut self, name: &str) -> CaptureId {
+        let captures = &mut self.defs.captures;
+        CaptureId(captures.find(name).unwrap_or_else(|| register(captures, &mut self.mistakes, "capture", name, ())))
+    }
+
     /// Registers a cooldown for abilities to share.
     pub fn cooldown(&mut self, name: &str) -> CooldownId {
         CooldownId(register(&mut self.defs.cooldowns, &mut self.mistakes, "cooldown", name, ()))
@@ -265,6 +262,17 @@ impl<G: Game> RulesBuilder<G> {
         super::names::find_or_report(&self.defs, &mut self.mistakes, name)
     }
 
+    /// The same as [`named`](Self::named), for what need not be there. Abilities that share a definition register it if
+    /// this finds none.
+    pub fn find<H: Named + 'static>(&self, name: &str) -> Option<H> {
+        super::names::typed(&self.defs, self.defs.find(H::kind(), name)?)
+    }
+
+    /// The name that a handle was registered with.
+    pub fn name(&self, handle: impl Named) -> &str {
+        super::names::name_of(&self.defs, handle)
+    }
+
     /// Adds the game's own data to the fingerprint, so that a client with other numbers or another
     /// level is turned away at the handshake.
     pub fn add_to_fingerprint(&mut self, data: &(impl Serialize + ?Sized)) {
@@ -279,8 +287,11 @@ impl<G: Game> RulesBuilder<G> {
     /// Every mistake in them, by name, and each of the game's types that cannot be sent or stored.
     pub fn build(mut self, game: G) -> Result<Rules<G>, BuildError> {
         self.define_sheets();
-        let Self { mut defs, abilities, executions, locator, mut extra, version, mut mistakes, .. } = self;
+        let Self { mut defs, abilities, executions, places, mut extra, version, mut mistakes, .. } = self;
         probe_types(&defs, &abilities, &mut mistakes);
+        let game = Arc::new(game);
+        let notes_travel = defs.abilities.iter().any(|entry| entry.2.as_ref().is_some_and(|terms| terms.ticks_last));
+        let places = places.build(&game, notes_travel, &mut mistakes);
         let added = codec::hash(&extra);
         validate::finish(&mut defs, mistakes)?;
         codec::put(&defs, &mut extra);
@@ -289,13 +300,12 @@ impl<G: Game> RulesBuilder<G> {
         let defs = Arc::new(defs);
         let names = Names(Arc::clone(&defs));
         Ok(Rules(Arc::new(Inner {
-            game: Arc::new(game),
+            game,
             defs,
             names,
-            as_built: None,
             abilities: abilities.into(),
             executions: executions.into(),
-            locator,
+            places,
             idle_input,
             fingerprint,
             added,

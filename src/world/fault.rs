@@ -19,6 +19,43 @@ pub enum Fault {
         /// The amount's name.
         amount: String,
     },
+    /// An execution has asked for a capture that its effect does not have.
+    #[error("effect {effect:?} does not capture {capture:?}, which its execution reads; add it with `capture_as`")]
+    #[non_exhaustive]
+    MissingCapture {
+        /// The effect's name.
+        effect: String,
+        /// The capture's name.
+        capture: String,
+    },
+    /// An ability finished without paying its cost or, if it has none, without starting its cooldown.
+    #[error(
+        "ability {ability:?} finished and never committed, so it was free; call `cx.commit()`, or `cx.waive()` if that is meant"
+    )]
+    #[non_exhaustive]
+    NeverCommitted {
+        /// The ability's name.
+        ability: String,
+    },
+    /// Code has tried to change the base of an attribute that is always its formula.
+    #[error("the base of {attribute:?} was not changed, since it is derived; change what it is derived from")]
+    #[non_exhaustive]
+    DerivedBase {
+        /// The attribute's name.
+        attribute: String,
+    },
+    /// An actor has hitboxes, and nothing puts them where its body is.
+    #[error("`Game::rig` gives hitboxes, and `Game::pose` is not implemented, so they cannot follow their bodies")]
+    NoPose,
+    /// A call needs something that the rules were built without.
+    #[error("`{call}` needs rules that have called `RulesBuilder::{needs}`")]
+    #[non_exhaustive]
+    NotSetUp {
+        /// What was called.
+        call: &'static str,
+        /// The builder's method that it needs.
+        needs: &'static str,
+    },
     /// A number was infinite or not a number, and was not used.
     #[error("{what} is not a finite number, so it was left out")]
     #[non_exhaustive]

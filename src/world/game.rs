@@ -9,6 +9,7 @@ use crate::codec::Data;
 use crate::id::{Audience, PlayerId};
 use crate::prediction::{Callback, Views};
 use crate::rewind::{Level, Pose, Rig};
+use crate::space;
 
 /// Your game. The value is immutable and the same on every machine: settings and level geometry.
 pub trait Game: Sized + Send + Sync + 'static {
@@ -31,26 +32,28 @@ pub trait Game: Sized + Send + Sync + 'static {
 
     /// Folds a later frame's input into what has been gathered for one tick. By default the later one replaces it.
     ///
-    /// Keep a press with `|=`, and add up mouse movement. The server also folds inputs that come late.
+    /// Add up mouse movement here. A [`Button`](crate::Button) needs nothing. The server also folds inputs that come late.
     fn fold_input(&self, gathered: &mut Self::Input, later: &Self::Input) {
         gathered.clone_from(later);
     }
 
     /// Turns a tick's input into that of a next tick which has none of its own. By default it stays as it is.
     ///
-    /// Clear presses and mouse movement, and leave what is held. It serves for a frame that runs several ticks,
-    /// for the server's guess at a missing input, and for a foreseen actor. Doing it twice must equal doing it once.
+    /// Clear mouse movement here. A [`Button`](crate::Button) needs nothing. It serves for a frame that runs several
+    /// ticks, for the server's guess at a missing input, and for a foreseen actor. Doing it twice must equal doing it once.
     fn repeat_input(&self, input: &mut Self::Input) {
         let _ = input;
     }
 
-    /// A body `t` of the way from `from` to `to`, for drawing between ticks. By default it is `to`.
+    /// A body `t` of the way from `from` to `to`, for drawing between ticks. By default each float,
+    /// [`Position`](crate::Position), [`Angle`](crate::Angle) and [`Direction`](crate::Direction) in it blends, and the
+    /// rest is that of `to`.
     ///
-    /// Blend linearly and do not clamp `t`, which goes up to 2 while a correction is smoothed out. Take
-    /// the fields that do not blend from `to`.
+    /// Write your own for a position in integers, an angle in a float, or a crowd of thousands, for which the default
+    /// is slow. Blend linearly and do not clamp `t`, which goes up to 2 while a correction is smoothed out. Take the
+    /// fields that do not blend from `to`.
     fn blend(&self, from: &Self::Body, to: &Self::Body, t: f32) -> Self::Body {
-        let _ = (from, t);
-        to.clone()
+        space::blend(from, to, t)
     }
 
     /// The hitboxes of `actor`, if it can be hit. By default none can. Keep your rigs in the game.
@@ -61,12 +64,14 @@ pub trait Game: Sized + Send + Sync + 'static {
         None
     }
 
-    /// Sets the world pose of each bone of a body that has a [`rig`](Self::rig).
+    /// Sets the world pose of each bone of a body that has a [`rig`](Self::rig). A rig with no `pose` is a
+    /// [`Fault`](crate::Fault).
     fn pose(&self, body: &Self::Body, bones: &mut [Pose]) {
-        let _ = (body, bones);
+        let _ = body;
+        bones.fill(Pose::missing());
     }
 
-    /// The static geometry that traces hit. By default there is none.
+    /// The static geometry that stops traces and the ready-made abilities, and gives cover. By default there is none.
     fn level(&self) -> Option<&dyn Level> {
         None
     }

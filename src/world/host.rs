@@ -2,12 +2,17 @@
 
 use std::cell::RefCell;
 
+use smallvec::SmallVec;
+
 use super::{Game, World};
 use crate::actor::{Actor, Timeline};
 use crate::id::{ActorId, PlayerId};
 use crate::peer::Query;
-use crate::prediction::KeyId;
+use crate::prediction::{KeyId, Origin};
 use crate::rewind::Probe;
+use crate::space::{Point, Region, Travel};
+
+pub(crate) type Ids = SmallVec<[ActorId; 32]>;
 
 pub(crate) type Queries<I> = RefCell<Vec<(PlayerId, Query<I>)>>;
 
@@ -67,26 +72,16 @@ pub(crate) trait Host<G: Game> {
         None
     }
 
-    /// Whether `player` sees other actors in the past.
-    fn has_past(&self, player: PlayerId) -> bool {
+    /// The player whose keys have `origin`, if this machine needs to know what they predict.
+    fn player_of(&self, origin: Origin) -> Option<PlayerId> {
+        let _ = origin;
+        None
+    }
+
+    /// There is none for a player who sees everyone in the present.
+    fn past(&self, player: PlayerId) -> Option<&dyn Past<G>> {
         let _ = player;
-        false
-    }
-
-    /// When `player` saw `actor`, for the input or command that is running.
-    fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
-        let _ = (player, actor);
-        Seen::Present
-    }
-
-    /// Tests an actor that `player` saw [between](Seen::Between) timelines.
-    fn probe_between(&self, player: PlayerId, actor: &Actor<G::Body>, probe: &mut Probe<'_, ActorId>) {
-        let _ = (player, actor, probe);
-    }
-
-    /// Tests the actors that `player` saw in the past.
-    fn probe_past(&self, player: PlayerId, probe: &mut Probe<'_, ActorId>) {
-        let _ = (player, probe);
+        None
     }
 
     /// Whether a callback registered now counts. `sponsor` predicts it, and `key` is `None` outside a window.
@@ -94,4 +89,38 @@ pub(crate) trait Host<G: Game> {
         let _ = (sponsor, key, cause);
         false
     }
+}
+
+/// How players who see other actors in the past saw them, for the input or command that is running.
+pub(crate) trait Past<G: Game> {
+    /// When `player` saw `actor`.
+    fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen;
+
+    /// Adds the actors of `world` that `player` saw in the present, and perhaps some others.
+    fn list_ahead(&self, world: &World<G::Body>, player: PlayerId, ids: &mut Ids);
+
+    /// Adds the actors that `player` drew neither in the present nor where the past has them: those that were changing
+    /// timeline, and those that the player had displaced.
+    fn list_astray(&self, player: PlayerId, ids: &mut Ids);
+
+    /// Adds the targets that `player` may have drawn in a region, which `widened` makes wider by a distance.
+    fn find_in_past(&self, player: PlayerId, widened: &dyn Fn(f32) -> Region, ids: &mut Ids);
+
+    /// How a target moved in `player`'s past, since the moment that went with their last tick.
+    fn past_travel(&self, player: PlayerId, actor: ActorId) -> Option<Travel>;
+
+    /// What `player` drew on top of that.
+    fn displacement(&self, player: PlayerId, actor: ActorId) -> Travel;
+
+    /// Where `player` drew a target that was [between](Seen::Between) timelines.
+    fn position_between(&self, player: PlayerId, actor: &Actor<G::Body>) -> Option<Point>;
+
+    /// Tests an actor that `player` saw between timelines.
+    fn probe_between(&self, player: PlayerId, actor: &Actor<G::Body>, probe: &mut Probe<'_, ActorId>);
+
+    /// Tests the actors that `player` saw in the past.
+    fn probe_past(&self, player: PlayerId, probe: &mut Probe<'_, ActorId>);
+
+    /// Tests one of those.
+    fn probe_past_actor(&self, player: PlayerId, actor: ActorId, probe: &mut Probe<'_, ActorId>);
 }

@@ -8,7 +8,8 @@ use super::validate::Mistakes;
 use crate::ability::{Detail, Refusal};
 use crate::actor::Definitions;
 use crate::id::{
-    AbilityId, AmountId, AttributeId, CooldownId, CueId, EffectId, Erased, EventId, LastingCueId, ReasonId, TagId,
+    AbilityId, AmountId, AttributeId, CaptureId, CooldownId, CueId, EffectId, Erased, EventId, LastingCueId, ReasonId,
+    TagId,
 };
 use crate::mark::DefinitionKind;
 
@@ -16,10 +17,14 @@ use crate::mark::DefinitionKind;
 #[derive(Clone)]
 pub struct Names(pub(super) Arc<Definitions>);
 
+pub(super) fn name_of(defs: &Definitions, handle: impl Named) -> &str {
+    handle.name_in(sealed::Tables(defs))
+}
+
 impl Names {
     /// The name that a handle was registered with.
     pub fn name(&self, handle: impl Named) -> &str {
-        handle.name_in(sealed::Tables(&self.0))
+        name_of(&self.0, handle)
     }
 
     /// A refusal in words, with the names filled in. A [`Detail`] takes the place of the `{}` in its reason's
@@ -149,4 +154,5 @@ named! {
     AmountId as Self, by Self, in amounts, a Amount;
     CooldownId as Self, by Self, in cooldowns, a Cooldown;
     ReasonId as Self, by Self, in reasons, a Reason;
+    CaptureId as Self, by Self, in captures, a Capture;
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Game, GameCallback, World};
+use super::{Displacement, Game, GameCallback, World};
 use crate::ability::Refusal;
 use crate::codec::Difference;
 use crate::cue::Cue;
@@ -84,4 +84,6 @@ pub(crate) enum Record<G: Game> {
     Touched { actor: ActorId, player: PlayerId },
     /// `player` predicts a change to `actor`'s body, so foresees it for a while.
     Pushed { actor: ActorId, player: PlayerId },
+    /// `player` predicts a move of `actor`, which they go on drawing in the past. Each shift has the body before and after.
+    Displaced { actor: ActorId, player: PlayerId, displacement: Displacement<[G::Body; 2]> },
 }

@@ -4,14 +4,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::ability::Code;
+use super::places::Places;
 use super::validate::{self, Mistakes};
 use super::{BuildError, Cx, Execution, Game, Named, Names, RulesBuilder, Slot, Unreadable, World};
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef, Definitions, Timeline, Tuning};
+use crate::button::Buttons;
 use crate::codec::{Translation, ValueType};
 use crate::cue::Cue;
 use crate::id::{Audience, PlayerId};
-use crate::space::{Locator, Point};
 use crate::tick::{Tick, TickRate};
 
 pub(super) type ExecutionFn<G> = dyn Fn(&mut Cx<G>, &Execution) + Send + Sync;
@@ -21,11 +22,9 @@ pub(super) struct Inner<G: Game> {
     pub(super) defs: Arc<Definitions>,
     /// The same definitions.
     pub(super) names: Names,
-    /// The definitions as the code was given them, once a reload has changed their numbers.
-    pub(super) as_built: Option<Arc<Definitions>>,
     pub(super) abilities: Arc<[Option<Box<dyn Code<G>>>]>,
     pub(super) executions: Arc<[Box<ExecutionFn<G>>]>,
-    pub(super) locator: Option<Locator<G::Body>>,
+    pub(super) places: Places<G::Body>,
     pub(super) idle_input: G::Input,
     pub(super) fingerprint: u64,
     /// A hash of the part of the fingerprint that the game added.
@@ -102,15 +101,14 @@ impl<G: Game> Rules<G> {
         let mut defs = self.defs().tuned(tuning);
         validate::finish(&mut defs, Mistakes::default())?;
         let defs = Arc::new(defs);
-        let Inner { game, abilities, executions, locator, added, version, .. } = &*self.0;
+        let Inner { game, abilities, executions, places, added, version, .. } = &*self.0;
         Ok(Self(Arc::new(Inner {
             game: Arc::clone(game),
             names: Names(Arc::clone(&defs)),
             defs,
-            as_built: Some(Arc::clone(self.0.as_built.as_ref().unwrap_or(&self.0.defs))),
             abilities: Arc::clone(abilities),
             executions: Arc::clone(executions),
-            locator: *locator,
+            places: places.clone(),
             idle_input: G::Input::default(),
             fingerprint: tuning.fingerprint,
             added: *added,
@@ -137,14 +135,6 @@ impl<G: Game> Rules<G> {
         self.0.translate_payloads(actor, translation)
     }
 
-    pub(crate) fn locator(&self) -> Option<Locator<G::Body>> {
-        self.0.locator
-    }
-
-    pub(crate) fn locate(&self, actor: &Actor<G::Body>) -> Option<Point> {
-        self.0.locator.map(|locator| (locator.position)(&actor.body))
-    }
-
     pub(crate) fn defs(&self) -> &Definitions {
         &self.0.defs
     }
@@ -152,6 +142,7 @@ impl<G: Game> Rules<G> {
     /// Makes `into` a copy of `actor` with only what a client that has it on `timeline` may know.
     pub(crate) fn project(&self, actor: &Actor<G::Body>, timeline: Timeline, into: &mut Actor<G::Body>) {
         into.project_from(actor, self.defs(), timeline);
+        self.0.conceal_readings(into, timeline.audience());
         into.body.clone_from(&actor.body);
         self.game().redact(&mut into.body, timeline.audience());
     }
@@ -160,7 +151,16 @@ impl<G: Game> Rules<G> {
     pub(crate) fn repeated(&self, input: &G::Input) -> G::Input {
         let mut input = input.clone();
         self.game().repeat_input(&mut input);
+        Buttons::use_up(&mut input);
         input
+    }
+
+    /// Adds a `later` input to those that have been `gathered` for one tick.
+    pub(crate) fn fold_input(&self, gathered: &mut Option<G::Input>, later: G::Input) {
+        match gathered {
+            Some(gathered) => Buttons::fold(gathered, later, |gathered, later| self.game().fold_input(gathered, later)),
+            None => *gathered = Some(later),
+        }
     }
 
     /// `cue` as `player` is shown it at `now`, if they are in its audience.

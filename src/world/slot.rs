@@ -8,7 +8,7 @@ use super::Game;
 use super::ability::Code;
 use super::validate::Mistakes;
 use crate::actor::Definitions;
-use crate::codec::ValueType;
+use crate::codec::{Usage, ValueType};
 use crate::mark::DefinitionKind;
 
 /// What a definition holds a value for.
@@ -114,7 +114,11 @@ pub(super) fn probe_types<G: Game>(
     let mut flaws = BTreeMap::new();
     for slot in Slot::all(defs) {
         let Some(value_type) = slot.value_type(defs, abilities) else { continue };
-        let Some(flaw) = flaws.entry(value_type.id()).or_insert_with(|| value_type.probe().err()) else { continue };
+        let is_state = matches!(slot, Slot::Body | Slot::Payload(Role::State | Role::Data, _));
+        let usage = if is_state { Usage::Compared } else { Usage::Sent };
+        let Some(flaw) = flaws.entry((value_type.id(), usage)).or_insert_with(|| value_type.probe(usage).err()) else {
+            continue;
+        };
         let type_name = value_type.name();
         match slot {
             Slot::Body => mistakes.add("body", type_name, format!("cannot be sent or stored: {flaw}")),

@@ -41,7 +41,6 @@ pub struct Spawn<B> {
     pub(super) tags: SmallVec<[TagId; 4]>,
     pub(super) grants: SmallVec<[Grant; 2]>,
     pub(super) effects: SmallVec<[EffectId; 4]>,
-    #[serde(default)]
     pub(super) saved: Option<Box<Saved>>,
 }
 

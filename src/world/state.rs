@@ -1,6 +1,6 @@
 //! A set of actors at one tick.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
@@ -30,7 +30,10 @@ pub(crate) struct World<B> {
     late: BTreeMap<ActorId, usize>,
     /// It is made by the first search, and kept up from then on. A copy of the world starts without it.
     #[serde(skip, default = "OnceLock::new")]
-    grid: OnceLock<Box<Grid<B>>>,
+    grid: OnceLock<Box<(Grid, Locator<B>)>>,
+    /// Each owner and actor, kept in the same way.
+    #[serde(skip)]
+    owners: OnceLock<BTreeSet<(PlayerId, ActorId)>>,
     /// The actor whose body was last lent out, and so may not be where the grid has it.
     #[serde(skip)]
     moving: Option<ActorId>,
@@ -50,6 +53,7 @@ impl<B> World<B> {
             links: Vec::new(),
             late: BTreeMap::new(),
             grid: OnceLock::new(),
+            owners: OnceLock::new(),
             moving: None,
             untidy: false,
             spare: Vec::new(),
@@ -130,9 +134,10 @@ impl<B> World<B> {
     /// Puts `actor` in, in place of any with its id, and returns its slot.
     pub(crate) fn insert(&mut self, actor: Box<Actor<B>>) -> usize {
         let id = actor.id;
-        if let Some(grid) = self.grid.get_mut() {
-            grid.place(id, &actor.body);
+        if let Some((grid, locator)) = self.grid.get_mut().map(Box::as_mut) {
+            grid.place(id, (locator.position)(&actor.body));
         }
+        self.note_owner(id, actor.roles.owner);
         if let Some(slot) = self.slot(id) {
             self.spare.push(std::mem::replace(&mut self.actors[slot], actor));
             return slot;
@@ -150,9 +155,10 @@ impl<B> World<B> {
     /// Takes out an actor that was put in lately. It is quick if that was the last.
     pub(super) fn remove(&mut self, id: ActorId) {
         let Some(slot) = self.slot(id) else { return };
-        if let Some(grid) = self.grid.get_mut() {
+        if let Some((grid, _)) = self.grid.get_mut().map(Box::as_mut) {
             grid.remove(id);
         }
+        self.note_owner(id, None);
         if let Some(place) = self.late.remove(&id) {
             for (later, id) in (place..).zip(&self.ids[slot + 1..]) {
                 self.late.insert(*id, later);
@@ -175,20 +181,35 @@ impl<B> World<B> {
     pub(super) fn note_move(&mut self, id: ActorId) {
         if self.grid.get().is_some()
             && let Some(moved) = self.moving.replace(id).filter(|moved| *moved != id)
-            && let Some((slot, grid)) = self.slot(moved).zip(self.grid.get_mut())
+            && let Some((slot, (grid, locator))) = self.slot(moved).zip(self.grid.get_mut().map(Box::as_mut))
         {
-            grid.place(moved, &self.actors[slot].body);
+            grid.place(moved, (locator.position)(&self.actors[slot].body));
         }
     }
 
-    /// Reports each actor in `region` once, in no order. Those that are despawned and not yet swept are among them.
-    pub(crate) fn find(&self, locator: Locator<B>, region: &Region, mut report: impl FnMut(ActorId)) {
-        let grid = self.grid.get_or_init(|| {
-            let mut grid = Box::new(Grid::new(locator));
-            for actor in self.iter() {
-                grid.place(actor.id, &actor.body);
+    /// Notes that `id` is about to have `owner`.
+    #[inline]
+    pub(super) fn note_owner(&mut self, id: ActorId, owner: Option<PlayerId>) {
+        let before = self.owners.get().and_then(|_| self.get(id)?.roles.owner);
+        if let Some(owners) = self.owners.get_mut() {
+            if let Some(before) = before {
+                owners.remove(&(before, id));
             }
-            grid
+            owners.extend(owner.map(|owner| (owner, id)));
+        }
+    }
+
+    /// The actors of `player`, in order of id.
+    pub(crate) fn owned_by(&self, player: PlayerId) -> impl Iterator<Item = ActorId> {
+        let owners = self.owners.get_or_init(|| self.iter().filter_map(|it| Some((it.roles.owner?, it.id))).collect());
+        owners.range((player, ActorId::NOBODY)..=(player, ActorId(u64::MAX))).map(|(_, id)| *id)
+    }
+
+    /// Reports each actor in `region` once, in no order. Those that are despawned and not yet swept are among them.
+    pub(crate) fn find(&self, locator: &Locator<B>, region: &Region, mut report: impl FnMut(ActorId)) {
+        let (grid, _) = &**self.grid.get_or_init(|| {
+            let points = self.iter().map(|actor| (actor.id, (locator.position)(&actor.body)));
+            Box::new((Grid::new(locator.cell_size, points), locator.clone()))
         });
         grid.find(region, |id| {
             if Some(id) != self.moving {
@@ -210,6 +231,7 @@ impl<B> World<B> {
         self.links.clear();
         self.late.clear();
         self.grid.take();
+        self.owners.take();
         self.spare.extend(self.actors.drain(..).rev());
     }
 
@@ -257,10 +279,12 @@ impl<B> World<B> {
         if !std::mem::take(&mut self.untidy) {
             return;
         }
-        if let Some(grid) = self.grid.get_mut() {
-            for actor in self.actors.iter().filter(|actor| actor.notes.gone) {
-                grid.remove(actor.id);
-            }
+        let gone = self.actors.iter().filter(|actor| actor.notes.gone);
+        if let Some((grid, _)) = self.grid.get_mut().map(Box::as_mut) {
+            gone.clone().for_each(|actor| grid.remove(actor.id));
+        }
+        if let Some(owners) = self.owners.get_mut() {
+            gone.filter_map(|actor| Some((actor.roles.owner?, actor.id))).for_each(|owned| _ = owners.remove(&owned));
         }
         self.spare.extend(self.actors.extract_if(.., |actor| actor.notes.gone));
         if self.actors.len() < self.ids.len() {
@@ -326,6 +350,7 @@ impl<B: Clone> Clone for World<B> {
         self.links.clone_from(&source.links);
         self.late.clone_from(&source.late);
         self.grid.take();
+        self.owners.take();
         let shared = self.actors.len().min(source.actors.len());
         self.spare.extend(self.actors.drain(shared..));
         for (actor, source) in self.actors.iter_mut().zip(&source.actors) {

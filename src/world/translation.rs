@@ -1,11 +1,13 @@
 //! Carrying an actor's handles, times and ids over into another match.
 
+use std::cell::Cell;
+
 use super::rules::Inner;
 use super::{Game, Role, Slot};
 use crate::actor::Actor;
 use crate::codec::{CodecError, Payload, Screen, Translation};
-use crate::id::{AbilityId, Erased};
-use crate::mark::Mark;
+use crate::id::{AbilityId, AttributeId, Audience, Erased};
+use crate::mark::{DefinitionKind, Mark};
 use crate::tick::{Moment, Tick, TickRate};
 
 /// Something of the game's own type that does not decode as that type any more.
@@ -33,7 +35,7 @@ impl Retiming {
         let unit = match mark {
             Mark::Tick => 1,
             Mark::Moment => Moment::PARTS,
-            Mark::Actor | Mark::Handle(_) => return time,
+            Mark::Actor | Mark::Handle(_) | Mark::Reading => return time,
         };
         let [from, to] = [self.from.0, self.to.0].map(|now| now.get().saturating_mul(unit));
         match time {
@@ -46,6 +48,35 @@ impl Retiming {
 }
 
 impl<G: Game> Inner<G> {
+    /// Gives the specs in an actor's states and data the initial value of each attribute that `viewer` is not told of.
+    /// That is also what the viewer's own prediction has read.
+    pub(super) fn conceal_readings<B>(&self, actor: &mut Actor<B>, viewer: Audience) {
+        if self.defs.reading_audience.includes(viewer) {
+            return;
+        }
+        let attribute = Cell::new(AttributeId(0));
+        let conceal = |mark, number| match mark {
+            Mark::Handle(DefinitionKind::Attribute) => {
+                attribute.set(AttributeId(number as u16));
+                number
+            }
+            Mark::Reading if !self.defs.attribute_audience(attribute.get()).includes(viewer) => {
+                self.defs.template.value(attribute.get()).current.to_bits().into()
+            }
+            _ => number,
+        };
+        let states = actor.activations.iter_mut().map(|it| (Role::State, it.ability, &mut it.state));
+        let data = actor.grants.iter_mut().map(|it| (Role::Data, it.ability, &mut it.data));
+        for (role, ability, payload) in states.chain(data).filter(|(.., payload)| !payload.bytes().is_empty()) {
+            // One that does not decode is reported when its ability reads it.
+            if let Some(value_type) = Slot::Payload(role, ability.number).value_type(&self.defs, &self.abilities)
+                && let Ok(concealed) = value_type.screen(payload, Screen::translating(&conceal))
+            {
+                *payload = concealed;
+            }
+        }
+    }
+
     /// Translates what an actor holds as bytes: its abilities' states and data, and a buffered press's arguments.
     /// Its own handles must be those of these rules already.
     pub(super) fn translate_payloads<B>(

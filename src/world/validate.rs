@@ -1,12 +1,12 @@
 //! Finding every mistake in a set of definitions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::attribute_graph;
 use crate::ability::{Overlap, Prediction, Terms, Trigger};
 use crate::actor::Definitions;
-use crate::attribute::{Attribute, Input, Magnitude, Value};
+use crate::attribute::{Attribute, Input, Magnitude, Side, Value};
 use crate::effect::{EffectDef, Lifetime};
 use crate::id::{AttributeId, Audience, Registry, TagId};
 use crate::tag::TagQuery;
@@ -121,12 +121,30 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
             terms.firing_audience = audiences.max().unwrap_or(Audience::Everyone);
         }
     }
+    defs.movably_limited = movably_limited(defs);
+    defs.reading_audience = reading_audience(defs);
     let mut template = defs.template.clone();
     let initial = defs.attributes.iter().filter_map(|entry| entry.2.as_ref()).map(|def| def.initial);
     template.attributes = initial.map(|base| Value { base, current: base }).collect();
     template.recompute_all(defs);
     defs.template = template;
     Ok(())
+}
+
+fn movably_limited(defs: &Definitions) -> Vec<AttributeId> {
+    let moves = |limit: &Option<Magnitude>| limit.as_ref().is_some_and(|limit| !limit.inputs().is_empty());
+    // A derived attribute's base is worked out afresh, so a limit takes nothing from it for good.
+    let is_at_risk = |def: &Attribute| def.formula.is_none() && (moves(&def.min) || moves(&def.max));
+    defs.attribute_order.iter().copied().filter(|id| defs.attribute(*id).is_some_and(is_at_risk)).collect()
+}
+
+fn reading_audience(defs: &Definitions) -> Audience {
+    let inputs = defs.effects.iter().filter_map(|entry| entry.2.as_ref()).flat_map(|def| &def.inputs);
+    let audiences = inputs.filter_map(|input| match input {
+        Input::Attribute(read) if read.side == Side::Source => Some(defs.attribute_audience(read.attribute)),
+        _ => None,
+    });
+    audiences.max().unwrap_or_default()
 }
 
 fn check_each<T>(
@@ -237,6 +255,12 @@ impl Check<'_> {
         self.tags(&[&def.tags, &def.granted_tags, &groups], queries.into_iter().flatten());
         self.handles(&defs.attributes, "an attribute", def.modifiers.iter().map(|modifier| modifier.attribute.index()));
         self.handles(&defs.executions, "an execution", def.executions.iter().map(|id| id.index()));
+        let captures: Vec<_> = def.captures.iter().filter_map(|capture| capture.0).collect();
+        self.handles(&defs.captures, "a capture", captures.iter().map(|id| id.index()));
+        let mut seen = BTreeSet::new();
+        for repeated in captures.into_iter().filter(|id| !seen.insert(*id)) {
+            self.problems.push(format!("captures {:?} twice", defs.captures.name(repeated.index())));
+        }
         self.handles(&defs.abilities, "an ability", def.granted_abilities.iter().map(|id| id.index()));
         self.handles(&defs.cues, "a cue", def.cues.iter().map(|id| id.index()));
         self.handles(&defs.lasting_cues, "a lasting cue", def.lasting_cues.iter().map(|id| id.index()));

@@ -50,8 +50,9 @@ impl Ability<Arena> for Leap {
         Ok(Step::wait(None).after(ticks(1)))
     }
 
-    fn end(&self, cx: &mut Cx<Arena>, state: Option<Self::State>, ending: Ending) {
-        cx.on_confirm(move |log| log.push(format!("{ending:?} {}", state.is_some())));
+    fn end(&self, cx: &mut Cx<Arena>, state: Waited<Self::State>, ending: Ending) {
+        let has_landed = state == Waited::With(None);
+        cx.on_confirm(move |log| log.push(format!("{ending:?} {has_landed}")));
     }
 }
 
@@ -72,7 +73,7 @@ fn the_clients_end_never_cuts_the_servers_run_short_and_an_ability_ends_once() {
         game.run(60);
         assert_eq!(game.server().actor(enemy).unwrap().get(a.health), if cancels { 100.0 } else { 75.0 });
         assert_eq!((game.actual(me).count(flying), game.predicted(me).count(flying), game.count(me, ended)), (0, 0, 1));
-        assert_eq!(game.view(me), &[if cancels { "Cancelled true" } else { "Finished false" }]);
+        assert_eq!(game.view(me), &[if cancels { "Cancelled false" } else { "Finished true" }]);
     }
 }
 

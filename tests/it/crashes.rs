@@ -84,17 +84,19 @@ fn a_recording_whose_end_a_power_cut_has_left_as_zeros_plays_as_far_as_one_that_
 #[test]
 fn a_recording_of_format_one_survives_a_power_cut_and_damage_too() {
     let whole = c56a1b9::RECORDING.bytes;
-    let verified = |bytes: Vec<u8>| {
+    let played = |bytes: Vec<u8>| {
         let mut playback = Playback::open(yard::rules(yard::RATE, false), Cursor::new(bytes)).unwrap();
-        assert_eq!(playback.verify().unwrap(), None);
+        for tick in playback.span().0.get()..=playback.span().1.get() {
+            playback.seek(precast::Tick::new(tick)).unwrap();
+        }
         (playback.tick(), playback.first_lost().is_some())
     };
-    let (last, _) = verified(whole.to_vec());
-    assert_eq!(verified([whole, &[0; 23]].concat()), (last, false));
+    let (last, _) = played(whole.to_vec());
+    assert_eq!(played([whole, &[0; 23]].concat()), (last, false));
     let kept = whole.len() - 200;
-    assert_eq!(verified([&whole[..kept], &[0; 200]].concat()), verified(whole[..kept].to_vec()));
+    assert_eq!(played([&whole[..kept], &[0; 200]].concat()), played(whole[..kept].to_vec()));
     let middle = whole.len() / 2;
-    assert_eq!(verified([&whole[..middle], &[0; 512], &whole[middle + 512..]].concat()), (last, true));
+    assert_eq!(played([&whole[..middle], &[0; 512], &whole[middle + 512..]].concat()), (last, true));
 }
 
 #[test]

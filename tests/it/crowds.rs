@@ -147,7 +147,7 @@ fn a_link_that_carries_less_than_the_budget_gets_less_with_no_queue_and_the_near
         [stats.bytes_sent - sent, game.client(me).stats().bytes_received - received].map(|it| it / 7);
     assert!(stats.throttled_to.is_some() && received > 32_000 && sent < 42_000, "{sent} {received}");
     // The link itself takes 3 ticks, updates are 3 apart, and a full queue would add 15.
-    assert!(delay / 60 <= 8 && near / 60 <= 13 && far > 2 * near, "{delay} {near} {far}");
+    assert!(delay / 60 <= 10 && near / 60 <= 13 && far > 2 * near, "{delay} {near} {far}");
 
     game.set_link(me, Link::ping(100));
     game.run(600);

@@ -136,7 +136,7 @@ fn a_reload_changes_the_amount_that_an_execution_has_captured() {
 }
 
 #[test]
-fn a_running_effect_keeps_its_timer_and_takes_the_new_magnitude_and_limit() {
+fn a_running_effect_takes_the_new_duration_magnitude_and_limit() {
     let (mut game, me, hurry, a) = hurrying(Link::ping(50));
     for _ in 0..3 {
         game.press(me, hurry);
@@ -149,7 +149,8 @@ fn a_running_effect_keeps_its_timer_and_takes_the_new_magnitude_and_limit() {
     assert_eq!(game.actual(me).get(a.speed), 4.0);
     game.step();
     assert_eq!(game.actual(me).get(a.speed), 11.0);
-    assert!(game.actual(me).effects().all(|effect| effect.progress().unwrap().left() > secs(19.0)));
+    let left = game.actual(me).effects().next().unwrap().progress().unwrap().left();
+    assert!((secs(0.9)..secs(1.0)).contains(&left), "{left:?}");
 }
 
 #[test]

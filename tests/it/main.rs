@@ -14,6 +14,7 @@ mod effects;
 mod interface;
 mod keys;
 mod mesh;
+mod obvious;
 mod patches;
 mod peers;
 mod predicted_changes;

@@ -256,7 +256,7 @@ proptest! {
                 let (walk, aim) = (way(), way());
                 let others: Vec<_> = peer.actors().filter(|it| it.controller().is_some()).map(|it| (it.id(), *it.body())).collect();
                 if rng.chance(0.2) && let Some(&(target, there)) = others.get(rng.below(3) as usize) {
-                    *input = Some(Stick { walk, aim, hop: false });
+                    *input = Some(Stick { walk, aim, hop: Button::default() });
                     let _often_refused = peer.issue(kit.any_command(&mut rng, target, [there, aim]));
                 }
             }

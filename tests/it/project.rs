@@ -74,6 +74,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Abilities and actors", &["abilities.rs", "actors.rs"]),
     ("Attributes and effects", &["effects"]),
     ("Cues", &["cues.rs"]),
+    ("The obvious code", &["obvious"]),
     ("Ready-made abilities and recipes", &["ready_made.rs", "recipes.rs"]),
     ("Lag compensation", &["shooting.rs", "rewind.rs", "../oracle/src"]),
     ("Clocks and drawing", &["clocks.rs", "smooth_play.rs", "../../src/client"]),

@@ -23,6 +23,7 @@ static BREACHES: LazyLock<Vec<(u64, Breach)>> = LazyLock::new(|| {
     }
     assert!([Mode::Dedicated, Mode::Listen, Mode::Mesh].iter().all(|mode| modes.contains(mode)));
     assert!(totals.confirmed.min(totals.rejected).min(totals.cancelled_cues) > 100, "too little happened: {totals:?}");
+    assert!(totals.displaced_shots > 10 && totals.shots > 100, "too few shots were judged: {totals:?}");
     breaches
 });
 
@@ -78,7 +79,7 @@ fn commands_keys_and_predicted_ticks_stay_within_their_limits() {
 }
 
 #[test]
-fn two_matches_that_differ_only_in_hidden_values_send_each_client_the_same_bytes() {
+fn two_matches_that_differ_only_in_hidden_values_spawns_and_edits_send_each_client_the_same_bytes() {
     kept(Promise::Secrets);
 }
 
@@ -105,6 +106,16 @@ fn a_recording_plays_as_its_match_did_from_the_start_and_after_any_seek() {
 #[test]
 fn a_match_that_is_saved_and_loaded_goes_on_bit_for_bit_and_so_does_its_recording() {
     kept(Promise::Saved);
+}
+
+#[test]
+fn each_attribute_is_a_fresh_sum_of_its_effects_and_what_is_held_ends_with_its_last_holder() {
+    kept(Promise::FairSums);
+}
+
+#[test]
+fn a_shot_at_a_target_as_it_is_drawn_meets_it_whatever_the_shooter_has_done_to_it() {
+    kept(Promise::SeenIsHit);
 }
 
 #[test]

@@ -91,7 +91,8 @@ fn a_projectile_of_any_short_lifetime_has_one_launch_one_impact_and_leaves_nothi
         let watcher = game.join(Link::ping(100), at(-5.0));
         game.client_mut(me).activate(bolt, EAST).unwrap();
         game.run(60);
-        assert_eq!(finally(&mut game, me, other, a.health), if lifetime >= 10 { 90.0 } else { 100.0 });
+        // It flies 1 a tick, and it and the hitbox are 0.5 in radius.
+        assert_eq!(finally(&mut game, me, other, a.health), if lifetime >= 9 { 90.0 } else { 100.0 });
         for who in [me, watcher] {
             assert_eq!(
                 [game.count(who, is_cue(launch)), game.count(who, is_cue(impact)), game.count(who, is_cancellation)],

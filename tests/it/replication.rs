@@ -133,15 +133,21 @@ fn a_client_that_never_acknowledges_is_dropped_before_the_actors_that_have_gone_
     // A small budget would itself stop new actors from being sent.
     let config = ServerConfig::default().ticks_per_update(1).bytes_per_second(10_000_000);
     let mut rig = Rig::with_config(&rules.build(a).unwrap(), &at(0.0), config);
-    let mut frames = 0;
-    while rig.rogue_dropped().is_none() && frames < 2000 {
-        // Thirty are in view for one update, on each tick.
-        let debris = [(); 30].map(|()| rig.server.spawn(Spawn::default()));
-        rig.say(Report::default());
-        rig.run(1, 0.0);
-        debris.into_iter().for_each(|id| rig.server.despawn(id));
-        frames += 1;
+    let run = |rig: &mut Rig, frames| {
+        for _ in 0..frames {
+            rig.say(Report::default());
+            rig.run(1, 0.0);
+        }
+    };
+    let mut debris = Vec::new();
+    for _ in 0..100 {
+        debris.extend((0..200).map(|_| rig.server.spawn(Spawn::default())));
+        run(&mut rig, 1);
     }
+    run(&mut rig, 60);
+    assert_eq!(rig.rogue_dropped(), None);
+    debris.into_iter().for_each(|id| rig.server.despawn(id));
+    run(&mut rig, 260);
     assert_eq!(rig.rogue_dropped(), Some(&precast::Disconnect::Overloaded));
 }
 

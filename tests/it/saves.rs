@@ -207,9 +207,9 @@ fn a_loaded_actor_can_be_given_again_what_it_was_given_in_its_first_match() {
     let drain = r.effect("Drain", EffectDef::infinite().every(secs(1.0)).modify(a.mana, Op::Add, -1.0));
     let idle = r.ability("Idle", nothing());
     let rules = r.build(a).unwrap();
-    let mut first = Server::new(rules.clone(), ServerConfig::default());
-    let id = first.spawn(at(0.0).effect(drain).grant(idle));
-    let spawn = rules.load_actor(&first.save_actor(id).unwrap(), &Migration::default()).unwrap();
+    let mut first = Match::new(rules.clone());
+    let id = first.server_mut().spawn(at(0.0).effect(drain).grant(idle));
+    let spawn = rules.load_actor(&first.server().save_actor(id).unwrap(), &Migration::default()).unwrap();
 
     let mut game = Match::new(rules);
     assert_eq!(game.server_mut().spawn(spawn.effect(drain).grant(idle)), id);

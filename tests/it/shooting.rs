@@ -189,10 +189,11 @@ fn a_headshot_deals_more_and_a_round_weakens_through_bodies_and_walls() {
 
 #[test]
 fn spread_is_seeded_so_the_client_predicts_which_rounds_miss() {
-    let (mut game, me, targets, rifle) = armed(|rifle| rifle.spread(0.1).magazine(12, secs(1.0)), &[[0.0, 0.0, 10.0]]);
+    let (mut game, me, targets, rifle) = armed(|rifle| rifle.spread(0.07).magazine(12, secs(1.0)), &[[0.0, 0.0, 10.0]]);
     game.client_mut(me).activate(rifle, RifleAction::Fire(NORTH)).unwrap();
     game.run(150);
-    assert!((12.0..92.0).contains(&health(&game, targets[0])));
+    let hits = (100.0 - health(&game, targets[0])) / 8.0;
+    assert!((1.0..12.0).contains(&hits), "{hits}");
     assert_eq!(game.corrections(me), 0);
 }
 

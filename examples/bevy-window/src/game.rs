@@ -24,10 +24,6 @@ impl Game for Duel {
         let stride = Vec2::from(*cx.input()).clamp_length_max(1.0) * SPEED * cx.dt();
         *cx.body_mut() = (Vec2::from(*cx.body()) + stride).into();
     }
-
-    fn blend(&self, from: &[f32; 2], to: &[f32; 2], t: f32) -> [f32; 2] {
-        Vec2::from(*from).lerp(Vec2::from(*to), t).into()
-    }
 }
 
 impl Space for Duel {

@@ -22,10 +22,6 @@ impl Game for Wizards {
     fn step(&self, cx: &mut Cx<Self>) {
         *cx.body_mut() += cx.input().clamp(-1.0, 1.0) * cx.dt();
     }
-
-    fn blend(&self, from: &f32, to: &f32, t: f32) -> f32 {
-        from + (to - from) * t
-    }
 }
 
 pub fn rules() -> Result<Rules<Wizards>, BuildError> {

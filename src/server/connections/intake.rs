@@ -105,23 +105,19 @@ impl<I: Data + Clone + Default> Intake<I> {
         given.commands.clear();
         given.commands.extend(due.take(COMMANDS_PER_TICK).cloned());
 
+        let last_claim = given.lag.before(tick - 1);
         let mut gathered: Option<I> = None;
         while let Some(queued) = self.inputs.pop_front_if(|queued| queued.tick <= tick) {
             self.input_tick = queued.tick;
             given.lag = queued.lag;
-            match &mut gathered {
-                Some(gathered) => rules.game().fold_input(gathered, &queued.input),
-                None => gathered = Some(queued.input),
-            }
+            rules.fold_input(&mut gathered, queued.input);
         }
-        match gathered {
-            Some(input) => given.input = input,
-            None => rules.game().repeat_input(&mut given.input),
-        }
+        given.input = gathered.unwrap_or_else(|| rules.repeated(&given.input));
         if self.input_tick != tick {
             // It was a gap around another moment.
             given.lag = given.lag.across(Gap::default());
         }
+        given.lag = given.lag.leaping_from(last_claim, tick);
         // After a second of guessing, the player is taken to have let go of everything.
         if tick.since(self.input_tick) > rules.rate().get().into() {
             given.input = I::default();

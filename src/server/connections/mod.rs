@@ -12,6 +12,7 @@ mod sessions;
 
 use std::time::Duration;
 
+pub(super) use seats::ViewLimits;
 pub(super) use session::{ArrivalTime, Session};
 pub(super) use sessions::Sessions;
 

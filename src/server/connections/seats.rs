@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::id::PlayerId;
+use serde::{Deserialize, Serialize};
+
+use crate::id::{ActorId, PlayerId};
 use crate::net::Disconnect;
 use crate::prediction::Origin;
 use crate::protocol::Seat;
@@ -12,6 +14,15 @@ use crate::protocol::Seat;
 struct HeldSeat {
     seat: Seat,
     vacant_since: Option<Duration>,
+    limits: ViewLimits,
+}
+
+/// What the game has limited a player to.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(in crate::server) struct ViewLimits {
+    pub(in crate::server) range: Option<f32>,
+    /// Sorted.
+    pub(in crate::server) interest: Option<Vec<ActorId>>,
 }
 
 /// Who is let in.
@@ -71,8 +82,17 @@ impl Seats {
     /// Returns the origin of the new session's keys.
     pub(in crate::server) fn occupy(&mut self, seat: Seat) -> Origin {
         self.joins += 1;
-        self.held.insert(seat.player, HeldSeat { seat, vacant_since: None });
+        let new = HeldSeat { seat, vacant_since: None, limits: ViewLimits::default() };
+        self.held.entry(seat.player).or_insert(new).vacant_since = None;
         Origin(self.joins)
+    }
+
+    pub(in crate::server) fn limits_mut(&mut self, player: PlayerId) -> Option<&mut ViewLimits> {
+        self.held.get_mut(&player).map(|held| &mut held.limits)
+    }
+
+    pub(in crate::server) fn limits(&self) -> BTreeMap<PlayerId, ViewLimits> {
+        self.held.iter().map(|(player, held)| (*player, held.limits.clone())).collect()
     }
 
     pub(in crate::server) fn keep_for_return(&mut self, player: PlayerId, now: Duration) {
@@ -99,8 +119,16 @@ impl Seats {
         (self.held.values().map(|held| held.seat).collect(), self.joins)
     }
 
-    pub(in crate::server) fn restore(&mut self, seats: Vec<Seat>, joins: u64) {
-        self.held = seats.into_iter().map(|seat| (seat.player, HeldSeat { seat, vacant_since: None })).collect();
+    pub(in crate::server) fn restore(
+        &mut self,
+        seats: Vec<Seat>,
+        mut limits: BTreeMap<PlayerId, ViewLimits>,
+        joins: u64,
+    ) {
+        for seat in seats {
+            let limits = limits.remove(&seat.player).unwrap_or_default();
+            self.held.insert(seat.player, HeldSeat { seat, vacant_since: None, limits });
+        }
         self.joins = joins;
         self.is_loaded = true;
         self.are_restored = true;

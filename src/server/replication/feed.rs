@@ -78,6 +78,14 @@ pub(super) struct Parcels {
     pub(super) cues: Vec<(CueId<Erased>, usize)>,
 }
 
+/// What a player's move of an actor does to its timeline.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::server) enum Push {
+    /// With the moment that they were drawing.
+    IntoPresent(Moment),
+    Displaced,
+}
+
 pub(in crate::server) struct Feed {
     pub(in crate::server) verdicts: Vec<Notice<Ruling>>,
     pub(in crate::server) ticks_per_update: u16,
@@ -86,8 +94,8 @@ pub(in crate::server) struct Feed {
     pub(super) cues: Vec<PendingCue>,
     pub(super) owned: Vec<usize>,
     pub(super) touched: Vec<ActorId>,
-    /// The actors that the player has moved since the last update, each with the moment that they were drawing.
-    pub(super) pushed: Vec<(ActorId, Moment)>,
+    /// The actors that the player has moved since the last update.
+    pub(super) pushed: Vec<(ActorId, Push)>,
     /// The actors that the player has seen begin and end since the last update.
     pub(super) born: Vec<ListingKey>,
     pub(super) died: Vec<ListingKey>,
@@ -155,9 +163,9 @@ impl Feed {
         }
     }
 
-    pub(in crate::server) fn push(&mut self, id: ActorId, drawn: Moment) {
-        if self.newest.is_some() && self.pushed.last().is_none_or(|last| last.0 != id) {
-            self.pushed.push((id, drawn));
+    pub(in crate::server) fn push(&mut self, id: ActorId, push: Push) {
+        if self.newest.is_some() && self.pushed.last() != Some(&(id, push)) {
+            self.pushed.push((id, push));
         }
     }
 

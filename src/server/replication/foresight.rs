@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::WorldSnapshot;
 use super::catalog::{Encoder, Listing};
-use super::feed::Feed;
+use super::feed::{Feed, Push};
 use super::sent_actor::{Presence, SentActor};
 use crate::actor::{Actor, Foresight, Timeline};
 use crate::codec::Payload;
@@ -25,7 +25,7 @@ pub(super) enum Edition {
     Owned,
     Chosen,
     Pushed,
-    Nudged,
+    Displaced,
     Watched,
 }
 
@@ -36,7 +36,7 @@ impl Edition {
 
     /// Its place among the editions that are foreseen, if it is one.
     pub(super) fn among_foreseen(self) -> Option<usize> {
-        [Self::Chosen, Self::Pushed, Self::Nudged].iter().position(|edition| *edition == self)
+        [Self::Chosen, Self::Pushed, Self::Displaced].iter().position(|edition| *edition == self)
     }
 
     fn is_foreseen(self) -> bool {
@@ -45,7 +45,7 @@ impl Edition {
 
     /// Whether shots meet the actor in the present.
     fn is_present(self) -> bool {
-        !matches!(self, Self::Nudged | Self::Watched)
+        !matches!(self, Self::Displaced | Self::Watched)
     }
 }
 
@@ -53,6 +53,7 @@ impl Edition {
 #[derive(Default)]
 pub(super) struct Standing {
     pushed_until: Tick,
+    displaced_until: Tick,
     /// The moment that the client was drawing at a push since the last update.
     pushed_at: Option<Moment>,
     /// The moment that the client was drawing when the actor last changed timeline, for as long as a shot may ask.
@@ -60,15 +61,19 @@ pub(super) struct Standing {
 }
 
 impl Standing {
-    /// Takes in a push, made when the client was drawing `moment`.
-    pub(super) fn push<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, moment: Moment) {
-        self.pushed_at.get_or_insert(moment);
-        self.hold(snapshot);
+    pub(super) fn push<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, push: Push) {
+        match push {
+            Push::IntoPresent(drawn) => {
+                self.pushed_at.get_or_insert(drawn);
+                self.pushed_until = push_ends(snapshot);
+            }
+            Push::Displaced => self.displaced_until = push_ends(snapshot),
+        }
     }
+}
 
-    fn hold<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>) {
-        self.pushed_until = snapshot.world.tick + snapshot.rules.rate().ticks(PUSH_LASTS);
-    }
+fn push_ends<G: Game>(snapshot: &WorldSnapshot<'_, G>) -> Tick {
+    snapshot.world.tick + snapshot.rules.rate().ticks(PUSH_LASTS)
 }
 
 /// The choice of timelines for one update of one client.
@@ -126,7 +131,7 @@ impl<'a, G: Game> Choice<'a, G> {
         let tick = self.snapshot.world.tick;
         let had = if let Presence::InView(edition) = sent.presence { Some(edition) } else { None };
         let mut standing = sent.standing.take().unwrap_or_default();
-        let wish = if wish == Edition::Watched { self.follow_push(actor, had, &mut standing) } else { wish };
+        let wish = if wish == Edition::Watched { self.follow_push(actor, &mut standing) } else { wish };
         let edition = self.admit(wish, had);
         sent.presence = Presence::InView(edition);
 
@@ -154,19 +159,19 @@ impl<'a, G: Game> Choice<'a, G> {
         edition
     }
 
-    fn follow_push(&self, actor: &Actor<G::Body>, had: Option<Edition>, standing: &mut Standing) -> Edition {
+    fn follow_push(&self, actor: &Actor<G::Body>, standing: &mut Standing) -> Edition {
         let WorldSnapshot { rules, world, .. } = self.snapshot;
-        if standing.pushed_until <= world.tick {
-            return Edition::Watched;
-        }
+        let (edition, until) = match standing {
+            Standing { pushed_until, .. } if *pushed_until > world.tick => (Edition::Pushed, pushed_until),
+            Standing { displaced_until, .. } if *displaced_until > world.tick => (Edition::Displaced, displaced_until),
+            _ => return Edition::Watched,
+        };
         // A knockback goes on for as long as the ability that the player started on the actor does.
         let mut started = actor.activations.iter().filter(|it| it.first_key.current().origin() == self.origin);
         if started.any(|it| rules.defs().terms(it.ability).is_some_and(|terms| terms.is_public)) {
-            standing.hold(self.snapshot);
-            return Edition::Pushed;
+            *until = push_ends(self.snapshot);
         }
-        let is_steered = self.snapshot.input.driving(actor).is_some();
-        if is_steered && !had.is_some_and(Edition::is_present) { Edition::Nudged } else { Edition::Pushed }
+        edition
     }
 
     fn admit(&mut self, wish: Edition, had: Option<Edition>) -> Edition {
@@ -193,7 +198,7 @@ impl<'a, G: Game> Choice<'a, G> {
         }
         let foresight = match edition {
             Edition::Chosen => Foresight::Chosen(guess_input(self.snapshot, actor)),
-            Edition::Nudged => Foresight::Nudged,
+            Edition::Displaced => Foresight::Displaced,
             _ => Foresight::Pushed,
         };
         // The catalog reports an actor that cannot be encoded.

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) use budget::Budget;
-pub(super) use feed::Feed;
+pub(super) use feed::{Feed, Push};
 pub(super) use pieces::Receipt;
 pub use report::ByteReport;
 pub(super) use report::Tally;

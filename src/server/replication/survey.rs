@@ -185,9 +185,9 @@ impl Survey {
         for place in feed.touched.drain(..).filter_map(&mut place_of) {
             feed.actors[place].urgent = snapshot.world.tick;
         }
-        for (id, drawn) in feed.pushed.drain(..) {
+        for (id, push) in feed.pushed.drain(..) {
             if let Some(actor) = place_of(id).map(|place| &mut feed.actors[place]).filter(|actor| !actor.has_left()) {
-                actor.standing.get_or_insert_default().push(snapshot, drawn);
+                actor.standing.get_or_insert_default().push(snapshot, push);
             }
         }
     }

@@ -5,12 +5,12 @@ use smallvec::SmallVec;
 use super::reactions::ChainLink;
 use super::tracking::Author;
 use super::{Cx, Kind, Running, Scope};
-use crate::ability::{Activation, Ending, Flow, Overlap, Prediction, Refusal, Step, Terms, Until, Wait, Wake};
+use crate::ability::{Activation, Ending, Flow, Granted, Overlap, Prediction, Refusal, Step, Terms, Until, Wait, Wake};
 use crate::codec::{Data, Payload};
 use crate::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, TagId};
 use crate::tick::{Moment, Tick};
 use crate::world::ability::Code;
-use crate::world::{Game, Machine};
+use crate::world::{Fault, Game};
 
 pub(super) type Activations = SmallVec<[ActivationId; 8]>;
 
@@ -20,6 +20,10 @@ impl<'a, G: Game> Cx<'a, G> {
     /// # Errors
     /// Why it was refused. Pass that on with `?` to undo the caller too, or ignore it to go on.
     pub fn activate<A: Data>(&mut self, ability: AbilityId<A>, args: A) -> Result<(), Refusal> {
+        // A move that has just been made may be what has a client run this actor.
+        if !self.frame.is_rehearsal {
+            self.settle_loans();
+        }
         // A prediction wakes none of another actor's abilities, and cannot tell whether they would start.
         if !self.simulates(self.own()) {
             return Ok(());
@@ -61,7 +65,7 @@ impl<'a, G: Game> Cx<'a, G> {
     pub(super) fn start(&mut self, grant: GrantId, args: &Payload) -> Result<(), Refusal> {
         let defs = self.defs();
         let now = self.tick();
-        let granted = self.own().grant(grant).filter(|_| !self.own().notes.gone).ok_or(Refusal::NotGranted)?;
+        let granted = self.usable_grant(grant)?;
         let ability = granted.ability;
         let level = granted.level;
         self.check(|actor, knowledge| {
@@ -71,14 +75,13 @@ impl<'a, G: Game> Cx<'a, G> {
         if self.is_client() && terms.prediction != Prediction::Predicted {
             return Ok(());
         }
-        if terms.is_public && self.frame.sponsor.map(Machine::Client) == Some(self.host.machine()) {
-            self.note_knock(self.id());
-        }
         let started = self.deeper(ChainLink::Ability(ability), |cx| {
             cx.end_where(Ending::Cancelled, |other, other_terms| match other.grant == grant {
                 true => terms.overlap == Overlap::Restart,
                 false => defs.tags.any_is_a(&other_terms.tags, &terms.cancels),
             });
+            // The end hooks of those may have taken the grant or the actor away.
+            cx.usable_grant(grant)?;
             let id = ActivationId(cx.derive_unused(Kind::Activation, [grant.0, 0], cx.id(), |actor, id| {
                 actor.activations.iter().any(|activation| activation.id.0 == id)
             }));
@@ -96,6 +99,7 @@ impl<'a, G: Game> Cx<'a, G> {
                 state: Payload::default(),
                 held_effects: SmallVec::new(),
                 held_cues: SmallVec::new(),
+                owes: terms.has_price(),
             });
             if !terms.owned_tags.is_empty() {
                 for tag in &terms.owned_tags {
@@ -103,7 +107,7 @@ impl<'a, G: Game> Cx<'a, G> {
                 }
                 cx.tags_changed(cx.id());
             }
-            let running = Running { id, grant, ability, level, now: now.into(), committed: false };
+            let running = Running { id, grant, ability, level, now: now.into(), committed: false, has_settled: false };
             let code = cx.code(ability)?;
             let step = cx.run_as(running, |cx| code.activate(cx, args))?;
             cx.proceed(running, step);
@@ -112,15 +116,18 @@ impl<'a, G: Game> Cx<'a, G> {
         started.unwrap_or(Err(Refusal::TooDeep))
     }
 
+    fn usable_grant(&self, grant: GrantId) -> Result<&Granted, Refusal> {
+        let actor = self.own();
+        actor.grant(grant).filter(|_| !actor.notes.gone && !actor.notes.is_leaving).ok_or(Refusal::NotGranted)
+    }
+
     fn run_as<T>(&mut self, running: Running, body: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.frame;
         self.frame.running = Some(running);
         self.frame.executing = None;
         self.frame.is_server_only |= self.defs().is_server_only(running.ability);
         let value = body(self);
-        if let Some(fault) = self.work.piece.unread.take() {
-            self.fault(fault);
-        }
+        self.report_faults_in_reads();
         self.leave_footprint(Author::Ability(running.ability));
         self.frame = outer;
         value
@@ -138,11 +145,14 @@ impl<'a, G: Game> Cx<'a, G> {
         });
         let actor = self.own_mut();
         for until in &mut until {
-            if let Until::Changes(attribute, from) = until {
-                *from = actor.value(*attribute).current;
+            match until {
+                Until::Changes(attribute, from) => *from = actor.value(*attribute).current,
+                Until::Teleport(count) => *count = actor.roles.teleports,
+                _ => {}
             }
         }
-        let may_hold_already = until.iter().any(|until| !matches!(until, Until::Event(_) | Until::Release));
+        let may_hold_already =
+            until.iter().any(|until| !matches!(until, Until::Event(_) | Until::Release | Until::Teleport(_)));
         actor.notes.idle_until = Tick::ZERO;
         actor.notes.nothing_ticks = actor.notes.nothing_ticks && !ticking;
         // It is gone if its own code cancelled it.
@@ -189,6 +199,7 @@ impl<'a, G: Game> Cx<'a, G> {
         let Some(activation) = actor.activation(id) else { return };
         // Only the remainder of a tick is carried, or a timer that was held up would fire in a burst.
         let at = due.max(Moment::from(self.tick() - 1));
+        self.work.piece.fired = (wake == Wake::Time).then_some((actor.id, at));
         self.root(slot, Scope::waiting(actor.id, activation.key, id.0, None), |cx| cx.wake(id, wake, at));
     }
 
@@ -254,11 +265,18 @@ impl<'a, G: Game> Cx<'a, G> {
             false => self.tags_changed(self.id()),
         }
         for (handle, _) in &activation.held_effects {
-            self.remove_stacks(*handle, 1);
+            self.release(*handle);
         }
         if let (true, Ok(code)) = (self.runs(activation.ability), self.code(activation.ability)) {
-            let state = activation.wait.is_some().then_some(&activation.state);
-            self.run_as(Running::of(&activation, now.into()), |cx| code.end(cx, state, ending));
+            let state = activation.has_waited().then_some(&activation.state);
+            let has_settled = self.run_as(Running::of(&activation, now.into()), |cx| {
+                code.end(cx, state, ending);
+                cx.frame.running.is_some_and(|running| running.has_settled)
+            });
+            if ending == Ending::Finished && activation.owes && !has_settled {
+                let ability = defs.abilities.name(activation.ability.index()).to_owned();
+                self.fault(Fault::NeverCommitted { ability });
+            }
         }
     }
 }
@@ -272,6 +290,7 @@ impl Running {
             level: activation.level,
             now,
             committed: false,
+            has_settled: false,
         }
     }
 }

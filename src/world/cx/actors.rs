@@ -4,6 +4,7 @@ use super::{CallFrame, Cx, Kind};
 use crate::ability::Ending;
 use crate::actor::{ActorRef, Dice, Roles};
 use crate::id::{ActorId, PlayerId, TagId};
+use crate::rewind::Pose;
 use crate::world::spawn::Ownership;
 use crate::world::{Fault, Game, Machine, Spawn};
 
@@ -25,19 +26,21 @@ impl<G: Game> Cx<'_, G> {
         self.world.over(remotes, player).map(|actor| self.view(actor))
     }
 
-    /// Another actor's body, to change: a knockback, say. The player who predicts this foresees that actor for a
-    /// while, so it is drawn moving at once.
+    /// Another actor's body, to change: a knockback, say. If that moves it, the player who predicts this
+    /// draws it moving at once.
     pub fn body_of(&mut self, id: ActorId) -> Option<&mut G::Body> {
         self.fetch(id)?;
-        self.note_push(id);
+        self.note_loan(id);
         self.world.note_move(id);
         self.touch(id).map(|actor| &mut actor.body)
     }
 
-    /// Says that this actor's body has jumped, so that it is not drawn or rewound sliding across the gap.
+    /// Says that this actor's body has jumped, so that it is not drawn or rewound sliding across the gap. It wakes the
+    /// abilities that wait [for that](crate::Step::until_teleport).
     pub fn mark_teleport(&mut self) {
         let roles = &mut self.own_mut().roles;
         roles.teleports = roles.teleports.wrapping_add(1);
+        self.notice_change(self.id());
     }
 
     /// Runs `body` for another actor, under the same key. It is `None` if there is no such actor.
@@ -105,7 +108,15 @@ impl<G: Game> Cx<'_, G> {
             for effect in spawn.effects {
                 cx.apply(effect, id);
             }
+            cx.check_pose();
         });
+    }
+
+    fn check_pose(&mut self) {
+        let bones = self.game().rig(self.me()).map(|rig| rig.posed(|bones| self.game().pose(self.body(), bones)));
+        if bones.is_some_and(|bones| bones.first() == Some(&Pose::missing())) {
+            self.fault(Fault::NoPose);
+        }
     }
 
     /// Ends an actor's abilities and removes it. A client predicts this for its own actors, for foreseen ones
@@ -113,6 +124,9 @@ impl<G: Game> Cx<'_, G> {
     pub fn despawn(&mut self, id: ActorId) {
         if self.find(id).is_some_and(|actor| self.may_despawn(actor)) {
             self.as_actor(id, |cx| {
+                cx.end_where(Ending::Despawned, |_, _| true);
+                // The end hooks may have started more. Those end too, and can start nothing.
+                cx.own_mut().notes.is_leaving = true;
                 cx.end_where(Ending::Despawned, |_, _| true);
                 cx.own_mut().notes.gone = true;
                 cx.world.untidy = true;
@@ -138,14 +152,17 @@ impl<G: Game> Cx<'_, G> {
     }
 
     fn change_roles(&mut self, id: ActorId, change: impl FnOnce(&mut Roles)) {
-        let sponsor = self.frame.sponsor;
-        let Some(actor) = self.touch(id) else { return };
-        let was_sponsors = actor.roles.owner == sponsor;
-        change(&mut actor.roles);
+        let Some(mut roles) = self.find(id).map(|actor| actor.roles) else { return };
+        let giver = roles.owner.filter(|_| roles.owner == self.frame.sponsor && !self.frame.is_server_only);
+        change(&mut roles);
+        self.fetch(id);
+        self.world.note_owner(id, roles.owner);
+        if let Some(actor) = self.touch(id) {
+            actor.roles = roles;
+        }
         // What a player throws or steps out of would otherwise hang in the air for a round trip.
-        if was_sponsors {
-            self.note_push(id);
-            self.note_knock(id);
+        if let Some(giver) = giver {
+            self.foresee(id, giver);
         }
     }
 

@@ -1,6 +1,9 @@
 //! Changing attributes, and telling whatever depends on them.
 
+use smallvec::SmallVec;
+
 use super::Cx;
+use crate::actor::Actor;
 use crate::attribute::{Input, Side};
 use crate::effect::{BaseChange, EffectDef, EffectSpec};
 use crate::id::{ActorId, AttributeId};
@@ -23,8 +26,19 @@ impl<G: Game> Cx<'_, G> {
             self.fault(Fault::NotFinite { what });
             return 0.0;
         }
-        let Some(actor) = self.touch(id) else { return 0.0 };
-        let delta = actor.set_base(defs, attribute, base);
+        match defs.attribute(attribute) {
+            Some(def) if def.formula.is_none() => {}
+            Some(_) => {
+                self.fault(Fault::DerivedBase { attribute: defs.attributes.name(attribute.index()).to_owned() });
+                return 0.0;
+            }
+            None => {
+                self.fault(Fault::ForeignHandle { what: "an attribute" });
+                return 0.0;
+            }
+        }
+        let set = |actor: &mut Actor<G::Body>| actor.set_base(defs, attribute, base);
+        let Some(delta) = self.change_attributes(id, Some((attribute, base)), set) else { return 0.0 };
         self.work.piece.changes.push(BaseChange { actor: id, attribute, delta });
         self.attributes_changed(id);
         delta
@@ -41,15 +55,42 @@ impl<G: Game> Cx<'_, G> {
     /// Works out again the attributes that a held effect modifies.
     pub(super) fn recompute_for(&mut self, id: ActorId, def: &EffectDef) {
         let defs = self.defs();
-        if def.is_held()
-            && !def.modifiers.is_empty()
-            && let Some(actor) = self.touch(id)
-        {
+        let recompute = |actor: &mut Actor<G::Body>| {
             for modifier in &def.modifiers {
                 actor.recompute(defs, modifier.attribute);
             }
+        };
+        if def.is_held() && !def.modifiers.is_empty() && self.change_attributes(id, None, recompute).is_some() {
             self.attributes_changed(id);
         }
+    }
+
+    /// Runs `change`, and then gives each base back what a limit has cut from it in this piece of the tick, as far as
+    /// the limits now allow. `asked` is a base that the change itself sets.
+    fn change_attributes<T>(
+        &mut self,
+        id: ActorId,
+        asked: Option<(AttributeId, f32)>,
+        change: impl FnOnce(&mut Actor<G::Body>) -> T,
+    ) -> Option<T> {
+        let defs = self.defs();
+        let slot = self.fetch(id)?;
+        let wanted_for = |attribute| match asked {
+            Some((set, base)) if set == attribute => base,
+            _ => {
+                self.work.piece.overshoots.wanted((id, attribute)).unwrap_or(self.world.at(slot).value(attribute).base)
+            }
+        };
+        let wanted: SmallVec<[f32; 8]> = defs.movably_limited.iter().copied().map(wanted_for).collect();
+        let value = change(self.touch_slot(slot));
+        let actor = self.world.at_mut(slot);
+        for (&attribute, wanted) in defs.movably_limited.iter().zip(wanted) {
+            if actor.value(attribute).base != wanted {
+                actor.set_base(defs, attribute, wanted);
+            }
+            self.work.piece.overshoots.note((id, attribute), wanted, actor.value(attribute).base);
+        }
+        Some(value)
     }
 
     /// The rules have no cycle of attributes, so this recursion ends.

@@ -9,7 +9,7 @@ use crate::ability::{Granted, Refusal, Terms};
 use crate::actor::{Actor, Bill, Knowledge};
 use crate::attribute::Magnitude;
 use crate::id::{AbilityId, ActorId, CooldownId};
-use crate::tick::Moment;
+use crate::tick::{Moment, Tick};
 use crate::world::{Game, Machine};
 
 impl<'a, G: Game> Cx<'a, G> {
@@ -72,6 +72,20 @@ impl<'a, G: Game> Cx<'a, G> {
         for &(attribute, amount) in bill {
             self.add_base(self.id(), attribute, -amount);
         }
+        self.waive();
+    }
+
+    /// Says that the running ability means to finish without a [`commit`](Self::commit), as a gun's reload does. It
+    /// would otherwise be a [`Fault`](crate::Fault).
+    pub fn waive(&mut self) {
+        let Some(running) = &mut self.frame.running else { return };
+        running.has_settled = true;
+        let id = running.id;
+        if self.own().activation(id).is_some_and(|activation| activation.owes)
+            && let Some(activation) = self.own_mut().activation_mut(id)
+        {
+            activation.owes = false;
+        }
     }
 
     /// Spends a charge of the running ability and starts its shared cooldowns. It works in the end hook
@@ -83,24 +97,42 @@ impl<'a, G: Game> Cx<'a, G> {
         let now = self.tick();
         let (terms, grant) = self.own_terms()?;
         self.own().check_cooldown(self.defs(), terms, grant, now)?;
-        let ticks = |magnitude: &Magnitude| match self.evaluate(magnitude) {
-            seconds if !seconds.is_finite() => Err(Refusal::NotFinite),
-            seconds if seconds <= 0.0 => Ok(0),
-            seconds => Ok(Moment::default().plus(self.rate().parts_of_secs(seconds)).nearest().get().max(1)),
-        };
         let grant = grant.id;
-        let own = terms.cooldown.as_ref().map(ticks).transpose()?;
-        let shared = terms.shared_cooldowns.iter().map(|(id, duration)| Ok((*id, now, now + ticks(duration)?)));
-        let shared: SmallVec<[_; 4]> = shared.collect::<Result<_, Refusal>>()?;
+        let queued_until = self.own_grant().and_then(|grant| grant.recharging(now).last()).map(|recharge| recharge.1);
+        let own = terms.cooldown.as_ref().map(|duration| self.cooldown_span(duration, queued_until)).transpose()?;
+        let mut shared = SmallVec::<[_; 4]>::new();
+        for (id, duration) in &terms.shared_cooldowns {
+            let (begins, ends) = self.cooldown_span(duration, None)?;
+            shared.push((*id, begins, ends));
+        }
         let actor = self.own_mut();
         actor.cooldowns.retain(|running| running.2 > now);
         actor.cooldowns.extend(shared);
-        if let (Some(ticks), Some(grant)) = (own, actor.grant_mut(grant)) {
+        if let (Some(recharge), Some(grant)) = (own, actor.grant_mut(grant)) {
             grant.recharges.retain(|recharge| recharge.1 > now);
-            let begins = grant.recharges.last().map_or(now, |recharge| recharge.1);
-            grant.recharges.push((begins, begins + ticks));
+            grant.recharges.push(recharge);
+        }
+        if terms.costs.is_empty() {
+            self.waive();
         }
         Ok(())
+    }
+
+    /// From when until when a cooldown of `duration` runs, if it starts now or when the charges ahead of it are back.
+    ///
+    /// One that this actor's timer has led to counts from when that was due, as the timer's next round does. The two
+    /// then end on the same tick, and automatic fire never finds its own cooldown in the way.
+    fn cooldown_span(&self, duration: &Magnitude, queued_until: Option<Tick>) -> Result<(Tick, Tick), Refusal> {
+        let seconds = Some(self.evaluate(duration)).filter(|seconds| seconds.is_finite()).ok_or(Refusal::NotFinite)?;
+        let parts = self.rate().parts_of_secs(seconds);
+        let begins = queued_until.unwrap_or(self.tick());
+        let fired = self.work.piece.fired.filter(|(actor, _)| *actor == self.id() && queued_until.is_none());
+        let ends = match fired {
+            _ if seconds <= 0.0 => begins,
+            Some((_, due)) => due.plus(parts).nearest().max(begins),
+            None => Moment::from(begins).plus(parts).nearest().max(begins + 1),
+        };
+        Ok((begins, ends))
     }
 
     /// Brings forward the cooldown and charges of each of an actor's grants of `ability`.

@@ -1,4 +1,4 @@
-//! Applying, stacking, inhibiting and removing effects.
+//! Applying effects, and joining them into stacks.
 
 use smallvec::SmallVec;
 
@@ -7,22 +7,14 @@ use super::reactions::ChainLink;
 use super::{Cx, Kind};
 use crate::ability::Grant;
 use crate::actor::Actor;
-use crate::attribute::{Input, Magnitude, Side};
-use crate::effect::{Applied, EffectDef, EffectSpec, Lifetime, OnResume, Outcome, Refresh, Stacking, Status, Timer};
+use crate::attribute::{Input, Side};
+use crate::effect::{Applied, EffectDef, EffectSpec, Lifetime, Outcome, Refresh, Stacking, Status, Tenure, Timer};
 use crate::id::{ActorId, EffectHandle, EffectId};
 use crate::mark::DefinitionKind;
-use crate::tag::TagQuery;
 use crate::tick::{Moment, Tick};
 use crate::world::{Fault, Game};
 
 const EFFECTS_PER_ACTOR: usize = 256;
-
-/// What an application left on its target.
-#[derive(Clone, Copy)]
-struct Placed {
-    serial: u64,
-    stacks_added: u16,
-}
 
 impl<G: Game> Cx<'_, G> {
     /// A spec of `effect` from this actor, at the present level. Snapshots of the source are taken now.
@@ -37,17 +29,21 @@ impl<G: Game> Cx<'_, G> {
             EffectSpec { effect, level: self.level(), instigator, causer, amounts, captured, impact: None, stacks: 1 };
         if let Some(def) = self.defs().effect(effect) {
             self.capture_source(def, &mut spec, Readings::All);
-            // An instigator that is already gone counts as having the initial values.
-            for input in &def.inputs {
-                if let Input::Attribute(capture) = *input
-                    && capture.side == Side::Source
-                    && spec.captured(capture).is_none()
-                {
-                    spec.capture(capture, self.defs().template.value(capture.attribute).current);
-                }
-            }
+            self.assume_source(def, &mut spec);
         }
         spec
+    }
+
+    /// Fills in the readings that a spec lacks because its instigator is gone, with the initial values.
+    fn assume_source(&self, def: &EffectDef, spec: &mut EffectSpec) {
+        for input in &def.inputs {
+            if let Input::Attribute(capture) = *input
+                && capture.side == Side::Source
+                && spec.captured(capture).is_none()
+            {
+                spec.capture(capture, self.defs().template.value(capture.attribute).current);
+            }
+        }
     }
 
     /// Applies `effect` from this actor to `target`.
@@ -57,23 +53,32 @@ impl<G: Game> Cx<'_, G> {
 
     /// Applies `effect` to `target` until the running activation ends. Outside one it is [`apply`](Self::apply).
     ///
-    /// The end takes back the stack that this added, and nothing if the stack was full.
+    /// The end takes back one stack. A holder who found the stack full is counted all the same, so the effect stays
+    /// until its last holder lets go.
     pub fn hold(&mut self, effect: EffectId, target: ActorId) -> Outcome {
-        let running = self.frame.running.map(|running| running.id);
-        let outcome = self.apply(effect, target);
-        if let (Some(running), Some(handle)) = (running, outcome.handle)
-            && outcome.stacks_added > 0
-        {
-            match self.own_mut().activation_mut(running) {
+        self.hold_spec(self.spec(effect), target)
+    }
+
+    /// The same as [`hold`](Self::hold), for a spec.
+    pub fn hold_spec(&mut self, spec: EffectSpec, target: ActorId) -> Outcome {
+        let Some(running) = self.frame.running else { return self.apply_spec(spec, target) };
+        let effect = spec.effect;
+        let outcome = self.apply_for(spec, target, Tenure::Held);
+        if let Some(handle) = outcome.handle {
+            match self.own_mut().activation_mut(running.id) {
                 Some(activation) => activation.held_effects.push((handle, effect)),
-                None => _ = self.remove_stacks(handle, 1),
+                None => self.release(handle),
             }
         }
         outcome
     }
 
     /// Applies a spec to `target`. Snapshots of the target are taken now.
-    pub fn apply_spec(&mut self, mut spec: EffectSpec, target: ActorId) -> Outcome {
+    pub fn apply_spec(&mut self, spec: EffectSpec, target: ActorId) -> Outcome {
+        self.apply_for(spec, target, Tenure::Applied)
+    }
+
+    fn apply_for(&mut self, mut spec: EffectSpec, target: ActorId, tenure: Tenure) -> Outcome {
         let Some(def) = self.defs().effect(spec.effect) else {
             self.fault(Fault::ForeignHandle { what: "an effect" });
             return Status::Invalid.into();
@@ -82,12 +87,11 @@ impl<G: Game> Cx<'_, G> {
             return status.into();
         }
         let mark = self.work.piece.changes.len();
-        let placed = self.deeper(ChainLink::Effect(spec.effect), |cx| cx.place(def, spec, target));
+        let placed = self.deeper(ChainLink::Effect(spec.effect), |cx| cx.place(def, spec, target, tenure));
         let placed = placed.unwrap_or(Err(Status::Invalid));
         Outcome {
             status: placed.err().unwrap_or(Status::Applied),
-            handle: placed.ok().flatten().map(|placed| EffectHandle { target, serial: placed.serial }),
-            stacks_added: placed.ok().flatten().map_or(0, |placed| placed.stacks_added),
+            handle: placed.ok().flatten(),
             changes: SmallVec::from_slice(&self.work.piece.changes[mark..]),
         }
     }
@@ -106,6 +110,8 @@ impl<G: Game> Cx<'_, G> {
             return Err(Status::Unmet);
         }
         self.capture_source(def, spec, Readings::Live);
+        // A spec from a save can lack what its effect has come to read since.
+        self.assume_source(def, spec);
         let effect = || defs.effects.name(spec.effect.index()).to_owned();
         let mut fault = def.inputs.iter().find_map(|input| match *input {
             Input::Amount(amount) if spec.amount(amount).is_none() => {
@@ -131,7 +137,14 @@ impl<G: Game> Cx<'_, G> {
         })
     }
 
-    fn place(&mut self, def: &EffectDef, spec: EffectSpec, target: ActorId) -> Result<Option<Placed>, Status> {
+    /// Returns what the application left on its target, if anything.
+    fn place(
+        &mut self,
+        def: &EffectDef,
+        spec: EffectSpec,
+        target: ActorId,
+        tenure: Tenure,
+    ) -> Result<Option<EffectHandle>, Status> {
         let seed = if def.executions.is_empty() { 0 } else { self.roll() };
         for query in &def.removes {
             self.remove_effects(target, query);
@@ -142,8 +155,8 @@ impl<G: Game> Cx<'_, G> {
         }
         let stack = def.stacking.as_ref().and_then(|rule| Some((rule, self.stack_to_join(rule, &spec, target)?)));
         let placed = match stack {
-            Some((rule, serial)) => self.add_stack(def, rule, spec, EffectHandle { target, serial })?,
-            None => self.attach(def, spec, target, seed)?,
+            Some((rule, serial)) => self.add_stack(def, rule, spec, EffectHandle { target, serial }, tenure)?,
+            None => self.attach(def, spec, target, seed, tenure)?,
         };
         if def.is_held() {
             for cue in &def.cues {
@@ -177,19 +190,21 @@ impl<G: Game> Cx<'_, G> {
         Some(serial)
     }
 
-    /// The effect's duration and period, started now. Each lasts at least a moment, so time moves on.
-    fn timers(&self, def: &EffectDef, spec: &EffectSpec, actor: &Actor<G::Body>) -> (Option<Timer>, Option<Timer>) {
-        let timer = |magnitude: &Magnitude, least: u64| {
-            Timer::starting(self.tick().into(), self.rate().parts_of_secs(actor.evaluate(magnitude, spec)).max(least))
-        };
-        let expiry = match &def.lifetime {
-            Lifetime::Timed(duration) => Some(timer(duration, Moment::PARTS)),
-            _ => None,
-        };
-        (expiry, def.period.as_ref().map(|period| timer(period, self.rate().parts_of_secs(0.001))))
+    /// The effect's duration and period, started now.
+    fn timers(&self, def: &EffectDef, spec: &EffectSpec, actor: &Actor<G::Body>) -> [Option<Timer>; 2] {
+        let start = |length: Option<u64>| Timer::starting(self.tick().into(), length.unwrap_or(Moment::PARTS));
+        let [duration, period] = actor.timer_lengths(self.rate(), def, spec);
+        [def.duration().map(|_| start(duration)), def.period.as_ref().map(|_| start(period))]
     }
 
-    fn attach(&mut self, def: &EffectDef, spec: EffectSpec, target: ActorId, seed: u64) -> Result<Placed, Status> {
+    fn attach(
+        &mut self,
+        def: &EffectDef,
+        spec: EffectSpec,
+        target: ActorId,
+        seed: u64,
+        tenure: Tenure,
+    ) -> Result<EffectHandle, Status> {
         let defs = self.defs();
         let key = self.key();
         let level = spec.level;
@@ -204,12 +219,15 @@ impl<G: Game> Cx<'_, G> {
             self.fault(Fault::Full { what: "effects", limit: EFFECTS_PER_ACTOR, name });
             return Err(Status::Invalid);
         }
-        let (expiry, period) = self.timers(def, &spec, actor);
+        let [expiry, period] = self.timers(def, &spec, actor);
         let active = def.ongoing_requirements.iter().all(|query| actor.matches(&defs.tags, query));
         let actor = self.touch(target).ok_or(Status::Gone)?;
         actor.effects.reserve_exact(1);
-        let stacks = spec.stacks.min(def.stacking.as_ref().map_or(1, |rule| rule.limit));
-        actor.effects.push(Applied { serial, key, spec, stacks, expiry, period, beats: 0, inhibited: true, seed });
+        let stacks = spec.stacks;
+        let mut effect =
+            Applied { serial, key, spec, stacks: 0, expiry, period, beats: 0, inhibited: true, seed, holds: None };
+        effect.add_stacks(stacks, tenure, def.stack_limit());
+        actor.effects.push(effect);
         actor.notes.idle_until = Tick::ZERO;
         if def.follows_source() {
             self.world.link(source, target);
@@ -227,7 +245,7 @@ impl<G: Game> Cx<'_, G> {
         if def.runs_on_application {
             self.run_period(handle, def);
         }
-        Ok(Placed { serial, stacks_added: stacks })
+        Ok(handle)
     }
 
     fn add_stack(
@@ -236,7 +254,8 @@ impl<G: Game> Cx<'_, G> {
         rule: &Stacking,
         spec: EffectSpec,
         handle: EffectHandle,
-    ) -> Result<Placed, Status> {
+        tenure: Tenure,
+    ) -> Result<EffectHandle, Status> {
         let target = handle.target;
         if self.applied(handle).is_some_and(|effect| effect.stacks >= rule.limit) {
             for overflow in &rule.overflow {
@@ -255,145 +274,25 @@ impl<G: Game> Cx<'_, G> {
         if def.follows_source() {
             self.world.link(spec.instigator, target);
         }
-        let (expiry, period) = self.timers(def, &spec, self.find(target).ok_or(Status::Gone)?);
+        let [expiry, period] = self.timers(def, &spec, self.find(target).ok_or(Status::Gone)?);
+        let now = self.tick().into();
         let actor = self.touch(target).ok_or(Status::Gone)?;
         actor.notes.idle_until = Tick::ZERO;
         let effect = actor.effect_mut(handle.serial).ok_or(Status::Overflowed)?;
-        let stacks_added = spec.stacks.min(rule.limit.saturating_sub(effect.stacks));
-        effect.stacks += stacks_added;
+        effect.add_stacks(spec.stacks, tenure, rule.limit);
         effect.spec = spec;
         match (rule.refresh, &mut effect.expiry, expiry) {
-            (Refresh::Restart, old, new) => *old = new,
+            (Refresh::KeepLonger, Some(old), Some(new)) if new.due < old.due => {}
+            (Refresh::KeepLonger | Refresh::Restart, old, new) => *old = new,
             (Refresh::Extend, Some(old), Some(new)) => old.due = old.due.plus(new.length),
             _ => {}
         }
-        if rule.resets_period {
-            effect.period = period;
+        match (&mut effect.period, period) {
+            // The new spec's magnitudes are meant for its own period.
+            (Some(old), Some(new)) if !rule.resets_period => old.stretch(now, new.length),
+            (old, new) => *old = new,
         }
         self.recompute_for(target, def);
-        Ok(Placed { serial: handle.serial, stacks_added })
-    }
-
-    pub(super) fn applied(&self, handle: EffectHandle) -> Option<&Applied> {
-        self.find(handle.target)?.effect(handle.serial)
-    }
-
-    /// Removes an effect with all its stacks. Returns whether it was there.
-    pub fn remove_effect(&mut self, handle: EffectHandle) -> bool {
-        self.remove_stacks(handle, u16::MAX)
-    }
-
-    /// Removes up to `stacks` stacks of an effect, and the effect with the last. Returns whether it was there.
-    pub fn remove_stacks(&mut self, handle: EffectHandle, stacks: u16) -> bool {
-        let Some(effect) = self.applied(handle) else { return false };
-        let (Some(def), left) = (self.defs().effect(effect.spec.effect), effect.stacks.saturating_sub(stacks)) else {
-            return false;
-        };
-        if left > 0 {
-            if let Some(effect) = self.touch(handle.target).and_then(|actor| actor.effect_mut(handle.serial)) {
-                effect.stacks = left;
-            }
-            self.recompute_for(handle.target, def);
-        } else {
-            self.detach(handle, def);
-            if !def.granted_tags.is_empty() {
-                self.tags_changed(handle.target);
-            }
-        }
-        true
-    }
-
-    /// Removes every effect on `target` whose own and granted tags match `query`. Returns how many.
-    pub fn remove_effects(&mut self, target: ActorId, query: &TagQuery) -> usize {
-        let defs = self.defs();
-        let matches = |effect: &&Applied| {
-            defs.effect(effect.spec.effect).is_some_and(|def| query.matches(&defs.tags, &def.describing_tags()))
-        };
-        let effects = self.find(target).into_iter().flat_map(|actor| &actor.effects);
-        let serials: SmallVec<[u64; 16]> = effects.filter(matches).map(|effect| effect.serial).collect();
-        serials.into_iter().filter(|&serial| self.remove_effect(EffectHandle { target, serial })).count()
-    }
-
-    fn detach(&mut self, handle: EffectHandle, def: &EffectDef) {
-        self.set_inhibited(handle, def, true);
-        let Some(actor) = self.touch(handle.target) else { return };
-        actor.effects.retain(|effect| effect.serial != handle.serial);
-        let granted = actor.grants.iter().filter(|grant| grant.effect == Some(handle.serial));
-        for grant in granted.map(|grant| grant.id).collect::<SmallVec<[_; 4]>>() {
-            self.revoke(handle.target, grant);
-        }
-        self.world.untidy |= def.follows_source();
-    }
-
-    /// Gives or takes the effect's tags, cues and modifiers. The caller follows up the change of tags.
-    fn set_inhibited(&mut self, handle: EffectHandle, def: &EffectDef, inhibited: bool) {
-        let Some(actor) = self.touch(handle.target) else { return };
-        let Some(effect) = actor.effect_mut(handle.serial).filter(|effect| effect.inhibited != inhibited) else {
-            return;
-        };
-        effect.inhibited = inhibited;
-        if inhibited {
-            for tag in &def.granted_tags {
-                actor.tags.remove(*tag);
-            }
-            for cue in &def.lasting_cues {
-                actor.cues.remove(*cue);
-            }
-        } else {
-            for tag in &def.granted_tags {
-                actor.tags.add(*tag);
-            }
-            for cue in &def.lasting_cues {
-                actor.cues.add(*cue);
-            }
-        }
-        self.recompute_for(handle.target, def);
-    }
-
-    /// Switches effects on and off until they agree with the actor's tags, and tells its abilities.
-    pub(super) fn tags_changed(&mut self, target: ActorId) {
-        let defs = self.defs();
-        self.notice_change(target);
-        let mut switched = SmallVec::<[(u64, EffectId); 8]>::new();
-        while let Some(actor) = self.find(target) {
-            let holds = |query| actor.matches(&defs.tags, query);
-            let wrong = actor.effects.iter().find_map(|effect| {
-                let def = defs.effect(effect.spec.effect)?;
-                let remove = def.removed_when.iter().any(holds);
-                let inhibit = !def.ongoing_requirements.iter().all(holds);
-                (remove || inhibit != effect.inhibited).then_some((
-                    effect.serial,
-                    effect.spec.effect,
-                    def,
-                    remove,
-                    inhibit,
-                ))
-            });
-            let Some((serial, effect, def, remove, inhibit)) = wrong else { return };
-            if switched.iter().filter(|earlier| earlier.0 == serial).count() == 8 {
-                let names = switched.iter().rev().take(8).map(|it| defs.effects.name(it.1.index()).to_owned());
-                return self.fault(Fault::EndlessChain { names: names.collect() });
-            }
-            switched.push((serial, effect));
-            let handle = EffectHandle { target, serial };
-            if remove {
-                self.detach(handle, def);
-                continue;
-            }
-            self.set_inhibited(handle, def, inhibit);
-            if !inhibit && def.on_resume != OnResume::KeepPhase {
-                self.restart_period(handle, effect, def);
-            }
-        }
-    }
-
-    fn restart_period(&mut self, handle: EffectHandle, effect: EffectId, def: &EffectDef) {
-        let now = self.tick().into();
-        let applied = self.touch(handle.target).and_then(|actor| actor.effect_mut(handle.serial));
-        let Some(period) = applied.and_then(|applied| applied.period.as_mut()) else { return };
-        *period = Timer::starting(now, period.length);
-        if def.on_resume == OnResume::RunAndReset {
-            self.deeper(ChainLink::Effect(effect), |cx| cx.run_period(handle, def));
-        }
+        Ok(handle)
     }
 }

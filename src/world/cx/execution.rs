@@ -1,29 +1,18 @@
 //! Running an instant effect, or one period of a periodic one.
 
-use std::panic::AssertUnwindSafe;
-
 use super::{Cx, Executing};
 use crate::actor::Dice;
-use crate::attribute::{Aggregate, Magnitude};
+use crate::attribute::Aggregate;
 use crate::effect::{EffectDef, EffectSpec};
-use crate::id::ActorId;
-use crate::world::Game;
+use crate::id::{ActorId, CaptureId};
+use crate::world::{Fault, Game};
 
 /// One run of an effect, as its execution sees it. [`Cx::me`] is the target.
 #[derive(Debug)]
 pub struct Execution<'a> {
+    def: &'a EffectDef,
     spec: &'a EffectSpec,
     stacks: u16,
-    /// A custom formula would otherwise take this type's unwind safety away, which a release has promised.
-    captures: AssertUnwindSafe<Captures<'a>>,
-}
-
-/// The magnitudes that an effect captures.
-#[derive(Clone, Copy, Debug)]
-struct Captures<'a> {
-    now: &'a [Magnitude],
-    /// The same ones with the numbers that they had before any reload. With no reload there are none.
-    as_built: &'a [Magnitude],
 }
 
 impl Execution<'_> {
@@ -37,15 +26,16 @@ impl Execution<'_> {
         self.stacks
     }
 
-    /// The value of a magnitude that the effect [captures](crate::EffectDef::capture). If it reads
-    /// something that was not captured, the result is not a number.
-    ///
-    /// After a [reload](crate::Server::reload), a copy of a captured magnitude has the new numbers too. Of several captures
-    /// that were equal when the rules were built, it stands for the last.
-    pub fn evaluate<G: Game>(&self, cx: &Cx<G>, magnitude: &Magnitude) -> f32 {
-        let mut captures = self.captures.as_built.iter().zip(self.captures.now);
-        let reloaded = captures.rfind(|(as_built, _)| as_built.is_same(magnitude)).map(|(_, now)| now);
-        cx.own().evaluate(reloaded.unwrap_or(magnitude), self.spec)
+    /// The value of the magnitude that the effect [captures](EffectDef::capture_as) as `capture`, with the numbers of
+    /// the last reload. If the effect has no such capture, the result is not a number, and a [`Fault`] names both.
+    pub fn evaluate<G: Game>(&self, cx: &Cx<G>, capture: CaptureId) -> f32 {
+        let Some((_, magnitude)) = self.def.captures.iter().find(|(handle, _)| *handle == Some(capture)) else {
+            let effect = cx.defs().effects.name(self.spec.effect.index()).to_owned();
+            let capture = cx.defs().captures.name(capture.index()).to_owned();
+            cx.fault_in_read(Fault::MissingCapture { effect, capture });
+            return f32::NAN;
+        };
+        cx.own().evaluate(magnitude, self.spec)
     }
 }
 
@@ -64,12 +54,10 @@ impl<G: Game> Cx<'_, G> {
         let outer_dice = self.work.piece.dice.replace(Dice::seeded(seed));
         let executing = Executing { instigator: spec.instigator, causer: spec.causer, level: spec.level };
         let executions = &self.rules.executions;
-        let as_built = self.rules.as_built.as_ref().and_then(|defs| defs.effect(spec.effect));
-        let captures = Captures { now: &def.captures, as_built: as_built.map_or(&[][..], |def| &def.captures) };
         for execution in def.executions.iter().filter_map(|id| executions.get(id.index())) {
             self.as_actor(target, |cx| {
                 cx.frame.executing = Some(executing);
-                execution(cx, &Execution { spec, stacks, captures: AssertUnwindSafe(captures) });
+                execution(cx, &Execution { def, spec, stacks });
             });
         }
         self.work.piece.dice = outer_dice;

@@ -57,6 +57,8 @@ impl<G: Game> Cx<'_, G> {
             let actor = cx.own_mut();
             actor.grants.retain(|held| held.id != grant);
             actor.buffered.take_if(|press| press.grant == grant);
+            // An end hook may have started it again.
+            cx.end_where(Ending::Revoked, |activation, _| activation.grant == grant);
         });
     }
 
@@ -79,7 +81,7 @@ impl<G: Game> Cx<'_, G> {
         let granted = self.own().grant(self.frame.running?.grant)?;
         self.defs().terms(granted.ability)?.read_data(&granted.data).unwrap_or_else(|error| {
             let what = format!("the data of {:?}", self.running_name());
-            let _the_first_is_enough = self.work.piece.unread.set(Fault::BadData { what, cause: error.to_string() });
+            self.fault_in_read(Fault::BadData { what, cause: error.to_string() });
             None
         })
     }

@@ -6,6 +6,7 @@
 
 mod activation;
 mod actors;
+mod applied;
 mod attributes;
 mod commands;
 mod costs;
@@ -13,12 +14,15 @@ mod effects;
 mod execution;
 mod foresight;
 mod grants;
+mod overshoots;
 mod presentation;
+mod pushes;
 mod queries;
 mod reactions;
 mod renewal;
 mod spatial;
 mod step;
+mod targets;
 mod timers;
 mod tracking;
 mod window;
@@ -31,6 +35,7 @@ use serde::Serialize;
 
 pub(crate) use commands::{COMMANDS_PER_TICK, CommandContext, Handled};
 pub use execution::Execution;
+pub use targets::Vantage;
 pub(crate) use tracking::first_stray;
 pub(crate) use work::Work;
 
@@ -90,6 +95,8 @@ struct Running {
     now: Moment,
     /// Whether this step of it has paid.
     committed: bool,
+    /// Whether this step has paid what the activation owes, or waived it. An end hook has no activation to note that in.
+    has_settled: bool,
 }
 
 /// The effect whose execution is running.
@@ -112,6 +119,8 @@ struct CallFrame {
     sponsor: Option<PlayerId>,
     /// It is the code of an ability that no client runs.
     is_server_only: bool,
+    /// It is a step that is tried with no input, and will be undone.
+    is_rehearsal: bool,
     running: Option<Running>,
     executing: Option<Executing>,
 }
@@ -144,6 +153,7 @@ impl<'a, G: Game> Cx<'a, G> {
             scope,
             sponsor: None,
             is_server_only: false,
+            is_rehearsal: false,
             running: None,
             executing: None,
         };
@@ -192,7 +202,7 @@ impl<'a, G: Game> Cx<'a, G> {
 
     /// This actor's body, to change.
     pub fn body_mut(&mut self) -> &mut G::Body {
-        self.note_push(self.frame.actor);
+        self.note_loan(self.frame.actor);
         self.world.note_move(self.frame.actor);
         &mut self.own_mut().body
     }
@@ -226,7 +236,7 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     fn peek_input(&self) -> &'a G::Input {
-        self.host.input(self.own()).unwrap_or(&self.rules.idle_input)
+        self.host.input(self.own()).filter(|_| !self.frame.is_rehearsal).unwrap_or(&self.rules.idle_input)
     }
 
     /// The level of the running ability or effect, or 1 outside of both.
@@ -314,6 +324,18 @@ impl<'a, G: Game> Cx<'a, G> {
 
     pub(super) fn fault(&mut self, fault: Fault) {
         self.work.output.add_fault(fault);
+    }
+
+    /// Notes a fault in a call that only reads. The first is enough.
+    fn fault_in_read(&self, fault: Fault) {
+        let _has_one_already = self.work.piece.unread.set(fault);
+    }
+
+    #[inline]
+    fn report_faults_in_reads(&mut self) {
+        if let Some(fault) = self.work.piece.unread.take() {
+            self.fault(fault);
+        }
     }
 
     pub(super) fn running_name(&self) -> &'a str {

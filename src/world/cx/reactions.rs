@@ -109,6 +109,7 @@ impl<G: Game> Cx<'_, G> {
                 Some(signal) => self.deliver(&signal),
                 None => self.follow_change(),
             }
+            self.settle_loans();
         }
         self.work.piece.chain.clear();
     }
@@ -160,6 +161,7 @@ impl<G: Game> Cx<'_, G> {
             Until::Changes(attribute, from) if me.get(attribute) != from => Some(Wake::Attribute(attribute)),
             Until::AtMost(attribute, limit) if me.get(attribute) <= limit => Some(Wake::Attribute(attribute)),
             Until::AtLeast(attribute, limit) if me.get(attribute) >= limit => Some(Wake::Attribute(attribute)),
+            Until::Teleport(count) if self.own().roles.teleports != count => Some(Wake::Teleport),
             _ => None,
         }
     }

@@ -1,8 +1,9 @@
 //! Actors that come from a save, and numbers that change under running ones.
 
 use super::{Cx, Kind, Scope};
-use crate::actor::{Actor, Allowance};
+use crate::actor::{Actor, Allowance, Definitions};
 use crate::codec::{self, mix};
+use crate::effect::EffectDef;
 use crate::id::ActorId;
 use crate::mark::Mark;
 use crate::prediction::PredictionKey;
@@ -60,7 +61,8 @@ impl<G: Game> Cx<'_, G> {
     #[inline]
     pub(crate) fn take_reload(&mut self, reloaded: Option<&Rules<G>>) {
         if let Some(rules) = reloaded {
-            Cx::new(rules, self.world, self.work, self.host).for_each_living(Cx::retune_own);
+            let before = self.defs();
+            Cx::new(rules, self.world, self.work, self.host).for_each_living(|cx| cx.retune_own(Some(before)));
         }
     }
 
@@ -69,30 +71,32 @@ impl<G: Game> Cx<'_, G> {
         self.for_each_living(Self::refit_own);
     }
 
-    fn for_each_living(&mut self, change: fn(&mut Self)) {
+    fn for_each_living(&mut self, change: impl Fn(&mut Self)) {
         self.for_each_actor(|cx, slot| {
             let actor = cx.world.at(slot);
             if !actor.notes.gone {
                 let cause = mix([actor.id.0, Kind::Retune as u64, cx.tick().get()]);
-                cx.root(slot, Scope { cause, ..Scope::OUTSIDE }, change);
+                cx.root(slot, Scope { cause, ..Scope::OUTSIDE }, &change);
             }
         });
     }
 
     /// Unlike a reload, a load can have changed an actor's tags, or what its effects require of them.
     pub(super) fn refit_own(&mut self) {
-        self.retune_own();
+        self.retune_own(None);
         self.tags_changed(self.id());
     }
 
-    fn retune_own(&mut self) {
+    /// `before` are the numbers that a reload has replaced.
+    fn retune_own(&mut self, before: Option<&Definitions>) {
         let defs = self.defs();
+        let now = self.tick();
         let actor = self.own_mut();
         for effect in &mut actor.effects {
-            let stacking = defs.effect(effect.spec.effect).and_then(|def| def.stacking.as_ref());
-            effect.stacks = effect.stacks.min(stacking.map_or(1, |rule| rule.limit));
+            effect.stacks = effect.stacks.min(defs.effect(effect.spec.effect).map_or(1, EffectDef::stack_limit));
         }
         actor.recompute_all(defs);
+        actor.retime_effects(defs, before, now);
         self.attributes_changed(self.id());
     }
 }

@@ -5,22 +5,31 @@ use smallvec::SmallVec;
 use super::Cx;
 use crate::actor::ActorRef;
 use crate::id::ActorId;
-use crate::space::{Region, distance};
-use crate::world::Game;
+use crate::space::{Locator, Region, distance};
+use crate::world::{Fault, Game};
 
-impl<G: Game> Cx<'_, G> {
-    /// Where a body is, if the rules [say](crate::RulesBuilder::locate).
-    pub fn locate(&self, body: &G::Body) -> Option<[f32; 3]> {
-        self.rules.locator.map(|locator| (locator.position)(body))
+impl<'a, G: Game> Cx<'a, G> {
+    /// The locator, which `call` cannot do without.
+    pub(super) fn locator(&self, call: &'static str) -> Option<&'a Locator<G::Body>> {
+        let locator = self.rules.places.locator.as_ref();
+        if locator.is_none() {
+            self.fault_in_read(Fault::NotSetUp { call, needs: "locate" });
+        }
+        locator
     }
 
-    /// The actors that are in `region` now, this one too, in order of id. There are none unless the rules
-    /// [locate](crate::RulesBuilder::locate) bodies.
+    /// Where a body is, if the rules [say](crate::RulesBuilder::locate).
+    pub fn locate(&self, body: &G::Body) -> Option<[f32; 3]> {
+        self.rules.places.locator.as_ref().map(|locator| (locator.position)(body))
+    }
+
+    /// The actors that are in `region` now, this one too, in order of id. It is a [`Fault`] if the rules
+    /// do not [locate](crate::RulesBuilder::locate) bodies.
     ///
     /// As with [`actors`](Self::actors), a prediction that calls this is replayed whenever any actor has changed.
     pub fn actors_in(&self, region: Region) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
         let mut ids = SmallVec::<[ActorId; 32]>::new();
-        if let Some(locator) = self.rules.locator {
+        if let Some(locator) = self.locator("Cx::actors_in") {
             self.world.find(locator, &region, |id| ids.push(id));
             if let Some(remotes) = self.host.remotes() {
                 // The prediction's own copy of an actor counts, wherever the server last had it.
@@ -41,7 +50,7 @@ impl<G: Game> Cx<'_, G> {
     ) -> Vec<ActorRef<'_, G::Body>> {
         // With few actors about, widening the search by steps would only look at them again and again.
         const WIDENINGS: usize = 6;
-        let Some(locator) = self.rules.locator else { return Vec::new() };
+        let Some(locator) = self.locator("Cx::nearest") else { return Vec::new() };
         let point = point.into();
         let radii = std::iter::successors(Some(locator.cell_size), |radius| Some(radius * 2.0));
         let mut found = Vec::new();

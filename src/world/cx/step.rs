@@ -1,6 +1,7 @@
 //! The order of a tick, and the ways in for the server.
 
-use super::activation::Activations;
+use smallvec::SmallVec;
+
 use super::tracking::Author;
 use super::{Cx, Kind, Scope};
 use crate::ability::{Ending, Refusal};
@@ -11,16 +12,32 @@ use crate::prediction::PredictionKey;
 use crate::world::{Game, Gate, Spawn};
 
 impl<G: Game> Cx<'_, G> {
-    /// Runs the rest of the open tick, after its commands: each actor's step, then the clock advances,
-    /// then whatever has come due.
+    /// Runs the rest of the open tick, after its commands: each actor's step, then the abilities that tick last. Then the
+    /// clock advances, and whatever has come due runs.
     pub(crate) fn finish_tick(&mut self) {
+        self.note_starting_spots();
         self.for_each_actor(Self::step_actor);
+        self.note_steps_are_over();
+        self.tick_last();
         self.world.tick = self.world.tick + 1;
         self.for_each_actor(|cx, slot| {
             if cx.world.at(slot).notes.idle_until <= cx.world.tick {
                 cx.run_due(slot);
             }
         });
+        self.work.pass.targets.clear();
+    }
+
+    fn tick_last(&mut self) {
+        let mut waiting = std::mem::take(&mut self.work.pass.ticking_last);
+        let mut next = 0;
+        for (actor, activation) in waiting.drain(..) {
+            if let Some(slot) = self.world.slot_near(actor, next) {
+                next = slot + 1;
+                self.tick_activation(slot, activation);
+            }
+        }
+        self.work.pass.ticking_last = waiting;
     }
 
     /// Visits the actors that are here now. One that is spawned meanwhile is left out wherever its id falls.
@@ -47,9 +64,14 @@ impl<G: Game> Cx<'_, G> {
         let id = actor.id;
         if !actor.notes.nothing_ticks {
             let ticking = actor.activations.iter().filter(|it| it.wait.as_ref().is_some_and(|wait| wait.ticking));
-            let ticking: Activations = ticking.map(|activation| activation.id).collect();
+            let ticks_last = |ability| self.defs().terms(ability).is_some_and(|terms| terms.ticks_last);
+            let ticking: SmallVec<[_; 8]> = ticking.map(|it| (it.id, ticks_last(it.ability))).collect();
             self.world.at_mut(slot).notes.nothing_ticks = ticking.is_empty();
-            for activation in ticking {
+            for (activation, ticks_last) in ticking {
+                if ticks_last {
+                    self.work.pass.ticking_last.push((id, activation));
+                    continue;
+                }
                 self.tick_activation(slot, activation);
                 slot = self.world.slot_near(id, slot).unwrap_or(slot);
             }

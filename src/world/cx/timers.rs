@@ -87,6 +87,8 @@ impl<G: Game> Cx<'_, G> {
         let is_period = effect.period.is_some_and(|period| Some(period.due) == effect.next_due());
         let cause = mix([serial, Kind::Beat as u64, beat, is_period.into()]);
         let gate = Gate::Beat { actor: handle.target, effect: serial, beat };
+        let earliest = Moment::from(self.tick() - 1);
+        self.work.piece.fired = effect.next_due().map(|due| (actor.id, due.max(earliest)));
         self.root(slot, Scope { cause, key: effect.key, is_window: false, gate }, |cx| {
             cx.frame.sponsor = sponsor.or(cx.frame.sponsor);
             let Some(effect) = cx.own_mut().effect_mut(serial) else { return };

@@ -58,6 +58,7 @@ impl<G: Game> Cx<'_, G> {
         let records = work.output.records.len();
         let reactions = work.piece.reactions.len();
         let changes = work.piece.changes.len();
+        let overshoots = work.piece.overshoots.changes();
         let dice = work.piece.dice;
         let outer = work.journal.open_window;
         let gate = frame.scope.gate;
@@ -92,6 +93,7 @@ impl<G: Game> Cx<'_, G> {
             work.output.records.push(Record::Window(record));
             work.piece.reactions.truncate(reactions);
             work.piece.changes.truncate(changes);
+            work.piece.overshoots.rewind(overshoots);
             work.piece.dice = dice;
         } else if outer.is_none() {
             for undo in work.journal.undos.drain(..) {
@@ -115,9 +117,11 @@ impl<G: Game> Cx<'_, G> {
     pub(super) fn root<T>(&mut self, slot: usize, scope: Scope, body: impl FnOnce(&mut Self) -> T) -> T {
         self.enter(slot, scope);
         let value = body(self);
+        self.settle_loans();
         if !self.work.piece.reactions.is_empty() {
             self.react();
         }
+        self.report_faults_in_reads();
         self.leave_footprint(Author::Other);
         self.work.piece.finish();
         value
@@ -132,6 +136,7 @@ impl<G: Game> Cx<'_, G> {
             scope,
             sponsor: actor.roles.owner,
             is_server_only: false,
+            is_rehearsal: false,
             running: None,
             executing: None,
         };

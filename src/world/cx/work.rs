@@ -1,16 +1,20 @@
 //! Storage that steps reuse. None of it is state: a live step gives the same result with a fresh one.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::OnceLock;
 
+use super::overshoots::Overshoots;
+use super::pushes::Loan;
 use super::reactions::{Budget, Chain, Reaction};
+use super::targets::TargetMoves;
 use super::tracking::Footprint;
 use super::window::Undo;
 use crate::ability::Refusal;
 use crate::actor::Dice;
 use crate::effect::BaseChange;
-use crate::id::{ActorId, Renumbering};
+use crate::id::{ActivationId, ActorId, Renumbering};
 use crate::prediction::Ordinals;
+use crate::tick::Moment;
 use crate::world::{Fault, Game, Record};
 
 pub(crate) struct Work<G: Game> {
@@ -18,6 +22,8 @@ pub(crate) struct Work<G: Game> {
     pub(crate) tracking: Tracking<G::Body>,
     pub(super) journal: Journal<G::Body>,
     pub(super) piece: Piece,
+    /// The bodies that the running piece has lent to a player who does not own them.
+    pub(super) loans: BTreeMap<ActorId, Loan<G::Body>>,
     pub(super) pass: Pass,
     /// The numbers that a recording's rules gave today's definitions, if those differ. Ids are derived from them, so
     /// that a playback makes the ids that its inputs name.
@@ -64,14 +70,20 @@ pub(super) struct Piece {
     pub(super) dice: Option<Dice>,
     /// The last refusal that rests on something hidden from the owner.
     pub(super) withheld: Option<Refusal>,
-    /// Why the running ability could not read its data. Reading has no `&mut`, so this is reported after its code.
+    /// The first fault that a read has met. Reading has no `&mut`, so this is reported after the code that read.
     pub(super) unread: OnceLock<Fault>,
+    pub(super) overshoots: Overshoots,
+    /// The actor whose timer has fired, and when within a tick that was due.
+    pub(super) fired: Option<(ActorId, Moment)>,
 }
 
 /// What lasts for one pass over the actors.
 #[derive(Default)]
 pub(super) struct Pass {
     pub(super) order: Vec<ActorId>,
+    /// The activations that tick once every actor has stepped.
+    pub(super) ticking_last: Vec<(ActorId, ActivationId)>,
+    pub(super) targets: TargetMoves,
 }
 
 impl<G: Game> Work<G> {
@@ -81,6 +93,7 @@ impl<G: Game> Work<G> {
             tracking: Tracking { explains: false, footprints: None, written: None, keeps_input: false },
             journal: Journal { undos: Vec::new(), windows: 0, open_window: None },
             piece: Piece::default(),
+            loans: BTreeMap::new(),
             pass: Pass::default(),
             recorded_numbers: None,
         }
@@ -112,5 +125,7 @@ impl Piece {
         self.changes.clear();
         self.budget = Budget::default();
         self.withheld = None;
+        self.overshoots.rewind(0);
+        self.fired = None;
     }
 }

@@ -1,9 +1,9 @@
 //! An effect in a sheet.
 
 use super::reader::{Reader, Spot};
-use crate::attribute::Op;
+use crate::attribute::{Magnitude, Op};
 use crate::effect::{EffectDef, Expiry, Lifetime, Modifier, OnResume, Refresh, Stacking};
-use crate::id::{AbilityId, AttributeId, CueId, EffectId, ExecutionId, LastingCueId, TagId};
+use crate::id::{AbilityId, AttributeId, CaptureId, CueId, EffectId, ExecutionId, LastingCueId, TagId};
 use crate::mark::DefinitionKind;
 use crate::world::names::typed;
 
@@ -28,6 +28,7 @@ pub(super) const EFFECT: &[&str] = &[
     "stacking",
     "audience",
 ];
+pub(super) const CAPTURE: &[&str] = &["name", "magnitude"];
 pub(super) const MODIFIER: &[&str] = &["attribute", "op", "magnitude", "strongest_in"];
 pub(super) const STACKING: &[&str] =
     &["limit", "by", "refresh", "reset_period", "expiry", "on_overflow", "deny_overflow", "clear_on_overflow"];
@@ -42,10 +43,28 @@ const OPS: &[(&str, Op)] = &[
 ];
 const RESUMES: &[(&str, OnResume)] =
     &[("keep_phase", OnResume::KeepPhase), ("reset", OnResume::Reset), ("run_and_reset", OnResume::RunAndReset)];
-const REFRESHES: &[(&str, Refresh)] =
-    &[("restart", Refresh::Restart), ("never", Refresh::Never), ("extend", Refresh::Extend)];
+const REFRESHES: &[(&str, Refresh)] = &[
+    ("keep_longer", Refresh::KeepLonger),
+    ("restart", Refresh::Restart),
+    ("never", Refresh::Never),
+    ("extend", Refresh::Extend),
+];
 const EXPIRIES: &[(&str, Expiry)] =
     &[("clear_all", Expiry::ClearAll), ("drop_one", Expiry::DropOne), ("restart_only", Expiry::RestartOnly)];
+
+fn is_named_capture(entry: &Spot<'_>) -> bool {
+    CAPTURE.iter().any(|key| entry.peek(key).is_some())
+}
+
+/// The name of the capture at `place` in an effect's list. A bare magnitude takes the effect's, and from the second on
+/// its place too, as in `Burn.2`.
+pub(super) fn capture_name(effect: &str, place: usize, entry: &Spot<'_>) -> String {
+    match (entry.peek("name").and_then(|name| name.value.as_str()), place) {
+        (Some(name), _) => name.to_owned(),
+        (None, 0) => effect.to_owned(),
+        (None, _) => format!("{effect}.{}", place + 1),
+    }
+}
 
 impl Reader<'_> {
     pub(super) fn effect(&mut self, spot: &Spot<'_>) -> EffectDef {
@@ -58,7 +77,7 @@ impl Reader<'_> {
             on_resume: table.get("on_resume").and_then(|word| self.word(word, RESUMES)).unwrap_or_default(),
             modifiers: table.list("modifiers").iter().filter_map(|modifier| self.modifier(modifier)).collect(),
             executions: self.handles(&table, "executions", DefinitionKind::Execution, ExecutionId),
-            captures: table.list("captures").iter().filter_map(|capture| self.magnitude(capture)).collect(),
+            captures: self.captures(&table.list("captures")),
             tags: self.tags(&table, "tags"),
             granted_tags: self.tags(&table, "grants"),
             granted_abilities: self.handles(&table, "grants_abilities", DefinitionKind::Ability, AbilityId::new),
@@ -85,6 +104,22 @@ impl Reader<'_> {
             }
             _ => self.magnitude(spot).map_or(Lifetime::Infinite, Lifetime::Timed),
         }
+    }
+
+    fn captures(&mut self, entries: &[Spot<'_>]) -> Vec<(Option<CaptureId>, Magnitude)> {
+        let mut captures = Vec::new();
+        for (place, entry) in entries.iter().enumerate() {
+            let handle = self.defs.captures.find(&capture_name(self.name, place, entry)).map(CaptureId);
+            let magnitude = if is_named_capture(entry) {
+                let table = self.table(entry, CAPTURE);
+                self.required(&table, "name").and_then(|name| self.text(name));
+                self.required(&table, "magnitude").and_then(|magnitude| self.magnitude(magnitude))
+            } else {
+                self.magnitude(entry)
+            };
+            captures.extend(magnitude.map(|magnitude| (handle, magnitude)));
+        }
+        captures
     }
 
     fn cue(&mut self, spot: &Spot<'_>) -> Option<CueId> {

@@ -57,7 +57,7 @@ impl<G: Game> RulesBuilder<G> {
                 self.note_place(kind, name, &spot);
                 match kind {
                     DefinitionKind::Attribute => _ = self.declare_attribute(name),
-                    _ => _ = self.declare_effect(name),
+                    _ => self.declare_effect_and_captures(name, &spot),
                 }
             }
         }
@@ -73,6 +73,14 @@ impl<G: Game> RulesBuilder<G> {
 
     fn note_place(&mut self, kind: DefinitionKind, name: &str, spot: &Spot<'_>) {
         self.mistakes.places.insert((kind.word().to_owned(), name.to_owned()), spot.place.clone());
+    }
+
+    fn declare_effect_and_captures(&mut self, name: &str, spot: &Spot<'_>) {
+        self.declare_effect(name);
+        let entries = spot.peek("captures").map(|captures| captures.items()).unwrap_or_default();
+        for (place, entry) in entries.iter().enumerate() {
+            self.capture(&effects::capture_name(name, place, entry));
+        }
     }
 
     /// An item is a name, or a table with its audience too. Naming one that exists already is no mistake.
@@ -155,6 +163,7 @@ mod tests {
             ("/definitions/magnitude/anyOf/3", values::MAGNITUDE),
             ("/definitions/query/anyOf/1", values::QUERY),
             ("/definitions/effect", effects::EFFECT),
+            ("/definitions/capture/anyOf/1", effects::CAPTURE),
             ("/definitions/modifier", effects::MODIFIER),
             ("/definitions/stacking", effects::STACKING),
             ("/definitions/terms", terms::TERMS),

@@ -38,10 +38,14 @@ impl<'v> Spot<'v> {
         self.value.as_object().into_iter().flatten().map(entry).collect()
     }
 
+    /// What is under `key`, however that is spelled. Nothing is reported.
+    pub(super) fn peek(&self, key: &str) -> Option<Self> {
+        self.entries().into_iter().find(|(written, _)| plain(written) == key).map(|(_, found)| found)
+    }
+
     /// The entries of the table under `key`. Nothing is reported.
     pub(super) fn section(&self, key: &str) -> BTreeMap<&'v str, Self> {
-        let found = self.entries().into_iter().find(|(written, _)| plain(written) == key);
-        found.map(|(_, section)| section.entries()).unwrap_or_default()
+        self.peek(key).map(|section| section.entries()).unwrap_or_default()
     }
 
     /// One value stands for a list of it alone.

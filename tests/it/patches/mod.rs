@@ -54,8 +54,9 @@ impl<G: Game, S: Data + Send> Ability<G> for Holds<S> {
         Ok(Step::wait(state))
     }
 
-    fn end(&self, _: &mut Cx<G>, state: Option<S>, _: Ending) {
-        *self.0.lock().unwrap() = state;
+    fn end(&self, _: &mut Cx<G>, state: Waited<S>, _: Ending) {
+        let Waited::With(state) = state else { panic!("it waited") };
+        *self.0.lock().unwrap() = Some(state);
     }
 }
 

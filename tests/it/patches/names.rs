@@ -136,10 +136,7 @@ fn data_that_format_one_stored_with_no_type_is_still_of_version_zero_after_it_is
 }
 
 #[test]
-fn a_handle_that_format_one_stored_with_no_name_is_an_error_once_the_rules_have_changed() {
-    let same = with_bag(1, ["Haste", "Slow"], Def::keeps::<EffectId>);
-    assert_eq!(data_of(&same, UNSTATED, &Migration::default(), "Mark").ok(), same.find::<EffectId>("Haste"));
-
+fn a_handle_that_format_one_stored_with_no_name_is_an_error_until_a_conversion_says_which_it_was() {
     let moved = with_bag(1, ["Slow", "Haste"], Def::keeps::<EffectId>);
     assert_names(load(&moved, UNSTATED, &Migration::default()), &["ability \"Mark\"", "effect", "`u16`"]);
     let then: [EffectId; 2] = ["Haste", "Slow"].map(|name| moved.find(name).unwrap());

@@ -7,24 +7,24 @@ use precast::{Audience, Fault};
 use super::line::*;
 
 /// A player who rides a platform that moves 0.1 a tick, from its middle.
-fn ride(reach: f32, is_foreseen: bool) -> (Match<Line>, Tester) {
+fn ride(reach: f32, is_foreseen: bool) -> (Match<Line>, Tester, ActorId) {
     let (rules, line) = line();
     let mut game = start(rules, &Line { reach, ..line.clone() });
     game.record_timeline();
-    game.server_mut().spawn(if is_foreseen { at(0.0).tag(line.foreseen) } else { at(0.0) });
-    let me = game.enter(at(0.0).tag(line.rider));
-    game.meddle(PLATFORM, |cx| cx.body_mut().speed = 0.1);
+    let platform = game.server_mut().spawn(if is_foreseen { at(0.0).tag(line.foreseen) } else { at(0.0) });
+    let me = game.enter(Spawn::new(Point { rides: Some(platform), ..Point::default() }));
+    game.meddle(platform, |cx| cx.body_mut().speed = 0.1);
     game.run(90);
-    (game, me)
+    (game, me, platform)
 }
 
 #[test]
 fn a_rider_is_drawn_on_the_middle_of_a_foreseen_platform_and_ahead_of_a_watched_one() {
     for (is_foreseen, wanted) in [(true, 0.0..0.01), (false, 1.0..3.0)] {
-        let (mut game, me) = ride(f32::INFINITY, is_foreseen);
+        let (mut game, me, platform) = ride(f32::INFINITY, is_foreseen);
         for _ in 0..60 {
             game.step();
-            let ahead = (game.x(me, game.actor(me)) - game.x(me, PLATFORM)).abs();
+            let ahead = (game.x(me, game.actor(me)) - game.x(me, platform)).abs();
             assert!(wanted.contains(&ahead), "{ahead}");
         }
     }
@@ -32,7 +32,7 @@ fn a_rider_is_drawn_on_the_middle_of_a_foreseen_platform_and_ahead_of_a_watched_
 
 #[test]
 fn a_rider_of_a_narrow_foreseen_platform_is_predicted_exactly_and_never_replayed() {
-    let (mut game, me) = ride(1.0, true);
+    let (mut game, me, _) = ride(1.0, true);
     let before = game.client(me).stats();
     for _ in 0..5 {
         let tick = game.client(me).tick();
@@ -46,16 +46,17 @@ fn a_rider_of_a_narrow_foreseen_platform_is_predicted_exactly_and_never_replayed
 
 #[test]
 fn the_figures_and_the_timeline_name_a_moving_platform_that_is_read_and_not_foreseen() {
-    let (game, me) = ride(1.0, false);
+    let (game, me, platform) = ride(1.0, false);
     let stats = game.client(me).stats();
     assert!(stats.stale_reads > 15, "{stats:?}");
-    assert_eq!(stats.last_stale_read, Some(PLATFORM));
+    assert_eq!(stats.last_stale_read, Some(platform));
 
     let path = std::env::temp_dir().join(format!("precast-stale-{}.html", std::process::id()));
     game.write_timeline(&path).unwrap();
     let page = std::fs::read_to_string(&path).unwrap();
     std::fs::remove_file(path).unwrap();
-    for label in ["stale read of actor 1", "actor 1 is watched", "me is owned"] {
+    let id = platform.get();
+    for label in [&format!("stale read of actor {id}"), &format!("actor {id} is watched"), "me is owned"] {
         assert!(page.contains(label), "{label}");
     }
 }
@@ -156,7 +157,7 @@ fn sent_of_a_foreseen_bot(secret: u64) -> Vec<NetEvent> {
     let bang = rules.cue("Bang");
     let plot = rules.ability("Plot", AbilityDef::new(Sentry(bang)));
     let rules = rules.build(line.clone()).unwrap();
-    let mut server = Server::new(rules.clone(), ServerConfig::default().seed(secret));
+    let mut server = Server::new(rules.clone(), ServerConfig::default().seed(1));
     let mut client = Client::new(rules, ClientConfig::default());
     let mut net = Memory::new();
     let mut link = Memory::new();
@@ -165,10 +166,15 @@ fn sent_of_a_foreseen_bot(secret: u64) -> Vec<NetEvent> {
     let body = Point { secret, ..Point::default() };
     let spawn =
         Spawn::new(body).tag(line.foreseen).attribute(gold, secret as f32).grant(Grant::new(plot).data(&secret));
-    let bot = server.spawn(spawn);
+    // The seed of an actor's rolls is a roll of its spawner's.
+    let spawner = server.spawn(at(secret as f32).tag(line.foreseen).tag(line.hidden));
+    let bot = server.edit(spawner, |cx| {
+        (0..secret).for_each(|_| _ = cx.rng());
+        Ok(cx.spawn(spawn))
+    });
+    let bot = bot.unwrap();
     server.drive(bot, Keys { secret, ..walking(0.1) });
     server.edit(bot, |cx| cx.activate(plot, ActorId::new(100 + secret))).unwrap();
-    server.spawn(at(secret as f32).tag(line.foreseen).tag(line.hidden));
     let mut sent = Vec::new();
     for frame in 0..30 {
         server.receive(&mut net);

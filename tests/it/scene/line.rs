@@ -15,8 +15,6 @@ pub use crate::support::{is_cancellation, is_cue, secs, ticks};
 pub const EAST: [f32; 3] = [1.0, 0.0, 0.0];
 /// Nothing gets past this x, nor below a y of 0.
 pub const WALL: f32 = 1000.0;
-/// The first actor that a test spawns.
-pub const PLATFORM: ActorId = ActorId::new(1);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Point {
@@ -26,6 +24,8 @@ pub struct Point {
     pub speed: f32,
     pub presses: u32,
     pub turned: f32,
+    /// The platform that carries it, within [`Line::reach`] of its middle.
+    pub rides: Option<ActorId>,
     /// Known only to the owner.
     pub secret: u64,
 }
@@ -59,8 +59,8 @@ pub struct Line {
     pub foreseen: TagId,
     pub hidden: TagId,
     pub target: TagId,
-    /// The platform carries it, within `reach` of its middle.
-    pub rider: TagId,
+    /// Means nothing to the game.
+    pub marked: TagId,
     pub reach: f32,
     pub avatar: Spawn<Point>,
     pub scenery: Vec<Spawn<Point>>,
@@ -73,7 +73,7 @@ impl Game for Line {
 
     fn step(&self, cx: &mut Cx<Self>) {
         let keys = *cx.input();
-        let platform = cx.me().has(self.rider).then(|| cx.actor(PLATFORM)).flatten().map(|platform| *platform.body());
+        let platform = cx.me().body().rides.and_then(|platform| cx.actor(platform)).map(|platform| *platform.body());
         let body = cx.body_mut();
         let under_foot = platform.filter(|platform| (platform.x - body.x).abs() <= self.reach);
         body.x += body.speed + keys.walk + under_foot.map_or(0.0, |platform| platform.speed);
@@ -153,9 +153,9 @@ pub fn line() -> (RulesBuilder<Line>, Line) {
 pub fn line_at(hz: u32) -> (RulesBuilder<Line>, Line) {
     let mut rules = Rules::builder(TickRate::hz(hz));
     let health = rules.attribute("Health", Attribute::new(100.0));
-    let [foreseen, hidden, target, rider] = ["Foreseen", "Hidden", "Target", "Rider"].map(|name| rules.tag(name));
+    let [foreseen, hidden, target, marked] = ["Foreseen", "Hidden", "Target", "Marked"].map(|name| rules.tag(name));
     let line =
-        Line { health, foreseen, hidden, target, rider, reach: f32::INFINITY, avatar: at(0.0), scenery: Vec::new() };
+        Line { health, foreseen, hidden, target, marked, reach: f32::INFINITY, avatar: at(0.0), scenery: Vec::new() };
     (rules, line)
 }
 

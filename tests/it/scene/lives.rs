@@ -139,7 +139,7 @@ fn the_scene_tells_of_an_actor_on_the_frames_on_which_it_enters_changes_and_leav
         let mut was_drawn = false;
         for frame in 0..90 {
             match frame {
-                20 => game.meddle(actor, |cx| cx.add_tag(actor, line.rider)),
+                20 => game.meddle(actor, |cx| cx.add_tag(actor, line.marked)),
                 40 if hides => game.meddle(actor, |cx| cx.add_tag(actor, line.hidden)),
                 40 => game.server_mut().despawn(actor),
                 _ => {}
@@ -154,7 +154,7 @@ fn the_scene_tells_of_an_actor_on_the_frames_on_which_it_enters_changes_and_leav
             story.extend(events);
         }
         let end = if hides { Event::Hidden(actor) } else { Event::Despawned(actor) };
-        assert_eq!(story, [Event::Appeared(actor), Event::TagAdded(actor, line.rider), end]);
+        assert_eq!(story, [Event::Appeared(actor), Event::TagAdded(actor, line.marked), end]);
     }
 }
 

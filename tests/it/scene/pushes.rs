@@ -7,7 +7,7 @@ use super::line::*;
 /// A player at 0 who can knock another, who is at 5, by `distance` over ten ticks.
 fn duel(distance: f32) -> (Match<Line>, [Tester; 2], AbilityId<ActorId>, Line) {
     let (mut rules, line) = line();
-    let knock = Knockback::new(distance, ticks(10), 20.0).def(&mut rules, "Knock").blocked_by(line.rider);
+    let knock = Knockback::new(distance, ticks(10), 20.0).def(&mut rules, "Knock").blocked_by(line.marked);
     let knock = rules.ability("Knock", knock);
     let mut game = start(rules, &line);
     let players = [game.enter(at(0.0).grant(knock)), game.enter(at(5.0))];
@@ -35,10 +35,10 @@ fn a_knockback_or_a_pull_starts_on_the_frame_of_the_press_and_never_moves_its_ta
 fn the_target_of_a_rejected_knockback_glides_back() {
     let (mut game, [me, other], knock, line) = duel(3.0);
     let victim = game.actor(other);
-    game.meddle(game.actor(me), |cx| cx.add_tag(cx.id(), line.rider));
+    game.meddle(game.actor(me), |cx| cx.add_tag(cx.id(), line.marked));
     let key = game.client_mut(me).activate(knock, victim).unwrap();
     let strides = game.strides(me, victim, 90);
-    assert_eq!(game.outcome(me, key), Some(Err(Refusal::Blocked(line.rider))));
+    assert_eq!(game.outcome(me, key), Some(Err(Refusal::Blocked(line.marked))));
     assert!(strides[0] > 0.05 && strides.iter().all(|stride| (-0.2..0.65).contains(stride)), "{strides:?}");
     assert!((game.x(me, victim) - 5.0).abs() < 1e-4);
 }
@@ -68,10 +68,11 @@ fn what_a_player_carries_is_drawn_in_their_hands_all_the_way() {
     let (mut rules, line) = line();
     let carry = rules.ability("Carry", AbilityDef::new(Carry));
     let mut game = start(rules, &line);
-    let load = game.server_mut().spawn(at(1.0));
+    let load = game.server_mut().spawn(at(1.5));
     let me = game.enter(at(0.0).grant(carry));
     game.client_mut(me).activate(carry, load).unwrap();
-    game.step();
+    // It comes to hand while it changes timeline.
+    game.run(20);
     game.set_input(me, walking(0.1));
     for _ in 0..180 {
         game.step();

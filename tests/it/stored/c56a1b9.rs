@@ -1,4 +1,7 @@
 //! The fixtures of c56a1b9. `write.rs` beside them tells what happens in each.
+//!
+//! What is stored opens exactly. What is run on from there follows today's rules, in which a dash or a bolt loses nothing
+//! to rounding, so its places are only near those that c56a1b9 reached.
 
 use std::collections::BTreeSet;
 use std::io::Cursor;
@@ -48,6 +51,25 @@ pub fn assert_text(found: &str, expected: &str) {
     assert_eq!(found.lines().count(), expected.lines().count(), "the lines of the text that starts with {heading:?}");
 }
 
+/// Whether two texts are the same, but for places that are less than `STRAY` apart on each axis.
+fn is_near(found: &str, expected: &str) -> bool {
+    const STRAY: f32 = 0.15;
+    fn split(line: &str) -> (Vec<f32>, &str) {
+        let place = line.strip_prefix("  body: at [").and_then(|rest| rest.split_once(']'));
+        place.map_or((Vec::new(), line), |(at, rest)| (at.split(", ").map(|it| it.parse().unwrap()).collect(), rest))
+    }
+    let mut pairs = found.lines().map(split).zip(expected.lines().map(split));
+    found.lines().count() == expected.lines().count()
+        && pairs.all(|(a, b)| a.1 == b.1 && a.0.iter().zip(b.0).all(|(a, b)| (a - b).abs() < STRAY))
+}
+
+#[track_caller]
+fn assert_near(found: &str, expected: &str) {
+    if !is_near(found, expected) {
+        assert_text(found, expected);
+    }
+}
+
 /// Runs a server that has not been updated yet for one second.
 pub fn run_a_second(server: &mut Server<Yard>) {
     let rate = server.rules().rate();
@@ -68,7 +90,7 @@ pub fn check_match(rules: &Rules<Yard>) -> Server<Yard> {
     let mut server = Server::load(rules.clone(), ServerConfig::default(), MATCH.bytes, &Migration::default()).unwrap();
     assert_text(&describe::world(rules, server.tick(), server.actors()), MATCH.text);
     run_a_second(&mut server);
-    assert_text(&describe::world(rules, server.tick(), server.actors()), A_SECOND_LATER);
+    assert_near(&describe::world(rules, server.tick(), server.actors()), A_SECOND_LATER);
     server
 }
 
@@ -80,8 +102,9 @@ pub fn check_actor(rules: &Rules<Yard>, fixture: Fixture) -> (Server<Yard>, Acto
     (server, id)
 }
 
-/// Seeks to each tick that has a text, plays through them all, and verifies. Returns the text of the cues that played.
-pub fn check_recording(rules: &Rules<Yard>, fixture: Fixture) -> String {
+/// Seeks to each tick that has a text, plays through them all, and verifies up to `first_changed`: the first tick on which
+/// damage is applied, whose spec now carries the chance of a crit. Returns the text of the cues that played.
+pub fn check_recording(rules: &Rules<Yard>, fixture: Fixture, first_changed: u64) -> String {
     let tick_of = |text: &str| Tick::new(text.lines().next().unwrap()["tick ".len()..].parse().unwrap());
     let texts: Vec<_> = fixture.text.split("\n\n").map(|text| (tick_of(text), text)).collect();
     let shown = |playback: &Playback<Yard>| {
@@ -90,10 +113,13 @@ pub fn check_recording(rules: &Rules<Yard>, fixture: Fixture) -> String {
     let mut playback = Playback::open(rules.clone(), Cursor::new(fixture.bytes)).unwrap();
     assert_eq!(playback.span(), (texts[0].0, texts[texts.len() - 1].0));
 
+    let is_full_state = |tick: Tick| tick.since(texts[0].0).is_multiple_of(RATE.get().into());
+
     // Going backwards, each seek has to start from a full state.
     for (tick, text) in texts.iter().rev() {
         playback.seek(*tick).unwrap();
-        assert_text(&shown(&playback), text);
+        let check = if is_full_state(*tick) || tick.get() < first_changed { assert_text } else { assert_near };
+        check(&shown(&playback), text);
     }
 
     let (mut cues, mut checked) = (Vec::new(), BTreeSet::new());
@@ -104,31 +130,39 @@ pub fn check_recording(rules: &Rules<Yard>, fixture: Fixture) -> String {
             cues.push(cue);
         }
         let text = texts.iter().find(|it| it.0 == playback.tick());
-        if text.is_some_and(|(_, text)| shown(&playback).lines().eq(text.lines())) {
+        if text.is_some_and(|(_, text)| is_near(&shown(&playback), text)) {
             checked.insert(playback.tick());
         }
         if playback.is_over() {
             break;
         }
     }
-    assert_eq!(checked, texts.iter().map(|it| it.0).collect(), "the ticks that played as they were recorded");
-    assert_eq!(playback.mismatch(), None);
-    assert_eq!(playback.verify().unwrap(), None);
+    // On the way to the first full state after the change, shields are cast, which are now effects.
+    let with_new_shields = texts.iter().map(|it| it.0).find(|tick| tick.get() > first_changed && is_full_state(*tick));
+    let wanted = texts.iter().map(|it| it.0).filter(|tick| Some(*tick) != with_new_shields);
+    assert_eq!(checked, wanted.collect(), "the ticks that played as they were recorded");
+    let mismatch = playback.verify().unwrap().expect("today's rules are not those that were recorded");
+    assert_eq!(mismatch.tick().get(), first_changed, "{mismatch}");
     describe::cues(rules, cues.iter())
 }
 
 /// [`check_recording`] for the server's, and its cues too.
 pub fn check_server_recording(rules: &Rules<Yard>) {
-    assert_text(&check_recording(rules, RECORDING), RECORDED_CUES);
+    assert_text(&check_recording(rules, RECORDING, 191), RECORDED_CUES);
+}
+
+fn check_peer_recording(rules: &Rules<Yard>) {
+    assert!(check_recording(rules, MESH_RECORDING, 371).contains("Impact on"));
 }
 
 #[test]
-fn a_match_saved_in_mid_fight_by_c56a1b9_goes_on_as_it_did_and_takes_the_reload_that_was_waiting() {
+fn a_match_saved_in_mid_fight_by_c56a1b9_goes_on_as_it_did_with_the_numbers_of_todays_rules() {
     let rules = rules(RATE, false);
     let mut server = check_match(&rules);
 
+    // The reload that was waiting would give 50. It is a list of numbers for definitions of another shape.
     let id = server.spawn(Spawn::default().effect(rules.find("Ward").unwrap()));
-    assert_eq!(server.actor(id).unwrap().get(rules.find("Armour").unwrap()), 50.0);
+    assert_eq!(server.actor(id).unwrap().get(rules.find("Armour").unwrap()), 35.0);
 }
 
 #[test]
@@ -152,19 +186,19 @@ fn actors_saved_in_mid_fight_by_c56a1b9_open_whole_whatever_numbers_the_handles_
 }
 
 #[test]
-fn a_recording_of_a_server_by_c56a1b9_seeks_plays_and_verifies() {
+fn a_recording_of_a_server_by_c56a1b9_seeks_plays_and_verifies_until_a_mended_rule_applies() {
     check_server_recording(&rules(RATE, false));
 }
 
 #[test]
-fn a_recording_of_a_peer_by_c56a1b9_seeks_plays_and_verifies() {
-    assert!(check_recording(&rules(RATE, false), MESH_RECORDING).contains("Impact on"));
+fn a_recording_of_a_peer_by_c56a1b9_seeks_plays_and_verifies_until_a_mended_rule_applies() {
+    check_peer_recording(&rules(RATE, false));
 }
 
 #[test]
 fn recordings_by_c56a1b9_play_when_every_handle_has_another_number() {
     check_server_recording(&rules(RATE, true));
-    check_recording(&rules(RATE, true), MESH_RECORDING);
+    check_peer_recording(&rules(RATE, true));
 }
 
 #[test]
@@ -176,5 +210,5 @@ fn a_match_saved_by_c56a1b9_and_saved_again_today_goes_on_as_it_did() {
     let mut server = load(&second, &load(&first, MATCH.bytes).save().unwrap());
     assert_text(&describe::world(&second, server.tick(), server.actors()), MATCH.text);
     run_a_second(&mut server);
-    assert_text(&describe::world(&second, server.tick(), server.actors()), A_SECOND_LATER);
+    assert_near(&describe::world(&second, server.tick(), server.actors()), A_SECOND_LATER);
 }

@@ -27,8 +27,8 @@ impl Ability<Plain> for Endless {
 fn rules() -> Rules<Plain> {
     let mut r = Rules::<Plain>::builder(TickRate::hz(60));
     r.load(toml::from_str(include_str!("../../fixtures/c56a1b9/sheet.toml")).unwrap());
-    let (heat, power) = (r.named("Heat"), Magnitude::source_snapshot(r.named("Power")));
-    r.execution("Heat", move |cx, run| _ = cx.add_base(cx.id(), heat, run.evaluate(cx, &power)));
+    let (heat, power) = (r.named("Heat"), r.named("Scorch"));
+    r.execution("Heat", move |cx, run| _ = cx.add_base(cx.id(), heat, run.evaluate(cx, power)));
     r.ability("Channel", AbilityDef::new(Endless));
     r.ability("Silence", AbilityDef::new(Endless));
     r.build(Plain).unwrap()

@@ -1,21 +1,28 @@
 //! Carrying out a script's actions.
 
 use precast::Rng;
+use precast::prediction::KeyId;
 use precast::prelude::*;
 
 use crate::field::{Field, Stick};
 use crate::kit::Variant;
 use crate::observer::{COMMANDS_ISSUED_PER_TICK, Promise};
 use crate::play::Play;
-use crate::script::Action;
+use crate::script::{Action, Mode};
 
 /// How a twin match differs. Clients must be sent the same bytes either way.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Twist {
-    /// The hidden values are others.
+    /// The hidden values are others, and so is the number of hidden spawns and edits.
     pub(crate) other_secrets: bool,
     /// Gambles change nothing before they are refused.
     pub(crate) empty_gambles: bool,
+}
+
+impl Twist {
+    fn secrets(self, seed: u32) -> Rng {
+        Rng::seeded(2 * u64::from(seed) + u64::from(self.other_secrets))
+    }
 }
 
 impl Play {
@@ -26,6 +33,8 @@ impl Play {
             Action::Walk(seed) | Action::Press(seed) | Action::Count(seed) | Action::Gamble(seed) => {
                 self.act_towards_target(bot, action, &mut Rng::seeded(seed.into()));
             }
+            Action::Push(seed) => self.push(bot, &mut Rng::seeded(seed.into())),
+            Action::Snipe(seed) => self.snipe(bot, &mut Rng::seeded(seed.into())),
             Action::Flood => {
                 let taps =
                     (0..4 * COMMANDS_ISSUED_PER_TICK).filter(|_| self.issue(bot, Command::activate(probes.tap, ())));
@@ -61,7 +70,7 @@ impl Play {
             Action::Reload(balance) => {
                 let (rules, _) = Variant { balance, ..self.variant }.build();
                 if let Some(server) = self.stage.server_mut() {
-                    server.reload(&rules).expect("only numbers differ");
+                    self.balances.push((server.reload(&rules).expect("only numbers differ"), balance));
                 }
             }
             Action::Outage(length) => {
@@ -76,13 +85,11 @@ impl Play {
             Action::ServerHitch(length) => self.stage.freeze_server(length),
             Action::Reconnect => self.restart(bot),
             Action::Interest(seed) => self.limit_interest(bot, &mut Rng::seeded(seed.into())),
-            Action::Stun
-            | Action::Drain
-            | Action::Wound(_)
-            | Action::Hide(_)
-            | Action::GivePet
-            | Action::FreePet
-            | Action::Switch(_) => {
+            Action::Hide(seed) => {
+                self.meddle(bot, action);
+                self.work_in_secret(&mut self.twist.secrets(seed));
+            }
+            Action::Stun | Action::Drain | Action::Wound(_) | Action::GivePet | Action::FreePet | Action::Switch(_) => {
                 self.meddle(bot, action);
             }
         }
@@ -90,8 +97,7 @@ impl Play {
 
     fn act_towards_target(&mut self, bot: usize, action: Action, rng: &mut Rng) {
         let player = self.stage.player(bot);
-        let targets = &self.bots[bot].targets;
-        let Some(&target) = targets.get(rng.below(targets.len() as u32) as usize) else { return };
+        let Some(target) = self.any_target(bot, rng) else { return };
         // A prediction may differ between twins, so no command depends on one.
         let Some(me) = player.me().and_then(|me| player.confirmed(me.id())) else { return };
         // One that is out of sight is named all the same.
@@ -102,13 +108,38 @@ impl Play {
         match action {
             Action::Walk(_) => {
                 let walk = [rng.range(-1.0..1.0) + aim[0] / 10.0, 0.0, rng.range(-1.0..1.0) + aim[2] / 10.0];
-                self.stage.machines[bot].stick = Stick { walk, aim, hop: rng.chance(0.5) };
+                self.stage.machines[bot].stick = Stick { walk, aim, hop: Button::new(rng.chance(0.5)) };
             }
             Action::Count(_) => self.count(bot, chained(Command::activate(self.kit.probes.count, ()))),
             Action::Gamble(_) => {
                 self.issue(bot, Command::activate(self.kit.probes.gamble, (!self.twist.empty_gambles, target)));
             }
             _ => _ = self.issue(bot, chained(self.kit.any_command(rng, target, [there, aim]))),
+        }
+    }
+
+    fn any_target(&self, bot: usize, rng: &mut Rng) -> Option<ActorId> {
+        let targets = &self.bots[bot].targets;
+        targets.get(rng.below(targets.len() as u32) as usize).copied()
+    }
+
+    fn push(&mut self, bot: usize, rng: &mut Rng) {
+        let push = self.kit.pushes[rng.below(self.kit.pushes.len() as u32) as usize];
+        if let Some(target) = self.any_target(bot, rng)
+            && let Ok(key) = self.try_issue(bot, Command::activate(push, target))
+        {
+            self.observer.note_push(bot, key, target);
+        }
+    }
+
+    fn snipe(&mut self, bot: usize, rng: &mut Rng) {
+        let Some(target) = self.any_target(bot, rng) else { return };
+        let Some(drawn) = self.stage.player(bot).scene_actor(target).map(|actor| *actor.body()) else { return };
+        let issued = self.try_issue(bot, Command::activate(self.kit.probes.snipe, (target.get(), drawn)));
+        // With updates on only some ticks, a host's shots meet the newest tick, and it draws the one before that too.
+        let is_host = self.setup.mode == Mode::Listen && bot == 0;
+        if !is_host || self.setup.ticks_per_update == 1 {
+            self.observer.note_shot(bot, target, issued);
         }
     }
 
@@ -128,6 +159,10 @@ impl Play {
 
     /// Returns whether the command was taken.
     fn issue(&mut self, bot: usize, command: Command) -> bool {
+        self.try_issue(bot, command).is_ok()
+    }
+
+    fn try_issue(&mut self, bot: usize, command: Command) -> Result<KeyId, Refusal> {
         let player = self.stage.player_mut(bot);
         let issued = player.issue(command);
         if let Ok(key) = issued {
@@ -141,7 +176,7 @@ impl Play {
         if let Ok(key) = issued {
             self.observer.expect_callback(bot, key.current());
         }
-        issued.is_ok()
+        issued.map(PredictionKey::current)
     }
 
     /// Lets go of each button that is held.
@@ -164,11 +199,28 @@ impl Play {
         }
     }
 
+    /// Has the server spawn and edit some actors that no one sees.
+    fn work_in_secret(&mut self, rng: &mut Rng) {
+        let Some(server) = self.stage.server_mut() else { return };
+        let stealthed = server.rules().game().stealthed;
+        for _ in 0..rng.below(4) {
+            let phantom = server.spawn(Spawn::default().tag(stealthed));
+            for _ in 0..rng.below(3) {
+                server.edit(phantom, |cx| Ok(cx.apply(self.kit.ward, phantom))).expect("it has just been spawned");
+            }
+        }
+        self.last_secret = Some(server.tick());
+    }
+
     /// Runs the server's own code against `bot`. Peers have none.
     fn meddle(&mut self, bot: usize, action: Action) {
-        let Self { stage, kit, bots, extras, twist, observer, .. } = self;
+        let Self { stage, kit, bots, extras, twist, observer, last_secret, .. } = self;
         let bot = &bots[bot];
         let (Some(server), Some(fighter), Some(extras)) = (stage.server_mut(), bot.fighter, extras) else { return };
+        // Edits are counted within a tick, so one that is seen must not share its tick with those that twins differ in.
+        if *last_secret == Some(server.tick()) {
+            return;
+        }
         let edit = |cx: &mut Cx<Field>| {
             match action {
                 Action::Stun => _ = cx.apply(kit.stun, fighter),
@@ -187,7 +239,7 @@ impl Play {
                     }
                 },
                 Action::Hide(seed) => {
-                    let rng = &mut Rng::seeded(2 * u64::from(seed) + u64::from(twist.other_secrets));
+                    let rng = &mut twist.secrets(seed);
                     cx.set_base(fighter, kit.probes.luck, rng.range(0.0..0.9));
                     cx.set_base(bot.targets[0], kit.probes.gold, rng.range(0.0..99.0));
                     if rng.chance(0.5) {

@@ -22,8 +22,8 @@ pub struct Stick {
     pub walk: [f32; 3],
     /// The direction to shoot in.
     pub aim: [f32; 3],
-    /// It is set for one frame, and takes one small step.
-    pub hop: bool,
+    /// Each press takes one small step.
+    pub hop: Button,
 }
 
 /// Nothing gets below this.
@@ -70,7 +70,7 @@ impl Game for Field {
         if cx.me().has(self.props.mote) {
             return Props::jitter(cx);
         }
-        if cx.query((), |stick, ()| stick.hop) {
+        if cx.query((), |stick, ()| stick.hop.is_pressed()) {
             cx.body_mut()[2] += 0.05;
         }
         let walk = cx.query((), |stick, ()| stick.walk);
@@ -82,21 +82,9 @@ impl Game for Field {
         }
     }
 
-    fn fold_input(&self, gathered: &mut Stick, later: &Stick) {
-        *gathered = Stick { hop: gathered.hop || later.hop, ..*later };
-    }
-
-    fn repeat_input(&self, input: &mut Stick) {
-        input.hop = false;
-    }
-
     fn foresees(&self, viewer: Viewer<'_, Body>, actor: ActorRef<'_, Body>) -> bool {
         let is_in_clinch = self.clinch.zip(viewer.actor()).is_some_and(|(clinch, eye)| is_within(clinch, eye, actor));
         actor.has(self.props.foreseen) || (is_in_clinch && actor.has(self.target))
-    }
-
-    fn blend(&self, from: &Body, to: &Body, t: f32) -> Body {
-        std::array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * t)
     }
 
     fn rig(&self, actor: ActorRef<'_, Body>) -> Option<&Rig> {

@@ -11,6 +11,7 @@ use precast_abilities::{
 use crate::field::{Body, Field};
 use crate::probes::Probes;
 use crate::props::Props;
+use crate::sums;
 
 /// Every handle that bots and the observer need.
 #[derive(Clone, Debug)]
@@ -23,8 +24,10 @@ pub struct Kit {
     pub(crate) ward: EffectId,
     pub(crate) stun: EffectId,
     pub(crate) stealth: AbilityId,
+    /// The abilities that move their target.
+    pub(crate) pushes: [AbilityId<ActorId>; 3],
+    pub(crate) target: TagId,
     fighter: Spawn<Body>,
-    target: TagId,
     plain: Vec<AbilityId>,
     aimed: Vec<AbilityId<[f32; 3]>>,
     targeted: Vec<AbilityId<ActorId>>,
@@ -90,7 +93,8 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
         register_newcomers(&mut r);
     }
     let vigour = r.attribute("Vigour", Attribute::new(100.0));
-    let max_health = r.attribute("MaxHealth", Attribute::derived(Magnitude::from(vigour).times(50.0 - 5.0 * tweak)));
+    let max_health =
+        r.attribute("MaxHealth", Attribute::derived(Magnitude::from(vigour).times(sums::health_per_vigour(balance))));
     let health = r.attribute("Health", Attribute::new(5000.0).min(0.0).max(max_health));
     let mana = r.attribute("Mana", Attribute::new(100.0 - tweak).min(0.0).max(100.0).audience(Audience::Owner));
     let [speed, shield, armour, crit, leech] =
@@ -113,11 +117,14 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
     let poison = EffectDef::timed(ms(900)).every(ms(250)).grants(poisoned).lasting_cue(glow).stacking(stacks);
     let poison = damage.effect(&mut r, "Poison", poison, 3.0);
     let stun = r.effect("Stun", status::stun(stunned, ms(300)));
-    let slow = r.effect("Slow", status::slow(speed, 0.5 - 0.1 * tweak, slowed, ms(1000)));
+    let slow = r.effect("Slow", status::slow(speed, sums::slow_factor(balance), slowed, ms(1000)));
+    let chill = r.effect("Chill", sums::chill(speed, slowed));
+    let aura = sums::aura(&mut r, armour);
     let cleanse = r.effect("Cleanse", status::cleanse(debuff));
-    let lifesteal = r.effect("Lifesteal", status::lifesteal(leech, 0.5, ms(2000)));
+    let lifesteal = r.effect("Lifesteal", status::lifesteal(leech, sums::LIFESTEAL, ms(2000)));
     let stealth = r.effect("Stealth", EffectDef::timed(ms(500)).grants(stealthed).removed_when(stunned));
-    let ward = EffectDef::timed(ms(700)).immune_to(slowed).modify(vigour, Op::Multiply, 1.5).audience(Audience::Owner);
+    let ward =
+        EffectDef::timed(ms(700)).immune_to(slowed).modify(vigour, Op::Multiply, sums::WARD).audience(Audience::Owner);
     let ward = r.effect("Ward", ward);
     let regen =
         EffectDef::infinite().every(ms(200)).modify(mana, Op::Add, 6.0).active_while(TagQuery::none([poisoned]));
@@ -141,7 +148,7 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
         cx.body_of(other).ok_or(Refusal::NoTarget).map(|body| body[2] += push)
     });
     let plain = [
-        ("Sprint", Sprint::new(speed, 1.6, mana, 40.0).def(&mut r, "Sprint").interrupted_by(stunned)),
+        ("Sprint", Sprint::new(speed, sums::SPRINT, mana, 40.0).def(&mut r, "Sprint").interrupted_by(stunned)),
         ("Bow", bow.cost(mana, 5.0).interrupted_by(stunned).tagged(spell)),
         ("Shield", Shield::new(shield, 30.0, ms(800)).cue(glow).def(&mut r).cooldown(ms(1000)).buffered(ms(300))),
         ("Cleanse", on_self(cleanse).cooldown(ms(700)).cancels(spell)),
@@ -152,7 +159,7 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
         ("Sweep", Sweep::new(hit, 4.0, 0.5).def(&mut r).cooldown(ms(400))),
         ("Dash", Dash::new(2.0, ms(150), 2, ms(900)).def(&mut r).blocked_by(stunned)),
         ("Bolt", bolt(hit).def(&mut r, "Bolt").cost(mana, 8.0 + 10.0 * tweak).cooldown(ms(200)).blocked_by(stunned)),
-        ("Dart", bolt(hit).favour(Favour::Shooter).def(&mut r, "Dart").cooldown(ms(400))),
+        ("Dart", bolt(hit).favour(Favour::Neither).def(&mut r, "Dart").cooldown(ms(400))),
         ("Seeker", bolt(hit).favour(Favour::Dodger).homing(3.0, 5.0).def(&mut r, "Seeker").cooldown(ms(400))),
         (
             "Grenade",
@@ -173,8 +180,11 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
         ("Poison", cast(&mut r, poison, 30.0).cost(mana, 5.0).shared_cooldown(global, ms(200))),
         ("Stun", cast(&mut r, stun, 30.0).cooldown(ms(2500)).blocked_by(stunned)),
         ("Slow", cast(&mut r, slow, 30.0).cooldown(ms(800))),
+        ("Chill", cast(&mut r, chill, 30.0)),
+        ("Aura", aura.interrupted_by(stunned)),
         ("Shove", shove.cooldown(ms(600))),
         ("Knockback", Knockback::new(1.0, ms(200), 30.0).def(&mut r, "Knockback").cooldown(ms(600))),
+        ("Hook", Knockback::new(-2.0, ms(150), 30.0).def(&mut r, "Hook").cooldown(ms(600))),
     ];
     let plain: Vec<_> = plain.into_iter().map(|(name, def)| r.ability(name, def)).collect();
     let aimed: Vec<_> = aimed.into_iter().map(|(name, def)| r.ability(name, def)).collect();
@@ -206,6 +216,7 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
         ward,
         stun,
         stealth: plain[plain.len() - 1],
+        pushes: ["Shove", "Knockback", "Hook"].map(|name| r.find(name).expect("it is registered")),
         fighter,
         target,
         plain,
@@ -246,9 +257,9 @@ impl Kit {
         Spawn::new(at).tag(self.target)
     }
 
-    /// The same kit, without the two abilities that move their target.
+    /// The same kit, whose random commands move no target.
     pub(crate) fn without_shoving(mut self) -> Self {
-        self.targeted.truncate(self.targeted.len() - 2);
+        self.targeted.retain(|ability| !self.pushes.contains(ability));
         self
     }
 

@@ -13,6 +13,7 @@ mod props;
 mod script;
 mod search;
 mod stage;
+mod sums;
 
 pub use field::{Body, Field, Stick};
 pub use kit::{Kit, rules};

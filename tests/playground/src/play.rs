@@ -5,7 +5,7 @@ use std::fmt;
 
 use precast::prelude::*;
 use precast::testkit::Link;
-use precast::{Region, Rng};
+use precast::{Region, Rng, Tick};
 
 use crate::acts::Twist;
 use crate::archive::{self, Archive};
@@ -15,6 +15,7 @@ use crate::kit::{Kit, Variant};
 use crate::observer::{Breach, Observer, PATIENCE, Promise, Totals};
 use crate::script::{Action, Mode, Rig, Setup};
 use crate::stage::{Stage, Turn};
+use crate::sums::Ledger;
 
 /// How often it is asked whether what is waited for has come.
 const POLL: Duration = Duration::from_millis(100);
@@ -38,10 +39,10 @@ pub(crate) struct Bot {
     pub(crate) fighter: Option<ActorId>,
     pub(crate) targets: Vec<ActorId>,
     pub(crate) last_key: Option<PredictionKey>,
-    /// What it has been limited to, until it next joins.
+    /// What it has been limited to.
     pub(crate) interest: Option<Vec<ActorId>>,
     /// What it should hold of each tick, while the match settles.
-    expected: BTreeMap<precast::Tick, Vec<Facts>>,
+    expected: BTreeMap<Tick, Vec<Facts>>,
 }
 
 /// The actors that only a match with a server has.
@@ -65,6 +66,10 @@ pub struct Play {
     pub(crate) twist: Twist,
     pub(crate) observer: Observer,
     pub(crate) variant: Variant,
+    /// The numbers that have been loaded, each with its first tick.
+    pub(crate) balances: Vec<(Tick, u8)>,
+    /// The server's tick when it last spawned and edited in secret.
+    pub(crate) last_secret: Option<Tick>,
     archive: Option<Archive>,
     is_settling: bool,
     rng: Rng,
@@ -83,6 +88,7 @@ impl Play {
             clinch: None,
             crowd: 0,
             range: None,
+            is_steady: false,
             is_recorded: false,
             is_calm: matches!(weather, Weather::Calm(_)),
             bots: vec![Rig { link: link.clone(), frames_per_second: 60, input_delay: Default::default() }; bots],
@@ -103,12 +109,14 @@ impl Play {
         let (client_rules, _) = Variant { is_dishonest: true, ..variant }.build();
         let mut play = Self {
             stage: Stage::new(seed, &setup, &rules, client_rules),
-            kit: if setup.is_calm { kit.without_shoving() } else { kit },
+            kit: if setup.is_calm || setup.is_steady { kit.without_shoving() } else { kit },
             bots: setup.bots.iter().map(|_| Bot::default()).collect(),
             extras: None,
             twist,
             observer: Observer::new(&setup),
             variant,
+            balances: vec![(Tick::ZERO, variant.balance)],
+            last_secret: None,
             archive: setup.is_recorded.then(Archive::default),
             is_settling: false,
             rng: Rng::seeded(seed),
@@ -127,9 +135,11 @@ impl Play {
         for bot in &mut play.bots {
             bot.targets.extend(&fighters);
         }
-        if play.setup.is_calm {
+        if play.setup.is_calm || play.setup.is_steady {
             // The clocks settle, and the targets come into the drawing.
             play.run_until(play.stage.now + Duration::from_secs(2));
+        }
+        if play.setup.is_calm {
             play.observer.expect_no_corrections();
         }
         play
@@ -200,17 +210,10 @@ impl Play {
     fn watch_server(&mut self) {
         let Some(server) = self.stage.server_mut() else { return };
         let events: Vec<_> = std::iter::from_fn(|| server.poll_event()).collect();
-        for event in &events {
-            if let ServerEvent::Rejoined(player) = event {
-                server.set_sight(*player, self.setup.range);
-            }
-            if let ServerEvent::Disconnected(player, _) = event {
-                for bot in self.bots.iter_mut().filter(|bot| bot.player == Some(*player)) {
-                    bot.interest = None;
-                }
-            }
-        }
         self.observer.watch_server(server, &events, &self.kit);
+        let in_force = self.balances.iter().rfind(|(first, _)| *first <= server.tick()).map_or(0, |it| it.1);
+        let targets: Vec<_> = server.actors().filter(|actor| actor.has(self.kit.target)).collect();
+        self.observer.require_ok(Ledger(server.rules()).check_world(&targets, in_force), Promise::FairSums);
         if let Some(archive) = &mut self.archive {
             archive.note(server, &self.kit);
         }
@@ -236,11 +239,28 @@ impl Play {
         let callbacks = std::mem::take(&mut self.stage.machines[bot].callbacks);
         self.observer.watch_frame(bot, &self.stage, callbacks, &self.kit);
         self.observer.watch_picture(bot, &self.stage, &events, &self.kit);
+        self.check_predicted_sums(bot);
+        if self.setup.is_steady {
+            self.observer.watch_timelines(bot, &self.stage);
+        }
 
         if events.iter().any(|event| matches!(event, Event::Disconnected(_))) {
             // The observer has judged whether there was a cause.
             self.restart(bot);
         }
+    }
+
+    fn check_predicted_sums(&mut self, bot: usize) {
+        let player = self.stage.player(bot);
+        let ledger = Ledger(player.rules());
+        let checked = if self.setup.mode == Mode::Mesh {
+            ledger.check_world(&player.actors().filter(|actor| actor.has(self.kit.target)).collect::<Vec<_>>(), 0)
+        } else {
+            // A client may not have heard of a reload yet.
+            let under = |balance| player.me().map_or(Ok(()), |me| ledger.check_sums(me, balance));
+            self.balances.iter().map(|(_, balance)| under(*balance)).reduce(Result::or).unwrap_or(Ok(()))
+        };
+        self.observer.require_ok(checked, Promise::FairSums);
     }
 
     pub(crate) fn take_events(&mut self, bot: usize) -> Vec<Event> {
@@ -316,7 +336,7 @@ impl Play {
             let checked = archive.check(&self.variant.build().0, &self.kit, &mut self.rng);
             let renumbered = Variant { is_renumbered: true, ..self.variant };
             let checked = checked.and_then(|()| archive.verify(&renumbered.build().0).map(drop));
-            self.observer.require(checked.is_ok(), Promise::Recorded, || checked.unwrap_err());
+            self.observer.require_ok(checked, Promise::Recorded);
         }
         &self.observer.breaches
     }

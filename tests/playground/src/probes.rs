@@ -1,6 +1,7 @@
 //! Abilities and hidden state that are there only to put a promise to the test.
 
 use precast::prelude::*;
+use precast::rewind::Trace;
 use precast::{Audience, Prediction};
 
 use crate::field::Field;
@@ -36,6 +37,9 @@ pub(crate) struct Probes {
     pub(crate) splurge: AbilityId,
     /// Only the pet has it.
     pub(crate) bark: AbilityId,
+    /// It is refused with a reason of the game's unless the middle of its target is met at its point. The target is
+    /// named by its number, since the id of one that has just gone out of sight would be blanked.
+    pub(crate) snipe: AbilityId<(u64, [f32; 3])>,
 }
 
 fn count(r: &mut RulesBuilder<Field>, rate: TickRate, tally: AttributeId, counted: CueId, cheer: EventId) -> AbilityId {
@@ -82,6 +86,19 @@ fn gamble(r: &mut RulesBuilder<Field>, luck: AttributeId, winnings: AttributeId)
         if cx.me().get(luck) < 1.0 { Err(unlucky.into()) } else { Ok(()) }
     });
     r.ability("Gamble", gamble)
+}
+
+fn snipe(r: &mut RulesBuilder<Field>) -> AbilityId<(u64, [f32; 3])> {
+    /// A tenth of a target's radius.
+    const ERROR: f32 = 0.05;
+    let missed = r.reason("missed by {}");
+    let snipe = AbilityDef::instant(move |cx: &mut Cx<Field>, (target, point): (u64, [f32; 3])| {
+        let hits = cx.trace(Trace::sweep(point, point, 5.0))?;
+        let hit = hits.iter().find(|hit| hit.body == Some(ActorId::new(target))).ok_or(missed.with(f32::MAX))?;
+        let error = (0..3).map(|axis| (hit.centre[axis] - point[axis]).abs()).fold(0.0, f32::max);
+        if error <= ERROR { Ok(()) } else { Err(missed.with(error)) }
+    });
+    r.ability("Snipe", snipe)
 }
 
 impl Probes {
@@ -131,12 +148,13 @@ impl Probes {
             forbidden,
             splurge: r.ability("Splurge", nothing().cost(tokens, 1.0)),
             bark: r.ability("Bark", bark.public()),
+            snipe: snipe(r),
         }
     }
 
     /// `fighter` with what every fighter needs of these.
     pub(crate) fn equip<B>(&self, fighter: Spawn<B>) -> Spawn<B> {
-        let fighter = fighter.attribute(self.luck, 0.5).grant(self.gamble).grant(self.cheat);
+        let fighter = fighter.attribute(self.luck, 0.5).grant(self.gamble).grant(self.cheat).grant(self.snipe);
         [self.count, self.tap, self.wish, self.splurge].into_iter().fold(fighter, Spawn::grant)
     }
 }

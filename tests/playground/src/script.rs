@@ -41,6 +41,8 @@ pub(crate) struct Setup {
     pub(crate) range: Option<f32>,
     /// Each bot is alone with targets that stand still, so no prediction can be wrong.
     pub(crate) is_calm: bool,
+    /// No update is lost or held back, so each shot at what is drawn must meet it.
+    pub(crate) is_steady: bool,
     /// The server records the match, or else the last peer does.
     pub(crate) is_recorded: bool,
     pub(crate) bots: Vec<Rig>,
@@ -52,6 +54,10 @@ pub(crate) enum Action {
     Walk(u32),
     Press(u32),
     Count(u32),
+    /// The bot moves a target. In a steady match nothing else does.
+    Push(u32),
+    /// The bot shoots at where it draws a target. That may differ between twins, so only a steady match has these.
+    Snipe(u32),
     /// More presses on one frame than a tick takes.
     Flood,
     Gamble(u32),
@@ -61,7 +67,7 @@ pub(crate) enum Action {
     Stun,
     Drain,
     Wound(u32),
-    /// The server changes what the bot may not see.
+    /// The server changes and spawns what the bot may not see.
     Hide(u32),
     GivePet,
     FreePet,
@@ -186,6 +192,7 @@ impl Script {
             sight: rng.chance(0.25).then(|| rng.range(2.0..6.0)),
             clinch: rng.chance(0.3).then(|| rng.range(1.0..5.0)),
             is_calm: mode != Mode::Mesh && rng.chance(0.1),
+            is_steady: false,
             is_recorded: false,
             crowd: 0,
             range: None,
@@ -229,8 +236,29 @@ impl Script {
         while is_rough && rng.chance(0.2) {
             lines.push(Line { at: any_time(rng), bot: 0, action: Action::Reload(rng.below(4) as u8) });
         }
-        lines.sort_by_key(|line| line.at);
-        Self { seed, has_twin, saved_at, setup, lines }
+        let mut script = Self { seed, has_twin, saved_at, setup, lines };
+        if is_rough && !has_twin && rng.chance(0.3) {
+            script.make_steady(rng, seconds);
+        }
+        script.lines.sort_by_key(|line| line.at);
+        script
+    }
+
+    /// Takes out all that loses an update or holds one back, and adds pushes and shots. The fight stays as it is.
+    fn make_steady(&mut self, rng: &mut Rng, seconds: f32) {
+        self.setup = Setup { is_steady: true, bytes_per_second: 400_000, crowd: 0, ..self.setup.clone() };
+        for rig in &mut self.setup.bots {
+            rig.link = Link::ping(rng.below(200));
+        }
+        self.lines.retain(|line| {
+            !matches!(line.action, Action::Outage(_) | Action::Hitch(_) | Action::ServerHitch(_) | Action::Reconnect)
+        });
+        for _ in 0..(seconds * Action::PER_SECOND) as usize * self.setup.bots.len() {
+            let at = Duration::from_secs_f32(rng.range(0.0..seconds));
+            let bot = rng.below(self.setup.bots.len() as u32) as usize;
+            let action = if rng.chance(0.1) { Action::Push } else { Action::Snipe };
+            self.lines.push(Line { at, bot, action: action(rng.below(u32::MAX)) });
+        }
     }
 
     /// Who has the last word in it.

@@ -173,7 +173,7 @@ impl Stage {
             }
             (Authority::Listen(host), Program::Host) => {
                 host.update(self.now, machine.stick, &mut machine.callbacks);
-                machine.stick.hop = false;
+                machine.stick.hop = Button::default();
                 return Some(Turn { ran_server: true, bot: Some(bot), silence: Duration::ZERO });
             }
             (_, Program::Client(client)) => &mut **client,
@@ -191,7 +191,7 @@ impl Stage {
             player.handle(event);
         }
         player.update(self.now, machine.stick, &mut machine.callbacks);
-        machine.stick.hop = false;
+        machine.stick.hop = Button::default();
         player.send(&mut machine.plug);
         Some(Turn { ran_server: false, bot: Some(bot), silence })
     }

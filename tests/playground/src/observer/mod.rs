@@ -5,6 +5,7 @@
 mod picture;
 mod player;
 mod server;
+mod shots;
 
 use precast::prediction::KeyId;
 use precast::prelude::*;
@@ -40,6 +41,8 @@ pub enum Promise {
     Together,
     Recorded,
     Saved,
+    FairSums,
+    SeenIsHit,
 }
 
 /// A promise that was broken, and how.
@@ -58,6 +61,10 @@ pub struct Totals {
     pub corrections: u64,
     /// Joins that timed out on a bad link, and were tried again.
     pub failed_joins: u64,
+    /// Shots that had to meet their target.
+    pub shots: u64,
+    /// Those of them whose shooter had just moved the target.
+    pub displaced_shots: u64,
 }
 
 impl std::ops::AddAssign for Totals {
@@ -67,6 +74,8 @@ impl std::ops::AddAssign for Totals {
         self.cancelled_cues += other.cancelled_cues;
         self.corrections += other.corrections;
         self.failed_joins += other.failed_joins;
+        self.shots += other.shots;
+        self.displaced_shots += other.displaced_shots;
     }
 }
 
@@ -112,6 +121,12 @@ impl Observer {
     pub(crate) fn require(&mut self, holds: bool, promise: Promise, how: impl FnOnce() -> String) {
         if !holds {
             self.breaches.push((promise, format!("at {:.3?}: {}", self.now, how())));
+        }
+    }
+
+    pub(crate) fn require_ok(&mut self, checked: Result<(), String>, promise: Promise) {
+        if let Err(how) = checked {
+            self.require(false, promise, || how);
         }
     }
 

@@ -10,6 +10,7 @@ use precast::{CueInstance, Disconnect};
 
 use super::picture::Picture;
 use super::server::ServerRecord;
+use super::shots::Marksman;
 use super::{Breach, HORIZON, Observer, Promise, Ruling};
 use crate::field::CallbackLog;
 use crate::kit::Kit;
@@ -55,6 +56,7 @@ pub(super) struct PlayerRecord {
     pub(super) is_blinkered: bool,
     pub(super) restarts: u32,
     pub(super) picture: Picture,
+    pub(super) marksman: Marksman,
     /// When it is sure to have recovered from an outage that passed its horizon.
     pub(super) cut_off_until: Duration,
 }
@@ -200,6 +202,7 @@ impl Observer {
         self.require(cascade.is_empty(), Promise::Chains, || "a key fell with no parent".to_owned());
         self.require(record.pending.len() < MOST_PENDING, Promise::Bounds, || "keys are piling up".to_owned());
         self.players[bot] = record;
+        self.watch_shots(bot, events);
     }
 
     /// `cascade` holds the dependents that have fallen ahead of their parent.

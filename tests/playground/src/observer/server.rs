@@ -41,6 +41,7 @@ pub(super) struct ServerRecord {
     hidden: Vec<ActorId>,
     ever_hidden: BTreeSet<ActorId>,
     tick: Tick,
+    pub(super) claims_clamped: u64,
 }
 
 impl ServerRecord {
@@ -99,6 +100,7 @@ impl Observer {
             format!("{most} commands ran in {ticks} ticks")
         });
         self.server.tick = server.tick();
+        self.server.claims_clamped = server.history().stats().claims_clamped;
 
         for fighter in server.actors().filter(|actor| actor.grant(kit.probes.count).is_some()) {
             let tally = fighter.get(kit.probes.tally);

@@ -1,0 +1,9 @@
+//! The code that a user writes first, with default settings, gives the right result.
+
+mod defaults;
+mod field;
+mod lifetimes;
+mod pushes;
+mod secrets;
+mod shots;
+mod sums;

@@ -1,0 +1,107 @@
+//! Whether each shot at a target as it was drawn has met it.
+
+use std::collections::BTreeMap;
+
+use precast::Timeline;
+use precast::prediction::KeyId;
+use precast::prelude::*;
+
+use super::{Observer, Promise};
+use crate::stage::Stage;
+
+/// For how long a push, or a time in the present, still bears on where an actor is drawn.
+const AFTERMATH: Duration = Duration::from_secs(1);
+
+struct Shot {
+    target: ActorId,
+    at: Duration,
+    /// How many claims the server had clamped by then.
+    clamped: u64,
+}
+
+/// One player's shots and pushes.
+#[derive(Default)]
+pub(super) struct Marksman {
+    shots: BTreeMap<KeyId, Shot>,
+    pushes: Vec<KeyId>,
+    /// When they last pushed each actor.
+    pushed: BTreeMap<ActorId, Duration>,
+    /// Since when each actor has been drawn in the past.
+    watched: BTreeMap<ActorId, Duration>,
+    /// When a push was last rejected, or the place that they push from was corrected.
+    surprised: Option<Duration>,
+}
+
+impl Observer {
+    pub(crate) fn note_push(&mut self, bot: usize, key: KeyId, target: ActorId) {
+        let marksman = &mut self.players[bot].marksman;
+        marksman.pushes.push(key);
+        marksman.pushed.insert(target, self.now);
+    }
+
+    /// Notes which actors `bot` draws in the past. The others are guesses, which the promise does not cover.
+    pub(crate) fn watch_timelines(&mut self, bot: usize, stage: &Stage) {
+        let marksman = &mut self.players[bot].marksman;
+        let watched = stage.player(bot).scene().filter(|actor| actor.timeline() == Timeline::Watched);
+        let since = |id| marksman.watched.get(&id).copied().unwrap_or(self.now);
+        marksman.watched = watched.map(|actor| (actor.id(), since(actor.id()))).collect();
+    }
+
+    /// Notes what `bot`'s own machine has made of a shot at the middle of `target`.
+    pub(crate) fn note_shot(&mut self, bot: usize, target: ActorId, issued: Result<KeyId, Refusal>) {
+        let marksman = &mut self.players[bot].marksman;
+        if marksman.watched.get(&target).is_none_or(|since| *since + AFTERMATH > self.now) {
+            return;
+        }
+        let shot = Shot { target, at: self.now, clamped: self.server.claims_clamped };
+        match issued {
+            Ok(key) => _ = marksman.shots.insert(key, shot),
+            Err(refusal) => self.judge_shot(bot, &shot, Some(refusal)),
+        }
+    }
+
+    pub(super) fn watch_shots(&mut self, bot: usize, events: &[Event]) {
+        let marksman = &mut self.players[bot].marksman;
+        let mut settled = Vec::new();
+        for event in events {
+            let is_surprise = match event {
+                Event::Verdict(verdict) => {
+                    let key = verdict.key().current();
+                    settled.extend(marksman.shots.remove(&key).map(|shot| (shot, verdict.rejection().copied())));
+                    !verdict.is_confirmed() && marksman.pushes.contains(&key)
+                }
+                Event::Corrected { difference, .. } => difference.field.starts_with("body"),
+                _ => false,
+            };
+            if is_surprise {
+                marksman.surprised = Some(self.now);
+            }
+        }
+        for (shot, refusal) in settled {
+            self.judge_shot(bot, &shot, refusal);
+        }
+    }
+
+    fn judge_shot(&mut self, bot: usize, shot: &Shot, refusal: Option<Refusal>) {
+        // It may not have been fired at all, as in a pause.
+        if refusal.is_some_and(|refusal| !matches!(refusal, Refusal::Game(_))) {
+            return;
+        }
+        let bears_on_it = |at: &Duration| *at + AFTERMATH > shot.at;
+        let has_pushed = |marksman: &Marksman| marksman.pushed.get(&shot.target).is_some_and(bears_on_it);
+        let marksman = &self.players[bot].marksman;
+        let is_displaced = has_pushed(marksman);
+        // A push is a prediction, and another player's push of the same actor can make it a wrong one.
+        let pushers = self.players.iter().filter(|player| has_pushed(&player.marksman)).count();
+        let is_mispredicted = is_displaced && (pushers > 1 || marksman.surprised.as_ref().is_some_and(bears_on_it));
+        if is_mispredicted || self.server.claims_clamped > shot.clamped {
+            return;
+        }
+        self.totals.shots += 1;
+        self.totals.displaced_shots += u64::from(is_displaced);
+        self.require(refusal.is_none(), Promise::SeenIsHit, || {
+            let Shot { target, at, .. } = shot;
+            format!("bot {bot} missed {target} as it was drawn at {at:.3?}, with {refusal:?}; pushed: {is_displaced}")
+        });
+    }
+}
