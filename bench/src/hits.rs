@@ -164,9 +164,12 @@ pub fn run(seed: u64) -> Vec<Figure> {
     let clamp = Clamp::new(TickRate::hz(60));
     let ([on, hit], [off, _]) = (agreement(seed, clamp), agreement(seed, clamp.longest_rewind(Duration::ZERO)));
     let [beyond, clamped] = overreach(seed);
+    let [displaced, displaced_hits] = crate::displaced::agreement(seed);
     vec![
         figure("agreement", on).at_least(0.999),
         figure("agreement_uncompensated", off),
+        figure("displaced_agreement", displaced).at_least(0.99),
+        figure("displaced_share_that_hit", displaced_hits),
         figure("overreach", beyond).at_most(0.0),
         figure("share_that_hit", hit),
         figure("lying_claims_clamped", clamped),

@@ -1,6 +1,7 @@
 //! The benchmarks. Speed is always a ratio of two things that are timed in turn within one run.
 
 mod brawler;
+mod displaced;
 mod fight;
 mod ggrs_peers;
 mod hits;

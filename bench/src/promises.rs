@@ -52,6 +52,8 @@ pub fn run(seed: u64, matches: u64) -> Vec<Figure> {
         figure("keys_confirmed", totals.confirmed as f64),
         figure("keys_rejected", totals.rejected as f64),
         figure("cues_cancelled", totals.cancelled_cues as f64),
+        figure("shots_judged", totals.shots as f64),
+        figure("shots_at_displaced", totals.displaced_shots as f64),
         figure("joins_tried_again", totals.failed_joins as f64),
     ]
 }

@@ -19,8 +19,6 @@ const BOLT_SPEED: f32 = 40.0;
 /// A platform is this wide on each side of its middle, and turns back this far from the origin.
 const PLATFORM_REACH: f32 = 2.0;
 const PLATFORM_RUN: f32 = 4.0;
-/// The first actor that is spawned.
-const PLATFORM: ActorId = ActorId::new(1);
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Body {
@@ -30,6 +28,8 @@ struct Body {
     speed: f32,
     /// For a spark, how many ticks it has left.
     life: u8,
+    /// For a jumper, what it may land on.
+    platform: Option<ActorId>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -48,6 +48,8 @@ struct Yard {
 #[derive(Clone, Copy)]
 struct Tags {
     target: TagId,
+    /// It is a target with no hitboxes.
+    bare: TagId,
     foreseen: TagId,
     platform: TagId,
     jumper: TagId,
@@ -58,7 +60,7 @@ impl Yard {
     fn jump(cx: &mut Cx<Self>) {
         let jumps = cx.input().jump;
         let dt = cx.dt();
-        let platform = cx.actor(PLATFORM).map(|platform| *platform.body());
+        let platform = cx.me().body().platform.and_then(|platform| cx.actor(platform)).map(|platform| *platform.body());
         let body = cx.body_mut();
         let under_foot =
             platform.filter(|platform| (platform.at[0] - body.at[0]).abs() <= PLATFORM_REACH && body.at[1] >= 0.5);
@@ -113,7 +115,7 @@ impl Game for Yard {
     }
 
     fn rig(&self, actor: ActorRef<'_, Body>) -> Option<&Rig> {
-        actor.has(self.tags.target).then_some(&self.rig)
+        (actor.has(self.tags.target) && !actor.has(self.tags.bare)).then_some(&self.rig)
     }
 
     fn pose(&self, body: &Body, bones: &mut [Pose]) {
@@ -145,9 +147,9 @@ struct Setting {
 
 fn setting(seed: u64, favour: Option<Favour>) -> Setting {
     let mut rules = Rules::builder(TickRate::hz(60));
-    let [target, foreseen, platform, jumper, spark] =
-        ["Target", "Foreseen", "Platform", "Jumper", "Spark"].map(|name| rules.tag(name));
-    let tags = Tags { target, foreseen, platform, jumper, spark };
+    let [target, bare, foreseen, platform, jumper, spark] =
+        ["Target", "Target.Bare", "Foreseen", "Platform", "Jumper", "Spark"].map(|name| rules.tag(name));
+    let tags = Tags { target, bare, foreseen, platform, jumper, spark };
     let [launch, fizzle] = ["Launch", "Fizzle"].map(|name| rules.cue(name));
     let impact = rules.cue("Impact");
     let hit = rules.effect("Hit", EffectDef::instant());
@@ -191,13 +193,23 @@ enum Judge {
     Dodger,
 }
 
+#[derive(Clone, Copy)]
+enum Shape {
+    Hitbox,
+    Point,
+}
+
 /// The share of bolts on which the server's hit or miss is what the judge saw, and the share that the server had hit.
 ///
 /// What a player saw is where the bolt was last drawn on their screen: at the target, or past it.
-fn agreement(seed: u64, favour: Option<Favour>, judge: Judge) -> [f64; 2] {
+fn agreement(seed: u64, favour: Option<Favour>, judge: Judge, shape: Shape) -> [f64; 2] {
     let Setting { mut game, tags, fire, impact, mut rng } = setting(seed, favour);
     let shooter = game.join(bad_link(), Spawn::default().grant(fire));
-    let dodger = game.join(bad_link(), Spawn::new(Body { at: [0.0, 0.0, RANGE], ..Body::default() }).tag(tags.target));
+    let tag = match shape {
+        Shape::Hitbox => tags.target,
+        Shape::Point => tags.bare,
+    };
+    let dodger = game.join(bad_link(), Spawn::new(Body { at: [0.0, 0.0, RANGE], ..Body::default() }).tag(tag));
     let target = game.actor(dodger);
     game.run(120);
 
@@ -212,14 +224,15 @@ fn agreement(seed: u64, favour: Option<Favour>, judge: Judge) -> [f64; 2] {
     let course: Vec<_> = course.collect();
     // How many frames later than it is given a place of the target counts against the bolt.
     let flight = 30;
-    let lead = if favour == Some(Favour::Shooter) { flight - 22 } else { flight };
+    let favours_shooter = matches!(favour, None | Some(Favour::Shooter));
+    let lead = if favours_shooter { flight - 22 } else { flight };
 
     let mut seen = BTreeMap::new();
     let mut ruled = BTreeMap::new();
     for frame in 0..BOLTS * 6 + 120 {
         game.set_input(dodger, course[frame].0);
         if frame % 6 == 0 && frame < BOLTS * 6 {
-            let spread = if favour == Some(Favour::Shooter) { 1.6 } else { 1.0 };
+            let spread = if favours_shooter { 1.6 } else { 1.0 };
             let aim = [course[frame + lead].1 + rng.range(-spread..spread), 0.0, RANGE];
             game.client_mut(shooter).activate(fire, aim).expect("nothing stops a shot");
         }
@@ -229,7 +242,7 @@ fn agreement(seed: u64, favour: Option<Favour>, judge: Judge) -> [f64; 2] {
             Judge::Shooter => {
                 watch_impacts(&mut game, shooter, impact, |bolt, at| _ = seen.entry(bolt).or_insert(is_hit(at)))
             }
-            Judge::Dodger if favour.is_some() => {
+            Judge::Dodger if favour == Some(Favour::Dodger) => {
                 watch_impacts(&mut game, dodger, impact, |bolt, at| _ = seen.entry(bolt).or_insert(is_hit(at)))
             }
             Judge::Dodger => watch_passes(&game, dodger, target, &mut seen),
@@ -278,8 +291,9 @@ fn watch_passes(game: &Match<Yard>, dodger: Tester, target: ActorId, seen: &mut 
 /// The corrections in a minute of jumping on and off a platform, and how often the player landed on it.
 fn platform(seed: u64) -> [f64; 2] {
     let Setting { mut game, tags, mut rng, .. } = setting(seed, None);
-    game.server_mut().spawn(Spawn::new(Body { speed: 3.0, ..Body::default() }).tag(tags.platform).tag(tags.foreseen));
-    let me = game.join(Link::ping(200), Spawn::default().tag(tags.jumper));
+    let platform = Spawn::new(Body { speed: 3.0, ..Body::default() }).tag(tags.platform).tag(tags.foreseen);
+    let platform = Some(game.server_mut().spawn(platform));
+    let me = game.join(Link::ping(200), Spawn::new(Body { platform, ..Body::default() }).tag(tags.jumper));
     game.run(120);
     let before = game.client(me).stats().corrections;
     let mut strafer = Strafer::default();
@@ -381,14 +395,20 @@ fn foreseeing(seed: u64, count: usize) -> impl FnMut() {
 }
 
 pub fn run(seed: u64) -> Vec<Figure> {
-    let [shooter, shooter_hits] = agreement(seed, Some(Favour::Shooter), Judge::Shooter);
-    let [shooter_off, _] = agreement(seed, None, Judge::Shooter);
-    let [dodger, dodger_hits] = agreement(seed, Some(Favour::Dodger), Judge::Dodger);
-    let [dodger_off, _] = agreement(seed, None, Judge::Dodger);
+    let [shooter, shooter_hits] = agreement(seed, Some(Favour::Shooter), Judge::Shooter, Shape::Hitbox);
+    let [with_hitboxes, _] = agreement(seed, None, Judge::Shooter, Shape::Hitbox);
+    let [without_hitboxes, point_hits] = agreement(seed, None, Judge::Shooter, Shape::Point);
+    let [shooter_off, _] = agreement(seed, Some(Favour::Neither), Judge::Shooter, Shape::Hitbox);
+    let [dodger, dodger_hits] = agreement(seed, Some(Favour::Dodger), Judge::Dodger, Shape::Hitbox);
+    let [dodger_off, _] = agreement(seed, Some(Favour::Neither), Judge::Dodger, Shape::Hitbox);
     let [corrections, landings] = platform(seed);
     let [undrawn, cues_without_actor] = short_lives(seed);
     let [few, many] = race(21, [&mut foreseeing(seed, 10), &mut foreseeing(seed, 100)]);
     vec![
+        figure("default_agreement", with_hitboxes.min(without_hitboxes)).at_least(0.99),
+        figure("default_agreement_with_hitboxes", with_hitboxes),
+        figure("default_agreement_without_hitboxes", without_hitboxes),
+        figure("default_share_that_hit_without_hitboxes", point_hits),
         figure("shooter_agreement", shooter).at_least(0.99),
         figure("shooter_agreement_off", shooter_off),
         figure("shooter_share_that_hit", shooter_hits),

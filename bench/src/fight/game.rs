@@ -3,7 +3,7 @@
 use precast::prelude::*;
 use precast::rewind::{Hitbox, Pose, Rig};
 use precast::{Angle, Audience, Impact, Position};
-use precast_abilities::{Blast, Damage, Dash, Projectile, Shield, Space, status};
+use precast_abilities::{Blast, Damage, Dash, Favour, Projectile, Shield, Space, status};
 use serde::{Deserialize, Serialize};
 
 pub const HEALTH: f32 = 1000.0;
@@ -107,7 +107,9 @@ pub fn rules() -> (Rules<Fight>, Moves) {
     let hit = Damage::new(health).shield(shield).cue(hurt).effect(&mut r, "Hit", EffectDef::instant(), 10.0);
     let slow = r.effect("Slow", status::slow(speed, 0.6, slowed, seconds(2.0)));
 
-    let bolt = |effect| Projectile::new(effect, fighter, 15.0, seconds(3.0)).tag(missile).cues(launch, impact);
+    let bolt = |effect| {
+        Projectile::new(effect, fighter, 15.0, seconds(3.0)).favour(Favour::Neither).tag(missile).cues(launch, impact)
+    };
     let aimed = [
         ("Bolt", bolt(hit).def(&mut r, "Bolt").cost(mana, 1.0).cooldown(seconds(0.3))),
         ("Frost", bolt(slow).def(&mut r, "Frost").cost(mana, 3.0).cooldown(seconds(2.0))),
