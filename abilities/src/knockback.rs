@@ -1,7 +1,7 @@
 //! Moving another actor.
 
-use precast::Vantage;
 use precast::prelude::*;
+use precast::{Overlap, Vantage};
 use serde::Serialize;
 
 use crate::movement::{Slide, slide};
@@ -12,7 +12,7 @@ use crate::space::{Reach, Space, Vector, along, distance, heading, here};
 /// The player who causes it sees the target move at once, and sees it glide back if the server refuses. Its range and
 /// its direction go by where that player drew the target, so their shots meet the target all the way.
 ///
-/// The move ends if the target teleports, or gains a tag that this ability is `interrupted_by`. For a tag that should
+/// Several on one target add up. The move ends if the target teleports, or gains a tag that this ability is `interrupted_by`. For a tag that should
 /// only keep the caster from pressing it, use `blocked_by`.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[must_use]
@@ -35,8 +35,8 @@ impl Knockback {
         rules.add_to_fingerprint(&self);
         rules.keep_positions();
         let reach = Reach::new(rules, self.range);
-        let sliding = AbilityDef::new(Sliding).public().pressable(false).state_was(Slide::from_unrated);
-        let sliding = rules.ability(&format!("{name}.Slide"), sliding);
+        let sliding = AbilityDef::new(Sliding).public().pressable(false).overlap(Overlap::UpTo(u8::MAX));
+        let sliding = rules.ability(&format!("{name}.Slide"), sliding.state_was(Slide::from_unrated));
         AbilityDef::instant(move |cx, target| {
             let there = cx.position_of(target, Vantage::Owner).ok_or(Refusal::NoTarget)?;
             reach.check_point(cx, there)?;
@@ -44,7 +44,6 @@ impl Knockback {
             let mut rest = Slide::new(away(cx, there, whole_way), whole_way, self.duration, cx.rate());
             let interruptions: Vec<_> = cx.running_grant().into_iter().flat_map(|it| it.interrupted_by()).collect();
             let knock = |cx: &mut Cx<G>| {
-                cx.cancel(target, sliding);
                 // Moving it is what has the player's client run it, and so run the rest.
                 if slide(cx, &mut rest) == Flow::Wake {
                     return Ok(());
@@ -86,7 +85,8 @@ impl<G: Space> Ability<G> for Sliding {
     }
 
     fn end(&self, cx: &mut Cx<G>, _: Waited<Slide>, _: Ending) {
-        if let Some(grant) = cx.running_grant().map(|grant| grant.id()) {
+        let is_idle = |grant: &precast::GrantId| cx.me().activations().all(|other| other.grant() != *grant);
+        if let Some(grant) = cx.running_grant().map(|grant| grant.id()).filter(is_idle) {
             cx.revoke(cx.id(), grant);
         }
     }

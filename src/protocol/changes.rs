@@ -6,15 +6,16 @@
 use std::sync::Arc;
 
 use super::bits::{Packed, Unpacker, malformed};
-use super::motion::Motion;
+use super::motion::{Motion, Nudge};
 use super::patch;
 use super::sections::{ACTOR_LIMIT, BodyBytes, Encoded, Section, Sections};
 use crate::net::Disconnect;
 
 /// What a body is told by, most usual first.
-const FROM_EXPECTED: u32 = 0;
-const FROM_BASE: u32 = 1;
-const SPLICED: u32 = 2;
+const NUDGED: u32 = 0;
+const FROM_EXPECTED: u32 = 1;
+const FROM_BASE: u32 = 2;
+const SPLICED: u32 = 3;
 
 /// What a client knows of an actor before it reads an entry.
 pub(crate) struct Known<'a> {
@@ -74,6 +75,10 @@ impl<'a> Known<'a> {
             return out.put_bytes(|out| patch::write(&self.base.body, new, out));
         }
         let surprise = Motion::between(&self.expected, new);
+        if let Some(nudge) = Nudge::of(&surprise).filter(|_| !surprise.is_none()) {
+            out.put_choice(NUDGED, SPLICED);
+            return nudge.write(out);
+        }
         let step = (!surprise.is_none()).then(|| Motion::between(&self.base.body, new));
         let (choice, motion) = match step.filter(|step| step.weight() < surprise.weight()) {
             Some(step) => (FROM_BASE, step),
@@ -147,6 +152,7 @@ pub(super) enum BodyChange<'a> {
 impl<'a> BodyChange<'a> {
     pub(super) fn read(from: &mut Unpacker<'a>) -> Result<Self, Disconnect> {
         Ok(match from.choice(SPLICED)? {
+            NUDGED => Self::FromExpected(Nudge::read(from)?),
             FROM_EXPECTED => Self::FromExpected(Motion::read(from)?),
             FROM_BASE => Self::FromBase(Motion::read(from)?),
             _ => Self::Spliced(from.bytes()?),
@@ -253,6 +259,20 @@ mod tests {
             let known = Known::still(&base).moving(&at(0), before as u64, after as u64);
             known.write_changes(&encoded(&[at(before + after)]), &mut packed);
             prop_assert_eq!(packed.size(), 0);
+        }
+
+        #[test]
+        fn a_rounded_line_that_is_followed_from_its_start_costs_at_most_a_byte(speed in [-60.0..60.0f64, -60.0..60.0, -60.0..60.0], before in 9..200u64, after in 1..9u64) {
+            let at = |tick: u64| speed.map(|speed| (1u32 << 31).wrapping_add_signed((speed * tick as f64).round() as i32).to_le_bytes()).concat();
+            let (base, new, mut packed, mut wire) = (encoded(&[at(before)]), encoded(&[at(before + after)]), Packed::default(), Vec::new());
+            let known = || Known::still(&base).moving(&at(0), before, after);
+            // A move of a whole number of 256s is stretched coarsely.
+            prop_assume!(!known().expects(&new) && at(before).chunks(4).all(|field| field[0] != 0));
+            known().write_changes(&new, &mut packed);
+            prop_assert!(packed.size() <= 8);
+            packed.write(&mut wire);
+            let changes = Changes::read(&mut Unpacker::new(&wire, packed.packed_len()).unwrap()).unwrap();
+            prop_assert_eq!(changes.apply(known()).unwrap().body, new.body);
         }
 
         #[test]

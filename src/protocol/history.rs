@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::motion::{Motion, Nudge};
 use super::{BodyBytes, Encoded, Known};
 use crate::tick::Tick;
 
@@ -54,6 +55,20 @@ impl Versions {
             self.0.pop_front();
         }
         self.0.push_back((tick, encoded));
+    }
+
+    /// Whether it has come in a straight line from `birth`, going by the oldest that is kept and the last but one.
+    pub(crate) fn goes_straight_from(&self, birth: &Birth) -> bool {
+        let Some((now, newest)) = self.0.back().filter(|_| self.0.len() > 1) else { return false };
+        let is_on_line = |(tick, passed): &(Tick, Encoded)| {
+            let Ok(age @ 1..) = u16::try_from(now.since(birth.tick)) else { return false };
+            let mut motion = Motion::between(&birth.body, &newest.body);
+            motion.stretch(age, tick.since(birth.tick) as u16);
+            let mut on_line = birth.body.clone();
+            motion.apply(&mut on_line);
+            on_line.len() == passed.body.len() && Nudge::of(&Motion::between(&on_line, &passed.body)).is_some()
+        };
+        is_on_line(&self.0[self.0.len() - 2]) && is_on_line(&self.0[0])
     }
 
     /// What `bases` tell of the actor at `tick`, unless the base is no longer kept.

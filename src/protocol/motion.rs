@@ -21,6 +21,36 @@ const END: u32 = 1;
 const FIELD_AFTER_NEXT: u32 = 2;
 const ELSEWHERE: u32 = 3;
 
+/// A move of at most one in each of a body's first three fields. That is all the surprise in a `Position` that is the
+/// rounding of a straight line, as a bolt's is. It is their three digits in base 3.
+#[derive(Clone, Copy)]
+pub(crate) struct Nudge(u64);
+
+impl Nudge {
+    const PLACES: [u64; 3] = [1, 3, 9];
+    const BITS: u32 = 5;
+
+    pub(crate) fn of(motion: &Motion) -> Option<Self> {
+        let mut digits = 0;
+        for term in &motion.0 {
+            let place = Self::PLACES.get(term.at / FIELD).filter(|_| term.at % FIELD == 0 && term.value.abs() == 1)?;
+            digits += place * term.value.rem_euclid(3).cast_unsigned();
+        }
+        Some(Self(digits))
+    }
+
+    pub(crate) fn write(self, out: &mut Packed) {
+        out.put(self.0, Self::BITS);
+    }
+
+    pub(crate) fn read(from: &mut Unpacker<'_>) -> Result<Motion, Disconnect> {
+        let digits = from.take(Self::BITS)?;
+        let values = Self::PLACES.map(|place| [0, 1, -1][(digits / place % 3) as usize]);
+        let terms = (0..).step_by(FIELD).zip(values).map(|(at, value)| Term { at, value });
+        Ok(Motion(terms.filter(|term| term.value != 0).collect()))
+    }
+}
+
 /// A number that is added at one byte.
 #[derive(Clone, Copy)]
 struct Term {

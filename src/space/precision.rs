@@ -32,8 +32,10 @@ const fn position_label(steps: u32) -> ([u8; 28], usize) {
 /// A point that is rounded to one `STEPS`th of a unit on each axis. With metres, `Position<128>` is to 8 mm.
 ///
 /// A move of less than half a step is lost, and a steady one is rounded alike on every tick. So choose steps well
-/// below the slowest move that your `step` makes. The ready-made abilities carry what was rounded off. It reaches 2³¹ steps from the origin, and is exact in `f32` up to 2²⁴ of
-/// them if `STEPS` is a power of two. What is further out is held at the edge, and a NaN becomes zero.
+/// below the slowest move that your `step` makes. The ready-made abilities carry what was rounded off.
+///
+/// It reaches 2³¹ steps from the origin, and is exact in `f32` up to 2²⁴ of them if `STEPS` is a power of two.
+/// What is further out is held at the edge, and a NaN becomes zero.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Position<const STEPS: u32>([i32; 3]);
 

@@ -32,6 +32,8 @@ pub(super) struct Listing {
     pub(super) owner: Option<PlayerId>,
     pub(super) is_foreseen: bool,
     pub(super) watched_since: Tick,
+    /// It has kept to one course since its birth, which then shows its speed more exactly than two recent states do.
+    pub(super) goes_straight: bool,
     pub(super) codes: Codes,
     pub(super) id: ActorId,
     pub(super) watched: Versions,
@@ -114,6 +116,7 @@ impl Listing {
         self.copy_roles(actor);
         if stamp.add(encoder.encode(rules, actor, Timeline::Watched, None)?, &mut self.watched) {
             self.watched_since = stamp.tick;
+            self.goes_straight = self.birth.as_ref().is_some_and(|birth| self.watched.goes_straight_from(birth));
         }
         if self.owner.is_some() {
             stamp.add(encoder.encode(rules, actor, Timeline::Owned, None)?, &mut self.owned);
@@ -163,6 +166,7 @@ impl Catalog {
                 owner: None,
                 is_foreseen: false,
                 watched_since: Tick::ZERO,
+                goes_straight: false,
                 codes: Codes::default(),
                 watched: Versions::default(),
                 owned: Versions::default(),

@@ -9,7 +9,7 @@ use super::feed::{Feed, PendingCue};
 use super::foresight::{Choice, Edition};
 use super::sent_actor::{Presence, SentActor};
 use crate::net::{MAX_DATAGRAM, MAX_RELIABLE};
-use crate::protocol::{Departure, EntryWriter, MOST_PIECES, State, WINDOW};
+use crate::protocol::{Bases, Departure, EntryWriter, MOST_PIECES, Prior, State, WINDOW};
 use crate::sim::PlayerInput;
 use crate::tick::Tick;
 use crate::world::{Fault, Game};
@@ -140,7 +140,13 @@ impl<'a, G: Game> Plan<'a, '_, G> {
     fn code(&self, listing: &'a Listing, actor: &SentActor, edition: Edition) -> &'a Code {
         let catalog = self.snapshot.catalog;
         let tick = self.snapshot.world.tick;
-        let recipe = Recipe { edition, is_last: actor.has_left(), footing: actor.footing(catalog.stamp.oldest) };
+        let footing = match actor.footing(catalog.stamp.oldest) {
+            Footing::Bases(bases) if listing.goes_straight && actor.has_birth => {
+                Footing::Bases(Bases { prior: Prior::Birth, ..bases })
+            }
+            footing => footing,
+        };
+        let recipe = Recipe { edition, is_last: actor.has_left(), footing };
         let code = listing.code(catalog, recipe, tick);
         if code.packed.is_some() {
             return code;

@@ -45,7 +45,7 @@ pub(super) struct SentActor {
     /// It goes in the first piece of each update, until one of this tick or later is acknowledged.
     pub(super) urgent: Tick,
     pub(super) priority: f32,
-    /// The client saw it spawned, and its first body is the prior until there is another.
+    /// The client saw it spawned, so its first body can be the prior.
     pub(super) has_birth: bool,
     /// A hope has been lost, and nothing acknowledged since.
     is_wary: bool,

@@ -221,7 +221,7 @@ mod buttons {
     /// Twenty taps of one frame, and then a press that is held for a second.
     fn pad(frame: u32, fps: u32) -> Pad {
         let taps = 3 * fps..3 * fps + 20 * 7;
-        let is_down = (taps.contains(&frame) && (frame - taps.start) % 7 == 0) || frame / fps == 12;
+        let is_down = (taps.contains(&frame) && (frame - taps.start).is_multiple_of(7)) || frame / fps == 12;
         Pad { mouse: 0.0, jump: Button::new(is_down) }
     }
 

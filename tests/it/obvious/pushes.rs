@@ -179,3 +179,24 @@ fn a_target_that_was_pulled_all_the_way_in_can_be_shoved_and_pulled() {
         assert_near([x.hypot(z), y, 0.0], [far, 0.0, 0.0], 0.01);
     }
 }
+
+#[test]
+fn knockbacks_on_one_target_add_up_and_leave_nothing_behind() {
+    for (second_from, end) in [(0.0, 16.0), (20.0, 8.0)] {
+        let (mut rules, field) = field();
+        let shove = Knockback::new(4.0, secs(0.5), 30.0).def(&mut rules, "Shove");
+        let shove = rules.ability("Shove", shove);
+        let mut game = start(rules, &field);
+        let target = game.add(at([8.0, 0.0, 0.0]).tag(field.rigged));
+        let casters = [0.0, second_from].map(|x| game.enter(at([x, 0.0, 0.0]).grant(shove)));
+        for caster in casters {
+            game.client_mut(caster).activate(shove, target).unwrap();
+            game.run(6);
+        }
+        game.run(120);
+        for place in [game.place(target), game.seen(casters[0], target), game.seen(casters[1], target)] {
+            assert_near(place, [end, 0.0, 0.0], 0.03);
+        }
+        assert_eq!(game.real(target).grants().count(), 0);
+    }
+}
