@@ -237,7 +237,7 @@ impl Script {
             lines.push(Line { at: any_time(rng), bot: 0, action: Action::Reload(rng.below(4) as u8) });
         }
         let mut script = Self { seed, has_twin, saved_at, setup, lines };
-        if is_rough && !has_twin && rng.chance(0.3) {
+        if is_rough && !has_twin && rng.chance(0.35) {
             script.make_steady(rng, seconds);
         }
         script.lines.sort_by_key(|line| line.at);

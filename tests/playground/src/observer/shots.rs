@@ -23,13 +23,19 @@ struct Shot {
 #[derive(Default)]
 pub(super) struct Marksman {
     shots: BTreeMap<KeyId, Shot>,
+    /// The pushes that have had no verdict.
     pushes: Vec<KeyId>,
     /// When they last pushed each actor.
     pushed: BTreeMap<ActorId, Duration>,
     /// Since when each actor has been drawn in the past.
     watched: BTreeMap<ActorId, Duration>,
-    /// When a push was last rejected, or the place that they push from was corrected.
+    /// When they were last corrected with a push pending, which may then have had another start or another roll.
     surprised: Option<Duration>,
+}
+
+/// Only a snipe gives a reason with a number.
+fn is_miss(refusal: Refusal) -> bool {
+    matches!(refusal, Refusal::GameWith(..))
 }
 
 impl Observer {
@@ -39,10 +45,11 @@ impl Observer {
         marksman.pushed.insert(target, self.now);
     }
 
-    /// Notes which actors `bot` draws in the past. The others are guesses, which the promise does not cover.
+    /// Notes which actors `bot` draws in the past. The others are guesses, and one that is out of view gets no updates.
     pub(crate) fn watch_timelines(&mut self, bot: usize, stage: &Stage) {
         let marksman = &mut self.players[bot].marksman;
-        let watched = stage.player(bot).scene().filter(|actor| actor.timeline() == Timeline::Watched);
+        let player = stage.player(bot);
+        let watched = player.scene().filter(|it| it.timeline() == Timeline::Watched && player.actor(it.id()).is_some());
         let since = |id| marksman.watched.get(&id).copied().unwrap_or(self.now);
         marksman.watched = watched.map(|actor| (actor.id(), since(actor.id()))).collect();
     }
@@ -62,18 +69,20 @@ impl Observer {
 
     pub(super) fn watch_shots(&mut self, bot: usize, events: &[Event]) {
         let marksman = &mut self.players[bot].marksman;
+        let was_pushing = !marksman.pushes.is_empty();
         let mut settled = Vec::new();
         for event in events {
-            let is_surprise = match event {
+            let is_correction = match event {
                 Event::Verdict(verdict) => {
                     let key = verdict.key().current();
-                    settled.extend(marksman.shots.remove(&key).map(|shot| (shot, verdict.rejection().copied())));
-                    !verdict.is_confirmed() && marksman.pushes.contains(&key)
+                    let refusal = verdict.rejection().copied();
+                    marksman.pushes.retain(|push| *push != key);
+                    settled.extend(marksman.shots.remove(&key).map(|shot| (shot, refusal)));
+                    refusal.is_some_and(|refusal| !is_miss(refusal))
                 }
-                Event::Corrected { difference, .. } => difference.field.starts_with("body"),
-                _ => false,
+                event => matches!(event, Event::Corrected { .. }),
             };
-            if is_surprise {
+            if is_correction && was_pushing {
                 marksman.surprised = Some(self.now);
             }
         }
@@ -84,7 +93,7 @@ impl Observer {
 
     fn judge_shot(&mut self, bot: usize, shot: &Shot, refusal: Option<Refusal>) {
         // It may not have been fired at all, as in a pause.
-        if refusal.is_some_and(|refusal| !matches!(refusal, Refusal::Game(_))) {
+        if refusal.is_some_and(|refusal| !is_miss(refusal)) {
             return;
         }
         let bears_on_it = |at: &Duration| *at + AFTERMATH > shot.at;
