@@ -42,6 +42,8 @@ pub(super) struct ServerRecord {
     ever_hidden: BTreeSet<ActorId>,
     tick: Tick,
     pub(super) claims_clamped: u64,
+    /// When it last took a link to be full, and so may have held actors back.
+    pub(super) throttled: Option<Duration>,
 }
 
 impl ServerRecord {
@@ -101,6 +103,9 @@ impl Observer {
         });
         self.server.tick = server.tick();
         self.server.claims_clamped = server.history().stats().claims_clamped;
+        if server.players().filter_map(|player| server.stats(player)).any(|stats| stats.throttled_to.is_some()) {
+            self.server.throttled = Some(self.now);
+        }
 
         for fighter in server.actors().filter(|actor| actor.grant(kit.probes.count).is_some()) {
             let tally = fighter.get(kit.probes.tally);

@@ -92,7 +92,7 @@ impl Observer {
     }
 
     fn judge_shot(&mut self, bot: usize, shot: &Shot, refusal: Option<Refusal>) {
-        // It may not have been fired at all, as in a pause.
+        // It may not have been fired at all, as after a flood of commands.
         if refusal.is_some_and(|refusal| !is_miss(refusal)) {
             return;
         }
@@ -103,7 +103,8 @@ impl Observer {
         // A push is a prediction, and another player's push of the same actor can make it a wrong one.
         let pushers = self.players.iter().filter(|player| has_pushed(&player.marksman)).count();
         let is_mispredicted = is_displaced && (pushers > 1 || marksman.surprised.as_ref().is_some_and(bears_on_it));
-        if is_mispredicted || self.server.claims_clamped > shot.clamped {
+        let may_be_held_back = self.server.throttled.as_ref().is_some_and(bears_on_it);
+        if is_mispredicted || may_be_held_back || self.server.claims_clamped > shot.clamped {
             return;
         }
         self.totals.shots += 1;
