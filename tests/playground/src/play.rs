@@ -214,6 +214,9 @@ impl Play {
         let in_force = self.balances.iter().rfind(|(first, _)| *first <= server.tick()).map_or(0, |it| it.1);
         let targets: Vec<_> = server.actors().filter(|actor| actor.has(self.kit.target)).collect();
         self.observer.require_ok(Ledger(server.rules()).check_world(&targets, in_force), Promise::FairSums);
+        if self.setup.is_steady {
+            self.observer.note_places(server.tick(), &targets);
+        }
         if let Some(archive) = &mut self.archive {
             archive.note(server, &self.kit);
         }
@@ -234,15 +237,16 @@ impl Play {
     }
 
     fn watch_bot(&mut self, bot: usize) {
+        // A verdict on a shot is judged by what came in the same frame.
+        if self.setup.is_steady {
+            self.observer.watch_timelines(bot, &self.stage);
+        }
         let events = self.take_events(bot);
         self.observer.watch_events(bot, &events, &self.kit);
         let callbacks = std::mem::take(&mut self.stage.machines[bot].callbacks);
         self.observer.watch_frame(bot, &self.stage, callbacks, &self.kit);
         self.observer.watch_picture(bot, &self.stage, &events, &self.kit);
         self.check_predicted_sums(bot);
-        if self.setup.is_steady {
-            self.observer.watch_timelines(bot, &self.stage);
-        }
 
         if events.iter().any(|event| matches!(event, Event::Disconnected(_))) {
             // The observer has judged whether there was a cause.

@@ -7,7 +7,7 @@ use precast::prelude::*;
 use precast::{CueInstance, Disconnect, Erased, Tick};
 
 use super::{COMMANDS_RUN_PER_TICK, Observer, Promise};
-use crate::field::Field;
+use crate::field::{Body, Field};
 use crate::kit::Kit;
 use crate::probes::{COUNT_COOLDOWN, TOKENS};
 
@@ -42,8 +42,8 @@ pub(super) struct ServerRecord {
     ever_hidden: BTreeSet<ActorId>,
     tick: Tick,
     pub(super) claims_clamped: u64,
-    /// When it last took a link to be full, and so may have held actors back.
-    pub(super) throttled: Option<Duration>,
+    /// Where each target was on each tick of a steady match, which is short.
+    pub(super) places: BTreeMap<(Tick, ActorId), Body>,
 }
 
 impl ServerRecord {
@@ -103,9 +103,6 @@ impl Observer {
         });
         self.server.tick = server.tick();
         self.server.claims_clamped = server.history().stats().claims_clamped;
-        if server.players().filter_map(|player| server.stats(player)).any(|stats| stats.throttled_to.is_some()) {
-            self.server.throttled = Some(self.now);
-        }
 
         for fighter in server.actors().filter(|actor| actor.grant(kit.probes.count).is_some()) {
             let tally = fighter.get(kit.probes.tally);
@@ -114,6 +111,10 @@ impl Observer {
                 format!("the server counts {tally} for {counts} confirmations")
             });
         }
+    }
+
+    pub(crate) fn note_places(&mut self, tick: Tick, targets: &[ActorRef<'_, Body>]) {
+        self.server.places.extend(targets.iter().map(|target| ((tick, target.id()), *target.body())));
     }
 
     fn watch_ruling(&mut self, verdict: &Verdict<Refusal>) {

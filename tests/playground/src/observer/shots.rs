@@ -27,7 +27,7 @@ pub(super) struct Marksman {
     pushes: Vec<KeyId>,
     /// When they last pushed each actor.
     pushed: BTreeMap<ActorId, Duration>,
-    /// Since when each actor has been drawn in the past.
+    /// Since when each actor has been drawn in the past, with no update missing.
     watched: BTreeMap<ActorId, Duration>,
     /// When they were last corrected with a push pending, which may then have had another start or another roll.
     surprised: Option<Duration>,
@@ -45,11 +45,15 @@ impl Observer {
         marksman.pushed.insert(target, self.now);
     }
 
-    /// Notes which actors `bot` draws in the past. The others are guesses, and one that is out of view gets no updates.
+    /// Notes which actors `bot` draws in the past, and has been sent every move of. The promise covers no others.
     pub(crate) fn watch_timelines(&mut self, bot: usize, stage: &Stage) {
         let marksman = &mut self.players[bot].marksman;
         let player = stage.player(bot);
-        let watched = player.scene().filter(|it| it.timeline() == Timeline::Watched && player.actor(it.id()).is_some());
+        let is_current = |id| {
+            let place = self.server.places.get(&(player.confirmed_tick(), id));
+            player.confirmed(id).is_some_and(|known| Some(known.body()) == place)
+        };
+        let watched = player.scene().filter(|actor| actor.timeline() == Timeline::Watched && is_current(actor.id()));
         let since = |id| marksman.watched.get(&id).copied().unwrap_or(self.now);
         marksman.watched = watched.map(|actor| (actor.id(), since(actor.id()))).collect();
     }
@@ -57,9 +61,6 @@ impl Observer {
     /// Notes what `bot`'s own machine has made of a shot at the middle of `target`.
     pub(crate) fn note_shot(&mut self, bot: usize, target: ActorId, issued: Result<KeyId, Refusal>) {
         let marksman = &mut self.players[bot].marksman;
-        if marksman.watched.get(&target).is_none_or(|since| *since + AFTERMATH > self.now) {
-            return;
-        }
         let shot = Shot { target, at: self.now, clamped: self.server.claims_clamped };
         match issued {
             Ok(key) => _ = marksman.shots.insert(key, shot),
@@ -103,8 +104,8 @@ impl Observer {
         // A push is a prediction, and another player's push of the same actor can make it a wrong one.
         let pushers = self.players.iter().filter(|player| has_pushed(&player.marksman)).count();
         let is_mispredicted = is_displaced && (pushers > 1 || marksman.surprised.as_ref().is_some_and(bears_on_it));
-        let may_be_held_back = self.server.throttled.as_ref().is_some_and(bears_on_it);
-        if is_mispredicted || may_be_held_back || self.server.claims_clamped > shot.clamped {
+        let is_covered = marksman.watched.get(&shot.target).is_some_and(|since| !bears_on_it(since));
+        if is_mispredicted || !is_covered || self.server.claims_clamped > shot.clamped {
             return;
         }
         self.totals.shots += 1;
