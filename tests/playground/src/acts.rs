@@ -138,7 +138,8 @@ impl Play {
         let issued = self.try_issue(bot, Command::activate(self.kit.probes.snipe, (target.get(), drawn)));
         // With updates on only some ticks, a host's shots meet the newest tick, and it draws the one before that too.
         let is_host = self.setup.mode == Mode::Listen && bot == 0;
-        if !is_host || self.setup.ticks_per_update == 1 {
+        // At the edge of a clinch a target can be foreseen between two frames, where the observer does not see it.
+        if (!is_host || self.setup.ticks_per_update == 1) && self.setup.clinch.is_none() {
             self.observer.note_shot(bot, target, issued);
         }
     }
