@@ -57,6 +57,9 @@ mod keys {}
 #[doc = include_str!("../docs/lag-compensation.md")]
 mod lag_compensation {}
 
+#[doc = include_str!("../docs/levels.md")]
+mod levels {}
+
 #[doc = include_str!("../docs/networking.md")]
 mod networking {}
 
