@@ -1,11 +1,10 @@
 //! Working out an actor's attributes from its effects.
 
-use smallvec::SmallVec;
-
+use super::tally::{Tally, Term};
 use super::{Actor, Definitions};
-use crate::attribute::{Aggregate, Capture, Input, Magnitude, Op, Side, Value};
+use crate::attribute::{Capture, Input, Magnitude, Side, Value};
 use crate::effect::{Applied, EffectDef, EffectSpec};
-use crate::id::{AttributeId, TagId};
+use crate::id::AttributeId;
 use crate::tick::{Moment, TickRate};
 
 impl<B> Actor<B> {
@@ -80,46 +79,42 @@ impl<B> Actor<B> {
             _ => value,
         };
         let base = limit(own(&def.formula).unwrap_or(self.value(attribute).base));
-        let current = limit(self.aggregate(defs, attribute, base, |_| true).apply(base));
+        let current = limit(self.tally(defs, attribute, base, &|_| true).apply(base));
         if let Some(value) = self.attributes.get_mut(attribute.index()) {
             *value = Value { base, current };
         }
     }
 
     /// The held modifiers on `attribute` from the effects that `counts` picks, and those already veiled.
-    pub(super) fn aggregate(
+    pub(super) fn tally(
         &self,
         defs: &Definitions,
         attribute: AttributeId,
         base: f32,
-        counts: impl Fn(&Applied) -> bool,
-    ) -> Aggregate {
-        let mut total =
-            self.veiled.iter().find(|veiled| veiled.0 == attribute).map_or(Aggregate::NONE, |veiled| veiled.1);
-        let mut strongest = SmallVec::<[(TagId, Op, f32, u16); 4]>::new();
-        for effect in self.effects.iter().filter(|effect| !effect.inhibited && counts(effect)) {
+        counts: &dyn Fn(&Applied) -> bool,
+    ) -> Tally {
+        let veiled = self.veiled.iter().find(|veiled| veiled.0 == attribute);
+        let mut tally = veiled.map_or(Tally::NONE, |veiled| veiled.1.clone());
+        tally.outranked.retain(|serial| self.effect(*serial).is_some());
+        let mut overrides_left_out = Vec::new();
+        for effect in &self.effects {
             let Some(def) = defs.effect(effect.spec.effect).filter(|def| def.is_held()) else { continue };
             for modifier in def.modifiers.iter().filter(|modifier| modifier.attribute == attribute) {
-                let op = modifier.op;
                 let value = self.evaluate(&modifier.magnitude, &effect.spec);
-                let Some(group) = modifier.group.filter(|_| value.is_finite()) else {
-                    total.include(op, value, effect.stacks);
+                let term = Term { op: modifier.op, value, stacks: effect.stacks, group: modifier.group };
+                if term.is_plain_override() && tally.outranked.contains(&effect.serial) {
                     continue;
-                };
-                let strength = |value, stacks| op.strength(value, stacks, base);
-                match strongest.iter_mut().find(|rival| (rival.0, rival.1) == (group, op)) {
-                    Some(rival) if strength(value, effect.stacks) > strength(rival.2, rival.3) => {
-                        rival.2 = value;
-                        rival.3 = effect.stacks;
+                }
+                if !counts(effect) {
+                    overrides_left_out.extend(term.is_plain_override().then_some(effect.serial));
+                } else if !effect.inhibited {
+                    if term.is_plain_override() {
+                        tally.outranked.append(&mut overrides_left_out);
                     }
-                    Some(_) => {}
-                    None => strongest.push((group, op, value, effect.stacks)),
+                    tally.add(term, base);
                 }
             }
         }
-        for (_, op, value, stacks) in strongest {
-            total.include(op, value, stacks);
-        }
-        total
+        tally
     }
 }

@@ -10,6 +10,7 @@ mod hud;
 mod projection;
 mod readiness;
 mod refit;
+mod tally;
 mod timeline;
 mod tuning;
 mod view;
@@ -26,8 +27,9 @@ pub use timeline::Timeline;
 pub(crate) use tuning::Tuning;
 pub use view::ActorRef;
 
+use self::tally::Tally;
 use crate::ability::{Activation, Buffered, Granted};
-use crate::attribute::{Aggregate, Value};
+use crate::attribute::Value;
 use crate::codec::mix;
 use crate::effect::Applied;
 use crate::id::{
@@ -102,8 +104,8 @@ pub(crate) struct Actor<B> {
     pub(crate) attributes: Vec<Value>,
     pub(crate) body: B,
     pub(crate) roles: Roles,
-    /// The sum of the modifiers that this viewer may not see one by one.
-    pub(crate) veiled: Vec<(AttributeId, Aggregate)>,
+    /// The modifiers that this viewer may not see one by one.
+    pub(crate) veiled: Vec<(AttributeId, Tally)>,
     pub(crate) tags: Counts<TagId>,
     /// The part of `tags` that was added by hand.
     pub(crate) loose_tags: Counts<TagId>,

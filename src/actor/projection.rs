@@ -1,8 +1,9 @@
 //! An actor as one audience may know it.
 
+use super::tally::Tally;
 use super::{Actor, Allowance, Definitions, Dice, Timeline};
 use crate::ability::{Activation, Until};
-use crate::attribute::{Aggregate, Capture, Side};
+use crate::attribute::{Capture, Side};
 use crate::codec::Payload;
 use crate::effect::{Applied, EffectDef};
 use crate::id::{ActorId, AmountId, AttributeId, Audience};
@@ -26,8 +27,8 @@ impl<B> Actor<B> {
             if !defs.attribute_audience(attribute).includes(viewer) {
                 *value = defs.template.value(attribute);
             } else if any_hidden || !whole.veiled.is_empty() {
-                let hidden = whole.aggregate(defs, attribute, value.base, |effect| !shown(effect));
-                self.veiled.extend((hidden != Aggregate::NONE).then_some((attribute, hidden)));
+                let hidden = whole.tally(defs, attribute, value.base, &|effect| !shown(effect));
+                self.veiled.extend((hidden != Tally::NONE).then_some((attribute, hidden)));
             }
         }
         for effect in &mut self.effects {

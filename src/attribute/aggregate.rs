@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// `(base + Σ add) × (1 + Σ (multiply − 1)) ÷ (1 + Σ (divide − 1)) × Π compound + Σ final add`
 ///
 /// and a divisor of zero counts as 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Op {
     /// Adds to the base, before any factor.

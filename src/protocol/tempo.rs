@@ -72,6 +72,21 @@ impl Tempo {
         pace
     }
 
+    /// Has the match run on from `earliest`, at no less than its own speed, to a tick that is a multiple of `every`.
+    /// Returns that pace, and when to pause in order to stop on that tick. There is none if a pause would anyway.
+    pub(crate) fn run_on(&mut self, earliest: Moment, every: u64) -> Option<(Pace, Moment)> {
+        let Pace { from, scale, .. } = *self.last();
+        let moment = Moment::from_ticks(self.time_at(earliest.max(from).ticks()));
+        let next_tick = moment.plus(Moment::PARTS - 1).tick().get();
+        if scale == 0.0 || next_tick.is_multiple_of(every) {
+            return None;
+        }
+        let pace = self.schedule(earliest, scale.max(1.0));
+        // A pause rounds up to a tick, so this aims a little short.
+        let ticks_left = next_tick.next_multiple_of(every) as f64 - 0.01 - moment.ticks();
+        Some((pace, Moment::from_ticks(pace.from.ticks() + ticks_left / f64::from(pace.scale))))
+    }
+
     /// Takes in a pace that the server has announced.
     pub(crate) fn follow(&mut self, pace: Pace) -> Result<(), Disconnect> {
         let last = self.last();

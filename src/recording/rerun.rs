@@ -110,6 +110,7 @@ impl<G: Game> Rerun<G> {
         self.rules = whole.extras.tuning.map_or_else(|| Ok(self.first_rules.clone()), |tuning| self.tuned(&tuning))?;
         self.compensation = self.reader.header.compensation.map(|it| Compensation::new(it, self.rules.rate()));
         if let Some(compensation) = &mut self.compensation {
+            compensation.provide_for(&whole.input, self.rules.rate());
             capture_again(&self.rules, poses, compensation);
             compensation.displacements = whole.extras.displacements;
         }

@@ -61,8 +61,6 @@ pub(crate) struct Writer<G: Game> {
     sink: Sink,
     encoder: Encoder,
     digester: Digester,
-    /// A peer has none.
-    compensation: Option<CompensationSettings>,
     /// How many ticks wait in the encoder, to be written as one block.
     waiting: u16,
     /// The newest tick that is in the recording, once it has a keyframe.
@@ -101,7 +99,6 @@ impl<G: Game> Writer<G> {
             sink: recorder.start(&start)?,
             encoder: Encoder::new(&header),
             digester: Digester::new(header.usual),
-            compensation,
             waiting: 0,
             newest: None,
             has_standby: false,
@@ -124,7 +121,7 @@ impl<G: Game> Writer<G> {
             self.next_keyframe = world.tick + compensation.settings.memory(rules.rate());
             return self.stand_by(rules, world, input);
         }
-        compensation.history.ticks().for_each(|tick| self.poses.note_empty(tick));
+        compensation.sent.history.ticks().for_each(|tick| self.poses.note_empty(tick));
         self.restart(rules, world, input, Some(compensation))
     }
 
@@ -166,9 +163,9 @@ impl<G: Game> Writer<G> {
             self.newest = Some(world.tick);
             self.waiting += 1;
         }
-        if let Some(settings) = self.compensation
-            && settings.captures(world.tick)
-            && world.tick + settings.memory(rules.rate()) > self.next_keyframe
+        if let Some(compensation) = compensation
+            && compensation.captures(world.tick)
+            && world.tick + compensation.settings.memory(rules.rate()) > self.next_keyframe
         {
             self.poses.note(rules, world);
         }

@@ -132,10 +132,8 @@ impl<G: Game> Server<G> {
         let feed = Feed::new(ticks_per_update, Budget::new(bytes_per_second, rate.duration(ticks_per_update.into())));
         let session = Session::new(seat.player, connection, self.clock.now(), feed);
         let mut input = PlayerInput::idle(seat.player, origin);
-        // A client in this process draws the newest tick, which a sparse history lacks.
-        if !is_local || self.config.ticks_per_update == 1 {
-            input.lookback = Some(session.lookback(rate, self.clock.scale()));
-        }
+        input.lookback = Some(session.lookback(rate, self.clock.scale()));
+        input.visibility.has_every_tick = ticks_per_update < self.config.ticks_per_update;
         self.connections.sessions.add(session);
         self.simulation.join(input);
         self.apply_limits(seat.player);

@@ -19,7 +19,6 @@ impl<G: Game> Server<G> {
     /// `now` is the time on any steady clock of yours. Call this at least once a tick. After a long pause
     /// it makes up for 250 ms and lets the rest go.
     pub fn update(&mut self, now: Duration) {
-        let before = self.tick();
         let elapsed = now.saturating_sub(self.clock.now());
         let steady_before = self.clock.steady().tick();
         self.clock.advance(now);
@@ -38,10 +37,19 @@ impl<G: Game> Server<G> {
         }
         while self.tick() < moment.tick() {
             self.run_tick();
+            // Not once a frame: shots are judged between the ticks that are due, and the budget is earned on them.
+            self.send_updates();
         }
-        self.replication.run(&mut self.simulation, &mut self.connections, before, &self.clock);
+        // A player who joins in a pause has no tick to wait for.
+        if self.time_scale() == 0.0 {
+            self.send_updates();
+        }
         self.keep_alive(steady_before);
         self.pass_on_edit();
+    }
+
+    fn send_updates(&mut self) {
+        self.replication.run(&mut self.simulation, &mut self.connections, &self.clock);
     }
 
     fn run_tick(&mut self) {

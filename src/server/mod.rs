@@ -179,7 +179,7 @@ impl<G: Game> Server<G> {
 
     /// The poses that traces are answered from, with the count of claims that were clamped.
     pub fn history(&self) -> &History<ActorId> {
-        &self.simulation.compensation.history
+        &self.simulation.compensation.sent.history
     }
 
     /// The players who are connected.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Server;
 use crate::codec;
 use crate::net::Channel;
-use crate::protocol::{Down, FASTEST};
+use crate::protocol::{Down, FASTEST, Pace};
 use crate::tick::{Moment, Tick};
 use crate::world::Game;
 
@@ -29,8 +29,8 @@ impl<G: Game> Server<G> {
     /// Runs the match at `scale` times its speed. Zero pauses it, and 1 is its own speed. Returns the tick from
     /// which that holds, here and on every client.
     ///
-    /// Clients are ahead of the server, so that tick is about a round trip away, and at most a second. With no
-    /// remote player it is this one or the next.
+    /// Clients are ahead of the server, so that tick is about a round trip away, and at most a second. A pause
+    /// then waits for the tick of an update. With no remote player it is this one or the next.
     ///
     /// # Errors
     /// If `scale` is not from 0 to 4. Nothing is changed.
@@ -39,12 +39,25 @@ impl<G: Game> Server<G> {
         if !(0.0..=FASTEST).contains(&scale) {
             return Err(BadTimeScale { scale });
         }
-        let earliest = self.after_notice();
+        let mut earliest = self.after_notice();
+        // The tick of a pause is sent, and shots are judged only between the ticks of the usual updates.
+        let has_remote_players = earliest > self.clock.steady();
+        if scale == 0.0
+            && has_remote_players
+            && let Some((pace, arrival)) = self.clock.tempo.run_on(earliest, self.config.ticks_per_update.into())
+        {
+            self.announce_pace(pace);
+            earliest = arrival;
+        }
         let pace = self.clock.tempo.schedule(earliest, scale);
+        self.announce_pace(pace);
+        Ok(pace.moment().tick())
+    }
+
+    fn announce_pace(&mut self, pace: Pace) {
         let mut message = Vec::new();
         codec::put(&Down::Pace(pace), &mut message);
         self.connections.tell_all(&message);
-        Ok(pace.moment().tick())
     }
 
     /// The steady time by which news that is sent now has overtaken every client's prediction.

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::trail::Trail;
-use super::{Lookback, Placement};
+use super::captures::Captures;
+use super::{Lookback, Placement, TickInput};
 use crate::id::{ActorId, PlayerId};
-use crate::rewind::{Clamp, History, Latency, Motion, Pose, Probe};
+use crate::rewind::{Clamp, Latency, Probe};
 use crate::space::{Point, Region, Travel};
 use crate::tick::{Gap, Lag, Moment, Tick, TickRate};
 use crate::world::{Displacements, Fault, Game, Glance, Ids, Rules, World};
@@ -23,12 +23,6 @@ pub(crate) struct CompensationSettings {
 }
 
 impl CompensationSettings {
-    /// Only the ticks that updates are sent for are kept, so the history is interpolated between the same samples
-    /// as the clients' drawing is.
-    pub(crate) fn captures(self, tick: Tick) -> bool {
-        tick.get().is_multiple_of(self.ticks_per_update.into())
-    }
-
     fn reach(self, rate: TickRate) -> u64 {
         Clamp::with_limits(rate, self.clamp).ticks() + Gap::LONGEST * u64::from(self.ticks_per_update)
     }
@@ -42,95 +36,81 @@ impl CompensationSettings {
 pub(crate) type DisplacementLogs = BTreeMap<PlayerId, Displacements<()>>;
 
 pub(crate) struct Compensation {
-    pub(crate) history: History<ActorId>,
     pub(crate) settings: CompensationSettings,
     clamp: Clamp,
-    /// Each tracked actor's count of teleports at its last capture.
-    teleports: BTreeMap<ActorId, u32>,
-    trail: Trail,
+    pub(crate) sent: Captures,
+    /// For a listen server's own player, who is sent every tick. There are none if all the others are too.
+    every_tick: Option<Captures>,
     pub(crate) displacements: DisplacementLogs,
 }
 
 impl Compensation {
     pub(crate) fn new(settings: CompensationSettings, rate: TickRate) -> Self {
-        let clamp = Clamp::with_limits(rate, settings.clamp);
         Self {
-            history: History::new(settings.reach(rate)),
             settings,
-            clamp,
-            teleports: BTreeMap::new(),
-            trail: Trail::default(),
+            clamp: Clamp::with_limits(rate, settings.clamp),
+            sent: Captures::new(settings.ticks_per_update, settings.reach(rate)),
+            every_tick: None,
             displacements: BTreeMap::new(),
         }
     }
 
+    /// Captures every tick from now on, if one of the players of `input` needs that.
+    pub(crate) fn provide_for<I>(&mut self, input: &TickInput<I>, rate: TickRate) {
+        if self.every_tick.is_none() && input.players.iter().any(|player| player.visibility.has_every_tick) {
+            self.every_tick = Some(Captures::new(1, self.settings.reach(rate)));
+        }
+    }
+
+    /// Whether it keeps anything of `tick`.
+    pub(crate) fn captures(&self, tick: Tick) -> bool {
+        self.every_tick.is_some() || self.sent.is_due(tick)
+    }
+
     /// Whether a shot could look back at any actor.
     pub(crate) fn has_targets(&self) -> bool {
-        self.history.bodies().next().is_some() || self.trail.has_targets()
+        self.sent.has_targets() || self.every_tick.as_ref().is_some_and(Captures::has_targets)
     }
 
     pub(crate) fn capture<G: Game>(&mut self, rules: &Rules<G>, world: &World<G::Body>) -> Result<(), Fault> {
-        if !self.settings.captures(world.tick) {
+        if !self.captures(world.tick) {
             return Ok(());
         }
-        let reach = self.settings.reach(rules.rate());
-        if rules.keeps_positions() {
-            self.trail.capture(rules, world, reach);
-        }
+        let oldest = world.tick - self.settings.reach(rules.rate());
         self.displacements.retain(|_, log| {
-            log.forget(world, world.tick - reach);
+            log.forget(world, oldest);
             !log.is_empty()
         });
-        let Self { history, teleports, .. } = self;
-        let mut lacks_pose = false;
-        let game = rules.game();
-        let rig = |actor| game.rig(rules.view(actor, world.tick));
-        for (id, _) in teleports.extract_if(.., |id, _| world.get(*id).and_then(rig).is_none()) {
-            history.forget(id);
-        }
-        for (actor, rig) in world.iter().filter_map(|actor| Some((actor, rig(actor)?))) {
-            if !history.rig(actor.id).is_some_and(|held| held.is(rig)) {
-                history.track(actor.id, rig.clone());
-                teleports.insert(actor.id, actor.roles.teleports);
-            }
-        }
-        let captured = history.capture(world.tick, |id, bones| {
-            let (Some(actor), Some(seen)) = (world.get(id), teleports.get_mut(&id)) else { return Motion::Absent };
-            bones.fill(Default::default());
-            game.pose(&actor.body, bones);
-            lacks_pose |= bones.first() == Some(&Pose::missing());
-            if std::mem::replace(seen, actor.roles.teleports) == actor.roles.teleports {
-                Motion::Smooth
-            } else {
-                Motion::Teleported
-            }
-        });
-        if lacks_pose {
-            return Err(Fault::NoPose);
-        }
-        captured.map_err(|error| Fault::BadData { what: "a pose".to_owned(), cause: error.to_string() })
+        let for_host = self.every_tick.as_mut().map_or(Ok(()), |captures| captures.add(rules, world));
+        self.sent.add(rules, world).and(for_host)
+    }
+
+    /// Those of the ticks that the player of `claim` was sent.
+    fn seen(&self, claim: &Claim) -> &Captures {
+        self.every_tick.as_ref().filter(|_| claim.has_every_tick).unwrap_or(&self.sent)
     }
 
     /// Tests the bodies at `claim`, or as near to that as this client can honestly have been looking.
     pub(super) fn probe(&self, claim: &Claim, probe: &mut Probe<'_, ActorId>) {
-        let moment = self.history.admit(&self.clamp, claim.moment(), claim.stamp, claim.present, claim.latency());
+        let moment = self.sent.history.admit(&self.clamp, claim.moment(), claim.stamp, claim.present, claim.latency());
         let gap = if moment == claim.moment() { claim.lag.gap() } else { Gap::default() };
-        self.history.probe_across(moment, gap, probe);
+        self.seen(claim).history.probe_across(moment, gap, probe);
     }
 
     /// The same for one body.
     pub(super) fn probe_actor(&self, claim: &Claim, actor: ActorId, probe: &mut Probe<'_, ActorId>) {
         let [_, (glance, gap)] = self.glances(claim);
-        self.history.probe_body_across(actor, glance.past, gap, probe);
+        self.seen(claim).history.probe_body_across(actor, glance.past, gap, probe);
     }
 
     pub(super) fn find(&self, claim: &Claim, cell_size: f32, widened: &dyn Fn(f32) -> Region, ids: &mut Ids) {
         let [(earlier, _), (glance, gap)] = self.glances(claim);
-        self.trail.find(cell_size, [earlier.past, glance.past], gap, widened, ids);
+        self.seen(claim).trail.find(cell_size, [earlier.past, glance.past], gap, widened, ids);
     }
 
     pub(super) fn travel(&self, claim: &Claim, actor: ActorId) -> Option<Travel> {
-        let [earlier, spot] = self.glances(claim).map(|(glance, gap)| self.trail.spot(actor, glance.past, gap));
+        let [earlier, spot] =
+            self.glances(claim).map(|(glance, gap)| self.seen(claim).trail.spot(actor, glance.past, gap));
         Some(spot?.since(earlier))
     }
 
@@ -141,7 +121,7 @@ impl Compensation {
 
     /// How the player looked at the past on the tick before, and how they do for `claim`.
     fn glances(&self, claim: &Claim) -> [(Glance, Gap); 2] {
-        let every = u64::from(self.settings.ticks_per_update);
+        let every = self.seen(claim).ticks_per_update;
         let update_of = |moment: Moment| moment.tick().get() / every;
         let glance = |drawn, past: Moment, gap: Gap| {
             let [from, to] =
@@ -164,19 +144,16 @@ impl Compensation {
 
     /// How far an actor was drawn from the past, at 0, towards the present, at 1.
     pub(super) fn presence(&self, claim: &Claim, placement: &Placement) -> f32 {
-        let left = placement
-            .switched
-            .map_or(0.0, |start| self.believed(claim).share_left(start, self.settings.switching.into()));
-        if placement.is_present { 1.0 - left } else { left }
+        placement.presence(self.believed(claim), self.settings.switching.into())
     }
 
     /// Tests an actor that was on its way between timelines.
     pub(super) fn probe_between(&self, claim: &Claim, placement: &Placement, probe: &mut Probe<'_, ActorId>) {
-        self.history.probe_body(placement.actor, self.moment_between(claim, placement), probe);
+        self.seen(claim).history.probe_body(placement.actor, self.moment_between(claim, placement), probe);
     }
 
     pub(super) fn position_between(&self, claim: &Claim, placement: &Placement) -> Option<Point> {
-        Some(self.trail.spot(placement.actor, self.moment_between(claim, placement), Gap::default())?.point)
+        Some(self.seen(claim).trail.spot(placement.actor, self.moment_between(claim, placement), Gap::default())?.point)
     }
 
     /// The time that is as far along as an actor was between timelines.
@@ -199,6 +176,7 @@ pub(super) struct Claim {
     pub(super) present: Tick,
     /// How far its moment is past the one of the tick before, in the parts of a moment.
     pub(super) advance: u64,
+    pub(super) has_every_tick: bool,
 }
 
 impl Claim {

@@ -62,7 +62,8 @@ impl<G: Game> SimHost<'_, '_, G> {
             Stage::Command(sender, command) if sender == player => (command.lag, command.stamp, Moment::PARTS),
             _ => (input.lag, self.tick, input.lag.advance()),
         };
-        Some((compensation, Claim { lookback: input.lookback?, lag, stamp, present: self.tick - 1, advance }))
+        let (lookback, has_every_tick) = (input.lookback?, input.visibility.has_every_tick);
+        Some((compensation, Claim { lookback, lag, stamp, present: self.tick - 1, advance, has_every_tick }))
     }
 
     fn placements(&self, player: PlayerId) -> &[Placement] {

@@ -172,6 +172,9 @@ pub(crate) struct Visibility {
     pub(crate) sight: Option<Sight>,
     /// The actors that they foresee or that have lately changed timeline, as of the last update, in order of id.
     pub(crate) placements: Vec<Placement>,
+    /// They are sent every tick, and others only some.
+    #[serde(default)]
+    pub(crate) has_every_tick: bool,
 }
 
 /// How far a player sees.
@@ -194,12 +197,34 @@ impl Sight {
 }
 
 /// When a player draws an actor.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Placement {
     pub(crate) actor: ActorId,
     pub(crate) is_present: bool,
     /// The moment of the past that they were drawing when it set out from the other timeline.
     pub(crate) switched: Option<Moment>,
+    /// The same for the changes before that one which still bear on a shot, oldest first.
+    #[serde(default)]
+    pub(crate) switched_before: Vec<Moment>,
+}
+
+impl Placement {
+    /// How far it was from the past, at 0, towards the present, at 1, when `drawn` was drawn.
+    ///
+    /// As on the client, each change starts from where the one before had got to, and takes `switching` ticks.
+    pub(super) fn presence(&self, drawn: Moment, switching: u64) -> f32 {
+        let starts = self.switched_before.iter().chain(&self.switched);
+        let began_in_present = self.is_present == starts.clone().count().is_multiple_of(2);
+        let mut goal = f32::from(began_in_present);
+        let (mut gap, mut since) = (0.0, Moment::default());
+        for start in starts.take_while(|start| **start <= drawn) {
+            let reached = goal + gap * start.share_left(since, switching);
+            goal = 1.0 - goal;
+            gap = reached - goal;
+            since = *start;
+        }
+        goal + gap * drawn.share_left(since, switching)
+    }
 }
 
 impl Visibility {

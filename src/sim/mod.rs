@@ -3,6 +3,7 @@
 //! [`Edit`]s and a [`TickInput`] go in and a [`TickOutput`] comes out. All are plain data, as is the [`State`] between
 //! them, so nothing here knows of connections or clocks. The same state and input always give the same result.
 
+mod captures;
 mod compensation;
 mod host;
 mod input;
@@ -81,6 +82,7 @@ impl<G: Game> Sim<'_, G> {
         // A cue on an actor that is gone has been sent to its audience by now, so the actor can be dropped.
         self.state.world.sweep(self.rules.defs());
         if let Driver::Server(compensation) = &mut self.driver {
+            compensation.provide_for(input, self.rules.rate());
             self.work.output.faults.extend(compensation.capture(self.rules, &self.state.world).err());
         }
     }

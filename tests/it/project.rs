@@ -106,7 +106,7 @@ const TOPICS: &[(&str, &[&str])] = &[
 ];
 
 /// What a function's name cannot spell.
-const SPELLINGS: &str = "QUIC, WebSocket, TLS, room's, HUD, JSON, TOML, Agones, killer's, game's edits, mid-fight, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, \
+const SPELLINGS: &str = "QUIC, WebSocket, TLS, room's, HUD, JSON, TOML, Agones, killer's, game's edits, mid-fight, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, host's, server's sum, \
     connection's, source's, victim's, effect's own, cue's stop, client's end, client's packet, client's share, \
     server's run, server's seed, server's memory, server's own, server's clock, player's own, player's intents, \
     player's state, parent's waits, follow-ups, mid-cast, mid-channel, shooter's, dodger's, vehicle's, rival's, ready-made, server-only, thirty-third, recording's, tie-break";

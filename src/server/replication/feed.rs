@@ -151,9 +151,8 @@ impl Feed {
         }
     }
 
-    pub(super) fn is_due(&self, before: Tick, now: Tick) -> bool {
-        let every = u64::from(self.ticks_per_update);
-        before.get() / every < now.get() / every
+    pub(super) fn is_due(&self, tick: Tick) -> bool {
+        tick.get().is_multiple_of(self.ticks_per_update.into())
     }
 
     pub(in crate::server) fn touch(&mut self, id: ActorId) {

@@ -56,8 +56,8 @@ pub(super) struct Standing {
     displaced_until: Tick,
     /// The moment that the client was drawing at a push since the last update.
     pushed_at: Option<Moment>,
-    /// The moment that the client was drawing when the actor last changed timeline, for as long as a shot may ask.
-    switched: Option<Moment>,
+    /// The moments that the client was drawing when the actor changed timeline, for as long as a shot may ask.
+    switches: Vec<Moment>,
 }
 
 impl Standing {
@@ -146,12 +146,15 @@ impl<'a, G: Game> Choice<'a, G> {
             sent.urgent = tick;
         }
         if before.is_present() != edition.is_present() {
-            standing.switched = Some(start);
+            standing.switches.push(start);
         }
-        standing.switched.take_if(|start| start.tick() + self.snapshot.switch_memory < tick);
-        let switched = standing.switched;
-        if (edition.is_present() && edition != Edition::Owned) || switched.is_some() {
-            self.placements.push(Placement { actor: actor.id, is_present: edition.is_present(), switched });
+        let forgotten = standing.switches.iter().take_while(|start| start.tick() + self.snapshot.switch_memory < tick);
+        standing.switches.drain(..forgotten.count());
+        let mut switched_before = standing.switches.clone();
+        let switched = switched_before.pop();
+        let is_present = edition.is_present();
+        if (is_present && edition != Edition::Owned) || switched.is_some() {
+            self.placements.push(Placement { actor: actor.id, is_present, switched, switched_before });
         }
         if wish != Edition::Watched || switched.is_some() {
             sent.standing = Some(standing);

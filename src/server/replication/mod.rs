@@ -162,21 +162,15 @@ impl<G: Game> Replication<G> {
         }
     }
 
-    /// Sends an update to each client that has become due for one since the world was at `before`.
-    pub(super) fn run(
-        &mut self,
-        truth: &mut TrueWorld<G>,
-        connections: &mut Connections<G>,
-        before: Tick,
-        clock: &ServerClock,
-    ) {
+    /// Sends an update to each client that is due for one on the world's tick.
+    pub(super) fn run(&mut self, truth: &mut TrueWorld<G>, connections: &mut Connections<G>, clock: &ServerClock) {
         let TrueWorld { rules, state, input, work, .. } = truth;
         let Connections { sessions, outbox, .. } = connections;
         let tick = state.world.tick;
         let _span = tracing::trace_span!("replicate", %tick).entered();
         // No update follows the one that begins a pause, so that one must arrive.
-        let is_paused = clock.scale() == 0.0;
-        let is_due = |feed: &Feed| if is_paused { feed.newest < Some(tick) } else { feed.is_due(before, tick) };
+        let is_paused = clock.scale() == 0.0 && tick >= clock.moment().tick();
+        let is_due = |feed: &Feed| if is_paused { feed.newest < Some(tick) } else { feed.is_due(tick) };
         let mut any_due = false;
         self.catalog.expire(rules, tick);
         sessions.visit(|session| {

@@ -323,6 +323,8 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     pub(super) fn fault(&mut self, fault: Fault) {
+        // One that a read has noted came first, and may be this one's cause.
+        self.report_faults_in_reads();
         self.work.output.add_fault(fault);
     }
 
@@ -334,7 +336,7 @@ impl<'a, G: Game> Cx<'a, G> {
     #[inline]
     fn report_faults_in_reads(&mut self) {
         if let Some(fault) = self.work.piece.unread.take() {
-            self.fault(fault);
+            self.work.output.add_fault(fault);
         }
     }
 

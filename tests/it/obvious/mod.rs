@@ -3,6 +3,7 @@
 mod defaults;
 mod field;
 mod lifetimes;
+mod pacing;
 mod pushes;
 mod secrets;
 mod shots;

@@ -85,6 +85,59 @@ fn the_strongest_of_a_group_is_the_one_that_changes_the_value_most() {
 }
 
 #[test]
+fn a_client_predicts_the_servers_sum_of_hidden_and_visible_modifiers_in_any_order() {
+    let (mut rules, field) = field();
+    let (speed, slowed) = (rules.attribute("Speed", Attribute::new(100.0)), rules.tag("Slowed"));
+    let slow = |factor| EffectDef::infinite().modify_strongest(slowed, speed, Op::Compound, factor);
+    let set = |value| EffectDef::infinite().modify(speed, Op::Override, value);
+    let [mild, harsh, fix] = [("Mild", slow(0.75)), ("Harsh", slow(0.25)), ("Fix", set(10.0))].map(|(name, def)| {
+        let effect = rules.effect(name, def);
+        let cast = AbilityDef::instant(move |cx: &mut Cx<Field>, ()| {
+            cx.apply(effect, cx.id());
+            Ok(())
+        });
+        rules.ability(name, cast)
+    });
+    let [curse, pin] = [("Curse", slow(0.5)), ("Pin", set(20.0))]
+        .map(|(name, def)| rules.effect(name, def.audience(Audience::Server)));
+    let mut game = start(rules, &field);
+    let me = game.enter(at([0.0; 3]).effect(curse).grant(mild).grant(harsh).grant(fix));
+    let cast = |game: &mut Match<Field>, ability| {
+        game.client_mut(me).activate(ability, ()).unwrap();
+        let predicted = game.predicted(me).get(speed);
+        game.settle();
+        [predicted, game.actual(me).get(speed)]
+    };
+    assert_eq!([mild, harsh, fix].map(|ability| cast(&mut game, ability)), [[50.0; 2], [25.0; 2], [10.0; 2]]);
+    assert_eq!(game.client(me).stats().corrections, 0);
+
+    // The newest override wins, and here it is the hidden one.
+    game.meddle(game.actor(me), |cx| cx.apply(pin, cx.id()));
+    game.settle();
+    let corrections = game.client(me).stats().corrections;
+    assert_eq!([mild, fix].map(|ability| cast(&mut game, ability)), [[20.0; 2], [10.0; 2]]);
+    assert_eq!(game.client(me).stats().corrections, corrections);
+}
+
+#[test]
+fn a_capture_that_an_effect_lacks_is_the_first_fault_that_it_causes() {
+    let (mut rules, field) = field();
+    let (power, health) = (rules.capture("Power"), field.health);
+    let strike = rules.execution("Strike", move |cx: &mut Cx<Field>, execution| {
+        let damage = execution.evaluate(cx, power);
+        cx.add_base(cx.id(), health, -damage);
+    });
+    let blow = rules.effect("Blow", EffectDef::instant().execute(strike));
+    let mut game = start(rules, &field);
+    let me = game.add(at([0.0; 3]));
+    game.meddle(me, |cx| cx.apply(blow, me));
+    game.step();
+    let faults = game.faults();
+    assert!(matches!(faults[0], precast::Fault::MissingCapture { .. }), "{faults:?}");
+    assert_eq!(game.lost(me), 0.0);
+}
+
+#[test]
 fn a_limit_applies_when_a_change_is_whole() {
     let (mut rules, field) = field();
     let most = rules.attribute("Most", Attribute::new(100.0));

@@ -231,18 +231,22 @@ fn a_shot_hits_where_its_target_is_drawn_on_either_timeline_and_on_the_way_betwe
     // The two timelines are more than three of its widths apart.
     let target = game.server_mut().spawn(rolling(0.0, 0.08).tag(line.target));
     let me = game.enter(at(0.0).grant(shoot));
-    for frame in 0..90 {
-        match frame {
-            10 => game.meddle(target, |cx| cx.add_tag(target, line.foreseen)),
-            50 => game.meddle(target, |cx| cx.remove_tag(target, line.foreseen)),
-            _ => {}
+    // A change takes 18 frames, so all but the first of these turn it back on its way.
+    for changes in [&[10, 50][..], &[10, 13], &[10, 19], &[10, 50, 56, 70], &[10, 16, 22, 28, 34, 40]] {
+        game.meddle(target, |cx| _ = cx.set_base(target, health, 100.0));
+        for frame in 0..100 {
+            match changes.iter().position(|change| *change == frame) {
+                Some(count) if count % 2 == 0 => game.meddle(target, |cx| cx.add_tag(target, line.foreseen)),
+                Some(_) => game.meddle(target, |cx| cx.remove_tag(target, line.foreseen)),
+                None => {}
+            }
+            let x = game.x(me, target);
+            game.client_mut(me).activate(shoot, x).unwrap();
+            game.step();
         }
-        let x = game.x(me, target);
-        game.client_mut(me).activate(shoot, x).unwrap();
-        game.step();
+        game.settle();
+        assert_eq!(game.server().actor(target).unwrap().get(health), 0.0, "{changes:?}");
     }
-    game.settle();
-    assert_eq!(game.server().actor(target).unwrap().get(health), 10.0);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::field::{Field, Stick};
 use crate::kit::Variant;
 use crate::observer::{COMMANDS_ISSUED_PER_TICK, Promise};
 use crate::play::Play;
-use crate::script::{Action, Mode};
+use crate::script::Action;
 
 /// How a twin match differs. Clients must be sent the same bytes either way.
 #[derive(Clone, Copy, Debug, Default)]
@@ -136,12 +136,7 @@ impl Play {
         let Some(target) = self.any_target(bot, rng) else { return };
         let Some(drawn) = self.stage.player(bot).scene_actor(target).map(|actor| *actor.body()) else { return };
         let issued = self.try_issue(bot, Command::activate(self.kit.probes.snipe, (target.get(), drawn)));
-        // With updates on only some ticks, a host's shots meet the newest tick, and it draws the one before that too.
-        let is_host = self.setup.mode == Mode::Listen && bot == 0;
-        // At the edge of a clinch a target can be foreseen between two frames, where the observer does not see it.
-        if (!is_host || self.setup.ticks_per_update == 1) && self.setup.clinch.is_none() {
-            self.observer.note_shot(bot, target, issued);
-        }
+        self.observer.note_shot(bot, target, issued);
     }
 
     /// Issues a count, and checks that it shows at once if it is taken.

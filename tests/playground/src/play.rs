@@ -293,7 +293,9 @@ impl Play {
         let player = self.stage.player(bot);
         let held = self.confirmed_facts(bot);
         let first_peers = (self.setup.mode == Mode::Mesh).then(|| self.confirmed_facts(0));
-        let expected = first_peers.as_ref().or(self.bots[bot].expected.get(&player.confirmed_tick()));
+        // A long frame of the server sends ticks that no one else sees. Once all is settled, the next is the same.
+        let servers = self.bots[bot].expected.range(player.confirmed_tick()..).next().map(|(_, facts)| facts);
+        let expected = first_peers.as_ref().or(servers);
         let Some(expected) = expected.filter(|_| player.is_playing()) else {
             return Some(format!("bot {bot} is not following"));
         };

@@ -250,13 +250,9 @@ impl Script {
         for rig in &mut self.setup.bots {
             rig.link = Link::ping(rng.below(200));
         }
-        // A pause, or a host whose frames are longer than a tick, sends updates of ticks that the history lacks.
-        if self.setup.mode == Mode::Listen {
-            self.setup.bots[0].frames_per_second = 144;
-        }
         self.lines.retain(|line| {
-            use Action::{Hitch, Outage, Pace, Reconnect, ServerHitch};
-            !matches!(line.action, Outage(_) | Hitch(_) | ServerHitch(_) | Reconnect | Pace(_))
+            use Action::{Hitch, Outage, Reconnect};
+            !matches!(line.action, Outage(_) | Hitch(_) | Reconnect)
         });
         for _ in 0..(seconds * Action::PER_SECOND) as usize * self.setup.bots.len() {
             let at = Duration::from_secs_f32(rng.range(0.0..seconds));

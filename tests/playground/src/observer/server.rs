@@ -42,7 +42,9 @@ pub(super) struct ServerRecord {
     ever_hidden: BTreeSet<ActorId>,
     tick: Tick,
     pub(super) claims_clamped: u64,
-    /// Where each target was on each tick of a steady match, which is short.
+    /// When it last took a link to be full, and so may have held actors back.
+    pub(super) throttled: Option<Duration>,
+    /// Where each target was after each frame of a steady match, which is short.
     pub(super) places: BTreeMap<(Tick, ActorId), Body>,
 }
 
@@ -103,6 +105,9 @@ impl Observer {
         });
         self.server.tick = server.tick();
         self.server.claims_clamped = server.history().stats().claims_clamped;
+        if server.players().filter_map(|player| server.stats(player)).any(|stats| stats.throttled_to.is_some()) {
+            self.server.throttled = Some(self.now);
+        }
 
         for fighter in server.actors().filter(|actor| actor.grant(kit.probes.count).is_some()) {
             let tally = fighter.get(kit.probes.tally);

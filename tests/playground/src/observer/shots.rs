@@ -49,9 +49,11 @@ impl Observer {
     pub(crate) fn watch_timelines(&mut self, bot: usize, stage: &Stage) {
         let marksman = &mut self.players[bot].marksman;
         let player = stage.player(bot);
+        let may_be_held_back = self.server.throttled.is_some_and(|at| at + AFTERMATH > self.now);
         let is_current = |id| {
+            // There is none for a tick in the middle of a long frame.
             let place = self.server.places.get(&(player.confirmed_tick(), id));
-            player.confirmed(id).is_some_and(|known| Some(known.body()) == place)
+            player.confirmed(id).is_some_and(|known| place.map_or(!may_be_held_back, |place| known.body() == place))
         };
         let watched = player.scene().filter(|actor| actor.timeline() == Timeline::Watched && is_current(actor.id()));
         let since = |id| marksman.watched.get(&id).copied().unwrap_or(self.now);
