@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Actor, Definitions};
 use crate::ability::Activation;
-use crate::attribute::{Input, Magnitude, Side, Value};
+use crate::attribute::{Input, Side, Value};
 use crate::effect::{Applied, EffectDef, Lifetime, Timer, scale};
 use crate::id::{ActorId, Counts, EffectHandle};
 use crate::tick::{Moment, Tick};
@@ -103,13 +103,11 @@ impl<B> Actor<B> {
                 effect.spec.capture(capture, value.current);
             }
         }
-        let start = |magnitude: &Magnitude| {
-            let length = defs.rate.parts_of_secs(self.evaluate(magnitude, &effect.spec));
-            Timer::starting(now.into(), length.max(Moment::PARTS))
-        };
-        let expiry = def.duration().map(|duration| effect.expiry.unwrap_or_else(|| start(duration)));
-        effect.period = def.period.as_ref().map(|period| effect.period.unwrap_or_else(|| start(period)));
-        effect.expiry = expiry;
+        let [duration, period] = self.timer_lengths(defs.rate, def, &effect.spec);
+        // A length that is not a number must not make the effect last for ever.
+        let start = |length: Option<u64>| Timer::starting(now.into(), length.unwrap_or(Moment::PARTS));
+        effect.expiry = def.duration().map(|_| effect.expiry.unwrap_or_else(|| start(duration)));
+        effect.period = def.period.as_ref().map(|_| effect.period.unwrap_or_else(|| start(period)));
     }
 
     fn count_tags_and_cues(&mut self, defs: &Definitions) {

@@ -60,8 +60,8 @@ impl Versions {
     /// Whether it has come in a straight line from `birth`, going by the oldest that is kept and the last but one.
     pub(crate) fn goes_straight_from(&self, birth: &Birth) -> bool {
         let Some((now, newest)) = self.0.back().filter(|_| self.0.len() > 1) else { return false };
+        let Ok(age @ 1..) = u16::try_from(now.since(birth.tick)) else { return false };
         let is_on_line = |(tick, passed): &(Tick, Encoded)| {
-            let Ok(age @ 1..) = u16::try_from(now.since(birth.tick)) else { return false };
             let mut motion = Motion::between(&birth.body, &newest.body);
             motion.stretch(age, tick.since(birth.tick) as u16);
             let mut on_line = birth.body.clone();

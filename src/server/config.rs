@@ -67,7 +67,8 @@ impl ServerConfig {
 
     /// Sends an update on every this-many ticks. The default is 1, and 3 gives 20 a second at 60 Hz.
     ///
-    /// Fewer updates cost fewer bytes and less time, and others are drawn further in the past.
+    /// Fewer updates cost fewer bytes and less time, and others are drawn further in the past. A listen server's own
+    /// player still gets every tick.
     pub fn ticks_per_update(mut self, ticks: u16) -> Self {
         self.ticks_per_update = ticks.max(1);
         self

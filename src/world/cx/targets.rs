@@ -28,14 +28,21 @@ pub enum Vantage {
 pub(super) struct TargetMoves {
     /// Where each was before the steps, in order of id.
     starts: Vec<(ActorId, Spot)>,
-    /// The longest move and the longest reach of any, which widen a search. They are kept once the steps are over.
-    longest: Option<[OnceLock<f32>; 2]>,
+    /// They are kept once the steps are over.
+    margins: Option<Margins>,
+}
+
+/// What widens a search for targets. Each is measured when it is first needed.
+#[derive(Default)]
+struct Margins {
+    longest_move: OnceLock<f32>,
+    longest_reach: OnceLock<f32>,
 }
 
 impl TargetMoves {
     pub(super) fn clear(&mut self) {
         self.starts.clear();
-        self.longest = None;
+        self.margins = None;
     }
 }
 
@@ -151,21 +158,17 @@ impl<G: Game> Cx<'_, G> {
     }
 
     fn longest_move(&self) -> f32 {
-        self.longest(0, || {
-            let targets = self.work.pass.targets.starts.iter().filter_map(|(id, _)| self.world.get(*id));
+        let TargetMoves { starts, margins } = &self.work.pass.targets;
+        let measure = || {
+            let targets = starts.iter().filter_map(|(id, _)| self.world.get(*id));
             targets.filter_map(|actor| self.present_travel(actor)).map(Travel::length).fold(0.0, f32::max)
-        })
+        };
+        margins.as_ref().map_or_else(measure, |kept| *kept.longest_move.get_or_init(measure))
     }
 
     fn longest_reach(&self) -> f32 {
-        self.longest(1, || self.world.iter().map(|actor| self.rules.reach(self.view(actor))).fold(0.0, f32::max))
-    }
-
-    fn longest(&self, which: usize, measure: impl FnOnce() -> f32) -> f32 {
-        match &self.work.pass.targets.longest {
-            Some(kept) => *kept[which].get_or_init(measure),
-            None => measure(),
-        }
+        let measure = || self.world.iter().map(|actor| self.rules.reach(self.view(actor))).fold(0.0, f32::max);
+        self.work.pass.targets.margins.as_ref().map_or_else(measure, |kept| *kept.longest_reach.get_or_init(measure))
     }
 
     pub(super) fn note_starting_spots(&mut self) {
@@ -179,7 +182,7 @@ impl<G: Game> Cx<'_, G> {
     }
 
     pub(super) fn note_steps_are_over(&mut self) {
-        self.work.pass.targets.longest = Some(Default::default());
+        self.work.pass.targets.margins = Some(Margins::default());
     }
 }
 
