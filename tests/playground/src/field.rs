@@ -27,7 +27,7 @@ pub struct Stick {
 }
 
 /// Nothing gets below this.
-const FLOOR: f32 = -0.7;
+pub(crate) const FLOOR: f32 = -0.7;
 
 /// The game: fighters who walk, and may be stunned or hidden.
 #[derive(Clone, Debug)]

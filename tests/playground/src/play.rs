@@ -255,7 +255,13 @@ impl Play {
     }
 
     fn check_predicted_sums(&mut self, bot: usize) {
+        let servers_rules = self.stage.server_mut().map(|server| server.rules().fingerprint());
         let player = self.stage.player(bot);
+        // After an outage, a state can overtake the reload whose numbers it was made with.
+        let is_past_reload = self.balances.iter().skip(1).any(|(first, _)| *first <= player.confirmed_tick());
+        if is_past_reload && Some(player.rules().fingerprint()) != servers_rules {
+            return;
+        }
         let ledger = Ledger(player.rules());
         let checked = if self.setup.mode == Mode::Mesh {
             ledger.check_world(&player.actors().filter(|actor| actor.has(self.kit.target)).collect::<Vec<_>>(), 0)

@@ -7,7 +7,7 @@ use precast::prelude::*;
 use precast::{CueInstance, Disconnect, Erased, Tick};
 
 use super::{COMMANDS_RUN_PER_TICK, Observer, Promise};
-use crate::field::{Body, Field};
+use crate::field::{Body, FLOOR, Field};
 use crate::kit::Kit;
 use crate::probes::{COUNT_COOLDOWN, TOKENS};
 
@@ -46,6 +46,8 @@ pub(super) struct ServerRecord {
     pub(super) throttled: Option<Duration>,
     /// Where each target was after each frame of a steady match, which is short.
     pub(super) places: BTreeMap<(Tick, ActorId), Body>,
+    /// When each was last on the floor.
+    pub(super) grounded: BTreeMap<ActorId, Duration>,
 }
 
 impl ServerRecord {
@@ -120,6 +122,8 @@ impl Observer {
 
     pub(crate) fn note_places(&mut self, tick: Tick, targets: &[ActorRef<'_, Body>]) {
         self.server.places.extend(targets.iter().map(|target| ((tick, target.id()), *target.body())));
+        let on_the_floor = targets.iter().filter(|target| target.body()[1] <= FLOOR);
+        self.server.grounded.extend(on_the_floor.map(|target| (target.id(), self.now)));
     }
 
     fn watch_ruling(&mut self, verdict: &Verdict<Refusal>) {

@@ -103,9 +103,11 @@ impl Observer {
         let has_pushed = |marksman: &Marksman| marksman.pushed.get(&shot.target).is_some_and(bears_on_it);
         let marksman = &self.players[bot].marksman;
         let is_displaced = has_pushed(marksman);
-        // A push is a prediction, and another player's push of the same actor can make it a wrong one.
+        // A push is a prediction. Another player's push can make it a wrong one, and so can a floor that the target
+        // has come nearer to than the pusher knows.
         let pushers = self.players.iter().filter(|player| has_pushed(&player.marksman)).count();
-        let is_mispredicted = is_displaced && (pushers > 1 || marksman.surprised.as_ref().is_some_and(bears_on_it));
+        let upsets = [marksman.surprised.as_ref(), self.server.grounded.get(&shot.target)];
+        let is_mispredicted = is_displaced && (pushers > 1 || upsets.into_iter().flatten().any(bears_on_it));
         let is_covered = marksman.watched.get(&shot.target).is_some_and(|since| !bears_on_it(since));
         if is_mispredicted || !is_covered || self.server.claims_clamped > shot.clamped {
             return;
