@@ -209,16 +209,20 @@ impl<G: Game> Match<G> {
         link
     }
 
-    /// Runs until a connected client has joined, gives it `actor` to control, and runs until it is predicting that.
+    /// Runs until a connected client has joined, gives it `actor` to control, and runs until it is predicting that. In a
+    /// pause, a client that had joined already gets the actor only with the next tick, and this does not wait for that.
     ///
     /// # Panics
     /// If it has not joined within 30 s.
     #[track_caller]
     pub fn possess(&mut self, tester: Tester, actor: Spawn<G::Body>) -> ActorId {
-        self.run_until(|game| game.client(tester).phase() != Phase::Joining);
+        let has_joined = |game: &Self| game.client(tester).phase() != Phase::Joining;
+        let is_paused = |game: &Self| game.server.time_scale() == 0.0;
+        // In a pause, the first update is the only one. It is sent once the client has answered its welcome.
+        self.run_until(|game| has_joined(game) || (is_paused(game) && game.client(tester).player().is_some()));
         let id = self.server.spawn(actor.controlled_by(self.player(tester)));
         self.machines[tester.0].actor = Some(id);
-        self.run_until(|game| game.client(tester).actor(id).is_some());
+        self.run_until(|game| game.client(tester).actor(id).is_some() || (is_paused(game) && has_joined(game)));
         id
     }
 

@@ -92,9 +92,12 @@ fn one_who_joins_in_a_pause_is_shown_the_match_and_plays_when_it_ends() {
     let late = game.connect(Link::ping(100).loss(0.2), ClientConfig::default(), Box::default());
     game.run_for(secs(3.0));
     assert_eq!((game.client(late).tick(), game.client(late).scene().count()), (last, 1002));
-    game.server_mut().set_time_scale(1.0).unwrap();
     game.possess(late, at(0.0));
+    let later = game.join(Link::ping(100), at(7.0));
+    assert_eq!(game.predicted(later).body().x, 7.0);
+    game.server_mut().set_time_scale(1.0).unwrap();
     game.settle();
+    assert_eq!(game.predicted(late).id(), game.actor(late));
 }
 
 #[test]
