@@ -158,16 +158,25 @@ impl<G: Game> Client<G> {
             tracks.entry(*id).and_modify(|track| track.hurry());
         }
         let shown = self.forecast.shown();
+        // Those that went out of view in the present, and are back in the past with no frame between.
+        let mut returned = Vec::new();
         for (id, track) in tracks {
+            let was_drawn = track.is_drawn;
             track.is_drawn = !track.is_in_present && track.shown().is_some() && !foreground.has(*id);
             if track.is_drawn {
                 track.birth = None;
+            }
+            if track.is_drawn && !was_drawn {
+                returned.extend(foreground.earlier_look(*id).map(|was| (*id, was)));
             }
             // What the player has predicted of it has been shown, and must not be taken back when it is confirmed.
             let is_touched = shown.get(*id).is_some();
             if std::mem::replace(&mut track.is_touched, is_touched) || is_touched {
                 track.show_state_of(Tick::NEVER);
             }
+        }
+        for (id, was) in returned {
+            self.send_back(id, was);
         }
         self.scene_events.is_stale = true;
     }

@@ -103,6 +103,8 @@ pub(crate) struct Foreground<B> {
     dying: Vec<(Tick, Actor<B>)>,
     /// The actors that are gone, and are drawn on this one frame, each with its body as drawn.
     last_looks: BTreeMap<ActorId, Actor<B>>,
+    /// Those of the frame before.
+    earlier_looks: BTreeMap<ActorId, Actor<B>>,
     /// Where the actors that are gone were last drawn.
     finished: Recent<ActorId, B>,
     /// The actors that a predicted cue has played on during this frame.
@@ -114,7 +116,7 @@ pub(crate) struct Foreground<B> {
 
 impl<B: Clone + Default> Foreground<B> {
     pub(crate) fn begin_frame(&mut self) {
-        self.last_looks.clear();
+        self.earlier_looks = std::mem::take(&mut self.last_looks);
         self.cued.clear();
     }
 
@@ -247,6 +249,11 @@ impl<B: Clone + Default> Foreground<B> {
 
     pub(crate) fn last_look(&self, id: ActorId) -> Option<&Actor<B>> {
         self.last_looks.get(&id)
+    }
+
+    /// Where an actor was drawn on the frame before, if that was to be its last.
+    pub(crate) fn earlier_look(&self, id: ActorId) -> Option<Placed<B>> {
+        self.earlier_looks.get(&id).map(Placed::of)
     }
 
     /// Where a living actor is drawn.

@@ -128,7 +128,10 @@ impl Play {
         if let Some(target) = self.any_target(bot, rng)
             && let Ok(key) = self.try_issue(bot, Command::activate(push, target))
         {
-            self.observer.note_push(bot, key, target);
+            let lag = |client: &Client<Field>| {
+                client.rules().rate().duration(client.tick().since(client.drawn_moment().tick()))
+            };
+            self.observer.note_push(bot, key, target, self.stage.client(bot).map(lag).unwrap_or_default());
         }
     }
 

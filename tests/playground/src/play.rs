@@ -220,7 +220,7 @@ impl Play {
         if let Some(archive) = &mut self.archive {
             archive.note(server, &self.kit);
         }
-        for bot in self.bots.iter_mut().filter(|_| self.is_settling) {
+        for (index, bot) in self.bots.iter_mut().enumerate() {
             let eye = bot.fighter.and_then(|id| server.actor(id));
             let is_shown = |actor: &ActorRef<'_, _>| {
                 let is_of_interest = bot.interest.as_ref().is_none_or(|interest| interest.contains(&actor.id()));
@@ -230,6 +230,14 @@ impl Play {
                 actor.owner() == bot.player
                     || (is_of_interest && is_in_range && server.rules().game().sees(eye, *actor))
             };
+            if self.setup.is_steady {
+                for target in targets.iter().filter(|target| !is_shown(target)) {
+                    self.observer.note_out_of_view(index, target.id());
+                }
+            }
+            if !self.is_settling {
+                continue;
+            }
             let settling = server.actors().filter(|actor| !actor.has(self.kit.props.cart));
             let facts = settling.filter(is_shown).map(|actor| Facts::of(actor, bot.player, &self.kit));
             bot.expected.insert(server.tick(), facts.collect());

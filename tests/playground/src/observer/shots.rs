@@ -11,6 +11,8 @@ use crate::stage::Stage;
 
 /// For how long a push, or a time in the present, still bears on where an actor is drawn.
 const AFTERMATH: Duration = Duration::from_secs(1);
+/// The default clamp's. The server takes the direction of a push from no further back.
+const LONGEST_REWIND: Duration = Duration::from_millis(400);
 
 struct Shot {
     target: ActorId,
@@ -29,7 +31,8 @@ pub(super) struct Marksman {
     pushed: BTreeMap<ActorId, Duration>,
     /// Since when each actor has been drawn in the past, with no update missing.
     watched: BTreeMap<ActorId, Duration>,
-    /// When they were last corrected with a push pending, which may then have had another start or another roll.
+    /// When they were last corrected with a push pending, which may then have had another start or another roll, or
+    /// made one that was clamped.
     surprised: Option<Duration>,
 }
 
@@ -39,10 +42,19 @@ fn is_miss(refusal: Refusal) -> bool {
 }
 
 impl Observer {
-    pub(crate) fn note_push(&mut self, bot: usize, key: KeyId, target: ActorId) {
+    /// `lag` is how far behind their prediction `bot` drew the target.
+    pub(crate) fn note_push(&mut self, bot: usize, key: KeyId, target: ActorId, lag: Duration) {
         let marksman = &mut self.players[bot].marksman;
+        if lag > LONGEST_REWIND {
+            marksman.surprised = Some(self.now);
+        }
         marksman.pushes.push(key);
         marksman.pushed.insert(target, self.now);
+    }
+
+    /// Notes that the server keeps a target from `bot`. That may be over before their next frame.
+    pub(crate) fn note_out_of_view(&mut self, bot: usize, target: ActorId) {
+        self.players[bot].marksman.watched.remove(&target);
     }
 
     /// Notes which actors `bot` draws in the past, and has been sent every move of. The promise covers no others.
