@@ -216,7 +216,7 @@ impl Play {
         let Self { stage, kit, bots, extras, twist, observer, last_secret, .. } = self;
         let bot = &bots[bot];
         let (Some(server), Some(fighter), Some(extras)) = (stage.server_mut(), bot.fighter, extras) else { return };
-        // Edits are counted within a tick, so one that is seen must not share its tick with those that twins differ in.
+        // Edits and spawns are counted within a tick, so one that is seen must not share its tick with those that twins differ in.
         if *last_secret == Some(server.tick()) {
             return;
         }
@@ -257,6 +257,10 @@ impl Play {
             Ok(())
         };
         server.edit(fighter, edit).expect("the cast is never despawned");
+        if action == Action::Drain {
+            // It is in plain view, so its id must not count the spawns that twins differ in.
+            server.spawn(Spawn::default());
+        }
         observer.pet_controller = server.actor(extras.pet).and_then(ActorRef::controller);
     }
 }
