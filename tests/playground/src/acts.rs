@@ -202,8 +202,13 @@ impl Play {
     fn work_in_secret(&mut self, rng: &mut Rng) {
         let Some(server) = self.stage.server_mut() else { return };
         let stealthed = server.rules().game().stealthed;
+        // The last ones go, or a long match would fill up with them.
+        for phantom in self.phantoms.drain(..) {
+            server.despawn(phantom);
+        }
         for _ in 0..rng.below(4) {
             let phantom = server.spawn(Spawn::default().tag(stealthed));
+            self.phantoms.push(phantom);
             for _ in 0..rng.below(3) {
                 server.edit(phantom, |cx| Ok(cx.apply(self.kit.ward, phantom))).expect("it has just been spawned");
             }
@@ -213,7 +218,7 @@ impl Play {
 
     /// Runs the server's own code against `bot`. Peers have none.
     fn meddle(&mut self, bot: usize, action: Action) {
-        let Self { stage, kit, bots, extras, twist, observer, last_secret, .. } = self;
+        let Self { stage, kit, bots, extras, twist, observer, last_secret, pickup, .. } = self;
         let bot = &bots[bot];
         let (Some(server), Some(fighter), Some(extras)) = (stage.server_mut(), bot.fighter, extras) else { return };
         // Edits and spawns are counted within a tick, so one that is seen must not share its tick with those that twins differ in.
@@ -259,7 +264,9 @@ impl Play {
         server.edit(fighter, edit).expect("the cast is never despawned");
         if action == Action::Drain {
             // It is in plain view, so its id must not count the spawns that twins differ in.
-            server.spawn(Spawn::default());
+            if let Some(last) = pickup.replace(server.spawn(Spawn::default())) {
+                server.despawn(last);
+            }
         }
         observer.pet_controller = server.actor(extras.pet).and_then(ActorRef::controller);
     }

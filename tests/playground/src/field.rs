@@ -52,6 +52,11 @@ impl Field {
         let is_in_sight = self.sight.zip(eye).is_none_or(|(sight, eye)| is_within(sight, eye, actor));
         !actor.has(self.stealthed) && (is_in_sight || actor.has(self.props.prop))
     }
+
+    /// Whether `actor` is a target that is near enough to `eye` to be foreseen.
+    pub(crate) fn is_in_clinch(&self, eye: Option<ActorRef<'_, Body>>, actor: ActorRef<'_, Body>) -> bool {
+        actor.has(self.target) && self.clinch.zip(eye).is_some_and(|(clinch, eye)| is_within(clinch, eye, actor))
+    }
 }
 
 fn is_within(range: f32, eye: ActorRef<'_, Body>, actor: ActorRef<'_, Body>) -> bool {
@@ -83,8 +88,7 @@ impl Game for Field {
     }
 
     fn foresees(&self, viewer: Viewer<'_, Body>, actor: ActorRef<'_, Body>) -> bool {
-        let is_in_clinch = self.clinch.zip(viewer.actor()).is_some_and(|(clinch, eye)| is_within(clinch, eye, actor));
-        actor.has(self.props.foreseen) || (is_in_clinch && actor.has(self.target))
+        actor.has(self.props.foreseen) || self.is_in_clinch(viewer.actor(), actor)
     }
 
     fn rig(&self, actor: ActorRef<'_, Body>) -> Option<&Rig> {

@@ -70,6 +70,9 @@ pub struct Play {
     pub(crate) balances: Vec<(Tick, u8)>,
     /// The server's tick when it last spawned and edited in secret.
     pub(crate) last_secret: Option<Tick>,
+    /// The hidden actors, and the visible one, that the server last spawned in mid-match.
+    pub(crate) phantoms: Vec<ActorId>,
+    pub(crate) pickup: Option<ActorId>,
     archive: Option<Archive>,
     is_settling: bool,
     rng: Rng,
@@ -117,6 +120,8 @@ impl Play {
             variant,
             balances: vec![(Tick::ZERO, variant.balance)],
             last_secret: None,
+            phantoms: Vec::new(),
+            pickup: None,
             archive: setup.is_recorded.then(Archive::default),
             is_settling: false,
             rng: Rng::seeded(seed),
@@ -231,8 +236,9 @@ impl Play {
                     || (is_of_interest && is_in_range && server.rules().game().sees(eye, *actor))
             };
             if self.setup.is_steady {
-                for target in targets.iter().filter(|target| !is_shown(target)) {
-                    self.observer.note_out_of_view(index, target.id());
+                let field = server.rules().game();
+                for target in targets.iter().filter(|target| !is_shown(target) || field.is_in_clinch(eye, **target)) {
+                    self.observer.note_unwatched(index, target.id());
                 }
             }
             if !self.is_settling {

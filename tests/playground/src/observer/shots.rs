@@ -52,8 +52,8 @@ impl Observer {
         marksman.pushed.insert(target, self.now);
     }
 
-    /// Notes that the server keeps a target from `bot`. That may be over before their next frame.
-    pub(crate) fn note_out_of_view(&mut self, bot: usize, target: ActorId) {
+    /// Notes that the server keeps a target from `bot`, or has them foresee it. That may be over before their next frame.
+    pub(crate) fn note_unwatched(&mut self, bot: usize, target: ActorId) {
         self.players[bot].marksman.watched.remove(&target);
     }
 
@@ -95,7 +95,7 @@ impl Observer {
                     settled.extend(marksman.shots.remove(&key).map(|shot| (shot, refusal)));
                     refusal.is_some_and(|refusal| !is_miss(refusal))
                 }
-                event => matches!(event, Event::Corrected { .. }),
+                event => matches!(event, Event::Corrected { .. } | Event::CueCancelled(_)),
             };
             if is_correction && was_pushing {
                 marksman.surprised = Some(self.now);
