@@ -2,7 +2,7 @@
 
 use super::tally::{Tally, Term};
 use super::{Actor, Definitions};
-use crate::attribute::{Capture, Input, Magnitude, Side, Value};
+use crate::attribute::{Capture, Input, Magnitude, Op, Side, Value};
 use crate::effect::{Applied, EffectDef, EffectSpec};
 use crate::id::AttributeId;
 use crate::tick::{Moment, TickRate};
@@ -100,18 +100,20 @@ impl<B> Actor<B> {
         for effect in &self.effects {
             let Some(def) = defs.effect(effect.spec.effect).filter(|def| def.is_held()) else { continue };
             for modifier in def.modifiers.iter().filter(|modifier| modifier.attribute == attribute) {
-                let value = self.evaluate(&modifier.magnitude, &effect.spec);
-                let term = Term { op: modifier.op, value, stacks: effect.stacks, group: modifier.group };
-                if term.is_plain_override() && tally.outranked.contains(&effect.serial) {
+                let (op, group) = (modifier.op, modifier.group);
+                // One of these replaces the result, unless a newer one does.
+                let is_plain_override = op == Op::Override && group.is_none();
+                if is_plain_override && tally.outranked.contains(&effect.serial) {
                     continue;
                 }
                 if !counts(effect) {
-                    overrides_left_out.extend(term.is_plain_override().then_some(effect.serial));
+                    overrides_left_out.extend(is_plain_override.then_some(effect.serial));
                 } else if !effect.inhibited {
-                    if term.is_plain_override() {
+                    if is_plain_override {
                         tally.outranked.append(&mut overrides_left_out);
                     }
-                    tally.add(term, base);
+                    let value = self.evaluate(&modifier.magnitude, &effect.spec);
+                    tally.add(Term { op, value, stacks: effect.stacks, group }, base);
                 }
             }
         }

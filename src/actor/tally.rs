@@ -16,11 +16,6 @@ pub(super) struct Term {
 }
 
 impl Term {
-    /// Whether it replaces the result, unless a newer one does.
-    pub(super) fn is_plain_override(self) -> bool {
-        self.op == Op::Override && self.group.is_none()
-    }
-
     fn strength(self, base: f32) -> f32 {
         self.op.strength(self.value, self.stacks, base)
     }
