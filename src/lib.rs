@@ -51,6 +51,7 @@ mod tag;
 pub mod testkit;
 mod tick;
 pub mod transport;
+mod unwind;
 mod world;
 
 pub use ability::{Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Waited, Wake};

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::client::{Client, ClientConfig};
-use crate::net::{Channel, ConnectionId, NetEvent, Transport};
+use crate::net::{Channel, ConnectionId, Monotonic, NetEvent, Transport};
 use crate::server::{Server, ServerConfig, catch_up_ticks};
 use crate::transport::Memory;
 use crate::world::{Game, Rules};
@@ -51,7 +51,8 @@ pub struct ListenServer<G: Game, T = Memory> {
     server: Server<G>,
     client: Client<G>,
     link: Tee<T>,
-    /// The caller's time on the last frame.
+    given_time: Monotonic,
+    /// What that was on the last frame.
     last_frame: Option<Duration>,
     /// The time that both sides are given, which leaves out what a long frame lets go.
     now: Duration,
@@ -80,6 +81,7 @@ impl<G: Game, T: Transport> ListenServer<G, T> {
             server,
             client,
             link: Tee { to_host: VecDeque::new(), remote: transport },
+            given_time: Monotonic::default(),
             last_frame: None,
             now: Duration::ZERO,
         }
@@ -117,12 +119,13 @@ impl<G: Game, T: Transport> ListenServer<G, T> {
 
     /// If the client counted time that the server lets go, it would run ahead and then have to wait.
     fn pass_time(&mut self, now: Duration) -> Duration {
+        let now = self.given_time.observe(now);
         let rate = self.server.rules().rate();
         match self.last_frame {
             Some(last) => self.now += now.saturating_sub(last).min(rate.duration(catch_up_ticks(rate))),
             None => self.now = now,
         }
-        self.last_frame = self.last_frame.max(Some(now));
+        self.last_frame = Some(now);
         self.now
     }
 

@@ -100,6 +100,9 @@ pub enum Refusal {
     /// The server has stopped the match's time.
     #[error("the match is paused")]
     Paused,
+    /// The game's code panicked in the window. A [`Fault`](crate::Fault) on the machine that ran it has the message.
+    #[error("the game's code failed")]
+    Panicked,
 }
 
 /// The data that one of the game's own refusals carries. The player is sent it, so keep secrets out of it.
@@ -175,12 +178,16 @@ impl Refusal {
             Self::OutcomeUnknown => "outcome_unknown",
             Self::Withheld => "withheld",
             Self::Paused => "paused",
+            Self::Panicked => "panicked",
         }
     }
 
     /// Whether the same command could pass on a later tick.
     pub(crate) fn may_pass_later(self) -> bool {
-        !matches!(self, Self::NotAllowed | Self::BadArguments | Self::NotFinite | Self::Expired | Self::TooDeep)
+        !matches!(
+            self,
+            Self::NotAllowed | Self::BadArguments | Self::NotFinite | Self::Expired | Self::TooDeep | Self::Panicked
+        )
     }
 
     /// Whether a buffered press outlasts this.

@@ -7,7 +7,7 @@ use crate::presentation::Placed;
 use crate::rewind::Probe;
 use crate::space::{Grid, Region, Spot, distance};
 use crate::tick::Moment;
-use crate::world::{Game, Ids, Rules};
+use crate::world::{Game, Hooks, Ids, Rules};
 
 /// The watched targets, by their newest positions.
 pub(super) struct TargetIndex {
@@ -22,7 +22,7 @@ impl<G: Game> Drawing<G> {
     }
 
     /// A watched actor as it was drawn at `moment`, without any displacement.
-    fn placed(&self, game: &G, id: ActorId, track: &Track<G::Body>, moment: Moment) -> Option<Placed<G::Body>> {
+    fn placed(&self, game: &Hooks<G>, id: ActorId, track: &Track<G::Body>, moment: Moment) -> Option<Placed<G::Body>> {
         let mut placed = track.body_at(game, moment)?;
         if self.is_going_to_past(id) {
             self.shift(game, id, moment, &mut placed);
@@ -51,12 +51,12 @@ impl<G: Game> Drawing<G> {
         moment: Moment,
         probe: &mut Probe<'_, ActorId>,
     ) {
-        let game = rules.game();
+        let game = rules.hooks();
         if let Some(sample) = track.sample_at(moment).filter(|_| probe.rewinds(id))
             && let Some(rig) = game.rig(rules.view(&sample.actor, sample.tick))
             && let Some(placed) = self.placed(game, id, track, moment)
         {
-            probe.test(id, rig, |bones| game.pose(&placed.body, bones));
+            probe.test(id, rig, |bones| _ = game.pose(id, &placed.body, bones));
         }
     }
 
@@ -67,7 +67,7 @@ impl<G: Game> Drawing<G> {
         if !self.is_going_to_past(id) || !self.is_switching(id, moment) {
             return Some(spot);
         }
-        let placed = self.placed(rules.game(), id, track, moment)?;
+        let placed = self.placed(rules.hooks(), id, track, moment)?;
         Some(Spot { point: (rules.locator()?.position)(&placed.body), ..spot })
     }
 

@@ -6,7 +6,8 @@
 
 use std::collections::VecDeque;
 
-use crate::protocol::{Echo, Tempo, Timing};
+use crate::net::Disconnect;
+use crate::protocol::{Echo, SLOWEST, Tempo, Timing};
 use crate::tick::{Moment, Tick};
 
 /// A running mean and mean deviation.
@@ -42,13 +43,26 @@ fn steer(time: f64, elapsed: f64, target: f64) -> f64 {
     }
 }
 
+/// A packet that has not been echoed.
+#[derive(Clone, Copy, Debug)]
+struct Sent {
+    packet: u64,
+    local: f64,
+    awake: f64,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Clock {
-    /// The caller's time.
+    /// The caller's time, slowed as the server's steady time is.
     local: f64,
+    /// How much slower that is, as a share. It is zero while the server keeps up.
+    slowdown: f32,
+    /// The same time without this client's hitches, in which it sent nothing.
+    awake: f64,
     frame: f64,
-    /// When each packet that has not been echoed was sent, by number.
-    sent: VecDeque<(u64, f64)>,
+    sent: VecDeque<Sent>,
+    /// How many of those the server's newest word should have echoed.
+    overdue: usize,
     echoed: Echo,
     /// The server's time when a packet arrives, less the caller's when it was sent.
     uplink: Estimate,
@@ -77,25 +91,50 @@ impl Clock {
     const MOST_FOR_JITTER: f64 = 12.0;
     const FASTEST_CATCH_UP: f64 = 3.0;
 
-    /// Notes the caller's time, and returns how much has passed.
-    pub(super) fn observe(&mut self, local: f64) -> f64 {
-        let elapsed = (local - self.local).max(0.0);
+    /// A longer frame is a hitch.
+    const LONGEST_FRAME: f64 = 8.0;
+    /// About how many packets the loss is a mean of.
+    const LOSS_SAMPLES: f64 = 128.0;
+
+    /// Notes that `passed` of the caller's time has gone by, and returns how much of the server's steady time that is.
+    pub(super) fn observe(&mut self, passed: f64) -> f64 {
+        let elapsed = passed * f64::from(self.speed());
         self.local += elapsed;
-        self.frame += (elapsed.min(8.0) - self.frame) / 16.0;
+        self.awake += elapsed.min(Self::LONGEST_FRAME);
+        self.frame += (elapsed.min(Self::LONGEST_FRAME) - self.frame) / 16.0;
         elapsed
+    }
+
+    /// How fast the server's steady time runs.
+    pub(super) fn speed(&self) -> f32 {
+        1.0 - self.slowdown
+    }
+
+    pub(super) fn follow_speed(&mut self, speed: f32) -> Result<(), Disconnect> {
+        if !(SLOWEST..=1.0).contains(&speed) {
+            return Err(Disconnect::malformed("a speed is out of range"));
+        }
+        self.slowdown = 1.0 - speed;
+        Ok(())
     }
 
     pub(super) fn packet_sent(&mut self, packet: u64) {
         if self.sent.len() == Self::PACKETS_KEPT {
-            self.sent.pop_front();
+            // The oldest stays, since it says for how long the server has heard nothing.
+            self.sent.remove(1);
         }
-        self.sent.push_back((packet, self.local));
+        self.sent.push_back(Sent { packet, local: self.local, awake: self.awake });
+    }
+
+    /// Whether this client has been sending for longer than the horizon, and the server has owned to none of it.
+    pub(super) fn is_unheard(&self) -> bool {
+        !self.local_server && self.sent.front().is_some_and(|oldest| self.awake - oldest.awake > self.horizon)
     }
 
     pub(super) fn heard(&mut self, Timing { sent: tick, echo }: Timing) {
         self.newest = self.newest.max(tick.get() as f64);
         self.downlink.add(tick.get() as f64 - self.local);
-        while let Some((packet, sent)) = self.sent.pop_front_if(|sent| sent.0 <= echo.packet) {
+        while let Some(Sent { packet, local: sent, .. }) = self.sent.pop_front_if(|sent| sent.packet <= echo.packet) {
             if packet == echo.packet {
                 // A server in this process has no jitter to average out, and lets time go after a hitch.
                 self.uplink.samples *= u32::from(!self.local_server);
@@ -103,10 +142,12 @@ impl Clock {
                 // A packet that was only overtaken counts as lost and is then taken off again.
                 let count = (packet - self.echoed.packet) as f64;
                 let lost = echo.lost as f64 - self.echoed.lost as f64;
-                self.loss += (lost / count - self.loss) * (count / 128.0).min(1.0);
+                self.loss += (lost / count - self.loss) * (count / Self::LOSS_SAMPLES).min(1.0);
                 self.echoed = echo;
             }
         }
+        let due_by = self.local - self.round_trip() - self.ticks_per_update - Self::MOST_FOR_JITTER;
+        self.overdue = if self.is_set() { self.sent.partition_point(|sent| sent.local < due_by) } else { 0 };
     }
 
     /// Holds the clock at `tick` while the prediction is stalled, and lets the next samples replace the old.
@@ -196,6 +237,11 @@ impl Clock {
 
     pub(super) fn loss(&self) -> f64 {
         self.loss.clamp(0.0, 1.0)
+    }
+
+    /// The server counts a packet as lost only once a later one has come, so on a dead link it counts none.
+    pub(super) fn loss_with_overdue(&self) -> f64 {
+        self.loss() + (1.0 - self.loss()) * (self.overdue as f64 / Self::LOSS_SAMPLES).min(1.0)
     }
 
     pub(super) fn round_trip(&self) -> f64 {

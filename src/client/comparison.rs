@@ -43,7 +43,7 @@ impl<G: Game> Comparison<G> {
         timeline: Timeline,
         side: usize,
     ) -> Option<&Encoded> {
-        rules.project(actor, timeline, &mut self.projected);
+        rules.project(actor, timeline, &mut self.projected)?;
         self.bytes[side].write(&self.projected).ok().map(|()| &self.bytes[side])
     }
 
@@ -115,10 +115,11 @@ impl<G: Game> Comparison<G> {
         forecast: &Forecast<G>,
         truth: &World<G::Body>,
     ) -> Option<Difference> {
-        let predicted = forecast.buffer.state_at(truth.tick)?.world.get(id).map(|actor| {
-            rules.project(actor, Timeline::Owned, &mut self.projected);
-            &self.projected
-        });
+        let predicted = forecast.buffer.state_at(truth.tick)?.world.get(id);
+        let predicted = match predicted {
+            Some(actor) => Some(rules.project(actor, Timeline::Owned, &mut self.projected).map(|()| &self.projected)?),
+            None => None,
+        };
         differences(rules.defs(), [predicted, truth.get(id)]).into_iter().next()
     }
 

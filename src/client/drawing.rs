@@ -16,7 +16,7 @@ use crate::net::Disconnect;
 use crate::presentation::{Foreground, Offset, Placed};
 use crate::protocol::{Birth, Departure, Welcome};
 use crate::tick::{Gap, Lag, Moment, Tick};
-use crate::world::{Game, Rules};
+use crate::world::{Game, Hooks, Rules};
 
 /// The most actors that are drawn or waiting to be.
 const TRACK_LIMIT: usize = 1 << 18;
@@ -197,7 +197,7 @@ impl<G: Game> Drawing<G> {
     /// Starts drawing an actor from one timeline to the other. `was` and `should` are its places on each.
     pub(super) fn switch(
         &mut self,
-        game: &G,
+        game: &Hooks<G>,
         id: ActorId,
         to: Side,
         mut was: Placed<G::Body>,
@@ -212,7 +212,7 @@ impl<G: Game> Drawing<G> {
     }
 
     /// Moves a body by as much as it still had to go to its timeline, when `moment` was drawn.
-    pub(super) fn shift(&self, game: &G, id: ActorId, moment: Moment, placed: &mut Placed<G::Body>) {
+    pub(super) fn shift(&self, game: &Hooks<G>, id: ActorId, moment: Moment, placed: &mut Placed<G::Body>) {
         if let Some(switch) = self.switches.get(&id) {
             switch.offset.apply(game, moment.share_left(switch.start, self.switching), placed);
         }

@@ -33,6 +33,7 @@ impl<G: Game> Client<G> {
 
     /// An [`update`](Self::update) that brings no input, for a frame that has had one already.
     pub(crate) fn go_on(&mut self, now: Duration, view: &mut G::View<'_>) {
+        let now = self.given_time.observe(now);
         self.presenter.events.set_time(now);
         if self.phase != Phase::Disconnected
             && let Err(reason) = self.run_frame(now)
@@ -43,12 +44,14 @@ impl<G: Game> Client<G> {
             // What is pressed in a pause or a stall is not saved up for afterwards.
             self.presenter.gathered.take();
         }
-        self.presenter.ledger.dispatch(view);
+        self.presenter.end_frame(&self.rules, view);
     }
 
     fn run_frame(&mut self, now: Duration) -> Result<(), Disconnect> {
         let rate = self.rules.rate();
-        let elapsed = self.clock.observe(rate.fractional(now));
+        let before = std::mem::replace(&mut self.link.last_frame, now);
+        let elapsed = self.clock.observe(rate.fractional(now) - rate.fractional(before));
+        self.link.messages.pass_time(now - before);
         if elapsed > 0.0 {
             self.presenter.foreground.begin_frame();
             self.received.drawing.begin_frame();
@@ -225,8 +228,18 @@ impl<G: Game> Client<G> {
         let (Some(welcome), target) = (self.link.welcome, self.clock.ahead().tick()) else { return };
         let within_horizon =
             target.since(self.received.replica.world.tick) <= self.forecast.buffer.capacity().get() as u64;
-        let (phase, event) =
-            if within_horizon { (Phase::Predicting, Event::Resumed) } else { (Phase::Stalled, Event::Stalled) };
+        let is_unheard = self.clock.is_unheard();
+        if is_unheard {
+            // The server has long since taken the player to have let go. With the same input, the prediction goes on
+            // needing no correction.
+            self.presenter.gathered.take();
+            self.presenter.gathered.add(&self.rules, G::Input::default());
+        }
+        let (phase, event) = if within_horizon && !is_unheard {
+            (Phase::Predicting, Event::Resumed)
+        } else {
+            (Phase::Stalled, Event::Stalled)
+        };
         if std::mem::replace(&mut self.phase, phase) != phase {
             tracing::info!(?phase, "prediction");
             self.presenter.events.push(event);

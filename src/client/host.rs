@@ -41,7 +41,7 @@ impl<G: Game> ClientHost<'_, G> {
     /// An actor of the present as it was drawn on its way there.
     fn between(&self, actor: &Actor<G::Body>) -> G::Body {
         let mut placed = Placed::of(actor);
-        self.setting.drawing.shift(self.setting.rules.game(), actor.id, self.claim.moment, &mut placed);
+        self.setting.drawing.shift(self.setting.rules.hooks(), actor.id, self.claim.moment, &mut placed);
         placed.body
     }
 }
@@ -123,8 +123,8 @@ impl<G: Game> Past<G> for ClientHost<'_, G> {
 
     fn probe_between(&self, _: PlayerId, actor: &Actor<G::Body>, probe: &mut Probe<'_, ActorId>) {
         let rules = self.setting.rules;
-        if let Some(rig) = rules.game().rig(rules.view(actor, self.tick - 1)) {
-            probe.test(actor.id, rig, |bones| rules.game().pose(&self.between(actor), bones));
+        if let Some(rig) = rules.hooks().rig(rules.view(actor, self.tick - 1)) {
+            probe.test(actor.id, rig, |bones| _ = rules.hooks().pose(actor.id, &self.between(actor), bones));
         }
     }
 

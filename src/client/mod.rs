@@ -32,7 +32,7 @@ use crate::actor::{Actor, ActorRef};
 use crate::codec::{self, Data, Sampled};
 
 use crate::id::{AbilityId, ActorId, PlayerId};
-use crate::net::{self, Channel, Message, MessageError, Outgoing, Transport};
+use crate::net::{self, Channel, Message, MessageError, Monotonic, Outgoing, Transport};
 use crate::prediction::{Callback, PredictionKey, UnknownKey};
 use crate::presentation::{Event, Presenter, Registrar, SceneEvents};
 use crate::protocol::{INPUT_LIMIT, Seat, Up, Welcome};
@@ -48,7 +48,8 @@ pub enum Phase {
     Joining,
     /// It is playing.
     Predicting,
-    /// The server has been silent for longer than the horizon. Commands are refused until it is heard again.
+    /// For longer than the horizon, the server has been silent or has not heard this client. Commands are refused until
+    /// that is over.
     Stalled,
     /// The session is over. To reconnect, make a new client with [`ClientConfig::resume`].
     Disconnected,
@@ -99,6 +100,7 @@ pub struct Client<G: Game> {
     pub(crate) config: ClientConfig,
     phase: Phase,
     link: session::ServerLink,
+    given_time: Monotonic,
     clock: clock::Clock,
     received: received::Received<G>,
     forecast: forecast::Forecast<G>,
@@ -112,14 +114,18 @@ pub struct Client<G: Game> {
 impl<G: Game> Client<G> {
     /// A client that joins the server which its transport connects to.
     pub fn new(rules: Rules<G>, config: ClientConfig) -> Self {
+        let rules = rules.for_one_machine();
         let horizon = NonZeroUsize::new(rules.rate().ticks(config.horizon) as usize).unwrap_or(NonZeroUsize::MIN);
         let mut clock = clock::Clock::default();
         clock.extra_margin = rules.rate().fractional(config.extra_margin);
         clock.local_server = config.local;
         clock.horizon = horizon.get() as f64;
+        let mut link = session::ServerLink::default();
+        link.inbox.is_local = config.local;
         Self {
             phase: Phase::Joining,
-            link: session::ServerLink::default(),
+            link,
+            given_time: Monotonic::default(),
             clock,
             received: received::Received::new(&rules),
             forecast: forecast::Forecast::new(
@@ -232,11 +238,16 @@ impl<G: Game> Client<G> {
     /// Sends the server one of the game's own messages, reliably and in order.
     ///
     /// # Errors
-    /// If it is too large, or the client is not connected.
+    /// If it is too large, too many have been sent lately, or the client is not connected. A listen server's own player
+    /// may send any number.
     pub fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
         let connection =
             self.link.connection.filter(|_| self.link.welcome.is_some()).ok_or(MessageError::NotConnected)?;
-        let message = Up::Message(Message::new(message)?);
+        let message = Message::new(message)?;
+        if !self.config.local {
+            self.link.messages.reserve(&message)?;
+        }
+        let message = Up::Message(message);
         self.link.outbox.push(connection, Channel::Reliable, |out| codec::put(&message, out));
         Ok(())
     }
@@ -311,9 +322,10 @@ impl<G: Game> Client<G> {
         self.received.replica.world.iter()
     }
 
-    /// How fast the match runs at the predicted tick: 1 at its own speed, and 0 in a pause.
+    /// How fast the match runs at the predicted tick: 1 at its own speed, and 0 in a pause. It is lower while the server
+    /// [cannot keep up](crate::Server::speed).
     pub fn time_scale(&self) -> f32 {
-        self.clock.scale()
+        self.clock.scale() * self.clock.speed()
     }
 
     /// The moment of the server's timeline at which watched actors are drawn.
@@ -324,11 +336,12 @@ impl<G: Game> Client<G> {
     /// The client's figures.
     pub fn stats(&self) -> ClientStats {
         let rate = self.rules.rate();
+        let span = |ticks: f64| rate.span(ticks / f64::from(self.clock.speed()));
         ClientStats {
-            round_trip: rate.span(self.clock.round_trip()),
-            margin: rate.span(self.clock.margin()),
-            drawing_delay: rate.span(self.clock.delay()),
-            loss: self.clock.loss() as f32,
+            round_trip: span(self.clock.round_trip()),
+            margin: span(self.clock.margin()),
+            drawing_delay: span(self.clock.delay()),
+            loss: self.clock.loss_with_overdue() as f32,
             pending_keys: self.presenter.ledger.pending(),
             input_delay: self.forecast.input_delay,
             ..self.stats

@@ -68,7 +68,7 @@ impl<G: Game> Client<G> {
     /// Owned and foreseen ones are between the last two ticks, with any correction fading out. Watched ones are at
     /// [`drawn_moment`](Self::drawn_moment).
     pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
-        let game = self.rules.game();
+        let game = self.rules.hooks();
         let foreground = &self.presenter.foreground;
         let drawing = &self.received.drawing;
         let mut placed = match foreground.drawn(id).cloned().or_else(|| foreground.last_look(id).map(Placed::of)) {
@@ -81,7 +81,7 @@ impl<G: Game> Client<G> {
 
     /// Where an actor's track has it now, with what the player has displaced it by.
     fn in_past(&self, id: ActorId) -> Option<Placed<G::Body>> {
-        let game = self.rules.game();
+        let game = self.rules.hooks();
         let drawing = &self.received.drawing;
         let track = drawing.tracks.get(&id)?;
         let mut placed = track.body_at(game, track.now())?;
@@ -107,7 +107,7 @@ impl<G: Game> Client<G> {
         let value = replay(self);
         for (id, old_offset, was) in before {
             if let Some(should) = self.in_past(id).filter(|_| offset(self, id) != Some(old_offset)) {
-                self.received.drawing.switch(self.rules.game(), id, Side::Past, was, should);
+                self.received.drawing.switch(self.rules.hooks(), id, Side::Past, was, should);
             }
         }
         value
@@ -136,7 +136,7 @@ impl<G: Game> Client<G> {
     /// Has the foreground go on from where it was last drawn.
     pub(super) fn smooth_over(&mut self) {
         let fraction = self.fraction();
-        self.presenter.foreground.correct(self.rules.game(), self.forecast.shown(), fraction);
+        self.presenter.foreground.correct(self.rules.hooks(), self.forecast.shown(), fraction);
     }
 
     /// Brings the scene up to date with the prediction and the clocks.
@@ -145,7 +145,7 @@ impl<G: Game> Client<G> {
         let shown = self.forecast.shown();
         let actors = in_foreground(shown, &self.received.replica.world, player);
         self.received.drawing.advance(self.clock.behind());
-        for movement in self.presenter.foreground.arrange(self.rules.game(), actors, shown.tick, fraction) {
+        for movement in self.presenter.foreground.arrange(self.rules.hooks(), actors, shown.tick, fraction) {
             match movement {
                 Move::Entered(id) => self.bring_forward(id),
                 Move::Left(id, was) => self.send_back(id, was),
@@ -187,7 +187,7 @@ impl<G: Game> Client<G> {
         let drawing = &mut self.received.drawing;
         let Some((track, should)) = drawing.tracks.get_mut(&id).zip(foreground.drawn(id)) else { return };
         if let Some(was) = was.filter(|_| track.is_drawn) {
-            drawing.switch(self.rules.game(), id, Side::Present, was, should.clone());
+            drawing.switch(self.rules.hooks(), id, Side::Present, was, should.clone());
         } else if let Some(birth) = track.birth.take().filter(|_| foreground.final_body(id).is_none()) {
             // It was spawned a round trip ago. It is seen to come from there, and soon catches up.
             foreground.set_out_from(id, birth);
@@ -203,7 +203,7 @@ impl<G: Game> Client<G> {
         }
         track.hurry();
         if let Some(should) = self.in_past(id) {
-            self.received.drawing.switch(self.rules.game(), id, Side::Past, was, should);
+            self.received.drawing.switch(self.rules.hooks(), id, Side::Past, was, should);
         }
     }
 

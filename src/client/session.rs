@@ -6,7 +6,7 @@ use super::received::Received;
 use super::uplink::Uplink;
 use super::{Client, Phase};
 use crate::codec;
-use crate::net::{self, Channel, ConnectionId, Disconnect, Inbox, NetEvent, Outbox};
+use crate::net::{self, Channel, ConnectionId, Disconnect, Inbox, MessageAllowance, NetEvent, Outbox};
 use crate::presentation::Event;
 use crate::protocol::{Answer, Down, Hello, MOST_PIECES, Piece, Reckoning, Sequel, Timing, Up, Welcome};
 use crate::tick::Tick;
@@ -23,9 +23,12 @@ fn plausible(timing: Timing) -> Result<Timing, Disconnect> {
 pub(super) struct ServerLink {
     pub(super) connection: Option<ConnectionId>,
     pub(super) welcome: Option<Welcome>,
-    inbox: Inbox<{ 8 * MOST_PIECES }>,
+    pub(super) inbox: Inbox<{ 8 * MOST_PIECES }>,
     pub(super) outbox: Outbox,
     pub(super) uplink: Uplink,
+    /// What the server will take of the game's messages.
+    pub(super) messages: MessageAllowance,
+    pub(super) last_frame: Duration,
     pub(super) last_heard: Option<Duration>,
     pub(super) last_sent: Option<Duration>,
     /// How many of this client's packets the server had counted as lost, in the last update.
@@ -113,6 +116,7 @@ impl<G: Game> Client<G> {
                 self.received.has_late_reload |= tick <= self.tick();
                 self.received.reload(tick.max(Tick::new(1)), &tuning).map(|()| None)
             }
+            ((Down::Speed(speed), []), Channel::Reliable) => self.clock.follow_speed(speed).map(|()| None),
             ((Down::Pulse(timing), []), Channel::Datagram) => plausible(timing).map(Some),
             ((Down::Goodbye(reason), []), Channel::Reliable) => Err(reason),
             _ => Err(Disconnect::malformed("a message came on the wrong channel, or with bytes left over")),

@@ -10,7 +10,7 @@ use crate::presentation::Placed;
 use crate::protocol::Departure;
 use crate::space::Spot;
 use crate::tick::{Moment, Tick};
-use crate::world::{Game, Glance, Rules};
+use crate::world::{Game, Glance, Hooks, Rules};
 
 /// More than a drawing delay and a horizon of updates together.
 const SAMPLES_KEPT: usize = 4096;
@@ -179,7 +179,7 @@ impl<B: Clone> Track<B> {
         Some(&self.samples[self.count_until(moment).checked_sub(1)?]).filter(|sample| sample.end.is_none())
     }
 
-    pub(super) fn body_at<G: Game<Body = B>>(&self, game: &G, moment: Moment) -> Option<Placed<B>> {
+    pub(super) fn body_at<G: Game<Body = B>>(&self, game: &Hooks<G>, moment: Moment) -> Option<Placed<B>> {
         let after = self.count_until(moment);
         let from = &self.samples[after.checked_sub(1)?];
         let teleports = from.actor.roles.teleports;

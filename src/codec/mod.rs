@@ -30,6 +30,7 @@ pub(crate) use stir::Stir;
 pub(crate) use value_type::ValueType;
 
 use self::unskipped::Unskipped;
+use crate::unwind;
 
 /// The translation that leaves every number as it is.
 pub(crate) const UNCHANGED: Translation<'static> = &|_, number| number;
@@ -59,6 +60,8 @@ pub(crate) enum CodecError {
     Skipped(String),
     #[error("a list or a map in it does not give its length; the likely cause is `#[serde(flatten)]`")]
     NoLength,
+    #[error("its serde code panicked: {0}")]
+    Panicked(String),
 }
 
 impl serde::ser::Error for CodecError {
@@ -79,7 +82,8 @@ impl From<EncodeError> for CodecError {
 
 /// Appends `value` to `out`.
 pub(crate) fn encode<T: Serialize + ?Sized>(value: &T, out: &mut impl std::io::Write) -> Result<(), CodecError> {
-    bincode::serde::encode_into_std_write(Unskipped(value), out, CONFIG)?;
+    let written = unwind::catch(|| bincode::serde::encode_into_std_write(Unskipped(value), out, CONFIG));
+    written.map_err(CodecError::Panicked)??;
     Ok(())
 }
 
@@ -128,7 +132,8 @@ pub(crate) fn measure<T: Data>(bytes: &[u8]) -> Result<usize, CodecError> {
 
 fn read<'de, T: Deserialize<'de>>(bytes: &'de [u8], screen: Option<Screen<'_>>) -> Result<(T, &'de [u8]), CodecError> {
     let limits = guard::Limits::new(bytes.len(), screen);
-    match bincode::serde::seed_decode_from_slice(limits.seed::<T>(), bytes, CONFIG) {
+    let decoded = unwind::catch(|| bincode::serde::seed_decode_from_slice(limits.seed::<T>(), bytes, CONFIG));
+    match decoded.map_err(CodecError::Panicked)? {
         Ok((value, read)) => Ok((value, &bytes[read..])),
         Err(_) if limits.met_non_finite() => Err(CodecError::NotFinite),
         Err(bincode::error::DecodeError::OtherString(cause)) => Err(CodecError::Malformed(cause)),

@@ -57,10 +57,15 @@ fn compare_copies(
         return Err(error.to_string());
     }
     let (Ok(stored), Ok(sent)) = (stored, sent) else { return Ok(()) };
-    let Ok(received) = receive(&sent) else {
-        return Err("it does not read back what it writes; the likely cause is `skip_serializing`, \
-             `skip_deserializing`, `skip_serializing_if`, `skip` on a variant, or `tag` on a struct"
-            .to_owned());
+    let received = match receive(&sent) {
+        Ok(received) => received,
+        // The game's code never expected a made-up value.
+        Err(CodecError::Panicked(_)) => return Ok(()),
+        Err(_) => {
+            return Err("it does not read back what it writes; the likely cause is `skip_serializing`, \
+                 `skip_deserializing`, `skip_serializing_if`, `skip` on a variant, or `tag` on a struct"
+                .to_owned());
+        }
     };
     let outcome = match load(stored) {
         Ok(loaded) if loaded == received => return Ok(()),

@@ -116,6 +116,7 @@ impl<G: MeshGame> Mesh<G> {
     ///
     /// `now` is the time on any steady clock of yours.
     pub fn update(&mut self, now: Duration, input: Option<G::Input>, view: &mut G::View<'_>) {
+        let now = self.peer.steady_time(now);
         self.presenter.events.set_time(now);
         let me = self.player();
         let present = self.tick();
@@ -164,7 +165,7 @@ impl<G: MeshGame> Mesh<G> {
         }
         self.conclude();
         self.present();
-        self.presenter.ledger.dispatch(view);
+        self.presenter.end_frame(&self.rules, view);
     }
 
     /// This frame's input, folded into those of the frames since the last tick.

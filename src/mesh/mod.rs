@@ -79,6 +79,7 @@ impl<G: MeshGame> Mesh<G> {
         config: PeerConfig,
         peer: impl FnOnce(Abilities<G>, PeerConfig) -> Peer<Abilities<G>>,
     ) -> Self {
+        let rules = rules.for_one_machine();
         let config = config.rate(rules.rate()).add_to_fingerprint(rules.fingerprint().to_le_bytes());
         let memory = 2 * config.terms().grace;
         let work = Mutex::new(Work::new());
@@ -119,7 +120,7 @@ impl<G: MeshGame> Mesh<G> {
     /// Each gets an [`Event::Message`].
     ///
     /// # Errors
-    /// If it is too large, or this peer has left.
+    /// If it is too large, too many have been sent lately, or this peer has left.
     pub fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
         self.peer.send_message(message)
     }
@@ -127,7 +128,7 @@ impl<G: MeshGame> Mesh<G> {
     /// Like [`send_message`](Self::send_message), to one peer.
     ///
     /// # Errors
-    /// If it is too large, or there is no connection to `player`.
+    /// If it is too large, too many have been sent lately, or there is no connection to `player`.
     pub fn send_message_to<T: Data>(&mut self, player: PlayerId, message: &T) -> Result<(), MessageError> {
         self.peer.send_message_to(player, message)
     }

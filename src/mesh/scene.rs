@@ -47,7 +47,7 @@ impl<G: MeshGame> Mesh<G> {
         let foreground = &mut self.presenter.foreground;
         if let Some((previous, state)) = self.peer.state_at(tick - 1).zip(self.peer.state_at(tick)) {
             foreground.remember(previous.world().iter());
-            foreground.correct(self.rules.game(), state.world(), fraction);
+            foreground.correct(self.rules.hooks(), state.world(), fraction);
         }
     }
 
@@ -61,7 +61,7 @@ impl<G: MeshGame> Mesh<G> {
         let foreground = &mut self.presenter.foreground;
         let world = self.open.shown().unwrap_or(MeshState::world(drawn.to));
         foreground.remember(drawn.from.world().iter());
-        foreground.arrange(self.rules.game(), world.iter(), self.peer.tick(), drawn.t);
+        foreground.arrange(self.rules.hooks(), world.iter(), self.peer.tick(), drawn.t);
         self.scene_events.is_stale = true;
     }
 }

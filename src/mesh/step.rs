@@ -126,7 +126,7 @@ pub(super) struct Abilities<G: Game> {
 impl<G: MeshGame> Abilities<G> {
     /// What a server's own code would do for those who come and go on this tick.
     fn edits(&self, world: &World<G::Body>, cx: &mut Context<'_, MeshIntent<G::Input>>) -> Vec<Edit<G::Body>> {
-        let game = self.rules.game();
+        let hooks = self.rules.hooks();
         let tick = cx.tick();
         // An id from its subject and the tick stays the same whoever else turns out to have joined first.
         let name = |purpose: Purpose, subject: u64| mix([purpose as u64, subject, tick.get()]);
@@ -137,11 +137,12 @@ impl<G: MeshGame> Abilities<G> {
             edits.push(Edit::Abandon { actor: actor.id, key: key(Purpose::AbandonKey, actor.id) });
         }
 
-        let scenery = if tick == Tick::new(1) { game.scenery() } else { Vec::new() };
-        let scenery = (1..).map(ActorId).zip(scenery);
-        let avatars = cx.joined().map(|player| {
+        let scenery = (tick == Tick::new(1)).then(|| hooks.ask("`MeshGame::scenery`", None, G::scenery));
+        let scenery = (1..).map(ActorId).zip(scenery.flatten().unwrap_or_default());
+        let avatars = cx.joined().filter_map(|player| {
             let id = ActorId::derived(name(Purpose::Avatar, player.0));
-            (id, game.avatar(player).controlled_by(player))
+            let avatar = hooks.ask("`MeshGame::avatar`", Some(id), |game| game.avatar(player))?;
+            Some((id, avatar.controlled_by(player)))
         });
         for (id, spawn) in scenery.chain(avatars) {
             let seed = cx.rng().bits();

@@ -15,6 +15,8 @@ pub(crate) struct Inbox<const DATAGRAMS: usize = 64> {
     /// How many datagrams were pushed out unread.
     pub(crate) dropped: u64,
     pub(crate) ended: Option<Disconnect>,
+    /// The sender is in this process, so it may send as much as it likes.
+    pub(crate) is_local: bool,
 }
 
 impl<const DATAGRAMS: usize> Inbox<DATAGRAMS> {
@@ -49,7 +51,7 @@ impl<const DATAGRAMS: usize> Inbox<DATAGRAMS> {
             Channel::Reliable if bytes.len() <= MAX_RELIABLE => {
                 self.reliable_bytes += bytes.len() + Self::OVERHEAD;
                 self.reliable.push(bytes);
-                if self.reliable_bytes > Self::RELIABLE_BYTES {
+                if self.reliable_bytes > Self::RELIABLE_BYTES && !self.is_local {
                     self.end(Disconnect::Overloaded);
                 }
             }

@@ -32,6 +32,9 @@ pub enum MessageError {
     /// There is no connection to send it on.
     #[error("not connected")]
     NotConnected,
+    /// So many have been sent lately that the other side would drop the connection. Send it on a later frame.
+    #[error("too many messages; the limit is 64 KiB a second in bursts of 256 KiB, each counting 256 bytes more")]
+    TooMany,
 }
 
 impl Message {
@@ -79,6 +82,24 @@ impl MessageAllowance {
 
     pub(crate) fn pass_time(&mut self, elapsed: Duration) {
         self.bytes_left = (self.bytes_left + elapsed.as_secs_f64() * Self::BYTES_PER_SECOND).min(Self::BURST);
+    }
+
+    /// Counts a message that is about to be sent, unless the receiver's allowance would have no room for it.
+    pub(crate) fn reserve(&mut self, message: &Message) -> Result<(), MessageError> {
+        self.check(message)?;
+        self.bytes_left -= Self::cost_to_send(message);
+        Ok(())
+    }
+
+    /// Whether [`reserve`](Self::reserve) would take `message`.
+    pub(crate) fn check(&self, message: &Message) -> Result<(), MessageError> {
+        if Self::cost_to_send(message) > self.bytes_left { Err(MessageError::TooMany) } else { Ok(()) }
+    }
+
+    fn cost_to_send(message: &Message) -> f64 {
+        /// More than the wire adds to a message.
+        const FRAMING: usize = 4;
+        (message.bytes.len() + FRAMING + Self::OVERHEAD) as f64
     }
 
     /// Counts a message that takes `length` bytes on the wire.

@@ -8,6 +8,7 @@ mod greeting;
 mod inbox;
 mod message;
 mod outbox;
+mod time;
 
 use std::fmt;
 use std::time::Duration;
@@ -20,6 +21,7 @@ pub(crate) use message::MessageAllowance;
 pub use message::{Message, MessageError};
 pub(crate) use outbox::Outbox;
 pub use outbox::Outgoing;
+pub(crate) use time::Monotonic;
 
 /// The largest datagram that precast sends. It fits the smallest that QUIC allows.
 pub const MAX_DATAGRAM: usize = 1150;

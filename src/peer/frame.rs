@@ -48,12 +48,12 @@ impl<S: Simulation> Peer<S> {
     /// is alone resumes where it was, and any other finds that it is behind and takes a fresh state.
     fn pass_time(&mut self, now: Duration) -> f64 {
         let local = &mut self.local;
-        let last = local.last_frame.unwrap_or(now);
-        local.last_frame = Some(last.max(now));
+        let last = local.last_frame.replace(now).unwrap_or(now);
         let elapsed = now.saturating_sub(last);
         let was_frozen = local.terms.rate.ticks(elapsed) > local.terms.longest_hitch();
         for link in self.links.open.values_mut() {
             link.messages.pass_time(elapsed);
+            link.our_messages.pass_time(elapsed);
             if was_frozen {
                 link.inbox.datagrams.clear();
                 link.timing = Default::default();

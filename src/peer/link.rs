@@ -18,7 +18,9 @@ pub(super) type NextSend = Option<Duration>;
 #[derive(Debug, Default)]
 pub(super) struct PeerLink {
     pub(super) inbox: Inbox,
+    /// What it may send of the game's messages, and what it will take.
     pub(super) messages: MessageAllowance,
+    pub(super) our_messages: MessageAllowance,
     /// Who it is and which run of their program, once they have said.
     pub(super) identity: Option<(PlayerId, u64)>,
     pub(super) theirs: Role,

@@ -15,7 +15,7 @@ use super::wire::{PeerHello, Rank, ReliableMessage, Role};
 use super::{PeerEvent, PeerPhase, Simulation};
 use crate::codec;
 use crate::id::PlayerId;
-use crate::net::{self, Channel, ConnectionId, Disconnect, NetEvent, Outbox};
+use crate::net::{self, Channel, ConnectionId, Disconnect, Message, MessageError, NetEvent, Outbox};
 use crate::prediction::Recent;
 use crate::tick::Tick;
 
@@ -83,6 +83,21 @@ impl Links {
 
     pub(super) fn write(&mut self, to: ConnectionId, message: &ReliableMessage<'_>) {
         self.post(to, Channel::Reliable, |out| codec::put(message, out));
+    }
+
+    /// Sends one of the game's messages on all of `connections`, or on none.
+    pub(super) fn write_message(&mut self, connections: &[ConnectionId], message: Message) -> Result<(), MessageError> {
+        for link in connections.iter().filter_map(|connection| self.open.get(connection)) {
+            link.our_messages.check(&message)?;
+        }
+        let wrapped = ReliableMessage::Message(message.clone());
+        for connection in connections {
+            if let Some(link) = self.open.get_mut(connection) {
+                link.our_messages.reserve(&message)?;
+            }
+            self.write(*connection, &wrapped);
+        }
+        Ok(())
     }
 
     /// Always the same connection for a peer that has two, so that its messages keep their order.

@@ -9,6 +9,7 @@ use super::rollback::Rollback;
 use super::roster::Roster;
 use super::{PeerConfig, PeerPhase, Simulation};
 use crate::id::PlayerId;
+use crate::net::Monotonic;
 use crate::rng::entropy;
 use crate::tick::Tick;
 
@@ -20,7 +21,8 @@ pub(super) struct Local<S: Simulation> {
     pub(super) terms: SharedTerms,
     pub(super) phase: PeerPhase,
     pub(super) clock: SessionClock,
-    /// The game's last `now`.
+    pub(super) given_time: Monotonic,
+    /// What that was on the last frame.
     pub(super) last_frame: Option<Duration>,
     /// The time that this peer has run for, without long freezes.
     pub(super) now: Duration,
@@ -41,6 +43,7 @@ impl<S: Simulation> Local<S> {
             terms,
             phase: PeerPhase::Joining,
             clock: SessionClock::at(Tick::ZERO),
+            given_time: Monotonic::default(),
             last_frame: None,
             now: Duration::ZERO,
             input_delay: 0,

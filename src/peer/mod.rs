@@ -137,6 +137,7 @@ impl<S: Simulation> Peer<S> {
     ///
     /// `now` is the time on any steady clock of yours. An intent counts only on a frame that runs a tick.
     pub fn update(&mut self, now: Duration, intent: Option<S::Intent>) {
+        let now = self.steady_time(now);
         self.run_frame(now, |_| intent, &mut |_| {});
     }
 
@@ -154,26 +155,22 @@ impl<S: Simulation> Peer<S> {
     /// Each gets a [`PeerEvent::Message`]. It is not relayed, and is no part of the simulation.
     ///
     /// # Errors
-    /// If it is too large, or this peer has left.
+    /// If it is too large, too many have been sent lately, or this peer has left.
     pub fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
         if self.local.phase == PeerPhase::Left {
             return Err(MessageError::NotConnected);
         }
-        let message = ReliableMessage::Message(Message::new(message)?);
-        for connection in self.links.one_for_each_peer().into_values() {
-            self.links.write(connection, &message);
-        }
-        Ok(())
+        let connections: Vec<_> = self.links.one_for_each_peer().into_values().collect();
+        self.links.write_message(&connections, Message::new(message)?)
     }
 
     /// Like [`send_message`](Self::send_message), to one peer.
     ///
     /// # Errors
-    /// If it is too large, or there is no connection to `player`.
+    /// If it is too large, too many have been sent lately, or there is no connection to `player`.
     pub fn send_message_to<T: Data>(&mut self, player: PlayerId, message: &T) -> Result<(), MessageError> {
         let connection = self.links.one_for_each_peer().remove(&player).ok_or(MessageError::NotConnected)?;
-        self.links.write(connection, &ReliableMessage::Message(Message::new(message)?));
-        Ok(())
+        self.links.write_message(&[connection], Message::new(message)?)
     }
 
     /// Stops playing on the next tick, and closes every connection. [`send`](Self::send) once more afterwards.
@@ -274,7 +271,12 @@ impl<S: Simulation> Peer<S> {
         Some(history.rollback.as_ref()?.run_ahead(&history.stepper, &self.gossip.log, self.before_next_stamp()))
     }
 
-    /// The game's `now` on the last frame.
+    /// The time to run a frame at, given the game's.
+    pub(crate) fn steady_time(&mut self, given: Duration) -> Duration {
+        self.local.given_time.observe(given)
+    }
+
+    /// That time on the last frame.
     pub(crate) fn last_frame(&self) -> Option<Duration> {
         self.local.last_frame
     }

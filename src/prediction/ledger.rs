@@ -248,7 +248,8 @@ impl<V: Views, R: Clone> Ledger<V, R> {
     /// Calls every callback whose verdict has come, and then those that they register.
     ///
     /// The rounds are bounded, so a callback that keeps registering itself cannot hang a frame.
-    pub(crate) fn dispatch(&mut self, view: &mut V::View<'_>) {
+    /// Each is called through `run`.
+    pub(crate) fn dispatch(&mut self, view: &mut V::View<'_>, run: impl Fn(&mut dyn FnMut())) {
         const ROUNDS: usize = 64;
         for _ in 0..ROUNDS {
             let posted = mem::take(&mut *self.queue.lock().unwrap_or_else(PoisonError::into_inner));
@@ -260,12 +261,12 @@ impl<V: Views, R: Clone> Ledger<V, R> {
             if self.due.is_empty() {
                 return;
             }
-            while let Some(due) = self.due.pop_front() {
-                match due {
-                    (Callback::Now(call), _) | (Callback::OnConfirm(call), None) => call(view),
-                    (Callback::OnReject(call), Some(reason)) => call(view, &reason),
+            while !self.due.is_empty() {
+                run(&mut || match self.due.pop_front() {
+                    Some((Callback::Now(call), _) | (Callback::OnConfirm(call), None)) => call(view),
+                    Some((Callback::OnReject(call), Some(reason))) => call(view, &reason),
                     _ => {}
-                }
+                });
             }
         }
     }

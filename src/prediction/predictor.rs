@@ -142,7 +142,7 @@ impl<V: ?Sized, R: Clone> Predictor<V, R> {
 
     /// Calls the callbacks whose verdict has come. Call it after you have corrected your state.
     pub fn dispatch(&mut self, view: &mut V) {
-        self.ledger.dispatch(view);
+        self.ledger.dispatch(view, |callback| callback());
     }
 
     /// The next verdict, for those who prefer events to callbacks. The newest 4,096 are kept.

@@ -23,7 +23,8 @@ pub enum Event {
     Joined(PlayerId),
     /// The session is over. Every pending key has been rejected with [`Refusal::OutcomeUnknown`].
     Disconnected(Disconnect),
-    /// The server has been silent for longer than the horizon, so prediction has stopped.
+    /// For longer than the horizon, the server has been silent or has not heard this client. Commands are refused, and
+    /// input is ignored.
     Stalled,
     /// Prediction has begun again.
     Resumed,

@@ -11,7 +11,7 @@ use crate::codec::{self, Data};
 use crate::id::ActorId;
 use crate::prediction::Recent;
 use crate::tick::Tick;
-use crate::world::{Game, World};
+use crate::world::{Game, Hooks, World};
 
 /// A body, with the count of teleports that says what it may be blended with.
 #[derive(Clone, Default)]
@@ -51,7 +51,7 @@ impl<B> Offset<B> {
     }
 
     /// Moves `placed` by `share` of the gap, unless it has teleported since.
-    pub(crate) fn apply<G: Game<Body = B>>(&self, game: &G, share: f32, placed: &mut Placed<B>) {
+    pub(crate) fn apply<G: Game<Body = B>>(&self, game: &Hooks<G>, share: f32, placed: &mut Placed<B>) {
         if share > 0.0 && placed.teleports == self.should.teleports {
             placed.body = shifted(game, &placed.body, [&self.should.body, &self.was], share);
         }
@@ -59,7 +59,7 @@ impl<B> Offset<B> {
 }
 
 /// `body + share × (to − from)`, from blends alone.
-pub(crate) fn shifted<G: Game>(game: &G, body: &G::Body, [from, to]: [&G::Body; 2], share: f32) -> G::Body {
+pub(crate) fn shifted<G: Game>(game: &Hooks<G>, body: &G::Body, [from, to]: [&G::Body; 2], share: f32) -> G::Body {
     let halfway = game.blend(&game.blend(from, to, share), body, 0.5);
     game.blend(from, &halfway, 2.0)
 }
@@ -79,7 +79,7 @@ struct Figure<B> {
 }
 
 impl<B: Clone> Figure<B> {
-    fn between_ticks<G: Game<Body = B>>(&self, game: &G, actor: &Actor<B>, fraction: f32) -> Placed<B> {
+    fn between_ticks<G: Game<Body = B>>(&self, game: &Hooks<G>, actor: &Actor<B>, fraction: f32) -> Placed<B> {
         let teleports = actor.roles.teleports;
         match self.previous.as_ref().filter(|previous| previous.teleports == teleports) {
             Some(previous) => Placed { body: game.blend(&previous.body, &actor.body, fraction), teleports },
@@ -139,7 +139,7 @@ impl<B: Clone + Default> Foreground<B> {
     }
 
     /// Has each body go on from where it was last drawn, and not from where `world` has it. A teleport is not smoothed.
-    pub(crate) fn correct<G: Game<Body = B>>(&mut self, game: &G, world: &World<B>, fraction: f32)
+    pub(crate) fn correct<G: Game<Body = B>>(&mut self, game: &Hooks<G>, world: &World<B>, fraction: f32)
     where
         B: Data,
     {
@@ -188,7 +188,7 @@ impl<B: Clone + Default> Foreground<B> {
     /// Works out this frame's bodies, `fraction` of the way to `tick`, and says who has come and gone.
     pub(crate) fn arrange<'a, G: Game<Body = B>>(
         &mut self,
-        game: &G,
+        game: &Hooks<G>,
         actors: impl Iterator<Item = &'a Actor<B>>,
         tick: Tick,
         fraction: f32,

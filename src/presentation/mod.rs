@@ -36,7 +36,7 @@ use crate::id::{ActorId, PlayerId};
 use crate::prediction::{KeyId, Ledger, PredictionKey, Recent, Standing};
 use crate::protocol::INPUT_LIMIT;
 use crate::tick::{Lag, Tick};
-use crate::world::{Disclosure, Fault, Game, GameCallback, Machine, Record, ViewsOf, WindowRecord, World};
+use crate::world::{Disclosure, Fault, Game, GameCallback, Machine, Record, Rules, ViewsOf, WindowRecord, World};
 
 pub(crate) struct Presenter<G: Game> {
     pub(crate) ledger: Ledger<ViewsOf<G>, Refusal>,
@@ -222,6 +222,12 @@ impl<G: Game> Presenter<G> {
         if self.ledger.standing(key.current()) == Standing::Pending {
             self.guesses.keys.insert(key.current(), Guess { tick, live: true, under: parent, gate });
         }
+    }
+
+    /// Calls the callbacks whose verdicts have come, and reports what went wrong outside the steps.
+    pub(crate) fn end_frame(&mut self, rules: &Rules<G>, view: &mut G::View<'_>) {
+        self.ledger.dispatch(view, |callback| _ = rules.hooks().ask("a callback", None, |_| callback()));
+        self.report_faults(rules.hooks().take_faults());
     }
 
     pub(crate) fn report_faults(&mut self, faults: impl IntoIterator<Item = Fault>) {

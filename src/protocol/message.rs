@@ -75,6 +75,8 @@ pub(crate) enum Down<'a> {
     Pulse(Timing),
     /// These numbers take hold at the end of this tick.
     Reload(Tick, Tuning),
+    /// The server's steady time runs at this share of real time from now on, since it cannot keep up with more.
+    Speed(f32),
 }
 
 /// What a client sets its clocks by.

@@ -27,7 +27,7 @@ pub(crate) use message::{
 };
 pub use seat::Seat;
 pub(crate) use sections::{BodyBytes, Encoded, Section};
-pub(crate) use tempo::{FASTEST, Pace, Tempo};
+pub(crate) use tempo::{FASTEST, Pace, SLOWEST, Tempo};
 
 /// The most pieces in an update. One acknowledgement can tell of them all.
 pub(crate) const MOST_PIECES: usize = 48;

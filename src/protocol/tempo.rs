@@ -1,6 +1,6 @@
 //! How the match's time follows from the server's steady time.
 //!
-//! Steady time is counted in ticks too, and never slows or stops. Clocks are matched in it, so a pause disturbs none.
+//! Steady time is counted in ticks too, and slows only for a server that cannot keep up. Clocks are matched in it, so a pause disturbs none.
 //! A change is announced ahead, and each machine then reaches it on the same tick.
 
 use std::collections::VecDeque;
@@ -12,6 +12,8 @@ use crate::tick::Moment;
 
 /// The highest time scale.
 pub(crate) const FASTEST: f32 = 4.0;
+/// The lowest speed of a server that cannot keep up.
+pub(crate) const SLOWEST: f32 = 0.01;
 /// Enough for a scale that is changed on every frame, for as far back as any clock lags.
 const PACES_KEPT: usize = 1024;
 

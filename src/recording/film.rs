@@ -6,7 +6,7 @@ use crate::actor::Actor;
 use crate::cue::Cue;
 use crate::id::ActorId;
 use crate::tick::{Moment, Tick};
-use crate::world::Game;
+use crate::world::{Game, Hooks};
 
 /// All that one viewer knows of one tick.
 #[derive(Clone)]
@@ -62,7 +62,7 @@ impl<B: Clone> Film<B> {
         self.to.actors.get(&id).or_else(|| self.passed.get(&id))
     }
 
-    pub(super) fn body<G: Game<Body = B>>(&self, game: &G, id: ActorId, now: Moment) -> Option<B> {
+    pub(super) fn body<G: Game<Body = B>>(&self, game: &Hooks<G>, id: ActorId, now: Moment) -> Option<B> {
         let Some(to) = self.to.actors.get(&id) else { return Some(self.passed.get(&id)?.body.clone()) };
         let from = self.from.actors.get(&id).filter(|from| from.roles.teleports == to.roles.teleports);
         Some(match from.filter(|_| now < self.to.tick.into()) {

@@ -290,7 +290,7 @@ impl<G: Game> Playback<G> {
 
     /// A body as it should be drawn on this frame, by [`Game::blend`].
     pub fn drawn(&self, id: ActorId) -> Option<G::Body> {
-        self.film.body(self.rules().game(), id, Moment::from_ticks(self.position))
+        self.film.body(self.rules().hooks(), id, Moment::from_ticks(self.position))
     }
 
     /// The next one-shot cue, as an [`Event::Cue`].

@@ -32,7 +32,7 @@ impl<B: Clone> PoseLog<B> {
     }
 
     pub(super) fn note<G: Game<Body = B>>(&mut self, rules: &Rules<G>, world: &World<B>) {
-        let rig_of = |actor: &Actor<B>| rules.game().rig(rules.view(actor, world.tick));
+        let rig_of = |actor: &Actor<B>| rules.hooks().rig(rules.view(actor, world.tick));
         let is_kept =
             |actor: &&Actor<B>| rig_of(actor).is_some() || rules.keeps_position_of(rules.view(actor, world.tick));
         let mut posed = Vec::new();

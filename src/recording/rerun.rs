@@ -193,12 +193,13 @@ impl<G: Game> Rerun<G> {
         for actor in world.iter().chain(&self.despawned) {
             let mut known = actor.clone();
             if let Some(player) = limited {
-                if !self.input.of(player).is_some_and(|it| it.visibility.shows(&self.rules, world, player, actor)) {
+                let timeline = if actor.is_owned_by(player) { Timeline::Owned } else { Timeline::Watched };
+                let is_shown =
+                    self.input.of(player).is_some_and(|it| it.visibility.shows(&self.rules, world, player, actor));
+                if !is_shown || self.rules.project(actor, timeline, &mut known).is_none() {
                     still.hidden.extend((!actor.notes.gone).then_some(actor.id));
                     continue;
                 }
-                let timeline = if actor.is_owned_by(player) { Timeline::Owned } else { Timeline::Watched };
-                self.rules.project(actor, timeline, &mut known);
             }
             still.actors.insert(actor.id, known);
         }

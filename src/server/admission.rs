@@ -8,8 +8,8 @@ use super::replication::{Budget, Feed};
 use super::{Server, ServerEvent};
 use crate::codec;
 use crate::id::PlayerId;
-use crate::net::{self, ConnectionId, Disconnect};
-use crate::protocol::{Hello, Seat, WINDOW, Welcome};
+use crate::net::{self, Channel, ConnectionId, Disconnect};
+use crate::protocol::{Down, Hello, Seat, WINDOW, Welcome};
 use crate::sim::PlayerInput;
 use crate::world::Game;
 
@@ -128,9 +128,16 @@ impl<G: Game> Server<G> {
         let has_other_numbers = self.simulation.eras.has_reloads() || self.fingerprints.len() > 1;
         let tunings = if has_other_numbers { self.simulation.eras.tunings() } else { Vec::new() };
         self.connections.answer(connection, Ok((welcome, paces, tunings)));
+        if self.speed() < 1.0 {
+            let speed = Down::Speed(self.speed());
+            self.connections.outbox.push(connection, Channel::Reliable, |out| codec::put(&speed, out));
+        }
 
         let feed = Feed::new(ticks_per_update, Budget::new(bytes_per_second, rate.duration(ticks_per_update.into())));
-        let session = Session::new(seat.player, connection, self.clock.now(), feed);
+        let mut session = Session::new(seat.player, connection, self.clock.now(), feed);
+        if is_local {
+            session.trust();
+        }
         let mut input = PlayerInput::idle(seat.player, origin);
         input.lookback = Some(session.lookback(rate, self.clock.scale()));
         input.visibility.has_every_tick = ticks_per_update < self.config.ticks_per_update;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::load::Load;
+use crate::net::Monotonic;
 use crate::protocol::Tempo;
 use crate::tick::{Moment, Tick, TickRate};
 
@@ -13,16 +15,26 @@ pub(crate) fn catch_up_ticks(rate: TickRate) -> u64 {
 /// It never runs backwards, whatever the caller's time does.
 pub(super) struct ServerClock {
     rate: TickRate,
+    given_time: Monotonic,
     now: Duration,
     /// A time on the caller's clock, and the steady time then. Counting from it keeps rounding from adding up.
     epoch: Option<(Duration, Moment)>,
     steady: Moment,
     pub(super) tempo: Tempo,
+    pub(super) load: Load,
 }
 
 impl ServerClock {
     pub(super) fn new(rate: TickRate, first_tick: Tick) -> Self {
-        Self { rate, now: Duration::ZERO, epoch: None, steady: first_tick.into(), tempo: Tempo::default() }
+        Self {
+            rate,
+            given_time: Monotonic::default(),
+            now: Duration::ZERO,
+            epoch: None,
+            steady: first_tick.into(),
+            tempo: Tempo::default(),
+            load: Load::new(rate.get()),
+        }
     }
 
     /// The caller's time at the last update.
@@ -43,24 +55,46 @@ impl ServerClock {
         self.tempo.scale_at(self.steady.ticks())
     }
 
-    pub(super) fn advance(&mut self, now: Duration) {
-        self.now = self.now.max(now);
-        let (since, start) = *self.epoch.get_or_insert((self.now, self.steady));
-        let furthest = self.steady.tick() + catch_up_ticks(self.rate);
-        self.steady = start.plus(self.rate.parts(self.now - since));
-        if self.steady.tick() > furthest {
-            tracing::warn!(ticks = self.steady.tick().since(furthest), "the server is behind, and lets time go");
-            self.steady = furthest.into();
-            self.epoch = Some((self.now, self.steady));
+    /// Moves on to the caller's time, for a world that is at `tick`.
+    pub(super) fn advance(&mut self, given: Duration, tick: Tick) {
+        let now = self.given_time.observe(given);
+        let length = now - std::mem::replace(&mut self.now, now);
+        let (since, start) = *self.epoch.get_or_insert((now, self.steady));
+        let speed = self.load.speed();
+        self.load.observe(self.rate.fractional(length), self.scale().into());
+
+        let furthest = self.furthest(tick);
+        let passed = if speed < 1.0 { (now - since).mul_f64(speed.into()) } else { now - since };
+        self.steady = start.plus(self.rate.parts(passed));
+        if self.steady.tick() > furthest.tick() {
+            if !self.load.is_strained() {
+                tracing::warn!(
+                    ticks = self.steady.tick().since(furthest.tick()),
+                    "the server lets time go after a hitch"
+                );
+            }
+            self.steady = furthest;
+            self.epoch = Some((now, self.steady));
+        } else if self.load.speed() != speed {
+            self.epoch = Some((now, self.steady));
         }
+    }
+
+    /// How far steady time may get on this frame. The ticks that the last one left for later count against that.
+    fn furthest(&self, tick: Tick) -> Moment {
+        let left = self.moment().tick().since(tick);
+        let room = self.load.most_due().unwrap_or_else(|| catch_up_ticks(self.rate)).saturating_sub(left);
+        self.steady.max((self.steady.tick() + room).into())
     }
 
     /// How long after the last update `tick` is due, or a tick of steady time has passed if that is sooner.
     pub(super) fn until(&self, tick: Tick) -> Duration {
-        let Some((since, start)) = self.epoch else { return Duration::ZERO };
+        // A sleep would count as part of what a tick costs.
+        let Some((since, start)) = self.epoch.filter(|_| !self.load.is_strained()) else { return Duration::ZERO };
         let moment = self.moment();
         if moment == self.steady && self.scale() == 1.0 {
-            return (since + self.rate.duration(tick.since(start.tick()))).saturating_sub(self.now);
+            let due = since + self.rate.duration(tick.since(start.tick()));
+            return due.saturating_sub(self.now + self.rate.span(start.fraction().into()));
         }
         let ticks = (Moment::from(tick).ticks() - moment.ticks()) / f64::from(self.scale());
         self.rate.span(ticks.min(1.0))

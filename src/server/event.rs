@@ -47,6 +47,11 @@ pub enum ServerEvent {
     },
     /// A one-shot cue happened.
     Cue(Cue),
+    /// Ticks cost more than they last, so the match runs slower for everyone. [`Server::speed`](super::Server::speed)
+    /// says by how much.
+    FellBehind,
+    /// The match is back at its full speed.
+    CaughtUp,
     /// The recording could not be written, and has ended. This says why.
     RecordingFailed(String),
     /// A mistake in the game's code.

@@ -17,15 +17,17 @@ impl<G: Game> Server<G> {
     /// Reads what has arrived, runs the ticks that are due, and writes the clients' updates.
     ///
     /// `now` is the time on any steady clock of yours. Call this at least once a tick. After a long pause
-    /// it makes up for 250 ms and lets the rest go.
+    /// it makes up for 250 ms and lets the rest go. If ticks cost more than they last, it [slows down](Self::speed).
     pub fn update(&mut self, now: Duration) {
-        let elapsed = now.saturating_sub(self.clock.now());
+        let before = self.clock.now();
+        let speed_before = self.speed();
         let steady_before = self.clock.steady().tick();
-        self.clock.advance(now);
+        self.clock.advance(now, self.tick());
+        self.announce_speed(speed_before);
         let moment = self.clock.moment();
         let time = ArrivalTime {
             now: self.clock.now(),
-            elapsed,
+            elapsed: self.clock.now() - before,
             moment,
             steady: self.clock.steady(),
             rate: self.rules().rate(),
@@ -35,7 +37,7 @@ impl<G: Game> Server<G> {
         for (player, reason) in self.connections.read(time, self.config.timeout, &mut self.events) {
             self.drop_session(player, reason);
         }
-        while self.tick() < moment.tick() {
+        for _ in 0..self.clock.load.take_ticks(moment.tick().since(self.tick())) {
             self.run_tick();
             // Not once a frame: shots are judged between the ticks that are due, and the budget is earned on them.
             self.send_updates();
@@ -83,7 +85,7 @@ impl<G: Game> Server<G> {
 
         let leftovers = &mut self.simulation.work.output;
         leftovers.records.clear();
-        for fault in leftovers.faults.drain(..) {
+        for fault in leftovers.faults.drain(..).chain(self.simulation.rules.hooks().take_faults()) {
             tracing::error!(%fault);
             self.events.offer(ServerEvent::Fault(fault));
         }

@@ -9,6 +9,7 @@ mod config;
 mod connections;
 mod event;
 mod frame;
+mod load;
 mod numbering;
 mod recording;
 mod reload;
@@ -65,6 +66,7 @@ pub struct Server<G: Game> {
 impl<G: Game> Server<G> {
     /// A server with an empty world. Its clock starts at the first [`update`](Self::update).
     pub fn new(rules: Rules<G>, config: ServerConfig) -> Self {
+        let rules = rules.for_one_machine();
         Self {
             clock: ServerClock::new(rules.rate(), config.first_tick),
             connections: Connections::new(config.max_handshakes),
@@ -99,7 +101,8 @@ impl<G: Game> Server<G> {
     }
 
     /// How long after the last [`update`](Self::update) the next tick is due. A dedicated server sleeps for this.
-    /// While the match is slowed or paused, it is at most the usual length of a tick.
+    /// While the match is slowed or paused, it is at most the usual length of a tick. While the server
+    /// [cannot keep up](Self::speed), it is zero.
     pub fn until_next_tick(&self) -> Duration {
         self.clock.until(self.tick() + 1)
     }
@@ -121,7 +124,8 @@ impl<G: Game> Server<G> {
     /// It counts as the very start of the next tick.
     ///
     /// # Errors
-    /// What `body` returns, after undoing all that it did, or [`Refusal::NoTarget`] if there is no such actor.
+    /// What `body` returns, after undoing all that it did, or [`Refusal::NoTarget`] if there is no such actor. A panic
+    /// is undone too, and gives [`Refusal::Panicked`].
     pub fn edit<T>(
         &mut self,
         actor: ActorId,
@@ -217,6 +221,7 @@ impl<G: Game> Server<G> {
     pub(crate) fn shows(&self, player: PlayerId, world: &World<G::Body>, actor: &Actor<G::Body>) -> bool {
         let input = self.simulation.input.of(player);
         input.is_some_and(|input| input.visibility.shows(self.rules(), world, player, actor))
+            && self.replication.can_send(actor.id, player)
     }
 }
 

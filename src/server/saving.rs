@@ -115,7 +115,7 @@ impl<G: Game> Server<G> {
         // If the game has given other numbers, those are newer than any that were waiting.
         if save.has_same_rules {
             for (tick, tuning) in ledger.reloads.iter().filter(|it| it.0 > save.tick).take(MOST_PENDING) {
-                truth.eras.add(*tick, rules.tuned(tuning).map_err(FileError::damaged)?);
+                truth.eras.add(*tick, truth.rules.tuned(tuning).map_err(FileError::damaged)?);
             }
             server.fingerprints.extend(ledger.other_fingerprints);
         }

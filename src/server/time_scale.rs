@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Server;
+use super::{Server, ServerEvent};
 use crate::codec;
 use crate::net::Channel;
 use crate::protocol::{Down, FASTEST, Pace};
@@ -76,6 +76,32 @@ impl<G: Game> Server<G> {
     /// The time scale at the last [`update`](Self::update).
     pub fn time_scale(&self) -> f32 {
         self.clock.scale()
+    }
+
+    /// The share of its speed at which the match runs. It is 1 unless the server cannot keep up.
+    ///
+    /// When ticks cost more than they last, the server slows the match to what it can run, and clients slow with it. So
+    /// updates stay even, and no command is late. [`ServerEvent::FellBehind`] and [`ServerEvent::CaughtUp`] say when.
+    pub fn speed(&self) -> f32 {
+        self.clock.load.speed()
+    }
+
+    /// Tells the clients and the game if the speed is not what it was `before`.
+    pub(super) fn announce_speed(&mut self, before: f32) {
+        let speed = self.speed();
+        if speed == before {
+            return;
+        }
+        let mut message = Vec::new();
+        codec::put(&Down::Speed(speed), &mut message);
+        self.connections.tell_all(&message);
+        if before == 1.0 {
+            tracing::warn!(speed, "ticks cost more than they last, so the match is slowed");
+            self.events.push(ServerEvent::FellBehind);
+        } else if speed == 1.0 {
+            tracing::info!("the server has caught up");
+            self.events.push(ServerEvent::CaughtUp);
+        }
     }
 
     /// Does for the connections what ticks do, while those are rare. Steady time was `before` on the last frame.

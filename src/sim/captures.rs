@@ -48,7 +48,7 @@ impl Captures {
         }
         let Self { history, teleports, .. } = self;
         let mut lacks_pose = false;
-        let game = rules.game();
+        let game = rules.hooks();
         let rig = |actor| game.rig(rules.view(actor, world.tick));
         for (id, _) in teleports.extract_if(.., |id, _| world.get(*id).and_then(rig).is_none()) {
             history.forget(id);
@@ -62,7 +62,9 @@ impl Captures {
         let captured = history.capture(world.tick, |id, bones| {
             let (Some(actor), Some(seen)) = (world.get(id), teleports.get_mut(&id)) else { return Motion::Absent };
             bones.fill(Default::default());
-            game.pose(&actor.body, bones);
+            if !game.pose(id, &actor.body, bones) {
+                return Motion::Absent;
+            }
             lacks_pose |= bones.first() == Some(&Pose::missing());
             if std::mem::replace(seen, actor.roles.teleports) == actor.roles.teleports {
                 Motion::Smooth

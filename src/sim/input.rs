@@ -248,7 +248,7 @@ impl Visibility {
         let is_in_sight = |sight: Sight| {
             sight.region().zip(rules.locate(actor)).is_some_and(|(region, point)| region.contains(point))
         };
-        let can_see = || rules.game().can_see(self.viewer(rules, world, player), rules.view(actor, world.tick));
+        let can_see = || rules.hooks().can_see(self.viewer(rules, world, player), rules.view(actor, world.tick));
         actor.is_owned_by(player) || (self.sight.is_none_or(is_in_sight) && self.is_of_interest(actor.id) && can_see())
     }
 

@@ -3,11 +3,13 @@
 //! It uses only operations that round alike on every platform, and no answer depends on how the index came to be.
 
 mod blend;
+mod finite;
 mod grid;
 mod precision;
 mod region;
 
 pub(crate) use blend::blend;
+pub(crate) use finite::{Numbers, watch_numbers};
 pub(crate) use grid::{Grid, Locator};
 pub use precision::{Angle, Direction, Position};
 pub use region::Region;

@@ -10,7 +10,7 @@ use std::fmt;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Point, dot};
+use super::{Point, dot, finite};
 use crate::mark::read_newtype;
 
 /// What the label of each position starts with.
@@ -35,7 +35,8 @@ const fn position_label(steps: u32) -> ([u8; 28], usize) {
 /// below the slowest move that your `step` makes. The ready-made abilities carry what was rounded off.
 ///
 /// It reaches 2³¹ steps from the origin, and is exact in `f32` up to 2²⁴ of them if `STEPS` is a power of two.
-/// What is further out is held at the edge, and a NaN becomes zero.
+/// What is further out is held at the edge, and a NaN becomes zero. In gameplay code, a number that is not finite is
+/// also a [`Fault`](crate::Fault), which undoes its window.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Position<const STEPS: u32>([i32; 3]);
 
@@ -48,7 +49,7 @@ impl<const STEPS: u32> Position<STEPS> {
 
     /// The nearest position to `point`.
     pub fn new(point: impl Into<[f32; 3]>) -> Self {
-        Self::nearest(point.into().map(f64::from))
+        Self::nearest(point.into().map(|part| finite::check(part).into()))
     }
 
     fn nearest(point: [f64; 3]) -> Self {
@@ -117,9 +118,10 @@ impl Angle {
     pub(super) const LABEL: &str = "precast.Angle";
     const STEPS: f64 = 65_536.0;
 
-    /// The nearest angle to `radians`. One that is not finite becomes zero.
+    /// The nearest angle to `radians`. One that is not finite becomes zero, and in gameplay code is a
+    /// [`Fault`](crate::Fault).
     pub fn new(radians: f32) -> Self {
-        let turns = (f64::from(radians) / std::f64::consts::TAU).rem_euclid(1.0);
+        let turns = (f64::from(finite::check(radians)) / std::f64::consts::TAU).rem_euclid(1.0);
         Self((turns * Self::STEPS).round() as i32 as i16)
     }
 

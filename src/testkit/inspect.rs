@@ -166,9 +166,12 @@ impl<G: Game> Match<G> {
                     && client.stats().pending_keys == 0
                     && client.held().all(|held| {
                         visible.next().filter(|actor| actor.id == held.id).is_some_and(|actor| {
-                            rules.project(actor, held.timeline(player), &mut projected);
+                            let is_projected = rules.project(actor, held.timeline(player), &mut projected).is_some();
                             projected.foresight.clone_from(&held.foresight);
-                            bytes[0].write(&projected).is_ok() && bytes[1].write(held).is_ok() && bytes[0] == bytes[1]
+                            is_projected
+                                && bytes[0].write(&projected).is_ok()
+                                && bytes[1].write(held).is_ok()
+                                && bytes[0] == bytes[1]
                         })
                     })
                     && visible.next().is_none()

@@ -16,6 +16,7 @@ pub struct Link {
     pub(super) duplication: f32,
     pub(super) reordering: f32,
     pub(super) bytes_per_second: Option<u32>,
+    pub(super) queue: Option<Duration>,
     pub(super) outages: Vec<Range<Duration>>,
 }
 
@@ -58,6 +59,13 @@ impl Link {
     /// Carries no more than this many bytes of datagrams a second. Up to 250 ms of them wait, and more are lost.
     pub fn bandwidth(mut self, bytes_per_second: u32) -> Self {
         self.bytes_per_second = Some(bytes_per_second.max(1));
+        self
+    }
+
+    /// Lets datagrams wait this long for the [`bandwidth`](Self::bandwidth), in place of 250 ms. A mobile link or a
+    /// home router may hold seconds of them.
+    pub fn queue(mut self, longest_wait: Duration) -> Self {
+        self.queue = Some(longest_wait);
         self
     }
 

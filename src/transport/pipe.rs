@@ -10,8 +10,8 @@ use crate::rng::Rng;
 /// Added to the round trip before a lost reliable message is sent again.
 const RESEND_DELAY: Duration = Duration::from_millis(25);
 
-/// How long a datagram may wait for a link of limited bandwidth.
-const LONGEST_QUEUE: Duration = Duration::from_millis(250);
+/// How long a datagram may wait for a link of limited bandwidth, unless the link says otherwise.
+const USUAL_QUEUE: Duration = Duration::from_millis(250);
 
 #[derive(Debug)]
 enum Fate {
@@ -59,7 +59,7 @@ impl Pipe {
     /// When a datagram that is sent at `now` has had its turn on the link, unless the queue is full.
     fn queue(&mut self, link: &Link, now: Duration, size: usize) -> Option<Duration> {
         let Some(rate) = link.bytes_per_second else { return Some(now) };
-        if self.busy_until > now + LONGEST_QUEUE {
+        if self.busy_until > now.saturating_add(link.queue.unwrap_or(USUAL_QUEUE)) {
             return None;
         }
         self.busy_until = self.busy_until.max(now) + Duration::from_secs(size as u64) / rate;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::ability::Code;
+use super::hooks::Hooks;
 use super::places::PlacesBuilder;
 use super::rules::{ExecutionFn, Inner};
 use super::slot::probe_types;
@@ -22,6 +23,9 @@ use crate::id::{
 };
 use crate::tag::TagDef;
 use crate::tick::TickRate;
+
+/// The most levels in the name of a tag. Each level is a tag of its own, with a name of its own.
+const TAG_DEPTH: usize = 32;
 
 /// Collects definitions and hands out their handles. Mistakes are kept until [`build`](Self::build),
 /// which reports them all.
@@ -105,6 +109,10 @@ impl<G: Game> RulesBuilder<G> {
                 name,
                 "has an empty part or a space beside a dot; write it like \"State.Stunned\"",
             );
+            return TagId(0);
+        }
+        if let Some((end, _)) = name.match_indices('.').nth(TAG_DEPTH - 1) {
+            self.mistakes.add("tag", &name[..end], format!("goes on deeper than the limit of {TAG_DEPTH} levels"));
             return TagId(0);
         }
         let mut parent = None;
@@ -289,9 +297,9 @@ impl<G: Game> RulesBuilder<G> {
         self.define_sheets();
         let Self { mut defs, abilities, executions, places, mut extra, version, mut mistakes, .. } = self;
         probe_types(&defs, &abilities, &mut mistakes);
-        let game = Arc::new(game);
+        let hooks = Arc::new(Hooks::new(Arc::new(game)));
         let notes_travel = defs.abilities.iter().any(|entry| entry.2.as_ref().is_some_and(|terms| terms.ticks_last));
-        let places = places.build(&game, notes_travel, &mut mistakes);
+        let places = places.build(&hooks, notes_travel, &mut mistakes);
         let added = codec::hash(&extra);
         validate::finish(&mut defs, mistakes)?;
         codec::put(&defs, &mut extra);
@@ -300,7 +308,7 @@ impl<G: Game> RulesBuilder<G> {
         let defs = Arc::new(defs);
         let names = Names(Arc::clone(&defs));
         Ok(Rules(Arc::new(Inner {
-            game,
+            hooks,
             defs,
             names,
             abilities: abilities.into(),

@@ -10,6 +10,38 @@ use crate::tick::Tick;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Fault {
+    /// The game's code panicked. Its window was undone, or else that piece of code was cut short.
+    #[error("{code} panicked{}: {message}", for_actor(*actor))]
+    #[non_exhaustive]
+    Panicked {
+        /// The ability, effect, method of the game or callback, in words.
+        code: String,
+        /// The actor that it ran for or was asked about, if there is one.
+        actor: Option<ActorId>,
+        /// The panic's message.
+        message: String,
+    },
+    /// A [`Position`](crate::Position) or an [`Angle`](crate::Angle) was made from a number that is not finite. If
+    /// that was in a window, the window was undone.
+    #[error("{code} made a `Position` or an `Angle` from a number that is not finite, for {actor}")]
+    #[non_exhaustive]
+    BadPosition {
+        /// The ability or other code, in words.
+        code: String,
+        /// The actor that it ran for.
+        actor: ActorId,
+    },
+    /// An actor cannot be sent to clients, so it is hidden from them until it can be.
+    #[error("{actor}, whose body is a `{body}`, is hidden since it cannot be sent: {cause}")]
+    #[non_exhaustive]
+    Unsendable {
+        /// The actor.
+        actor: ActorId,
+        /// The name of the body's type.
+        body: &'static str,
+        /// What is wrong with it.
+        cause: String,
+    },
     /// An effect reads an amount that its spec lacks.
     #[error("effect {effect:?} was not applied: its spec has no amount {amount:?}; set it with `with_amount`")]
     #[non_exhaustive]
@@ -63,7 +95,7 @@ pub enum Fault {
         /// Which number.
         what: String,
     },
-    /// Abilities and effects kept setting one another off, and were cut at a depth of 16.
+    /// Abilities and effects kept setting one another off, and were cut for their depth or their number.
     #[error("a chain of triggers does not end and was cut: {}", names.join(" -> "))]
     #[non_exhaustive]
     EndlessChain {
@@ -122,4 +154,16 @@ pub enum Fault {
         /// The kind of handle.
         what: &'static str,
     },
+}
+
+fn for_actor(actor: Option<ActorId>) -> String {
+    actor.map(|actor| format!(" for {actor}")).unwrap_or_default()
+}
+
+/// Adds `fault` to those that wait to be reported, unless it is there or too many are.
+pub(super) fn note(faults: &mut Vec<Fault>, fault: Fault) {
+    const FAULTS_KEPT: usize = 64;
+    if faults.len() < FAULTS_KEPT && !faults.contains(&fault) {
+        faults.push(fault);
+    }
 }

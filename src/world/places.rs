@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::rules::Inner;
 use super::validate::Mistakes;
-use super::{Game, Rules, RulesBuilder};
+use super::{Game, Hooks, Rules, RulesBuilder};
 use crate::actor::{Actor, ActorRef};
+use crate::id::ActorId;
 use crate::rewind::Rig;
 use crate::space::{Locator, Point, Spot};
 use crate::tag::TagQuery;
@@ -15,11 +16,20 @@ const USUAL_CELL_SIZE: f32 = 8.0;
 
 #[derive(Clone)]
 pub(super) struct Places<B> {
+    /// It is the one that the game gave, with its panics caught.
     pub(super) locator: Option<Locator<B>>,
+    given_locator: Option<Locator<B>>,
     targets: Vec<TagQuery>,
     pub(super) keeps_positions: bool,
     /// Whether any ability ticks last, and so may ask how targets have moved.
     pub(super) notes_travel: bool,
+}
+
+impl<B: Clone> Places<B> {
+    /// A copy whose locator's panics are reported to `hooks`.
+    pub(super) fn reporting_to<G: Game<Body = B>>(&self, hooks: &Arc<Hooks<G>>) -> Self {
+        Self { locator: self.given_locator.as_ref().map(|given| hooks.guard(given)), ..self.clone() }
+    }
 }
 
 type PositionFn<G> = fn(&G, &<G as Game>::Body) -> Point;
@@ -32,21 +42,27 @@ pub(super) struct PlacesBuilder<G: Game> {
 
 impl<G: Game> PlacesBuilder<G> {
     pub(super) fn new() -> Self {
-        let places = Places { locator: None, targets: Vec::new(), keeps_positions: false, notes_travel: false };
+        let places = Places {
+            locator: None,
+            given_locator: None,
+            targets: Vec::new(),
+            keeps_positions: false,
+            notes_travel: false,
+        };
         Self { places, fallback: None }
     }
 
-    pub(super) fn build(self, game: &Arc<G>, notes_travel: bool, mistakes: &mut Mistakes) -> Places<G::Body> {
+    pub(super) fn build(self, hooks: &Arc<Hooks<G>>, notes_travel: bool, mistakes: &mut Mistakes) -> Places<G::Body> {
         let Self { mut places, fallback } = self;
-        if let (None, Some(position)) = (&places.locator, fallback) {
-            let game = Arc::clone(game);
+        if let (None, Some(position)) = (&places.given_locator, fallback) {
+            let game = Arc::clone(&hooks.game);
             let position = Arc::new(move |body: &G::Body| position(&game, body));
-            places.locator = Some(Locator { cell_size: USUAL_CELL_SIZE, position });
+            places.given_locator = Some(Locator { cell_size: USUAL_CELL_SIZE, position });
         }
-        if places.locator.is_none() && (places.keeps_positions || !places.targets.is_empty()) {
+        if places.given_locator.is_none() && (places.keeps_positions || !places.targets.is_empty()) {
             mistakes.add("position", "of a target", "is not known; call `locate`");
         }
-        Places { notes_travel, ..places }
+        Places { notes_travel, ..places }.reporting_to(hooks)
     }
 }
 
@@ -60,7 +76,7 @@ impl<G: Game> RulesBuilder<G> {
         if !(cell_size.is_normal() && cell_size > 0.0) {
             self.mistakes.add("cell size", &cell_size.to_string(), "must be a finite number above zero");
         }
-        self.places.places.locator = Some(Locator { cell_size, position: Arc::new(position) });
+        self.places.places.given_locator = Some(Locator { cell_size, position: Arc::new(position) });
     }
 
     /// Says where a body is, with cells of 8, unless the game calls [`locate`](Self::locate). It is for an ability
@@ -94,20 +110,20 @@ impl<G: Game> Inner<G> {
 
     /// Whether a trace or a projectile can meet it.
     pub(super) fn is_target(&self, actor: ActorRef<'_, G::Body>) -> bool {
-        self.places.targets.iter().any(|query| actor.matches(query)) || self.game.rig(actor).is_some()
+        self.places.targets.iter().any(|query| actor.matches(query)) || self.hooks.rig(actor).is_some()
     }
 
     /// How far its hitboxes reach from its position.
     pub(super) fn reach(&self, actor: ActorRef<'_, G::Body>) -> f32 {
-        let Some((rig, spot)) = self.game.rig(actor).zip(self.spot(actor.state)) else { return 0.0 };
-        rig.reach_from(spot.point, &rig.posed(|bones| self.game.pose(actor.body(), bones)))
+        let Some((rig, spot)) = self.hooks.rig(actor).zip(self.spot(actor.state)) else { return 0.0 };
+        rig.reach_from(spot.point, &rig.posed(|bones| _ = self.hooks.pose(actor.id(), actor.body(), bones)))
     }
 
-    /// Where `body` is, by the locator or else by the first bone of its `rig`.
-    pub(super) fn whereabouts(&self, rig: Option<&Rig>, body: &G::Body) -> Option<Point> {
+    /// Where `actor` would be with `body`, by the locator or else by the first bone of its `rig`.
+    pub(super) fn whereabouts(&self, actor: ActorId, rig: Option<&Rig>, body: &G::Body) -> Option<Point> {
         match &self.places.locator {
             Some(locator) => Some((locator.position)(body)),
-            None => Some(rig?.posed(|bones| self.game.pose(body, bones)).first()?.position()),
+            None => Some(rig?.posed(|bones| _ = self.hooks.pose(actor, body, bones)).first()?.position()),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::ability::Code;
 use super::places::Places;
 use super::validate::{self, Mistakes};
-use super::{BuildError, Cx, Execution, Game, Named, Names, RulesBuilder, Slot, Unreadable, World};
+use super::{BuildError, Cx, Execution, Game, Hooks, Named, Names, RulesBuilder, Slot, Unreadable, World};
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef, Definitions, Timeline, Tuning};
 use crate::button::Buttons;
@@ -18,7 +18,7 @@ use crate::tick::{Tick, TickRate};
 pub(super) type ExecutionFn<G> = dyn Fn(&mut Cx<G>, &Execution) + Send + Sync;
 
 pub(super) struct Inner<G: Game> {
-    pub(super) game: Arc<G>,
+    pub(super) hooks: Arc<Hooks<G>>,
     pub(super) defs: Arc<Definitions>,
     /// The same definitions.
     pub(super) names: Names,
@@ -32,6 +32,21 @@ pub(super) struct Inner<G: Game> {
     pub(super) version: u32,
 }
 
+impl<G: Game> Inner<G> {
+    fn copy(&self) -> Self {
+        Self {
+            hooks: Arc::clone(&self.hooks),
+            defs: Arc::clone(&self.defs),
+            names: self.names.clone(),
+            abilities: Arc::clone(&self.abilities),
+            executions: Arc::clone(&self.executions),
+            places: self.places.clone(),
+            idle_input: G::Input::default(),
+            ..*self
+        }
+    }
+}
+
 /// Everything that client and server must agree on. It is immutable, and cheap to clone.
 pub struct Rules<G: Game>(pub(super) Arc<Inner<G>>);
 
@@ -43,7 +58,7 @@ impl<G: Game> Rules<G> {
 
     /// The game.
     pub fn game(&self) -> &G {
-        &self.0.game
+        &self.0.hooks.game
     }
 
     /// The tick rate.
@@ -101,19 +116,18 @@ impl<G: Game> Rules<G> {
         let mut defs = self.defs().tuned(tuning);
         validate::finish(&mut defs, Mistakes::default())?;
         let defs = Arc::new(defs);
-        let Inner { game, abilities, executions, places, added, version, .. } = &*self.0;
-        Ok(Self(Arc::new(Inner {
-            game: Arc::clone(game),
-            names: Names(Arc::clone(&defs)),
-            defs,
-            abilities: Arc::clone(abilities),
-            executions: Arc::clone(executions),
-            places: places.clone(),
-            idle_input: G::Input::default(),
-            fingerprint: tuning.fingerprint,
-            added: *added,
-            version: *version,
-        })))
+        let names = Names(Arc::clone(&defs));
+        Ok(Self(Arc::new(Inner { names, defs, fingerprint: tuning.fingerprint, ..self.0.copy() })))
+    }
+
+    /// The same rules for one machine, which then hears of no other's faults.
+    pub(crate) fn for_one_machine(&self) -> Self {
+        let hooks = Arc::new(Hooks::new(Arc::clone(&self.0.hooks.game)));
+        Self(Arc::new(Inner { places: self.0.places.reporting_to(&hooks), hooks, ..self.0.copy() }))
+    }
+
+    pub(crate) fn hooks(&self) -> &Hooks<G> {
+        &self.0.hooks
     }
 
     /// What the two differ in beside their numbers, if anything.
@@ -139,18 +153,20 @@ impl<G: Game> Rules<G> {
         &self.0.defs
     }
 
-    /// Makes `into` a copy of `actor` with only what a client that has it on `timeline` may know.
-    pub(crate) fn project(&self, actor: &Actor<G::Body>, timeline: Timeline, into: &mut Actor<G::Body>) {
+    /// Makes `into` a copy of `actor` with only what a client that has it on `timeline` may know. There is none if
+    /// the game panics over that, and no one may then be shown `into`.
+    #[must_use]
+    pub(crate) fn project(&self, actor: &Actor<G::Body>, timeline: Timeline, into: &mut Actor<G::Body>) -> Option<()> {
         into.project_from(actor, self.defs(), timeline);
         self.0.conceal_readings(into, timeline.audience());
         into.body.clone_from(&actor.body);
-        self.game().redact(&mut into.body, timeline.audience());
+        self.hooks().redact(actor.id, &mut into.body, timeline.audience())
     }
 
     /// `input` as it is on a tick that has none of its own.
     pub(crate) fn repeated(&self, input: &G::Input) -> G::Input {
         let mut input = input.clone();
-        self.game().repeat_input(&mut input);
+        self.hooks().change_input("`Game::repeat_input`", &mut input, G::repeat_input);
         Buttons::use_up(&mut input);
         input
     }
@@ -158,7 +174,10 @@ impl<G: Game> Rules<G> {
     /// Adds a `later` input to those that have been `gathered` for one tick.
     pub(crate) fn fold_input(&self, gathered: &mut Option<G::Input>, later: G::Input) {
         match gathered {
-            Some(gathered) => Buttons::fold(gathered, later, |gathered, later| self.game().fold_input(gathered, later)),
+            Some(gathered) => Buttons::fold(gathered, later, |gathered, later| {
+                self.hooks()
+                    .change_input("`Game::fold_input`", gathered, |game, gathered| game.fold_input(gathered, later));
+            }),
             None => *gathered = Some(later),
         }
     }

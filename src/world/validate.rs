@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::attribute_graph;
+use super::{attribute_graph, overflows};
 use crate::ability::{Overlap, Prediction, Terms, Trigger};
 use crate::actor::Definitions;
 use crate::attribute::{Attribute, Input, Magnitude, Side, Value};
@@ -110,6 +110,7 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
     check_each(defs, &defs.attributes, "attribute", &mut mistakes, |check, def| check.attribute(def));
     check_each(defs, &defs.effects, "effect", &mut mistakes, |check, def| check.effect(def));
     check_each(defs, &defs.abilities, "ability", &mut mistakes, |check, def| check.ability(def));
+    overflows::report_cycles(defs, &mut mistakes);
     attribute_graph::order(defs, &mut mistakes);
     if !mistakes.found.is_empty() {
         return Err(BuildError(mistakes.found));

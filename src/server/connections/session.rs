@@ -82,9 +82,15 @@ impl<G: Game> Session<G> {
         }
     }
 
+    /// Lifts the limits on messages, for a client in this process.
+    pub(in crate::server) fn trust(&mut self) {
+        self.inbox.is_local = true;
+    }
+
     pub(super) fn accept(&mut self, channel: Channel, bytes: Vec<u8>) {
         self.stats.bytes_received += bytes.len() as u64;
         if channel == Channel::Reliable
+            && !self.inbox.is_local
             && let Err(reason) = self.messages.spend(bytes.len())
         {
             self.end(reason);

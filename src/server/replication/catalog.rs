@@ -1,14 +1,16 @@
 //! Each actor's recent encodings, made once for each audience and shared by every client.
 
+use std::any::type_name;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use slotmap::{SlotMap, new_key_type};
 
 use super::codes::Codes;
 use super::crew::Crew;
 use crate::actor::{Actor, Foresight, Timeline};
-use crate::codec::Scatter;
+use crate::codec::{self, Scatter};
 use crate::id::{ActorId, PlayerId};
 use crate::protocol::{BASES_KEPT, Birth, Encoded, Versions, WINDOW};
 use crate::tick::Tick;
@@ -34,6 +36,7 @@ pub(super) struct Listing {
     pub(super) watched_since: Tick,
     /// It has kept to one course since its birth, which then shows its speed more exactly than two recent states do.
     pub(super) goes_straight: bool,
+    unsendable: Unsendable,
     pub(super) codes: Codes,
     pub(super) id: ActorId,
     pub(super) watched: Versions,
@@ -45,6 +48,13 @@ pub(super) struct Listing {
     pub(super) death: Option<(Tick, Encoded)>,
     /// When it was last found not to be in the world.
     missed_at: Tick,
+}
+
+/// Whom an actor is hidden from, because its newest state could not be encoded for them.
+#[derive(Clone, Copy, Default)]
+struct Unsendable {
+    to_owner: bool,
+    to_others: bool,
 }
 
 /// Which ticks the versions of a snapshot go by.
@@ -71,20 +81,26 @@ impl<G: Game> Default for Encoder<G> {
 }
 
 impl<G: Game> Encoder<G> {
-    /// `actor`, as a client that has it on `timeline` may know it.
+    /// `actor`, as a client that has it on `timeline` may know it. There is none if it cannot be sent, and a
+    /// fault then says why.
     pub(super) fn encode(
         &mut self,
         rules: &Rules<G>,
         actor: &Actor<G::Body>,
         timeline: Timeline,
         foresight: Option<Foresight>,
-    ) -> Result<&Encoded, Fault> {
-        rules.project(actor, timeline, &mut self.projected);
+    ) -> Option<&Encoded> {
+        rules.project(actor, timeline, &mut self.projected)?;
         self.projected.foresight = foresight;
-        match self.scratch.write(&self.projected) {
-            Ok(()) => Ok(&self.scratch),
-            Err(error) => Err(Fault::BadData { what: actor.id.to_string(), cause: error.to_string() }),
+        // A client could only take a body that it cannot read for a broken connection. All else in an actor is of the
+        // library's own types.
+        let checked = self.scratch.write(&self.projected).and_then(|()| codec::decode::<G::Body>(&self.scratch.body));
+        if let Err(error) = checked {
+            let body = type_name::<G::Body>();
+            rules.hooks().report(Fault::Unsendable { actor: actor.id, body, cause: error.to_string() });
+            return None;
         }
+        Some(&self.scratch)
     }
 }
 
@@ -106,22 +122,25 @@ impl Listing {
         self.is_foreseen = actor.roles.is_foreseen;
     }
 
-    fn encode<G: Game>(
-        &mut self,
-        rules: &Rules<G>,
-        actor: &Actor<G::Body>,
-        encoder: &mut Encoder<G>,
-        stamp: Stamp,
-    ) -> Result<(), Fault> {
+    fn encode<G: Game>(&mut self, rules: &Rules<G>, actor: &Actor<G::Body>, encoder: &mut Encoder<G>, stamp: Stamp) {
         self.copy_roles(actor);
-        if stamp.add(encoder.encode(rules, actor, Timeline::Watched, None)?, &mut self.watched) {
+        let watched = encoder.encode(rules, actor, Timeline::Watched, None);
+        self.unsendable.to_others = watched.is_none();
+        if watched.is_some_and(|encoded| stamp.add(encoded, &mut self.watched)) {
             self.watched_since = stamp.tick;
             self.goes_straight = self.birth.as_ref().is_some_and(|birth| self.watched.goes_straight_from(birth));
         }
         if self.owner.is_some() {
-            stamp.add(encoder.encode(rules, actor, Timeline::Owned, None)?, &mut self.owned);
+            let owned = encoder.encode(rules, actor, Timeline::Owned, None);
+            self.unsendable.to_owner = owned.is_none();
+            if let Some(encoded) = owned {
+                stamp.add(encoded, &mut self.owned);
+            }
         }
-        Ok(())
+    }
+
+    pub(super) fn can_be_sent_to(&self, player: PlayerId) -> bool {
+        !if self.owner == Some(player) { self.unsendable.to_owner } else { self.unsendable.to_others }
     }
 }
 
@@ -136,6 +155,8 @@ pub(super) struct Catalog {
     /// A new actor, which is the base for one that a client does not hold.
     pub(super) blank: Encoded,
     pub(super) stamp: Stamp,
+    /// Whether any listing cannot be sent to someone, so that the usual survey need not ask each.
+    pub(super) has_unsendable: bool,
     refreshed: Option<Tick>,
 }
 
@@ -149,6 +170,7 @@ impl Catalog {
             missed: VecDeque::new(),
             blank: Encoded::blank::<G::Body>(rules.defs()),
             stamp: Stamp::default(),
+            has_unsendable: false,
             refreshed: None,
         }
     }
@@ -167,6 +189,7 @@ impl Catalog {
                 is_foreseen: false,
                 watched_since: Tick::ZERO,
                 goes_straight: false,
+                unsendable: Unsendable::default(),
                 codes: Codes::default(),
                 watched: Versions::default(),
                 owned: Versions::default(),
@@ -195,13 +218,7 @@ impl Catalog {
     }
 
     /// Lists the actors of `world`, and encodes those that have changed.
-    pub(super) fn refresh<G: Game>(
-        &mut self,
-        rules: &Rules<G>,
-        world: &mut World<G::Body>,
-        crew: &Crew<Encoder<G>>,
-        faults: &mut Vec<Fault>,
-    ) {
+    pub(super) fn refresh<G: Game>(&mut self, rules: &Rules<G>, world: &mut World<G::Body>, crew: &Crew<Encoder<G>>) {
         let tick = world.tick;
         let is_repeat = self.refreshed.replace(tick) == Some(tick);
         let stamp = Stamp {
@@ -213,16 +230,20 @@ impl Catalog {
         let has_changed = world.take_changed();
         self.match_slots(world);
 
-        let mut jobs: Vec<_> = self.listings.values_mut().map(|listing| (listing, None)).collect();
-        crew.share(&mut jobs, |encoder, jobs| {
-            for (listing, fault) in jobs {
+        let has_unsendable = AtomicBool::new(false);
+        let mut listings: Vec<_> = self.listings.values_mut().collect();
+        crew.share(&mut listings, |encoder, listings| {
+            for listing in listings {
                 listing.codes.clear();
                 if let Some(slot) = listing.slot.filter(|slot| has_changed[*slot]) {
-                    *fault = listing.encode(rules, world.at(slot), encoder, stamp).err().map(Box::new);
+                    listing.encode(rules, world.at(slot), encoder, stamp);
+                }
+                if listing.unsendable.to_owner || listing.unsendable.to_others {
+                    has_unsendable.store(true, Ordering::Relaxed);
                 }
             }
         });
-        faults.extend(jobs.into_iter().filter_map(|(_, fault)| Some(*fault?)));
+        self.has_unsendable = has_unsendable.into_inner();
     }
 
     fn match_slots<B>(&mut self, world: &World<B>) {

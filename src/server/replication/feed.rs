@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::backlog::Progress;
 use super::budget::{Budget, Milepost};
 use super::catalog::ListingKey;
 use super::sent_actor::SentActor;
@@ -16,7 +17,7 @@ use crate::tick::{Moment, Tick};
 
 /// A client that leaves more verdicts than this unacknowledged is dropped.
 const VERDICTS_KEPT: usize = 4096;
-/// So is one that is a window late in acknowledging the going of this many actors.
+/// So is one that is a window late in acknowledging the going of this many actors, which it has been sent.
 const DEPARTURES_KEPT: usize = 1 << 14;
 /// Past this many unacknowledged cues, the oldest are not sent.
 const CUES_KEPT: usize = 1 << 14;
@@ -151,8 +152,8 @@ impl Feed {
         }
     }
 
-    pub(super) fn is_due(&self, tick: Tick) -> bool {
-        tick.get().is_multiple_of(self.ticks_per_update.into())
+    pub(super) fn is_due(&self, tick: Tick, now: Duration) -> bool {
+        tick.get().is_multiple_of(self.ticks_per_update.into()) && !self.budget.skips(now.saturating_sub(self.last.at))
     }
 
     pub(in crate::server) fn touch(&mut self, id: ActorId) {
@@ -214,9 +215,12 @@ impl Feed {
             if sent.milepost.piece == ack.newest && ack.newest > self.heard.0 {
                 self.heard = (ack.newest, sent.tick);
                 round_trip = Some(now.saturating_sub(sent.milepost.at));
-                self.budget.hear(sent.milepost, ack.arrived, now, least_round_trip);
+                self.budget.time(sent.milepost, self.last.piece, ack.arrived, now, least_round_trip);
             }
         }
+        let awaited = self.in_flight.get(self.in_flight.partition_point(|sent| sent.milepost.piece <= self.heard.0));
+        let progress = Progress { awaited: awaited.map(|sent| sent.milepost), last: self.last };
+        self.budget.hear(progress, now, least_round_trip);
         if let Some(tick) = reckoned {
             self.reckon(tick);
         }

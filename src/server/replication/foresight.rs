@@ -8,7 +8,7 @@ use super::catalog::{Encoder, Listing};
 use super::feed::{Feed, Push};
 use super::sent_actor::{Presence, SentActor};
 use crate::actor::{Actor, Foresight, Timeline};
-use crate::codec::Payload;
+use crate::codec::{CodecError, Payload};
 use crate::prediction::Origin;
 use crate::sim::{Placement, PlayerInput};
 use crate::tick::{Moment, Tick};
@@ -111,7 +111,7 @@ impl<'a, G: Game> Choice<'a, G> {
         let WorldSnapshot { rules, world, .. } = self.snapshot;
         let Some(slot) = listing.slot else { return Edition::Watched };
         let is_owned = listing.owner == Some(self.viewer.player);
-        let is_chosen = || rules.game().foresees(self.viewer, rules.view(world.at(slot), world.tick));
+        let is_chosen = || rules.hooks().foresees(self.viewer, rules.view(world.at(slot), world.tick));
         let wish = match () {
             () if is_owned => Edition::Owned,
             () if listing.is_foreseen || is_chosen() => Edition::Chosen,
@@ -204,27 +204,34 @@ impl<'a, G: Game> Choice<'a, G> {
             Edition::Displaced => Foresight::Displaced,
             _ => Foresight::Pushed,
         };
-        // The catalog reports an actor that cannot be encoded.
-        if let Ok(encoded) = encoder.encode(self.snapshot.rules, actor, Timeline::Foreseen, Some(foresight)) {
+        if let Some(encoded) = encoder.encode(self.snapshot.rules, actor, Timeline::Foreseen, Some(foresight)) {
             stamp.add(encoded, versions);
         }
     }
 
-    /// Returns a fault if the game has just gone past the limit.
-    pub(super) fn finish(self, feed: &mut Feed) -> Option<Fault> {
-        let Self { viewer, wanted, foreseen, mut placements, .. } = self;
+    /// Reports a fault if the game has just gone past the limit.
+    pub(super) fn finish(self, feed: &mut Feed) {
+        let Self { snapshot, viewer, wanted, foreseen, mut placements, .. } = self;
         placements.sort_unstable_by_key(|placement| placement.actor);
         feed.placements = Some(placements);
         feed.foreseen = foreseen;
         let was_over = std::mem::replace(&mut feed.is_over_limit, wanted > FORESEEN_LIMIT);
-        let fault = Fault::TooManyForeseen { player: viewer.player, wanted, limit: FORESEEN_LIMIT };
-        (feed.is_over_limit && !was_over).then_some(fault)
+        if feed.is_over_limit && !was_over {
+            snapshot.rules.hooks().report(Fault::TooManyForeseen {
+                player: viewer.player,
+                wanted,
+                limit: FORESEEN_LIMIT,
+            });
+        }
     }
 }
 
 /// What others are to take for the next input of `actor`.
 fn guess_input<G: Game>(snapshot: &WorldSnapshot<'_, G>, actor: &Actor<G::Body>) -> Option<Payload> {
     let mut input = snapshot.rules.repeated(snapshot.input.driving(actor)?);
-    snapshot.rules.game().redact_input(&mut input);
-    Payload::encode(&input).ok()
+    snapshot.rules.hooks().change_input("`Game::redact_input`", &mut input, G::redact_input);
+    let guess = Payload::encode(&input).and_then(|guess| guess.decode::<G::Input>().map(|_| guess));
+    let fault =
+        |error: CodecError| Fault::BadData { what: format!("the input of {}", actor.id), cause: error.to_string() };
+    guess.map_err(|error| snapshot.rules.hooks().report(fault(error))).ok()
 }

@@ -3,6 +3,7 @@
 //! The world is encoded once, into a [`WorldSnapshot`] that nothing can change. Each client's update is then made
 //! from that and its own [`Feed`], so no feed depends on another, and any thread can make any of them.
 
+mod backlog;
 mod budget;
 mod catalog;
 mod codes;
@@ -40,7 +41,7 @@ use crate::id::{ActorId, PlayerId};
 use crate::protocol::{Birth, EntryWriter, WINDOW, pack_cue};
 use crate::sim::{Milestone, PlayerInput, TickInput};
 use crate::tick::Tick;
-use crate::world::{Fault, Game, Rules, World};
+use crate::world::{Game, Rules, World};
 
 /// The world at one tick, with each actor's encodings.
 struct WorldSnapshot<'a, G: Game> {
@@ -60,7 +61,6 @@ struct Job<'a, G: Game> {
     player: &'a PlayerInput<G::Input>,
     receipt: Receipt,
     delivery: Delivery,
-    fault: Option<Fault>,
 }
 
 /// What a thread reuses from one job to the next.
@@ -87,7 +87,7 @@ impl<G: Game> Desk<G> {
         job.feed.settle(tick, tick - snapshot.rules.rate().ticks(WINDOW));
         self.survey.run(snapshot, job.feed, job.player);
         let mut plan = Plan { snapshot, player: job.player, delivery: job.delivery, cues: &self.survey.cues, wanted };
-        job.fault = plan.list(job.feed, &mut self.encoder);
+        plan.list(job.feed, &mut self.encoder);
         Packer::new(&mut plan, job.feed, &mut self.writer, job.receipt).run();
     }
 }
@@ -114,6 +114,11 @@ impl<G: Game> Replication<G> {
         }
     }
 
+    /// Whether `actor` could be encoded for `player` in the last update.
+    pub(super) fn can_send(&self, actor: ActorId, player: PlayerId) -> bool {
+        self.catalog.key(actor).is_none_or(|key| self.catalog.listings[key].can_be_sent_to(player))
+    }
+
     /// Notes one end of an actor's life, which falls between updates, for those who can see it.
     pub(super) fn witness(&mut self, passing: &Passing<'_, G>, sessions: &mut Sessions<G>) {
         let &Passing { milestone, actor, world, rules, players } = passing;
@@ -121,7 +126,7 @@ impl<G: Game> Replication<G> {
             return;
         }
         let _span = tracing::trace_span!("witness").entered();
-        let Ok(state) = self.encoder.encode(rules, actor, Timeline::Watched, None) else { return };
+        let Some(state) = self.encoder.encode(rules, actor, Timeline::Watched, None) else { return };
         let tick = world.tick;
         let key = self.catalog.list(actor.id, tick);
         let listing = &mut self.catalog.listings[key];
@@ -164,13 +169,13 @@ impl<G: Game> Replication<G> {
 
     /// Sends an update to each client that is due for one on the world's tick.
     pub(super) fn run(&mut self, truth: &mut TrueWorld<G>, connections: &mut Connections<G>, clock: &ServerClock) {
-        let TrueWorld { rules, state, input, work, .. } = truth;
+        let TrueWorld { rules, state, input, .. } = truth;
         let Connections { sessions, outbox, .. } = connections;
         let tick = state.world.tick;
         let _span = tracing::trace_span!("replicate", %tick).entered();
         // No update follows the one that begins a pause, so that one must arrive.
         let is_paused = clock.scale() == 0.0 && tick >= clock.moment().tick();
-        let is_due = |feed: &Feed| if is_paused { feed.newest < Some(tick) } else { feed.is_due(tick) };
+        let is_due = |feed: &Feed| if is_paused { feed.newest < Some(tick) } else { feed.is_due(tick, clock.now()) };
         let mut any_due = false;
         self.catalog.expire(rules, tick);
         sessions.visit(|session| {
@@ -181,7 +186,7 @@ impl<G: Game> Replication<G> {
             return;
         }
 
-        self.catalog.refresh(rules, &mut state.world, &self.encoders, &mut work.output.faults);
+        self.catalog.refresh(rules, &mut state.world, &self.encoders);
         Self::find_viewpoints(rules, &state.world, input, sessions);
         let snapshot = WorldSnapshot {
             rules,
@@ -197,7 +202,7 @@ impl<G: Game> Replication<G> {
             if let Some(receipt) = session.receipt(tick, clock.steady().tick()).filter(|_| is_due(&session.feed)) {
                 let usual = if session.feed.budget.is_unlimited() { Delivery::Whole } else { Delivery::Quick };
                 let delivery = if is_paused { Delivery::Sure } else { usual };
-                jobs.push(Job { feed: &mut session.feed, player, receipt, delivery, fault: None });
+                jobs.push(Job { feed: &mut session.feed, player, receipt, delivery });
             }
         }
         self.desks.share(&mut jobs, |desk, jobs| {
@@ -206,7 +211,6 @@ impl<G: Game> Replication<G> {
                 desk.work(&snapshot, job, &mut wanted);
             }
         });
-        work.output.faults.extend(jobs.into_iter().filter_map(|job| job.fault));
 
         if let Some(tally) = &mut self.tally {
             tally.count_states(rules, &self.catalog, tick);

@@ -12,7 +12,7 @@ use crate::net::{MAX_DATAGRAM, MAX_RELIABLE};
 use crate::protocol::{Bases, Departure, EntryWriter, MOST_PIECES, Prior, State, WINDOW};
 use crate::sim::PlayerInput;
 use crate::tick::Tick;
-use crate::world::{Fault, Game};
+use crate::world::Game;
 
 /// The least and the most share of the budget that an actor can be given, so that none starves.
 const SHARES: RangeInclusive<f32> = 0.01..=100.0;
@@ -20,6 +20,8 @@ const SHARES: RangeInclusive<f32> = 0.01..=100.0;
 /// About how many bits an entry takes beside what is packed for it, when all go, and when some are left out.
 const USUAL_HEAD: usize = 4;
 const SPARSE_HEAD: usize = 24;
+/// So many departures go in an update whatever the budget. They are small, and an actor is drawn until its own comes.
+const FEW_DEPARTURES: usize = 8;
 /// More than the header of any piece but the first.
 const PIECE_HEAD: usize = 40;
 /// The bits of a datagram that are for entries, less what the last of them may need for its head.
@@ -48,8 +50,8 @@ pub(super) enum Berth {
 /// What claim an entry has on a budget that is short, strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Claim {
-    /// It has a cue or a departure.
-    Needed,
+    Cue,
+    Departure,
     ByPriority,
     /// The actor has gone already, with no cue, and the client has never heard of it.
     Debris,
@@ -97,7 +99,7 @@ pub(super) struct Plan<'a, 's, G: Game> {
 
 impl<'a, G: Game> Plan<'a, '_, G> {
     /// Decides each actor's edition, and lists the entries that the client lacks.
-    pub(super) fn list(&mut self, feed: &mut Feed, encoder: &mut Encoder<G>) -> Option<Fault> {
+    pub(super) fn list(&mut self, feed: &mut Feed, encoder: &mut Encoder<G>) {
         let &WorldSnapshot { world, catalog, .. } = self.snapshot;
         let tick = world.tick;
         let mut choice = Choice::new(self.snapshot, self.player, feed);
@@ -122,7 +124,7 @@ impl<'a, G: Game> Plan<'a, '_, G> {
             };
             let mut size = match code.and_then(|code| code.packed.as_ref()) {
                 Some(packed) => packed.size(),
-                // It cannot be encoded, which the catalog has reported.
+                // It cannot be encoded, which has been reported.
                 None if edition.is_some() => continue,
                 None => 0,
             };
@@ -133,7 +135,7 @@ impl<'a, G: Game> Plan<'a, '_, G> {
             let berth = if is_first { Berth::First } else { Berth::Any };
             self.wanted.push(Wanted { place: place as u32, berth, is_eventful, size, code });
         }
-        choice.finish(feed)
+        choice.finish(feed);
     }
 
     #[inline]
@@ -175,6 +177,7 @@ impl<'a, G: Game> Plan<'a, '_, G> {
         let room = if is_quick { credit.min(most) } else { most };
         let total = 8 * header + self.wanted.iter().map(|wanted| USUAL_HEAD + wanted.size).sum::<usize>();
         if total > room {
+            feed.budget.note_shortage();
             self.leave_out(feed, 8 * header, room, most);
         }
         if !is_quick || total > PIECE_ROOM {
@@ -199,8 +202,9 @@ impl<'a, G: Game> Plan<'a, '_, G> {
         room - bulk.min(room / 2)
     }
 
-    /// Keeps the most deserving entries within `room` bits. Cues and departures may overdraw that up to `most`. If it is
-    /// the link that sets the limit they get half of it, so that the nearest actors stay fresh too.
+    /// Keeps the most deserving entries within `room` bits. Cues may overdraw that up to `most`, and departures as far
+    /// as later updates make up for it. If it is the link that sets the limit, the two get half of the room, so that the
+    /// nearest actors stay fresh too.
     fn leave_out(&mut self, feed: &mut Feed, mut total: usize, room: usize, most: usize) {
         let is_throttled = feed.budget.throttle().is_some();
         let oldest = self.snapshot.world.tick - self.snapshot.rules.rate().ticks(WINDOW);
@@ -212,28 +216,39 @@ impl<'a, G: Game> Plan<'a, '_, G> {
                 continue;
             }
             // A client that does not acknowledge must not overdraw its budget by ever more departures.
-            let has_news = wanted.is_eventful
-                && actor.eventful >= oldest
-                && (actor.was_sent() || self.cues_of(wanted.place, actor, &feed.cues).next().is_some());
+            let has_news = wanted.is_eventful && actor.eventful >= oldest;
+            let has_cue = has_news && self.cues_of(wanted.place, actor, &feed.cues).next().is_some();
             actor.priority += self.share(actor);
-            let claim = match has_news {
-                true => Claim::Needed,
-                false if actor.has_left() && !actor.was_sent() => Claim::Debris,
-                false => Claim::ByPriority,
+            let claim = match () {
+                () if has_cue => Claim::Cue,
+                () if has_news && actor.was_sent() => Claim::Departure,
+                () if actor.has_left() && !actor.was_sent() => Claim::Debris,
+                () => Claim::ByPriority,
             };
             ranking.push((claim, actor.priority, index));
         }
         ranking.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)).then(a.2.cmp(&b.2)));
 
-        let room_for_needed = if is_throttled { total.midpoint(room) } else { most };
-        let mut last_was_needed = None;
+        let [room_for_cues, room_for_departures] = match is_throttled {
+            true => [total.midpoint(room); 2],
+            false => [most, (8 * feed.budget.with_overdraft()).max(room).min(most)],
+        };
+        let mut last_claim = None;
+        let mut departures = 0;
         for (claim, _, index) in ranking {
-            let is_needed = claim == Claim::Needed;
             let wanted = &mut self.wanted[index];
             let size = SPARSE_HEAD + wanted.size;
+            let limit = match claim {
+                Claim::Cue => room_for_cues,
+                Claim::Departure => room_for_departures,
+                Claim::ByPriority | Claim::Debris => room,
+            };
             // The most deserving of each sort goes whatever the budget, so that none starves.
-            let is_most_deserving = last_was_needed.replace(is_needed) != Some(is_needed);
-            if is_most_deserving || total + size <= if is_needed { room_for_needed } else { room } {
+            let sort = claim.min(Claim::ByPriority);
+            let is_most_deserving = last_claim.replace(sort) != Some(sort);
+            departures += usize::from(claim == Claim::Departure);
+            let is_one_of_few = claim == Claim::Departure && departures <= FEW_DEPARTURES;
+            if is_most_deserving || is_one_of_few || total + size <= limit {
                 total += size;
             } else {
                 wanted.berth = Berth::LeftOut;
@@ -250,7 +265,7 @@ impl<'a, G: Game> Plan<'a, '_, G> {
         let visibility = &self.player.visibility;
         let viewer = visibility.viewer(rules, world, self.player.player);
         let nearness = visibility.sight.map_or(1.0, |sight| sight.nearness(rules.locate(world.at(slot))));
-        let share = nearness * rules.game().priority(viewer, rules.view(world.at(slot), world.tick));
+        let share = nearness * rules.hooks().priority(viewer, rules.view(world.at(slot), world.tick));
         if share.is_nan() { 1.0 } else { share.clamp(*SHARES.start(), *SHARES.end()) }
     }
 }

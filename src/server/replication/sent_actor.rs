@@ -83,6 +83,11 @@ impl SentActor {
         self.last_sent > Tick::ZERO
     }
 
+    /// Whether the newest cue, or the leaving, has been sent at least once.
+    pub(super) fn was_sent_news(&self) -> bool {
+        self.last_sent >= self.eventful
+    }
+
     /// The client has every cue of this actor up to this tick.
     pub(super) fn acknowledged(&self) -> Tick {
         self.acknowledged

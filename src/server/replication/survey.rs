@@ -88,8 +88,11 @@ impl Survey {
         self.list_candidates(snapshot, &player.visibility, &feed.owned);
         self.visible.retain(|&slot| {
             let actor = world.at(slot);
-            rules.game().can_see(viewer, rules.view(actor, world.tick)) || actor.is_owned_by(viewer.player)
+            rules.hooks().can_see(viewer, rules.view(actor, world.tick)) || actor.is_owned_by(viewer.player)
         });
+        if catalog.has_unsendable {
+            self.visible.retain(|&slot| catalog.listings[catalog.present[slot].1].can_be_sent_to(viewer.player));
+        }
         for &slot in &self.visible {
             let mark = Mark { survey: self.number, is_visible: true, ..Mark::default() };
             self.marks.insert(catalog.present[slot].1, mark);
@@ -145,7 +148,7 @@ impl Survey {
             mark.place = Some(kept);
             kept += 1;
             in_view += usize::from(mark.is_visible);
-            departed += usize::from(actor.has_left() && actor.was_sent() && actor.eventful < oldest);
+            departed += usize::from(actor.has_left() && actor.was_sent_news() && actor.eventful < oldest);
             true
         });
         feed.departed = departed;

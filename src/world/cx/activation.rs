@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::containment::Entry;
 use super::reactions::ChainLink;
 use super::tracking::Author;
 use super::{Cx, Kind, Running, Scope};
@@ -214,7 +215,13 @@ impl<'a, G: Game> Cx<'a, G> {
         let Ok(code) = self.code(running.ability) else { return };
         let actor = actor.id;
         let flow = self.root(slot, Scope::waiting(actor, key, id.0, Some(now.since(wait.since))), |cx| {
-            let flow = cx.run_as(running, |cx| code.tick(cx, &mut state));
+            let ticked =
+                cx.run_as(running, |cx| cx.contain(Entry::Ability(running.ability), |cx| code.tick(cx, &mut state)));
+            // It would most likely fail again on each tick, and never get to its end.
+            let flow = ticked.unwrap_or_else(|refusal| {
+                cx.end(id, Ending::Refused(refusal));
+                Flow::Continue
+            });
             if cx.own().activation(id).is_some_and(|activation| activation.state != state)
                 && let Some(activation) = cx.own_mut().activation_mut(id)
             {
@@ -270,8 +277,9 @@ impl<'a, G: Game> Cx<'a, G> {
         if let (true, Ok(code)) = (self.runs(activation.ability), self.code(activation.ability)) {
             let state = activation.has_waited().then_some(&activation.state);
             let has_settled = self.run_as(Running::of(&activation, now.into()), |cx| {
-                code.end(cx, state, ending);
-                cx.frame.running.is_some_and(|running| running.has_settled)
+                // It fails alone. If it took a cancel or a despawn with it, the ability could never be ended.
+                let ended = cx.contain_whole(Entry::Ability(activation.ability), |cx| code.end(cx, state, ending));
+                ended.is_err() || cx.frame.running.is_some_and(|running| running.has_settled)
             });
             if ending == Ending::Finished && activation.owes && !has_settled {
                 let ability = defs.abilities.name(activation.ability.index()).to_owned();

@@ -113,7 +113,8 @@ impl<G: Game> Cx<'_, G> {
     }
 
     fn check_pose(&mut self) {
-        let bones = self.game().rig(self.me()).map(|rig| rig.posed(|bones| self.game().pose(self.body(), bones)));
+        let hooks = &self.rules.hooks;
+        let bones = hooks.rig(self.me()).map(|rig| rig.posed(|bones| _ = hooks.pose(self.id(), self.body(), bones)));
         if bones.is_some_and(|bones| bones.first() == Some(&Pose::missing())) {
             self.fault(Fault::NoPose);
         }

@@ -1,5 +1,6 @@
 //! Running an instant effect, or one period of a periodic one.
 
+use super::containment::Entry;
 use super::{Cx, Executing};
 use crate::actor::Dice;
 use crate::attribute::Aggregate;
@@ -57,7 +58,13 @@ impl<G: Game> Cx<'_, G> {
         for execution in def.executions.iter().filter_map(|id| executions.get(id.index())) {
             self.as_actor(target, |cx| {
                 cx.frame.executing = Some(executing);
-                execution(cx, &Execution { def, spec, stacks });
+                let run = |cx: &mut Self| execution(cx, &Execution { def, spec, stacks });
+                // A window can undo the whole application. Without one, the library must get to finish it.
+                if cx.work.journal.open_window.is_some() {
+                    run(cx);
+                } else {
+                    let _the_execution_ends_there = cx.contain(Entry::Execution(spec.effect), run);
+                }
             });
         }
         self.work.piece.dice = outer_dice;

@@ -13,7 +13,7 @@ impl<G: Game> Cx<'_, G> {
             return;
         }
         let viewer = Viewer { player, actor: self.world.controlled_by(player).map(|actor| self.view(actor)) };
-        if actor.roles.is_foreseen || self.game().foresees(viewer, self.view(actor)) {
+        if actor.roles.is_foreseen || self.rules.hooks.foresees(viewer, self.view(actor)) {
             self.own_mut().foresight = Some(Foresight::Chosen(None));
         }
     }

@@ -9,11 +9,13 @@ mod actors;
 mod applied;
 mod attributes;
 mod commands;
+mod containment;
 mod costs;
 mod effects;
 mod execution;
 mod foresight;
 mod grants;
+mod journal;
 mod overshoots;
 mod presentation;
 mod pushes;
@@ -162,7 +164,7 @@ impl<'a, G: Game> Cx<'a, G> {
 
     /// The game.
     pub fn game(&self) -> &'a G {
-        &self.rules.game
+        &self.rules.hooks.game
     }
 
     /// The rules' names, for a rejection callback that shows its refusal.

@@ -105,12 +105,12 @@ impl<G: Game> Cx<'_, G> {
     }
 
     fn whereabouts(&self, id: ActorId, body: &G::Body) -> Option<Point> {
-        self.rules.whereabouts(self.game().rig(self.view(self.world.get(id)?)), body)
+        self.rules.whereabouts(id, self.rules.hooks.rig(self.view(self.world.get(id)?)), body)
     }
 
     /// A displacement is drawn by blends, so the game's blend must move the position.
     fn can_draw(&self, id: ActorId, Shift { by, drawing: [before, after] }: &Shift<[G::Body; 2]>) -> bool {
-        let beyond = self.whereabouts(id, &self.game().blend(before, after, 2.0));
+        let beyond = self.whereabouts(id, &self.rules.hooks.blend(before, after, 2.0));
         beyond
             .zip(self.whereabouts(id, after))
             .is_some_and(|(beyond, after)| distance(beyond, along(after, *by, 1.0)) < distance(beyond, after))

@@ -52,7 +52,7 @@ impl<'a, G: Game> Cx<'a, G> {
         let mut rest = trace.clone();
         for actor in apart.into_iter().filter_map(|id| self.find(id)) {
             rest = rest.present_only(actor.id);
-            if self.game().rig(self.view(actor)).is_some() {
+            if self.rules.hooks.rig(self.view(actor)).is_some() {
                 hits.extend(self.trace_one(&trace, actor, Some((past, player)))?);
             }
         }
@@ -127,8 +127,8 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     fn probe_now(&self, actor: ActorRef<'_, G::Body>, probe: &mut Probe<'_, ActorId>) {
-        if let Some(rig) = self.game().rig(actor) {
-            probe.test(actor.id(), rig, |bones| self.game().pose(actor.body(), bones));
+        if let Some(rig) = self.rules.hooks.rig(actor) {
+            probe.test(actor.id(), rig, |bones| _ = self.rules.hooks.pose(actor.id(), actor.body(), bones));
         }
     }
 }

@@ -13,10 +13,12 @@ use crate::id::{AbilityId, ActorId, EffectId, Erased, EventId};
 use crate::world::{Fault, Game};
 
 const MAX_DEPTH: usize = 16;
-/// A chain that branches would take for ever to reach the greatest depth, so past this depth the
-/// links of one piece are counted too.
-const COUNTED_FROM_DEPTH: usize = 6;
-const MOST_COUNTED: usize = 4096;
+/// A chain that branches would take for ever to reach the greatest depth, so the links of one piece are counted too.
+/// A blast that sets off a few effects on each of 50,000 actors stays below this.
+const MOST_LINKS: usize = 1 << 18;
+/// Few real chains get past this depth, so a runaway one can be cut much sooner there.
+const DEEP: usize = 6;
+const MOST_DEEP_LINKS: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum ChainLink {
@@ -27,9 +29,10 @@ pub(super) enum ChainLink {
 /// The abilities and effects that led to what is running.
 pub(super) type Chain = SmallVec<[ChainLink; MAX_DEPTH]>;
 
-/// How much of its allowance of deep links one piece of a tick has used.
+/// How much of its allowance of links one piece of a tick has used.
 #[derive(Default)]
 pub(super) struct Budget {
+    links: usize,
     deep_links: usize,
     reported: bool,
 }
@@ -71,11 +74,14 @@ impl<G: Game> Cx<'_, G> {
         }
     }
 
-    /// Runs `body` one link further down the chain, unless that is too deep.
+    /// Runs `body` one link further down the chain, unless that is too deep or the piece has had too many.
     pub(super) fn deeper<T>(&mut self, link: ChainLink, body: impl FnOnce(&mut Self) -> T) -> Option<T> {
         let depth = self.work.piece.chain.len();
-        self.work.piece.budget.deep_links += usize::from(depth >= COUNTED_FROM_DEPTH);
-        if depth >= MAX_DEPTH || (depth >= COUNTED_FROM_DEPTH && self.work.piece.budget.deep_links > MOST_COUNTED) {
+        let is_deep = depth >= DEEP;
+        let budget = &mut self.work.piece.budget;
+        budget.links += 1;
+        budget.deep_links += usize::from(is_deep);
+        if depth >= MAX_DEPTH || budget.links > MOST_LINKS || (is_deep && budget.deep_links > MOST_DEEP_LINKS) {
             self.report_chain();
             return None;
         }

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::containment::Entry;
 use super::tracking::Author;
 use super::{Cx, Kind, Scope};
 use crate::ability::{Ending, Refusal};
@@ -79,7 +80,7 @@ impl<G: Game> Cx<'_, G> {
         if !self.world.at(slot).notes.gone {
             let cause = mix([id.0, Kind::Step as u64, self.tick().get()]);
             self.root(slot, Scope { cause, ..Scope::OUTSIDE }, |cx| {
-                cx.rules.game.step(cx);
+                let _the_step_ends_there = cx.contain(Entry::Step, |cx| cx.game().step(cx));
                 cx.leave_footprint(Author::Step);
             });
         }

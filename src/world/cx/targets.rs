@@ -70,7 +70,7 @@ impl<G: Game> Cx<'_, G> {
             // To the target, which ends the tick at rest, the sphere comes from further off by the target's own move.
             let moved = minus(travel.to, travel.from);
             let relative = trace.between(along(from, moved, 1.0), to);
-            let has_hitboxes = vantage == Vantage::Owner && self.game().rig(self.view(actor)).is_some();
+            let has_hitboxes = vantage == Vantage::Owner && self.rules.hooks.rig(self.view(actor)).is_some();
             let met = match has_hitboxes {
                 true => self.trace_one(&relative, actor, viewer)?,
                 false => Vec::from_iter(meet_point(&relative.segment, id, travel.to)),

@@ -1,7 +1,7 @@
 //! What a step notes only when asked to: what each window changed, and the world after each piece of code.
 
 use super::Cx;
-use super::window::Undo;
+use super::journal::Undo;
 use crate::actor::differences;
 use crate::id::{AbilityId, Erased};
 use crate::prediction::KeyId;

@@ -1,5 +1,7 @@
-//! Windows, and the journal that makes each one a transaction.
+//! Windows, each of which is a transaction, and the writes that they journal.
 
+use super::containment::Entry;
+use super::journal::Undo;
 use super::tracking::Author;
 use super::{CallFrame, Cx, Kind, Scope};
 use crate::ability::Refusal;
@@ -7,11 +9,6 @@ use crate::actor::Actor;
 use crate::id::{AbilityId, ActorId, Erased};
 use crate::prediction::{KeyId, Origin, PredictionKey};
 use crate::world::{Disclosure, Game, Gate, Machine, Record, WindowRecord};
-
-pub(super) enum Undo<B> {
-    Restore(Box<Actor<B>>),
-    Remove(ActorId),
-}
 
 impl<G: Game> Cx<'_, G> {
     /// The key that what happens now rides on. There is none in [`Game::step`], outside a window.
@@ -24,7 +21,8 @@ impl<G: Game> Cx<'_, G> {
     /// Its success holds only if the windows around it succeed too.
     ///
     /// # Errors
-    /// What `body` returns. All that it did is then undone: changes, spawns, cues, events and rolls.
+    /// What `body` returns, or [`Refusal::Panicked`]. All that it did is then undone: changes, spawns, cues, events
+    /// and rolls.
     pub fn window<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
         let ability = self.frame.running.map(|running| running.ability);
         self.derived_window(Kind::Window, [self.frame.actor.0, 0], ability, body)
@@ -53,55 +51,30 @@ impl<G: Game> Cx<'_, G> {
         let frame = self.frame;
         let player = self.own().roles.owner;
         let disclosure = self.disclosure(key, ability);
-        let work = &mut *self.work;
-        let journal = work.journal.undos.len();
-        let records = work.output.records.len();
-        let reactions = work.piece.reactions.len();
-        let changes = work.piece.changes.len();
-        let overshoots = work.piece.overshoots.changes();
-        let dice = work.piece.dice;
-        let outer = work.journal.open_window;
         let gate = frame.scope.gate;
         let mut record = WindowRecord { key, parent, gate, player, ability, refusal: None, disclosure };
-        work.output.records.push(Record::Window(record));
-        work.journal.windows += 1;
-        work.journal.open_window = Some(work.journal.windows);
+        let savepoint = self.save();
+        self.work.output.records.push(Record::Window(record));
         self.frame.scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
 
-        let result = body(self);
+        let result = self.contain(ability.map_or(Entry::Window, Entry::Ability), body).flatten();
         // A commit belongs to the step, so it outlasts a window that stands.
         let running = if result.is_ok() { self.frame.running } else { frame.running };
         self.frame = CallFrame { running, ..frame };
-        if self.work.tracking.explains && result.is_ok() && self.host.takes_callbacks(player, Some(key.current()), 0) {
-            self.explain_window(key.current(), journal);
-        }
-        let work = &mut *self.work;
-        work.journal.open_window = outer;
         if let Err(refusal) = &result {
-            for undo in work.journal.undos.drain(journal..).rev() {
-                match undo {
-                    Undo::Restore(actor) => drop(self.world.insert(actor)),
-                    Undo::Remove(id) => self.world.remove(id),
-                }
-            }
+            self.undo(savepoint);
             record.refusal = Some(*refusal);
-            let is_secret = work.piece.withheld == Some(*refusal) || self.rules.defs.names_hidden(*refusal);
+            let is_secret = self.work.piece.withheld == Some(*refusal) || self.rules.defs.names_hidden(*refusal);
             if is_secret && disclosure == Disclosure::Whole {
                 record.disclosure = Disclosure::WithoutReason;
             }
-            work.output.records.truncate(records);
-            work.output.records.push(Record::Window(record));
-            work.piece.reactions.truncate(reactions);
-            work.piece.changes.truncate(changes);
-            work.piece.overshoots.rewind(overshoots);
-            work.piece.dice = dice;
-        } else if outer.is_none() {
-            for undo in work.journal.undos.drain(..) {
-                if let Undo::Restore(actor) = undo {
-                    self.world.recycle(actor);
-                }
-            }
+            self.work.output.records.push(Record::Window(record));
+            return result;
         }
+        if self.work.tracking.explains && self.host.takes_callbacks(player, Some(key.current()), 0) {
+            self.explain_window(key.current(), savepoint.undos);
+        }
+        self.keep(savepoint);
         result
     }
 

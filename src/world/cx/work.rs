@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::OnceLock;
 
+use super::journal::Undo;
 use super::overshoots::Overshoots;
 use super::pushes::Loan;
 use super::reactions::{Budget, Chain, Reaction};
 use super::targets::TargetMoves;
 use super::tracking::Footprint;
-use super::window::Undo;
 use crate::ability::Refusal;
 use crate::actor::Dice;
 use crate::effect::BaseChange;
 use crate::id::{ActivationId, ActorId, Renumbering};
 use crate::prediction::Ordinals;
 use crate::tick::Moment;
-use crate::world::{Fault, Game, Record};
+use crate::world::{Fault, Game, Record, fault};
 
 pub(crate) struct Work<G: Game> {
     pub(crate) output: StepOutput<G>,
@@ -109,12 +109,8 @@ impl<G: Game> Work<G> {
 }
 
 impl<G: Game> StepOutput<G> {
-    const FAULTS_KEPT: usize = 64;
-
     pub(super) fn add_fault(&mut self, fault: Fault) {
-        if self.faults.len() < Self::FAULTS_KEPT && !self.faults.contains(&fault) {
-            self.faults.push(fault);
-        }
+        fault::note(&mut self.faults, fault);
     }
 }
 
