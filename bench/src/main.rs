@@ -15,6 +15,7 @@ mod replicon;
 mod scene;
 mod server;
 mod soak;
+mod strain;
 mod trace;
 mod world;
 
@@ -36,6 +37,7 @@ enum Name {
     Scene,
     Fight,
     Recording,
+    Strain,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -83,6 +85,7 @@ fn main() {
         Name::Scene => scene::run(seed),
         Name::Fight => fight::run(seed),
         Name::Recording => fight::recording::run(seed),
+        Name::Strain => strain::run(seed),
         Name::World => world::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }

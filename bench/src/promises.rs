@@ -54,6 +54,9 @@ pub fn run(seed: u64, matches: u64) -> Vec<Figure> {
         figure("cues_cancelled", totals.cancelled_cues as f64),
         figure("shots_judged", totals.shots as f64),
         figure("shots_at_displaced", totals.displaced_shots as f64),
+        figure("panics_contained", totals.panics as f64),
+        figure("servers_slowed", totals.overloads as f64),
+        figure("smaller_sides_overruled", totals.sides_overruled as f64),
         figure("joins_tried_again", totals.failed_joins as f64),
     ]
 }

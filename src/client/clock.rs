@@ -114,6 +114,11 @@ impl Clock {
         if !(SLOWEST..=1.0).contains(&speed) {
             return Err(Disconnect::malformed("a speed is out of range"));
         }
+        if speed < 0.9 * self.speed() {
+            // The samples so far are of a server that was losing time, and would keep this clock too far ahead.
+            self.uplink.samples = 0;
+            self.downlink.samples = 0;
+        }
         self.slowdown = 1.0 - speed;
         Ok(())
     }
@@ -131,7 +136,9 @@ impl Clock {
         !self.local_server && self.sent.front().is_some_and(|oldest| self.awake - oldest.awake > self.horizon)
     }
 
-    pub(super) fn heard(&mut self, Timing { sent: tick, echo }: Timing) {
+    /// Returns the round trip of the packet that is echoed, if that is news.
+    pub(super) fn heard(&mut self, Timing { sent: tick, echo }: Timing) -> Option<f64> {
+        let mut round_trip = None;
         self.newest = self.newest.max(tick.get() as f64);
         self.downlink.add(tick.get() as f64 - self.local);
         while let Some(Sent { packet, local: sent, .. }) = self.sent.pop_front_if(|sent| sent.packet <= echo.packet) {
@@ -139,6 +146,8 @@ impl Clock {
                 // A server in this process has no jitter to average out, and lets time go after a hitch.
                 self.uplink.samples *= u32::from(!self.local_server);
                 self.uplink.add(echo.arrival(tick).ticks() - sent);
+                let time_at_server = tick.get() as f64 - echo.arrival(tick).ticks();
+                round_trip = Some((self.local - sent - time_at_server).max(0.0));
                 // A packet that was only overtaken counts as lost and is then taken off again.
                 let count = (packet - self.echoed.packet) as f64;
                 let lost = echo.lost as f64 - self.echoed.lost as f64;
@@ -148,6 +157,7 @@ impl Clock {
         }
         let due_by = self.local - self.round_trip() - self.ticks_per_update - Self::MOST_FOR_JITTER;
         self.overdue = if self.is_set() { self.sent.partition_point(|sent| sent.local < due_by) } else { 0 };
+        round_trip
     }
 
     /// Holds the clock at `tick` while the prediction is stalled, and lets the next samples replace the old.

@@ -124,7 +124,7 @@ impl<G: Game> Client<G> {
         let Some(connection) = self.link.connection else { return };
         let ack = Some(self.received.replica.ack).filter(|ack| ack.newest > 0);
         let corrections = self.stats.corrections;
-        let mut start = Some(self.link.uplink.commands_arrived);
+        let mut start = Some(self.link.uplink.begin_frame(&self.forecast, now));
         for _ in 0..PACKETS_PER_FRAME {
             let Some(after) = start.take() else { break };
             let write =

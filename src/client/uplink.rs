@@ -1,13 +1,14 @@
 //! Building the client's datagram.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use super::forecast::Forecast;
 use crate::ability::Issued;
 use crate::codec;
-use crate::net::MAX_DATAGRAM;
+use crate::net::{MAX_DATAGRAM, RecentMinimum};
 use crate::protocol::{Ack, ClientPacket, InputFrame};
-use crate::tick::Tick;
+use crate::tick::{Tick, TickRate};
 use crate::world::Game;
 
 /// More than any margin. An older input would arrive after its tick even in the first packet that carried it.
@@ -20,20 +21,59 @@ pub(super) const PACKETS_PER_FRAME: usize = 8;
 const HEADER: usize = 64;
 /// Room that commands leave, so that the newest input always fits.
 const KEPT_FOR_INPUTS: usize = 320;
+/// A round trip that is this much above the shortest has waited in a queue, if the last few have all been.
+const QUEUEING: Duration = Duration::from_millis(100);
+const SLOW_ROUND_TRIPS: u32 = 3;
+/// While that lasts, older commands are sent again only this often.
+const RESEND_EVERY: Duration = Duration::from_millis(200);
+
+/// A packet repeats all that is unacknowledged, so a queue makes packets larger, and those make the queue longer. While
+/// there is one, a packet repeats only what is recent.
+#[derive(Debug, Default)]
+struct Congestion {
+    shortest: RecentMinimum,
+    slow_round_trips: u32,
+    last_resend: Duration,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Uplink {
+    congestion: Congestion,
     pub(super) packets: u64,
     /// The number of the last command that has been sent, and of the last that has arrived.
     pub(super) commands_sent: u64,
     pub(super) commands_arrived: u64,
     pub(super) inputs_arrived: Tick,
+    newest_sent: Tick,
     inputs: Vec<InputFrame>,
     commands: Vec<Issued>,
     scratch: Vec<u8>,
 }
 
 impl Uplink {
+    pub(super) fn note_round_trip(&mut self, round_trip: Duration, now: Duration, rate: TickRate) {
+        let Congestion { shortest, slow_round_trips, .. } = &mut self.congestion;
+        shortest.add(now, round_trip);
+        // Each end waits for its next frame.
+        let is_slow = round_trip > shortest.get() + QUEUEING + rate.duration(2);
+        *slow_round_trips = if is_slow { slow_round_trips.saturating_add(1) } else { 0 };
+    }
+
+    fn is_congested(&self) -> bool {
+        self.congestion.slow_round_trips >= SLOW_ROUND_TRIPS
+    }
+
+    /// The number of the last command that a frame's packets leave out.
+    pub(super) fn begin_frame<G: Game>(&mut self, forecast: &Forecast<G>, now: Duration) -> u64 {
+        if !self.is_congested() || now >= self.congestion.last_resend + RESEND_EVERY {
+            self.congestion.last_resend = now;
+            return self.commands_arrived;
+        }
+        let is_old =
+            |command: &&Issued| command.number <= self.commands_sent && command.stamp + RECENT <= forecast.tick();
+        forecast.commands.iter().take_while(is_old).map(|command| command.number).fold(self.commands_arrived, u64::max)
+    }
+
     /// Writes the commands after number `after` and the newest inputs that the server lacks, as many as fit.
     /// Returns where a further packet should start, if recent commands were left out: they must not wait a
     /// round trip for the older ones to be acknowledged.
@@ -59,8 +99,11 @@ impl Uplink {
         }
         self.inputs.clear();
         let mut newer = None;
-        let unacknowledged = forecast.buffer.inputs().rev().take_while(|(tick, _)| *tick > self.inputs_arrived);
-        for (_, frame) in unacknowledged.take(INPUTS_PER_PACKET) {
+        let arrived = self.inputs_arrived;
+        let unacknowledged = forecast.buffer.inputs().rev().take_while(|(tick, _)| *tick > arrived);
+        let new_ticks = forecast.tick().since(std::mem::replace(&mut self.newest_sent, forecast.tick()));
+        let most = if self.is_congested() { (new_ticks + RECENT) as usize } else { INPUTS_PER_PACKET };
+        for (_, frame) in unacknowledged.take(most.min(INPUTS_PER_PACKET)) {
             let bytes = &frame.input.bytes;
             let frame =
                 InputFrame { input: (newer.replace(bytes) != Some(bytes)).then(|| bytes.clone()), lag: frame.lag };

@@ -81,7 +81,7 @@ impl<G: MeshGame> Mesh<G> {
     ) -> Self {
         let rules = rules.for_one_machine();
         let config = config.rate(rules.rate()).add_to_fingerprint(rules.fingerprint().to_le_bytes());
-        let memory = 2 * config.terms().grace;
+        let memory = config.terms().longest_doubt();
         let work = Mutex::new(Work::new());
         Self {
             scene_events: SceneEvents::default(),
@@ -219,6 +219,11 @@ impl<G: MeshGame> Mesh<G> {
     /// Those who are playing now, in order of id.
     pub fn players(&self) -> impl Iterator<Item = PlayerId> {
         self.peer.players()
+    }
+
+    /// The players who are out of touch and have not been dropped yet, as from [`Peer::waiting_for`].
+    pub fn waiting_for(&self) -> impl Iterator<Item = PlayerId> {
+        self.peer.waiting_for()
     }
 
     /// Where this peer is in its session.

@@ -8,6 +8,7 @@ mod greeting;
 mod inbox;
 mod message;
 mod outbox;
+mod round_trip;
 mod time;
 
 use std::fmt;
@@ -21,6 +22,7 @@ pub(crate) use message::MessageAllowance;
 pub use message::{Message, MessageError};
 pub(crate) use outbox::Outbox;
 pub use outbox::Outgoing;
+pub(crate) use round_trip::RecentMinimum;
 pub(crate) use time::Monotonic;
 
 /// The largest datagram that precast sends. It fits the smallest that QUIC allows.

@@ -17,7 +17,7 @@ pub(super) const SEALS_KEPT: usize = 2048;
 pub(super) struct Seal {
     intents: u64,
     states: u64,
-    /// How many players were in touch when the tick became final. It is not compared.
+    /// How many players were in touch around the tick. It is not compared.
     witnesses: u8,
 }
 

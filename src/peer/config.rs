@@ -124,7 +124,15 @@ impl PeerConfig {
             grace,
             self.heartbeat.as_millis() as u64,
         ]);
-        SharedTerms { rate: self.rate, acceptance, grace, timeout: self.timeout.max(4 * self.heartbeat), fingerprint }
+        let quiet = (acceptance + (grace - acceptance) / 4).max(self.rate.ticks(3 * self.heartbeat));
+        SharedTerms {
+            rate: self.rate,
+            acceptance,
+            grace,
+            quiet,
+            timeout: self.timeout.max(4 * self.heartbeat),
+            fingerprint,
+        }
     }
 }
 
@@ -152,7 +160,9 @@ impl Default for PeerConfig {
 pub(crate) struct SharedTerms {
     pub(super) rate: TickRate,
     pub(super) acceptance: u64,
-    pub(crate) grace: u64,
+    pub(super) grace: u64,
+    /// A player who is unheard for longer than this is out of touch.
+    pub(super) quiet: u64,
     pub(crate) timeout: Duration,
     pub(super) fingerprint: u64,
 }
@@ -163,6 +173,16 @@ impl SharedTerms {
     /// The age at which an author gives up on a change. By then the news that someone took it has had time to come.
     pub(super) fn patience(self) -> u64 {
         (self.acceptance + self.grace) / 2
+    }
+
+    /// The furthest that a clock jumps to meet another. One that is further behind needs a fresh state.
+    pub(super) fn longest_jump(self) -> u64 {
+        self.longest_hitch() / 2
+    }
+
+    /// For how many ticks after its own a change may still be undecided.
+    pub(crate) fn longest_doubt(self) -> u64 {
+        2 * self.grace
     }
 
     /// The longest freeze, in ticks, after which a peer can still learn all that it missed.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::config::SharedTerms;
-use super::history::Witnesses;
 use super::rollback::Watcher;
 use super::wire::INTENT_LIMIT;
 use super::{Peer, PeerPhase, Simulation, membership};
@@ -30,6 +29,7 @@ impl<S: Simulation> Peer<S> {
         self.listen(elapsed, watch);
         self.keep_time(elapsed);
         self.follow_latency();
+        self.review_contacts(elapsed);
         self.gossip.review_offers(&self.local, &mut self.links, &mut self.reports);
         if !self.recovery.is_waiting(&self.local, &self.links) {
             self.simulate(intent, watch);
@@ -39,7 +39,6 @@ impl<S: Simulation> Peer<S> {
         // Roles go out before the states and changes that depend on them.
         let Self { local, links, gossip, recovery, reports } = self;
         links.review(local, &gossip.log);
-        gossip.alive.retain(|player, _| local.is_member(*player));
         recovery.mend(local, links, &gossip.log, reports);
         gossip.speak(local, links);
     }
@@ -60,6 +59,8 @@ impl<S: Simulation> Peer<S> {
             }
         }
         if was_frozen {
+            local.thawed = Some(local.now);
+            local.contacts.note_hitch(local.clock.tick());
             return 0.0;
         }
         local.now += elapsed;
@@ -68,7 +69,10 @@ impl<S: Simulation> Peer<S> {
 
     fn keep_time(&mut self, elapsed: f64) {
         let Self { local, links, recovery, .. } = self;
+        // A clock that is further ahead is out of step, or has been set back since it was read.
+        let furthest = if local.has_state() { local.clock.tick() + local.terms.longest_jump() } else { Tick::NEVER };
         let reading = links.leader(local).and_then(|(_, link)| link.timing.reading(local.now, local.terms.rate));
+        let reading = reading.filter(|reading| *reading <= furthest.get() as f64);
         match (local.phase, reading) {
             (PeerPhase::Joining, _) => {}
             _ if recovery.is_waiting(local, links) || links.out_of_step(local).is_some() => return,
@@ -77,8 +81,20 @@ impl<S: Simulation> Peer<S> {
             (_, None) => {}
         }
         // A tick that someone has named is one that they have reached, so this cannot feed on itself.
-        let named = links.timekeepers().map(|(_, link)| link.tick - BACKDATING).max();
+        let named = links.timekeepers().map(|(_, link)| link.tick - BACKDATING).filter(|tick| *tick <= furthest).max();
         local.clock.reach(named.unwrap_or_default().get() as f64);
+    }
+
+    fn review_contacts(&mut self, elapsed: f64) {
+        let words = self.links.words(&self.local);
+        let local = &mut self.local;
+        let now = local.clock.tick();
+        if elapsed > local.terms.quiet as f64 / 4.0 {
+            local.contacts.note_hitch(now);
+        }
+        if let Some(rollback) = &local.history.rollback {
+            local.contacts.review(rollback.roster(), &words, rollback.base(), now);
+        }
     }
 
     fn follow_latency(&mut self) {
@@ -151,10 +167,8 @@ impl<S: Simulation> Peer<S> {
     fn finalize(&mut self, watch: &mut Watcher<'_, S::State>) {
         let local = &mut self.local;
         let horizon = local.horizon();
-        let knew_us_alive = self.links.knew_us_alive(local);
-        let witnesses =
-            Witnesses { me: local.me, alive: &self.gossip.alive, knew_us_alive, acceptance: local.terms.acceptance };
-        local.history.finalize(horizon, &local.config, &witnesses, &mut self.reports, watch);
+        let decided = self.gossip.oldest_offer(local.me).map_or(horizon, |offer| horizon.min(offer - 1));
+        local.history.finalize(decided, &local.config, &local.contacts, &mut self.reports, watch);
         // A state that is on its way may be older than the final tick by the time that it comes.
         let expects_state = !local.has_state() || self.recovery.is_fetching();
         self.gossip.log.forget(if expects_state {

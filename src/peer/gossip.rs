@@ -3,10 +3,10 @@
 //! An author offers a change to every other player. One that takes it relays it at once to those who cannot
 //! hear the author, and to anyone else whose heartbeat shows that it was lost.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::Simulation;
+use super::deference::{Arrival, overrules};
 use super::links::Links;
 use super::local::Local;
 use super::log::{Acceptance, Change, ChangeId, Log};
@@ -28,13 +28,11 @@ const CHANGES_PER_FRAME: usize = 128;
 /// `I` is the simulation's intent.
 pub(super) struct Gossip<I> {
     pub(super) log: Log<I>,
-    /// When each player was last known to be alive, by anyone.
-    pub(super) alive: BTreeMap<PlayerId, Tick>,
 }
 
 impl<I: Data> Gossip<I> {
     pub(super) fn new() -> Self {
-        Self { log: Log::new(), alive: BTreeMap::new() }
+        Self { log: Log::new() }
     }
 
     pub(super) fn offer(&mut self, local: &Local<impl Simulation>, links: &mut Links, stamp: Tick, change: Change<I>) {
@@ -49,15 +47,29 @@ impl<I: Data> Gossip<I> {
         }
     }
 
+    fn offers(&self, me: PlayerId) -> impl Iterator<Item = Tick> {
+        self.log.by(me).filter(|(_, change)| change.status == Acceptance::Offered).map(|(tick, _)| tick)
+    }
+
+    /// No tick can be final from this one on.
+    pub(super) fn oldest_offer(&self, me: PlayerId) -> Option<Tick> {
+        self.offers(me).next()
+    }
+
     /// Withdraws the offers that no one has taken in time, or accepts them all if no one is left to ask.
+    ///
+    /// While everyone is silent none is withdrawn, or each move would be dragged back. Of two players, either may be the
+    /// one who has gone, so this peer takes its own word. Of more, it is most likely the one who is cut off, so it waits.
     pub(super) fn review_offers(&mut self, local: &Local<impl Simulation>, links: &mut Links, reports: &mut Reports) {
-        let offered = self.log.by(local.me).filter(|(_, change)| change.status == Acceptance::Offered);
-        for tick in offered.map(|offer| offer.0).collect::<Vec<_>>() {
-            if local.clock.tick().since(tick) > local.terms.patience() {
+        for tick in self.offers(local.me).collect::<Vec<_>>() {
+            let age = local.clock.tick().since(tick);
+            let is_overdue = age > local.terms.patience();
+            let has_waited = (is_overdue && local.players().count() <= 2) || age >= local.terms.longest_doubt();
+            if is_overdue && links.hears_a_witness(local) {
                 tracing::debug!(%tick, "intent withdrawn");
                 self.log.set_status((local.me, tick), Acceptance::Withdrawn);
                 reports.stats.withdrawn += 1;
-            } else if links.witnesses(local).next().is_none() {
+            } else if has_waited || links.witnesses(local).next().is_none() {
                 self.accept(links, (local.me, tick), None);
             }
         }
@@ -128,19 +140,30 @@ impl<I: Data> Gossip<I> {
         if !(in_time || is_held) || tick <= horizon || tick > now + local.terms.grace {
             return Ok(());
         }
-        link.unanswered.insert(author);
+        let arrival =
+            Arrival { sender: link.player(), sent, tick, age: aged.since(tick), has_drops: !change.drops.is_empty() };
+        if !is_held && arrival.is_from_other_side(local, links) {
+            return Ok(());
+        }
+        links.open.entry(from).and_modify(|link| _ = link.unanswered.insert(author));
         match self.log.get(id).map(|change| change.status) {
             Some(Acceptance::Accepted) => return Ok(()),
             Some(_) => {}
             None => self.log.insert(id, change),
         }
         self.accept(links, id, Some(from));
+        if now.since(tick) > local.terms.acceptance {
+            // There may be no time left for a heartbeat to show who lacks it.
+            for (_, link) in links.open.iter_mut().filter(|(other, link)| link.flows && **other != from) {
+                link.owe(id);
+            }
+        }
         Ok(())
     }
 
     fn read_holding(
         &mut self,
-        local: &Local<impl Simulation>,
+        local: &mut Local<impl Simulation>,
         links: &mut Links,
         from: ConnectionId,
         holding: &Holding,
@@ -152,7 +175,7 @@ impl<I: Data> Gossip<I> {
         let is_member = local.is_member(author);
         let alive = holding.alive.map(|alive| alive.before(sent)).transpose()?;
         if let Some(alive) = alive.filter(|_| is_member) {
-            self.note_alive(author, alive.min(local.clock.tick()));
+            local.contacts.note_alive(author, alive.min(local.clock.tick()));
         }
         let Some(link) = links.open.get_mut(&from) else { return Ok(()) };
         if let Some(alive) = alive.filter(|_| author == local.me) {
@@ -206,14 +229,10 @@ impl<I: Data> Gossip<I> {
             local.terms.rate,
         );
         link.tick = tick;
+        link.beat_tick = tick;
         // One that waits is kept, or a peer that is a little ahead would never be compared with.
         link.check = link.check.filter(|waiting| waiting.0 <= soon).or(check);
         Ok(())
-    }
-
-    pub(super) fn note_alive(&mut self, player: PlayerId, tick: Tick) {
-        let alive = self.alive.entry(player).or_default();
-        *alive = tick.max(*alive);
     }
 
     /// Sends each link the changes, answers and heartbeat that are due.
@@ -223,6 +242,8 @@ impl<I: Data> Gossip<I> {
         let now = local.now;
 
         let rank = links.rank(local);
+        let is_any_beat_due = links.open.values().any(|link| link.is_used() && link.next_beat <= now);
+        let side = if is_any_beat_due { links.side(local) } else { 0 };
         let plays = local.plays();
         // They are taken out so that each can be written to while it is visited.
         let mut open = std::mem::take(&mut links.open);
@@ -247,6 +268,8 @@ impl<I: Data> Gossip<I> {
                     echo: link.timing.echo(now),
                     fraction: (local.clock.moment().fraction() * 256.0) as u8,
                     rank,
+                    side,
+                    overrules: overrules(link, local, side),
                     check: local
                         .history
                         .rollback
@@ -257,20 +280,21 @@ impl<I: Data> Gossip<I> {
             if !link.unanswered.is_empty() && (link.next_answer <= now || !items.is_empty()) {
                 link.next_answer = now + 2 * REPEAT;
                 let authors = std::mem::take(&mut link.unanswered).into_iter();
-                items.extend(authors.map(|author| Item::Holding(self.holding(author, direct.contains(&author), tick))));
+                items
+                    .extend(authors.map(|author| Item::Holding(self.holding(local, author, direct.contains(&author)))));
             }
             Self::pack(links, connection, tick, &mut items);
         }
         links.open = open;
     }
 
-    fn holding(&self, author: PlayerId, direct: bool, now: Tick) -> Holding {
+    fn holding(&self, local: &Local<impl Simulation>, author: PlayerId, direct: bool) -> Holding {
+        let now = local.clock.tick();
         let held = self.log.by(author).filter(|(_, change)| change.status != Acceptance::Withdrawn);
         let ticks: Vec<_> = held.map(|(tick, _)| tick).collect();
         let newest = ticks.last().copied().unwrap_or(now);
-        let alive = self.alive.get(&author);
         let newest = Age::of(newest, now);
-        let alive = alive.map(|alive| Age::of(*alive, now));
+        let alive = local.contacts.alive(author).map(|alive| Age::of(alive, now));
         Holding { author, alive, direct, newest, bits: Holding::bits_of(&ticks) }
     }
 

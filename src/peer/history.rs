@@ -2,39 +2,15 @@
 //!
 //! The audit has a seal for the rollback's base, and the two only move on together.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::audit::{Audit, Seal};
+use super::contacts::Contacts;
 use super::reports::Reports;
 use super::rollback::{Rollback, StepRunner, TickState, Watcher};
-use super::roster::Roster;
 use super::{Drawn, PeerConfig, PeerEvent, RollbackEvent, Simulation};
 use crate::codec::{self, CodecError, Difference};
-use crate::id::PlayerId;
 use crate::tick::{Moment, Tick, TickRate};
-
-/// Who this peer is in touch with, by which the sides of a split are measured.
-pub(super) struct Witnesses<'a> {
-    pub(super) me: PlayerId,
-    /// When each player was last known to be alive.
-    pub(super) alive: &'a BTreeMap<PlayerId, Tick>,
-    /// For each player who has spoken to this peer lately, when they last knew it to be alive.
-    pub(super) knew_us_alive: BTreeMap<PlayerId, Tick>,
-    pub(super) acceptance: u64,
-}
-
-impl Witnesses<'_> {
-    /// How many of those who play on `tick` have been heard of since well after it, and have not lost this peer.
-    fn count<I>(&self, roster: &Roster<I>, tick: Tick) -> u8 {
-        let is_heard = |id| self.alive.get(&id).is_some_and(|alive| *alive > tick + self.acceptance);
-        // No one tells when a spectator was alive.
-        let plays = roster.get(self.me).is_some();
-        let has_lost_us = |id| plays && self.knew_us_alive.get(&id).is_some_and(|alive| *alive <= tick);
-        let is_in_touch = |id| id == self.me || (is_heard(id) && !has_lost_us(id));
-        roster.members.iter().filter(|member| is_in_touch(member.id)).count() as u8
-    }
-}
 
 pub(super) struct TickHistory<S: Simulation> {
     pub(super) stepper: StepRunner<S>,
@@ -102,7 +78,7 @@ impl<S: Simulation> TickHistory<S> {
         &mut self,
         horizon: Tick,
         config: &PeerConfig,
-        witnesses: &Witnesses<'_>,
+        contacts: &Contacts,
         reports: &mut Reports,
         watch: &mut Watcher<'_, S::State>,
     ) {
@@ -113,7 +89,7 @@ impl<S: Simulation> TickHistory<S> {
             self.scratch.clear();
             let checked = codec::encode(&frame.state, &mut self.scratch)
                 .and_then(|()| if config.check_determinism { rerun(&self.stepper, tick, frames) } else { Ok(None) });
-            self.audit.push(frame.roster.digest(), codec::hash(&self.scratch), witnesses.count(&frame.roster, tick));
+            self.audit.push(frame.roster.digest(), codec::hash(&self.scratch), contacts.witnesses(&frame.roster, tick));
             for &player in &frame.roster.left {
                 reports.events.push(PeerEvent::Left { player, tick });
             }

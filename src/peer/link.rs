@@ -34,6 +34,8 @@ pub(super) struct PeerLink {
     pub(super) flows: bool,
     /// The newest tick that it has named as its present.
     pub(super) tick: Tick,
+    /// The tick of its newest heartbeat.
+    pub(super) beat_tick: Tick,
     /// When it last knew this peer to be alive, by its own word.
     pub(super) knew_us_alive: Tick,
     pub(super) timing: Timing,

@@ -1,23 +1,21 @@
-//! A peer's connections: the handshake, who talks to whom, whom it defers to, and how they end.
+//! A peer's connections: the handshake, who talks to whom, and how they end.
 //!
 //! Nothing but the hello is read from a link until it has an identity. Two links may have the same one, when both
 //! peers have dialled.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use super::contacts::Word;
 use super::link::PeerLink;
 use super::local::Local;
 use super::log::{Acceptance, Log};
 use super::reports::Reports;
-use super::roster::{Member, Roster};
-use super::wire::{PeerHello, Rank, ReliableMessage, Role};
+use super::wire::{PeerHello, ReliableMessage, Role};
 use super::{PeerEvent, PeerPhase, Simulation};
 use crate::codec;
 use crate::id::PlayerId;
 use crate::net::{self, Channel, ConnectionId, Disconnect, Message, MessageError, NetEvent, Outbox};
 use crate::prediction::Recent;
-use crate::tick::Tick;
 
 /// The most connections of one peer.
 const LINK_LIMIT: usize = 1024;
@@ -154,16 +152,25 @@ impl Links {
         heard.filter(|(_, link)| link.player().is_some_and(|player| local.is_member(player))).map(|(id, _)| *id)
     }
 
-    /// For each player who has spoken to this peer lately, when they last knew it to be alive.
-    pub(super) fn knew_us_alive<S: Simulation>(&self, local: &Local<S>) -> BTreeMap<PlayerId, Tick> {
+    /// Whether any of those has spoken within the acceptance window.
+    pub(super) fn hears_a_witness<S: Simulation>(&self, local: &Local<S>) -> bool {
+        let lately = local.terms.rate.duration(local.terms.acceptance);
+        self.witnesses(local).any(|connection| self.open[&connection].is_heard(local.now, lately))
+    }
+
+    /// What each player who has spoken to this peer lately has said of it.
+    pub(super) fn words<S: Simulation>(&self, local: &Local<S>) -> BTreeMap<PlayerId, Word> {
         let lately = local.terms.rate.duration(local.terms.longest_hitch());
-        let mut newest = BTreeMap::new();
+        let mut words = BTreeMap::new();
         for link in self.open.values().filter(|link| link.theirs.plays && link.is_heard(local.now, lately)) {
             let Some(player) = link.player() else { continue };
-            let alive = newest.entry(player).or_default();
-            *alive = link.knew_us_alive.max(*alive);
+            let word = Word { spoken: link.beat_tick, knew_us_alive: link.knew_us_alive };
+            let newest = words.entry(player).or_insert(word);
+            if word.knew_us_alive > newest.knew_us_alive {
+                *newest = word;
+            }
         }
-        newest
+        words
     }
 
     /// The links that a spectator follows: players before other spectators, and those it has before new ones.
@@ -212,55 +219,5 @@ impl Links {
         for (connection, role) in news {
             self.write(connection, &ReliableMessage::Role(role));
         }
-    }
-
-    pub(super) fn rank<S: Simulation>(&self, local: &Local<S>) -> Rank {
-        let nobody = (Tick::NEVER, local.me);
-        let own = local.roster().and_then(|roster| roster.get(local.me)).map_or(nobody, Member::seniority);
-        let authority = local.roster().and_then(Roster::authority).unwrap_or(nobody);
-        let neighbours = self.open.values().filter(|link| link.flows && link.theirs.plays).filter_map(PeerLink::rank);
-        let nearest = neighbours.filter(|rank| rank.authority == authority).map(|rank| rank.hops).min();
-        let hops = if own == authority { 0 } else { nearest.map_or(u8::MAX, |hops| hops.saturating_add(1)) };
-        Rank { authority, hops, own }
-    }
-
-    /// The link whose clock and state this peer defers to. It is the authority's, if there is one to it.
-    pub(super) fn leader<S: Simulation>(&self, local: &Local<S>) -> Option<(ConnectionId, &PeerLink)> {
-        let rank = self.rank(local);
-        let stale = local.clock.tick() - local.terms.longest_hitch();
-        let is_senior = |link: &PeerLink| link.theirs.plays && link.rank() < Some(rank) && link.tick >= stale;
-        let links = self.open.iter().filter(|(_, link)| link.flows && link.rank().is_some());
-        let links = links.filter(|(_, link)| link.ours.follows || is_senior(link));
-        links.min_by_key(|(_, link)| link.rank()).map(|(id, link)| (*id, link))
-    }
-
-    /// The link whose history is to replace this peer's: one from the larger side of a split, or else the leader's.
-    pub(super) fn overruler<S: Simulation>(&self, local: &Local<S>) -> Option<ConnectionId> {
-        let their_side = |link: &PeerLink| link.desync.map(|desync| desync.their_side);
-        let players = self.open.iter().filter(|(_, link)| local.plays() && link.flows && link.theirs.plays);
-        let larger = players.filter(|(_, link)| their_side(link) == Some(Ordering::Greater));
-        if let Some((id, _)) = larger.min_by_key(|(_, link)| link.rank()) {
-            return Some(*id);
-        }
-        let (id, leader) = self.leader(local)?;
-        (their_side(leader)? != Ordering::Less || leader.ours.follows).then_some(id)
-    }
-
-    /// The links whose ticks say what time it is.
-    pub(super) fn timekeepers(&self) -> impl Iterator<Item = (&ConnectionId, &PeerLink)> {
-        self.open.iter().filter(|(_, link)| link.flows && (link.theirs.plays || link.ours.follows))
-    }
-
-    /// A link that is too far from this peer's time for the two to swap changes, and is the one to believe.
-    pub(super) fn out_of_step<S: Simulation>(&self, local: &Local<S>) -> Option<ConnectionId> {
-        let now = local.clock.tick();
-        let hitch = local.terms.longest_hitch();
-        let ahead =
-            self.timekeepers().filter(|(_, link)| link.tick > now + hitch / 2).max_by_key(|(_, link)| link.tick);
-        // A spectator runs on when the players pause, and has to go back.
-        let behind = self
-            .leader(local)
-            .filter(|(_, link)| link.ours.follows && link.heard == local.now && link.tick + hitch < now);
-        ahead.map(|(id, _)| *id).or(behind.map(|(id, _)| id))
     }
 }

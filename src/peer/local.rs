@@ -1,9 +1,10 @@
-//! This peer itself: who it is, its time, and its history. The other parts read it, and it knows none of them.
+//! This peer itself: who it is, its time, its history, and whom it is in touch with. The other parts read it, and it knows none of them.
 
 use std::time::Duration;
 
 use super::clock::SessionClock;
 use super::config::SharedTerms;
+use super::contacts::Contacts;
 use super::history::TickHistory;
 use super::rollback::Rollback;
 use super::roster::Roster;
@@ -26,7 +27,10 @@ pub(super) struct Local<S: Simulation> {
     pub(super) last_frame: Option<Duration>,
     /// The time that this peer has run for, without long freezes.
     pub(super) now: Duration,
+    /// When the last of those ended.
+    pub(super) thawed: Option<Duration>,
     pub(super) history: TickHistory<S>,
+    pub(super) contacts: Contacts,
     /// In ticks.
     pub(super) input_delay: u64,
     /// The last tick that an intent was asked for. After the delay shrinks, none is until this has been passed.
@@ -46,6 +50,8 @@ impl<S: Simulation> Local<S> {
             given_time: Monotonic::default(),
             last_frame: None,
             now: Duration::ZERO,
+            thawed: None,
+            contacts: Contacts::new(me, terms),
             input_delay: 0,
             last_stamp: Tick::ZERO,
             history: TickHistory::new(simulation, terms.rate),

@@ -87,6 +87,14 @@ impl<I> Log<I> {
         self.revised = Some(self.revised.map_or(tick, |earlier| earlier.min(tick)));
     }
 
+    /// Frees the changes that `keep` does not pick.
+    pub(super) fn retain(&mut self, keep: impl Fn(Tick, &Change<I>) -> bool) {
+        self.authors.retain(|_, changes| {
+            changes.retain(|tick, change| keep(*tick, change));
+            !changes.is_empty()
+        });
+    }
+
     /// Frees the changes up to and including `tick`.
     pub(super) fn forget(&mut self, tick: Tick) {
         self.authors.retain(|_, changes| {

@@ -25,7 +25,7 @@ pub(super) fn change_to_offer<S: Simulation>(
     let held = held_intent(local);
     let drops = to_drop(local, gossip);
     let unchanged = wanted.as_ref().map(|it| &it.bytes) == held.as_ref().map(|it| &it.bytes);
-    if (unchanged && drops.is_empty()) || (held.is_none() && !may_join(local, links, gossip)) {
+    if (unchanged && drops.is_empty()) || (held.is_none() && !may_join(local, links)) {
         return None;
     }
     Some(Change { intent: wanted, drops, status: Acceptance::Offered, arrived: stamp })
@@ -37,15 +37,14 @@ pub(super) fn held_intent<S: Simulation>(local: &Local<S>) -> Option<Arc<Sampled
 }
 
 /// A join needs room, and a player to witness it unless all have gone silent.
-fn may_join<S: Simulation>(local: &Local<S>, links: &Links, gossip: &Gossip<S::Intent>) -> bool {
+fn may_join<S: Simulation>(local: &Local<S>, links: &Links) -> bool {
     let is_witnessed = links.witnesses(local).next().is_some();
-    local.players().count() < PLAYER_LIMIT
-        && (is_witnessed || local.players().all(|player| is_silent(local, gossip, player)))
+    local.players().count() < PLAYER_LIMIT && (is_witnessed || local.players().all(|player| is_silent(local, player)))
 }
 
-fn is_silent<S: Simulation>(local: &Local<S>, gossip: &Gossip<S::Intent>, player: PlayerId) -> bool {
+fn is_silent<S: Simulation>(local: &Local<S>, player: PlayerId) -> bool {
     let since = local.roster().and_then(|roster| roster.get(player)).map(|member| member.since);
-    let alive = gossip.alive.get(&player).copied().max(since).unwrap_or_default();
+    let alive = local.contacts.alive(player).max(since).unwrap_or_default();
     player != local.me && local.clock.tick().since(alive) > local.terms.rate.ticks(local.terms.timeout)
 }
 
@@ -53,10 +52,10 @@ fn is_silent<S: Simulation>(local: &Local<S>, gossip: &Gossip<S::Intent>, player
 /// change that anyone has of them, and a player whose last is still to come is not dropped before it.
 fn to_drop<S: Simulation>(local: &Local<S>, gossip: &Gossip<S::Intent>) -> Vec<PlayerId> {
     let members = local.roster().map_or(&[][..], |roster| &roster.members);
-    let heard = members.iter().filter(|member| !is_silent(local, gossip, member.id));
+    let heard = members.iter().filter(|member| !is_silent(local, member.id));
     if heard.min_by_key(|member| member.seniority()).is_none_or(|acting| acting.id != local.me) {
         return Vec::new();
     }
     let is_over = |player: &PlayerId| gossip.log.by(*player).all(|(tick, _)| tick <= local.history.tick());
-    local.players().filter(|player| is_silent(local, gossip, *player)).filter(is_over).take(DROP_LIMIT).collect()
+    local.players().filter(|player| is_silent(local, *player)).filter(is_over).take(DROP_LIMIT).collect()
 }

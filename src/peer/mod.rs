@@ -31,6 +31,8 @@
 mod audit;
 mod clock;
 mod config;
+mod contacts;
+mod deference;
 mod event;
 mod frame;
 mod gossip;
@@ -229,6 +231,14 @@ impl<S: Simulation> Peer<S> {
     /// Those who are playing now, in order of id.
     pub fn players(&self) -> impl Iterator<Item = PlayerId> {
         self.local.players()
+    }
+
+    /// The players who have been out of touch for 750 ms or so, in order of id. Show that the game is waiting for them.
+    ///
+    /// Play goes on meanwhile, with their last intents. Each is heard again, or dropped at the
+    /// [timeout](PeerConfig::timeout).
+    pub fn waiting_for(&self) -> impl Iterator<Item = PlayerId> {
+        self.players().filter(|player| self.local.contacts.is_absent(*player))
     }
 
     /// The player who joined first, or has the lowest id of those. It drops the silent, and wins a desync

@@ -57,7 +57,7 @@ impl<S: Simulation> Peer<S> {
         }
         let sender = self.links.open.get(&from).and_then(PeerLink::player);
         if let Some(player) = sender.filter(|player| self.local.is_member(*player)) {
-            self.gossip.note_alive(player, self.local.clock.tick());
+            self.local.contacts.note_alive(player, self.local.clock.tick());
         }
         ended.and(inbox.ended.map_or(Ok(()), Err))
     }

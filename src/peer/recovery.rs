@@ -111,6 +111,7 @@ impl Recovery {
         Ok(Some(LoadedState {
             sender: link.player(),
             present: (need == Need::Present).then_some(link.tick.max(now)),
+            sent: now,
             seed: transfer.seed,
             audit: transfer.audit,
             rollback: Rollback::new(tick, state, roster),
@@ -124,6 +125,7 @@ pub(super) struct LoadedState<S: Simulation> {
     sender: Option<PlayerId>,
     /// The tick to set the clock to, if this peer's own time is not to be kept.
     present: Option<Tick>,
+    sent: Tick,
     seed: u64,
     audit: Audit,
     rollback: Rollback<S>,
@@ -143,13 +145,20 @@ impl<S: Simulation> LoadedState<S> {
 
     pub(super) fn install(self, local: &mut Local<S>, links: &mut Links, gossip: &mut Gossip<S::Intent>) {
         let tick = self.rollback.base();
+        if local.has_state() {
+            // The sender lacks these only if they are on their way to it, or are of the history that is being given up.
+            let goes_back = self.present.is_some_and(|present| present < local.clock.tick());
+            let oldest = self.sent - local.terms.acceptance;
+            gossip.log.retain(|tick, change| !goes_back && tick >= oldest && change.drops.is_empty());
+        }
         if let Some(present) = self.present {
             local.clock = SessionClock::at(present);
         }
-        gossip.alive = self.rollback.roster().members.iter().map(|member| (member.id, local.clock.tick())).collect();
+        local.contacts.start_over(self.rollback.roster(), self.sender, local.clock.tick());
         for link in links.open.values_mut() {
             link.desync = None;
             link.check = None;
+            link.knew_us_alive = link.knew_us_alive.min(local.clock.tick());
             // What it has been told of this peer's history, or is about to be, no longer holds.
             link.wants_audit |= self.present.is_none() && link.flows;
         }
@@ -238,6 +247,8 @@ fn encode_state<S: Simulation>(
     let frame = rollback.frame(rollback.base());
     let mut state = Vec::new();
     codec::encode(&frame.state, &mut state)?;
+    // The receiver could only take a state that it cannot read for a broken connection.
+    codec::decode::<S::State>(&state)?;
     let now = local.clock.tick();
     let accepted = log.iter().filter(|(id, change)| change.status == Acceptance::Accepted && id.1 > rollback.base());
     let message = ReliableMessage::State(StateTransfer {

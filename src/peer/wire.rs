@@ -176,6 +176,10 @@ pub(super) struct Beat {
     /// How far the sender's clock is past the datagram's tick, in 256ths.
     pub(super) fraction: u8,
     pub(super) rank: Rank,
+    /// How many players are in touch with the sender and at its time, itself included.
+    pub(super) side: u8,
+    /// The receiver is far ahead and on a smaller side, so it must go back to the sender's time and state.
+    pub(super) overrules: bool,
     /// The sender's newest final tick, and its seal in brief.
     pub(super) check: Option<(Age, u64)>,
 }

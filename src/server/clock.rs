@@ -7,9 +7,11 @@ use crate::net::Monotonic;
 use crate::protocol::Tempo;
 use crate::tick::{Moment, Tick, TickRate};
 
+const CATCH_UP: Duration = Duration::from_millis(250);
+
 /// The most ticks that one update makes up for. A server that is further behind lets the rest go.
 pub(crate) fn catch_up_ticks(rate: TickRate) -> u64 {
-    rate.ticks(Duration::from_millis(250)).max(1)
+    rate.ticks(CATCH_UP).max(1)
 }
 
 /// It never runs backwards, whatever the caller's time does.
@@ -20,6 +22,8 @@ pub(super) struct ServerClock {
     /// A time on the caller's clock, and the steady time then. Counting from it keeps rounding from adding up.
     epoch: Option<(Duration, Moment)>,
     steady: Moment,
+    /// The longest of the last frames. It fades by an eighth of the time that passes.
+    long_frame: Duration,
     pub(super) tempo: Tempo,
     pub(super) load: Load,
 }
@@ -32,6 +36,7 @@ impl ServerClock {
             now: Duration::ZERO,
             epoch: None,
             steady: first_tick.into(),
+            long_frame: Duration::ZERO,
             tempo: Tempo::default(),
             load: Load::new(rate.get()),
         }
@@ -55,11 +60,17 @@ impl ServerClock {
         self.tempo.scale_at(self.steady.ticks())
     }
 
+    /// An update leaves at the end of its frame, and its acknowledgement is read at the start of one.
+    pub(super) fn frame_wait(&self) -> Duration {
+        2 * self.long_frame.saturating_sub(self.rate.duration(1))
+    }
+
     /// Moves on to the caller's time, for a world that is at `tick`.
     pub(super) fn advance(&mut self, given: Duration, tick: Tick) {
         let now = self.given_time.observe(given);
         let length = now - std::mem::replace(&mut self.now, now);
         let (since, start) = *self.epoch.get_or_insert((now, self.steady));
+        self.long_frame = self.long_frame.saturating_sub(length / 8).max(length.min(CATCH_UP));
         let speed = self.load.speed();
         self.load.observe(self.rate.fractional(length), self.scale().into());
 

@@ -28,6 +28,7 @@ impl<G: Game> Server<G> {
         let time = ArrivalTime {
             now: self.clock.now(),
             elapsed: self.clock.now() - before,
+            frame_wait: self.clock.frame_wait(),
             moment,
             steady: self.clock.steady(),
             rate: self.rules().rate(),

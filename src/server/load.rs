@@ -10,15 +10,18 @@ use crate::protocol::SLOWEST;
 
 /// A frame is long if it is this much above the usual one.
 const LONG_BY: f64 = 2.0;
-/// This many long frames in a row, each longer than the ticks that it ran, are more than a hitch.
+/// This many long frames in a row, each longer than the ticks that it ran, are more than a hitch. One fewer is enough if
+/// the last was many times longer, since the next would be longer again by as much.
 const LONG_FRAMES: u32 = 3;
-/// If a frame of one tick takes more than this share of a long one, its ticks were not what made that long.
+const MANY_TIMES: f64 = 1.5;
+/// If a frame of one tick takes more than this share of a long one, the ticks were not what made that long.
 const TRIAL_SHARE: f64 = 2.0 / 3.0;
-/// The length of a frame is first a mean of this many, and later of about the last `FRAMES_FOLLOWED`.
-const FRAMES_MEASURED: u32 = 3;
-const FRAMES_FOLLOWED: f64 = 8.0;
-/// Frames run one more tick each if that makes the match this many times as fast.
+/// The length of a frame is first a mean over this long, in seconds, and later of about the last so many.
+const MEASURE_FOR: f64 = 0.15;
+const FRAMES_FOLLOWED: f64 = 24.0;
+/// Frames run one more tick each if that makes the match this many times as fast, in each of a few tries.
 const WORTH_A_TICK: f64 = 1.15;
+const PROBES: u32 = 3;
 /// How often that is tried again, and how often clients may be told of a new speed, in seconds.
 const PROBE_EVERY: f64 = 5.0;
 const CHANGE_EVERY: f64 = 0.25;
@@ -28,15 +31,21 @@ const HEADROOM: f64 = 0.97;
 const LEAST_CHANGE: f64 = 0.02;
 /// Clients hear of a rise late, and their inputs would be late if it were steeper than this.
 const STEEPEST_RISE: f64 = 1.1;
+/// A match that was slowed is back at full speed only once the server has kept up for this long, in seconds.
+const PROVE_FOR: f64 = 1.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    /// One tick is run, after a frame of this length.
-    Trial(f64),
-    /// This many frames have been measured.
-    Measuring(u32),
-    /// One tick more than the quota is run.
-    Probing,
+    /// One tick is run, after a frame of this `length` that ran so many `ticks`.
+    Trial {
+        length: f64,
+        ticks: u64,
+    },
+    Measuring,
+    /// No tick is run, to see what the rest of a frame costs.
+    Resting,
+    /// One tick more than the quota is run. It has been worth it this many times.
+    Probing(u32),
     Steady,
 }
 
@@ -46,8 +55,11 @@ struct Strain {
     /// The most ticks that a frame runs, and how long such a frame takes.
     quota: u64,
     frame: f64,
+    frames_measured: u32,
     since_probe: f64,
     since_change: f64,
+    /// For how long the server has been able to keep up.
+    keeping_up: f64,
 }
 
 pub(super) struct Load {
@@ -86,8 +98,9 @@ impl Load {
     pub(super) fn take_ticks(&mut self, due: u64) -> u64 {
         self.ran = match &self.strain {
             None => due,
-            Some(Strain { stage: Stage::Probing, quota, .. }) if due <= *quota => 0,
-            Some(Strain { stage: Stage::Probing, quota, .. }) => quota + 1,
+            Some(Strain { stage: Stage::Resting, .. }) => 0,
+            Some(Strain { stage: Stage::Probing(_), quota, .. }) if due <= *quota => 0,
+            Some(Strain { stage: Stage::Probing(_), quota, .. }) => quota + 1,
             Some(Strain { quota, .. }) => due.min(*quota),
         };
         self.ran
@@ -98,13 +111,20 @@ impl Load {
         match &mut self.strain {
             _ if scale == 0.0 => self.relax(),
             None => self.watch(length, scale),
-            Some(Strain { stage: Stage::Trial(long), .. }) if length > TRIAL_SHARE * *long => {
+            // The game's frames are slow, whatever they run.
+            Some(Strain { stage: Stage::Trial { length: long, .. }, .. }) if length > TRIAL_SHARE * *long => {
                 self.usual_frame = length.max(1.0);
                 self.relax();
             }
+            // Those were hitches.
+            Some(Strain { stage: Stage::Trial { length: long, ticks }, .. })
+                if 2.0 * length < *long / *ticks as f64 =>
+            {
+                self.relax();
+            }
             Some(strain) => {
-                strain.measure(length, self.ran);
-                self.steer(scale);
+                strain.measure(length, self.ran, self.ticks_per_second);
+                self.steer(length, scale);
             }
         }
     }
@@ -117,71 +137,102 @@ impl Load {
 
     fn watch(&mut self, length: f64, scale: f64) {
         let is_long = length > self.usual_frame + LONG_BY;
-        let is_losing_time = self.ran > 0 && length * scale > self.ran as f64;
-        self.long_frames = if is_long && is_losing_time { self.long_frames + 1 } else { 0 };
+        let over_its_ticks = if self.ran > 0 { length * scale / self.ran as f64 } else { 0.0 };
+        self.long_frames = if is_long && over_its_ticks > 1.0 { self.long_frames + 1 } else { 0 };
         // Only a trial raises it. Otherwise it would follow frames that grow slowly.
         self.usual_frame += (length.clamp(1.0, self.usual_frame) - self.usual_frame) / FRAMES_FOLLOWED;
-        if self.long_frames >= LONG_FRAMES {
-            let stage = Stage::Trial(length);
-            self.strain = Some(Strain { stage, quota: 1, frame: 0.0, since_probe: 0.0, since_change: f64::MAX });
+        if self.long_frames + u32::from(over_its_ticks > MANY_TIMES) >= LONG_FRAMES {
+            self.strain = Some(Strain::new(Stage::Trial { length, ticks: self.ran }));
         }
     }
 
-    fn steer(&mut self, scale: f64) {
+    fn steer(&mut self, length: f64, scale: f64) {
         let Some(strain) = self.strain.as_mut().filter(|it| it.is_measured()) else { return };
         let highest = strain.quota as f64 / (strain.frame * scale);
         // A loop that waits out each tick's length comes to 1, give or take the rounding of its clock.
-        let keeps_up = highest > 0.999;
-        let wanted = if keeps_up { 1.0 } else { (HEADROOM * highest).max(SLOWEST.into()) };
+        let keeps_up = highest > 0.995;
+        strain.keeping_up = if keeps_up { strain.keeping_up + length } else { 0.0 };
         if keeps_up {
             strain.stage = Stage::Steady;
-        } else if strain.since_probe > PROBE_EVERY * self.ticks_per_second {
-            strain.stage = Stage::Probing;
+        } else if strain.stage == Stage::Steady && strain.since_probe > PROBE_EVERY * self.ticks_per_second {
+            strain.stage = Stage::Resting;
         }
 
         let speed = f64::from(self.speed);
-        let is_worth_telling = keeps_up || (wanted / speed - 1.0).abs() > LEAST_CHANGE;
+        let is_over = keeps_up && (speed == 1.0 || strain.keeping_up > PROVE_FOR * self.ticks_per_second);
+        let wanted = if is_over { 1.0 } else { (HEADROOM * highest.min(1.0)).max(SLOWEST.into()) };
+        let is_worth_telling = is_over || (wanted / speed - 1.0).abs() > LEAST_CHANGE;
         let may_change = strain.stage == Stage::Steady && strain.since_change > CHANGE_EVERY * self.ticks_per_second;
         if is_worth_telling && may_change {
             self.speed = wanted.min(speed * STEEPEST_RISE) as f32;
             strain.since_change = 0.0;
         }
-        if keeps_up && self.speed == 1.0 {
+        if is_over && self.speed == 1.0 {
             self.relax();
         }
     }
 }
 
 impl Strain {
+    fn new(stage: Stage) -> Self {
+        Self {
+            stage,
+            quota: 1,
+            frame: 0.0,
+            frames_measured: 0,
+            since_probe: 0.0,
+            since_change: f64::MAX,
+            keeping_up: 0.0,
+        }
+    }
+
     fn is_measured(&self) -> bool {
-        matches!(self.stage, Stage::Probing | Stage::Steady)
+        !matches!(self.stage, Stage::Trial { .. } | Stage::Measuring)
+    }
+
+    /// Whether a frame of one more tick is worth it, if it takes `length`.
+    fn gains_by(&self, length: f64) -> bool {
+        (self.quota + 1) as f64 / length >= WORTH_A_TICK * self.quota as f64 / self.frame
     }
 
     /// Takes in a frame that ran `ticks`.
-    fn measure(&mut self, length: f64, ticks: u64) {
+    fn measure(&mut self, length: f64, ticks: u64, ticks_per_second: f64) {
         self.since_probe += length;
         self.since_change += length;
-        match self.stage {
-            _ if ticks == 0 => {}
-            Stage::Trial(_) => {
-                self.frame = length;
-                self.stage = Stage::Measuring(1);
+        self.stage = match self.stage {
+            // A tick costs at least its share of what a frame takes beyond an empty one.
+            Stage::Resting if self.gains_by(self.frame + (self.frame - length).max(0.0) / self.quota as f64) => {
+                Stage::Probing(0)
             }
-            Stage::Measuring(before) => {
-                let frames = before + 1;
-                self.frame += (length - self.frame) / f64::from(frames);
-                self.stage = if frames < FRAMES_MEASURED { Stage::Measuring(frames) } else { Stage::Probing };
+            Stage::Resting => self.settle(),
+            stage if ticks == 0 => stage,
+            Stage::Trial { .. } | Stage::Measuring => {
+                self.follow(length);
+                let is_done = self.frames_measured > 1 && self.since_probe > MEASURE_FOR * ticks_per_second;
+                if is_done { Stage::Resting } else { Stage::Measuring }
             }
-            Stage::Probing if ticks as f64 / length >= WORTH_A_TICK * self.quota as f64 / self.frame => {
+            Stage::Probing(_) if !self.gains_by(length) => self.settle(),
+            Stage::Probing(gains) if gains + 1 < PROBES => Stage::Probing(gains + 1),
+            Stage::Probing(_) => {
                 self.quota = ticks;
                 self.frame = length;
+                Stage::Probing(0)
             }
-            Stage::Probing => {
-                self.stage = Stage::Steady;
-                self.since_probe = 0.0;
+            Stage::Steady => {
+                // One hitch must not slow the match for long.
+                self.follow(length.min(2.0 * self.frame + 1.0));
+                Stage::Steady
             }
-            // One hitch must not slow the match for long.
-            Stage::Steady => self.frame += (length.min(2.0 * self.frame + 1.0) - self.frame) / FRAMES_FOLLOWED,
-        }
+        };
+    }
+
+    fn follow(&mut self, length: f64) {
+        self.frames_measured = self.frames_measured.saturating_add(1);
+        self.frame += (length - self.frame) / f64::from(self.frames_measured).min(FRAMES_FOLLOWED);
+    }
+
+    fn settle(&mut self) -> Stage {
+        self.since_probe = 0.0;
+        Stage::Steady
     }
 }

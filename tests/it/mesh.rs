@@ -163,11 +163,10 @@ fn among_peers_a_release_that_is_lost_in_a_recovery_is_sent_again() {
     duel(|table, game| {
         table.peers[1].activate(game.hold, ()).unwrap();
         table.run(20);
-        // Peer 0 takes this change, and peer 1 never learns that it did: a desync, with no one dropped.
-        table.link(0, 1, Link::ping(200).loss(1.0));
+        // Peer 1 makes this change final, and peer 0 never hears of it: a desync, with no one dropped.
+        [(0, 1), (1, 0)].into_iter().for_each(|(from, to)| table.link(from, to, Link::ping(200).loss(1.0)));
         table.inputs[1] = Some((1.0, 0));
         table.run(100);
-        table.link(1, 0, Link::ping(200).loss(1.0));
         table.peers[1].issue(Command::release(game.hold)).unwrap();
         table.run(35);
         [(0, 1), (1, 0)].into_iter().for_each(|(from, to)| table.link(from, to, Link::ping(200)));
@@ -305,10 +304,23 @@ fn a_message_reaches_every_peer_or_the_one_that_it_is_for_in_order_and_names_its
 }
 
 #[test]
+fn a_peer_is_refused_the_messages_that_would_have_it_dropped() {
+    let mut table = Table::new(Switchboard::new(1), &precast_playground::rules().0, 2, &Link::ping(100));
+    let sent = (0..2000).filter(|_| table.peers[0].send_message(&()).is_ok()).count();
+    assert_eq!(table.peers[0].send_message(&()), Err(precast::MessageError::TooMany));
+    table.run(30);
+    assert!(sent > 1000);
+    assert_eq!(table.count(1, |event| matches!(event, Event::Message(_))), sent);
+    assert_eq!(table.peers[0].send_message(&()), Ok(()));
+}
+
+#[test]
 fn a_peer_that_floods_another_with_messages_is_dropped() {
     let mut table = Table::new(Switchboard::new(1), &precast_playground::rules().0, 2, &Link::ping(100));
-    for _ in 0..2000 {
-        table.peers[0].send_message(&()).unwrap();
+    // Its clock runs fast, so it takes itself to be within the limit.
+    for frame in 0..20 {
+        table.peers[0].update(secs(10.0) + ticks(30 * frame), Some(Default::default()), &mut Vec::new());
+        while table.peers[0].send_message(&()).is_ok() {}
     }
     table.run(30);
     let is_overload =

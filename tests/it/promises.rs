@@ -24,6 +24,10 @@ static BREACHES: LazyLock<Vec<(u64, Breach)>> = LazyLock::new(|| {
     assert!([Mode::Dedicated, Mode::Listen, Mode::Mesh].iter().all(|mode| modes.contains(mode)));
     assert!(totals.confirmed.min(totals.rejected).min(totals.cancelled_cues) > 100, "too little happened: {totals:?}");
     assert!(totals.displaced_shots > 5 && totals.shots > 50, "too few shots were judged: {totals:?}");
+    assert!(
+        totals.panics > 50 && totals.overloads > 2 && totals.sides_overruled > 0,
+        "too little went wrong: {totals:?}"
+    );
     breaches
 });
 
@@ -119,6 +123,16 @@ fn a_shot_at_a_target_as_it_is_drawn_meets_it_whatever_the_shooter_has_done_to_i
 }
 
 #[test]
+fn a_panic_in_the_games_code_costs_one_window_or_one_actor_and_is_a_fault() {
+    kept(Promise::Contained);
+}
+
+#[test]
+fn when_a_split_heals_the_larger_side_keeps_its_state_and_its_verdicts() {
+    kept(Promise::Majority);
+}
+
+#[test]
 fn a_calm_match_has_no_correction_at_any_frame_rate_or_tick_rate() {
     kept(Promise::NoNeedlessCorrection);
 }
@@ -130,7 +144,7 @@ fn the_random_matches_that_once_broke_a_promise_keep_them_all() {
         70_158, 74_203, 74_580, 78_855, 102_326, 115_018,
     ];
     for seed in seeds {
-        assert_eq!(Script::random(seed).play().breaches, [], "seed {seed}");
+        assert_eq!(Script::ordinary(seed).play().breaches, [], "seed {seed}");
     }
 }
 

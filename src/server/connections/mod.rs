@@ -5,7 +5,6 @@
 
 mod handshakes;
 mod intake;
-mod round_trip;
 mod seats;
 mod session;
 mod sessions;

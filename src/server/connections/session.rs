@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use super::intake::Intake;
-use super::round_trip::RecentMinimum;
 use crate::codec;
 use crate::id::PlayerId;
-use crate::net::{Channel, ConnectionId, Disconnect, Inbox, MessageAllowance};
+use crate::net::{Channel, ConnectionId, Disconnect, Inbox, MessageAllowance, RecentMinimum};
 use crate::protocol::{ClientPacket, Echo, Timing, Up, WINDOW};
 use crate::queue::Queue;
 use crate::server::replication::{Feed, Receipt};
@@ -30,6 +29,8 @@ pub(in crate::server) struct ArrivalTime {
     pub(in crate::server) now: Duration,
     /// Since the last batch.
     pub(in crate::server) elapsed: Duration,
+    /// What long frames have lately added to a round trip. It is no sign of a queue on the link.
+    pub(in crate::server) frame_wait: Duration,
     pub(in crate::server) moment: Moment,
     pub(in crate::server) steady: Moment,
     pub(in crate::server) rate: TickRate,
@@ -136,7 +137,7 @@ impl<G: Game> Session<G> {
         let known = self.intake.newest_input();
         self.intake.take(packet, moment.tick() + rate.ticks(WINDOW), &mut self.stats)?;
         if let Some(ack) = packet.ack
-            && let Some(round_trip) = self.feed.acknowledge(ack, now, measured.round_trip.get())?
+            && let Some(round_trip) = self.feed.acknowledge(ack, now, measured.round_trip.get() + time.frame_wait)?
         {
             measured.round_trip.add(now, round_trip);
         }

@@ -20,7 +20,8 @@ const CUT: f64 = 0.85;
 const GROWTH: f64 = 1.08;
 /// The rate is never cut below this many bytes a second.
 const LEAST_RATE: f64 = 3000.0;
-/// The rate of a new connection, and what that grows by in each period.
+/// A new connection has this share of the budget, or this rate if that is more. It grows so fast in each period.
+const FIRST_SHARE: f64 = 0.25;
 const FIRST_RATE: f64 = 16_000.0;
 const FIRST_GROWTH: f64 = 2.0;
 /// While a queue drains, updates are at least this far apart. Even an empty one has its headers.
@@ -72,7 +73,7 @@ impl Budget {
         let allowed = bytes_per_second.map(f64::from);
         let mut budget = Self {
             allowed,
-            carried: Some(FIRST_RATE).filter(|rate| Some(*rate) < allowed),
+            carried: allowed.map(|rate| FIRST_RATE.max(FIRST_SHARE * rate)).filter(|rate| Some(*rate) < allowed),
             start: Start::Climbing { wants_more: false },
             seconds_per_update: per_update.as_secs_f64(),
             credit: 0,

@@ -7,6 +7,7 @@ use quinn::{Connecting, Connection, Endpoint, SendDatagramError};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout};
 
+use super::congestion::{STREAM_CHUNK, limit_stream};
 use crate::net::Channel;
 use crate::transport::station::{Admission, ConnectionSlot, Failure, Inlet, Queue, Shared, TIMED_OUT, Wire};
 
@@ -163,7 +164,10 @@ async fn write_messages(session: &impl Session, mut queue: Queue) -> Result<(), 
     while let Some((channel, message, _room)) = queue.recv().await {
         let flag = if channel == Channel::Datagram { IS_DATAGRAM } else { 0 };
         stream.write_u32_le(message.len() as u32 | flag).await?;
-        stream.write_all(&message).await?;
+        for chunk in message.chunks(STREAM_CHUNK) {
+            limit_stream(session.quic());
+            stream.write_all(chunk).await?;
+        }
     }
     stream.shutdown().await?;
     // The other side closes when it has read to the end. Closing first could discard the last message.

@@ -4,8 +4,9 @@ use super::reactions::ChainLink;
 use super::{CallFrame, Cx};
 use crate::ability::Refusal;
 use crate::id::{AbilityId, EffectId, Erased};
+use crate::space;
+use crate::unwind;
 use crate::world::{Fault, Game};
-use crate::{space, unwind};
 
 /// The code that the library has called, for a fault to name.
 #[derive(Clone, Copy)]

@@ -163,6 +163,7 @@ fn with_no_call_to_locate_ten_times_the_bolts_and_targets_are_about_ten_times_th
             // An update that left bolts out would have the client replay them all.
             let mut game = Match::with_config(rules.clone(), ServerConfig::default().bytes_per_second(1_000_000), 0);
             let me = game.join(Link::ping(150), Spawn::default());
+            game.run(30);
             for lane in 0..count {
                 let spawn = Spawn::new([lane as f32 * 10.0, (lane % 2) as f32, 0.0]).tag(target).grant(fire);
                 let spawn = if is_owned { spawn.owned_by(game.player(me)) } else { spawn };

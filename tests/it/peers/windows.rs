@@ -76,11 +76,12 @@ fn an_intent_too_late_for_one_peer_is_taken_there_because_another_accepted_it() 
 #[test]
 fn an_author_who_gave_up_on_an_intent_takes_it_back_on_learning_that_it_was_accepted() {
     on_both(|party| {
-        party.players(2, delay(1));
-        party.one_way(A, B, dead());
+        // The author still hears someone, who knows nothing of the intent.
+        party.players(3, delay(1));
+        [(A, B), (A, C), (B, C)].into_iter().for_each(|(from, to)| party.one_way(from, to, dead()));
         let tick = tap_late(party, 1);
         party.until(|party| party[B].rope().shots.is_empty());
-        party.one_way(A, B, delay(1));
+        party.between(&[A, B], &[B, C], delay(1));
         assert_eq!(party.agree().shots, [(tick, id(B), 0)]);
     });
 }

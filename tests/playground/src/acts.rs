@@ -1,11 +1,15 @@
 //! Carrying out a script's actions.
 
+use std::collections::BTreeSet;
+
 use precast::Rng;
 use precast::prediction::KeyId;
 use precast::prelude::*;
 
 use crate::field::{Field, Stick};
+use crate::hardship::{Side, Way};
 use crate::kit::Variant;
+use crate::mistakes::Lemon;
 use crate::observer::{COMMANDS_ISSUED_PER_TICK, Promise};
 use crate::play::Play;
 use crate::script::Action;
@@ -30,7 +34,11 @@ impl Play {
         let probes = self.kit.probes.clone();
         let pet = self.extras.map(|extras| extras.pet);
         match action {
-            Action::Walk(seed) | Action::Press(seed) | Action::Count(seed) | Action::Gamble(seed) => {
+            Action::Walk(seed)
+            | Action::Press(seed)
+            | Action::Count(seed)
+            | Action::Gamble(seed)
+            | Action::Blunder(seed) => {
                 self.act_towards_target(bot, action, &mut Rng::seeded(seed.into()));
             }
             Action::Push(seed) => self.push(bot, &mut Rng::seeded(seed.into())),
@@ -73,10 +81,19 @@ impl Play {
                     self.balances.push((server.reload(&rules).expect("only numbers differ"), balance));
                 }
             }
-            Action::Outage(length) => {
-                self.observer.excuse_split();
-                self.observer.note_outage(bot, length);
-                self.stage.cut(bot, length);
+            Action::Stumble => self.stage.machines[bot].stick.walk[1] = -f32::EPSILON,
+            Action::Lemon(seed) => self.replace_lemon([Lemon::InCanSee, Lemon::InRedact][seed as usize % 2]),
+            Action::TickCost(hundredths) => self.stage.tick_cost = hundredths as f32 / 100.0,
+            Action::DeepQueue(bytes_per_second) => self.stage.narrow(bot, bytes_per_second),
+            Action::Outage(length) => self.cut(&[bot].into(), Way::Both, length),
+            Action::OneWayOutage(way, length) => self.cut(&[bot].into(), way, length),
+            Action::Split(way, length) => self.cut(&self.setup.smaller_side.clone(), way, length),
+            Action::SideHitch(side, length) => {
+                for bot in 0..self.bots.len() {
+                    if self.setup.smaller_side.contains(&bot) == (side == Side::Smaller) {
+                        self.act(bot, Action::Hitch(length));
+                    }
+                }
             }
             Action::Hitch(length) => {
                 self.observer.excuse_split();
@@ -92,6 +109,21 @@ impl Play {
             Action::Stun | Action::Drain | Action::Wound(_) | Action::GivePet | Action::FreePet | Action::Switch(_) => {
                 self.meddle(bot, action);
             }
+        }
+    }
+
+    fn cut(&mut self, bots: &BTreeSet<usize>, way: Way, length: Duration) {
+        self.observer.excuse_split();
+        for bot in bots {
+            self.observer.note_outage(*bot, length);
+        }
+        self.stage.cut(bots, way, length);
+    }
+
+    fn replace_lemon(&mut self, lemon: Lemon) {
+        let Some(server) = self.stage.server_mut() else { return };
+        if let Some(last) = self.lemon.replace(server.spawn(lemon.spawn())) {
+            server.despawn(last);
         }
     }
 
@@ -113,6 +145,9 @@ impl Play {
             Action::Count(_) => self.count(bot, chained(Command::activate(self.kit.probes.count, ()))),
             Action::Gamble(_) => {
                 self.issue(bot, Command::activate(self.kit.probes.gamble, (!self.twist.empty_gambles, target)));
+            }
+            Action::Blunder(_) => {
+                self.issue(bot, Command::activate(self.kit.probes.blunder, (!self.twist.empty_gambles, target)));
             }
             _ => _ = self.issue(bot, chained(self.kit.any_command(rng, target, [there, aim]))),
         }

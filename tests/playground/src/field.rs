@@ -3,10 +3,11 @@
 use precast::prediction::KeyId;
 use precast::prelude::*;
 use precast::rewind::{Pose, Rig};
-use precast::{MeshGame, Viewer};
+use precast::{Audience, MeshGame, Viewer};
 use precast_abilities::{Aim, Space};
 use serde::{Deserialize, Serialize};
 
+use crate::mistakes::{Lemon, panic_as_planted};
 use crate::props::Props;
 
 /// A position.
@@ -18,7 +19,7 @@ pub(crate) type CallbackLog = Vec<(KeyId, bool)>;
 /// What a player's hands are doing.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Stick {
-    /// The direction to walk in.
+    /// The direction to walk in. If it leads downwards, every fourth step panics.
     pub walk: [f32; 3],
     /// The direction to shoot in.
     pub aim: [f32; 3],
@@ -79,6 +80,9 @@ impl Game for Field {
             cx.body_mut()[2] += 0.05;
         }
         let walk = cx.query((), |stick, ()| stick.walk);
+        if walk[1] < 0.0 && cx.tick().get().is_multiple_of(4) {
+            panic_as_planted();
+        }
         let stride = cx.me().get(self.speed) * cx.dt();
         if walk != [0.0; 3] && !cx.me().has(self.stunned) {
             for (at, walk) in cx.body_mut().iter_mut().zip(walk) {
@@ -100,7 +104,16 @@ impl Game for Field {
     }
 
     fn can_see(&self, viewer: Viewer<'_, Body>, actor: ActorRef<'_, Body>) -> bool {
+        if Lemon::of(actor.body()) == Some(Lemon::InCanSee) {
+            panic_as_planted();
+        }
         self.sees(viewer.actor(), actor)
+    }
+
+    fn redact(&self, body: &mut Body, _: Audience) {
+        if Lemon::of(body) == Some(Lemon::InRedact) {
+            panic_as_planted();
+        }
     }
 }
 

@@ -5,7 +5,9 @@ mod acts;
 mod archive;
 mod facts;
 mod field;
+mod hardship;
 mod kit;
+mod mistakes;
 mod observer;
 mod play;
 mod probes;
@@ -13,6 +15,7 @@ mod props;
 mod script;
 mod search;
 mod stage;
+pub mod strain;
 mod sums;
 
 pub use field::{Body, Field, Stick};

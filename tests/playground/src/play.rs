@@ -73,6 +73,7 @@ pub struct Play {
     /// The hidden actors, and the visible one, that the server last spawned in mid-match.
     pub(crate) phantoms: Vec<ActorId>,
     pub(crate) pickup: Option<ActorId>,
+    pub(crate) lemon: Option<ActorId>,
     archive: Option<Archive>,
     is_settling: bool,
     rng: Rng,
@@ -95,6 +96,7 @@ impl Play {
             is_recorded: false,
             is_calm: matches!(weather, Weather::Calm(_)),
             bots: vec![Rig { link: link.clone(), frames_per_second: 60, input_delay: Default::default() }; bots],
+            smaller_side: Default::default(),
         };
         Self::start(seed, setup, Twist::default())
     }
@@ -122,6 +124,7 @@ impl Play {
             last_secret: None,
             phantoms: Vec::new(),
             pickup: None,
+            lemon: None,
             archive: setup.is_recorded.then(Archive::default),
             is_settling: false,
             rng: Rng::seeded(seed),
@@ -232,8 +235,8 @@ impl Play {
                 let is_in_range = self.setup.range.is_none_or(|range| {
                     eye.is_some_and(|eye| Region::sphere(*eye.body(), range).contains(*actor.body()))
                 });
-                actor.owner() == bot.player
-                    || (is_of_interest && is_in_range && server.rules().game().sees(eye, *actor))
+                let is_seen = Some(actor.id()) != self.lemon && server.rules().game().sees(eye, *actor);
+                actor.owner() == bot.player || (is_of_interest && is_in_range && is_seen)
             };
             if self.setup.is_steady {
                 let field = server.rules().game();
@@ -333,7 +336,9 @@ impl Play {
 
     fn unsettled(&self) -> Option<Breach> {
         let divergence = || (0..self.bots.len()).find_map(|bot| self.divergence(bot));
-        self.observer.outstanding(self.stage.now).or_else(|| Some((Promise::Convergence, divergence()?)))
+        let unsettled =
+            self.observer.outstanding(self.stage.now).or_else(|| Some((Promise::Convergence, divergence()?)));
+        unsettled.or_else(|| self.observer.lost_counts(&self.stage, &self.kit))
     }
 
     /// Stops all input, waits for everything to settle, and returns the promises that were broken.

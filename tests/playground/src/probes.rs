@@ -5,6 +5,7 @@ use precast::rewind::Trace;
 use precast::{Audience, Prediction};
 
 use crate::field::Field;
+use crate::mistakes::{BLUNDER, panic_as_planted};
 
 /// The cooldown of `Probes::count`, in ticks.
 pub(crate) const COUNT_COOLDOWN: u64 = 6;
@@ -21,7 +22,9 @@ pub(crate) struct Probes {
     pub(crate) tap: AbilityId,
     /// A client always predicts it, and a server always refuses it. With `true` it first changes all it can.
     pub(crate) gamble: AbilityId<(bool, ActorId)>,
-    /// Only a gamble raises it.
+    /// The same, and it panics in place of refusing.
+    pub(crate) blunder: AbilityId<(bool, ActorId)>,
+    /// Only those two raise it.
     pub(crate) winnings: AttributeId,
     /// Only the server sees these three. A client takes luck to be 1, and it is truly less.
     pub(crate) luck: AttributeId,
@@ -64,13 +67,13 @@ fn count(r: &mut RulesBuilder<Field>, rate: TickRate, tally: AttributeId, counte
 }
 
 /// Nothing that it changes decides whether another command is refused, so both kinds lead to the same commands.
-fn gamble(r: &mut RulesBuilder<Field>, luck: AttributeId, winnings: AttributeId) -> AbilityId<(bool, ActorId)> {
+fn gambles(r: &mut RulesBuilder<Field>, luck: AttributeId, winnings: AttributeId) -> [AbilityId<(bool, ActorId)>; 2] {
     let flush = r.tag("Flush");
     let jackpot = r.cue("Jackpot");
     let unlucky = r.reason("unlucky");
     let windfall = r.effect("Windfall", EffectDef::timed(Duration::from_secs(1)).modify(winnings, Op::Add, 5.0));
     let prize = r.ability("Prize", AbilityDef::instant(|_, ()| Ok(())));
-    let gamble = AbilityDef::instant(move |cx: &mut Cx<Field>, (is_staked, other): (bool, ActorId)| {
+    let gamble = move |cx: &mut Cx<Field>, (is_staked, other): (bool, ActorId)| {
         if is_staked {
             let id = cx.id();
             let roll = cx.rng().range(1.0..2.0);
@@ -84,8 +87,9 @@ fn gamble(r: &mut RulesBuilder<Field>, luck: AttributeId, winnings: AttributeId)
         }
         // Peers know everything, so among them it is refused on the spot.
         if cx.me().get(luck) < 1.0 { Err(unlucky.into()) } else { Ok(()) }
-    });
-    r.ability("Gamble", gamble)
+    };
+    let blunder = move |cx: &mut Cx<Field>, stake| gamble(cx, stake).map_err(|_| panic_as_planted());
+    [r.ability("Gamble", AbilityDef::instant(gamble)), r.ability(BLUNDER, AbilityDef::instant(blunder))]
 }
 
 fn snipe(r: &mut RulesBuilder<Field>) -> AbilityId<(u64, [f32; 3])> {
@@ -132,12 +136,14 @@ impl Probes {
             cx.cue(barked);
             Ok(())
         });
+        let [gamble, blunder] = gambles(r, luck, winnings);
         Self {
             tally,
             count,
             counted,
             tap: r.ability("Tap", nothing()),
-            gamble: gamble(r, luck, winnings),
+            gamble,
+            blunder,
             winnings,
             luck,
             cursed,
@@ -154,7 +160,12 @@ impl Probes {
 
     /// `fighter` with what every fighter needs of these.
     pub(crate) fn equip<B>(&self, fighter: Spawn<B>) -> Spawn<B> {
-        let fighter = fighter.attribute(self.luck, 0.5).grant(self.gamble).grant(self.cheat).grant(self.snipe);
+        let fighter = fighter
+            .attribute(self.luck, 0.5)
+            .grant(self.gamble)
+            .grant(self.blunder)
+            .grant(self.cheat)
+            .grant(self.snipe);
         [self.count, self.tap, self.wish, self.splurge].into_iter().fold(fighter, Spawn::grant)
     }
 }

@@ -1,10 +1,13 @@
 //! A match as plain data: its settings, and what happens when.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
 use precast::testkit::Link;
 use precast::{InputDelay, Rng};
+
+use crate::hardship::{Side, Way};
 
 /// Who has the last word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +49,8 @@ pub(crate) struct Setup {
     /// The server records the match, or else the last peer does.
     pub(crate) is_recorded: bool,
     pub(crate) bots: Vec<Rig>,
+    /// The bots that a split among peers cuts off from the rest, if there is one.
+    pub(crate) smaller_side: BTreeSet<usize>,
 }
 
 /// Something that a bot does, or that is done to it. A `u32` seeds the details.
@@ -85,6 +90,20 @@ pub(crate) enum Action {
     Hitch(Duration),
     ServerHitch(Duration),
     Reconnect,
+    /// The bot presses an ability that panics wherever the truth is known.
+    Blunder(u32),
+    /// The bot's step panics now and then, until it next walks.
+    Stumble,
+    /// The server spawns an actor that the game panics over, in place of the last.
+    Lemon(u32),
+    /// From now on each of the server's ticks costs this many hundredths of its length.
+    TickCost(u32),
+    /// From now on the bot's link carries this many bytes a second, and queues five seconds of them.
+    DeepQueue(u32),
+    OneWayOutage(Way, Duration),
+    /// The smaller side is cut off from the larger.
+    Split(Way, Duration),
+    SideHitch(Side, Duration),
 }
 
 fn span(rng: &mut Rng, longest_ms: u32) -> Duration {
@@ -156,11 +175,11 @@ pub struct Script {
     pub(crate) lines: Vec<Line>,
 }
 
-fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
+pub(crate) fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
     options[rng.below(options.len() as u32) as usize]
 }
 
-fn any_rig(rng: &mut Rng, setup: &Setup) -> Rig {
+pub(crate) fn any_rig(rng: &mut Rng, setup: &Setup) -> Rig {
     // A peer's intent must arrive within half a second.
     let (worst_ping, worst_loss) = if setup.mode == Mode::Mesh { (300, 0.15) } else { (500, 0.3) };
     let frames_per_second = pick(rng, &[20, 30, 60, 60, 75, 144]);
@@ -179,8 +198,15 @@ fn any_rig(rng: &mut Rng, setup: &Setup) -> Rig {
 }
 
 impl Script {
-    /// The match that follows from `seed`: one to three seconds of play, and then as long as it takes to settle.
+    /// The match that follows from `seed`: a few seconds of play, and then as long as it takes to settle.
     pub fn random(seed: u64) -> Self {
+        let mut script = Self::ordinary(seed);
+        script.add_hardships(&mut Rng::seeded(!seed));
+        script
+    }
+
+    /// The same with no mistakes in the game, slow server, deep queue, one-way outage or planned split.
+    pub fn ordinary(seed: u64) -> Self {
         let rng = &mut Rng::seeded(seed);
         let mode =
             pick(rng, &[Mode::Dedicated, Mode::Dedicated, Mode::Dedicated, Mode::Listen, Mode::Listen, Mode::Mesh]);
@@ -197,6 +223,7 @@ impl Script {
             crowd: 0,
             range: None,
             bots: Vec::new(),
+            smaller_side: BTreeSet::new(),
         };
         if setup.is_calm {
             setup.sight = None;

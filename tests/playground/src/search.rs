@@ -1,5 +1,6 @@
 //! Playing a script, and shrinking one that breaks a promise.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use precast::testkit::Link;
@@ -42,6 +43,13 @@ impl Script {
 
     /// Plays the match to its end.
     pub fn play(&self) -> Outcome {
+        panic::catch_unwind(AssertUnwindSafe(|| self.play_and_compare())).unwrap_or_else(|_| Outcome {
+            breaches: vec![(Promise::Contained, "a panic ended the match".to_owned())],
+            totals: Totals::default(),
+        })
+    }
+
+    fn play_and_compare(&self) -> Outcome {
         let mut play = self.perform(Twist::default());
         let received = play.stage.received();
         let differs = |twist| self.perform(twist).stage.received() != received;

@@ -1,6 +1,7 @@
 //! The machines of a match and the network between them. Each runs its frames at its own rate.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
@@ -9,9 +10,10 @@ use precast::prelude::*;
 use precast::recording::Recorder;
 use precast::testkit::{Link, Socket, Switchboard};
 use precast::transport::{Channel, ConnectionId, NetEvent, Transport};
-use precast::{ListenServer, Mesh, Participant, Seat};
+use precast::{ListenServer, Mesh, Participant, Seat, Tick};
 
 use crate::field::{CallbackLog, Field, Stick};
+use crate::hardship::Way;
 use crate::script::{Mode, Setup};
 
 /// One end of the network.
@@ -50,6 +52,17 @@ struct Pace {
     frame: Duration,
 }
 
+impl Pace {
+    fn wait_for(&mut self, time: Duration) {
+        self.next_frame = self.next_frame.max(time);
+    }
+}
+
+/// How long `server` has taken to get on from the tick `before`.
+fn work_since(server: &Server<Field>, before: Tick, tick_cost: f32) -> Duration {
+    server.rules().rate().duration(server.tick().since(before)).mul_f32(tick_cost)
+}
+
 pub(crate) struct Machine {
     program: Program,
     plug: Plug,
@@ -80,6 +93,8 @@ pub(crate) struct Stage {
     client_rules: Rules<Field>,
     pub(crate) machines: Vec<Machine>,
     pub(crate) now: Duration,
+    /// The share of its length that each of the server's ticks takes to run.
+    pub(crate) tick_cost: f32,
     /// A hash of all that clients have been sent since they joined, with when it came.
     received: DefaultHasher,
 }
@@ -147,6 +162,7 @@ impl Stage {
             client_rules,
             machines,
             now: Duration::ZERO,
+            tick_cost: 0.0,
             received: DefaultHasher::new(),
         }
     }
@@ -166,13 +182,17 @@ impl Stage {
 
         let player: &mut dyn Participant<Field> = match (&mut self.authority, &mut machine.program) {
             (Authority::Dedicated(server), _) if is_servers => {
+                let before = server.tick();
                 server.receive(&mut self.server_plug);
                 server.update(self.now);
+                self.server_pace.wait_for(self.now + work_since(server, before, self.tick_cost));
                 server.send(&mut self.server_plug);
                 return Some(Turn { ran_server: true, bot: None, silence: Duration::ZERO });
             }
             (Authority::Listen(host), Program::Host) => {
+                let before = host.server().tick();
                 host.update(self.now, machine.stick, &mut machine.callbacks);
+                machine.pace.wait_for(self.now + work_since(host.server(), before, self.tick_cost));
                 machine.stick.hop = Button::default();
                 return Some(Turn { ran_server: true, bot: Some(bot), silence: Duration::ZERO });
             }
@@ -244,23 +264,38 @@ impl Stage {
     }
 
     pub(crate) fn freeze(&mut self, bot: usize, length: Duration) {
-        let pace = &mut self.machines[bot].pace;
-        pace.next_frame = pace.next_frame.max(self.now + length);
+        self.machines[bot].pace.wait_for(self.now + length);
     }
 
     pub(crate) fn freeze_server(&mut self, length: Duration) {
-        self.server_pace.next_frame = self.server_pace.next_frame.max(self.now + length);
+        self.server_pace.wait_for(self.now + length);
     }
 
-    /// Loses all that `bot` sends and is sent for `length`.
-    pub(crate) fn cut(&mut self, bot: usize, length: Duration) {
-        let Machine { plug, link, .. } = &self.machines[bot];
-        let link = link.clone().outage(self.now..self.now + length);
+    /// For `length`, loses what goes the given `way` between `bots` and everyone else.
+    pub(crate) fn cut(&mut self, bots: &BTreeSet<usize>, way: Way, length: Duration) {
+        let outage = self.now..self.now + length;
         let mut network = self.network.borrow_mut();
-        for other in self.machines.iter().map(|machine| machine.plug.1).chain([self.server_plug.1]) {
-            network.set_link(plug.1, other, link.clone());
-            network.set_link(other, plug.1, link.clone());
+        let others = self.machines.iter().enumerate().filter(|(other, _)| !bots.contains(other));
+        for other in others.map(|(_, machine)| machine.plug.1).chain([self.server_plug.1]) {
+            for Machine { plug, link, .. } in bots.iter().map(|bot| &self.machines[*bot]) {
+                let cut = link.clone().outage(outage.clone());
+                if way != Way::In {
+                    network.set_link(plug.1, other, cut.clone());
+                }
+                if way != Way::Out {
+                    network.set_link(other, plug.1, cut);
+                }
+            }
         }
+    }
+
+    /// Makes the link between `bot` and the server thin, with a deep queue.
+    pub(crate) fn narrow(&mut self, bot: usize, bytes_per_second: u32) {
+        let Machine { plug, link, .. } = &mut self.machines[bot];
+        *link = link.clone().bandwidth(bytes_per_second).queue(Duration::from_secs(5));
+        let mut network = self.network.borrow_mut();
+        network.set_link(plug.1, self.server_plug.1, link.clone());
+        network.set_link(self.server_plug.1, plug.1, link.clone());
     }
 
     /// Kills a remote client and starts another, in its seat if it had one. Returns whether `bot` is one.

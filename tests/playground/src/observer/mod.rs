@@ -2,10 +2,14 @@
 //!
 //! What must hold at once is checked as it happens. What must hold in the end is asked for with `outstanding`.
 
+mod majority;
+mod mistakes;
 mod picture;
 mod player;
 mod server;
 mod shots;
+
+use std::collections::BTreeSet;
 
 use precast::prediction::KeyId;
 use precast::prelude::*;
@@ -43,6 +47,8 @@ pub enum Promise {
     Saved,
     FairSums,
     SeenIsHit,
+    Contained,
+    Majority,
 }
 
 /// A promise that was broken, and how.
@@ -65,6 +71,12 @@ pub struct Totals {
     pub shots: u64,
     /// Those of them whose shooter had just moved the target.
     pub displaced_shots: u64,
+    /// Panics that were reported as faults.
+    pub panics: u64,
+    /// Times that a server fell behind.
+    pub overloads: u64,
+    /// Times that a peer on the smaller side of a split took another's state.
+    pub sides_overruled: u64,
 }
 
 impl std::ops::AddAssign for Totals {
@@ -76,6 +88,9 @@ impl std::ops::AddAssign for Totals {
         self.failed_joins += other.failed_joins;
         self.shots += other.shots;
         self.displaced_shots += other.displaced_shots;
+        self.panics += other.panics;
+        self.overloads += other.overloads;
+        self.sides_overruled += other.sides_overruled;
     }
 }
 
@@ -94,6 +109,7 @@ pub(crate) struct Observer {
     /// Peers have been cut off or frozen, so their histories may have parted.
     may_split: bool,
     has_split: bool,
+    smaller_side: BTreeSet<usize>,
     players: Vec<PlayerRecord>,
     server: ServerRecord,
 }
@@ -113,6 +129,7 @@ impl Observer {
             fastest: 1.0,
             may_split: false,
             has_split: false,
+            smaller_side: setup.smaller_side.clone(),
             players: setup.bots.iter().map(|_| PlayerRecord { is_blinkered, ..PlayerRecord::default() }).collect(),
             server: ServerRecord::default(),
         }

@@ -49,6 +49,7 @@ pub(super) struct PlayerRecord {
     pub(super) played: BTreeMap<CueInstance, PlayedCue>,
     pub(super) callbacks_due: Vec<Ruling>,
     pub(super) opened: u64,
+    pub(super) counts_confirmed: u32,
     pub(super) fighter: Option<ActorId>,
     /// The last time at which it was not connected and within its horizon.
     pub(super) troubled: Duration,
@@ -155,7 +156,7 @@ impl Observer {
                         order: record.opened,
                         at: self.now,
                         is_count: ability == Some(kit.probes.count.erase()),
-                        is_gamble: ability == Some(kit.probes.gamble.erase()),
+                        is_gamble: ability.is_some_and(|it| it == kit.probes.gamble || it == kit.probes.blunder),
                         // A count puts one on its own key.
                         callbacks: usize::from(ability == Some(kit.probes.count.erase()) && !key.is_derived()),
                     };
@@ -190,7 +191,7 @@ impl Observer {
                     self.require(is_excused, Promise::Convergence, || format!("peers differ in {cause:?}"));
                 }
                 Event::Peer(PeerEvent::Recovered { .. }) => self.has_split = true,
-                Event::Fault(ref fault) => panic!("the playground has a fault: {fault}"),
+                Event::Fault(ref fault) => self.watch_fault(fault),
                 _ => {}
             }
             let is_rejection = matches!(event, Event::Verdict(verdict) if !verdict.is_confirmed());
@@ -203,6 +204,7 @@ impl Observer {
         self.require(record.pending.len() < MOST_PENDING, Promise::Bounds, || "keys are piling up".to_owned());
         self.players[bot] = record;
         self.watch_shots(bot, events);
+        self.watch_side(bot, events);
     }
 
     /// `cascade` holds the dependents that have fallen ahead of their parent.
@@ -219,6 +221,7 @@ impl Observer {
         };
         self.totals.confirmed += u64::from(is_confirmed);
         self.totals.rejected += u64::from(!is_confirmed);
+        record.counts_confirmed += u32::from(is_confirmed && pending.is_count && !key.is_derived());
         let is_known = verdict.rejection() != Some(&Refusal::OutcomeUnknown);
         record.settled.insert(key, SettledKey { is_confirmed: is_known.then_some(is_confirmed), at: self.now });
         record.callbacks_due.extend(std::iter::repeat_n((key, is_confirmed), pending.callbacks));

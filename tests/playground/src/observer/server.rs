@@ -96,10 +96,12 @@ impl Observer {
                 ServerEvent::Disconnected(player, reason @ (Disconnect::Malformed(_) | Disconnect::Overloaded)) => {
                     self.require(false, Promise::Convergence, || format!("{player} was dropped: {reason}"));
                 }
-                ServerEvent::Fault(fault) => panic!("the playground has a fault: {fault}"),
+                ServerEvent::Fault(fault) => self.watch_fault(fault),
+                ServerEvent::FellBehind => self.totals.overloads += 1,
                 _ => {}
             }
         }
+        self.watch_blunders(events, kit);
         let ticks = server.tick().since(self.server.tick);
         let most = commands.into_values().max().unwrap_or(0);
         self.require(most <= ticks * COMMANDS_RUN_PER_TICK, Promise::Bounds, || {
