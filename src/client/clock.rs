@@ -16,6 +16,7 @@ struct Estimate {
     mean: f64,
     deviation: f64,
     samples: u32,
+    last: f64,
 }
 
 impl Estimate {
@@ -23,6 +24,7 @@ impl Estimate {
 
     fn add(&mut self, sample: f64) {
         self.samples = (self.samples + 1).min(Self::WINDOW);
+        self.last = sample;
         let error = sample - self.mean;
         let gain = 1.0 / f64::from(self.samples);
         self.mean += error * gain;
@@ -75,6 +77,8 @@ pub(super) struct Clock {
     /// These two are in the match's time.
     ahead: f64,
     behind: f64,
+    /// How far `behind` may get on this frame, whose second half brings a local server's ticks.
+    reach: f64,
     /// What `newest` was on the last frame.
     newest_before: f64,
     pub(super) tempo: Tempo,
@@ -83,6 +87,8 @@ pub(super) struct Clock {
     pub(super) input_delay: f64,
     pub(super) ticks_per_update: f64,
     pub(super) extra_margin: f64,
+    /// How long an input may wait for a packet, on a link that is full.
+    pub(super) packet_spacing: f64,
     pub(super) local_server: bool,
 }
 
@@ -136,9 +142,8 @@ impl Clock {
         !self.local_server && self.sent.front().is_some_and(|oldest| self.awake - oldest.awake > self.horizon)
     }
 
-    /// Returns the round trip of the packet that is echoed, if that is news.
+    /// Returns the round trip by the newest packet each way, once there has been one.
     pub(super) fn heard(&mut self, Timing { sent: tick, echo }: Timing) -> Option<f64> {
-        let mut round_trip = None;
         self.newest = self.newest.max(tick.get() as f64);
         self.downlink.add(tick.get() as f64 - self.local);
         while let Some(Sent { packet, local: sent, .. }) = self.sent.pop_front_if(|sent| sent.packet <= echo.packet) {
@@ -146,8 +151,6 @@ impl Clock {
                 // A server in this process has no jitter to average out, and lets time go after a hitch.
                 self.uplink.samples *= u32::from(!self.local_server);
                 self.uplink.add(echo.arrival(tick).ticks() - sent);
-                let time_at_server = tick.get() as f64 - echo.arrival(tick).ticks();
-                round_trip = Some((self.local - sent - time_at_server).max(0.0));
                 // A packet that was only overtaken counts as lost and is then taken off again.
                 let count = (packet - self.echoed.packet) as f64;
                 let lost = echo.lost as f64 - self.echoed.lost as f64;
@@ -157,7 +160,7 @@ impl Clock {
         }
         let due_by = self.local - self.round_trip() - self.ticks_per_update - Self::MOST_FOR_JITTER;
         self.overdue = if self.is_set() { self.sent.partition_point(|sent| sent.local < due_by) } else { 0 };
-        round_trip
+        self.is_set().then(|| (self.uplink.last - self.downlink.last).max(0.0))
     }
 
     /// Holds the clock at `tick` while the prediction is stalled, and lets the next samples replace the old.
@@ -191,6 +194,9 @@ impl Clock {
         let is_paused = self.tempo.scale_at(arriving) == 0.0;
         let target = self.tempo.time_at(arriving) - if is_paused { 0.0 } else { self.delay() };
         let passed = if is_paused { elapsed } else { self.passed(arriving, elapsed) };
+        if elapsed > 0.0 {
+            self.reach = self.behind + Self::FASTEST_CATCH_UP * passed + 1.0;
+        }
         let longest_outage = self.horizon * f64::from(self.scale()).max(1.0);
         // The drawing can also fall far behind with no outage, when the news of a faster time scale comes late.
         // So an outage is measured in steady time.
@@ -198,6 +204,9 @@ impl Clock {
         let may_jump = was_out && target - self.behind > longest_outage;
         let behind = if (is_steered || (is_paused && !first)) && !may_jump {
             steer(self.behind, passed, target).min(self.behind + Self::FASTEST_CATCH_UP * passed)
+        } else if self.local_server && !first && !may_jump {
+            // A server that was behind may make up for it on one frame.
+            target.min(self.reach).max(self.behind)
         } else {
             target.max(self.behind)
         };
@@ -222,7 +231,7 @@ impl Clock {
             return 0.01 + self.input_delay;
         }
         // A tick is sent on the first frame after it ends, which may be a whole frame later.
-        let sending = (1.25 + self.frame / 2.0).max(0.75 + self.frame);
+        let sending = (1.25 + self.frame / 2.0).max(0.75 + self.frame) + self.packet_spacing;
         let jitter = (1.25 * self.uplink.deviation).min(Self::MOST_FOR_JITTER);
         let margin = sending + jitter + 2.5 * self.loss() + self.extra_margin;
         // The two ticks that are drawn between must be no older than the server's newest.

@@ -66,17 +66,18 @@ impl<G: Game> Client<G> {
             return Err(Disconnect::TimedOut);
         }
         let Some(welcome) = self.link.welcome else { return Ok(()) };
-        let before = self.tick();
         if self.clock.is_set() && self.received.replica.tick.is_some() {
             let joining = self.phase == Phase::Joining;
             if joining {
                 self.phase = Phase::Predicting;
                 self.presenter.events.push(Event::Joined(welcome.seat.player));
             }
+            let cued = self.cued_actors();
             // The clocks have not moved yet, so a correction is measured against the last frame's picture.
             self.reconcile(rejections);
             self.presenter.foreground.fade(rate.span(elapsed), self.config.smoothing);
             let has_new_delay = self.follow_latency();
+            self.clock.packet_spacing = rate.fractional(self.link.uplink.spacing());
             let has_jumped = self.clock.advance(elapsed, self.received.replica.world.tick, joining);
             self.predict(claim);
             if has_new_delay || has_jumped {
@@ -93,9 +94,12 @@ impl<G: Game> Client<G> {
             }
             self.follow_reloads(joining);
             self.present();
+            self.keep_on_screen(cued);
         }
-        let overdue = self.link.last_sent.is_none_or(|last| now.saturating_sub(last) >= rate.duration(LONGEST_SILENCE));
-        if overdue || self.tick() > before || self.forecast.issued > self.link.uplink.commands_sent {
+        let silence = self.link.last_sent.map_or(Duration::MAX, |last| now.saturating_sub(last));
+        let has_input = self.tick() > self.link.uplink.newest_sent;
+        let is_due = (has_input || silence >= rate.duration(LONGEST_SILENCE)) && silence >= self.link.uplink.spacing();
+        if is_due || self.forecast.issued > self.link.uplink.commands_sent {
             self.speak(now);
         }
         Ok(())

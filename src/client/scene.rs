@@ -130,6 +130,24 @@ impl<G: Game> Client<G> {
     pub(super) fn remember_previous_tick(&mut self, player: PlayerId) {
         if let Some(previous) = self.forecast.buffer.state_at(self.forecast.shown().tick - 1) {
             self.presenter.foreground.remember(in_foreground(&previous.world, &self.received.replica.world, player));
+        } else if self.clock.scale() == 0.0 {
+            // An actor that enters now has no tick before, and no next tick would bring the others level with it.
+            self.presenter.foreground.remember(std::iter::empty());
+        }
+    }
+
+    /// The predicted actors that a cue has played on so far in this frame. There are some only when a listen server's
+    /// player takes in the server's news, which is after their own ticks.
+    pub(super) fn cued_actors(&self) -> Vec<Actor<G::Body>> {
+        self.presenter.foreground.cued.iter().filter_map(|id| self.forecast.shown().get(*id)).cloned().collect()
+    }
+
+    /// Draws those of `cued` that a correction has taken away on this frame still, for their cues to play on.
+    pub(super) fn keep_on_screen(&mut self, cued: Vec<Actor<G::Body>>) {
+        for actor in cued {
+            if self.scene_actor(actor.id).is_none() {
+                self.presenter.foreground.show_once(actor);
+            }
         }
     }
 

@@ -26,13 +26,18 @@ const QUEUEING: Duration = Duration::from_millis(100);
 const SLOW_ROUND_TRIPS: u32 = 3;
 /// While that lasts, older commands are sent again only this often.
 const RESEND_EVERY: Duration = Duration::from_millis(200);
+/// Packets with no new command are then apart by this part of the wait in the queue, up to a limit.
+const SPACING_DIVISOR: u32 = 8;
+const WIDEST_SPACING: Duration = Duration::from_millis(100);
 
 /// A packet repeats all that is unacknowledged, so a queue makes packets larger, and those make the queue longer. While
-/// there is one, a packet repeats only what is recent.
+/// there is one, a packet repeats only what is recent, and fewer are sent.
 #[derive(Debug, Default)]
 struct Congestion {
     shortest: RecentMinimum,
     slow_round_trips: u32,
+    /// By how much the last was slow.
+    wait: Duration,
     last_resend: Duration,
 }
 
@@ -44,7 +49,7 @@ pub(super) struct Uplink {
     pub(super) commands_sent: u64,
     pub(super) commands_arrived: u64,
     pub(super) inputs_arrived: Tick,
-    newest_sent: Tick,
+    pub(super) newest_sent: Tick,
     inputs: Vec<InputFrame>,
     commands: Vec<Issued>,
     scratch: Vec<u8>,
@@ -52,15 +57,21 @@ pub(super) struct Uplink {
 
 impl Uplink {
     pub(super) fn note_round_trip(&mut self, round_trip: Duration, now: Duration, rate: TickRate) {
-        let Congestion { shortest, slow_round_trips, .. } = &mut self.congestion;
+        let Congestion { shortest, slow_round_trips, wait, .. } = &mut self.congestion;
         shortest.add(now, round_trip);
         // Each end waits for its next frame.
-        let is_slow = round_trip > shortest.get() + QUEUEING + rate.duration(2);
+        *wait = round_trip.saturating_sub(shortest.get() + rate.duration(2));
+        let is_slow = *wait > QUEUEING;
         *slow_round_trips = if is_slow { slow_round_trips.saturating_add(1) } else { 0 };
     }
 
     fn is_congested(&self) -> bool {
         self.congestion.slow_round_trips >= SLOW_ROUND_TRIPS
+    }
+
+    /// The least time between two packets, unless there is a new command to send.
+    pub(super) fn spacing(&self) -> Duration {
+        if self.is_congested() { (self.congestion.wait / SPACING_DIVISOR).min(WIDEST_SPACING) } else { Duration::ZERO }
     }
 
     /// The number of the last command that a frame's packets leave out.

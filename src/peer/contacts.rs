@@ -15,12 +15,19 @@ struct Absence {
     is_over: bool,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Contact {
     /// When they were last known to be alive, by anyone.
     alive: Tick,
     /// The last one, which takes in any before it that still bear on a tick that is not final.
     absence: Option<Absence>,
+}
+
+impl Default for Contact {
+    /// One who has just joined was out of touch until then. They may be back from the other side of a split.
+    fn default() -> Self {
+        Self { alive: Tick::ZERO, absence: Some(Absence { from: Tick::ZERO, to: Tick::ZERO, is_over: false }) }
+    }
 }
 
 /// What a player's newest heartbeat says of this peer.
@@ -58,13 +65,19 @@ impl Contacts {
         self.awake_since = now;
     }
 
+    /// Starts with a first state, whose players are taken to have just been heard.
+    pub(super) fn start<I>(&mut self, roster: &Roster<I>, now: Tick) {
+        self.players = roster.members.iter().map(|member| (member.id, Contact { alive: now, absence: None })).collect();
+        self.awake_since = now;
+    }
+
     /// Starts again with the state of `source`. Anyone else may still be on the side that this peer has left.
     pub(super) fn start_over<I>(&mut self, roster: &Roster<I>, source: Option<PlayerId>, now: Tick) {
-        let absence = |id| (Some(id) != source).then_some(Absence { from: Tick::ZERO, to: now, is_over: true });
-        self.players =
-            roster.members.iter().map(|it| (it.id, Contact { alive: now, absence: absence(it.id) })).collect();
-        self.awake_since = now;
+        self.start(roster, now);
         self.adopted = now;
+        for (_, contact) in self.players.iter_mut().filter(|(id, _)| Some(**id) != source) {
+            contact.absence = Some(Absence { from: Tick::ZERO, to: now, is_over: true });
+        }
     }
 
     /// Begins and ends the absences of those who play `now`. The ticks up to `confirmed` are final.
@@ -84,18 +97,24 @@ impl Contacts {
         for member in roster.members.iter().filter(|member| member.id != self.me) {
             let contact = self.players.entry(member.id).or_default();
             let ongoing = contact.absence.filter(|absence| !absence.is_over);
-            // A hitch of this peer's begins no absence, and ends none.
-            let excused = if ongoing.is_some() { member.since } else { member.since.max(self.awake_since) };
-            let is_unheard = now.since(contact.alive.max(excused)) > quiet;
+            // After a hitch of this peer's, the others get time to be heard before an absence begins.
+            let is_gap = |from: Tick, to: Tick| {
+                to.since(from.max(member.since)) > quiet
+                    && (ongoing.is_some() || to.since(self.awake_since) > quiet / 2)
+            };
+            let is_unheard = is_gap(contact.alive, now);
             // No one tells when a spectator was alive.
-            let deaf = words.get(&member.id).zip(my_join).and_then(|(word, joined)| {
-                (word.spoken.since(word.knew_us_alive.max(excused).max(joined)) > quiet).then_some(word.knew_us_alive)
-            });
+            let word = words.get(&member.id).zip(my_join);
+            let deaf = word.filter(|(word, joined)| is_gap(word.knew_us_alive.max(*joined), word.spoken));
+            let deaf = deaf.map(|(word, _)| word.knew_us_alive);
             let Some(since) = deaf.into_iter().chain(is_unheard.then_some(contact.alive)).min() else {
-                contact.absence.iter_mut().for_each(|absence| absence.is_over = true);
+                contact.absence =
+                    ongoing.map(|absence| Absence { to: now, is_over: true, ..absence }).or(contact.absence);
                 continue;
             };
-            let earlier = contact.absence.filter(|absence| absence.to > confirmed && absence.to > self.adopted);
+            // The time before a join or a recovery is no part of a later absence.
+            let settled = confirmed.max(self.adopted);
+            let earlier = contact.absence.filter(|it| !it.is_over || (it.to > settled && it.from > Tick::ZERO));
             let from = earlier.map_or(since, |absence| absence.from.min(since));
             contact.absence = Some(Absence { from, to: now, is_over: false });
         }
@@ -109,19 +128,34 @@ impl Contacts {
         self.absence(player).is_some_and(|absence| !absence.is_over)
     }
 
+    /// Whether `player` has been out of touch for longer than a burst of losses lasts.
+    pub(super) fn is_long_absent(&self, player: PlayerId) -> bool {
+        self.absence(player).is_some_and(|it| !it.is_over && it.to.since(it.from) > self.terms.grace)
+    }
+
     /// Whether `player` has been out of touch on `tick` or since.
     pub(super) fn was_absent_since(&self, player: PlayerId, tick: Tick) -> bool {
         self.absence(player).is_some_and(|absence| absence.to >= tick)
     }
 
-    /// How many of `roster`, with this peer, were in touch while a change for `tick` could be taken.
-    pub(super) fn side<I>(&self, roster: &Roster<I>, tick: Tick) -> u8 {
-        let overlaps = |absence: Absence| absence.from <= tick + self.terms.acceptance && absence.to >= tick;
-        roster.members.iter().filter(|member| !self.absence(member.id).is_some_and(overlaps)).count() as u8
+    /// How long the absence of `player` has lasted that kept them from a change for `tick`. With none it is zero.
+    fn missed(&self, player: PlayerId, tick: Tick) -> u64 {
+        let overlaps = |absence: &Absence| absence.from <= tick + self.terms.acceptance && absence.to >= tick;
+        self.absence(player).filter(overlaps).map_or(0, |absence| absence.to.since(absence.from))
     }
 
-    /// What this peer's history of `tick` counts for in a dispute. It has only borrowed what came before a recovery.
+    /// Whether anyone in `roster` was much closer in touch with this peer around `tick` than `stranger` was.
+    pub(super) fn had_company<I>(&self, roster: &Roster<I>, tick: Tick, stranger: PlayerId) -> bool {
+        let absence = self.absence(stranger).filter(|_| roster.get(stranger).is_some());
+        let theirs = absence.map_or(u64::MAX, |absence| absence.to.since(absence.from));
+        let others = roster.members.iter().filter(|member| member.id != self.me && member.id != stranger);
+        others.map(|member| self.missed(member.id, tick)).any(|missed| 2 * missed <= theirs)
+    }
+
+    /// How many of `roster`, with this peer, were in touch around `tick`. A peer has only borrowed what came before a
+    /// recovery, so that counts for nothing.
     pub(super) fn witnesses<I>(&self, roster: &Roster<I>, tick: Tick) -> u8 {
-        if tick <= self.adopted { 0 } else { self.side(roster, tick) }
+        let in_touch = roster.members.iter().filter(|member| self.missed(member.id, tick) == 0);
+        if tick <= self.adopted { 0 } else { in_touch.count() as u8 }
     }
 }

@@ -2,9 +2,12 @@
 //!
 //! Peers whose clocks have parted cannot swap changes, so one side must take the other's state. The side that is behind
 //! decides. It follows the other unless it is itself the larger, and then it says so in its heartbeats.
+//!
+//! Peers whose final histories differ count heads. One that finds most players to have its seals says so in the same
+//! way. If no side has most, each one's audit says how many were in touch when they parted, and seniority breaks a tie.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::link::PeerLink;
@@ -12,7 +15,7 @@ use super::links::Links;
 use super::local::Local;
 use super::roster::{Member, Roster};
 use super::wire::Rank;
-use super::{PeerPhase, Simulation};
+use super::{DesyncCause, PeerPhase, Simulation};
 use crate::id::PlayerId;
 use crate::net::ConnectionId;
 use crate::tick::Tick;
@@ -20,7 +23,7 @@ use crate::tick::Tick;
 /// How many ticks the clock of `link` is ahead of this peer's, if it has had a heartbeat lately.
 fn lead<S: Simulation>(link: &PeerLink, local: &Local<S>) -> Option<f64> {
     let (_, came) = link.timing.beat.filter(|_| link.rank().is_some())?;
-    let age = Some(local.terms.rate.fractional(local.now - came)).filter(|age| *age <= local.terms.quiet as f64)?;
+    let age = Some(local.terms.rate.fractional(local.now - came)).filter(|age| *age <= local.terms.grace as f64)?;
     Some(link.beat_tick.get() as f64 + age - local.clock.moment().ticks())
 }
 
@@ -39,9 +42,17 @@ fn side_of(link: &PeerLink) -> u8 {
     link.timing.beat.map_or(0, |(beat, _)| beat.side)
 }
 
-/// Whether this peer's `side` is to win against `link`, which is far ahead.
-pub(super) fn overrules<S: Simulation>(link: &PeerLink, local: &Local<S>, side: u8) -> bool {
-    local.plays() && link.theirs.plays && side > side_of(link) && is_far_ahead(link, local)
+fn says_it_overrules(link: &PeerLink) -> bool {
+    link.timing.beat.is_some_and(|(beat, _)| beat.overrules)
+}
+
+/// Whether most players have this peer's history of a tick.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Quorum {
+    Reached,
+    /// Those who have not been compared yet may make one.
+    Possible,
+    Missed,
 }
 
 /// A change for `tick` that has come from `sender`, in a datagram of the tick `sent`.
@@ -74,7 +85,7 @@ impl Arrival {
         };
         let was_playing = roster.get(sender).is_some_and(|member| member.since <= doubted_from);
         let was_away = !was_playing || local.contacts.was_absent_since(sender, doubted_from);
-        was_away && local.contacts.side(roster, self.tick) > 1
+        was_away && local.contacts.had_company(roster, self.tick, sender)
     }
 }
 
@@ -96,10 +107,21 @@ impl Links {
         Rank { authority, hops, own }
     }
 
-    /// How many players, with this one, are in touch with it now and at about its time.
+    /// How many players, with this one, are surely in touch with it now and at about its time. Heartbeats say this.
     pub(super) fn side<S: Simulation>(&self, local: &Local<S>) -> u8 {
+        let lately = local.terms.rate.duration(local.terms.quiet);
+        let has_beaten = |link: &PeerLink| link.timing.beat.is_some_and(|(_, came)| local.now - came <= lately);
+        self.count_in_step(local, |link, player| has_beaten(link) && !local.contacts.is_absent(player))
+    }
+
+    /// The same with those whom a burst of losses may be hiding. A peer decides by this whether to give its state up.
+    fn likely_side<S: Simulation>(&self, local: &Local<S>) -> u8 {
+        self.count_in_step(local, |_, player| !local.contacts.is_long_absent(player))
+    }
+
+    fn count_in_step<S: Simulation>(&self, local: &Local<S>, counts: impl Fn(&PeerLink, PlayerId) -> bool) -> u8 {
         let links = self.open.values().filter(|link| link.flows && link.theirs.plays && is_in_step(link, local));
-        let players = links.filter_map(PeerLink::player).filter(|player| !local.contacts.is_absent(*player));
+        let players = links.filter_map(|link| link.player().filter(|player| counts(link, *player)));
         u8::try_from(players.collect::<BTreeSet<_>>().len() + 1).unwrap_or(u8::MAX)
     }
 
@@ -115,21 +137,78 @@ impl Links {
         links.min_by_key(|(_, link)| link.rank()).map(|(id, link)| (*id, link))
     }
 
+    /// How this peer's history stands against that of `rival`, if a split has made the two differ.
+    fn quorum<S: Simulation>(&self, local: &Local<S>, rival: &PeerLink) -> Option<Quorum> {
+        let parted =
+            rival.desync.filter(|it| it.cause == DesyncCause::Intents && local.plays() && rival.theirs.plays)?.tick;
+        // For each other player, whether they agree, if that is known.
+        let mut votes: BTreeMap<_, _> = local.players().filter(|it| *it != local.me).map(|it| (it, None)).collect();
+        for link in self.open.values().filter(|link| link.flows && link.theirs.plays) {
+            let Some(player) = link.player() else { continue };
+            let compared = link.compared.filter(|(tick, _)| *tick >= parted).map(|(_, agrees)| agrees);
+            let vote = votes.entry(player).or_default();
+            *vote = vote.or(compared).or(link.desync.map(|_| false));
+        }
+        let is_most = |others: usize| 2 * (others + 1) > votes.len() + 1;
+        let count = |vote| votes.values().filter(|cast| **cast == vote).count();
+        let may_wait = local.terms.rate.ticks(local.now - rival.disputed_at) <= local.terms.grace;
+        Some(match count(Some(true)) {
+            agreeing if is_most(agreeing) => Quorum::Reached,
+            agreeing if is_most(agreeing + count(None)) && may_wait => Quorum::Possible,
+            _ => Quorum::Missed,
+        })
+    }
+
+    /// The links that are on a smaller side, and must take this peer's time or history.
+    pub(super) fn overruled<S: Simulation>(&self, local: &Local<S>) -> Vec<ConnectionId> {
+        let is_overruled = |link: &PeerLink| match is_far_ahead(link, local) {
+            true => self.likely_side(local) > side_of(link),
+            false => is_in_step(link, local) && self.quorum(local, link) == Some(Quorum::Reached),
+        };
+        let players = self.open.iter().filter(|(_, link)| local.plays() && link.theirs.plays);
+        players.filter(|(_, link)| is_overruled(link)).map(|(id, _)| *id).collect()
+    }
+
+    /// How the side of `link` compares with this peer's, if their histories differ and that can be told yet.
+    fn their_side<S: Simulation>(&self, local: &Local<S>, link: &PeerLink) -> Option<Ordering> {
+        match (self.quorum(local, link), says_it_overrules(link)) {
+            (Some(Quorum::Reached), false) => Some(Ordering::Less),
+            (Some(Quorum::Possible), false) => None,
+            (Some(Quorum::Possible | Quorum::Missed), true) => Some(Ordering::Greater),
+            // Two can both have most of those that they know of, if not all are linked.
+            _ => link.desync.map(|desync| desync.their_side),
+        }
+    }
+
     /// The link whose history is to replace this peer's: one from the larger side of a split, or else the leader's.
     pub(super) fn overruler<S: Simulation>(&self, local: &Local<S>) -> Option<ConnectionId> {
-        let their_side = |link: &PeerLink| link.desync.map(|desync| desync.their_side);
         let players = self.open.iter().filter(|(_, link)| local.plays() && link.flows && link.theirs.plays);
-        let larger = players.filter(|(_, link)| their_side(link) == Some(Ordering::Greater) && is_in_step(link, local));
-        if let Some((id, _)) = larger.min_by_key(|(_, link)| link.rank()) {
+        let is_larger =
+            |link: &PeerLink| self.their_side(local, link) == Some(Ordering::Greater) && is_in_step(link, local);
+        if let Some((id, _)) = players.filter(|(_, link)| is_larger(link)).min_by_key(|(_, link)| link.rank()) {
             return Some(*id);
         }
         let (id, leader) = self.leader(local)?;
-        (their_side(leader)? != Ordering::Less || leader.ours.follows).then_some(id)
+        (self.their_side(local, leader)? != Ordering::Less || leader.ours.follows).then_some(id)
     }
 
     /// The links whose ticks say what time it is.
-    pub(super) fn timekeepers(&self) -> impl Iterator<Item = (&ConnectionId, &PeerLink)> {
+    fn timekeepers(&self) -> impl Iterator<Item = (&ConnectionId, &PeerLink)> {
         self.open.iter().filter(|(_, link)| link.flows && (link.theirs.plays || link.ours.follows))
+    }
+
+    /// The newest tick that a link has named as its present, among those that are near enough to jump to.
+    pub(super) fn newest_tick<S: Simulation>(&self, local: &Local<S>) -> Option<Tick> {
+        let furthest = local.clock.tick() + local.terms.longest_jump();
+        let is_near = |link: &PeerLink| {
+            // What it named before it was set back, or before a silence, is no sign that it is near now.
+            let present = lead(link, local).map(|lead| lead + local.terms.longest_jump() as f64 / 2.0);
+            let lead_of_tick = link.tick.since(local.clock.tick()) as f64;
+            link.tick <= furthest
+                && !is_far_ahead(link, local)
+                && present.is_some_and(|present| lead_of_tick <= present)
+        };
+        self.timekeepers().filter(|(_, link)| !local.has_state() || is_near(link)).map(|(_, link)| link.tick).max()
     }
 
     /// A link that is too far from this peer's time for the two to swap changes, and is the one to believe.
@@ -140,7 +219,7 @@ impl Links {
 
         let is_overruling = |link: &PeerLink| {
             let is_behind = lead(link, local).is_some_and(|lead| lead < 0.0) && !is_in_step(link, local);
-            is_behind && link.timing.beat.is_some_and(|(beat, _)| beat.overrules)
+            is_behind && says_it_overrules(link)
         };
         let larger = || self.timekeepers().find(|(_, link)| is_overruling(link));
 
@@ -151,12 +230,11 @@ impl Links {
         ahead.or_else(larger).map(|(id, _)| *id).or_else(paused)
     }
 
-    /// The most that this peer's side may turn out to have against `rival`. After a freeze, those who froze with it
-    /// have yet to be heard.
+    /// The most that this peer's side may turn out to have against `rival`. After a freeze or a recovery, those who are
+    /// with it have yet to be heard.
     fn largest_side<S: Simulation>(&self, local: &Local<S>, rival: &PeerLink) -> u8 {
-        let has_just_thawed =
-            local.thawed.is_some_and(|at| local.terms.rate.ticks(local.now - at) <= local.terms.quiet);
-        let others = if has_just_thawed { (local.players().count() as u8).saturating_sub(side_of(rival)) } else { 0 };
-        self.side(local).max(others)
+        let is_unsure = local.uprooted.is_some_and(|at| local.terms.rate.ticks(local.now - at) <= local.terms.quiet);
+        let others = local.players().filter(|player| Some(*player) != rival.player()).count() as u8;
+        self.likely_side(local).max(if is_unsure { others } else { 0 })
     }
 }

@@ -59,7 +59,7 @@ impl<S: Simulation> Peer<S> {
             }
         }
         if was_frozen {
-            local.thawed = Some(local.now);
+            local.uprooted = Some(local.now);
             local.contacts.note_hitch(local.clock.tick());
             return 0.0;
         }
@@ -81,7 +81,7 @@ impl<S: Simulation> Peer<S> {
             (_, None) => {}
         }
         // A tick that someone has named is one that they have reached, so this cannot feed on itself.
-        let named = links.timekeepers().map(|(_, link)| link.tick - BACKDATING).filter(|tick| *tick <= furthest).max();
+        let named = links.newest_tick(local).map(|tick| tick - BACKDATING);
         local.clock.reach(named.unwrap_or_default().get() as f64);
     }
 

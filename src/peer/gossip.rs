@@ -6,7 +6,8 @@
 use std::time::Duration;
 
 use super::Simulation;
-use super::deference::{Arrival, overrules};
+use super::deference::Arrival;
+use super::link::{QUICK_BEAT, overdue_after};
 use super::links::Links;
 use super::local::Local;
 use super::log::{Acceptance, Change, ChangeId, Log};
@@ -180,6 +181,9 @@ impl<I: Data> Gossip<I> {
         let Some(link) = links.open.get_mut(&from) else { return Ok(()) };
         if let Some(alive) = alive.filter(|_| author == local.me) {
             link.knew_us_alive = link.knew_us_alive.max(alive);
+            if local.terms.rate.duration(sent.since(alive)) > overdue_after(local.config.heartbeat) {
+                link.next_beat = link.next_beat.min(link.last_beat + QUICK_BEAT);
+            }
         }
         if holding.direct && is_member && author != local.me {
             link.direct.insert(author);
@@ -242,8 +246,9 @@ impl<I: Data> Gossip<I> {
         let now = local.now;
 
         let rank = links.rank(local);
-        let is_any_beat_due = links.open.values().any(|link| link.is_used() && link.next_beat <= now);
-        let side = if is_any_beat_due { links.side(local) } else { 0 };
+        let is_any_beat_due = links.open.values().any(|link| link.is_beat_due(now, local.config.heartbeat));
+        let (side, overruled) =
+            if is_any_beat_due { (links.side(local), links.overruled(local)) } else { Default::default() };
         let plays = local.plays();
         // They are taken out so that each can be written to while it is visited.
         let mut open = std::mem::take(&mut links.open);
@@ -259,9 +264,10 @@ impl<I: Data> Gossip<I> {
                 *due = Some(now + if due.is_none() { REPEAT } else { 2 * REPEAT });
                 items.extend(self.log.get(*id).map(|change| Item::Change(ChangeMessage::of(*id, change, tick))));
             }
-            let beats = link.is_used() && link.next_beat <= now;
+            let beats = link.is_beat_due(now, local.config.heartbeat);
             if beats {
                 link.next_beat = now + local.config.heartbeat;
+                link.last_beat = now;
                 link.unanswered.extend(local.players().chain(self.log.authors()).take(4 * PLAYER_LIMIT));
                 items.push(Item::Beat(Beat {
                     sent: now.as_millis() as u64,
@@ -269,7 +275,7 @@ impl<I: Data> Gossip<I> {
                     fraction: (local.clock.moment().fraction() * 256.0) as u8,
                     rank,
                     side,
-                    overrules: overrules(link, local, side),
+                    overrules: overruled.contains(&connection),
                     check: local
                         .history
                         .rollback

@@ -11,6 +11,14 @@ use crate::id::PlayerId;
 use crate::net::{Inbox, MessageAllowance};
 use crate::tick::Tick;
 
+/// How often heartbeats go while those of either side are overdue. Otherwise a few lost in a row would look like a split.
+pub(super) const QUICK_BEAT: Duration = Duration::from_millis(50);
+
+/// After so long a silence, a heartbeat has been lost.
+pub(super) fn overdue_after(heartbeat: Duration) -> Duration {
+    heartbeat + heartbeat / 2
+}
+
 /// When a change is next to be sent. With none it has not been yet.
 pub(super) type NextSend = Option<Duration>;
 
@@ -39,6 +47,7 @@ pub(super) struct PeerLink {
     /// When it last knew this peer to be alive, by its own word.
     pub(super) knew_us_alive: Tick,
     pub(super) timing: Timing,
+    pub(super) last_beat: Duration,
     pub(super) next_beat: Duration,
 
     /// The changes that it is not known to have.
@@ -51,8 +60,11 @@ pub(super) struct PeerLink {
 
     /// A final tick and its seal, to compare once that tick is final here.
     pub(super) check: Option<(Tick, u64)>,
-    /// How it was found to differ, until it agrees again.
+    /// The newest final tick that has been compared, and whether the seals were the same.
+    pub(super) compared: Option<(Tick, bool)>,
+    /// How it was found to differ and since when that is known, until it agrees again.
     pub(super) desync: Option<Desync>,
+    pub(super) disputed_at: Duration,
     pub(super) wants_audit: bool,
     pub(super) wants_state: bool,
     /// Audits and states are large, so they are spaced out.
@@ -77,6 +89,11 @@ impl PeerLink {
     /// Two who play always talk. One who watches talks only to those whom it follows.
     pub(super) fn is_used(&self) -> bool {
         (self.ours.plays && self.theirs.plays) || self.ours.follows || self.theirs.follows
+    }
+
+    pub(super) fn is_beat_due(&self, now: Duration, heartbeat: Duration) -> bool {
+        let is_missed = self.flows && now - self.heard > overdue_after(heartbeat);
+        self.is_used() && (self.next_beat <= now || (is_missed && self.last_beat + QUICK_BEAT <= now))
     }
 
     pub(super) fn owe(&mut self, change: ChangeId) {

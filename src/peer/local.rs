@@ -27,8 +27,8 @@ pub(super) struct Local<S: Simulation> {
     pub(super) last_frame: Option<Duration>,
     /// The time that this peer has run for, without long freezes.
     pub(super) now: Duration,
-    /// When the last of those ended.
-    pub(super) thawed: Option<Duration>,
+    /// When the last of those ended, or it last took another's state in place of its own.
+    pub(super) uprooted: Option<Duration>,
     pub(super) history: TickHistory<S>,
     pub(super) contacts: Contacts,
     /// In ticks.
@@ -50,7 +50,7 @@ impl<S: Simulation> Local<S> {
             given_time: Monotonic::default(),
             last_frame: None,
             now: Duration::ZERO,
-            thawed: None,
+            uprooted: None,
             contacts: Contacts::new(me, terms),
             input_delay: 0,
             last_stamp: Tick::ZERO,

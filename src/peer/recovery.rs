@@ -154,10 +154,16 @@ impl<S: Simulation> LoadedState<S> {
         if let Some(present) = self.present {
             local.clock = SessionClock::at(present);
         }
-        local.contacts.start_over(self.rollback.roster(), self.sender, local.clock.tick());
+        if local.has_state() {
+            local.uprooted = Some(local.now);
+            local.contacts.start_over(self.rollback.roster(), self.sender, local.clock.tick());
+        } else {
+            local.contacts.start(self.rollback.roster(), local.clock.tick());
+        }
         for link in links.open.values_mut() {
             link.desync = None;
             link.check = None;
+            link.compared = None;
             link.knew_us_alive = link.knew_us_alive.min(local.clock.tick());
             // What it has been told of this peer's history, or is about to be, no longer holds.
             link.wants_audit |= self.present.is_none() && link.flows;
@@ -192,6 +198,7 @@ pub(super) fn compare<S: Simulation>(local: &Local<S>, link: &mut PeerLink, thei
         && link.desync.replace(desync).is_none_or(|known| known.tick != tick)
         && let Some(with) = link.player()
     {
+        link.disputed_at = local.now;
         tracing::warn!(%tick, %with, ?cause, "desync");
         reports.events.push(PeerEvent::Desync { tick, with, cause });
     }
@@ -203,6 +210,7 @@ fn send_audits<S: Simulation>(local: &Local<S>, links: &mut Links) {
     for (&connection, link) in &mut links.open {
         let check = link.check.take_if(|check| check.0 <= local.history.confirmed_tick());
         let agrees = check.and_then(|(tick, theirs)| Some(audit.get(tick)?.brief() == theirs));
+        link.compared = check.map(|(tick, _)| tick).zip(agrees).or(link.compared);
         link.desync.take_if(|_| agrees == Some(true));
         let disputes = agrees == Some(false) && link.desync.is_none();
         if (disputes || link.wants_audit) && link.next_audit <= local.now {

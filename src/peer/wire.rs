@@ -178,7 +178,7 @@ pub(super) struct Beat {
     pub(super) rank: Rank,
     /// How many players are in touch with the sender and at its time, itself included.
     pub(super) side: u8,
-    /// The receiver is far ahead and on a smaller side, so it must go back to the sender's time and state.
+    /// The receiver is on a smaller side, whose time or history differs, so it must take the sender's.
     pub(super) overrules: bool,
     /// The sender's newest final tick, and its seal in brief.
     pub(super) check: Option<(Age, u64)>,

@@ -25,7 +25,7 @@ pub(super) struct ServerClock {
     /// The longest of the last frames. It fades by an eighth of the time that passes.
     long_frame: Duration,
     pub(super) tempo: Tempo,
-    pub(super) load: Load,
+    load: Load,
 }
 
 impl ServerClock {
@@ -54,6 +54,10 @@ impl ServerClock {
     /// The moment that the world should be brought to.
     pub(super) fn moment(&self) -> Moment {
         Moment::from_ticks(self.tempo.time_at(self.steady.ticks()))
+    }
+
+    pub(super) fn speed(&self) -> f32 {
+        self.load.speed()
     }
 
     pub(super) fn scale(&self) -> f32 {
@@ -89,6 +93,12 @@ impl ServerClock {
         } else if self.load.speed() != speed {
             self.epoch = Some((now, self.steady));
         }
+    }
+
+    /// How many ticks this frame runs from `tick` on. A pause has no later frame to leave any to.
+    pub(super) fn take_ticks(&mut self, tick: Tick) -> u64 {
+        let due = self.moment().tick().since(tick);
+        if self.scale() == 0.0 { due } else { self.load.take_ticks(due) }
     }
 
     /// How far steady time may get on this frame. The ticks that the last one left for later count against that.

@@ -38,7 +38,7 @@ impl<G: Game> Server<G> {
         for (player, reason) in self.connections.read(time, self.config.timeout, &mut self.events) {
             self.drop_session(player, reason);
         }
-        for _ in 0..self.clock.load.take_ticks(moment.tick().since(self.tick())) {
+        for _ in 0..self.clock.take_ticks(self.tick()) {
             self.run_tick();
             // Not once a frame: shots are judged between the ticks that are due, and the budget is earned on them.
             self.send_updates();

@@ -83,7 +83,7 @@ impl<G: Game> Server<G> {
     /// When ticks cost more than they last, the server slows the match to what it can run, and clients slow with it. So
     /// updates stay even, and no command is late. [`ServerEvent::FellBehind`] and [`ServerEvent::CaughtUp`] say when.
     pub fn speed(&self) -> f32 {
-        self.clock.load.speed()
+        self.clock.speed()
     }
 
     /// Tells the clients and the game if the speed is not what it was `before`.

@@ -38,6 +38,7 @@ mod shooting;
 mod smooth_play;
 mod space;
 mod stored;
+mod strain;
 mod support;
 mod transports;
 mod types;

@@ -92,6 +92,8 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Files after a patch", &["patches"]),
     ("Files after a crash", &["crashes.rs"]),
     ("Definitions as data, and reloads", &["definitions.rs", "../../src/world/sheet"]),
+    ("Mistakes in the game's code", &["strain/panics.rs", "strain/hooks.rs", "strain/limits.rs"]),
+    ("Slow servers and bad links", &["strain/servers.rs", "strain/links.rs", "strain/quic.rs"]),
     ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/codec"]),
     ("Transports", &["transports.rs", "quic.rs", "../../src/transport"]),
     ("WebSockets and rooms", &["../../web/tests"]),
@@ -99,6 +101,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Peers: intents and clocks", &["peers/intents.rs", "peers/windows.rs"]),
     ("Peers: rollbacks", &["peers/rollbacks.rs"]),
     ("Peers: desyncs", &["peers/desyncs.rs"]),
+    ("Peers: splits", &["strain/splits.rs"]),
     ("Peers: spectators", &["peers/spectators.rs"]),
     ("Peers: connections", &["peers/connections.rs"]),
     ("Peers: abilities", &["mesh.rs", "scene/peers.rs"]),
@@ -106,7 +109,7 @@ const TOPICS: &[(&str, &[&str])] = &[
 ];
 
 /// What a function's name cannot spell.
-const SPELLINGS: &str = "QUIC, WebSocket, TLS, room's, HUD, JSON, TOML, Agones, killer's, game's edits, mid-fight, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, host's, server's sum, \
+const SPELLINGS: &str = "QUIC, WebSocket, TLS, room's, HUD, JSON, TOML, Agones, killer's, game's edits, mid-fight, Bevy, another's, authority's, author's, ability's, one's, founder's, game's own, game's code, host's, server's sum, \
     connection's, source's, victim's, effect's own, cue's stop, client's end, client's packet, client's share, \
     server's run, server's seed, server's memory, server's own, server's clock, player's own, player's intents, \
     player's state, parent's waits, follow-ups, mid-cast, mid-channel, shooter's, dodger's, vehicle's, rival's, ready-made, server-only, thirty-third, recording's, tie-break";

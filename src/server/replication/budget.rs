@@ -24,8 +24,11 @@ const LEAST_RATE: f64 = 3000.0;
 const FIRST_SHARE: f64 = 0.25;
 const FIRST_RATE: f64 = 16_000.0;
 const FIRST_GROWTH: f64 = 2.0;
-/// While a queue drains, updates are at least this far apart. Even an empty one has its headers.
-const HOLD_SPACING: Duration = Duration::from_millis(45);
+/// What must be in each update may take this share of a link that is full. Past that, updates are left out.
+const MOST_FOR_ESSENTIALS: f64 = 0.75;
+/// The same while a queue drains, in bytes a second.
+const ESSENTIALS_IN_A_HOLD: f64 = 1200.0;
+const WIDEST_SPACING: Duration = Duration::from_millis(500);
 const UPDATES_SAVED: i64 = 2;
 const DEBT_OVER_SAVINGS: i64 = 8;
 
@@ -57,11 +60,13 @@ enum Start {
 pub(in crate::server) struct Budget {
     /// In bytes a second. It is `None` for a client in this process.
     allowed: Option<f64>,
-    /// What the link is thought to carry, while that is less.
+    /// What the link is thought to carry, while that is less than the budget or than what is being sent.
     carried: Option<f64>,
     start: Start,
     seconds_per_update: f64,
     credit: i64,
+    /// The size of the last update without the actors that could have waited.
+    essentials: usize,
     period: Option<Period>,
     /// The least of the period before.
     last_round_trip: Duration,
@@ -77,6 +82,7 @@ impl Budget {
             start: Start::Climbing { wants_more: false },
             seconds_per_update: per_update.as_secs_f64(),
             credit: 0,
+            essentials: 0,
             period: None,
             last_round_trip: Duration::ZERO,
             backlog: Backlog::default(),
@@ -91,7 +97,7 @@ impl Budget {
     }
 
     fn rate(&self) -> f64 {
-        self.carried.or(self.allowed).unwrap_or(0.0)
+        self.allowed.unwrap_or(0.0).min(self.carried.unwrap_or(f64::MAX))
     }
 
     fn share(&self, rate: f64) -> i64 {
@@ -108,21 +114,37 @@ impl Budget {
         if self.backlog.is_holding() {
             return Some(LEAST_RATE.min(self.rate()) as u32);
         }
-        self.carried.filter(|_| self.start == Start::Over).map(|rate| rate as u32)
+        self.link_limit().map(|_| self.rate() as u32)
+    }
+
+    fn link_limit(&self) -> Option<f64> {
+        self.carried.filter(|_| self.start == Start::Over)
     }
 
     /// Whether an update is to be left out, since the last one was sent so short a time `ago`.
     pub(super) fn skips(&self, ago: Duration) -> bool {
-        self.backlog.is_holding() && ago < HOLD_SPACING
+        let for_essentials = match self.backlog.is_holding() {
+            true => Some(ESSENTIALS_IN_A_HOLD),
+            false => self.link_limit().map(|rate| MOST_FOR_ESSENTIALS * rate),
+        };
+        // A frame that runs several ticks sends their updates at one time.
+        let seconds = ago.as_secs_f64().max(self.seconds_per_update);
+        for_essentials.is_some_and(|rate| rate * seconds < self.essentials as f64) && ago < WIDEST_SPACING
     }
 
-    /// Adds one update's share, and returns how many bytes there are to spend. Savings and debts are both limited.
-    pub(super) fn earn(&mut self) -> usize {
+    pub(super) fn note_essentials(&mut self, bytes: usize) {
+        self.essentials = bytes;
+    }
+
+    /// Adds the share of so many `updates`, and returns how many bytes there are to spend. Savings and debts are both
+    /// limited.
+    pub(super) fn earn(&mut self, updates: u64) -> usize {
         if self.is_unlimited() {
             return usize::MAX;
         }
         let savings = self.savings();
-        self.credit = (self.credit + self.share(self.rate())).clamp(-DEBT_OVER_SAVINGS * savings, savings);
+        self.credit =
+            (self.credit + self.share(self.rate() * updates as f64)).clamp(-DEBT_OVER_SAVINGS * savings, savings);
         if self.backlog.is_holding() { 0 } else { usize::try_from(self.credit).unwrap_or(0) }
     }
 
@@ -196,6 +218,7 @@ impl Budget {
             (None, Start::Over) if self.backlog.is_holding() || (is_queueing && round_trip < before) => self.carried,
             (None, Start::Over) => self.carried.map(|rate| rate * GROWTH),
         };
-        self.carried = carried.filter(|rate| Some(*rate) < self.allowed);
+        self.carried =
+            carried.filter(|rate| Some(*rate) < self.allowed || (self.start == Start::Over && *rate < 2.0 * sent));
     }
 }

@@ -73,6 +73,7 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
             self.write(wanted);
         }
         let size = header + self.writer.size().div_ceil(8);
+        self.feed.budget.note_essentials(size);
         let is_reliable = size > MAX_DATAGRAM || self.plan.delivery == Delivery::Sure;
         let is_held_up = is_reliable && self.plan.delivery == Delivery::Quick && !self.feed.may_send_reliably();
         if is_held_up || size + LAYOUT_GROWTH > MAX_RELIABLE {

@@ -171,7 +171,8 @@ impl<'a, G: Game> Plan<'a, '_, G> {
 
     /// Gives each entry its berth. Returns whether the update is too large to say things twice in.
     pub(super) fn choose(&mut self, feed: &mut Feed, header: usize) -> bool {
-        let credit = feed.budget.earn().saturating_mul(8);
+        let ticks = feed.newest.map_or(0, |newest| self.snapshot.world.tick.since(newest));
+        let credit = feed.budget.earn((ticks / u64::from(feed.ticks_per_update)).max(1)).saturating_mul(8);
         let is_quick = self.delivery == Delivery::Quick;
         let most = if is_quick { self.room_in_pieces() } else { 8 * MAX_RELIABLE / 2 };
         let room = if is_quick { credit.min(most) } else { most };

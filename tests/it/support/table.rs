@@ -14,6 +14,8 @@ pub struct Table<G: MeshGame<View<'static>: Sized>> {
     pub views: Vec<G::View<'static>>,
     pub events: Vec<Vec<Event>>,
     pub frames: u64,
+    /// The seats that run no frames.
+    pub frozen: Vec<usize>,
     config: PeerConfig,
 }
 
@@ -24,7 +26,7 @@ impl<G: MeshGame<View<'static>: Default + Sized>> Table<G> {
 
     pub fn with_config(net: Switchboard, rules: &Rules<G>, count: u64, link: &Link, config: PeerConfig) -> Self {
         let (sockets, peers, inputs, views, events) = Default::default();
-        let mut table = Self { net, sockets, peers, inputs, views, events, frames: 0, config };
+        let mut table = Self { net, sockets, peers, inputs, views, events, frames: 0, frozen: Vec::new(), config };
         (0..count).for_each(|_| table.add(rules, link));
         table.run(120);
         table
@@ -46,7 +48,7 @@ impl<G: MeshGame<View<'static>: Default + Sized>> Table<G> {
             self.frames += 1;
             let now = ticks(self.frames);
             self.net.advance(now);
-            for (seat, peer) in self.peers.iter_mut().enumerate() {
+            for (seat, peer) in self.peers.iter_mut().enumerate().filter(|(seat, _)| !self.frozen.contains(seat)) {
                 peer.receive(&mut self.net.transport(self.sockets[seat]));
                 peer.update(now, self.inputs[seat].clone(), &mut self.views[seat]);
                 peer.send(&mut self.net.transport(self.sockets[seat]));

@@ -76,7 +76,8 @@ impl Script {
             self.setup.smaller_side.insert(rng.below(peers as u32) as usize);
         }
 
-        let start = between(rng, 0, 1000);
+        // By then everyone has heard of the last join.
+        let start = between(rng, 700, 1500);
         // Most end near the grace or the timeout, where the two sides' changes can still mix.
         let (least, most) = pick(rng, &[(500, 2000), (2500, 4500), (2000, 7000)]);
         let length = between(rng, least, most);

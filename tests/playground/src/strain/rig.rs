@@ -153,7 +153,7 @@ impl Rig {
         let ServerLoop { tick, unevenness, other_work, shortest_frame } = self.server_loop;
         let costs =
             (0..self.server.tick().since(before)).map(|_| tick.mul_f32(1.0 + unevenness * self.rng.range(-1.0..1.0)));
-        let work = EMPTY_FRAME + other_work + costs.sum();
+        let work = EMPTY_FRAME + other_work + costs.sum::<Duration>();
         self.server_wakes = self.now + work;
         self.next_server_frame =
             Some(self.now + work.max(shortest_frame.unwrap_or_else(|| self.server.until_next_tick())));
