@@ -30,8 +30,9 @@ fn main() -> std::process::ExitCode {
         server.spawn(Spawn::default());
         let start = Instant::now();
         loop {
+            let now = start.elapsed();
             server.receive(&mut transport);
-            server.update(start.elapsed());
+            server.update(now);
             server.send(&mut transport);
             while let Some(event) = server.poll_event() {
                 support::wizards::seat_players(&mut server, &event);
@@ -42,7 +43,7 @@ fn main() -> std::process::ExitCode {
                     _ => {}
                 }
             }
-            std::thread::sleep(server.until_next_tick());
+            std::thread::sleep((now + server.until_next_tick()).saturating_sub(start.elapsed()));
         }
     })
 }

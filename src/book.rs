@@ -39,6 +39,9 @@ mod types {}
 #[doc = include_str!("../docs/effects.md")]
 mod effects {}
 
+#[doc = include_str!("../docs/faults.md")]
+mod faults {}
+
 #[doc = include_str!("../docs/getting-started.md")]
 mod getting_started {}
 
@@ -65,6 +68,9 @@ mod networking {}
 
 #[doc = include_str!("../docs/sessions.md")]
 mod sessions {}
+
+#[doc = include_str!("../docs/strain.md")]
+mod strain {}
 
 #[doc = include_str!("../docs/testing.md")]
 mod testing {}

@@ -112,7 +112,7 @@ impl Dedicated {
                 server.stop_accepting();
                 deadline = Some(now + self.drain);
             }
-            std::thread::sleep(server.until_next_tick());
+            std::thread::sleep((now + server.until_next_tick()).saturating_sub(start.elapsed()));
         }
         server.shut_down();
         server.send(&mut transport);

@@ -77,7 +77,7 @@ impl<G: Game> Client<G> {
             self.reconcile(rejections);
             self.presenter.foreground.fade(rate.span(elapsed), self.config.smoothing);
             let has_new_delay = self.follow_latency();
-            self.clock.packet_spacing = rate.fractional(self.link.uplink.spacing());
+            self.clock.packet_spacing = rate.fractional(self.link.uplink.congestion.spacing());
             let has_jumped = self.clock.advance(elapsed, self.received.replica.world.tick, joining);
             self.predict(claim);
             if has_new_delay || has_jumped {
@@ -98,7 +98,8 @@ impl<G: Game> Client<G> {
         }
         let silence = self.link.last_sent.map_or(Duration::MAX, |last| now.saturating_sub(last));
         let has_input = self.tick() > self.link.uplink.newest_sent;
-        let is_due = (has_input || silence >= rate.duration(LONGEST_SILENCE)) && silence >= self.link.uplink.spacing();
+        let is_due = (has_input || silence >= rate.duration(LONGEST_SILENCE))
+            && silence >= self.link.uplink.congestion.spacing();
         if is_due || self.forecast.issued > self.link.uplink.commands_sent {
             self.speak(now);
         }

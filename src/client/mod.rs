@@ -7,6 +7,7 @@ mod aiming;
 mod clock;
 mod comparison;
 mod config;
+mod congestion;
 mod drawing;
 mod forecast;
 mod frame;

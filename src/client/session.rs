@@ -82,7 +82,7 @@ impl<G: Game> Client<G> {
         // The others waited here while the game was busy, so their timing says nothing of the link.
         if let Some(round_trip) = newest.and_then(|timing| self.clock.heard(timing)) {
             let rate = self.rules.rate();
-            self.link.uplink.note_round_trip(rate.span(round_trip), self.link.last_frame, rate);
+            self.link.uplink.congestion.note_round_trip(rate.span(round_trip), self.link.last_frame, rate);
         }
         self.link.inbox.ended.take().map_or(Ok(any), Err)
     }

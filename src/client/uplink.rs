@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use super::congestion::Congestion;
 use super::forecast::Forecast;
 use crate::ability::Issued;
 use crate::codec;
-use crate::net::{MAX_DATAGRAM, RecentMinimum};
+use crate::net::MAX_DATAGRAM;
 use crate::protocol::{Ack, ClientPacket, InputFrame};
-use crate::tick::{Tick, TickRate};
+use crate::tick::Tick;
 use crate::world::Game;
 
 /// More than any margin. An older input would arrive after its tick even in the first packet that carried it.
@@ -21,29 +22,13 @@ pub(super) const PACKETS_PER_FRAME: usize = 8;
 const HEADER: usize = 64;
 /// Room that commands leave, so that the newest input always fits.
 const KEPT_FOR_INPUTS: usize = 320;
-/// A round trip that is this much above the shortest has waited in a queue, if the last few have all been.
-const QUEUEING: Duration = Duration::from_millis(100);
-const SLOW_ROUND_TRIPS: u32 = 3;
-/// While that lasts, older commands are sent again only this often.
+/// On a congested link, older commands are sent again only this often.
 const RESEND_EVERY: Duration = Duration::from_millis(200);
-/// Packets with no new command are then apart by this part of the wait in the queue, up to a limit.
-const SPACING_DIVISOR: u32 = 8;
-const WIDEST_SPACING: Duration = Duration::from_millis(100);
-
-/// A packet repeats all that is unacknowledged, so a queue makes packets larger, and those make the queue longer. While
-/// there is one, a packet repeats only what is recent, and fewer are sent.
-#[derive(Debug, Default)]
-struct Congestion {
-    shortest: RecentMinimum,
-    slow_round_trips: u32,
-    /// By how much the last was slow.
-    wait: Duration,
-    last_resend: Duration,
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Uplink {
-    congestion: Congestion,
+    pub(super) congestion: Congestion,
+    last_resend: Duration,
     pub(super) packets: u64,
     /// The number of the last command that has been sent, and of the last that has arrived.
     pub(super) commands_sent: u64,
@@ -56,28 +41,10 @@ pub(super) struct Uplink {
 }
 
 impl Uplink {
-    pub(super) fn note_round_trip(&mut self, round_trip: Duration, now: Duration, rate: TickRate) {
-        let Congestion { shortest, slow_round_trips, wait, .. } = &mut self.congestion;
-        shortest.add(now, round_trip);
-        // Each end waits for its next frame.
-        *wait = round_trip.saturating_sub(shortest.get() + rate.duration(2));
-        let is_slow = *wait > QUEUEING;
-        *slow_round_trips = if is_slow { slow_round_trips.saturating_add(1) } else { 0 };
-    }
-
-    fn is_congested(&self) -> bool {
-        self.congestion.slow_round_trips >= SLOW_ROUND_TRIPS
-    }
-
-    /// The least time between two packets, unless there is a new command to send.
-    pub(super) fn spacing(&self) -> Duration {
-        if self.is_congested() { (self.congestion.wait / SPACING_DIVISOR).min(WIDEST_SPACING) } else { Duration::ZERO }
-    }
-
     /// The number of the last command that a frame's packets leave out.
     pub(super) fn begin_frame<G: Game>(&mut self, forecast: &Forecast<G>, now: Duration) -> u64 {
-        if !self.is_congested() || now >= self.congestion.last_resend + RESEND_EVERY {
-            self.congestion.last_resend = now;
+        if !self.congestion.is_congested() || now >= self.last_resend + RESEND_EVERY {
+            self.last_resend = now;
             return self.commands_arrived;
         }
         let is_old =
@@ -113,7 +80,7 @@ impl Uplink {
         let arrived = self.inputs_arrived;
         let unacknowledged = forecast.buffer.inputs().rev().take_while(|(tick, _)| *tick > arrived);
         let new_ticks = forecast.tick().since(std::mem::replace(&mut self.newest_sent, forecast.tick()));
-        let most = if self.is_congested() { (new_ticks + RECENT) as usize } else { INPUTS_PER_PACKET };
+        let most = if self.congestion.is_congested() { (new_ticks + RECENT) as usize } else { INPUTS_PER_PACKET };
         for (_, frame) in unacknowledged.take(most.min(INPUTS_PER_PACKET)) {
             let bytes = &frame.input.bytes;
             let frame =

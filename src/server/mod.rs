@@ -100,7 +100,7 @@ impl<G: Game> Server<G> {
         self.connections.outbox.pop()
     }
 
-    /// How long after the last [`update`](Self::update) the next tick is due. A dedicated server sleeps for this.
+    /// How long after the last [`update`](Self::update) the next tick is due. A dedicated server sleeps until then.
     /// While the match is slowed or paused, it is at most the usual length of a tick. While the server
     /// [cannot keep up](Self::speed), it is zero.
     pub fn until_next_tick(&self) -> Duration {

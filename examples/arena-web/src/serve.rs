@@ -118,8 +118,9 @@ fn run(flags: Flags) -> Result<(), Box<dyn Error>> {
     let start = Instant::now();
     let mut renewed = start;
     loop {
-        host.update(start.elapsed());
-        signaller.update(start.elapsed(), &mut signalling);
+        let now = start.elapsed();
+        host.update(now);
+        signaller.update(now, &mut signalling);
         if renewed.elapsed() > RENEW_AFTER {
             let identity = Identity::for_browsers()?;
             host.door().parts().0.set_identity(&identity)?;
@@ -127,7 +128,7 @@ fn run(flags: Flags) -> Result<(), Box<dyn Error>> {
                 identity.fingerprint().to_string().into();
             renewed = Instant::now();
         }
-        std::thread::sleep(host.server.until_next_tick());
+        std::thread::sleep((now + host.server.until_next_tick()).saturating_sub(start.elapsed()));
     }
 }
 

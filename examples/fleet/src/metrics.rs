@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::net::SocketAddr;
+use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use precast::{ConnectionStats, Game, PlayerId, Server};
@@ -35,6 +36,7 @@ pub struct Figures {
     pub players: Gauge,
     pub frames: Counter,
     actors: Gauge,
+    speed: Gauge<f64, AtomicU64>,
     frame_seconds: Histogram,
     round_trip_seconds: Histogram,
     totals: [Counter; TOTALS.len()],
@@ -47,6 +49,7 @@ impl Figures {
             players: Gauge::default(),
             frames: Counter::default(),
             actors: Gauge::default(),
+            speed: Gauge::default(),
             frame_seconds: Histogram::new(exponential_buckets(0.000_25, 2.0, 9)),
             round_trip_seconds: Histogram::new(exponential_buckets(0.0125, 2.0, 7)),
             totals: std::array::from_fn(|_| Counter::default()),
@@ -54,6 +57,7 @@ impl Figures {
         };
         registry.register("players", "Players who are connected", figures.players.clone());
         registry.register("actors", "Actors in the world", figures.actors.clone());
+        registry.register("speed", "The share of its speed at which the match runs", figures.speed.clone());
         registry.register("frames", "Frames that the match has run", figures.frames.clone());
         registry.register("frame_seconds", "The work of one frame", figures.frame_seconds.clone());
         registry.register(
@@ -125,6 +129,7 @@ impl Metrics {
             }
             sampled = Instant::now();
             figures.actors.set(server.actors().count() as i64);
+            figures.speed.set(server.speed().into());
             let mut before = std::mem::take(&mut last);
             last.extend(server.players().filter_map(|player| Some((player, server.stats(player)?))));
             for (player, stats) in &last {

@@ -91,6 +91,8 @@ fn under_agones_a_server_is_ready_healthy_counted_scraped_and_shut_down_once_it_
         figures.contains("precast_players{match=\"0\"} 1") && figures.contains("precast_sent_bytes_total"),
         "{figures}"
     );
+    let speed = figures.lines().find_map(|line| line.strip_prefix("precast_speed{match=\"0\"} "));
+    assert!(speed.is_some_and(|speed| speed.parse::<f64>().unwrap() > 0.0), "{figures}");
 
     client.leave();
     client.send(&mut link);

@@ -145,7 +145,12 @@ fn two() -> (Match<Track>, [Tester; 2]) {
 }
 
 fn change(game: &mut Match<Track>, actor: ActorId, change: impl FnOnce(&mut Cart)) {
-    game.server_mut().edit(actor, |cx| Ok(change(cx.body_mut()))).unwrap();
+    game.server_mut()
+        .edit(actor, |cx| {
+            change(cx.body_mut());
+            Ok(())
+        })
+        .unwrap();
 }
 
 #[test]
@@ -248,7 +253,10 @@ fn a_position_or_an_angle_from_a_number_that_is_not_finite_is_a_fault_that_names
 fn a_window_that_makes_such_a_position_is_undone() {
     let (mut game, [driver, _]) = two();
     let (id, before) = (game.actor(driver), *game.actual(driver).body());
-    let edited = game.server_mut().edit(id, |cx| Ok(cx.body_mut().at = Position::new([f32::NAN; 3])));
+    let edited = game.server_mut().edit(id, |cx| {
+        cx.body_mut().at = Position::new([f32::NAN; 3]);
+        Ok(())
+    });
     assert_eq!((edited, *game.actual(driver).body()), (Err(Refusal::NotFinite), before));
 }
 

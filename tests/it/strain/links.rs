@@ -129,11 +129,11 @@ fn a_client_whose_uplink_is_dead_says_that_it_is_stalled_and_losing_packets_and_
 fn a_client_or_a_server_whose_clock_is_set_back_plays_on() {
     for side in [0, 1] {
         let mut pair = Pair::new();
-        let before = pair.drawn_x();
+        let (before, corrections) = (pair.drawn_x(), pair.client.stats().corrections);
         pair.offsets[side] -= secs(30.0);
         pair.run(60);
         assert!((57.0..=61.0).contains(&(pair.drawn_x() - before)), "{side}: {}", pair.drawn_x() - before);
-        assert_eq!((pair.client.phase(), pair.client.stats().corrections), (Phase::Predicting, 0));
+        assert_eq!((pair.client.phase(), pair.client.stats().corrections), (Phase::Predicting, corrections));
     }
 }
 

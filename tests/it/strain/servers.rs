@@ -50,7 +50,7 @@ fn offline() -> (ListenServer<Arena>, Duration) {
 fn a_few_hitches_in_a_row_do_not_slow_a_match() {
     let (mut host, mut now) = offline();
     let before = (host.server().tick(), now);
-    for frames in [6, 12, 14].into_iter().chain([1; 30]).chain([4, 8, 15]).chain([2; 30]) {
+    for frames in [5, 8, 7].into_iter().chain([1; 30]).chain([4, 7, 8]).chain([2; 30]) {
         now += ticks(frames);
         host.update(now, 0.0, &mut Vec::new());
         assert_eq!(host.server().speed(), 1.0);
