@@ -107,14 +107,28 @@ fn spectator_messages(spectators: usize, seed: u64) -> f64 {
     (count(&room) - before) as f64 / spectators as f64 / 20.0
 }
 
+/// The heap holds the last seconds' intents and packets, and so varies by a twentieth either way. A minute's mean does not.
 fn memory_growth(seed: u64) -> f64 {
-    let (mut rng, mut room) = (Rng::seeded(seed), None);
-    let mut play =
-        |room: &mut Room, minutes| (0..minutes).for_each(|_| _ = room.play(&scripts(brawling, &mut rng, MINUTE)));
-    let start = || Room::new(Brawler::Asking, [PEERS, 1], &link().jitter(20).loss(0.05), &PeerConfig::default(), seed);
-    let early = allocation_counter::measure(|| play(room.insert(start()), 5)).bytes_current;
-    let later = allocation_counter::measure(|| play(room.as_mut().expect("it was made"), 25)).bytes_current;
-    (early + later) as f64 / early as f64
+    const SECOND: usize = MINUTE / 60;
+    let mut rng = Rng::seeded(seed);
+    let mut room = None;
+    let lossy = link().jitter(20).loss(0.05);
+    let start = || room = Some(Room::new(Brawler::Asking, [PEERS, 1], &lossy, &PeerConfig::default(), seed));
+    let mut heap = allocation_counter::measure(start).bytes_current;
+    let mut room = room.expect("it was made");
+
+    let mut play_minute = |_| {
+        let scripts = scripts(brawling, &mut rng, MINUTE);
+        let mut sum = 0;
+        for first in (0..MINUTE).step_by(SECOND) {
+            let play = || (first..first + SECOND).for_each(|frame| room.step(|seat| scripts[seat][frame]));
+            heap += allocation_counter::measure(play).bytes_current;
+            sum += heap;
+        }
+        sum as f64
+    };
+    let minutes: [f64; 30] = std::array::from_fn(&mut play_minute);
+    minutes[29] / minutes[4]
 }
 
 /// One change comes 120 ticks late. Returns the frames that froze or broke the budget, and those that it took.

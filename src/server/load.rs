@@ -21,7 +21,10 @@ const MEASURE_FOR: f64 = 0.15;
 const FRAMES_FOLLOWED: f64 = 24.0;
 /// Frames run one more tick each if that makes the match this many times as fast, in each of a few tries.
 const WORTH_A_TICK: f64 = 1.15;
-const PROBES: u32 = 3;
+const PROBES: u32 = 5;
+/// A few tries may be lucky. The tick is taken off again if it gains less than this over so many frames.
+const WORTH_KEEPING: f64 = 1.08;
+const FRAMES_TO_JUDGE: u32 = 8;
 /// How often that is tried again, and how often clients may be told of a new speed, in seconds.
 const PROBE_EVERY: f64 = 5.0;
 const CHANGE_EVERY: f64 = 0.25;
@@ -55,6 +58,8 @@ struct Strain {
     /// The most ticks that a frame runs, and how long such a frame takes.
     quota: u64,
     frame: f64,
+    /// How long a frame of one tick fewer took, if that is known.
+    lighter_frame: Option<f64>,
     frames_measured: u32,
     since_probe: f64,
     since_change: f64,
@@ -179,6 +184,7 @@ impl Strain {
             stage,
             quota: 1,
             frame: 0.0,
+            lighter_frame: None,
             frames_measured: 0,
             since_probe: 0.0,
             since_change: f64::MAX,
@@ -215,15 +221,35 @@ impl Strain {
             Stage::Probing(gains) if gains + 1 < PROBES => Stage::Probing(gains + 1),
             Stage::Probing(_) => {
                 self.quota = ticks;
+                self.lighter_frame = Some(self.frame);
                 self.frame = length;
+                self.frames_measured = 1;
                 Stage::Probing(0)
+            }
+            Stage::Steady if ticks < self.quota => {
+                let lighter = self.lighter_frame.get_or_insert(length);
+                *lighter += (length - *lighter) / f64::from(FRAMES_TO_JUDGE);
+                self.frames_measured = self.frames_measured.max(FRAMES_TO_JUDGE);
+                self.drop_idle_tick();
+                Stage::Steady
             }
             Stage::Steady => {
                 // One hitch must not slow the match for long.
                 self.follow(length.min(2.0 * self.frame + 1.0));
+                self.drop_idle_tick();
                 Stage::Steady
             }
         };
+    }
+
+    /// Lowers the quota if its last tick gains no speed, since longer frames make updates less even.
+    fn drop_idle_tick(&mut self) {
+        let Some(lighter) = self.lighter_frame.filter(|_| self.frames_measured >= FRAMES_TO_JUDGE) else { return };
+        if self.quota as f64 / self.frame < WORTH_KEEPING * (self.quota - 1) as f64 / lighter {
+            self.quota -= 1;
+            self.frame = lighter;
+            self.lighter_frame = None;
+        }
     }
 
     fn follow(&mut self, length: f64) {

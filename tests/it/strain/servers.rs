@@ -36,6 +36,15 @@ fn a_server_with_a_low_frame_rate_keeps_its_speed_and_gives_clients_their_whole_
     }
 }
 
+#[test]
+fn a_few_quick_frames_do_not_make_a_slow_server_run_its_ticks_in_pairs_for_good() {
+    let uneven =
+        ServerLoop { tick: millis(25.0), unevenness: 0.3, shortest_frame: Some(ticks(1)), ..ServerLoop::default() };
+    // With this seed, the first frames of one tick are slow and the first of two are quick.
+    let found = overload(9, uneven);
+    assert!(found.updates_per_tick >= 0.8, "{found:?}");
+}
+
 /// An offline game whose host has joined, and the time of its last frame.
 fn offline() -> (ListenServer<Arena>, Duration) {
     let (rules, a) = arena();

@@ -24,7 +24,7 @@ fn secs(seconds: u64) -> Duration {
 pub struct Overload {
     /// Presses that were refused or rejected, from the first costly tick until the server had caught up.
     pub refusals: usize,
-    /// The client's frames that brought a newer tick, for each tick that the server ran.
+    /// The updates for each tick that the server ran. Those that leave at one moment count as one.
     pub updates_per_tick: f64,
     /// The ticks that were run, over those that would be at full speed.
     pub speed: f64,
@@ -47,7 +47,7 @@ pub fn overload(seed: u64, costly: ServerLoop) -> Overload {
     rig.server_loop = free;
     rig.run_for(secs(3));
     rig.server_events.clear();
-    rig.updates.clear();
+    rig.frames_with_updates = 0;
     let (start, first_tick, first_bytes) = (rig.now, rig.server.tick(), rig.bytes_sent());
 
     rig.server_loop = costly;
@@ -58,7 +58,7 @@ pub fn overload(seed: u64, costly: ServerLoop) -> Overload {
     let gaps = rig.updates.windows(2).filter(|pair| pair[0] > start + secs(2)).map(|pair| pair[1] - pair[0]);
     let mut overload = Overload {
         refusals: 0,
-        updates_per_tick: rig.updates.len() as f64 / ticks,
+        updates_per_tick: rig.frames_with_updates as f64 / ticks,
         speed: ticks / (20.0 * 60.0),
         longest_gap: gaps.max().unwrap_or(Duration::MAX),
         longest_lead: rig.longest_lead,

@@ -65,6 +65,8 @@ pub(super) struct Rig {
     /// The client's frames that brought a newer tick.
     pub(super) updates: Vec<Duration>,
     /// The most ticks that the client has predicted at once.
+    /// How many of the server's frames ran a tick and sent the client something.
+    pub(super) frames_with_updates: u64,
     pub(super) longest_lead: u64,
     pending: BTreeMap<KeyId, usize>,
     tap: AbilityId,
@@ -99,6 +101,7 @@ impl Rig {
             now: Duration::ZERO,
             presses: Vec::new(),
             updates: Vec::new(),
+            frames_with_updates: 0,
             longest_lead: 0,
             pending: BTreeMap::new(),
             tap,
@@ -139,9 +142,10 @@ impl Rig {
     }
 
     fn run_server(&mut self) {
-        let before = self.server.tick();
+        let (before, bytes_before) = (self.server.tick(), self.bytes_sent());
         self.server.receive(&mut self.network.transport(self.sockets[0]));
         self.server.update(self.now);
+        self.frames_with_updates += u64::from(self.server.tick() > before && self.bytes_sent() > bytes_before);
         while let Some(event) = self.server.poll_event() {
             if let ServerEvent::Joined(player) = event {
                 self.server.spawn(Spawn::default().grant(self.tap).controlled_by(player));
