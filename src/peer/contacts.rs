@@ -21,12 +21,18 @@ struct Contact {
     alive: Tick,
     /// The last one, which takes in any before it that still bear on a tick that is not final.
     absence: Option<Absence>,
+    /// When they came into the roster, or their last absence ended. It is set by the first review.
+    met: Option<Tick>,
 }
 
 impl Default for Contact {
     /// One who has just joined was out of touch until then. They may be back from the other side of a split.
     fn default() -> Self {
-        Self { alive: Tick::ZERO, absence: Some(Absence { from: Tick::ZERO, to: Tick::ZERO, is_over: false }) }
+        Self {
+            alive: Tick::ZERO,
+            absence: Some(Absence { from: Tick::ZERO, to: Tick::ZERO, is_over: false }),
+            met: None,
+        }
     }
 }
 
@@ -67,7 +73,8 @@ impl Contacts {
 
     /// Starts with a first state, whose players are taken to have just been heard.
     pub(super) fn start<I>(&mut self, roster: &Roster<I>, now: Tick) {
-        self.players = roster.members.iter().map(|member| (member.id, Contact { alive: now, absence: None })).collect();
+        self.players =
+            roster.members.iter().map(|member| (member.id, Contact { alive: now, absence: None, met: None })).collect();
         self.awake_since = now;
     }
 
@@ -96,6 +103,7 @@ impl Contacts {
         });
         for member in roster.members.iter().filter(|member| member.id != self.me) {
             let contact = self.players.entry(member.id).or_default();
+            contact.met = Some(contact.met.unwrap_or(now).max(member.since));
             let ongoing = contact.absence.filter(|absence| !absence.is_over);
             // After a hitch of this peer's, the others get time to be heard before an absence begins.
             let is_gap = |from: Tick, to: Tick| {
@@ -110,6 +118,7 @@ impl Contacts {
             let Some(since) = deaf.into_iter().chain(is_unheard.then_some(contact.alive)).min() else {
                 contact.absence =
                     ongoing.map(|absence| Absence { to: now, is_over: true, ..absence }).or(contact.absence);
+                contact.met = ongoing.map(|_| now).or(contact.met);
                 continue;
             };
             // The time before a join or a recovery is no part of a later absence.
@@ -126,6 +135,14 @@ impl Contacts {
 
     pub(super) fn is_absent(&self, player: PlayerId) -> bool {
         self.absence(player).is_some_and(|absence| !absence.is_over)
+    }
+
+    /// Like [`is_absent`](Self::is_absent), but steady enough to show. Just after a reunion, word from before it can
+    /// make a player seem absent again.
+    pub(super) fn is_awaited(&self, player: PlayerId) -> bool {
+        let met = self.players.get(&player).and_then(|contact| contact.met);
+        let lasts = |(absence, met): (Absence, Tick)| !absence.is_over && absence.to.since(met) > self.terms.quiet;
+        self.absence(player).zip(met).is_some_and(lasts)
     }
 
     /// Whether `player` has been out of touch for longer than a burst of losses lasts.

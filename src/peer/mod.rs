@@ -233,12 +233,12 @@ impl<S: Simulation> Peer<S> {
         self.local.players()
     }
 
-    /// The players who have been out of touch for 750 ms or so, in order of id. Show that the game is waiting for them.
+    /// The players who have been out of touch, either way, for 750 ms or so, in order of id. Show that the game is waiting for them.
     ///
-    /// Play goes on meanwhile, with their last intents. Each is heard again, or dropped at the
+    /// Play goes on meanwhile, with their last intents. One who stays silent is dropped at the
     /// [timeout](PeerConfig::timeout).
     pub fn waiting_for(&self) -> impl Iterator<Item = PlayerId> {
-        self.players().filter(|player| self.local.contacts.is_absent(*player))
+        self.players().filter(|player| self.local.contacts.is_awaited(*player))
     }
 
     /// The player who joined first, or has the lowest id of those. It drops the silent, and wins a desync

@@ -43,7 +43,7 @@ impl<G: Game> Server<G> {
     /// Saves one actor, for [`Rules::load_actor`] to open in this match or another.
     ///
     /// # Errors
-    /// If there is no such actor, or its body cannot be encoded.
+    /// If there is no such actor, or its body could not be read back.
     pub fn save_actor(&self, actor: ActorId) -> Result<Vec<u8>, FileError> {
         stored::save_actor(self.rules(), self.world(), actor)
     }
@@ -51,7 +51,7 @@ impl<G: Game> Server<G> {
     /// Saves the whole match, for [`load`](Self::load). The save holds every player's [`Seat`], so keep it private.
     ///
     /// # Errors
-    /// If a body or a bot's input cannot be encoded, or the save would be too large.
+    /// If a body could not be read back, a bot's input cannot be encoded, or the save would be too large.
     pub fn save(&self) -> Result<Vec<u8>, FileError> {
         let truth = &self.simulation;
         let mut save = SaveWriter::new(self.rules());

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::FileError;
 use crate::actor::Actor;
-use crate::codec::{CodecError, Payload, Shapes, Value};
+use crate::codec::{self, CodecError, Data, Payload, Shapes, Value};
 use crate::world::{Game, Role, Rules, Slot};
 
 /// An actor as a file holds it. Its parts are apart, since each of the game's types has a history of its own.
@@ -15,6 +15,13 @@ pub(crate) struct StoredActor {
     pub(crate) body: Value,
     /// Each activation's state, each grant's data as an option, and a buffered press's arguments, in that order.
     pub(crate) payloads: Vec<Value>,
+}
+
+/// A type may refuse a value that it has written. A file that held one would never open.
+fn check_readable<B: Data>(actor: &Actor<B>) -> Result<(), FileError> {
+    let mut bytes = Vec::new();
+    let read = codec::encode(&actor.body, &mut bytes).and_then(|()| codec::decode::<B>(&bytes));
+    read.map(drop).map_err(|cause| FileError::bad_data(&format!("the body of {}", actor.id))(cause))
 }
 
 #[derive(Default)]
@@ -46,6 +53,7 @@ impl Packer {
         rules: &Rules<G>,
         actor: &Actor<G::Body>,
     ) -> Result<(Actor<()>, Vec<Value>), FileError> {
+        check_readable(actor)?;
         let defs = rules.defs();
         let unsuited = |slot: Slot| move |cause| FileError::bad_data(&slot.in_words(defs))(cause);
         let mut rest = actor.with_body(());

@@ -235,6 +235,21 @@ fn a_body_that_does_not_decode_hides_its_actor_with_a_fault_that_names_it_and_it
 }
 
 #[test]
+fn a_save_that_could_not_be_loaded_is_refused_with_the_actor_at_fault() {
+    let (mut game, [driver, _]) = two();
+    let id = game.actor(driver);
+    change(&mut game, id, |cart| cart.fuel = Percent(101));
+    for refused in [game.server().save(), game.server().save_actor(id)] {
+        let expected = format!("the body of {id} does not suit its type: it is above 100");
+        assert_eq!(refused.unwrap_err().to_string(), expected);
+    }
+    game.server_mut().despawn(id);
+    game.step();
+    let save = game.server().save().unwrap();
+    assert!(Server::load(rules(), ServerConfig::default(), &save, &precast::Migration::default()).is_ok());
+}
+
+#[test]
 fn a_position_or_an_angle_from_a_number_that_is_not_finite_is_a_fault_that_names_the_actor() {
     for (speed, spin) in [(f32::NAN, 0.0), (f32::INFINITY, 0.0), (1.0, f32::NAN)] {
         let (mut game, [driver, _]) = two();

@@ -1,5 +1,7 @@
 //! Peers that are split, or that wait for one another.
 
+use std::collections::BTreeSet;
+
 use precast::peer::PeerEvent;
 use precast::testkit::Switchboard;
 use precast::{Mesh, MeshGame};
@@ -123,6 +125,27 @@ fn a_peer_that_hears_no_one_cannot_drop_those_who_hear_it() {
     link_sides(&mut table, &[0], &Link::ping(100));
     table.run(300);
     assert_kept(&table, &[0], &keys);
+}
+
+#[test]
+fn once_a_split_has_healed_no_name_comes_back_among_those_who_are_waited_for() {
+    for (peers, fifths) in [(2, 12), (2, 30), (3, 12), (3, 30), (5, 30)] {
+        for cut_off in [0, 1] {
+            let mut table = rally(peers);
+            link_sides(&mut table, &[cut_off], &dead());
+            play(&mut table, fifths);
+            link_sides(&mut table, &[cut_off], &Link::ping(100));
+            let awaited = |table: &Table<Rally>| -> BTreeSet<_> {
+                table.peers.iter().flat_map(|peer| peer.waiting_for().map(|other| (peer.player(), other))).collect()
+            };
+            for frame in 0..240 {
+                let before = awaited(&table);
+                table.run(1);
+                assert!(awaited(&table).is_subset(&before), "{peers} peers, {fifths}, {cut_off}: frame {frame}");
+            }
+            assert!(awaited(&table).is_empty());
+        }
+    }
 }
 
 #[test]
