@@ -19,6 +19,16 @@ fn plausible(timing: Timing) -> Result<Timing, Disconnect> {
     Ok(timing)
 }
 
+/// Whether `reliable` is a piece of an update, and `datagram` is to be read before it.
+fn is_earlier(datagram: &[u8], reliable: &[u8]) -> bool {
+    let Ok((Down::Piece(later), _)) = codec::decode_prefix(reliable) else { return false };
+    match codec::decode_prefix(datagram) {
+        Ok((Down::Piece(piece), _)) => piece.tick < later.tick,
+        // A pulse has no order to keep, and must not hold up the pieces behind it.
+        _ => true,
+    }
+}
+
 #[derive(Default)]
 pub(super) struct ServerLink {
     pub(super) connection: Option<ConnectionId>,
@@ -69,10 +79,15 @@ impl<G: Game> Client<G> {
         let any = self.link.inbox.has_messages();
         let mut newest = None;
         for bytes in self.link.inbox.take_reliable() {
-            match self.link.welcome {
-                Some(welcome) => newest = self.read(welcome, Channel::Reliable, &bytes)?.or(newest),
-                None => self.read_welcome(&bytes)?,
+            let Some(welcome) = self.link.welcome else {
+                self.read_welcome(&bytes)?;
+                continue;
+            };
+            // No piece is applied after one of a later tick, and a long frame brings several ticks at once.
+            while let Some(earlier) = self.link.inbox.datagrams.pop_front_if(|datagram| is_earlier(datagram, &bytes)) {
+                newest = self.read(welcome, Channel::Datagram, &earlier)?.or(newest);
             }
+            newest = self.read(welcome, Channel::Reliable, &bytes)?.or(newest);
         }
         while let Some(bytes) = self.link.inbox.datagrams.pop_front() {
             let welcome =

@@ -140,8 +140,8 @@ fn a_calm_match_has_no_correction_at_any_frame_rate_or_tick_rate() {
 #[test]
 fn the_random_matches_that_once_broke_a_promise_keep_them_all() {
     let seeds = [
-        2414, 2581, 2911, 4186, 4600, 6135, 12_424, 15_541, 26_958, 28_211, 34_584, 43_828, 45_360, 48_345, 56_331,
-        70_158, 74_203, 74_580, 78_855, 102_326, 115_018,
+        2414, 2581, 2911, 3245, 4186, 4600, 6135, 12_424, 15_541, 26_958, 28_211, 34_584, 43_828, 45_360, 48_345,
+        56_331, 70_158, 74_203, 74_580, 78_855, 102_326, 115_018,
     ];
     for seed in seeds {
         assert_eq!(Script::ordinary(seed).play().breaches, [], "seed {seed}");
