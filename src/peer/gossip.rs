@@ -143,7 +143,8 @@ impl<I: Data> Gossip<I> {
         }
         let arrival =
             Arrival { sender: link.player(), sent, tick, age: aged.since(tick), has_drops: !change.drops.is_empty() };
-        if !is_held && arrival.is_from_other_side(local, links) {
+        let is_standing = self.log.get(id).is_some_and(|change| change.status != Acceptance::Withdrawn);
+        if !is_standing && arrival.is_from_other_side(local, links) {
             return Ok(());
         }
         links.open.entry(from).and_modify(|link| _ = link.unanswered.insert(author));
@@ -195,13 +196,18 @@ impl<I: Data> Gossip<I> {
             let is_accepted = change.status == Acceptance::Accepted;
             if holding.has(newest, tick) {
                 link.owed.remove(&(author, tick));
-                taken.extend((!is_accepted).then_some(tick));
+                taken.extend((!is_accepted).then_some((tick, change.status, !change.drops.is_empty())));
             } else if is_accepted && change.arrived.max(tick) + IN_FLIGHT <= sent {
                 link.owe((author, tick));
             }
         }
-        for tick in taken {
-            self.accept(links, (author, tick), Some(from));
+        let sender = link.player();
+        for (tick, status, has_drops) in taken {
+            // A withdrawn change that only the other side of a split has taken is as late as one of their own.
+            let arrival = Arrival { sender, sent, tick, age: local.clock.tick().since(tick), has_drops };
+            if status != Acceptance::Withdrawn || !arrival.is_from_other_side(local, links) {
+                self.accept(links, (author, tick), Some(from));
+            }
         }
         Ok(())
     }
