@@ -13,6 +13,10 @@ impl Observer {
     }
 
     pub(super) fn watch_side(&mut self, bot: usize, events: &[Event]) {
+        // Before the split there are no sides, and a newcomer on a bad link may have to be sent a second state.
+        if !self.may_split {
+            return;
+        }
         for event in events {
             let is_loss = match event {
                 Event::Peer(PeerEvent::Recovered { .. }) => true,
