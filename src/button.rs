@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
-use crate::codec::{Data, Kind, Leaves, Path};
+use crate::codec::{Data, LeafKind, LeafPath, Leaves};
 use crate::mark::read_newtype;
 
 /// A button in a [`Game::Input`](crate::Game::Input). Give it the state of the key on each frame, and each press
@@ -90,16 +90,16 @@ impl<'de> Deserialize<'de> for Button {
 
 /// The buttons of one input, in order of path.
 #[derive(Default)]
-pub(crate) struct Buttons(SmallVec<[(Path, Button); 8]>);
+pub(crate) struct Buttons(SmallVec<[(LeafPath, Button); 8]>);
 
 impl Buttons {
     /// Has `change` replace each button in `input`, and returns the new ones.
-    fn rewrite<I: Data>(input: &mut I, change: impl Fn(Path, Button) -> Button) -> Self {
+    fn rewrite<I: Data>(input: &mut I, change: impl Fn(LeafPath, Button) -> Button) -> Self {
         let mut buttons = Self::default();
         // An input that cannot be encoded is reported when it is sampled.
         let Ok(mut leaves) = Leaves::of(input) else { return buttons };
         let changed = leaves.rewrite(|path, kind, bytes| {
-            if let (Kind::Labelled(Button::LABEL), Some(byte)) = (kind, bytes.first_mut()) {
+            if let (LeafKind::Labelled(Button::LABEL), Some(byte)) = (kind, bytes.first_mut()) {
                 let button = change(path, Button::from_byte(*byte));
                 *byte = button.to_byte();
                 buttons.0.push((path, button));
@@ -115,7 +115,7 @@ impl Buttons {
         Self::rewrite(input, |_, button| button)
     }
 
-    fn at(&self, path: Path) -> Button {
+    fn at(&self, path: LeafPath) -> Button {
         self.0.binary_search_by_key(&path, |entry| entry.0).map_or(Button::default(), |place| self.0[place].1)
     }
 

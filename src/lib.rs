@@ -38,6 +38,7 @@ pub mod prediction;
 pub mod prelude;
 mod presentation;
 mod protocol;
+mod query;
 mod queue;
 pub mod reconcile;
 pub mod recording;

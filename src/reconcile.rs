@@ -23,7 +23,7 @@ use std::num::NonZeroUsize;
 use crate::tick::Tick;
 
 #[derive(Clone, Debug)]
-struct Slot<I, S> {
+struct BufferedTick<I, S> {
     tick: Tick,
     input: I,
     state: S,
@@ -36,7 +36,7 @@ struct Slot<I, S> {
 #[derive(Clone, Debug)]
 pub struct Buffer<I, S> {
     capacity: NonZeroUsize,
-    slots: VecDeque<Slot<I, S>>,
+    slots: VecDeque<BufferedTick<I, S>>,
     /// The newest acknowledged state. It is the head when there are no slots.
     base: Option<(Tick, S)>,
     spare: Vec<S>,
@@ -121,7 +121,7 @@ impl<I, S: Clone> Buffer<I, S> {
             true => self.slots.pop_front().map(|slot| slot.state),
             false => self.spare.pop(),
         };
-        self.slots.push_back(Slot { tick, input, state: copy_into(recycled, state) });
+        self.slots.push_back(BufferedTick { tick, input, state: copy_into(recycled, state) });
         Ok(())
     }
 

@@ -2,13 +2,13 @@
 
 use super::tally::{Tally, Term};
 use super::{Actor, Definitions};
-use crate::attribute::{Capture, Input, Magnitude, Op, Side, Value};
+use crate::attribute::{AttributeValue, Capture, Input, Magnitude, Op, Side};
 use crate::effect::{Applied, EffectDef, EffectSpec};
 use crate::id::AttributeId;
 use crate::tick::{Moment, TickRate};
 
 impl<B> Actor<B> {
-    pub(crate) fn value(&self, attribute: AttributeId) -> Value {
+    pub(crate) fn value(&self, attribute: AttributeId) -> AttributeValue {
         self.attributes.get(attribute.index()).copied().unwrap_or_default()
     }
 
@@ -81,7 +81,7 @@ impl<B> Actor<B> {
         let base = limit(own(&def.formula).unwrap_or(self.value(attribute).base));
         let current = limit(self.tally(defs, attribute, base, &|_| true).apply(base));
         if let Some(value) = self.attributes.get_mut(attribute.index()) {
-            *value = Value { base, current };
+            *value = AttributeValue { base, current };
         }
     }
 

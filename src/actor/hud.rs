@@ -7,7 +7,7 @@ use super::ActorRef;
 use crate::ability::{Activation, Granted, Refusal};
 use crate::codec::Data;
 use crate::effect::{Applied, EffectSpec};
-use crate::id::{AbilityId, ActivationId, ActorId, EffectHandle, Erased, GrantId, TagId};
+use crate::id::{AbilityId, ActivationId, ActorId, EffectHandle, EffectId, Erased, GrantId, TagId};
 use crate::prediction::PredictionKey;
 use crate::tick::{Tick, TickRate};
 
@@ -40,13 +40,58 @@ impl Progress {
     }
 }
 
+impl<'a, B> ActorRef<'a, B> {
+    /// The effects on it, oldest first.
+    pub fn effects(self) -> impl Iterator<Item = EffectRef<'a>> + 'a {
+        let target = self.state.id;
+        let rate = self.defs.rate;
+        let now = self.now;
+        self.state.effects.iter().map(move |applied| EffectRef { applied, target, rate, now })
+    }
+
+    /// The oldest application of `effect` on it.
+    pub fn effect(self, effect: EffectId) -> Option<EffectRef<'a>> {
+        self.effects().find(|applied| applied.spec().effect() == effect)
+    }
+
+    /// The abilities granted to it, oldest first.
+    pub fn grants(self) -> impl Iterator<Item = GrantRef<'a, B>> + 'a {
+        self.state.grants.iter().map(move |granted| GrantRef { actor: self, granted })
+    }
+
+    /// Its oldest grant of `ability`.
+    pub fn grant<A>(self, ability: AbilityId<A>) -> Option<GrantRef<'a, B>> {
+        self.grants().find(|grant| grant.ability() == ability)
+    }
+
+    /// The abilities that it is running, oldest first.
+    pub fn activations(self) -> impl Iterator<Item = ActivationRef<'a>> + 'a {
+        let rate = self.defs.rate;
+        let now = self.now;
+        self.state.activations.iter().map(move |activation| ActivationRef { activation, rate, now })
+    }
+
+    /// Its oldest activation of `ability`.
+    pub fn activation<A>(self, ability: AbilityId<A>) -> Option<ActivationRef<'a>> {
+        self.activations().find(|activation| activation.ability() == ability)
+    }
+
+    /// Whether its tags, cooldowns and attributes let it start `ability` now. The ability's own code is not asked.
+    ///
+    /// # Errors
+    /// Why not.
+    pub fn can_activate<A>(self, ability: AbilityId<A>) -> Result<(), Refusal> {
+        self.grant(ability).ok_or(Refusal::NotGranted)?.can_activate()
+    }
+}
+
 /// An effect that is on an actor.
 #[derive(Clone, Copy, Debug)]
 pub struct EffectRef<'a> {
-    pub(super) applied: &'a Applied,
-    pub(super) target: ActorId,
-    pub(super) rate: TickRate,
-    pub(super) now: Tick,
+    applied: &'a Applied,
+    target: ActorId,
+    rate: TickRate,
+    now: Tick,
 }
 
 impl<'a> EffectRef<'a> {
@@ -79,8 +124,8 @@ impl<'a> EffectRef<'a> {
 
 /// An ability that an actor has been granted.
 pub struct GrantRef<'a, B> {
-    pub(super) actor: ActorRef<'a, B>,
-    pub(super) granted: &'a Granted,
+    actor: ActorRef<'a, B>,
+    granted: &'a Granted,
 }
 
 impl<B> GrantRef<'_, B> {
@@ -159,9 +204,9 @@ impl<B> fmt::Debug for GrantRef<'_, B> {
 /// An ability that an actor is running.
 #[derive(Clone, Copy, Debug)]
 pub struct ActivationRef<'a> {
-    pub(super) activation: &'a Activation,
-    pub(super) rate: TickRate,
-    pub(super) now: Tick,
+    activation: &'a Activation,
+    rate: TickRate,
+    now: Tick,
 }
 
 impl ActivationRef<'_> {

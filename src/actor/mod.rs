@@ -20,17 +20,16 @@ use serde::{Deserialize, Serialize};
 pub(crate) use definitions::{Definitions, EventDef};
 pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
-pub(crate) use readiness::{Bill, Knowledge};
+pub(crate) use readiness::Bill;
 pub(crate) use refit::release_holds;
-pub(crate) use timeline::Foresight;
 pub use timeline::Timeline;
 pub(crate) use tuning::Tuning;
 pub use view::ActorRef;
 
 use self::tally::Tally;
 use crate::ability::{Activation, Buffered, Granted};
-use crate::attribute::Value;
-use crate::codec::mix;
+use crate::attribute::AttributeValue;
+use crate::codec::{Payload, mix};
 use crate::effect::Applied;
 use crate::id::{
     ActivationId, ActorId, AttributeId, CooldownId, Counts, GrantId, LastingCueId, NOTHING, PlayerId, TagId,
@@ -75,6 +74,28 @@ pub(crate) struct Allowance {
     pub(crate) until: Tick,
 }
 
+/// What a check may go by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Knowledge {
+    /// Every tag and attribute.
+    #[default]
+    Whole,
+    /// What the owner is told. A check that turns on anything else passes, and is left to the server.
+    Owners,
+}
+
+/// Why a client runs an actor that it does not own. Only a client's copy of an actor has one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Foresight {
+    /// The game chose it. It is run with this input, if it has one.
+    Chosen(Option<Payload>),
+    /// The player has moved it or let go of it. The game did not offer its input, so it is run with none.
+    Pushed,
+    /// The player has moved it, and it is a target. It is run in the same way, for the abilities that go on moving it. But
+    /// it is drawn in the past with those moves on top, and that is where shots meet it.
+    Displaced,
+}
+
 /// What the simulation notes about an actor for its own use. It is never sent or compared.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Notes {
@@ -101,7 +122,7 @@ pub(crate) struct Actor<B> {
     #[serde(skip)]
     pub(crate) notes: Notes,
     pub(crate) id: ActorId,
-    pub(crate) attributes: Vec<Value>,
+    pub(crate) attributes: Vec<AttributeValue>,
     pub(crate) body: B,
     pub(crate) roles: Roles,
     /// The modifiers that this viewer may not see one by one.

@@ -2,22 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::{Actor, Definitions};
+use super::{Actor, Definitions, Knowledge};
 use crate::ability::{Granted, Overlap, Refusal, Terms};
 use crate::id::{AbilityId, AttributeId, Audience, Erased, GrantId, TagId};
 use crate::tick::Tick;
 
 pub(crate) type Bill = SmallVec<[(AttributeId, f32); 4]>;
-
-/// What a check may go by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Knowledge {
-    /// Every tag and attribute.
-    #[default]
-    Whole,
-    /// What the owner is told. A check that turns on anything else passes, and is left to the server.
-    Owners,
-}
 
 impl<B> Actor<B> {
     /// The grant of `ability` that a command means.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Actor, Definitions};
 use crate::ability::Activation;
-use crate::attribute::{Input, Side, Value};
+use crate::attribute::{AttributeValue, Input, Side};
 use crate::effect::{Applied, EffectDef, Lifetime, Timer, scale};
 use crate::id::{ActorId, Counts, EffectHandle};
 use crate::tick::{Moment, Tick};
@@ -30,7 +30,7 @@ pub(crate) fn release_holds<B>(
 impl<B> Actor<B> {
     /// Gives each attribute the place that `place_of` says, among those of `blank`, and puts the lists that go by
     /// number in order. Its handles have been renumbered already.
-    pub(crate) fn rearrange(&mut self, blank: &[Value], place_of: impl Fn(u16) -> u16) {
+    pub(crate) fn rearrange(&mut self, blank: &[AttributeValue], place_of: impl Fn(u16) -> u16) {
         let old = std::mem::replace(&mut self.attributes, blank.to_vec());
         for (value, number) in old.into_iter().zip(0..u16::MAX) {
             if let Some(place) = self.attributes.get_mut(usize::from(place_of(number))) {

@@ -1,9 +1,6 @@
 //! What a player's machine does with an actor.
 
-use serde::{Deserialize, Serialize};
-
-use super::Actor;
-use crate::codec::Payload;
+use super::{Actor, Foresight};
 use crate::id::{Audience, PlayerId};
 
 /// What a player's machine does with an actor, and so when it is drawn.
@@ -31,18 +28,6 @@ impl Timeline {
             Self::Foreseen | Self::Watched => Audience::Everyone,
         }
     }
-}
-
-/// Why a client runs an actor that it does not own. Only a client's copy of an actor has one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Foresight {
-    /// The game chose it. It is run with this input, if it has one.
-    Chosen(Option<Payload>),
-    /// The player has moved it or let go of it. The game did not offer its input, so it is run with none.
-    Pushed,
-    /// The player has moved it, and it is a target. It is run in the same way, for the abilities that go on moving it. But
-    /// it is drawn in the past with those moves on top, and that is where shots meet it.
-    Displaced,
 }
 
 impl<B> Actor<B> {

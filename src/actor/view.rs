@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use super::{ActivationRef, Actor, Definitions, EffectRef, GrantRef};
-use crate::ability::Refusal;
-use crate::id::{AbilityId, ActorId, AttributeId, EffectId, LastingCueId, PlayerId, TagId};
+use super::{Actor, Definitions};
+use crate::id::{ActorId, AttributeId, LastingCueId, PlayerId, TagId};
 use crate::tag::TagQuery;
 use crate::tick::Tick;
 
@@ -78,49 +77,6 @@ impl<'a, B> ActorRef<'a, B> {
     /// The lasting cues that it holds.
     pub fn lasting_cues(self) -> impl Iterator<Item = LastingCueId> + 'a {
         self.state.cues.iter().map(|held| held.0)
-    }
-
-    /// The effects on it, oldest first.
-    pub fn effects(self) -> impl Iterator<Item = EffectRef<'a>> + 'a {
-        let target = self.state.id;
-        let rate = self.defs.rate;
-        let now = self.now;
-        self.state.effects.iter().map(move |applied| EffectRef { applied, target, rate, now })
-    }
-
-    /// The oldest application of `effect` on it.
-    pub fn effect(self, effect: EffectId) -> Option<EffectRef<'a>> {
-        self.effects().find(|applied| applied.spec().effect() == effect)
-    }
-
-    /// The abilities granted to it, oldest first.
-    pub fn grants(self) -> impl Iterator<Item = GrantRef<'a, B>> + 'a {
-        self.state.grants.iter().map(move |granted| GrantRef { actor: self, granted })
-    }
-
-    /// Its oldest grant of `ability`.
-    pub fn grant<A>(self, ability: AbilityId<A>) -> Option<GrantRef<'a, B>> {
-        self.grants().find(|grant| grant.ability() == ability)
-    }
-
-    /// The abilities that it is running, oldest first.
-    pub fn activations(self) -> impl Iterator<Item = ActivationRef<'a>> + 'a {
-        let rate = self.defs.rate;
-        let now = self.now;
-        self.state.activations.iter().map(move |activation| ActivationRef { activation, rate, now })
-    }
-
-    /// Its oldest activation of `ability`.
-    pub fn activation<A>(self, ability: AbilityId<A>) -> Option<ActivationRef<'a>> {
-        self.activations().find(|activation| activation.ability() == ability)
-    }
-
-    /// Whether its tags, cooldowns and attributes let it start `ability` now. The ability's own code is not asked.
-    ///
-    /// # Errors
-    /// Why not.
-    pub fn can_activate<A>(self, ability: AbilityId<A>) -> Result<(), Refusal> {
-        self.grant(ability).ok_or(Refusal::NotGranted)?.can_activate()
     }
 }
 

@@ -67,7 +67,7 @@ impl Attribute {
 
 /// One actor's value of one attribute.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Value {
+pub(crate) struct AttributeValue {
     pub(crate) base: f32,
     pub(crate) current: f32,
 }

@@ -47,7 +47,7 @@ fn steer(time: f64, elapsed: f64, target: f64) -> f64 {
 
 /// A packet that has not been echoed.
 #[derive(Clone, Copy, Debug)]
-struct Sent {
+struct SentPacket {
     packet: u64,
     local: f64,
     awake: f64,
@@ -62,7 +62,7 @@ pub(super) struct Clock {
     /// The same time without this client's hitches, in which it sent nothing.
     awake: f64,
     frame: f64,
-    sent: VecDeque<Sent>,
+    sent: VecDeque<SentPacket>,
     /// How many of those the server's newest word should have echoed.
     overdue: usize,
     echoed: Echo,
@@ -134,7 +134,7 @@ impl Clock {
             // The oldest stays, since it says for how long the server has heard nothing.
             self.sent.remove(1);
         }
-        self.sent.push_back(Sent { packet, local: self.local, awake: self.awake });
+        self.sent.push_back(SentPacket { packet, local: self.local, awake: self.awake });
     }
 
     /// Whether this client has been sending for longer than the horizon, and the server has owned to none of it.
@@ -146,7 +146,9 @@ impl Clock {
     pub(super) fn heard(&mut self, Timing { sent: tick, echo }: Timing) -> Option<f64> {
         self.newest = self.newest.max(tick.get() as f64);
         self.downlink.add(tick.get() as f64 - self.local);
-        while let Some(Sent { packet, local: sent, .. }) = self.sent.pop_front_if(|sent| sent.packet <= echo.packet) {
+        while let Some(SentPacket { packet, local: sent, .. }) =
+            self.sent.pop_front_if(|sent| sent.packet <= echo.packet)
+        {
             if packet == echo.packet {
                 // A server in this process has no jitter to average out, and lets time go after a hitch.
                 self.uplink.samples *= u32::from(!self.local_server);

@@ -21,7 +21,7 @@ const UNMOVED: Duration = Duration::from_millis(25);
 
 /// The least wait of a stretch of congestion, and of the stretch before it.
 #[derive(Clone, Copy, Debug)]
-struct Period {
+struct CongestionWindow {
     began: Duration,
     least: Duration,
     least_before: Option<Duration>,
@@ -35,7 +35,7 @@ pub(super) struct Congestion {
     wait: Duration,
     /// The part of that which sending less did not take off: a longer route, or another sender's queue.
     detour: Duration,
-    period: Option<Period>,
+    period: Option<CongestionWindow>,
 }
 
 impl Congestion {
@@ -54,7 +54,7 @@ impl Congestion {
     }
 
     fn look_for_detour(&mut self, now: Duration) {
-        let new = Period { began: now, least: self.wait, least_before: None };
+        let new = CongestionWindow { began: now, least: self.wait, least_before: None };
         let period = self.period.get_or_insert(new);
         period.least = period.least.min(self.wait);
         if now - period.began < PERIOD.max(period.least) {
@@ -63,7 +63,7 @@ impl Congestion {
         if period.least_before.is_some_and(|before| before.abs_diff(period.least) < UNMOVED) {
             self.detour = period.least;
         }
-        *period = Period { least_before: Some(period.least), ..new };
+        *period = CongestionWindow { least_before: Some(period.least), ..new };
     }
 
     pub(super) fn is_congested(&self) -> bool {

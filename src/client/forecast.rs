@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 
-use super::host::{Claim, ClientHost};
+use super::host::{ClientHost, ViewTime};
 use super::stepper::{Predicted, Reads, Setting, Stepper};
 use crate::ability::{Command, Issued, Refusal};
 use crate::actor::Actor;
@@ -203,7 +203,7 @@ impl<G: Game> Forecast<G> {
         let input = &self.last_input.value;
         let tick = issued.stamp;
         let reads = RefCell::new(&mut reads);
-        let claim = Claim::of_command(claim);
+        let claim = ViewTime::of_command(claim);
         let host = ClientHost { setting, presenter, reads, displacements: &self.displacements, input, tick, claim };
         Handled::result(
             Cx::new(setting.eras.at(world.tick), &mut world, &mut work, &host)

@@ -14,13 +14,13 @@ use crate::world::{Displacements, Game, Host, Ids, Machine, Past, Seen, World};
 
 /// When other actors were drawn for an input or a command.
 #[derive(Clone, Copy)]
-pub(super) struct Claim {
+pub(super) struct ViewTime {
     pub(super) moment: Moment,
     /// The same for the tick before.
     pub(super) earlier: Moment,
 }
 
-impl Claim {
+impl ViewTime {
     pub(super) fn of_command(moment: Moment) -> Self {
         Self { moment, earlier: moment.minus(Moment::PARTS) }
     }
@@ -34,7 +34,7 @@ pub(super) struct ClientHost<'a, G: Game> {
     pub(super) input: &'a G::Input,
     /// The tick being produced.
     pub(super) tick: Tick,
-    pub(super) claim: Claim,
+    pub(super) claim: ViewTime,
 }
 
 impl<G: Game> ClientHost<'_, G> {

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 use super::Client;
-use crate::presentation::timeline::{self, Note, Source};
-use crate::protocol::{Reckoning, Welcome};
+use crate::presentation::timeline::{self, Note, TimelineSource};
+use crate::protocol::{UpdateHeader, Welcome};
 use crate::tick::Tick;
 use crate::world::Game;
 
@@ -31,13 +31,13 @@ impl<G: Game> Client<G> {
         timeline::page(&self.rules, [self.timeline()])
     }
 
-    pub(crate) fn timeline(&self) -> Source<'_> {
+    pub(crate) fn timeline(&self) -> TimelineSource<'_> {
         let recorder = self.presenter.events.recorder.as_deref();
-        Source { recorder, player: self.player(), actor: self.me().map(|me| me.id()) }
+        TimelineSource { recorder, player: self.player(), actor: self.me().map(|me| me.id()) }
     }
 
     /// Notes what an update says of the server and the link. `known` is the tick of the one before.
-    pub(super) fn record_update(&mut self, welcome: Welcome, update: &Reckoning<'_>, known: Option<Tick>) {
+    pub(super) fn record_update(&mut self, welcome: Welcome, update: &UpdateHeader<'_>, known: Option<Tick>) {
         let tick = self.received.replica.world.tick;
         let inputs_lost =
             update.echo.lost.saturating_sub(std::mem::replace(&mut self.link.packets_lost, update.echo.lost));

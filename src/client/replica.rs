@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::roster::{Fate, Reading, Roster};
+use super::roster::{DecodedEntry, Fate, KnownActors};
 use crate::actor::{Actor, Foresight, Knowledge, Notes};
 use crate::id::{ActorId, PlayerId};
 use crate::net::Disconnect;
@@ -44,7 +44,7 @@ pub(super) struct News<B> {
 
 /// How much has been applied of the newest update.
 #[derive(Default)]
-struct Progress {
+struct UpdateProgress {
     tick: Tick,
     pieces: u64,
     /// The numbers of its first piece, and of its last if that left no change out.
@@ -68,14 +68,14 @@ pub(super) struct Replica<G: Game> {
     pub(super) hidden: BTreeSet<ActorId>,
     pub(super) news: News<G::Body>,
     pub(super) ack: Ack,
-    progress: Progress,
-    roster: Roster,
+    progress: UpdateProgress,
+    roster: KnownActors,
     blank: Encoded,
     staged: Vec<Staged<G>>,
 }
 
 struct Staged<G: Game> {
-    reading: Reading,
+    reading: DecodedEntry,
     /// Its state, unless that has not changed or there is none.
     actor: Option<Box<Actor<G::Body>>>,
     has_moved: bool,
@@ -94,8 +94,8 @@ impl<G: Game> Replica<G> {
             hidden: BTreeSet::new(),
             news: News::default(),
             ack: Ack::default(),
-            progress: Progress::default(),
-            roster: Roster::default(),
+            progress: UpdateProgress::default(),
+            roster: KnownActors::default(),
             blank: Encoded::blank::<G::Body>(rules.defs()),
             staged: Vec::new(),
         }
@@ -111,7 +111,7 @@ impl<G: Game> Replica<G> {
         self.ack.arrived += u64::from(!self.ack.has(piece.number));
         let is_news = self.ack.lacks(piece.number) && piece.tick >= self.progress.tick;
         let is_early = piece.reliable_age > 0 && Some(piece.tick - piece.reliable_age) > self.tick;
-        is_news && !is_early && self.tick < Some(piece.tick + u64::from(piece.reckoning.is_none()))
+        is_news && !is_early && self.tick < Some(piece.tick + u64::from(piece.header.is_none()))
     }
 
     /// Applies a piece whole, or not at all.
@@ -151,14 +151,14 @@ impl<G: Game> Replica<G> {
         self.world.sweep(rules.defs());
         self.ack.add(piece.number);
         self.news.is_complete = self.progress.add(piece, has_gap);
-        if piece.reckoning.is_some() {
+        if piece.header.is_some() {
             self.tick = Some(tick);
             self.world.tick = tick;
         }
         Ok(())
     }
 
-    fn stage(&mut self, rules: &Rules<G>, reading: Reading) -> Result<(), Disconnect> {
+    fn stage(&mut self, rules: &Rules<G>, reading: DecodedEntry) -> Result<(), Disconnect> {
         let id = reading.id;
         let held = self.roster.encoded(id);
         let mut has_moved = false;
@@ -185,7 +185,7 @@ impl<G: Game> Replica<G> {
     }
 
     fn commit(&mut self, player: PlayerId, Staged { reading, actor, has_moved, guess }: Staged<G>) {
-        let Reading { id, fate, birth, cues, .. } = reading;
+        let DecodedEntry { id, fate, birth, cues, .. } = reading;
         self.news.cues.extend(cues);
         match fate {
             Fate::Lives(_) => {
@@ -234,7 +234,7 @@ impl<G: Game> Replica<G> {
     }
 }
 
-impl Progress {
+impl UpdateProgress {
     /// Returns whether the update is now complete. `has_gap` says that an entry of the piece could not be used.
     fn add(&mut self, piece: &Piece<'_>, has_gap: bool) -> bool {
         if piece.tick > self.tick {
@@ -242,7 +242,7 @@ impl Progress {
         }
         self.pieces += 1;
         self.has_gap |= has_gap;
-        if piece.reckoning.is_some() {
+        if piece.header.is_some() {
             self.first = Some(piece.number);
         }
         if piece.sequel == Sequel::Nothing {

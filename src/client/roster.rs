@@ -35,7 +35,7 @@ pub(super) enum Fate {
 }
 
 /// An entry that has been made sense of.
-pub(super) struct Reading {
+pub(super) struct DecodedEntry {
     serial: Serial,
     pub(super) id: ActorId,
     pub(super) fate: Fate,
@@ -45,7 +45,7 @@ pub(super) struct Reading {
 }
 
 #[derive(Default)]
-pub(super) struct Roster {
+pub(super) struct KnownActors {
     held: BTreeMap<Serial, Held>,
     /// Those that have not gone.
     serials: BTreeMap<ActorId, Serial>,
@@ -53,14 +53,14 @@ pub(super) struct Roster {
     gone: VecDeque<(Tick, Serial)>,
 }
 
-impl Roster {
+impl KnownActors {
     /// The bytes of an actor's newest state.
     pub(super) fn encoded(&self, id: ActorId) -> Option<&Encoded> {
         self.held.get(self.serials.get(&id)?)?.versions.newest().map(|version| &version.1)
     }
 
     /// It is `None` if the entry relies on one that was lost. The server will find that out, and say it all again.
-    pub(super) fn read(&self, entry: Entry<'_>, tick: Tick) -> Result<Option<Reading>, Disconnect> {
+    pub(super) fn read(&self, entry: Entry<'_>, tick: Tick) -> Result<Option<DecodedEntry>, Disconnect> {
         let Entry { serial, mut cues, ended, state } = entry;
         let held = self.held.get(&serial);
         let departure = held.and_then(|held| held.departure);
@@ -96,7 +96,7 @@ impl Roster {
         for heard in &mut cues {
             heard.cue.target = id;
         }
-        Ok(Some(Reading { serial, id, fate, birth, cues }))
+        Ok(Some(DecodedEntry { serial, id, fate, birth, cues }))
     }
 
     /// Refuses `more` actors if they would be too many.
@@ -105,8 +105,8 @@ impl Roster {
     }
 
     /// Takes in a reading of `tick`. No entry will build on what was replaced before `oldest`.
-    pub(super) fn note(&mut self, reading: &Reading, tick: Tick, oldest: Tick) {
-        let &Reading { serial, id, .. } = reading;
+    pub(super) fn note(&mut self, reading: &DecodedEntry, tick: Tick, oldest: Tick) {
+        let &DecodedEntry { serial, id, .. } = reading;
         let new =
             || Held { id, newest: tick, versions: Versions::default(), birth: None, departure: None, is_listed: false };
         let held = self.held.entry(serial).or_insert_with(new);

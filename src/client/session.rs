@@ -8,7 +8,7 @@ use super::{Client, Phase};
 use crate::codec;
 use crate::net::{self, Channel, ConnectionId, Disconnect, Inbox, MessageAllowance, NetEvent, Outbox};
 use crate::presentation::Event;
-use crate::protocol::{Answer, Down, Hello, MOST_PIECES, Piece, Reckoning, Sequel, Timing, Up, Welcome};
+use crate::protocol::{Down, Hello, HelloReply, MOST_PIECES, Piece, Sequel, Timing, Up, UpdateHeader, Welcome};
 use crate::tick::Tick;
 use crate::world::Game;
 
@@ -103,7 +103,7 @@ impl<G: Game> Client<G> {
     }
 
     fn read_welcome(&mut self, bytes: &[u8]) -> Result<(), Disconnect> {
-        let (welcome, paces, tunings) = codec::decode::<Answer>(net::read_greeting(bytes)?)??;
+        let (welcome, paces, tunings) = codec::decode::<HelloReply>(net::read_greeting(bytes)?)??;
         for (tick, tuning) in tunings {
             self.received.reload(tick, &tuning)?;
         }
@@ -120,7 +120,7 @@ impl<G: Game> Client<G> {
         match (codec::decode_prefix(bytes)?, channel) {
             ((Down::Piece(piece), _), _) if !self.received.replica.admit(&piece) => Ok(None),
             ((Down::Piece(piece), entries), _) => {
-                let timing = piece.reckoning.as_ref().map(|it| plausible(it.timing(piece.tick))).transpose()?;
+                let timing = piece.header.as_ref().map(|it| plausible(it.timing(piece.tick))).transpose()?;
                 self.apply(welcome, &piece, entries).map(|()| timing)
             }
             ((Down::Message(message), []), Channel::Reliable) => {
@@ -140,11 +140,11 @@ impl<G: Game> Client<G> {
     }
 
     fn apply(&mut self, welcome: Welcome, piece: &Piece<'_>, entries: &[u8]) -> Result<(), Disconnect> {
-        let is_miscounted = |reckoning: &Reckoning<'_>| {
-            let arrived = reckoning.handled.saturating_add(reckoning.queued.into());
-            reckoning.handled < self.received.handled || arrived > self.link.uplink.commands_sent
+        let is_miscounted = |header: &UpdateHeader<'_>| {
+            let arrived = header.handled.saturating_add(header.queued.into());
+            header.handled < self.received.handled || arrived > self.link.uplink.commands_sent
         };
-        if piece.reckoning.as_ref().is_some_and(is_miscounted) || piece.tick > Tick::LAST {
+        if piece.header.as_ref().is_some_and(is_miscounted) || piece.tick > Tick::LAST {
             return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
         }
         let known = self.received.replica.tick;
@@ -160,8 +160,8 @@ impl<G: Game> Client<G> {
         self.received.note_departures();
         let Received { drawing, replica, .. } = &mut self.received;
         drawing.record(&self.rules, welcome.seat.player, replica, piece.tick, &self.presenter.foreground)?;
-        if let Some(reckoning) = &piece.reckoning {
-            self.reckon(welcome, reckoning, known);
+        if let Some(header) = &piece.header {
+            self.take_header(welcome, header, known);
         }
         for heard in self.received.replica.news.cues.drain(..) {
             if self.presenter.confirm_cue(heard.cue.instance) {
@@ -173,12 +173,12 @@ impl<G: Game> Client<G> {
     }
 
     /// Takes in what the newest update says of the client's own packets. `known` is the tick of the one before.
-    fn reckon(&mut self, welcome: Welcome, reckoning: &Reckoning<'_>, known: Option<Tick>) {
-        self.received.handled = reckoning.handled;
-        self.link.uplink.commands_arrived = reckoning.handled + u64::from(reckoning.queued);
-        self.link.uplink.inputs_arrived = self.received.replica.world.tick + reckoning.inputs_ahead.into();
-        self.record_update(welcome, reckoning, known);
-        for verdict in reckoning.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
+    fn take_header(&mut self, welcome: Welcome, header: &UpdateHeader<'_>, known: Option<Tick>) {
+        self.received.handled = header.handled;
+        self.link.uplink.commands_arrived = header.handled + u64::from(header.queued);
+        self.link.uplink.inputs_arrived = self.received.replica.world.tick + header.inputs_ahead.into();
+        self.record_update(welcome, header, known);
+        for verdict in header.verdicts.iter().filter(|notice| Some(notice.tick) > known) {
             self.presenter.settle(verdict.what.key, verdict.what.refusal);
         }
     }

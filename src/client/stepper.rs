@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use smallvec::SmallVec;
 
 use super::drawing::Drawing;
-use super::host::{Claim, ClientHost};
+use super::host::{ClientHost, ViewTime};
 use crate::ability::Issued;
 use crate::id::{ActorId, PlayerId};
 use crate::presentation::Presenter;
@@ -125,7 +125,7 @@ impl<G: Game> Stepper<'_, G> {
         &mut self,
         world: &mut World<G::Body>,
         input: &G::Input,
-        claim: Claim,
+        claim: ViewTime,
         step: impl FnOnce(&mut Cx<G>) -> T,
     ) -> T {
         let Self { setting, present, .. } = &*self;
@@ -163,7 +163,7 @@ impl<G: Game> Stepper<'_, G> {
         earlier_input: &G::Input,
     ) -> Handled {
         let context = self.setting.context(self.presenter, command);
-        self.run(&mut state.world, earlier_input, Claim::of_command(command.lag.before(command.stamp)), |cx| {
+        self.run(&mut state.world, earlier_input, ViewTime::of_command(command.lag.before(command.stamp)), |cx| {
             cx.run_command(command, context)
         })
     }
@@ -195,7 +195,7 @@ impl<G: Game> Stepper<'_, G> {
 
     pub(super) fn finish_tick(&mut self, state: &mut Predicted<G::Body>, input: &G::Input, lag: Lag) {
         let moment = lag.before(state.world.tick + 1);
-        let claim = Claim { moment, earlier: moment.minus(lag.advance()) };
+        let claim = ViewTime { moment, earlier: moment.minus(lag.advance()) };
         let eras = self.setting.eras;
         self.run(&mut state.world, input, claim, |cx| {
             cx.finish_tick();

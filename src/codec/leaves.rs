@@ -6,11 +6,11 @@ use std::io;
 use serde::ser::{self, Serialize, Serializer};
 use smallvec::SmallVec;
 
-use super::{CodecError, Data, Stir};
+use super::{CodecError, Data, StableHasher};
 use crate::mark::Mark;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum LeafKind {
     F32,
     F64,
     Labelled(&'static str),
@@ -19,9 +19,9 @@ pub(crate) enum Kind {
 /// Where a leaf is in its value. Two values have it in common if they have the same variants, lengths and keys on
 /// the way there.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Path(Stir);
+pub(crate) struct LeafPath(StableHasher);
 
-impl Path {
+impl LeafPath {
     fn then(mut self, step: u64) -> Self {
         // A step of zero must lead somewhere too.
         self.0.word(!step);
@@ -31,8 +31,8 @@ impl Path {
 
 #[derive(Clone, Copy)]
 struct Leaf {
-    path: Path,
-    kind: Kind,
+    path: LeafPath,
+    kind: LeafKind,
     offset: usize,
 }
 
@@ -47,21 +47,21 @@ pub(crate) struct Leaves {
 impl Leaves {
     pub(crate) fn of(value: &impl Serialize) -> Result<Self, CodecError> {
         let found = RefCell::default();
-        super::encode(&Noting { inner: value, path: Path::default(), next: 0, found: &found }, &mut Tape(&found))?;
+        super::encode(&Noting { inner: value, path: LeafPath::default(), next: 0, found: &found }, &mut Tape(&found))?;
         let mut found: Self = found.into_inner();
         found.leaves.sort_unstable_by_key(|leaf| leaf.path);
         Ok(found)
     }
 
     /// The bytes from the leaf at `path` on.
-    pub(crate) fn find(&self, path: Path) -> Option<&[u8]> {
+    pub(crate) fn find(&self, path: LeafPath) -> Option<&[u8]> {
         let place = self.leaves.binary_search_by_key(&path, |leaf| leaf.path).ok()?;
         Some(&self.bytes[self.leaves[place].offset..])
     }
 
     /// Gives `change` the bytes from each leaf on, of which it may replace that leaf's own. Returns the value that they
     /// then are, if that is another.
-    pub(crate) fn rewrite<T: Data>(&mut self, mut change: impl FnMut(Path, Kind, &mut [u8])) -> Option<T> {
+    pub(crate) fn rewrite<T: Data>(&mut self, mut change: impl FnMut(LeafPath, LeafKind, &mut [u8])) -> Option<T> {
         let before = self.bytes.clone();
         for leaf in &self.leaves {
             change(leaf.path, leaf.kind, &mut self.bytes[leaf.offset..]);
@@ -86,7 +86,7 @@ impl io::Write for Tape<'_> {
 /// Stands in for the value, the serializer and each of its compounds.
 struct Noting<'a, T> {
     inner: T,
-    path: Path,
+    path: LeafPath,
     /// In a compound, the step to its next part.
     next: u64,
     found: &'a RefCell<Leaves>,
@@ -97,7 +97,7 @@ impl<'a, T> Noting<'a, T> {
         Noting { inner, path: self.path.then(step), next: 0, found: self.found }
     }
 
-    fn note(&self, kind: Kind) {
+    fn note(&self, kind: LeafKind) {
         let found = &mut *self.found.borrow_mut();
         found.leaves.push(Leaf { path: self.path, kind, offset: found.bytes.len() });
     }
@@ -153,12 +153,12 @@ impl<'a, S: Serializer> Serializer for Noting<'a, S> {
     }
 
     fn serialize_f32(self, number: f32) -> Result<S::Ok, S::Error> {
-        self.note(Kind::F32);
+        self.note(LeafKind::F32);
         self.inner.serialize_f32(number)
     }
 
     fn serialize_f64(self, number: f64) -> Result<S::Ok, S::Error> {
-        self.note(Kind::F64);
+        self.note(LeafKind::F64);
         self.inner.serialize_f64(number)
     }
 
@@ -169,7 +169,7 @@ impl<'a, S: Serializer> Serializer for Noting<'a, S> {
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: Name, value: &T) -> Result<S::Ok, S::Error> {
         if Mark::is_label(name) {
-            self.note(Kind::Labelled(name));
+            self.note(LeafKind::Labelled(name));
         }
         let value = self.part(0, value);
         self.inner.serialize_newtype_struct(name, &value)

@@ -3,30 +3,31 @@
 //! Equal values give equal bytes, since states are compared as bytes. Every decode passes the guard.
 
 mod described;
+mod error;
 mod fields;
 mod guard;
+mod hasher;
 mod leaves;
 mod payload;
 mod probe;
 mod sampled;
-mod stir;
 mod unskipped;
 mod value_type;
 
 use bincode::config::{self, Configuration, Limit, LittleEndian, Varint};
-use bincode::error::EncodeError;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use described::{MAX_DEPTH, Root, Shapes, Value, ValueWriter};
+pub(crate) use error::CodecError;
 pub use fields::Difference;
 pub(crate) use guard::{Screen, Translation};
-pub(crate) use leaves::{Kind, Leaves, Path};
+pub(crate) use hasher::StableHasher;
+pub(crate) use leaves::{LeafKind, LeafPath, Leaves};
 pub(crate) use payload::Payload;
 pub(crate) use probe::{Layout, Usage};
 pub(crate) use sampled::Sampled;
-pub(crate) use stir::Stir;
 pub(crate) use value_type::ValueType;
 
 use self::unskipped::Unskipped;
@@ -47,38 +48,6 @@ const CONFIG: Configuration<LittleEndian, Varint, Limit<DECODED_LIMIT>> = config
 pub trait Data: Serialize + DeserializeOwned + 'static {}
 
 impl<T: Serialize + DeserializeOwned + 'static> Data for T {}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub(crate) enum CodecError {
-    #[error("{0}")]
-    Malformed(String),
-    #[error("a number is not finite")]
-    NotFinite,
-    #[error("it takes {size} bytes, and the limit is {limit}")]
-    TooLarge { size: usize, limit: usize },
-    #[error("its field `{0}` is left out of some values; the likely cause is `#[serde(skip_serializing_if)]`")]
-    Skipped(String),
-    #[error("a list or a map in it does not give its length; the likely cause is `#[serde(flatten)]`")]
-    NoLength,
-    #[error("its serde code panicked: {0}")]
-    Panicked(String),
-}
-
-impl serde::ser::Error for CodecError {
-    fn custom<T: std::fmt::Display>(cause: T) -> Self {
-        Self::Malformed(cause.to_string())
-    }
-}
-
-impl From<EncodeError> for CodecError {
-    fn from(error: EncodeError) -> Self {
-        match error {
-            EncodeError::OtherString(cause) => Self::Malformed(cause),
-            EncodeError::Serde(bincode::serde::EncodeError::SequenceMustHaveLength) => Self::NoLength,
-            other => Self::Malformed(other.to_string()),
-        }
-    }
-}
 
 /// Appends `value` to `out`.
 pub(crate) fn encode<T: Serialize + ?Sized>(value: &T, out: &mut impl std::io::Write) -> Result<(), CodecError> {

@@ -11,7 +11,7 @@ use serde::de::value::{Error as Stop, U32Deserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Error, Visitor};
 use serde::{Deserialize, Serialize};
 
-use super::{CodecError, Data, Stir, Value};
+use super::{CodecError, Data, StableHasher, Value};
 use crate::mark::Mark;
 
 /// A sample that is deeper or longer is given up.
@@ -39,7 +39,7 @@ pub(crate) fn probe<T: Data>(usage: Usage) -> Result<Layout, String> {
 }
 
 /// A value's bytes on the wire.
-type Encoded = Result<Vec<u8>, CodecError>;
+type WireBytes = Result<Vec<u8>, CodecError>;
 
 fn check_round_trip<T: Data>(sample: &T) -> Result<(), String> {
     let receive = |sent: &[u8]| super::to_bytes(&super::decode::<T>(sent)?);
@@ -48,10 +48,10 @@ fn check_round_trip<T: Data>(sample: &T) -> Result<(), String> {
 }
 
 fn compare_copies(
-    sent: Encoded,
+    sent: WireBytes,
     stored: Result<Value, CodecError>,
-    receive: fn(&[u8]) -> Encoded,
-    load: fn(Value) -> Encoded,
+    receive: fn(&[u8]) -> WireBytes,
+    load: fn(Value) -> WireBytes,
 ) -> Result<(), String> {
     if let Err(error @ (CodecError::Skipped(_) | CodecError::NoLength)) = &stored {
         return Err(error.to_string());
@@ -79,16 +79,16 @@ fn compare_copies(
 }
 
 /// The variant to take of each enum on the way to one that is being tried. Any other takes its first.
-type Plan = Vec<(&'static str, u32)>;
+type VariantPath = Vec<(&'static str, u32)>;
 
 fn explore(
     root: &'static str,
     usage: Usage,
     try_sample: fn(&mut Sampler) -> Result<(), String>,
 ) -> Result<Layout, String> {
-    let mut layout = Stir::default();
+    let mut layout = StableHasher::default();
     let mut enums = BTreeSet::new();
-    let mut plans = vec![Plan::new()];
+    let mut plans = vec![VariantPath::new()];
     while let Some(plan) = plans.pop() {
         let mut fills = vec![Fill::Ones];
         while let Some(fill) = fills.pop() {
@@ -125,7 +125,7 @@ struct Sampler {
     /// How many options and lists are being made, and the most that there have been.
     level: usize,
     deepest_level: usize,
-    plan: Plan,
+    plan: VariantPath,
     /// The types that are being made, outermost first.
     types: Vec<&'static str>,
     /// The options, lists and enums among those. Only these can lead back to themselves.
@@ -135,7 +135,7 @@ struct Sampler {
     steps: usize,
     /// The count of steps at the last key of a map.
     last_key: Option<usize>,
-    trace: Stir,
+    trace: StableHasher,
     flaw: Option<String>,
 }
 
@@ -273,17 +273,17 @@ impl<'de> Deserializer<'de> for &mut Sampler {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
         self.note(&["list"]);
         self.check_order(type_name::<V::Value>());
-        self.collection(|sampler, left| visitor.visit_seq(Parts { left, sampler }))
+        self.collection(|sampler, left| visitor.visit_seq(SampledParts { left, sampler }))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
         self.note(&["map"]);
         self.check_order(type_name::<V::Value>());
-        self.collection(|sampler, left| visitor.visit_map(Parts { left, sampler }))
+        self.collection(|sampler, left| visitor.visit_map(SampledParts { left, sampler }))
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, size: usize, visitor: V) -> Result<V::Value, Stop> {
-        visitor.visit_seq(Parts { left: size, sampler: self })
+        visitor.visit_seq(SampledParts { left: size, sampler: self })
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, size: usize, visitor: V) -> Result<V::Value, Stop> {
@@ -305,17 +305,17 @@ impl<'de> Deserializer<'de> for &mut Sampler {
                 // Within itself it takes each variant in turn, until one ends the recursion.
                 _ => (recursions - 1) % count.max(1),
             };
-            visitor.visit_enum(Variant { index, sampler })
+            visitor.visit_enum(SampledVariant { index, sampler })
         })
     }
 }
 
-struct Parts<'s> {
+struct SampledParts<'s> {
     left: usize,
     sampler: &'s mut Sampler,
 }
 
-impl<'de> de::SeqAccess<'de> for Parts<'_> {
+impl<'de> de::SeqAccess<'de> for SampledParts<'_> {
     type Error = Stop;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Stop> {
@@ -325,7 +325,7 @@ impl<'de> de::SeqAccess<'de> for Parts<'_> {
     }
 }
 
-impl<'de> de::MapAccess<'de> for Parts<'_> {
+impl<'de> de::MapAccess<'de> for SampledParts<'_> {
     type Error = Stop;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Stop> {
@@ -338,12 +338,12 @@ impl<'de> de::MapAccess<'de> for Parts<'_> {
     }
 }
 
-struct Variant<'s> {
+struct SampledVariant<'s> {
     index: u32,
     sampler: &'s mut Sampler,
 }
 
-impl<'de> de::EnumAccess<'de> for Variant<'_> {
+impl<'de> de::EnumAccess<'de> for SampledVariant<'_> {
     type Error = Stop;
     type Variant = Self;
 
@@ -352,7 +352,7 @@ impl<'de> de::EnumAccess<'de> for Variant<'_> {
     }
 }
 
-impl<'de> de::VariantAccess<'de> for Variant<'_> {
+impl<'de> de::VariantAccess<'de> for SampledVariant<'_> {
     type Error = Stop;
 
     fn unit_variant(self) -> Result<(), Stop> {

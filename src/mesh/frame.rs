@@ -11,7 +11,7 @@ use crate::actor::Actor;
 use crate::codec::Sampled;
 use crate::id::PlayerId;
 use crate::peer::{PeerEvent, PeerPhase, RollbackEvent};
-use crate::prediction::{KeyId, PredictionKey, Standing};
+use crate::prediction::{KeyId, KeyStatus, PredictionKey};
 use crate::presentation::timeline::Note;
 use crate::presentation::{Event, Presenter, Sight};
 use crate::sim::Fact;
@@ -183,7 +183,7 @@ impl<G: MeshGame> Mesh<G> {
         let newest = self.peer.confirmed_tick();
         while let Some(command) = self.open.unsettled.pop_front_if(|it| it.stamp.is_some_and(|stamp| stamp <= newest)) {
             self.presenter.settle(command.key, Some(Refusal::Expired));
-            let is_lost = self.presenter.ledger.standing(command.key) == Standing::Rejected(&Refusal::Expired);
+            let is_lost = self.presenter.ledger.standing(command.key) == KeyStatus::Rejected(&Refusal::Expired);
             self.lost_releases.extend(command.letting_go.filter(|_| is_lost));
         }
         // If no one took a release, the button would stay held for ever.

@@ -23,7 +23,7 @@ use crate::id::{AbilityId, ActorId, PlayerId};
 use crate::net::{Disconnect, MessageError, NetEvent, Outgoing, Transport};
 use crate::peer::{Peer, PeerConfig, PeerPhase, PeerStats};
 use crate::prediction::{Callback, KeyId, PredictionKey, UnknownKey};
-use crate::presentation::timeline::{self, Source};
+use crate::presentation::timeline::{self, TimelineSource};
 use crate::presentation::{Event, Presenter, Registrar, SceneEvents};
 use crate::tick::Tick;
 use crate::world::{Cx, Game, Rules, Spawn, Work, World};
@@ -203,7 +203,7 @@ impl<G: MeshGame> Mesh<G> {
     pub fn timeline_html(&self) -> Option<String> {
         let recorder = self.presenter.events.recorder.as_deref();
         let actor = self.me().map(|me| me.id());
-        timeline::page(&self.rules, [Source { recorder, player: Some(self.player()), actor }])
+        timeline::page(&self.rules, [TimelineSource { recorder, player: Some(self.player()), actor }])
     }
 
     /// The rules.

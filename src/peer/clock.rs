@@ -13,7 +13,7 @@ const NEAR: f64 = 0.25;
 
 /// What is known of the clock at the other end of a link.
 #[derive(Debug, Default)]
-pub(super) struct Timing {
+pub(super) struct RemoteClock {
     /// Its newest heartbeat, and when that came.
     pub(super) beat: Option<(Beat, Duration)>,
     /// The last few readings of its clock less this peer's own time, in ticks.
@@ -22,7 +22,7 @@ pub(super) struct Timing {
     pub(super) round_trip: Option<f64>,
 }
 
-impl Timing {
+impl RemoteClock {
     const READINGS: usize = 5;
 
     pub(super) fn record(&mut self, beat: Beat, tick: Tick, now: Duration, rate: TickRate) {

@@ -16,7 +16,7 @@ struct Absence {
 }
 
 #[derive(Clone, Copy)]
-struct Contact {
+struct Liveness {
     /// When they were last known to be alive, by anyone.
     alive: Tick,
     /// The last one, which takes in any before it that still bear on a tick that is not final.
@@ -25,7 +25,7 @@ struct Contact {
     met: Option<Tick>,
 }
 
-impl Default for Contact {
+impl Default for Liveness {
     /// One who has just joined was out of touch until then. They may be back from the other side of a split.
     fn default() -> Self {
         Self {
@@ -38,7 +38,7 @@ impl Default for Contact {
 
 /// What a player's newest heartbeat says of this peer.
 #[derive(Clone, Copy)]
-pub(super) struct Word {
+pub(super) struct LastHeartbeat {
     pub(super) spoken: Tick,
     pub(super) knew_us_alive: Tick,
 }
@@ -46,7 +46,7 @@ pub(super) struct Word {
 pub(super) struct Contacts {
     me: PlayerId,
     terms: SharedTerms,
-    players: BTreeMap<PlayerId, Contact>,
+    players: BTreeMap<PlayerId, Liveness>,
     /// The end of this peer's last hitch. A silence before it may have been of this peer's own making.
     awake_since: Tick,
     /// When it last took another's state.
@@ -73,8 +73,11 @@ impl Contacts {
 
     /// Starts with a first state, whose players are taken to have just been heard.
     pub(super) fn start<I>(&mut self, roster: &Roster<I>, now: Tick) {
-        self.players =
-            roster.members.iter().map(|member| (member.id, Contact { alive: now, absence: None, met: None })).collect();
+        self.players = roster
+            .members
+            .iter()
+            .map(|member| (member.id, Liveness { alive: now, absence: None, met: None }))
+            .collect();
         self.awake_since = now;
     }
 
@@ -91,7 +94,7 @@ impl Contacts {
     pub(super) fn review<I>(
         &mut self,
         roster: &Roster<I>,
-        words: &BTreeMap<PlayerId, Word>,
+        words: &BTreeMap<PlayerId, LastHeartbeat>,
         confirmed: Tick,
         now: Tick,
     ) {

@@ -56,7 +56,7 @@ enum Quorum {
 }
 
 /// A change for `tick` that has come from `sender`, in a datagram of the tick `sent`.
-pub(super) struct Arrival {
+pub(super) struct ChangeArrival {
     pub(super) sender: Option<PlayerId>,
     pub(super) sent: Tick,
     pub(super) tick: Tick,
@@ -64,7 +64,7 @@ pub(super) struct Arrival {
     pub(super) has_drops: bool,
 }
 
-impl Arrival {
+impl ChangeArrival {
     /// Whether it belongs to the history of another side of a split, and would harm this one.
     ///
     /// One that is old could not reach all of this side before its tick is final, and would split it in turn. One that

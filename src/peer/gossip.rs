@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::Simulation;
-use super::deference::Arrival;
+use super::deference::ChangeArrival;
 use super::link::{QUICK_BEAT, overdue_after};
 use super::links::Links;
 use super::local::Local;
@@ -141,8 +141,13 @@ impl<I: Data> Gossip<I> {
         if !(in_time || is_held) || tick <= horizon || tick > now + local.terms.grace {
             return Ok(());
         }
-        let arrival =
-            Arrival { sender: link.player(), sent, tick, age: aged.since(tick), has_drops: !change.drops.is_empty() };
+        let arrival = ChangeArrival {
+            sender: link.player(),
+            sent,
+            tick,
+            age: aged.since(tick),
+            has_drops: !change.drops.is_empty(),
+        };
         let is_standing = self.log.get(id).is_some_and(|change| change.status != Acceptance::Withdrawn);
         if !is_standing && arrival.is_from_other_side(local, links) {
             return Ok(());
@@ -204,7 +209,7 @@ impl<I: Data> Gossip<I> {
         let sender = link.player();
         for (tick, status, has_drops) in taken {
             // A withdrawn change that only the other side of a split has taken is as late as one of their own.
-            let arrival = Arrival { sender, sent, tick, age: local.clock.tick().since(tick), has_drops };
+            let arrival = ChangeArrival { sender, sent, tick, age: local.clock.tick().since(tick), has_drops };
             if status != Acceptance::Withdrawn || !arrival.is_from_other_side(local, links) {
                 self.accept(links, (author, tick), Some(from));
             }

@@ -8,9 +8,21 @@ use super::audit::{Audit, Seal};
 use super::contacts::Contacts;
 use super::reports::Reports;
 use super::rollback::{Rollback, StepRunner, TickState, Watcher};
-use super::{Drawn, PeerConfig, PeerEvent, RollbackEvent, Simulation};
+use super::{PeerConfig, PeerEvent, RollbackEvent, Simulation};
 use crate::codec::{self, CodecError, Difference};
 use crate::tick::{Moment, Tick, TickRate};
+
+/// Where a frame lies between two ticks.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Drawn<'a, State> {
+    /// The state of the tick before.
+    pub from: &'a State,
+    /// The newest state.
+    pub to: &'a State,
+    /// How far the frame is from the first to the second, from 0 to 1.
+    pub t: f32,
+}
 
 pub(super) struct TickHistory<S: Simulation> {
     pub(super) stepper: StepRunner<S>,

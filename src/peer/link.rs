@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::audit::Desync;
-use super::clock::Timing;
+use super::clock::RemoteClock;
 use super::log::ChangeId;
-use super::wire::{Rank, Role};
+use super::wire::{PeerRole, Rank};
 use crate::id::PlayerId;
 use crate::net::{Inbox, MessageAllowance};
 use crate::tick::Tick;
@@ -31,9 +31,9 @@ pub(super) struct PeerLink {
     pub(super) our_messages: MessageAllowance,
     /// Who it is and which run of their program, once they have said.
     pub(super) identity: Option<(PlayerId, u64)>,
-    pub(super) theirs: Role,
+    pub(super) theirs: PeerRole,
     /// The role that it was last told.
-    pub(super) ours: Role,
+    pub(super) ours: PeerRole,
     /// When this peer last began to follow it.
     pub(super) followed: Option<Duration>,
     /// When anything last came, or it opened, or began to be used.
@@ -46,7 +46,7 @@ pub(super) struct PeerLink {
     pub(super) beat_tick: Tick,
     /// When it last knew this peer to be alive, by its own word.
     pub(super) knew_us_alive: Tick,
-    pub(super) timing: Timing,
+    pub(super) timing: RemoteClock,
     pub(super) last_beat: Duration,
     pub(super) next_beat: Duration,
 

@@ -5,12 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use super::contacts::Word;
+use super::contacts::LastHeartbeat;
 use super::link::PeerLink;
 use super::local::Local;
 use super::log::{Acceptance, Log};
 use super::reports::Reports;
-use super::wire::{PeerHello, ReliableMessage, Role};
+use super::wire::{PeerHello, PeerRole, ReliableMessage};
 use super::{PeerEvent, PeerPhase, Simulation};
 use crate::codec;
 use crate::id::PlayerId;
@@ -159,12 +159,12 @@ impl Links {
     }
 
     /// What each player who has spoken to this peer lately has said of it.
-    pub(super) fn words<S: Simulation>(&self, local: &Local<S>) -> BTreeMap<PlayerId, Word> {
+    pub(super) fn words<S: Simulation>(&self, local: &Local<S>) -> BTreeMap<PlayerId, LastHeartbeat> {
         let lately = local.terms.rate.duration(local.terms.longest_hitch());
         let mut words = BTreeMap::new();
         for link in self.open.values().filter(|link| link.theirs.plays && link.is_heard(local.now, lately)) {
             let Some(player) = link.player() else { continue };
-            let word = Word { spoken: link.beat_tick, knew_us_alive: link.knew_us_alive };
+            let word = LastHeartbeat { spoken: link.beat_tick, knew_us_alive: link.knew_us_alive };
             let newest = words.entry(player).or_insert(word);
             if word.knew_us_alive > newest.knew_us_alive {
                 *newest = word;
@@ -192,7 +192,7 @@ impl Links {
         let sources = if plays { Vec::new() } else { self.sources(local) };
         let mut news = Vec::new();
         for (connection, link) in self.open.iter_mut().filter(|(_, link)| link.identity.is_some()) {
-            let role = Role { has_state: local.has_state(), plays, follows: sources.contains(connection) };
+            let role = PeerRole { has_state: local.has_state(), plays, follows: sources.contains(connection) };
             let was_used = link.is_used();
             if role.follows && !link.ours.follows {
                 link.followed = Some(local.now);

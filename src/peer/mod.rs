@@ -42,7 +42,6 @@ mod links;
 mod local;
 mod log;
 mod membership;
-mod query;
 mod receive;
 mod recovery;
 mod reports;
@@ -56,7 +55,7 @@ use std::time::Duration;
 
 pub use config::PeerConfig;
 pub use event::{DesyncCause, PeerEvent, PeerPhase, PeerStats};
-pub(crate) use query::Query;
+pub use history::Drawn;
 pub(crate) use rollback::RollbackEvent;
 pub use simulation::{Context, Simulation};
 pub(crate) use wire::INTENT_LIMIT;
@@ -73,18 +72,6 @@ use crate::codec::Data;
 use crate::id::PlayerId;
 use crate::net::{self, Message, MessageError, NetEvent, Outgoing, Transport};
 use crate::tick::Tick;
-
-/// Where a frame lies between two ticks.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Drawn<'a, State> {
-    /// The state of the tick before.
-    pub from: &'a State,
-    /// The newest state.
-    pub to: &'a State,
-    /// How far the frame is from the first to the second, from 0 to 1.
-    pub t: f32,
-}
 
 /// One participant of a game with no server.
 ///

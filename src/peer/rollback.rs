@@ -9,11 +9,11 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::log::Log;
-use super::query::Query;
 use super::roster::Roster;
 use super::{Context, Simulation};
 use crate::codec::mix;
 use crate::id::PlayerId;
+use crate::query::Query;
 use crate::rng::Rng;
 use crate::tick::{Tick, TickRate};
 

@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::query::Query;
 use super::roster::Roster;
 use crate::codec::Data;
 use crate::id::PlayerId;
+use crate::query::Query;
 use crate::rng::Rng;
 use crate::tick::{Tick, TickRate};
 

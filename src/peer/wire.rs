@@ -49,7 +49,7 @@ pub(super) struct PeerHello {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Role {
+pub(super) struct PeerRole {
     pub(super) has_state: bool,
     pub(super) plays: bool,
     /// The sender does not play, and wants every change on this connection.
@@ -86,7 +86,7 @@ fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, 
 /// A message on the reliable channel.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum ReliableMessage<'a> {
-    Role(Role),
+    Role(PeerRole),
     AskState,
     #[serde(borrow)]
     State(StateTransfer<'a>),

@@ -2,8 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConfirmedKeys, KeyId, Ordinals, Rejection, Ticket, Window, window};
+use super::{ConfirmedKeys, KeyId, Ordinals, PredictionKey, Rejection, Window, window};
 use crate::tick::Tick;
+
+/// What the client sends with a request, so that the server can adopt its key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub(super) key: PredictionKey,
+    /// The parent, if it was still pending when this key was issued.
+    pub(super) awaits: Option<KeyId>,
+}
+
+impl Ticket {
+    /// The key of the window.
+    pub fn key(self) -> PredictionKey {
+        self.key
+    }
+}
 
 /// The verdicts for one outermost window and those inside it, parent first. Send it to the client.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -37,7 +37,7 @@ pub struct UnknownKey {
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Standing<'a, R> {
+pub(crate) enum KeyStatus<'a, R> {
     Pending,
     Confirmed,
     Rejected(&'a R),
@@ -46,16 +46,16 @@ pub(crate) enum Standing<'a, R> {
 
 new_key_type! {
     /// A pending key's entry. It goes stale when the key is settled, so links between entries need no clean-up.
-    struct EntryId;
+    struct PendingId;
 }
 
-struct Entry<V: Views, R> {
+struct PendingKey<V: Views, R> {
     key: PredictionKey,
     parent: Option<KeyId>,
-    parent_entry: Option<EntryId>,
+    parent_entry: Option<PendingId>,
     /// Counts up as keys are opened.
     order: u64,
-    dependents: Vec<EntryId>,
+    dependents: Vec<PendingId>,
     callbacks: Vec<Callback<V, R>>,
     /// Its confirmation overtook its parent's.
     awaits_parent: bool,
@@ -87,8 +87,8 @@ impl<V: Views, R> Clone for CallbackQueue<V, R> {
 }
 
 pub(crate) struct Ledger<V: Views, R> {
-    entries: SlotMap<EntryId, Entry<V, R>>,
-    pending: BTreeMap<KeyId, EntryId>,
+    entries: SlotMap<PendingId, PendingKey<V, R>>,
+    pending: BTreeMap<KeyId, PendingId>,
     past: PastKeys,
     settled: Recent<KeyId, Option<R>>,
     opened: u64,
@@ -111,14 +111,14 @@ impl<V: Views, R: Clone> Ledger<V, R> {
         }
     }
 
-    pub(crate) fn standing(&self, key: KeyId) -> Standing<'_, R> {
+    pub(crate) fn standing(&self, key: KeyId) -> KeyStatus<'_, R> {
         if self.pending.contains_key(&key) {
-            return Standing::Pending;
+            return KeyStatus::Pending;
         }
         match self.settled.get(key) {
-            Some(Some(reason)) => Standing::Rejected(reason),
-            Some(None) => Standing::Confirmed,
-            None => Standing::Unknown,
+            Some(Some(reason)) => KeyStatus::Rejected(reason),
+            Some(None) => KeyStatus::Confirmed,
+            None => KeyStatus::Unknown,
         }
     }
 
@@ -129,9 +129,9 @@ impl<V: Views, R: Clone> Ledger<V, R> {
     /// Whether `key` is settled and is sure to have been confirmed, however long ago.
     pub(crate) fn is_confirmed(&self, key: KeyId) -> bool {
         match self.standing(key) {
-            Standing::Confirmed => true,
-            Standing::Pending | Standing::Rejected(_) => false,
-            Standing::Unknown => self.past.stands(key),
+            KeyStatus::Confirmed => true,
+            KeyStatus::Pending | KeyStatus::Rejected(_) => false,
+            KeyStatus::Unknown => self.past.stands(key),
         }
     }
 
@@ -143,12 +143,12 @@ impl<V: Views, R: Clone> Ledger<V, R> {
 
     /// Starts waiting for `key`. Returns false if it is known already.
     pub(crate) fn open(&mut self, key: PredictionKey, parent: Option<KeyId>) -> bool {
-        if !matches!(self.standing(key.current()), Standing::Unknown) {
+        if !matches!(self.standing(key.current()), KeyStatus::Unknown) {
             return false;
         }
         self.opened += 1;
         let parent_entry = parent.and_then(|parent| self.pending.get(&parent).copied());
-        let id = self.entries.insert(Entry {
+        let id = self.entries.insert(PendingKey {
             key,
             parent,
             parent_entry,
@@ -174,7 +174,7 @@ impl<V: Views, R: Clone> Ledger<V, R> {
                 self.entries[id].awaits_parent = true;
                 continue;
             }
-            let is_waiting = |dependent: &&EntryId| self.entries.get(**dependent).is_some_and(|it| it.awaits_parent);
+            let is_waiting = |dependent: &&PendingId| self.entries.get(**dependent).is_some_and(|it| it.awaits_parent);
             ready.extend(entry.dependents.iter().filter(is_waiting));
             self.settle(id, Settlement::Confirmed);
         }
@@ -207,7 +207,7 @@ impl<V: Views, R: Clone> Ledger<V, R> {
         }
     }
 
-    fn settle(&mut self, id: EntryId, settlement: Settlement<'_, R>) {
+    fn settle(&mut self, id: PendingId, settlement: Settlement<'_, R>) {
         let Some(entry) = self.entries.remove(id) else { return };
         let key = entry.key.current();
         let inherited = matches!(settlement, Settlement::RejectedWithParent(_));

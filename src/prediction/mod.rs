@@ -34,13 +34,13 @@ mod recent;
 mod verdict;
 mod window;
 
-pub use authority::{Authority, Report};
+pub use authority::{Authority, Report, Ticket};
 pub(crate) use confirmed::ConfirmedKeys;
 pub use key::{KeyId, PredictionKey};
 pub(crate) use key::{Ordinals, Origin};
 pub use ledger::UnknownKey;
-pub(crate) use ledger::{Callback, CallbackQueue, Ledger, Standing, Views};
-pub use predictor::{Predictor, Registrar, Ticket};
+pub(crate) use ledger::{Callback, CallbackQueue, KeyStatus, Ledger, Views};
+pub use predictor::{Predictor, Registrar};
 pub(crate) use recent::Recent;
 pub use verdict::{Rejection, Verdict};
 pub use window::Window;

@@ -6,24 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::window::{self, Unborrowed};
 use super::{
-    Callback, CallbackQueue, KeyId, Ledger, Ordinals, Origin, PredictionKey, Rejection, Report, Standing, UnknownKey,
-    Verdict, Window,
+    Callback, CallbackQueue, KeyId, KeyStatus, Ledger, Ordinals, Origin, PredictionKey, Rejection, Report, Ticket,
+    UnknownKey, Verdict, Window,
 };
-
-/// What the client sends with a request, so that the server can adopt its key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ticket {
-    pub(super) key: PredictionKey,
-    /// The parent, if it was still pending when this key was issued.
-    pub(super) awaits: Option<KeyId>,
-}
-
-impl Ticket {
-    /// The key of the window.
-    pub fn key(self) -> PredictionKey {
-        self.key
-    }
-}
 
 /// Issues keys, holds their callbacks and settles them. `V` is what callbacks may touch, and `R` is
 /// the reason for a refusal.
@@ -63,7 +48,7 @@ impl<V: ?Sized, R: Clone> Predictor<V, R> {
         body: impl FnOnce(&mut Window<'_, S, V, R>) -> Result<T, R>,
     ) -> Result<(Ticket, T), Rejection<R>> {
         match self.ledger.standing(parent.current()) {
-            Standing::Rejected(_) | Standing::Unknown => Err(Rejection::ParentRejected),
+            KeyStatus::Rejected(_) | KeyStatus::Unknown => Err(Rejection::ParentRejected),
             _ => self.run(Some(parent), state, body).map_err(Rejection::Refused),
         }
     }
@@ -152,7 +137,7 @@ impl<V: ?Sized, R: Clone> Predictor<V, R> {
 
     /// Whether `key` still waits for its verdict.
     pub fn is_pending(&self, key: PredictionKey) -> bool {
-        matches!(self.ledger.standing(key.current()), Standing::Pending)
+        matches!(self.ledger.standing(key.current()), KeyStatus::Pending)
     }
 
     /// How many keys wait for a verdict.

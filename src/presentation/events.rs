@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::Event;
-use super::timeline::{Note, Recorder};
+use super::timeline::{Note, TimelineLog};
 use crate::queue::Queue;
 
 #[derive(Default)]
 pub(crate) struct Events {
     queue: Queue<Event>,
-    pub(crate) recorder: Option<Box<Recorder>>,
+    pub(crate) recorder: Option<Box<TimelineLog>>,
 }
 
 impl Events {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::ability::Refusal;
 use crate::cue::CueInstance;
-use crate::prediction::{KeyId, Standing};
+use crate::prediction::{KeyId, KeyStatus};
 use crate::tick::Tick;
 use crate::world::{Gate, Machine, World};
 
@@ -60,10 +60,10 @@ pub(super) struct Truth<'a, B> {
 
 impl<B> Truth<'_, B> {
     /// Whether `guess` can no longer happen. `under` is the standing of the key that it rides on.
-    pub(super) fn rules_out(&self, guess: &Guess, under: Option<Standing<'_, Refusal>>) -> bool {
+    pub(super) fn rules_out(&self, guess: &Guess, under: Option<KeyStatus<'_, Refusal>>) -> bool {
         match under {
-            Some(Standing::Rejected(_)) => return true,
-            Some(Standing::Pending) => return false,
+            Some(KeyStatus::Rejected(_)) => return true,
+            Some(KeyStatus::Pending) => return false,
             _ => {}
         }
         // What a window or a wait leads to is decided by its key and gate. For the rest, the tick must pass too.

@@ -33,7 +33,7 @@ use crate::ability::{Command, Issued, Refusal};
 use crate::codec::Sampled;
 use crate::cue::{Cue, CueInstance};
 use crate::id::{ActorId, PlayerId};
-use crate::prediction::{KeyId, Ledger, PredictionKey, Recent, Standing};
+use crate::prediction::{KeyId, KeyStatus, Ledger, PredictionKey, Recent};
 use crate::protocol::INPUT_LIMIT;
 use crate::tick::{Lag, Tick};
 use crate::world::{Disclosure, Fault, Game, GameCallback, Machine, Record, Rules, ViewsOf, WindowRecord, World};
@@ -77,14 +77,14 @@ impl<G: Game> Presenter<G> {
 
     pub(crate) fn takes_callbacks(&self, window: Option<KeyId>, cause: u64) -> bool {
         match window {
-            Some(key) => self.standing(key) == Standing::Unknown,
+            Some(key) => self.standing(key) == KeyStatus::Unknown,
             None => !self.loose.contains_key(&cause),
         }
     }
 
     /// The ledger's word on `key`, with a shadow counted as pending.
-    fn standing(&self, key: KeyId) -> Standing<'_, Refusal> {
-        if self.guesses.shadows.contains_key(&key) { Standing::Pending } else { self.ledger.standing(key) }
+    fn standing(&self, key: KeyId) -> KeyStatus<'_, Refusal> {
+        if self.guesses.shadows.contains_key(&key) { KeyStatus::Pending } else { self.ledger.standing(key) }
     }
 
     pub(crate) fn registrar(&self) -> Registrar<G> {
@@ -127,7 +127,7 @@ impl<G: Game> Presenter<G> {
     pub(crate) fn admits(&self, command: &Issued) -> bool {
         let Some(key) = command.awaits else { return true };
         match self.ledger.standing(key) {
-            Standing::Pending => self.guesses.keys.get(&key).is_some_and(|guess| guess.live),
+            KeyStatus::Pending => self.guesses.keys.get(&key).is_some_and(|guess| guess.live),
             _ => self.ledger.is_confirmed(key),
         }
     }
@@ -138,7 +138,7 @@ impl<G: Game> Presenter<G> {
         let activations = world.get(command.actor).into_iter().flat_map(|actor| &actor.activations);
         let mut running = activations.flat_map(|activation| [activation.key, activation.first_key]);
         command.awaits.take_if(|parent| {
-            let is_unknown = self.ledger.standing(*parent) == Standing::Unknown;
+            let is_unknown = self.ledger.standing(*parent) == KeyStatus::Unknown;
             self.ledger.is_confirmed(*parent) || (is_unknown && running.any(|key| key.current() == *parent))
         });
     }
@@ -186,7 +186,7 @@ impl<G: Game> Presenter<G> {
 
     fn register(&mut self, key: Option<PredictionKey>, callback: GameCallback<G>) {
         let key = key.and_then(|key| Some(key.ancestor(self.guesses.above_shadows(key.current())?)));
-        match key.filter(|key| self.ledger.standing(key.current()) != Standing::Unknown) {
+        match key.filter(|key| self.ledger.standing(key.current()) != KeyStatus::Unknown) {
             Some(key) => _ = self.ledger.register(key, callback),
             None => self.ledger.register_confirmed(callback),
         }
@@ -219,7 +219,7 @@ impl<G: Game> Presenter<G> {
             tracing::debug!(%key, %tick, "key predicted");
             self.events.offer(Event::Predicted { key, parent, ability });
         }
-        if self.ledger.standing(key.current()) == Standing::Pending {
+        if self.ledger.standing(key.current()) == KeyStatus::Pending {
             self.guesses.keys.insert(key.current(), Guess { tick, live: true, under: parent, gate });
         }
     }
@@ -275,7 +275,7 @@ impl<G: Game> Presenter<G> {
         let is_lapsed =
             |presenter: &Self, guess: &Guess| judge.rules_out(guess, guess.under.map(|key| presenter.standing(key)));
         let is_surely_lapsed = |presenter: &Self, guess: &Guess| {
-            let has_fallen = guess.under.is_some_and(|key| matches!(presenter.standing(key), Standing::Rejected(_)));
+            let has_fallen = guess.under.is_some_and(|key| matches!(presenter.standing(key), KeyStatus::Rejected(_)));
             has_fallen || (is_lapsed(presenter, guess) && !judge.cannot_tell(guess))
         };
         // Each key or shadow that goes may be all that another was waiting for.

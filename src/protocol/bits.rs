@@ -97,13 +97,13 @@ pub(crate) fn malformed() -> Disconnect {
 }
 
 /// Reads what a [`Packed`] wrote.
-pub(crate) struct Unpacker<'a> {
+pub(crate) struct PackedReader<'a> {
     bits: &'a [u8],
     position: usize,
     bytes: &'a [u8],
 }
 
-impl<'a> Unpacker<'a> {
+impl<'a> PackedReader<'a> {
     pub(crate) fn new(written: &'a [u8], packed_len: usize) -> Result<Self, Disconnect> {
         let (bits, bytes) = written.split_at_checked(packed_len).ok_or_else(malformed)?;
         Ok(Self { bits, position: 0, bytes })

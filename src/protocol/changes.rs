@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use super::bits::{Packed, Unpacker, malformed};
-use super::motion::{Motion, Nudge};
+use super::bits::{Packed, PackedReader, malformed};
+use super::motion::{BodyDelta, Nudge};
 use super::patch;
 use super::sections::{ACTOR_LIMIT, BodyBytes, Encoded, Section, Sections};
 use crate::net::Disconnect;
@@ -33,7 +33,7 @@ impl<'a> Known<'a> {
         if let (Ok(before @ 1..), Ok(after)) = (u16::try_from(before), u16::try_from(after))
             && prior.len() == self.expected.len()
         {
-            let mut motion = Motion::between(prior, &self.expected);
+            let mut motion = BodyDelta::between(prior, &self.expected);
             motion.stretch(before, after);
             motion.apply(&mut self.expected);
         }
@@ -74,12 +74,12 @@ impl<'a> Known<'a> {
             out.put_choice(SPLICED, SPLICED);
             return out.put_bytes(|out| patch::write(&self.base.body, new, out));
         }
-        let surprise = Motion::between(&self.expected, new);
+        let surprise = BodyDelta::between(&self.expected, new);
         if let Some(nudge) = Nudge::of(&surprise).filter(|_| !surprise.is_none()) {
             out.put_choice(NUDGED, SPLICED);
             return nudge.write(out);
         }
-        let step = (!surprise.is_none()).then(|| Motion::between(&self.base.body, new));
+        let step = (!surprise.is_none()).then(|| BodyDelta::between(&self.base.body, new));
         let (choice, motion) = match step.filter(|step| step.weight() < surprise.weight()) {
             Some(step) => (FROM_BASE, step),
             None => (FROM_EXPECTED, surprise),
@@ -132,7 +132,7 @@ enum SectionChange<'a> {
 }
 
 impl<'a> SectionChange<'a> {
-    fn read(from: &mut Unpacker<'a>) -> Result<Self, Disconnect> {
+    fn read(from: &mut PackedReader<'a>) -> Result<Self, Disconnect> {
         if !from.flag()? {
             return Ok(Self::None);
         }
@@ -144,17 +144,17 @@ impl<'a> SectionChange<'a> {
 }
 
 pub(super) enum BodyChange<'a> {
-    FromExpected(Motion),
-    FromBase(Motion),
+    FromExpected(BodyDelta),
+    FromBase(BodyDelta),
     Spliced(&'a [u8]),
 }
 
 impl<'a> BodyChange<'a> {
-    pub(super) fn read(from: &mut Unpacker<'a>) -> Result<Self, Disconnect> {
+    pub(super) fn read(from: &mut PackedReader<'a>) -> Result<Self, Disconnect> {
         Ok(match from.choice(SPLICED)? {
             NUDGED => Self::FromExpected(Nudge::read(from)?),
-            FROM_EXPECTED => Self::FromExpected(Motion::read(from)?),
-            FROM_BASE => Self::FromBase(Motion::read(from)?),
+            FROM_EXPECTED => Self::FromExpected(BodyDelta::read(from)?),
+            FROM_BASE => Self::FromBase(BodyDelta::read(from)?),
             _ => Self::Spliced(from.bytes()?),
         })
     }
@@ -175,18 +175,18 @@ impl<'a> BodyChange<'a> {
 }
 
 /// They are read without their base, so that a client which lacks it can still find the next entry.
-pub(crate) struct Changes<'a> {
+pub(crate) struct Delta<'a> {
     body: BodyChange<'a>,
     /// One for each section, unless none has changed.
     sections: Vec<SectionChange<'a>>,
 }
 
-impl<'a> Changes<'a> {
+impl<'a> Delta<'a> {
     pub(super) fn none() -> Self {
-        Self { body: BodyChange::FromExpected(Motion::default()), sections: Vec::new() }
+        Self { body: BodyChange::FromExpected(BodyDelta::default()), sections: Vec::new() }
     }
 
-    pub(super) fn read(from: &mut Unpacker<'a>) -> Result<Self, Disconnect> {
+    pub(super) fn read(from: &mut PackedReader<'a>) -> Result<Self, Disconnect> {
         let body = BodyChange::read(from)?;
         let count = if from.flag()? { Section::ALL.len() } else { 0 };
         let sections = (0..count).map(|_| SectionChange::read(from)).collect::<Result<_, _>>()?;
@@ -247,8 +247,8 @@ mod tests {
             prop_assume!(!known().expects(&new));
             known().write_changes(&new, &mut packed);
             packed.write(&mut wire);
-            let mut from = Unpacker::new(&wire, packed.packed_len()).unwrap();
-            prop_assert_eq!(Changes::read(&mut from).unwrap().apply(known()), Ok(new));
+            let mut from = PackedReader::new(&wire, packed.packed_len()).unwrap();
+            prop_assert_eq!(Delta::read(&mut from).unwrap().apply(known()), Ok(new));
             prop_assert!(from.is_spent());
         }
 
@@ -271,14 +271,14 @@ mod tests {
             known().write_changes(&new, &mut packed);
             prop_assert!(packed.size() <= 8);
             packed.write(&mut wire);
-            let changes = Changes::read(&mut Unpacker::new(&wire, packed.packed_len()).unwrap()).unwrap();
+            let changes = Delta::read(&mut PackedReader::new(&wire, packed.packed_len()).unwrap()).unwrap();
             prop_assert_eq!(changes.apply(known()).unwrap().body, new.body);
         }
 
         #[test]
         fn random_changes_grow_their_base_by_no_more_than_a_byte_for_each_bit(old in parts(), wire in vec(any::<u8>(), 20..80)) {
             let (old, size) = (encoded(&old), |it: &Encoded| it.body.len() + it.rest.bytes.len());
-            let changes = Changes::read(&mut Unpacker::new(&wire, 20).unwrap());
+            let changes = Delta::read(&mut PackedReader::new(&wire, 20).unwrap());
             if let Ok(new) = changes.and_then(|changes| changes.apply(Known::still(&old))) {
                 prop_assert!(size(&new) <= size(&old) + 8 * wire.len());
             }

@@ -4,9 +4,9 @@
 //! then its state. A state is changes to bases, or the whole actor, or word that it has gone. Bases are named only
 //! when they differ from those of the entry before.
 
-use super::bits::{Packed, Unpacker, malformed};
-use super::changes::{BodyChange, Changes};
-use super::{Bases, Birth, Departure, Down, Encoded, Known, Layout, Piece, Prior};
+use super::bits::{Packed, PackedReader, malformed};
+use super::changes::{BodyChange, Delta};
+use super::{Bases, Birth, Departure, Down, Encoded, EntriesLayout, Known, Piece, Prior};
 use crate::codec::{self, Payload};
 use crate::cue::{Cue, CueInstance};
 use crate::id::{ActorId, CueId};
@@ -34,7 +34,7 @@ impl Serial {
 
 /// An entry's state. What is packed in it is the same for every client.
 #[derive(Clone, Copy)]
-pub(crate) enum State<'a> {
+pub(crate) enum EntryState<'a> {
     /// There are no changes if it is as the client expects.
     Changed(Bases, Option<&'a Packed>),
     Whole(&'a Packed),
@@ -48,7 +48,7 @@ fn put_id(id: ActorId, out: &mut Packed) {
     if is_derived { out.put(id.0 << 1 >> 1, 63) } else { out.put_number(id.0) }
 }
 
-fn read_id(from: &mut Unpacker<'_>) -> Result<ActorId, Disconnect> {
+fn read_id(from: &mut PackedReader<'_>) -> Result<ActorId, Disconnect> {
     Ok(if from.flag()? { ActorId::derived(from.take(63)?) } else { ActorId(from.number()?) })
 }
 
@@ -134,9 +134,9 @@ impl EntryWriter {
 
     /// Ends the entry.
     #[inline]
-    pub(crate) fn state(&mut self, state: State<'_>) {
+    pub(crate) fn state(&mut self, state: EntryState<'_>) {
         match state {
-            State::Changed(bases, changes) => {
+            EntryState::Changed(bases, changes) => {
                 let changes = changes.filter(|changes| changes.size() > 0);
                 if self.bases == Some(bases) {
                     self.packed.put_choice(if changes.is_some() { SAME_BASES } else { AS_EXPECTED }, GONE);
@@ -148,11 +148,11 @@ impl EntryWriter {
                     self.packed.append(changes);
                 }
             }
-            State::Whole(whole) => {
+            EntryState::Whole(whole) => {
                 self.packed.put_choice(WHOLE, GONE);
                 self.packed.append(whole);
             }
-            State::Gone(departure, id) => {
+            EntryState::Gone(departure, id) => {
                 self.packed.put_choice(GONE, GONE);
                 self.packed.put_flag(departure == Departure::Hidden);
                 self.packed.put_flag(id.is_some());
@@ -176,7 +176,7 @@ impl EntryWriter {
 
     /// Appends the whole message: `piece`, with its layout filled in, and the entries.
     pub(crate) fn finish(&self, piece: Piece<'_>, out: &mut Vec<u8>) {
-        let layout = Layout { counts: self.counts, packed_len: self.packed.packed_len() as u32 };
+        let layout = EntriesLayout { counts: self.counts, packed_len: self.packed.packed_len() as u32 };
         codec::put(&Down::Piece(Piece { layout, ..piece }), out);
         self.packed.write(out);
     }
@@ -192,7 +192,7 @@ pub(crate) struct HeardCue {
 }
 
 pub(crate) enum ReadState<'a> {
-    Changed(Bases, Changes<'a>),
+    Changed(Bases, Delta<'a>),
     Whole(ActorId, Encoded, Option<Birth>),
     Gone(Departure, Option<ActorId>),
 }
@@ -206,7 +206,7 @@ pub(crate) struct Entry<'a> {
 
 /// Reads the entries of one piece.
 pub(crate) struct Entries<'a> {
-    from: Unpacker<'a>,
+    from: PackedReader<'a>,
     tick: Tick,
     serial: Serial,
     bases: Option<Bases>,
@@ -215,7 +215,7 @@ pub(crate) struct Entries<'a> {
 
 impl<'a> Entries<'a> {
     pub(crate) fn new(piece: &Piece<'_>, bytes: &'a [u8]) -> Result<Self, Disconnect> {
-        let from = Unpacker::new(bytes, piece.layout.packed_len as usize)?;
+        let from = PackedReader::new(bytes, piece.layout.packed_len as usize)?;
         Ok(Self { from, tick: piece.tick, serial: Serial::default(), bases: None, left: piece.layout.counts })
     }
 
@@ -242,8 +242,8 @@ impl<'a> Entries<'a> {
                     ended = Some(self.tick - self.from.number()?);
                     continue;
                 }
-                AS_EXPECTED => ReadState::Changed(self.bases.ok_or_else(malformed)?, Changes::none()),
-                SAME_BASES => ReadState::Changed(self.bases.ok_or_else(malformed)?, Changes::read(&mut self.from)?),
+                AS_EXPECTED => ReadState::Changed(self.bases.ok_or_else(malformed)?, Delta::none()),
+                SAME_BASES => ReadState::Changed(self.bases.ok_or_else(malformed)?, Delta::read(&mut self.from)?),
                 NEW_BASES => ReadState::Changed(self.new_bases()?, self.any_changes()?),
                 WHOLE => self.whole(blank, ended.unwrap_or(self.tick))?,
                 _ => self.gone()?,
@@ -252,8 +252,8 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn any_changes(&mut self) -> Result<Changes<'a>, Disconnect> {
-        if self.from.flag()? { Changes::read(&mut self.from) } else { Ok(Changes::none()) }
+    fn any_changes(&mut self) -> Result<Delta<'a>, Disconnect> {
+        if self.from.flag()? { Delta::read(&mut self.from) } else { Ok(Delta::none()) }
     }
 
     fn new_bases(&mut self) -> Result<Bases, Disconnect> {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::motion::{Motion, Nudge};
+use super::motion::{BodyDelta, Nudge};
 use super::{BodyBytes, Encoded, Known};
 use crate::tick::Tick;
 
@@ -62,11 +62,11 @@ impl Versions {
         let Some((now, newest)) = self.0.back().filter(|_| self.0.len() > 1) else { return false };
         let Ok(age @ 1..) = u16::try_from(now.since(birth.tick)) else { return false };
         let is_on_line = |(tick, passed): &(Tick, Encoded)| {
-            let mut motion = Motion::between(&birth.body, &newest.body);
+            let mut motion = BodyDelta::between(&birth.body, &newest.body);
             motion.stretch(age, tick.since(birth.tick) as u16);
             let mut on_line = birth.body.clone();
             motion.apply(&mut on_line);
-            on_line.len() == passed.body.len() && Nudge::of(&Motion::between(&on_line, &passed.body)).is_some()
+            on_line.len() == passed.body.len() && Nudge::of(&BodyDelta::between(&on_line, &passed.body)).is_some()
         };
         is_on_line(&self.0[self.0.len() - 2]) && is_on_line(&self.0[0])
     }

@@ -23,7 +23,7 @@ pub(crate) struct Hello {
 }
 
 /// Follows the server's greeting. The lists are the time scales and the reloads that the client needs.
-pub(crate) type Answer = Result<(Welcome, Vec<Pace>, Vec<(Tick, Tuning)>), Disconnect>;
+pub(crate) type HelloReply = Result<(Welcome, Vec<Pace>, Vec<(Tick, Tuning)>), Disconnect>;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Welcome {
@@ -134,7 +134,7 @@ pub(crate) enum Sequel {
 
 /// How to find the entries after a piece.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Layout {
+pub(crate) struct EntriesLayout {
     pub(super) counts: [u32; 2],
     pub(super) packed_len: u32,
 }
@@ -148,14 +148,14 @@ pub(crate) struct Piece<'a> {
     /// How many ticks earlier a reliable piece is that this one must not overtake. Zero for none.
     pub(crate) reliable_age: u64,
     pub(crate) sequel: Sequel,
-    pub(crate) layout: Layout,
+    pub(crate) layout: EntriesLayout,
     /// Only the first piece of an update has one.
-    pub(crate) reckoning: Option<Reckoning<'a>>,
+    pub(crate) header: Option<UpdateHeader<'a>>,
 }
 
 /// What an update says of all that the client has sent.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Reckoning<'a> {
+pub(crate) struct UpdateHeader<'a> {
     /// How many ticks the server's steady time is ahead of the match's.
     pub(crate) drift: i64,
     /// The number of the last command that has been run or rejected.
@@ -168,7 +168,7 @@ pub(crate) struct Reckoning<'a> {
     pub(crate) verdicts: Cow<'a, [Notice<Ruling>]>,
 }
 
-impl Reckoning<'_> {
+impl UpdateHeader<'_> {
     pub(crate) fn timing(&self, tick: Tick) -> Timing {
         Timing { sent: Tick::new(tick.get().saturating_add_signed(self.drift)), echo: self.echo }
     }

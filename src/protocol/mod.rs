@@ -19,11 +19,11 @@ mod tempo;
 pub(crate) use ack::Ack;
 pub(crate) use bits::Packed;
 pub(crate) use changes::Known;
-pub(crate) use entry::{Entries, Entry, EntryWriter, HeardCue, ReadState, Serial, State, pack_cue, pack_whole};
+pub(crate) use entry::{Entries, Entry, EntryState, EntryWriter, HeardCue, ReadState, Serial, pack_cue, pack_whole};
 pub(crate) use history::{BASES_KEPT, Bases, Birth, Prior, Versions};
 pub(crate) use message::{
-    Answer, ClientPacket, Departure, Down, Echo, Hello, INPUT_LIMIT, InputFrame, Layout, Notice, Piece, Reckoning,
-    Ruling, Sequel, Timing, Up, Welcome,
+    ClientPacket, Departure, Down, Echo, EntriesLayout, Hello, HelloReply, INPUT_LIMIT, InputFrame, Notice, Piece,
+    Ruling, Sequel, Timing, Up, UpdateHeader, Welcome,
 };
 pub use seat::Seat;
 pub(crate) use sections::{BodyBytes, Encoded, Section};

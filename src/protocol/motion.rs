@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 
-use super::bits::{Packed, Unpacker, malformed};
+use super::bits::{Packed, PackedReader, malformed};
 use crate::net::Disconnect;
 
 /// The most bytes that a term spans. It is also the usual distance from one field to the next.
@@ -30,7 +30,7 @@ impl Nudge {
     const PLACES: [u64; 3] = [1, 3, 9];
     const BITS: u32 = 5;
 
-    pub(crate) fn of(motion: &Motion) -> Option<Self> {
+    pub(crate) fn of(motion: &BodyDelta) -> Option<Self> {
         let mut digits = 0;
         for term in &motion.0 {
             let place = Self::PLACES.get(term.at / FIELD).filter(|_| term.at % FIELD == 0 && term.value.abs() == 1)?;
@@ -43,28 +43,28 @@ impl Nudge {
         out.put(self.0, Self::BITS);
     }
 
-    pub(crate) fn read(from: &mut Unpacker<'_>) -> Result<Motion, Disconnect> {
+    pub(crate) fn read(from: &mut PackedReader<'_>) -> Result<BodyDelta, Disconnect> {
         let digits = from.take(Self::BITS)?;
         let values = Self::PLACES.map(|place| [0, 1, -1][(digits / place % 3) as usize]);
-        let terms = (0..).step_by(FIELD).zip(values).map(|(at, value)| Term { at, value });
-        Ok(Motion(terms.filter(|term| term.value != 0).collect()))
+        let terms = (0..).step_by(FIELD).zip(values).map(|(at, value)| ByteTerm { at, value });
+        Ok(BodyDelta(terms.filter(|term| term.value != 0).collect()))
     }
 }
 
 /// A number that is added at one byte.
 #[derive(Clone, Copy)]
-struct Term {
+struct ByteTerm {
     at: usize,
     value: i64,
 }
 
 /// What turns one body into another of the same length. Its terms are in order.
 #[derive(Default)]
-pub(crate) struct Motion(SmallVec<[Term; 8]>);
+pub(crate) struct BodyDelta(SmallVec<[ByteTerm; 8]>);
 
-impl Motion {
+impl BodyDelta {
     pub(crate) fn between(old: &[u8], new: &[u8]) -> Self {
-        let mut terms = SmallVec::<[Term; 8]>::new();
+        let mut terms = SmallVec::<[ByteTerm; 8]>::new();
         let mut carry = 0;
         let mut is_in_term = false;
         for (at, (old, new)) in old.iter().zip(new).enumerate() {
@@ -75,7 +75,7 @@ impl Motion {
             if digit != 0 {
                 match terms.last_mut().filter(|last| is_in_term && at - last.at < FIELD) {
                     Some(last) => last.value += digit << (8 * (at - last.at)),
-                    None => terms.push(Term { at, value: digit }),
+                    None => terms.push(ByteTerm { at, value: digit }),
                 }
             }
             is_in_term = digit != 0;
@@ -128,7 +128,7 @@ impl Motion {
         out.put_choice(END, ELSEWHERE);
     }
 
-    pub(crate) fn read(from: &mut Unpacker<'_>) -> Result<Self, Disconnect> {
+    pub(crate) fn read(from: &mut PackedReader<'_>) -> Result<Self, Disconnect> {
         let mut terms = SmallVec::new();
         let mut place = 0usize;
         loop {
@@ -139,7 +139,7 @@ impl Motion {
                 _ => from.narrow::<usize>()?.saturating_add(1),
             };
             place = place.saturating_add(gap);
-            terms.push(Term { at: place.checked_sub(FIELD).ok_or_else(malformed)?, value: read_value(from)? });
+            terms.push(ByteTerm { at: place.checked_sub(FIELD).ok_or_else(malformed)?, value: read_value(from)? });
         }
     }
 }
@@ -158,7 +158,7 @@ fn write_value(value: i64, out: &mut Packed) {
     out.put(size << 1 | u64::from(value < 0), WIDTHS[class] + 1);
 }
 
-fn read_value(from: &mut Unpacker<'_>) -> Result<i64, Disconnect> {
+fn read_value(from: &mut PackedReader<'_>) -> Result<i64, Disconnect> {
     let mut class = from.take(2)?;
     if class == SHORT_CLASSES {
         class += from.take(2)?;

@@ -69,16 +69,16 @@ fn write_splice(old: &[u8], new: &[u8], out: &mut Vec<u8>) {
 /// Appends what a patch or a splice makes of `old`.
 pub(crate) fn apply(patch: &[u8], old: &[u8], out: &mut Vec<u8>) -> Result<(), Disconnect> {
     if patch.first().ok_or_else(malformed)? & SPLICE != 0 {
-        return Unread(patch).splice(old, out);
+        return PatchReader(patch).splice(old, out);
     }
     let start = out.len();
     out.extend_from_slice(old);
-    Unread(patch).patch(&mut out[start..])
+    PatchReader(patch).patch(&mut out[start..])
 }
 
-struct Unread<'a>(&'a [u8]);
+struct PatchReader<'a>(&'a [u8]);
 
-impl Unread<'_> {
+impl PatchReader<'_> {
     fn byte(&mut self) -> Result<u8, Disconnect> {
         self.0.split_off_first().copied().ok_or_else(malformed)
     }

@@ -5,7 +5,7 @@ use crate::stored::{FileError, SIZE_LIMIT};
 use crate::tick::Tick;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum BlockKind {
     Header = 1,
     /// A full state, which the ticks after it build on.
     Keyframe = 2,
@@ -16,7 +16,7 @@ pub(super) enum Kind {
 
 #[derive(Clone, Copy)]
 pub(super) struct Block {
-    pub(super) kind: Kind,
+    pub(super) kind: BlockKind,
     /// Of a keyframe, or of the last of some ticks.
     pub(super) tick: Tick,
     pub(super) ticks: u16,
@@ -32,7 +32,7 @@ impl Block {
     /// In format 2 each content ends with this, so that zeros at the end of a file were never written there.
     const LAST_BYTE: u8 = 0xff;
 
-    pub(super) fn bytes(kind: Kind, tick: Tick, ticks: u16, mut content: Vec<u8>) -> Result<Vec<u8>, FileError> {
+    pub(super) fn bytes(kind: BlockKind, tick: Tick, ticks: u16, mut content: Vec<u8>) -> Result<Vec<u8>, FileError> {
         content.push(Self::LAST_BYTE);
         FileError::check_size(content.len() as u64, SIZE_LIMIT)?;
         let mut bytes = Vec::with_capacity(Self::START + content.len());
@@ -51,7 +51,7 @@ impl Block {
         let bytes = bytes.get(..Self::START)?;
         let number =
             |from: usize, to: usize| bytes[from..to].iter().rev().fold(0, |sum, byte| sum << 8 | u64::from(*byte));
-        let kinds = [Kind::Header, Kind::Keyframe, Kind::Ticks, Kind::Standby];
+        let kinds = [BlockKind::Header, BlockKind::Keyframe, BlockKind::Ticks, BlockKind::Standby];
         let kind = kinds.into_iter().find(|kind| *kind as u8 == bytes[0])?;
         let (tick, length) = (Tick::new(number(1, 9)), number(11, 15));
         let is_whole = number(Self::FIELDS, Self::START) == u64::from(short_hash(&bytes[..Self::FIELDS]));

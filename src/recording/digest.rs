@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::codes::{BitReader, BitWriter, Unread};
 use crate::ability::Activation;
 use crate::actor::Actor;
-use crate::attribute::Value;
-use crate::codec::{CodecError, Stir};
+use crate::attribute::AttributeValue;
+use crate::codec::{CodecError, StableHasher};
 use crate::effect::Applied;
 
 #[derive(Clone, Copy)]
@@ -83,19 +83,23 @@ impl Digest {
 
 pub(super) struct Digester {
     /// An attribute at this value is left out, so that its hash does not change with every spawn.
-    usual: Vec<Value>,
-    attributes: Vec<Stir>,
+    usual: Vec<AttributeValue>,
+    attributes: Vec<StableHasher>,
     digest: Digest,
 }
 
 /// Adds a list to a field, with its actor's id. Most actors' lists are empty, and add nothing.
 #[inline]
-fn add_list<T: Serialize>(id: u64, list: &[T], field: &mut Stir) -> Result<(), CodecError> {
+fn add_list<T: Serialize>(id: u64, list: &[T], field: &mut StableHasher) -> Result<(), CodecError> {
     add_items(id, list.iter(), field)
 }
 
 #[inline]
-fn add_items(id: u64, mut items: impl ExactSizeIterator<Item: Serialize>, field: &mut Stir) -> Result<(), CodecError> {
+fn add_items(
+    id: u64,
+    mut items: impl ExactSizeIterator<Item: Serialize>,
+    field: &mut StableHasher,
+) -> Result<(), CodecError> {
     if items.len() == 0 {
         return Ok(());
     }
@@ -118,18 +122,18 @@ fn hashed_activation(activation: &Activation) -> impl Serialize {
 }
 
 impl Digester {
-    pub(super) fn new(usual: Vec<Value>) -> Self {
-        Self { digest: Digest::blank(usual.len()), attributes: vec![Stir::default(); usual.len()], usual }
+    pub(super) fn new(usual: Vec<AttributeValue>) -> Self {
+        Self { digest: Digest::blank(usual.len()), attributes: vec![StableHasher::default(); usual.len()], usual }
     }
 
     pub(super) fn digest<'a, B: Serialize + 'a>(
         &mut self,
         world: impl Iterator<Item = &'a Actor<B>>,
     ) -> Result<&Digest, CodecError> {
-        self.attributes.fill(Stir::default());
-        let mut fields = [Stir::default(); FIELDS.len()];
+        self.attributes.fill(StableHasher::default());
+        let mut fields = [StableHasher::default(); FIELDS.len()];
         let [actors, effects, tags, bodies, abilities, grants, rolls] = &mut fields;
-        let bits = |value: &Value| u64::from(value.base.to_bits()) << 32 | u64::from(value.current.to_bits());
+        let bits = |value: &AttributeValue| u64::from(value.base.to_bits()) << 32 | u64::from(value.current.to_bits());
         for actor in world {
             let id = actor.id.get();
             actors.word(id);

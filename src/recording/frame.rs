@@ -13,17 +13,17 @@ use crate::cue::Cue;
 use crate::id::PlayerId;
 use crate::prediction::KeyId;
 use crate::sim::{CompensationSettings, DisplacementLogs, TickInput};
-use crate::stored::{Context, FileError, Losses, Unpacker};
+use crate::stored::{FileContext, FileError, Losses, Unpacker};
 use crate::tick::Tick;
 use crate::world::{Game, Role, Slot};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     /// It names every definition.
-    pub(super) context: Context,
+    pub(super) context: FileContext,
     pub(super) tuning: Tuning,
     /// A new actor's attributes.
-    pub(super) usual: Vec<attribute::Value>,
+    pub(super) usual: Vec<attribute::AttributeValue>,
     pub(super) grace: u64,
     /// A peer has none.
     pub(super) compensation: Option<CompensationSettings>,

@@ -5,7 +5,7 @@
 
 use std::io::{Read, Seek, SeekFrom};
 
-use super::block::{Block, Kind};
+use super::block::{Block, BlockKind};
 use crate::stored::{FileError, Format, Version};
 use crate::tick::Tick;
 
@@ -17,7 +17,7 @@ pub(super) trait Source: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Source for T {}
 
 #[derive(Clone, Copy)]
-struct Segment {
+struct Chapter {
     tick: Tick,
     /// Of its last whole block.
     last_tick: Tick,
@@ -39,7 +39,7 @@ pub(super) struct Index {
     /// The same, without the zeros at its end.
     written: u64,
     /// In order of tick. There is at least one, and the first and the last have whole keyframes.
-    segments: Vec<Segment>,
+    segments: Vec<Chapter>,
     /// The last segment ends in a block that is cut.
     pub(super) is_cut: bool,
     /// The earliest tick that is known to be lost.
@@ -66,7 +66,7 @@ impl Index {
         };
 
         let start = Format::HEAD as u64;
-        let header = index.block_at(start)?.filter(|block| block.kind == Kind::Header);
+        let header = index.block_at(start)?.filter(|block| block.kind == BlockKind::Header);
         let content = header.map(|block| index.content(start, block)).transpose()?.flatten();
         let (Some(header), Some(Content::Whole(content))) = (header, content) else {
             return Err(FileError::damaged("its header was cut short or changed"));
@@ -82,7 +82,7 @@ impl Index {
     }
 
     /// Reads the start of each block, and none of their contents. Returns the standby, if there is one.
-    fn find_segments(&mut self, mut offset: u64) -> Result<Option<Segment>, FileError> {
+    fn find_segments(&mut self, mut offset: u64) -> Result<Option<Chapter>, FileError> {
         let mut standby = None;
         while offset + (Block::START as u64) <= self.written {
             let Some(block) = self.block_at(offset)? else {
@@ -91,12 +91,12 @@ impl Index {
                 continue;
             };
             let end = offset + block.size();
-            let alone = Segment { tick: block.tick, last_tick: block.tick, start: offset, end };
+            let alone = Chapter { tick: block.tick, last_tick: block.tick, start: offset, end };
             match (block.kind, self.segments.last_mut()) {
-                (Kind::Standby, None) => standby = Some(alone),
-                (Kind::Keyframe, None) => self.segments.push(alone),
-                (Kind::Keyframe, Some(last)) if block.tick >= last.last_tick => self.segments.push(alone),
-                (Kind::Ticks, Some(last))
+                (BlockKind::Standby, None) => standby = Some(alone),
+                (BlockKind::Keyframe, None) => self.segments.push(alone),
+                (BlockKind::Keyframe, Some(last)) if block.tick >= last.last_tick => self.segments.push(alone),
+                (BlockKind::Ticks, Some(last))
                     if last.end == offset && block.tick == last.last_tick + block.ticks.into() =>
                 {
                     last.last_tick = block.tick;
@@ -113,7 +113,7 @@ impl Index {
     fn next_keyframe_after(&mut self, offset: u64) -> Result<u64, FileError> {
         for start in (offset + 1..self.written).step_by(CHUNK as usize) {
             let bytes = read_at(&mut *self.source, start, CHUNK + Block::START as u64)?;
-            let is_keyframe = |start: &[u8]| Block::parse(start).is_some_and(|block| block.kind == Kind::Keyframe);
+            let is_keyframe = |start: &[u8]| Block::parse(start).is_some_and(|block| block.kind == BlockKind::Keyframe);
             if let Some(found) = bytes.windows(Block::START).position(is_keyframe) {
                 return Ok(start + found as u64);
             }
@@ -124,12 +124,12 @@ impl Index {
     /// Trims the last segment to what is sound, so that the recording's last tick is known.
     fn check_end(&mut self) -> Result<(), FileError> {
         while let Some(whole) = self.segments.pop() {
-            let mut sound = Segment { end: whole.start, ..whole };
+            let mut sound = Chapter { end: whole.start, ..whole };
             while sound.end < whole.end {
                 let block = self.known_block_at(sound.end)?;
                 match self.content(sound.end, block)? {
                     Some(Content::Whole(_)) => sound.last_tick = block.tick,
-                    Some(Content::Cut(_)) if block.kind == Kind::Ticks => self.is_cut = true,
+                    Some(Content::Cut(_)) if block.kind == BlockKind::Ticks => self.is_cut = true,
                     Some(Content::Cut(_)) => break,
                     None => {
                         self.lose(block.tick_before() + 1);
@@ -149,7 +149,7 @@ impl Index {
     /// Drops the first segments while their keyframes are damaged, so that the recording's first tick is known.
     fn check_start(&mut self) -> Result<(), FileError> {
         for first in 0..self.segments.len() {
-            let Segment { start, tick, .. } = self.segments[first];
+            let Chapter { start, tick, .. } = self.segments[first];
             let block = self.known_block_at(start)?;
             if self.content(start, block)?.is_some() {
                 self.segments.drain(..first);

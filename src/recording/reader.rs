@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::block::Kind;
+use super::block::BlockKind;
 use super::codes::{BitReader, Unread};
 use super::digest::Digest;
 use super::frame::{Frame, Header, Keyframe};
@@ -14,18 +14,18 @@ use crate::stored::{self, FileError, Migration, Unpacker, Version};
 use crate::tick::Tick;
 use crate::world::{Game, Rules};
 
-pub(super) enum Entry<G: Game> {
+pub(super) enum RecordedItem<G: Game> {
     Keyframe(Keyframe<G>),
     Tick(Frame<G>),
 }
 
 /// All that is coded against what came before it.
-enum Decoder<G: Game> {
+enum AnyDecoder<G: Game> {
     One(format1::Decoder),
     Two(format2::Decoder<G>),
 }
 
-impl<G: Game> Decoder<G> {
+impl<G: Game> AnyDecoder<G> {
     fn new(version: Version, header: &Header) -> Self {
         match version {
             Version::One => Self::One(format1::Decoder::new(header)),
@@ -42,7 +42,7 @@ struct OpenBlock {
     is_cut: bool,
 }
 
-pub(super) struct Reader<G: Game> {
+pub(super) struct RecordingReader<G: Game> {
     /// The lock is never contended. It lets a playback be shared between threads, whatever it reads from.
     index: Mutex<Index>,
     pub(super) header: Header,
@@ -50,10 +50,10 @@ pub(super) struct Reader<G: Game> {
     /// Its first tick and its last.
     pub(super) span: (Tick, Tick),
     open: OpenBlock,
-    decoder: Decoder<G>,
+    decoder: AnyDecoder<G>,
 }
 
-impl<G: Game> Reader<G> {
+impl<G: Game> RecordingReader<G> {
     pub(super) fn open(rules: &Rules<G>, source: Box<dyn Source>, migration: &Migration) -> Result<Self, FileError> {
         let (index, header) = Index::open(source)?;
         let header = match index.version {
@@ -71,7 +71,7 @@ impl<G: Game> Reader<G> {
         unpacker.require(|kind| kind == DefinitionKind::Attribute)?;
 
         let is_cut = index.is_cut;
-        let decoder = Decoder::new(index.version, &header);
+        let decoder = AnyDecoder::new(index.version, &header);
         let mut reader = Self {
             span: index.span(),
             index: Mutex::new(index),
@@ -95,7 +95,7 @@ impl<G: Game> Reader<G> {
         self.go_to_keyframe(Tick::NEVER);
         let mut tick = self.keyframe_before(Tick::NEVER);
         while let Ok(Some(entry)) = self.next() {
-            tick = tick + u64::from(matches!(entry, Entry::Tick(_)));
+            tick = tick + u64::from(matches!(entry, RecordedItem::Tick(_)));
         }
         tick
     }
@@ -119,30 +119,30 @@ impl<G: Game> Reader<G> {
     /// The recorded digest of the tick that was read last.
     pub(super) fn digest(&self) -> &Digest {
         match &self.decoder {
-            Decoder::One(decoder) => &decoder.digest,
-            Decoder::Two(decoder) => &decoder.digest,
+            AnyDecoder::One(decoder) => &decoder.digest,
+            AnyDecoder::Two(decoder) => &decoder.digest,
         }
     }
 
-    pub(super) fn next(&mut self) -> Result<Option<Entry<G>>, FileError> {
+    pub(super) fn next(&mut self) -> Result<Option<RecordedItem<G>>, FileError> {
         while self.open.ticks_left == 0 {
             let Some((block, content)) = self.index().next()? else { return Ok(None) };
             let is_cut = matches!(content, Content::Cut(_));
             let (Content::Whole(bytes) | Content::Cut(bytes)) = content;
             let bits = BitReader::new(bytes);
-            if block.kind != Kind::Ticks {
+            if block.kind != BlockKind::Ticks {
                 let keyframe = self.read_keyframe(block.tick, bits).map_err(Unread::into_error)?;
-                return Ok(Some(Entry::Keyframe(keyframe)));
+                return Ok(Some(RecordedItem::Keyframe(keyframe)));
             }
             self.open = OpenBlock { bits, ticks_left: block.ticks, is_cut };
         }
         self.open.ticks_left -= 1;
         let frame = match &mut self.decoder {
-            Decoder::One(decoder) => decoder.read_tick(&self.unpacker, &mut self.open.bits),
-            Decoder::Two(decoder) => decoder.read_tick(&self.unpacker, &mut self.open.bits),
+            AnyDecoder::One(decoder) => decoder.read_tick(&self.unpacker, &mut self.open.bits),
+            AnyDecoder::Two(decoder) => decoder.read_tick(&self.unpacker, &mut self.open.bits),
         };
         match frame {
-            Ok(frame) => Ok(Some(Entry::Tick(frame))),
+            Ok(frame) => Ok(Some(RecordedItem::Tick(frame))),
             Err(Unread::Garbled) if self.open.is_cut => {
                 self.open.ticks_left = 0;
                 Ok(None)
@@ -153,10 +153,10 @@ impl<G: Game> Reader<G> {
 
     fn read_keyframe(&mut self, tick: Tick, mut bits: BitReader) -> Result<Keyframe<G>, Unread> {
         let version = self.index().version;
-        self.decoder = Decoder::new(version, &self.header);
+        self.decoder = AnyDecoder::new(version, &self.header);
         match &mut self.decoder {
-            Decoder::One(decoder) => decoder.read_keyframe(tick, &self.unpacker, &mut bits),
-            Decoder::Two(decoder) => decoder.read_keyframe(tick, &self.unpacker, &mut bits),
+            AnyDecoder::One(decoder) => decoder.read_keyframe(tick, &self.unpacker, &mut bits),
+            AnyDecoder::Two(decoder) => decoder.read_keyframe(tick, &self.unpacker, &mut bits),
         }
     }
 }

@@ -4,7 +4,7 @@ use super::film::Still;
 use super::frame::{Frame, Keyframe};
 use super::index::Source;
 use super::poses::capture_again;
-use super::reader::{Entry, Reader};
+use super::reader::{RecordedItem, RecordingReader};
 use super::verifier::{Mismatch, Verifier};
 use crate::actor::{Actor, Timeline, Tuning};
 use crate::cue::Cue;
@@ -15,7 +15,7 @@ use crate::tick::Tick;
 use crate::world::{Game, Queries, Rules, Work};
 
 pub(super) struct Rerun<G: Game> {
-    pub(super) reader: Reader<G>,
+    pub(super) reader: RecordingReader<G>,
     /// Those for the ticks before any reload.
     pub(super) first_rules: Rules<G>,
     pub(super) rules: Rules<G>,
@@ -33,7 +33,7 @@ pub(super) struct Rerun<G: Game> {
 
 impl<G: Game> Rerun<G> {
     pub(super) fn open(rules: Rules<G>, source: Box<dyn Source>, migration: &Migration) -> Result<Self, FileError> {
-        let reader = Reader::open(&rules, source, migration)?;
+        let reader = RecordingReader::open(&rules, source, migration)?;
         let mut work = Work::new();
         work.recorded_numbers = reader.unpacker.recorded_numbers();
         let mut rerun = Self {
@@ -74,7 +74,7 @@ impl<G: Game> Rerun<G> {
     pub(super) fn start_before(&mut self, tick: Tick) -> Result<(), FileError> {
         self.reader.go_to_keyframe(tick);
         match self.reader.next()? {
-            Some(Entry::Keyframe(keyframe)) => self.load(keyframe),
+            Some(RecordedItem::Keyframe(keyframe)) => self.load(keyframe),
             _ => Err(FileError::damaged("it has changed since it was opened")),
         }
     }
@@ -98,8 +98,8 @@ impl<G: Game> Rerun<G> {
         while self.tick() == before {
             match self.reader.next()? {
                 // Taking each keyframe puts a playback that has strayed back on course.
-                Some(Entry::Keyframe(keyframe)) => self.load(keyframe)?,
-                Some(Entry::Tick(frame)) => self.run(frame)?,
+                Some(RecordedItem::Keyframe(keyframe)) => self.load(keyframe)?,
+                Some(RecordedItem::Tick(frame)) => self.run(frame)?,
                 None => return Ok(false),
             }
         }

@@ -9,7 +9,7 @@ use std::fmt;
 use super::digest::{Digest, Digester, Field};
 use super::frame::Header;
 use crate::actor::Actor;
-use crate::attribute::Value;
+use crate::attribute::AttributeValue;
 use crate::codec::{self, CodecError, Layout, Usage};
 use crate::id::{NOTHING, Renumbering};
 use crate::mark::DefinitionKind;
@@ -66,7 +66,7 @@ pub(super) struct Verifier {
     digester: Digester,
     /// As they were recorded.
     attribute_names: BTreeMap<u16, String>,
-    usual: Vec<Value>,
+    usual: Vec<AttributeValue>,
     /// From today's handles to the recording's, if any differ.
     recorded_numbers: Option<Renumbering>,
     /// Today's slots whose values have other bytes than they were recorded with.
@@ -137,7 +137,7 @@ fn as_recorded<G: Game>(
     rules: &Rules<G>,
     actor: &Actor<G::Body>,
     numbers: &Renumbering,
-    usual: &[Value],
+    usual: &[AttributeValue],
 ) -> Result<Actor<G::Body>, CodecError> {
     let translation = |mark, number| numbers.apply(mark, number);
     let mut copy = actor.clone();

@@ -1,7 +1,7 @@
 //! Writing a match down as it runs.
 
 use super::Recorder;
-use super::block::{Block, Kind};
+use super::block::{Block, BlockKind};
 use super::digest::Digester;
 use super::format2::Encoder;
 use super::frame::{Extras, Header};
@@ -14,7 +14,7 @@ use crate::cue::Cue;
 use crate::id::PlayerId;
 use crate::prediction::KeyId;
 use crate::sim::{Compensation, CompensationSettings, Fact, State, TickInput};
-use crate::stored::{self, Context, FileError, Format};
+use crate::stored::{self, FileContext, FileError, Format};
 use crate::tick::Tick;
 use crate::world::{Game, Rules, Work, World};
 
@@ -83,7 +83,7 @@ impl<G: Game> Writer<G> {
         compensation: Option<CompensationSettings>,
     ) -> Result<Self, FileError> {
         let header = Header {
-            context: Context::new(rules, Tick::ZERO, |_, _| true),
+            context: FileContext::new(rules, Tick::ZERO, |_, _| true),
             tuning: rules.tuning(),
             usual: rules.defs().template.attributes.clone(),
             grace,
@@ -92,7 +92,7 @@ impl<G: Game> Writer<G> {
         };
         let mut content = Vec::new();
         stored::write_item(&Value::of(&header).map_err(FileError::bad_data("the rules"))?, &mut content)?;
-        let start = [Format::Recording.head(), Block::bytes(Kind::Header, Tick::ZERO, 0, content)?].concat();
+        let start = [Format::Recording.head(), Block::bytes(BlockKind::Header, Tick::ZERO, 0, content)?].concat();
         let memory = compensation.map_or(0, |settings| settings.memory(rules.rate()));
         Ok(Self {
             interval: rules.rate().ticks(recorder.full_state_every).clamp(memory + 1, u32::MAX.into()),
@@ -134,7 +134,7 @@ impl<G: Game> Writer<G> {
     ) -> Result<(), FileError> {
         self.encoder.write_keyframe(rules, &Vec::new(), world, Extras::default(), input)?;
         self.has_standby = true;
-        self.write_block(Kind::Standby, world.tick, 0)
+        self.write_block(BlockKind::Standby, world.tick, 0)
     }
 
     /// Whether a tick that makes `tick` would follow on from the recording.
@@ -195,17 +195,17 @@ impl<G: Game> Writer<G> {
         self.encoder.write_keyframe(rules, &self.poses.take(), world, extras, input)?;
         self.newest = Some(world.tick);
         self.next_keyframe = world.tick + self.interval;
-        self.write_block(Kind::Keyframe, world.tick, 0)
+        self.write_block(BlockKind::Keyframe, world.tick, 0)
     }
 
-    fn write_block(&mut self, kind: Kind, tick: Tick, ticks: u16) -> Result<(), FileError> {
+    fn write_block(&mut self, kind: BlockKind, tick: Tick, ticks: u16) -> Result<(), FileError> {
         Ok(self.sink.write(&Block::bytes(kind, tick, ticks, self.encoder.take_bytes())?)?)
     }
 
     /// Writes the ticks that wait.
     fn flush(&mut self) -> Result<(), FileError> {
         match (self.newest, std::mem::take(&mut self.waiting)) {
-            (Some(newest), waiting @ 1..) => self.write_block(Kind::Ticks, newest, waiting),
+            (Some(newest), waiting @ 1..) => self.write_block(BlockKind::Ticks, newest, waiting),
             _ => Ok(()),
         }
     }

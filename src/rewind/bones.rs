@@ -46,7 +46,7 @@ impl Bounds {
 
 /// Where one body's bones are in a [`Bones`].
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Span {
+pub(super) struct BoneRange {
     positions: u32,
     rotations: u32,
     scales: Option<u32>,
@@ -71,10 +71,10 @@ impl Bones {
     /// Stores a body after the first `start` fours of bones. Returns its place, the box around its bones and
     /// whether it has a scale, unless a position or a rotation is not usable.
     #[inline(always)]
-    pub(super) fn store(&mut self, start: usize, quads: &[[Pose; 4]]) -> Option<(Span, Bounds, bool)> {
+    pub(super) fn store(&mut self, start: usize, quads: &[[Pose; 4]]) -> Option<(BoneRange, Bounds, bool)> {
         let start = self.first + start * QUAD;
         let (positions, rotations) = self.vectors[start..][..quads.len() * QUAD].split_at_mut(quads.len() * 3);
-        let span = Span { positions: start as u32, rotations: (start + positions.len()) as u32, scales: None };
+        let span = BoneRange { positions: start as u32, rotations: (start + positions.len()) as u32, scales: None };
         let mut bounds = Bounds::EMPTY;
         let mut sum = f32x4::ZERO;
         let mut shortest = f32x4::ONE;
@@ -100,14 +100,14 @@ impl Bones {
     }
 
     /// Adds the scales of the body at `span`. Returns the largest, unless one is not usable.
-    pub(super) fn store_scales(&mut self, span: &mut Span, poses: &[Pose]) -> Option<f32> {
+    pub(super) fn store_scales(&mut self, span: &mut BoneRange, poses: &[Pose]) -> Option<f32> {
         span.scales = Some(self.scales.len() as u32);
         self.scales.extend(poses.iter().map(Pose::scale));
         poses.iter().all(Pose::has_usable_scale).then(|| poses.iter().flat_map(Pose::scale).fold(0.0, f32::max))
     }
 
     #[inline]
-    pub(super) fn positions(&self, span: Span, quads: Range<usize>) -> &[[f32x4; 3]] {
+    pub(super) fn positions(&self, span: BoneRange, quads: Range<usize>) -> &[[f32x4; 3]] {
         self.vectors[span.positions as usize + quads.start * 3..][..quads.len() * 3].as_chunks().0
     }
 
@@ -135,7 +135,7 @@ impl Bones {
     }
 
     #[inline(always)]
-    pub(super) fn pose(&self, span: Span, bone: usize) -> Pose {
+    pub(super) fn pose(&self, span: BoneRange, bone: usize) -> Pose {
         let quad = &self.vectors[span.positions as usize + bone / 4 * 3..][..3];
         let pose = Pose::at(std::array::from_fn(|axis| quad[axis].as_array()[bone % 4]))
             .rotated(self.vectors[span.rotations as usize + bone]);

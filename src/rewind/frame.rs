@@ -6,16 +6,17 @@ use prefetch_index::prefetch_index;
 use smallvec::SmallVec;
 use wide::f32x4;
 
-use super::bones::{Bones, Bounds, Span};
-use super::pose::Placement;
+use super::bones::{BoneRange, Bones, Bounds};
+use super::pose::BlendedPose;
+use super::probe::Probe;
 use super::sieve::{Sieve, set_bits};
-use super::trace::{Path, Probe};
+use super::trace::Path;
 use super::{Pose, Rig};
 use crate::tick::Tick;
 
 slotmap::new_key_type! {
     /// One stretch of being tracked. A frame can outlive it, and then still tells it from any later one.
-    pub(super) struct Spell;
+    pub(super) struct TrackingId;
 }
 
 #[derive(Clone, Debug)]
@@ -23,7 +24,7 @@ pub(super) struct Tracked<K> {
     pub(super) key: K,
     pub(super) rig: Rig,
     /// Tells this spell of being tracked from another under the same key.
-    pub(super) spell: Spell,
+    pub(super) spell: TrackingId,
     /// The fours of bones before its own, in each frame that has this roster. They can so be fetched beside its
     /// entry, not after.
     pub(super) start: usize,
@@ -45,8 +46,8 @@ pub(super) fn position<K: Ord>(roster: &[Tracked<K>], body: K) -> Option<usize> 
 #[derive(Clone, Copy, Debug)]
 struct CapturedBody {
     /// Its bones in this frame, and in the next if it moves there smoothly.
-    span: Span,
-    next: Option<Span>,
+    span: BoneRange,
+    next: Option<BoneRange>,
     /// The largest scale from this frame to the next.
     scale: f32,
 }
@@ -64,7 +65,7 @@ pub(super) struct PoseFrame<K> {
 
 /// One body's bones at both ends of the way from one frame to the next.
 pub(super) struct Stride<'a> {
-    ends: [(&'a Bones, Span); 2],
+    ends: [(&'a Bones, BoneRange); 2],
     /// The largest on the way.
     scale: f32,
 }
@@ -76,8 +77,8 @@ impl Stride<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn at(&self, bone: usize, t: f32) -> Placement {
-        Placement::between(&self.start(bone), &self.ends[1].0.pose(self.ends[1].1, bone), t)
+    pub(super) fn at(&self, bone: usize, t: f32) -> BlendedPose {
+        BlendedPose::between(&self.start(bone), &self.ends[1].0.pose(self.ends[1].1, bone), t)
     }
 
     /// Tests each bone whose hitboxes may reach the probe's path.

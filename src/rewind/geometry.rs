@@ -1,7 +1,7 @@
 //! Where a line, thickened by a radius, enters and leaves a shape. All of it is in closed form.
 
-use super::pose::Placement;
-use super::rig::{Hull, Shape};
+use super::pose::BlendedPose;
+use super::rig::{HitShape, Hull};
 use super::vector::V3;
 
 /// An endless line with a direction of unit length.
@@ -22,18 +22,18 @@ impl Line {
 
     /// The entry and exit of the centre of a sphere of `radius` that moves along the line, at a shape on `bone`.
     #[inline(always)]
-    pub(super) fn cross(&self, shape: &Shape, bone: &Placement, radius: f64) -> Option<[Crossing; 2]> {
+    pub(super) fn cross(&self, shape: &HitShape, bone: &BlendedPose, radius: f64) -> Option<[Crossing; 2]> {
         match shape {
-            Shape::Capsule { centre, half, radius: own } => {
+            HitShape::Capsule { centre, half, radius: own } => {
                 self.capsule(bone.ends(*centre, *half), bone.radius(*own) + radius)
             }
-            Shape::Hull(hull) => self.placed_hull(hull, bone, radius),
+            HitShape::Hull(hull) => self.placed_hull(hull, bone, radius),
         }
     }
 
     /// If it is inlined, its first steps are taken for every capsule too.
     #[inline(never)]
-    fn placed_hull(&self, hull: &Hull, bone: &Placement, radius: f64) -> Option<[Crossing; 2]> {
+    fn placed_hull(&self, hull: &Hull, bone: &BlendedPose, radius: f64) -> Option<[Crossing; 2]> {
         let local =
             Self { origin: bone.unrotate(self.origin - bone.position), direction: bone.unrotate(self.direction) };
         let span = local.hull(hull, bone.scale(), radius)?;

@@ -7,25 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use slotmap::SlotMap;
 
-use super::frame::{PoseFrame, Spell, Tracked, position};
-use super::pose::Placement;
+use super::frame::{PoseFrame, Tracked, TrackingId, position};
+use super::pose::BlendedPose;
 use super::recorder::PoseRecorder;
-use super::{Clamp, Hit, Latency, Level, Outline, Pose, Probe, RewindError, Rig, Trace};
+use super::{Clamp, Hit, Latency, Level, Motion, Outline, Pose, Probe, RewindError, Rig, Trace};
 use crate::tick::{Gap, Moment, Span, Tick};
 
 type Between<'a, K> = (&'a PoseFrame<K>, Option<&'a PoseFrame<K>>, f32);
-
-/// How a body got from its last capture to this one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Motion {
-    /// It moved there, so it is interpolated on the way.
-    Smooth,
-    /// It teleported or respawned, so it stays at its last pose until this tick.
-    Teleported,
-    /// It is not there on this tick.
-    Absent,
-}
 
 /// A history's figures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +36,7 @@ pub struct HistoryStats {
 pub struct History<K> {
     length: u64,
     roster: Arc<Vec<Tracked<K>>>,
-    spells: SlotMap<Spell, ()>,
+    spells: SlotMap<TrackingId, ()>,
     recorder: PoseRecorder,
     frames: VecDeque<PoseFrame<K>>,
     has_dropped: bool,
@@ -238,7 +226,7 @@ impl<K: Copy + Ord + fmt::Debug> History<K> {
         }
     }
 
-    fn placements(&self, body: K, moment: Moment) -> Option<(&Rig, impl Iterator<Item = Placement>)> {
+    fn placements(&self, body: K, moment: Moment) -> Option<(&Rig, impl Iterator<Item = BlendedPose>)> {
         let (frame, next, t) = self.around(moment)?;
         let index = position(&frame.roster, body)?;
         let rig = &frame.roster[index].rig;

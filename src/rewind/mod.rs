@@ -30,6 +30,7 @@ mod history;
 mod level;
 mod outline;
 mod pose;
+mod probe;
 mod recorder;
 mod rig;
 mod scope;
@@ -39,13 +40,14 @@ mod vector;
 mod worker;
 
 pub use clamp::{Clamp, Latency};
-pub use history::{History, HistoryStats, Motion};
+pub use history::{History, HistoryStats};
 pub use level::{Level, Scenery};
 pub use outline::Outline;
 pub use pose::Pose;
+pub(crate) use probe::Probe;
+pub use recorder::Motion;
 pub use rig::{Channels, Hitbox, Rig};
 pub use scope::Rewindable;
-pub(crate) use trace::Probe;
 pub use trace::{Contact, Hit, Segment, Trace};
 pub use worker::{Answer, Request, Snapshot, Worker};
 

@@ -1,8 +1,8 @@
 //! Shapes as plain data, for a game to draw.
 
 use super::Segment;
-use super::pose::Placement;
-use super::rig::Shape;
+use super::pose::BlendedPose;
+use super::rig::HitShape;
 use super::vector::V3;
 
 /// A hitbox or a trace in world coordinates.
@@ -16,12 +16,12 @@ pub enum Outline {
 }
 
 impl Outline {
-    pub(super) fn of(shape: &Shape, bone: &Placement) -> Self {
+    pub(super) fn of(shape: &HitShape, bone: &BlendedPose) -> Self {
         match shape {
-            Shape::Capsule { centre, half, radius } => {
+            HitShape::Capsule { centre, half, radius } => {
                 Self::Capsule(bone.ends(*centre, *half).map(V3::narrow), bone.radius(*radius) as f32)
             }
-            Shape::Hull(hull) => {
+            HitShape::Hull(hull) => {
                 Self::Edges(hull.edges.iter().map(|edge| edge.map(|end| bone.place(end).narrow())).collect())
             }
         }

@@ -103,7 +103,7 @@ fn stretch(to: f64, from: f64) -> f64 {
 
 /// A pose between two others, at full precision.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Placement {
+pub(super) struct BlendedPose {
     pub(super) position: V3,
     /// It is `None` if it is 1.
     scale: Option<V3>,
@@ -113,7 +113,7 @@ pub(super) struct Placement {
     twice: f64,
 }
 
-impl Placement {
+impl BlendedPose {
     /// Position and scale go linearly, and rotation along the shorter arc.
     #[inline(always)]
     pub(super) fn between(from: &Pose, to: &Pose, t: f32) -> Self {

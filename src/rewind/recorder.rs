@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::bones::Bounds;
 use super::frame::{PoseFrame, Tracked, position};
 use super::sieve::LANES;
-use super::{Motion, Pose, Rig};
+use super::{Pose, Rig};
 
 /// How many bodies the game poses before any is read back. Reading what was only just written stalls.
 const BATCH: usize = 8;
@@ -111,4 +111,16 @@ impl PoseRecorder {
 fn same_body<K: Copy + Ord>(roster: &[Tracked<K>], index: usize, body: &Tracked<K>) -> Option<usize> {
     let is_same = |index: &usize| roster.get(*index).is_some_and(|tracked| tracked.spell == body.spell);
     Some(index).filter(is_same).or_else(|| position(roster, body.key).filter(is_same))
+}
+
+/// How a body got from its last capture to this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Motion {
+    /// It moved there, so it is interpolated on the way.
+    Smooth,
+    /// It teleported or respawned, so it stays at its last pose until this tick.
+    Teleported,
+    /// It is not there on this tick.
+    Absent,
 }

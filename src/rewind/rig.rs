@@ -37,14 +37,14 @@ impl BitOr for Channels {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Shape {
+pub(super) enum HitShape {
     /// Its ends are `half` to either side of its centre. A sphere is one with no length.
     Capsule { centre: V3, half: V3, radius: f64 },
     /// A box is one of these too.
     Hull(Hull),
 }
 
-impl Shape {
+impl HitShape {
     pub(super) fn centre(&self) -> V3 {
         match self {
             Self::Capsule { centre, .. } => *centre,
@@ -118,14 +118,14 @@ impl Hull {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Hitbox {
-    pub(super) shape: Shape,
+    pub(super) shape: HitShape,
     pub(super) bone: u8,
     pub(super) channels: Channels,
     pub(super) label: u16,
 }
 
 impl Hitbox {
-    fn new(shape: Shape) -> Self {
+    fn new(shape: HitShape) -> Self {
         Self { shape, bone: 0, channels: Channels::ALL, label: 0 }
     }
 
@@ -139,13 +139,13 @@ impl Hitbox {
     pub fn capsule(a: impl Into<[f32; 3]>, b: impl Into<[f32; 3]>, radius: f32) -> Self {
         let a = V3::from(a.into());
         let b = V3::from(b.into());
-        Self::new(Shape::Capsule { centre: (a + b) * 0.5, half: (b - a) * 0.5, radius: radius.into() })
+        Self::new(HitShape::Capsule { centre: (a + b) * 0.5, half: (b - a) * 0.5, radius: radius.into() })
     }
 
     /// A box around the bone's origin, along its axes.
     pub fn cuboid(half_extents: impl Into<[f32; 3]>) -> Self {
         let half = V3::from(half_extents.into());
-        Self::new(Shape::Hull(Hull::cuboid(half * -1.0, half)))
+        Self::new(HitShape::Hull(Hull::cuboid(half * -1.0, half)))
     }
 
     /// A convex hull: its corners, and for each face an outward normal and the value of `normal · point` on it.
@@ -157,21 +157,21 @@ impl Hitbox {
         if let (true, Some(low), Some(high)) = (planes.is_empty(), bound(f64::min), bound(f64::max))
             && points.iter().all(|point| point.length().is_finite())
         {
-            return Self::new(Shape::Hull(Hull::cuboid(low, high)));
+            return Self::new(HitShape::Hull(Hull::cuboid(low, high)));
         }
         let planes = planes.iter().map(|&(normal, offset)| {
             let shrink = 1.0 / V3::from(normal).length();
             (V3::from(normal) * shrink, f64::from(offset) * shrink)
         });
-        Self::new(Shape::Hull(Hull { points, planes: planes.collect(), edges: Vec::new() }))
+        Self::new(HitShape::Hull(Hull { points, planes: planes.collect(), edges: Vec::new() }))
     }
 
     /// Moves it within its bone.
     pub fn offset(mut self, by: impl Into<[f32; 3]>) -> Self {
         let by = V3::from(by.into());
         match &mut self.shape {
-            Shape::Capsule { centre, .. } => *centre = *centre + by,
-            Shape::Hull(hull) => {
+            HitShape::Capsule { centre, .. } => *centre = *centre + by,
+            HitShape::Hull(hull) => {
                 for point in &mut hull.points {
                     *point = *point + by;
                 }
@@ -202,20 +202,20 @@ impl Hitbox {
     fn finish(&mut self) -> Result<f32, &'static str> {
         let farthest = |points: &[V3]| points.iter().map(|point| point.length()).fold(0.0, f64::max);
         let reach = match &mut self.shape {
-            Shape::Capsule { centre, half, radius }
+            HitShape::Capsule { centre, half, radius }
                 if (centre.length() + half.length() + *radius).is_finite() && *radius > 0.0 =>
             {
                 farthest(&[*centre - *half, *centre + *half]) + *radius
             }
-            Shape::Capsule { .. } => return Err("its radius is not above zero, or a number is not finite"),
-            Shape::Hull(hull) => hull.finish().map(|()| farthest(&hull.points))?,
+            HitShape::Capsule { .. } => return Err("its radius is not above zero, or a number is not finite"),
+            HitShape::Hull(hull) => hull.finish().map(|()| farthest(&hull.points))?,
         };
         Ok(reach as f32)
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Parts {
+pub(super) struct RigData {
     pub(super) hitboxes: Vec<Hitbox>,
     /// For each bone, the places of its hitboxes.
     pub(super) on_bone: Vec<SmallVec<[usize; 2]>>,
@@ -226,7 +226,7 @@ pub(super) struct Parts {
 
 /// The hitboxes of one kind of body. It is cheap to clone. A rigid object is a rig with one bone.
 #[derive(Clone, Debug)]
-pub struct Rig(pub(super) Arc<Parts>);
+pub struct Rig(pub(super) Arc<RigData>);
 
 impl Rig {
     /// A rig with as many bones as its hitboxes name.
@@ -251,7 +251,7 @@ impl Rig {
         }
         let reach = by_bone.iter().copied().fold(0.0, f32::max);
         let reaches = by_bone.as_chunks().0.iter().copied().map(f32x4::from_array).collect();
-        Ok(Self(Arc::new(Parts { hitboxes, on_bone, reaches, reach })))
+        Ok(Self(Arc::new(RigData { hitboxes, on_bone, reaches, reach })))
     }
 
     /// How many bones a pose of it has.

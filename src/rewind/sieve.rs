@@ -78,7 +78,7 @@ impl Slope {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Grid {
+struct BroadphaseGrid {
     /// The two axes along which the bodies are most spread out, and the third, which is usually up.
     axes: [usize; 3],
     middle: [f32; 2],
@@ -87,7 +87,7 @@ struct Grid {
     heights: [f32; 2],
 }
 
-impl Grid {
+impl BroadphaseGrid {
     fn over(all: &Bounds) -> Self {
         let low = all.low - all.reach();
         let high = all.high + all.reach();
@@ -161,7 +161,7 @@ impl Grid {
 
 #[derive(Debug, Default)]
 pub(super) struct Sieve {
-    grid: Grid,
+    grid: BroadphaseGrid,
     discs: Vec<Discs>,
     /// One for each of the discs, or none if the bodies stand about level.
     levels: Vec<Levels>,
@@ -183,8 +183,8 @@ pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
 impl Sieve {
     /// `all` must hold the bounds of every body that matters. Bodies past the last multiple of [`LANES`] are left out.
     pub(super) fn fill(&mut self, all: &Bounds, bodies: &[Bounds]) {
-        self.grid = Grid::over(all);
-        let Grid { axes: [a, b, _], middle, cells_per_unit: cells, .. } = self.grid;
+        self.grid = BroadphaseGrid::over(all);
+        let BroadphaseGrid { axes: [a, b, _], middle, cells_per_unit: cells, .. } = self.grid;
         self.discs.resize(bodies.len() / LANES, Discs::default());
         for (discs, bodies) in self.discs.iter_mut().zip(bodies.as_chunks::<LANES>().0) {
             let mut parts = [[f32x4::ZERO; LANES / 4]; 3];

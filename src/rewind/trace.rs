@@ -4,10 +4,10 @@ use smallvec::SmallVec;
 use wide::f32x4;
 
 use super::geometry::{Crossing, Line};
-use super::pose::Placement;
-use super::rig::Shape;
+use super::pose::BlendedPose;
+use super::rig::HitShape;
 use super::vector::V3;
-use super::{Channels, Level, Pose, RewindError, Rig};
+use super::{Channels, Pose, RewindError, Rig};
 
 /// The path of a trace.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,10 +28,10 @@ pub struct Segment {
 #[must_use]
 pub struct Trace<K> {
     pub(crate) segment: Segment,
-    ignored: SmallVec<[K; 4]>,
+    pub(super) ignored: SmallVec<[K; 4]>,
     /// Bodies that a history must not answer for.
-    present_only: SmallVec<[K; 4]>,
-    first_only: bool,
+    pub(super) present_only: SmallVec<[K; 4]>,
+    pub(super) first_only: bool,
 }
 
 impl<K> Trace<K> {
@@ -86,7 +86,7 @@ pub struct Contact {
 }
 
 impl Contact {
-    /// A contact, for a [`Level`] of your own to report.
+    /// A contact, for a [`Level`](super::Level) of your own to report.
     pub fn new(point: impl Into<[f32; 3]>, normal: impl Into<[f32; 3]>, distance: f32) -> Self {
         Self { point: point.into(), normal: normal.into(), distance }
     }
@@ -182,12 +182,12 @@ impl Path {
 
     /// Reports each hitbox on one bone of `body` that the path meets.
     #[inline]
-    fn cross_bone<K: Copy>(
+    pub(super) fn cross_bone<K: Copy>(
         &self,
         body: Option<K>,
         rig: &Rig,
         bone: usize,
-        placement: &Placement,
+        placement: &BlendedPose,
         mut report: impl FnMut(Hit<K>),
     ) {
         for &index in &rig.0.on_bone[bone] {
@@ -214,13 +214,13 @@ impl Path {
             let aside = offset.cross(self.line.direction);
             let reach = V3::from(pose.scale()).largest() * f64::from(rig.0.reach) + f64::from(self.margin);
             if aside.dot(aside) <= reach * reach {
-                self.cross_bone(body, rig, bone, &Placement::between(pose, pose, 0.0), &mut report);
+                self.cross_bone(body, rig, bone, &BlendedPose::between(pose, pose, 0.0), &mut report);
             }
         }
     }
 
     #[inline(always)]
-    fn cross(&self, shape: &Shape, bone: &Placement) -> Option<[Contact; 2]> {
+    fn cross(&self, shape: &HitShape, bone: &BlendedPose) -> Option<[Contact; 2]> {
         let [entry, exit] =
             self.line.cross(shape, bone, self.radius).filter(|span| span[1].0 >= 0.0 && span[0].0 <= self.length)?;
         let contact = |(distance, normal): Crossing, outward: f64| {
@@ -234,67 +234,5 @@ impl Path {
             }
         };
         Some([contact(entry, -1.0), contact(exit, 1.0)])
-    }
-}
-
-/// One trace being answered.
-pub(crate) struct Probe<'a, K> {
-    pub(super) path: Path,
-    trace: &'a Trace<K>,
-    hits: &'a mut Vec<Hit<K>>,
-    /// Nothing that starts past this share of the path can matter.
-    pub(super) share: f32,
-}
-
-impl<'a, K: Copy + Ord> Probe<'a, K> {
-    /// Empties `hits`, and puts the level's in.
-    #[inline(always)]
-    pub(crate) fn new(
-        trace: &'a Trace<K>,
-        level: Option<&dyn Level>,
-        hits: &'a mut Vec<Hit<K>>,
-    ) -> Result<Self, RewindError> {
-        hits.clear();
-        let path = Path::new(&trace.segment)?;
-        let mut share = 1.0;
-        if let Some(level) = level {
-            level.trace(&trace.segment, &mut |label, entry, exit| {
-                hits.push(Hit { body: None, hitbox: 0, label, entry, exit, centre: entry.point })
-            });
-            if trace.first_only {
-                share = hits.iter().map(|hit| hit.entry.distance / path.length as f32).fold(share, f32::min);
-            }
-        }
-        Ok(Self { path, trace, hits, share })
-    }
-
-    /// Whether a body's past counts.
-    #[inline]
-    #[expect(clippy::manual_contains, reason = "`contains` is tuned for long lists, and these hold one or two")]
-    pub(crate) fn rewinds(&self, body: K) -> bool {
-        !self.trace.ignored.iter().any(|it| *it == body) && !self.trace.present_only.iter().any(|it| *it == body)
-    }
-
-    #[inline]
-    pub(super) fn test_bone(&mut self, body: K, rig: &Rig, bone: usize, placement: &Placement) {
-        let Self { path, hits, .. } = self;
-        path.cross_bone(Some(body), rig, bone, placement, |hit| hits.push(hit));
-    }
-
-    /// Tests a body that is not in a history. One with a bad pose is passed over.
-    pub(crate) fn test(&mut self, body: K, rig: &Rig, pose: impl FnOnce(&mut [Pose])) {
-        let poses = rig.posed(pose);
-        if !self.trace.ignores(body) && poses.iter().all(Pose::is_usable) {
-            self.path.cross_rig(Some(body), rig, &poses, |hit| self.hits.push(hit));
-        }
-    }
-
-    /// Adds hits that were found in another way.
-    pub(crate) fn add(&mut self, hits: impl IntoIterator<Item = Hit<K>>) {
-        self.hits.extend(hits);
-    }
-
-    pub(crate) fn finish(self) {
-        self.trace.arrange(self.hits);
     }
 }

@@ -13,7 +13,7 @@ use std::thread::JoinHandle;
 use super::{History, Hit, Motion, Outline, Pose, RewindError, Rig, Trace};
 use crate::tick::{Moment, Tick};
 
-type Job<K> = Box<dyn FnOnce(&mut History<K>) + Send>;
+type HistoryJob<K> = Box<dyn FnOnce(&mut History<K>) + Send>;
 
 /// The poses of one tick, on their way to a [`Worker`]. A tracked body that is left out is absent.
 #[derive(Clone, Debug)]
@@ -120,13 +120,13 @@ impl<T> Debug for Request<T> {
 ///
 /// Each returns [`RewindError::Busy`] if the queue is full. The thread sleeps when it is idle. Dropping the
 /// worker finishes the queue and joins the thread.
-pub struct Worker<K>(Option<Hand<K>>);
+pub struct Worker<K>(Option<Executor<K>>);
 
 /// What runs a worker's jobs.
-enum Hand<K> {
-    Thread(SyncSender<Job<K>>, JoinHandle<()>),
+enum Executor<K> {
+    Thread(SyncSender<HistoryJob<K>>, JoinHandle<()>),
     /// The job is run by whoever made the call. It is boxed as a function, so that `K` needs no bound here.
-    Caller(Mutex<Box<dyn FnMut(Job<K>) + Send>>),
+    Caller(Mutex<Box<dyn FnMut(HistoryJob<K>) + Send>>),
 }
 
 impl<K: Copy + Ord + Debug + Send + Sync + 'static> Worker<K> {
@@ -135,15 +135,15 @@ impl<K: Copy + Ord + Debug + Send + Sync + 'static> Worker<K> {
     /// # Errors
     /// If the system cannot start a thread.
     pub fn spawn(mut history: History<K>, queue: usize) -> std::io::Result<Self> {
-        let (sender, jobs) = sync_channel::<Job<K>>(queue.max(1));
+        let (sender, jobs) = sync_channel::<HistoryJob<K>>(queue.max(1));
         let work = move || jobs.into_iter().for_each(|job| job(&mut history));
         let thread = std::thread::Builder::new().name("precast-rewind".to_owned()).spawn(work)?;
-        Ok(Self(Some(Hand::Thread(sender, thread))))
+        Ok(Self(Some(Executor::Thread(sender, thread))))
     }
 
     /// A worker with no thread, for a browser. Each call does its work before it returns, so its request is ready.
     pub fn inline(mut history: History<K>) -> Self {
-        Self(Some(Hand::Caller(Mutex::new(Box::new(move |job| job(&mut history))))))
+        Self(Some(Executor::Caller(Mutex::new(Box::new(move |job| job(&mut history))))))
     }
 
     /// Runs your own code on the history, to read it or to change it.
@@ -156,10 +156,10 @@ impl<K: Copy + Ord + Debug + Send + Sync + 'static> Worker<K> {
     ) -> Result<Request<T>, RewindError> {
         let shared = Arc::new(WorkerState(Mutex::new(QueueSlot { result: None, waker: None }), Condvar::new()));
         let reply = Reply(Arc::clone(&shared), Err(RewindError::Stopped));
-        let job: Job<K> = Box::new(move |history| reply.send(job(history)));
+        let job: HistoryJob<K> = Box::new(move |history| reply.send(job(history)));
         let sender = match self.0.as_ref().ok_or(RewindError::Stopped)? {
-            Hand::Thread(sender, _) => sender,
-            Hand::Caller(run) => {
+            Executor::Thread(sender, _) => sender,
+            Executor::Caller(run) => {
                 run.lock().map_err(|_| RewindError::Stopped)?(job);
                 return Ok(Request(shared));
             }
@@ -246,7 +246,7 @@ fn hits<K: Copy + Ord + Debug>(
 
 impl<K> Drop for Worker<K> {
     fn drop(&mut self) {
-        if let Some(Hand::Thread(sender, thread)) = self.0.take() {
+        if let Some(Executor::Thread(sender, thread)) = self.0.take() {
             drop(sender);
             let _a_panic_has_resolved_its_requests = thread.join();
         }

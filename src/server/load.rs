@@ -38,7 +38,7 @@ const STEEPEST_RISE: f64 = 1.1;
 const PROVE_FOR: f64 = 1.0;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum LoadPhase {
     /// One tick is run, after a frame of this `length` that ran so many `ticks`.
     Trial {
         length: f64,
@@ -54,7 +54,7 @@ enum Stage {
 
 /// What is known while the server may not be keeping up.
 struct Strain {
-    stage: Stage,
+    stage: LoadPhase,
     /// The most ticks that a frame runs, and how long such a frame takes.
     quota: u64,
     frame: f64,
@@ -103,9 +103,9 @@ impl Load {
     pub(super) fn take_ticks(&mut self, due: u64) -> u64 {
         self.ran = match &self.strain {
             None => due,
-            Some(Strain { stage: Stage::Resting, .. }) => 0,
-            Some(Strain { stage: Stage::Probing(_), quota, .. }) if due <= *quota => 0,
-            Some(Strain { stage: Stage::Probing(_), quota, .. }) => quota + 1,
+            Some(Strain { stage: LoadPhase::Resting, .. }) => 0,
+            Some(Strain { stage: LoadPhase::Probing(_), quota, .. }) if due <= *quota => 0,
+            Some(Strain { stage: LoadPhase::Probing(_), quota, .. }) => quota + 1,
             Some(Strain { quota, .. }) => due.min(*quota),
         };
         self.ran
@@ -117,12 +117,12 @@ impl Load {
             _ if scale == 0.0 => self.relax(),
             None => self.watch(length, scale),
             // The game's frames are slow, whatever they run.
-            Some(Strain { stage: Stage::Trial { length: long, .. }, .. }) if length > TRIAL_SHARE * *long => {
+            Some(Strain { stage: LoadPhase::Trial { length: long, .. }, .. }) if length > TRIAL_SHARE * *long => {
                 self.usual_frame = length.max(1.0);
                 self.relax();
             }
             // Those were hitches.
-            Some(Strain { stage: Stage::Trial { length: long, ticks }, .. })
+            Some(Strain { stage: LoadPhase::Trial { length: long, ticks }, .. })
                 if 2.0 * length < *long / *ticks as f64 =>
             {
                 self.relax();
@@ -147,7 +147,7 @@ impl Load {
         // Only a trial raises it. Otherwise it would follow frames that grow slowly.
         self.usual_frame += (length.clamp(1.0, self.usual_frame) - self.usual_frame) / FRAMES_FOLLOWED;
         if self.long_frames + u32::from(over_its_ticks > MANY_TIMES) >= LONG_FRAMES {
-            self.strain = Some(Strain::new(Stage::Trial { length, ticks: self.ran }));
+            self.strain = Some(Strain::new(LoadPhase::Trial { length, ticks: self.ran }));
         }
     }
 
@@ -158,16 +158,17 @@ impl Load {
         let keeps_up = highest > 0.995;
         strain.keeping_up = if keeps_up { strain.keeping_up + length } else { 0.0 };
         if keeps_up {
-            strain.stage = Stage::Steady;
-        } else if strain.stage == Stage::Steady && strain.since_probe > PROBE_EVERY * self.ticks_per_second {
-            strain.stage = Stage::Resting;
+            strain.stage = LoadPhase::Steady;
+        } else if strain.stage == LoadPhase::Steady && strain.since_probe > PROBE_EVERY * self.ticks_per_second {
+            strain.stage = LoadPhase::Resting;
         }
 
         let speed = f64::from(self.speed);
         let is_over = keeps_up && (speed == 1.0 || strain.keeping_up > PROVE_FOR * self.ticks_per_second);
         let wanted = if is_over { 1.0 } else { (HEADROOM * highest.min(1.0)).max(SLOWEST.into()) };
         let is_worth_telling = is_over || (wanted / speed - 1.0).abs() > LEAST_CHANGE;
-        let may_change = strain.stage == Stage::Steady && strain.since_change > CHANGE_EVERY * self.ticks_per_second;
+        let may_change =
+            strain.stage == LoadPhase::Steady && strain.since_change > CHANGE_EVERY * self.ticks_per_second;
         if is_worth_telling && may_change {
             self.speed = wanted.min(speed * STEEPEST_RISE) as f32;
             strain.since_change = 0.0;
@@ -179,7 +180,7 @@ impl Load {
 }
 
 impl Strain {
-    fn new(stage: Stage) -> Self {
+    fn new(stage: LoadPhase) -> Self {
         Self {
             stage,
             quota: 1,
@@ -193,7 +194,7 @@ impl Strain {
     }
 
     fn is_measured(&self) -> bool {
-        !matches!(self.stage, Stage::Trial { .. } | Stage::Measuring)
+        !matches!(self.stage, LoadPhase::Trial { .. } | LoadPhase::Measuring)
     }
 
     /// Whether a frame of one more tick is worth it, if it takes `length`.
@@ -207,37 +208,37 @@ impl Strain {
         self.since_change += length;
         self.stage = match self.stage {
             // A tick costs at least its share of what a frame takes beyond an empty one.
-            Stage::Resting if self.gains_by(self.frame + (self.frame - length).max(0.0) / self.quota as f64) => {
-                Stage::Probing(0)
+            LoadPhase::Resting if self.gains_by(self.frame + (self.frame - length).max(0.0) / self.quota as f64) => {
+                LoadPhase::Probing(0)
             }
-            Stage::Resting => self.settle(),
+            LoadPhase::Resting => self.settle(),
             stage if ticks == 0 => stage,
-            Stage::Trial { .. } | Stage::Measuring => {
+            LoadPhase::Trial { .. } | LoadPhase::Measuring => {
                 self.follow(length);
                 let is_done = self.frames_measured > 1 && self.since_probe > MEASURE_FOR * ticks_per_second;
-                if is_done { Stage::Resting } else { Stage::Measuring }
+                if is_done { LoadPhase::Resting } else { LoadPhase::Measuring }
             }
-            Stage::Probing(_) if !self.gains_by(length) => self.settle(),
-            Stage::Probing(gains) if gains + 1 < PROBES => Stage::Probing(gains + 1),
-            Stage::Probing(_) => {
+            LoadPhase::Probing(_) if !self.gains_by(length) => self.settle(),
+            LoadPhase::Probing(gains) if gains + 1 < PROBES => LoadPhase::Probing(gains + 1),
+            LoadPhase::Probing(_) => {
                 self.quota = ticks;
                 self.lighter_frame = Some(self.frame);
                 self.frame = length;
                 self.frames_measured = 1;
-                Stage::Probing(0)
+                LoadPhase::Probing(0)
             }
-            Stage::Steady if ticks < self.quota => {
+            LoadPhase::Steady if ticks < self.quota => {
                 let lighter = self.lighter_frame.get_or_insert(length);
                 *lighter += (length - *lighter) / f64::from(FRAMES_TO_JUDGE);
                 self.frames_measured = self.frames_measured.max(FRAMES_TO_JUDGE);
                 self.drop_idle_tick();
-                Stage::Steady
+                LoadPhase::Steady
             }
-            Stage::Steady => {
+            LoadPhase::Steady => {
                 // One hitch must not slow the match for long.
                 self.follow(length.min(2.0 * self.frame + 1.0));
                 self.drop_idle_tick();
-                Stage::Steady
+                LoadPhase::Steady
             }
         };
     }
@@ -257,8 +258,8 @@ impl Strain {
         self.frame += (length - self.frame) / f64::from(self.frames_measured).min(FRAMES_FOLLOWED);
     }
 
-    fn settle(&mut self) -> Stage {
+    fn settle(&mut self) -> LoadPhase {
         self.since_probe = 0.0;
-        Stage::Steady
+        LoadPhase::Steady
     }
 }

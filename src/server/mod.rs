@@ -33,8 +33,7 @@ pub use time_scale::BadTimeScale;
 
 use self::clock::ServerClock;
 use self::connections::Connections;
-use self::recording::Recording;
-use self::replication::{Replication, Tally};
+use self::replication::{ByteCounter, Replication};
 use self::simulation::TrueWorld;
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef};
@@ -43,9 +42,17 @@ use crate::id::{ActorId, PlayerId};
 use crate::net::{self, Channel, ConnectionId, Message, MessageError, NetEvent, Outgoing, Transport};
 use crate::protocol::Down;
 use crate::queue::Queue;
+use crate::recording::{Opening, Writer};
 use crate::rewind::History;
 use crate::tick::Tick;
 use crate::world::{Cx, Game, Rules, Spawn, World};
+
+/// A recording that is under way.
+struct Recording<G: Game> {
+    writer: Writer<G>,
+    /// What the game's edits have done since the last tick.
+    opening: Opening<G::Body>,
+}
 
 /// One match: the true world, and the players who are connected to it.
 ///
@@ -199,7 +206,7 @@ impl<G: Game> Server<G> {
     /// Starts a new count for [`take_byte_report`](Self::take_byte_report). `kind_of` names the kind of an actor, from what its clients
     /// know of it. Counting is slow, so it is for development.
     pub fn count_bytes(&mut self, kind_of: impl Fn(ActorRef<'_, G::Body>) -> &'static str + Send + Sync + 'static) {
-        self.replication.tally = Some(Tally { report: ByteReport::default(), kind_of: Box::new(kind_of) });
+        self.replication.tally = Some(ByteCounter { report: ByteReport::default(), kind_of: Box::new(kind_of) });
     }
 
     /// Ends the count that [`count_bytes`](Self::count_bytes) began, if there is one, and says where the bytes went.

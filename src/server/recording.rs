@@ -1,15 +1,9 @@
 //! Recording the match as it runs.
 
-use super::{Server, ServerEvent};
+use super::{Recording, Server, ServerEvent};
 use crate::recording::{Opening, Recorder, Writer};
 use crate::stored::FileError;
 use crate::world::Game;
-
-pub(super) struct Recording<G: Game> {
-    writer: Writer<G>,
-    /// What the game's edits have done since the last tick.
-    pub(super) opening: Opening<G::Body>,
-}
 
 impl<G: Game> Server<G> {
     /// Records the match from now on, in place of any recording that is under way. If a write fails later, the recording

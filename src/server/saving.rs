@@ -19,7 +19,7 @@ const MOST_MADE: u64 = 1 << 62;
 
 /// All that is saved of a match beside its actors and its bots' inputs.
 #[derive(Serialize, Deserialize)]
-struct Ledger {
+struct MatchRecord {
     seed: u64,
     /// Format 1 counted its actors, and that count is its last id.
     #[serde(alias = "actors_made")]
@@ -62,7 +62,7 @@ impl<G: Game> Server<G> {
             save.add_bot(*id, input)?;
         }
         let (seats, joins) = self.connections.seats.saved();
-        let ledger = Ledger {
+        let ledger = MatchRecord {
             seed: truth.numbering.seed,
             last_actor: truth.numbering.last_actor,
             id_floor: truth.numbering.floor,
@@ -91,7 +91,7 @@ impl<G: Game> Server<G> {
     /// # Errors
     /// If `bytes` are no such save, or it has definitions or types that `rules` lack and `migration` does not settle.
     pub fn load(rules: Rules<G>, config: ServerConfig, bytes: &[u8], migration: &Migration) -> Result<Self, FileError> {
-        let save = Save::<G, Ledger>::open(Format::Match, bytes, &rules, migration)?;
+        let save = Save::<G, MatchRecord>::open(Format::Match, bytes, &rules, migration)?;
         let ledger = save.ledger;
         if ledger.last_actor.max(ledger.id_floor).max(ledger.keys_made).max(ledger.joins) > MOST_MADE {
             return Err(FileError::damaged("it counts more actors, keys or players than can be"));

@@ -8,7 +8,7 @@ use crate::space::{Grid, Region, Spot};
 use crate::tick::{Gap, Moment, Span, Tick};
 use crate::world::{Game, Ids, Rules, World};
 
-struct Capture {
+struct PositionCapture {
     tick: Tick,
     /// In order of id.
     spots: Vec<(ActorId, Spot)>,
@@ -20,7 +20,7 @@ struct Capture {
     grid: OnceLock<Grid>,
 }
 
-impl Capture {
+impl PositionCapture {
     fn spot(&self, id: ActorId) -> Option<Spot> {
         self.spots.binary_search_by_key(&id, |spot| spot.0).ok().map(|place| self.spots[place].1)
     }
@@ -28,7 +28,7 @@ impl Capture {
 
 /// Oldest first.
 #[derive(Default)]
-pub(super) struct Trail(VecDeque<Capture>);
+pub(super) struct Trail(VecDeque<PositionCapture>);
 
 impl Trail {
     /// Adds the targets of `world`, and drops what is needed only to look more than `ticks` back.
@@ -46,7 +46,13 @@ impl Trail {
             longest_reach = longest_reach.max(rules.reach(actor));
             spots.push((actor.id(), spot));
         }
-        self.0.push_back(Capture { tick: world.tick, spots, longest_reach, longest_move, grid: OnceLock::new() });
+        self.0.push_back(PositionCapture {
+            tick: world.tick,
+            spots,
+            longest_reach,
+            longest_move,
+            grid: OnceLock::new(),
+        });
     }
 
     pub(super) fn has_targets(&self) -> bool {

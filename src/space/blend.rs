@@ -1,7 +1,7 @@
 //! Blending any serde value, for a game that does not say how.
 
 use super::{Angle, Direction, Position};
-use crate::codec::{self, Data, Kind, Leaves};
+use crate::codec::{self, Data, LeafKind, Leaves};
 
 /// `to`, with each float, [`Position`], [`Angle`] and [`Direction`] in it `t` of the way from its like in `from`.
 pub(crate) fn blend<T: Data + Clone>(from: &T, to: &T, t: f32) -> T {
@@ -9,17 +9,17 @@ pub(crate) fn blend<T: Data + Clone>(from: &T, to: &T, t: f32) -> T {
     let blended = ends.rewrite(|path, kind, end| {
         let Some(start) = starts.find(path) else { return };
         match kind {
-            Kind::F32 => mix(start, end, |from: f32, to| Some(from + (to - from) * t).filter(|it| it.is_finite())),
-            Kind::F64 => {
+            LeafKind::F32 => mix(start, end, |from: f32, to| Some(from + (to - from) * t).filter(|it| it.is_finite())),
+            LeafKind::F64 => {
                 mix(start, end, |from: f64, to| Some(from + (to - from) * f64::from(t)).filter(|it| it.is_finite()))
             }
-            Kind::Labelled(Angle::LABEL) => mix(start, end, |from: Angle, to| Some(from.blend(to, t))),
-            Kind::Labelled(Direction::LABEL) => mix(start, end, |from: Direction, to| Some(from.blend(to, t))),
+            LeafKind::Labelled(Angle::LABEL) => mix(start, end, |from: Angle, to| Some(from.blend(to, t))),
+            LeafKind::Labelled(Direction::LABEL) => mix(start, end, |from: Direction, to| Some(from.blend(to, t))),
             // Its steps are blended, whatever size they have.
-            Kind::Labelled(label) if label.starts_with(super::precision::POSITION_LABEL) => {
+            LeafKind::Labelled(label) if label.starts_with(super::precision::POSITION_LABEL) => {
                 mix(start, end, |from: Position<1>, to| Some(from.blend(to, t)))
             }
-            Kind::Labelled(_) => {}
+            LeafKind::Labelled(_) => {}
         }
     });
     blended.unwrap_or_else(|| to.clone())

@@ -7,27 +7,27 @@ use std::cell::Cell;
 
 /// What the positions and angles of some code were made from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Numbers {
+pub(crate) enum Finiteness {
     Finite,
     NotFinite,
 }
 
 thread_local! {
-    static SEEN: Cell<Numbers> = const { Cell::new(Numbers::Finite) };
+    static SEEN: Cell<Finiteness> = const { Cell::new(Finiteness::Finite) };
 }
 
 #[inline]
 pub(super) fn check(number: f32) -> f32 {
     if !number.is_finite() {
-        SEEN.set(Numbers::NotFinite);
+        SEEN.set(Finiteness::NotFinite);
     }
     number
 }
 
 /// Runs `code`, which must not panic. What it meets does not count for a call around this one.
 #[inline]
-pub(crate) fn watch_numbers<T>(code: impl FnOnce() -> T) -> (T, Numbers) {
-    let outer = SEEN.replace(Numbers::Finite);
+pub(crate) fn watch_numbers<T>(code: impl FnOnce() -> T) -> (T, Finiteness) {
+    let outer = SEEN.replace(Finiteness::Finite);
     let value = code();
     (value, SEEN.replace(outer))
 }

@@ -9,7 +9,7 @@ mod precision;
 mod region;
 
 pub(crate) use blend::blend;
-pub(crate) use finite::{Numbers, watch_numbers};
+pub(crate) use finite::{Finiteness, watch_numbers};
 pub(crate) use grid::{Grid, Locator};
 pub use precision::{Angle, Direction, Position};
 pub use region::Region;

@@ -20,7 +20,7 @@ const MAP: u64 = 259;
 /// Appends `value` as one item.
 pub(crate) fn write_item(value: &Value, out: &mut Vec<u8>) -> Result<(), FileError> {
     let start = out.len();
-    ciborium::into_writer(&Item(value), &mut *out).map_err(FileError::damaged)?;
+    ciborium::into_writer(&CborItem(value), &mut *out).map_err(FileError::damaged)?;
     FileError::check_size((out.len() - start) as u64, ITEM_LIMIT)
 }
 
@@ -32,11 +32,11 @@ pub(crate) fn read_item(from: &mut &[u8]) -> Result<Value, FileError> {
     item.ok().and_then(value_of).ok_or_else(|| FileError::damaged("it holds an item that precast does not write"))
 }
 
-struct Item<'a>(&'a Value);
+struct CborItem<'a>(&'a Value);
 
-struct Entries<'a>(&'a [(Value, Value)]);
+struct CborMap<'a>(&'a [(Value, Value)]);
 
-impl Serialize for Item<'_> {
+impl Serialize for CborItem<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Value::None => serializer.serialize_none(),
@@ -46,17 +46,19 @@ impl Serialize for Item<'_> {
             Value::Float(number) => serializer.serialize_f64(*number),
             Value::Text(text) => serializer.serialize_str(text),
             Value::Bytes(bytes) => serializer.serialize_bytes(bytes),
-            Value::List(items) => serializer.collect_seq(items.iter().map(Item)),
-            Value::Struct(fields) => serializer.collect_map(fields.iter().map(|(name, field)| (&**name, Item(field)))),
-            Value::Map(entries) => Required::<_, MAP>(Entries(entries)).serialize(serializer),
-            Value::Named(name, content) => Required::<_, NAMED>((&**name, Item(content))).serialize(serializer),
+            Value::List(items) => serializer.collect_seq(items.iter().map(CborItem)),
+            Value::Struct(fields) => {
+                serializer.collect_map(fields.iter().map(|(name, field)| (&**name, CborItem(field))))
+            }
+            Value::Map(entries) => Required::<_, MAP>(CborMap(entries)).serialize(serializer),
+            Value::Named(name, content) => Required::<_, NAMED>((&**name, CborItem(content))).serialize(serializer),
         }
     }
 }
 
-impl Serialize for Entries<'_> {
+impl Serialize for CborMap<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(key, value)| (Item(key), Item(value))))
+        serializer.collect_map(self.0.iter().map(|(key, value)| (CborItem(key), CborItem(value))))
     }
 }
 

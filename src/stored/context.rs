@@ -12,7 +12,7 @@ use crate::tick::Tick;
 use crate::world::{Game, Role, Rules, Slot};
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Context {
+pub(crate) struct FileContext {
     /// It is zero in format 1.
     pub(crate) game_version: u32,
     /// A recording of format 1 has none.
@@ -25,7 +25,7 @@ pub(crate) struct Context {
     pub(crate) revisions: BTreeMap<Slot, usize>,
 }
 
-impl Context {
+impl FileContext {
     /// It names the definitions that `is_used` picks.
     pub(crate) fn new<G: Game>(rules: &Rules<G>, tick: Tick, is_used: impl Fn(DefinitionKind, u16) -> bool) -> Self {
         let defs = rules.defs();

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::save::Entry;
-use super::{Context, FileError, Format, StoredActor};
+use super::packing::SaveItem;
+use super::{FileContext, FileError, Format, StoredActor};
 use crate::codec::{self, Data, Payload, Value};
 use crate::id::{AbilityId, ActorId, AmountId, AttributeId, CooldownId, EffectId, EventId, LastingCueId, TagId};
 use crate::mark::DefinitionKind;
@@ -165,12 +165,12 @@ pub(crate) fn context(
     ticks_per_second: u32,
     tick: Tick,
     all: impl Iterator<Item = ((DefinitionKind, u16), String)>,
-) -> Context {
+) -> FileContext {
     let mut names = BTreeMap::<_, BTreeMap<_, _>>::new();
     for ((kind, number), name) in all {
         names.entry(kind).or_default().insert(number, name);
     }
-    Context { game_version: 0, fingerprint, ticks_per_second, tick, names, revisions: BTreeMap::new() }
+    FileContext { game_version: 0, fingerprint, ticks_per_second, tick, names, revisions: BTreeMap::new() }
 }
 
 /// `rest` is the bytes of an actor with no body.
@@ -189,7 +189,7 @@ pub(crate) fn actor(rest: &[u8], body: &[u8], is_gone: bool) -> Result<StoredAct
 pub(super) fn open_save(
     format: Format,
     content: &[u8],
-) -> Result<(Context, Value, impl Iterator<Item = Result<Entry, FileError>>), FileError> {
+) -> Result<(FileContext, Value, impl Iterator<Item = Result<SaveItem, FileError>>), FileError> {
     let (stored, ledger, actors, bots) = if format == Format::Actor {
         let (stored, actor): (SaveContext, SavedActor) = decode(content)?;
         (stored, Value::UNIT, vec![actor], Vec::new())
@@ -198,8 +198,8 @@ pub(super) fn open_save(
         (stored, describe(&saved.ledger)?, saved.actors, saved.bots)
     };
     let context = context(Some(stored.fingerprint), stored.ticks_per_second, stored.tick, stored.names.into_iter());
-    let actors = actors.into_iter().map(|saved| actor(&saved.rest, &saved.body, saved.is_gone).map(Entry::Actor));
+    let actors = actors.into_iter().map(|saved| actor(&saved.rest, &saved.body, saved.is_gone).map(SaveItem::Actor));
     let bots =
-        bots.into_iter().map(|(id, input)| Ok(Entry::Bot { id: describe(&id)?, input: Value::of_format_1(&input) }));
+        bots.into_iter().map(|(id, input)| Ok(SaveItem::Bot { id: describe(&id)?, input: Value::of_format_1(&input) }));
     Ok((context, ledger, actors.chain(bots)))
 }

@@ -46,17 +46,17 @@ impl StoredType<'_> {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Change {
+pub(super) enum MigrationAction {
     Convert(Conversion),
     DropField(Vec<String>),
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Step {
+pub(super) struct MigrationStep {
     pub(super) slot: Slot<String>,
     /// The first version of the game whose files do not need it.
     pub(super) before: u32,
-    pub(super) change: Change,
+    pub(super) change: MigrationAction,
 }
 
 /// How to open the saves and recordings of a game's earlier versions. By default, a definition that today's rules lack
@@ -72,7 +72,7 @@ pub struct Migration {
     reused: BTreeMap<(DefinitionKind, String), u32>,
     pub(super) reset: BTreeSet<String>,
     /// In order of version.
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<MigrationStep>,
 }
 
 impl Migration {
@@ -108,7 +108,7 @@ impl Migration {
         versions: RangeTo<u32>,
         convert: impl Fn(Old) -> New + Send + Sync + 'static,
     ) -> Self {
-        self.add_step(stored, versions, Change::Convert(Conversion::new(move |old, _| convert(old))))
+        self.add_step(stored, versions, MigrationAction::Convert(Conversion::new(move |old, _| convert(old))))
     }
 
     /// In files of these [`versions`](crate::RulesBuilder::version) of the game, leaves out a field of `stored`.
@@ -117,12 +117,12 @@ impl Migration {
     /// into each item of a list and each value of a map.
     pub fn drop_field(self, stored: StoredType<'_>, versions: RangeTo<u32>, path: &str) -> Self {
         let path = path.split('.').map(|name| name.trim().to_owned()).collect();
-        self.add_step(stored, versions, Change::DropField(path))
+        self.add_step(stored, versions, MigrationAction::DropField(path))
     }
 
-    fn add_step(mut self, stored: StoredType<'_>, versions: RangeTo<u32>, change: Change) -> Self {
+    fn add_step(mut self, stored: StoredType<'_>, versions: RangeTo<u32>, change: MigrationAction) -> Self {
         let place = self.steps.partition_point(|step| step.before <= versions.end);
-        self.steps.insert(place, Step { slot: stored.slot(), before: versions.end, change });
+        self.steps.insert(place, MigrationStep { slot: stored.slot(), before: versions.end, change });
         self
     }
 

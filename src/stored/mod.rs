@@ -18,7 +18,7 @@ mod unpacking;
 
 pub(crate) use cbor::{read_item, write_item};
 pub(crate) use character::save_actor;
-pub(crate) use context::Context;
+pub(crate) use context::FileContext;
 pub use error::FileError;
 pub(crate) use error::SIZE_LIMIT;
 pub(crate) use format::{Format, Version};

@@ -78,3 +78,9 @@ impl Packer {
         Ok((rest, payloads))
     }
 }
+
+/// One thing in a save, after its header.
+pub(super) enum SaveItem {
+    Actor(StoredActor),
+    Bot { id: Value, input: Value },
+}

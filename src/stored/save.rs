@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::packing::SaveItem;
 use super::{
-    Context, FileError, Format, Losses, Migration, Packer, SIZE_LIMIT, StoredActor, Unpacker, Version, format1,
+    FileContext, FileError, Format, Losses, Migration, Packer, SIZE_LIMIT, StoredActor, Unpacker, Version, format1,
     read_item, write_item,
 };
 use crate::actor::Actor;
@@ -17,12 +18,7 @@ use crate::mark::{DefinitionKind, Mark};
 use crate::tick::Tick;
 use crate::world::{Game, Rules};
 
-pub(super) enum Entry {
-    Actor(StoredActor),
-    Bot { id: Value, input: Value },
-}
-
-impl Entry {
+impl SaveItem {
     const ACTOR: [&str; 4] = ["is_gone", "body", "payloads", "rest"];
     const BOT: [&str; 2] = ["bot", "input"];
 
@@ -71,16 +67,16 @@ impl<'r, G: Game> SaveWriter<'r, G> {
         let (rest, payloads) = self.packer.split(self.rules, actor)?;
         let rest = self.packer.value("an actor", &rest)?;
         let body = self.packer.value("a body", &actor.body)?;
-        self.add(Entry::Actor(StoredActor { is_gone: actor.notes.gone, rest, body, payloads }))
+        self.add(SaveItem::Actor(StoredActor { is_gone: actor.notes.gone, rest, body, payloads }))
     }
 
     pub(crate) fn add_bot(&mut self, id: ActorId, input: &G::Input) -> Result<(), FileError> {
         let id = self.packer.value("an id", &id)?;
         let input = self.packer.value("an input", input)?;
-        self.add(Entry::Bot { id, input })
+        self.add(SaveItem::Bot { id, input })
     }
 
-    fn add(&mut self, entry: Entry) -> Result<(), FileError> {
+    fn add(&mut self, entry: SaveItem) -> Result<(), FileError> {
         let mut value = entry.into_value();
         value.translate(&|mark, number| {
             if let Mark::Handle(kind) = mark {
@@ -98,7 +94,7 @@ impl<'r, G: Game> SaveWriter<'r, G> {
         // An actor's attributes are a plain list, with no handle for each.
         let is_used = |kind, number: u16| kind == DefinitionKind::Attribute || used.contains(&(kind, number.into()));
         let mut content = Vec::new();
-        write_item(&self.packer.value("the rules", &Context::new(self.rules, now, is_used))?, &mut content)?;
+        write_item(&self.packer.value("the rules", &FileContext::new(self.rules, now, is_used))?, &mut content)?;
         write_item(&self.packer.value("the match", ledger)?, &mut content)?;
         content.append(&mut self.entries);
         let save = [&format.head(), &codec::hash(&content).to_le_bytes()[..], &content].concat();
@@ -139,14 +135,14 @@ impl<G: Game, Ledger: Data> Save<G, Ledger> {
         let ledger = read_item(&mut content)?;
         let entries = std::iter::from_fn(|| (!content.is_empty()).then(|| read_item(&mut content)));
         let entries =
-            entries.map(|item| Entry::from_value(item?).ok_or_else(|| FileError::damaged("an item is no actor")));
+            entries.map(|item| SaveItem::from_value(item?).ok_or_else(|| FileError::damaged("an item is no actor")));
         Self::read(&context, ledger, entries, rules, migration)
     }
 
     fn read(
-        context: &Context,
+        context: &FileContext,
         ledger: Value,
-        entries: impl Iterator<Item = Result<Entry, FileError>>,
+        entries: impl Iterator<Item = Result<SaveItem, FileError>>,
         rules: &Rules<G>,
         migration: &Migration,
     ) -> Result<Self, FileError> {
@@ -158,11 +154,11 @@ impl<G: Game, Ledger: Data> Save<G, Ledger> {
         let mut losses = Losses::default();
         for entry in entries {
             match entry? {
-                Entry::Actor(stored) => {
+                SaveItem::Actor(stored) => {
                     let actor = unpacker.actor(stored, &mut losses)?;
                     actors.insert(actor.id, actor);
                 }
-                Entry::Bot { id, input } => _ = bots.insert(unpacker.own(id)?, unpacker.input(input)?),
+                SaveItem::Bot { id, input } => _ = bots.insert(unpacker.own(id)?, unpacker.input(input)?),
             }
         }
         let tick = unpacker.tick();

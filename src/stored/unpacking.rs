@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::revisions;
-use super::migration::Change;
-use super::{Context, FileError, Migration, StoredActor};
+use super::migration::MigrationAction;
+use super::{FileContext, FileError, Migration, StoredActor};
 use crate::actor::{Actor, Allowance, Definitions, release_holds};
 use crate::codec::{self, CodecError, Data, Payload, Translation, Value};
 use crate::id::{AbilityId, ActorId, EffectHandle, NOTHING, Renumbering};
@@ -21,9 +21,9 @@ pub(crate) struct Unpacker<G: Game> {
     missing: BTreeMap<(DefinitionKind, u16), String>,
     retiming: Retiming,
     /// What this file's values go through, by today's numbers.
-    changes: BTreeMap<Slot, Vec<Change>>,
+    changes: BTreeMap<Slot, Vec<MigrationAction>>,
     /// The game's steps from version 0 on. Grant data of no stated type can stay as format 1 had it, in a file of any version.
-    changes_since_format_1: BTreeMap<Slot, Vec<Change>>,
+    changes_since_format_1: BTreeMap<Slot, Vec<MigrationAction>>,
     game_version: u32,
     reset: BTreeSet<u16>,
     /// The definitions are just those that it was written with.
@@ -50,7 +50,7 @@ impl Losses {
 }
 
 impl<G: Game> Unpacker<G> {
-    pub(crate) fn new(rules: &Rules<G>, context: &Context, migration: &Migration) -> Result<Self, FileError> {
+    pub(crate) fn new(rules: &Rules<G>, context: &FileContext, migration: &Migration) -> Result<Self, FileError> {
         let version = rules.version();
         if context.game_version > version {
             return Err(FileError::NewerGame { version: context.game_version, newest: version });
@@ -106,7 +106,7 @@ impl<G: Game> Unpacker<G> {
     }
 
     /// Picks the steps that this file needs. The error is a definition that the migration names and the rules lack.
-    fn plan(&mut self, context: &Context, migration: &Migration) -> Result<(), (DefinitionKind, String)> {
+    fn plan(&mut self, context: &FileContext, migration: &Migration) -> Result<(), (DefinitionKind, String)> {
         let defs = self.rules.defs();
         for name in &migration.reset {
             self.reset.insert(migration.resolve(defs, DefinitionKind::Ability, name)?);
@@ -128,7 +128,7 @@ impl<G: Game> Unpacker<G> {
             let since = revisions(defs, slot).iter().skip(stored_counts.get(&slot).copied().unwrap_or(0));
             // Where the game has steps of its own, it knows better what the file holds.
             if since.len() > 0 {
-                self.changes.entry(slot).or_insert_with(|| since.cloned().map(Change::Convert).collect());
+                self.changes.entry(slot).or_insert_with(|| since.cloned().map(MigrationAction::Convert).collect());
             }
         }
         Ok(())
@@ -188,7 +188,7 @@ impl<G: Game> Unpacker<G> {
         self.translating(|translation| value.read_own(translation))?.map_err(FileError::damaged)
     }
 
-    fn changes_for(&self, slot: Slot, value: &Value) -> &[Change] {
+    fn changes_for(&self, slot: Slot, value: &Value) -> &[MigrationAction] {
         let from_the_start = self.changes_since_format_1.get(&slot).filter(|_| value.is_of_format_1());
         from_the_start.or_else(|| self.changes.get(&slot)).map_or(&[], Vec::as_slice)
     }
@@ -219,12 +219,12 @@ impl<G: Game> Unpacker<G> {
             };
             for change in changes {
                 match change {
-                    Change::Convert(conversion) => {
+                    MigrationAction::Convert(conversion) => {
                         value = conversion.apply(value, translation, self.retiming.from.1)?;
                         translation = codec::UNCHANGED;
                     }
-                    Change::DropField(path) if value.as_positional().is_some() => return Err(nameless(path)),
-                    Change::DropField(path) => value.drop_field(path),
+                    MigrationAction::DropField(path) if value.as_positional().is_some() => return Err(nameless(path)),
+                    MigrationAction::DropField(path) => value.drop_field(path),
                 }
             }
             let read = read(value, translation)?;
@@ -254,8 +254,8 @@ impl<G: Game> Unpacker<G> {
     /// How many of `bytes` the body at their start takes, in format 1.
     pub(crate) fn measure_body(&self, bytes: &[u8]) -> Result<usize, FileError> {
         let measured = match self.changes.get(&Slot::Body).and_then(|changes| changes.first()) {
-            Some(Change::Convert(conversion)) => (conversion.measure)(bytes),
-            Some(Change::DropField(path)) => Err(nameless(path)),
+            Some(MigrationAction::Convert(conversion)) => (conversion.measure)(bytes),
+            Some(MigrationAction::DropField(path)) => Err(nameless(path)),
             None => codec::measure::<G::Body>(bytes),
         };
         measured.map_err(|cause| self.unsuited(Slot::Body, 0, &cause))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::net::{Channel, ConnectionId, NetEvent, Transport};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Side {
+enum WhichTransport {
     First,
     Second,
 }
@@ -19,17 +19,24 @@ pub struct Both<A, B> {
     first: A,
     second: B,
     /// A connection is in both of these or in neither.
-    inner_ids: BTreeMap<ConnectionId, (Side, ConnectionId)>,
-    outer_ids: BTreeMap<(Side, ConnectionId), ConnectionId>,
+    inner_ids: BTreeMap<ConnectionId, (WhichTransport, ConnectionId)>,
+    outer_ids: BTreeMap<(WhichTransport, ConnectionId), ConnectionId>,
     made: u64,
     /// They take turns, so that a flood on one cannot starve the other.
-    next: Side,
+    next: WhichTransport,
 }
 
 impl<A: Transport, B: Transport> Both<A, B> {
     /// Joins two transports, of which nothing has been polled yet.
     pub fn new(first: A, second: B) -> Self {
-        Self { first, second, inner_ids: BTreeMap::new(), outer_ids: BTreeMap::new(), made: 0, next: Side::First }
+        Self {
+            first,
+            second,
+            inner_ids: BTreeMap::new(),
+            outer_ids: BTreeMap::new(),
+            made: 0,
+            next: WhichTransport::First,
+        }
     }
 
     /// The two transports.
@@ -37,14 +44,14 @@ impl<A: Transport, B: Transport> Both<A, B> {
         (&self.first, &self.second)
     }
 
-    fn side(&mut self, side: Side) -> &mut dyn Transport {
+    fn side(&mut self, side: WhichTransport) -> &mut dyn Transport {
         match side {
-            Side::First => &mut self.first,
-            Side::Second => &mut self.second,
+            WhichTransport::First => &mut self.first,
+            WhichTransport::Second => &mut self.second,
         }
     }
 
-    fn poll_side(&mut self, side: Side) -> Option<NetEvent> {
+    fn poll_side(&mut self, side: WhichTransport) -> Option<NetEvent> {
         loop {
             let event = self.side(side).poll()?;
             let inner = (side, event.connection());
@@ -74,7 +81,7 @@ impl<A: Transport, B: Transport> Both<A, B> {
         ConnectionId::new(self.made)
     }
 
-    fn forget(&mut self, id: ConnectionId) -> Option<(Side, ConnectionId)> {
+    fn forget(&mut self, id: ConnectionId) -> Option<(WhichTransport, ConnectionId)> {
         let inner = self.inner_ids.remove(&id)?;
         self.outer_ids.remove(&inner);
         Some(inner)
@@ -84,7 +91,7 @@ impl<A: Transport, B: Transport> Both<A, B> {
 impl<A: Transport, B: Transport> Transport for Both<A, B> {
     fn poll(&mut self) -> Option<NetEvent> {
         let side = self.next;
-        self.next = if side == Side::First { Side::Second } else { Side::First };
+        self.next = if side == WhichTransport::First { WhichTransport::Second } else { WhichTransport::First };
         self.poll_side(side).or_else(|| self.poll_side(self.next))
     }
 

@@ -14,7 +14,7 @@ const RESEND_DELAY: Duration = Duration::from_millis(25);
 const USUAL_QUEUE: Duration = Duration::from_millis(250);
 
 #[derive(Debug)]
-enum Fate {
+enum PacketFate {
     ArrivesAt(Duration),
     ResentAt(Duration),
 }
@@ -29,7 +29,7 @@ pub(crate) struct Pipe {
     busy_until: Duration,
     datagrams: BTreeMap<(Duration, u64), NetEvent>,
     /// All that must arrive in order.
-    ordered: VecDeque<(Fate, NetEvent)>,
+    ordered: VecDeque<(PacketFate, NetEvent)>,
 }
 
 impl Pipe {
@@ -82,8 +82,8 @@ impl Pipe {
                 }
             }
             // The connection is already made underneath, and nothing may overtake the news of it.
-            NetEvent::Connected(_) => self.ordered.push_back((Fate::ArrivesAt(now), event)),
-            _ => self.ordered.push_back((Fate::ResentAt(now), event)),
+            NetEvent::Connected(_) => self.ordered.push_back((PacketFate::ArrivesAt(now), event)),
+            _ => self.ordered.push_back((PacketFate::ResentAt(now), event)),
         }
     }
 
@@ -91,15 +91,16 @@ impl Pipe {
         // Frame times are rounded to nanoseconds, and a delay of whole frames must not spill into one more.
         let now = now.saturating_add(Duration::from_micros(1));
         for (fate, _) in &mut self.ordered {
-            while let Fate::ResentAt(at) = *fate
+            while let PacketFate::ResentAt(at) = *fate
                 && at <= now
             {
                 let arrival = Self::attempt(&mut self.rng, &mut self.in_burst, link, at);
-                *fate = arrival.map_or(Fate::ResentAt(at + link.round_trip + RESEND_DELAY), Fate::ArrivesAt);
+                *fate =
+                    arrival.map_or(PacketFate::ResentAt(at + link.round_trip + RESEND_DELAY), PacketFate::ArrivesAt);
             }
         }
         while let Some((_, event)) =
-            self.ordered.pop_front_if(|next| matches!(next.0, Fate::ArrivesAt(at) if at <= now))
+            self.ordered.pop_front_if(|next| matches!(next.0, PacketFate::ArrivesAt(at) if at <= now))
         {
             deliver(event);
         }

@@ -20,7 +20,7 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::quic::{Identity, QuicConfig};
-use super::station::{Failure, Inlet, Queue, Shared, Station, TIMED_OUT, Wire, transport_by_station};
+use super::station::{Failure, Inlet, RawConnection, SendQueue, Shared, Station, TIMED_OUT, transport_by_station};
 use crate::net::{Channel, ConnectionId, MAX_RELIABLE, NetEvent, Transport};
 
 const DATAGRAM: u8 = 0;
@@ -142,7 +142,7 @@ impl Callback for OriginCheck<'_> {
 /// It is rung when the other side has left too much unread.
 struct Alarm(Arc<Notify>);
 
-impl Wire for Alarm {
+impl RawConnection for Alarm {
     fn send_datagram(&self, _: &[u8]) -> bool {
         false
     }
@@ -196,7 +196,7 @@ async fn read(
 
 async fn write(
     mut writer: impl Sink<Message, Error = Error> + Unpin,
-    mut queue: Queue,
+    mut queue: SendQueue,
     keep_alive: Duration,
 ) -> Result<(), Failure> {
     // A browser answers a ping by itself, even in a hidden tab.

@@ -55,7 +55,7 @@ pub trait Ability<G: Game>: Send + Sync + 'static {
 }
 
 /// An [`Ability`] with its types turned into bytes.
-pub(super) trait Code<G: Game>: Send + Sync {
+pub(super) trait ErasedAbility<G: Game>: Send + Sync {
     fn arguments_type(&self) -> ValueType;
     fn state_type(&self) -> ValueType;
     fn activate(&self, cx: &mut Cx<G>, args: &Payload) -> Result<Step<Payload>, Refusal>;
@@ -72,7 +72,7 @@ fn bad_state<G: Game>(cx: &mut Cx<G>, error: &CodecError) -> Refusal {
     Refusal::BadState
 }
 
-impl<G: Game, A: Ability<G>> Code<G> for A {
+impl<G: Game, A: Ability<G>> ErasedAbility<G> for A {
     fn arguments_type(&self) -> ValueType {
         ValueType::of::<A::Args>()
     }
@@ -127,7 +127,7 @@ where
 /// An ability with the terms on which it runs. `A` is the type of its arguments.
 #[must_use]
 pub struct AbilityDef<G: Game, A = ()> {
-    pub(super) code: Box<dyn Code<G>>,
+    pub(super) code: Box<dyn ErasedAbility<G>>,
     pub(super) terms: Terms,
     args: PhantomData<fn(A)>,
 }

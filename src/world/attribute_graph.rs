@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::validate::Mistakes;
+use super::mistakes::Mistakes;
 use crate::actor::Definitions;
 use crate::attribute::{Input, Magnitude};
 use crate::id::AttributeId;

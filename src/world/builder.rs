@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::ability::Code;
+use super::ability::ErasedAbility;
 use super::hooks::Hooks;
+use super::mistakes::Mistakes;
 use super::places::PlacesBuilder;
 use super::rules::{ExecutionFn, Inner};
 use super::slot::probe_types;
-use super::validate::{self, Mistakes};
+use super::validate;
 use super::{AbilityDef, BuildError, Cx, Execution, Game, Named, Names, Rules, Sheet};
 use crate::actor::{Definitions, EventDef};
 use crate::attribute::Attribute;
@@ -33,7 +34,7 @@ pub struct RulesBuilder<G: Game> {
     pub(super) defs: Definitions,
     /// Their names have been declared, and the rest waits for `build`.
     pub(super) sheets: Vec<Sheet>,
-    abilities: Vec<Option<Box<dyn Code<G>>>>,
+    abilities: Vec<Option<Box<dyn ErasedAbility<G>>>>,
     executions: Vec<Box<ExecutionFn<G>>>,
     pub(super) places: PlacesBuilder<G>,
     extra: Vec<u8>,
@@ -70,6 +71,13 @@ fn restrict(slot: Option<&mut Audience>, mistakes: &mut Mistakes, kind: &str, au
     match slot {
         Some(slot) => *slot = audience,
         None => mistakes.add(kind, "(unknown)", "is given an audience, and is not from these rules"),
+    }
+}
+
+impl<G: Game> Rules<G> {
+    /// Starts a set of rules. Register the same things in the same order on every machine.
+    pub fn builder(rate: TickRate) -> RulesBuilder<G> {
+        RulesBuilder::new(rate)
     }
 }
 

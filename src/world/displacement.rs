@@ -39,7 +39,7 @@ impl<D> Displacement<D> {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Entry<D> {
+struct LoggedDisplacement<D> {
     /// The first tick whose state has it.
     tick: Tick,
     /// The moment that the player was drawing when they made it.
@@ -59,7 +59,7 @@ pub(crate) struct Glance {
 
 /// One player's log. Each actor's entries are in the order made.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Displacements<D>(BTreeMap<ActorId, Vec<Entry<D>>>);
+pub(crate) struct Displacements<D>(BTreeMap<ActorId, Vec<LoggedDisplacement<D>>>);
 
 impl<D> Default for Displacements<D> {
     fn default() -> Self {
@@ -69,7 +69,7 @@ impl<D> Default for Displacements<D> {
 
 impl<D> Displacements<D> {
     pub(crate) fn add(&mut self, actor: ActorId, tick: Tick, drawn: Moment, displacement: Displacement<D>) {
-        self.0.entry(actor).or_default().push(Entry { tick, drawn, displacement });
+        self.0.entry(actor).or_default().push(LoggedDisplacement { tick, drawn, displacement });
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -92,7 +92,7 @@ impl<D> Displacements<D> {
     pub(crate) fn forget<B>(&mut self, truth: &World<B>, oldest: Tick) {
         self.0.retain(|actor, entries| {
             let teleports = truth.get(*actor).map(|actor| actor.roles.teleports);
-            entries.retain_mut(|Entry { tick, displacement, .. }| {
+            entries.retain_mut(|LoggedDisplacement { tick, displacement, .. }| {
                 if *tick <= truth.tick && teleports != Some(displacement.teleports) {
                     displacement.shifts.truncate(truth.tick.since(*tick) as usize + 1);
                 }
@@ -126,7 +126,7 @@ impl<D> Displacements<D> {
     }
 }
 
-impl<D> Entry<D> {
+impl<D> LoggedDisplacement<D> {
     /// A shift comes into the drawing over one tick, and leaves it just as the past brings it in.
     fn share(&self, age: u64, Glance { drawn, past, between: [from, to] }: Glance) -> f32 {
         let start = self.drawn.plus(age * Moment::PARTS);

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::{Game, World};
 use crate::actor::{Actor, Timeline};
 use crate::id::{ActorId, PlayerId};
-use crate::peer::Query;
 use crate::prediction::{KeyId, Origin};
+use crate::query::Query;
 use crate::rewind::Probe;
 use crate::space::{Point, Region, Travel};
 

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::fmt;
 use std::sync::Arc;
 
-use super::validate::Mistakes;
+use super::mistakes::Mistakes;
 use crate::ability::{Detail, Refusal};
 use crate::actor::Definitions;
 use crate::id::{

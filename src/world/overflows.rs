@@ -1,6 +1,6 @@
 //! Finding the effects whose overflows lead back to themselves.
 
-use super::validate::Mistakes;
+use super::mistakes::Mistakes;
 use crate::actor::Definitions;
 use crate::id::EffectId;
 

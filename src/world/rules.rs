@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::ability::Code;
+use super::ability::ErasedAbility;
+use super::mistakes::Mistakes;
 use super::places::Places;
-use super::validate::{self, Mistakes};
-use super::{BuildError, Cx, Execution, Game, Hooks, Named, Names, RulesBuilder, Slot, Unreadable, World};
+use super::validate;
+use super::{BuildError, Cx, Execution, Game, Hooks, Named, Names, World};
 use crate::ability::Refusal;
 use crate::actor::{Actor, ActorRef, Definitions, Timeline, Tuning};
 use crate::button::Buttons;
-use crate::codec::{Translation, ValueType};
 use crate::cue::Cue;
 use crate::id::{Audience, PlayerId};
 use crate::tick::{Tick, TickRate};
@@ -22,7 +22,7 @@ pub(super) struct Inner<G: Game> {
     pub(super) defs: Arc<Definitions>,
     /// The same definitions.
     pub(super) names: Names,
-    pub(super) abilities: Arc<[Option<Box<dyn Code<G>>>]>,
+    pub(super) abilities: Arc<[Option<Box<dyn ErasedAbility<G>>>]>,
     pub(super) executions: Arc<[Box<ExecutionFn<G>>]>,
     pub(super) places: Places<G::Body>,
     pub(super) idle_input: G::Input,
@@ -51,11 +51,6 @@ impl<G: Game> Inner<G> {
 pub struct Rules<G: Game>(pub(super) Arc<Inner<G>>);
 
 impl<G: Game> Rules<G> {
-    /// Starts a set of rules. Register the same things in the same order on every machine.
-    pub fn builder(rate: TickRate) -> RulesBuilder<G> {
-        RulesBuilder::new(rate)
-    }
-
     /// The game.
     pub fn game(&self) -> &G {
         &self.0.hooks.game
@@ -103,10 +98,6 @@ impl<G: Game> Rules<G> {
         self.0.version
     }
 
-    pub(crate) fn value_type(&self, slot: Slot) -> Option<ValueType> {
-        slot.value_type(self.defs(), &self.0.abilities)
-    }
-
     pub(crate) fn tuning(&self) -> Tuning {
         self.defs().tuning(self.fingerprint())
     }
@@ -138,15 +129,6 @@ impl<G: Game> Rules<G> {
         let definition = self.defs().first_other_shape(other.defs()).map(|(kind, name)| format!("{kind} {name:?}"));
         let added = "what was added to the fingerprint, such as a ready-made ability's settings";
         definition.or_else(|| (self.0.added != other.0.added).then(|| added.to_owned()))
-    }
-
-    /// See [`Inner::translate_payloads`].
-    pub(crate) fn translate_payloads<B>(
-        &self,
-        actor: &mut Actor<B>,
-        translation: Translation<'_>,
-    ) -> Result<(), Unreadable> {
-        self.0.translate_payloads(actor, translation)
     }
 
     pub(crate) fn defs(&self) -> &Definitions {

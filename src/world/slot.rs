@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Game;
-use super::ability::Code;
-use super::validate::Mistakes;
+use super::ability::ErasedAbility;
+use super::mistakes::Mistakes;
+use super::{Game, Rules};
 use crate::actor::Definitions;
 use crate::codec::{Usage, ValueType};
 use crate::mark::DefinitionKind;
@@ -88,7 +88,7 @@ impl Slot {
     pub(super) fn value_type<G: Game>(
         self,
         defs: &Definitions,
-        abilities: &[Option<Box<dyn Code<G>>>],
+        abilities: &[Option<Box<dyn ErasedAbility<G>>>],
     ) -> Option<ValueType> {
         let (role, index) = match self {
             Self::Body => return Some(ValueType::of::<G::Body>()),
@@ -108,7 +108,7 @@ impl Slot {
 /// Reports each of the game's types that cannot be sent or stored.
 pub(super) fn probe_types<G: Game>(
     defs: &Definitions,
-    abilities: &[Option<Box<dyn Code<G>>>],
+    abilities: &[Option<Box<dyn ErasedAbility<G>>>],
     mistakes: &mut Mistakes,
 ) {
     let mut flaws = BTreeMap::new();
@@ -128,5 +128,11 @@ pub(super) fn probe_types<G: Game>(
                 mistakes.add(role.kind().word(), defs.name(role.kind(), number), problem);
             }
         }
+    }
+}
+
+impl<G: Game> Rules<G> {
+    pub(crate) fn value_type(&self, slot: Slot) -> Option<ValueType> {
+        slot.value_type(self.defs(), &self.0.abilities)
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::rules::Inner;
-use super::{Game, Role, Slot};
+use super::{Game, Role, Rules, Slot};
 use crate::actor::Actor;
 use crate::codec::{CodecError, Payload, Screen, Translation};
 use crate::id::{AbilityId, AttributeId, Audience, Erased};
@@ -108,5 +108,16 @@ impl<G: Game> Inner<G> {
             }
         }
         Ok(())
+    }
+}
+
+impl<G: Game> Rules<G> {
+    /// See [`Inner::translate_payloads`].
+    pub(crate) fn translate_payloads<B>(
+        &self,
+        actor: &mut Actor<B>,
+        translation: Translation<'_>,
+    ) -> Result<(), Unreadable> {
+        self.0.translate_payloads(actor, translation)
     }
 }

@@ -16,7 +16,7 @@ pub(super) enum Collection {
 }
 
 /// How many entries the collections at each path of field and variant names have, where that is any.
-type Counts<'v> = BTreeMap<Vec<&'v str>, usize>;
+type EntryCounts<'v> = BTreeMap<Vec<&'v str>, usize>;
 
 impl Value {
     /// The path of a collection of this kind that has fewer entries in what was read than it has here.
@@ -31,13 +31,13 @@ impl Value {
         Some(path.clone())
     }
 
-    fn entry_counts(&self, kind: Collection) -> Counts<'_> {
-        let mut counts = Counts::new();
+    fn entry_counts(&self, kind: Collection) -> EntryCounts<'_> {
+        let mut counts = EntryCounts::new();
         self.count_entries(kind, &mut Vec::new(), &mut counts);
         counts
     }
 
-    fn count_entries<'v>(&'v self, kind: Collection, path: &mut Vec<&'v str>, counts: &mut Counts<'v>) {
+    fn count_entries<'v>(&'v self, kind: Collection, path: &mut Vec<&'v str>, counts: &mut EntryCounts<'v>) {
         let own = self.own_entries(kind);
         if own > 0 {
             *counts.entry(path.clone()).or_default() += own;

@@ -214,9 +214,9 @@ impl<'de> de::MapAccess<'de> for Fields<'de> {
     }
 }
 
-struct Entries<'de>(&'de [(Value, Value)]);
+struct MapReader<'de>(&'de [(Value, Value)]);
 
-impl<'de> de::MapAccess<'de> for Entries<'de> {
+impl<'de> de::MapAccess<'de> for MapReader<'de> {
     type Error = Misread;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Misread> {
@@ -383,7 +383,11 @@ impl<'de> Deserializer<'de> for &'de Value {
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misread> {
-        if let Value::Map(entries) = self { visitor.visit_map(Entries(entries)) } else { Err(self.unsuited(&visitor)) }
+        if let Value::Map(entries) = self {
+            visitor.visit_map(MapReader(entries))
+        } else {
+            Err(self.unsuited(&visitor))
+        }
     }
 
     fn deserialize_struct<V: Visitor<'de>>(

@@ -81,15 +81,15 @@ impl<'w, 'a> Cursor<'w, 'a> {
     }
 
     #[inline]
-    fn fixed(self, class: Class, size: usize) -> Result<Parts<'w, 'a>, CodecError> {
-        Ok(Parts { next: self.enter(class, size, "")?, left: size })
+    fn fixed(self, class: Class, size: usize) -> Result<PartsWriter<'w, 'a>, CodecError> {
+        Ok(PartsWriter { next: self.enter(class, size, "")?, left: size })
     }
 
-    fn counted(self, class: Class, length: Option<usize>) -> Result<Parts<'w, 'a>, CodecError> {
+    fn counted(self, class: Class, length: Option<usize>) -> Result<PartsWriter<'w, 'a>, CodecError> {
         let length = length.ok_or(CodecError::NoLength)?;
         let next = self.enter(class, 0, "")?;
         put_number(length as u128, next.writer.out);
-        Ok(Parts { next, left: length })
+        Ok(PartsWriter { next, left: length })
     }
 
     /// A tree has no types, so each part takes the narrowest form that holds it.
@@ -123,7 +123,7 @@ impl<'w, 'a> Cursor<'w, 'a> {
     }
 }
 
-struct Parts<'w, 'a> {
+struct PartsWriter<'w, 'a> {
     next: Cursor<'w, 'a>,
     left: usize,
 }
@@ -132,7 +132,7 @@ fn miscounted() -> CodecError {
     CodecError::Malformed("a list or a struct has another length than it gave".to_owned())
 }
 
-impl<'a> Parts<'_, 'a> {
+impl<'a> PartsWriter<'_, 'a> {
     #[inline]
     fn at(&mut self, offset: usize) -> Cursor<'_, 'a> {
         Cursor { writer: self.next.writer, place: self.next.place + offset, depth: self.next.depth }
@@ -177,13 +177,13 @@ macro_rules! widen {
 impl<'w, 'a> Serializer for Cursor<'w, 'a> {
     type Ok = ();
     type Error = CodecError;
-    type SerializeSeq = Parts<'w, 'a>;
-    type SerializeTuple = Parts<'w, 'a>;
-    type SerializeTupleStruct = Parts<'w, 'a>;
-    type SerializeTupleVariant = Parts<'w, 'a>;
-    type SerializeMap = Parts<'w, 'a>;
-    type SerializeStruct = Parts<'w, 'a>;
-    type SerializeStructVariant = Parts<'w, 'a>;
+    type SerializeSeq = PartsWriter<'w, 'a>;
+    type SerializeTuple = PartsWriter<'w, 'a>;
+    type SerializeTupleStruct = PartsWriter<'w, 'a>;
+    type SerializeTupleVariant = PartsWriter<'w, 'a>;
+    type SerializeMap = PartsWriter<'w, 'a>;
+    type SerializeStruct = PartsWriter<'w, 'a>;
+    type SerializeStructVariant = PartsWriter<'w, 'a>;
 
     widen! {
         serialize_u16(u16) => serialize_u128,
@@ -271,30 +271,36 @@ impl<'w, 'a> Serializer for Cursor<'w, 'a> {
         content.serialize(self.named(variant)?)
     }
 
-    fn serialize_seq(self, length: Option<usize>) -> Result<Parts<'w, 'a>, CodecError> {
+    fn serialize_seq(self, length: Option<usize>) -> Result<PartsWriter<'w, 'a>, CodecError> {
         self.counted(Class::List, length)
     }
 
-    fn serialize_map(self, length: Option<usize>) -> Result<Parts<'w, 'a>, CodecError> {
+    fn serialize_map(self, length: Option<usize>) -> Result<PartsWriter<'w, 'a>, CodecError> {
         self.counted(Class::Map, length)
     }
 
     #[inline]
-    fn serialize_tuple(self, size: usize) -> Result<Parts<'w, 'a>, CodecError> {
+    fn serialize_tuple(self, size: usize) -> Result<PartsWriter<'w, 'a>, CodecError> {
         self.fixed(Class::Tuple, size)
     }
 
     #[inline]
-    fn serialize_tuple_struct(self, _: &str, size: usize) -> Result<Parts<'w, 'a>, CodecError> {
+    fn serialize_tuple_struct(self, _: &str, size: usize) -> Result<PartsWriter<'w, 'a>, CodecError> {
         self.fixed(Class::Tuple, size)
     }
 
     #[inline]
-    fn serialize_struct(self, _: &str, size: usize) -> Result<Parts<'w, 'a>, CodecError> {
+    fn serialize_struct(self, _: &str, size: usize) -> Result<PartsWriter<'w, 'a>, CodecError> {
         self.fixed(Class::Struct, size)
     }
 
-    fn serialize_tuple_variant(self, _: &str, _: u32, variant: &str, size: usize) -> Result<Parts<'w, 'a>, CodecError> {
+    fn serialize_tuple_variant(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        size: usize,
+    ) -> Result<PartsWriter<'w, 'a>, CodecError> {
         self.named(variant)?.fixed(Class::Tuple, size)
     }
 
@@ -304,14 +310,14 @@ impl<'w, 'a> Serializer for Cursor<'w, 'a> {
         _: u32,
         variant: &str,
         size: usize,
-    ) -> Result<Parts<'w, 'a>, CodecError> {
+    ) -> Result<PartsWriter<'w, 'a>, CodecError> {
         self.named(variant)?.fixed(Class::Struct, size)
     }
 }
 
 macro_rules! compounds {
     ($($role:ident { $($methods:item)* })*) => {$(
-        impl ser::$role for Parts<'_, '_> {
+        impl ser::$role for PartsWriter<'_, '_> {
             type Ok = ();
             type Error = CodecError;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Note, Source};
+use super::{Note, TimelineSource};
 use crate::actor::Timeline;
 use crate::cue::CueInstance;
 use crate::id::{ActorId, EffectHandle, LastingCueId, TagId};
@@ -14,7 +14,7 @@ use crate::world::{Game, Rules};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Lane {
+enum ChartLane {
     Keys,
     Effects,
     Cues,
@@ -36,8 +36,8 @@ enum Tone {
 
 /// Times are in milliseconds. A point ends where it starts.
 #[derive(Debug, Serialize)]
-struct Mark {
-    lane: Lane,
+struct ChartMark {
+    lane: ChartLane,
     tone: Tone,
     start: u64,
     end: u64,
@@ -52,9 +52,9 @@ struct Mark {
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Section {
+pub(super) struct ChartSection {
     title: String,
-    marks: Vec<Mark>,
+    marks: Vec<ChartMark>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,13 +71,13 @@ struct Builder<'a, G: Game> {
     /// The time of the note being read, and of the last frame.
     at: u64,
     last: u64,
-    marks: Vec<Mark>,
+    marks: Vec<ChartMark>,
     keys: BTreeMap<KeyId, usize>,
     cues: BTreeMap<CueInstance, usize>,
-    open: BTreeMap<(ActorId, Lane, Lasting), usize>,
+    open: BTreeMap<(ActorId, ChartLane, Lasting), usize>,
 }
 
-pub(super) fn section<G: Game>(rules: &Rules<G>, source: &Source<'_>) -> Option<Section> {
+pub(super) fn section<G: Game>(rules: &Rules<G>, source: &TimelineSource<'_>) -> Option<ChartSection> {
     let recorder = source.recorder?;
     let (marks, keys, cues, open) = Default::default();
     let last = recorder.now.as_millis() as u64;
@@ -88,14 +88,14 @@ pub(super) fn section<G: Game>(rules: &Rules<G>, source: &Source<'_>) -> Option<
     }
     let who = source.player.map_or("a client that has not joined".to_owned(), |player| player.to_string());
     let title = if recorder.is_cut { format!("{who} (the oldest part was let go)") } else { who };
-    Some(Section { title, marks: builder.marks })
+    Some(ChartSection { title, marks: builder.marks })
 }
 
 impl<G: Game> Builder<'_, G> {
-    fn add(&mut self, lane: Lane, tone: Tone, label: String) -> usize {
+    fn add(&mut self, lane: ChartLane, tone: Tone, label: String) -> usize {
         let start = self.at;
         let end = self.at;
-        self.marks.push(Mark { lane, tone, start, end, label, parent: None, outcome: None, changes: Vec::new() });
+        self.marks.push(ChartMark { lane, tone, start, end, label, parent: None, outcome: None, changes: Vec::new() });
         self.marks.len() - 1
     }
 
@@ -106,14 +106,14 @@ impl<G: Game> Builder<'_, G> {
     fn read(&mut self, note: &Note) -> Option<()> {
         match note {
             Note::Client(event) => self.read_client(event)?,
-            Note::Server(event) => self.read_state(event, Lane::ServerEffects)?,
+            Note::Server(event) => self.read_state(event, ChartLane::ServerEffects)?,
             Note::Ruling(key, refusal, tick) => {
                 let key = *self.keys.get(key)?;
                 // The server's time is an estimate, and must not come before the press.
                 self.at = self.at.max(self.marks[key].start);
                 let (tone, verb) =
                     if refusal.is_some() { (Tone::Rejected, "rejects") } else { (Tone::Confirmed, "confirms") };
-                let mark = self.add(Lane::Verdicts, tone, format!("{verb} {}", self.marks[key].label));
+                let mark = self.add(ChartLane::Verdicts, tone, format!("{verb} {}", self.marks[key].label));
                 self.marks[mark].parent = Some(key);
                 self.marks[mark].outcome = Some(format!("on tick {tick}"));
             }
@@ -125,20 +125,20 @@ impl<G: Game> Builder<'_, G> {
                 self.marks[key].changes = changes.iter().map(line).collect();
             }
             Note::CueUnder(cue, key) => self.marks[*self.cues.get(cue)?].parent = self.keys.get(key).copied(),
-            Note::Replay { ticks } => _ = self.add(Lane::Replays, Tone::Plain, format!("replay of {ticks}")),
+            Note::Replay { ticks } => _ = self.add(ChartLane::Replays, Tone::Plain, format!("replay of {ticks}")),
             Note::Timeline(actor, timeline) => self.read_timeline(*actor, *timeline),
             Note::StaleRead(actor) => {
-                let mark = self.add(Lane::Replays, Tone::Warning, format!("stale read of {actor}"));
+                let mark = self.add(ChartLane::Replays, Tone::Warning, format!("stale read of {actor}"));
                 self.marks[mark].outcome = Some("it moves, and is not foreseen".to_owned());
             }
-            Note::InputsLost(count) => _ = self.add(Lane::Lost, Tone::Warning, format!("↑ {count} lost")),
-            Note::UpdatesLost(count) => _ = self.add(Lane::Lost, Tone::Warning, format!("↓ {count} lost")),
+            Note::InputsLost(count) => _ = self.add(ChartLane::Lost, Tone::Warning, format!("↑ {count} lost")),
+            Note::UpdatesLost(count) => _ = self.add(ChartLane::Lost, Tone::Warning, format!("↓ {count} lost")),
         }
         Some(())
     }
 
     fn read_timeline(&mut self, actor: ActorId, timeline: Option<Timeline>) {
-        let place = (actor, Lane::Timelines, Lasting::Timeline);
+        let place = (actor, ChartLane::Timelines, Lasting::Timeline);
         if let Some(mark) = self.open.remove(&place) {
             self.marks[mark].end = self.at;
         }
@@ -148,7 +148,7 @@ impl<G: Game> Builder<'_, G> {
             Some(Timeline::Watched) => "watched",
             None => return,
         };
-        let mark = self.add(Lane::Timelines, Tone::Plain, format!("{} is {word}", self.who(actor)));
+        let mark = self.add(ChartLane::Timelines, Tone::Plain, format!("{} is {word}", self.who(actor)));
         self.marks[mark].end = self.last;
         self.open.insert(place, mark);
     }
@@ -157,7 +157,7 @@ impl<G: Game> Builder<'_, G> {
         match event {
             Event::Predicted { key, parent, ability } => {
                 let name = ability.map_or("Event", |ability| self.rules.name(ability));
-                let mark = self.add(Lane::Keys, Tone::Plain, format!("{name} {key}"));
+                let mark = self.add(ChartLane::Keys, Tone::Plain, format!("{name} {key}"));
                 self.keys.insert(key.current(), mark);
                 let mark = &mut self.marks[mark];
                 mark.end = self.last;
@@ -174,7 +174,7 @@ impl<G: Game> Builder<'_, G> {
             }
             Event::Cue(cue) => {
                 let mark = self.add(
-                    Lane::Cues,
+                    ChartLane::Cues,
                     Tone::Plain,
                     format!("{} on {}", self.rules.name(cue.id), self.who(cue.target)),
                 );
@@ -187,18 +187,18 @@ impl<G: Game> Builder<'_, G> {
                 mark.outcome = Some("cancelled".to_owned());
             }
             Event::Corrected { tick, actor, difference } => {
-                let mark = self.add(Lane::Replays, Tone::Warning, format!("corrected {}", self.who(*actor)));
+                let mark = self.add(ChartLane::Replays, Tone::Warning, format!("corrected {}", self.who(*actor)));
                 self.marks[mark].outcome = Some(format!("on tick {tick}, {difference}"));
             }
-            Event::Stalled => _ = self.add(Lane::Lost, Tone::Rejected, "stalled".to_owned()),
-            Event::Disconnected(why) => _ = self.add(Lane::Lost, Tone::Rejected, format!("disconnected: {why}")),
-            Event::Fault(fault) => _ = self.add(Lane::Replays, Tone::Rejected, format!("fault: {fault}")),
-            _ => self.read_state(event, Lane::Effects)?,
+            Event::Stalled => _ = self.add(ChartLane::Lost, Tone::Rejected, "stalled".to_owned()),
+            Event::Disconnected(why) => _ = self.add(ChartLane::Lost, Tone::Rejected, format!("disconnected: {why}")),
+            Event::Fault(fault) => _ = self.add(ChartLane::Replays, Tone::Rejected, format!("fault: {fault}")),
+            _ => self.read_state(event, ChartLane::Effects)?,
         }
         Some(())
     }
 
-    fn read_state(&mut self, event: &Event, lane: Lane) -> Option<()> {
+    fn read_state(&mut self, event: &Event, lane: ChartLane) -> Option<()> {
         let rules = self.rules;
         let (actor, held, name) = match *event {
             Event::EffectAdded { handle, effect } => (handle.target, Lasting::Effect(handle), Some(rules.name(effect))),

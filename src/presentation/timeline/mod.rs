@@ -57,7 +57,7 @@ impl Note {
 }
 
 #[derive(Default)]
-pub(crate) struct Recorder {
+pub(crate) struct TimelineLog {
     /// The game's own time on this frame.
     pub(crate) now: Duration,
     notes: VecDeque<(Duration, Note)>,
@@ -67,7 +67,7 @@ pub(crate) struct Recorder {
     timelines: BTreeMap<ActorId, Timeline>,
 }
 
-impl Recorder {
+impl TimelineLog {
     pub(crate) fn note(&mut self, at: Duration, note: Note) {
         if self.notes.len() == NOTE_LIMIT {
             self.notes.pop_front();
@@ -100,14 +100,17 @@ impl Recorder {
 }
 
 /// One player's part of a page.
-pub(crate) struct Source<'a> {
-    pub(crate) recorder: Option<&'a Recorder>,
+pub(crate) struct TimelineSource<'a> {
+    pub(crate) recorder: Option<&'a TimelineLog>,
     pub(crate) player: Option<PlayerId>,
     pub(crate) actor: Option<ActorId>,
 }
 
 /// There is none if nothing is being recorded.
-pub(crate) fn page<'a, G: Game>(rules: &Rules<G>, sources: impl IntoIterator<Item = Source<'a>>) -> Option<String> {
+pub(crate) fn page<'a, G: Game>(
+    rules: &Rules<G>,
+    sources: impl IntoIterator<Item = TimelineSource<'a>>,
+) -> Option<String> {
     let sections: Vec<_> = sources.into_iter().filter_map(|source| marks::section(rules, &source)).collect();
     if sections.is_empty() {
         return None;

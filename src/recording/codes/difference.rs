@@ -23,9 +23,9 @@ const FIRST_LONG: usize = 3;
 
 /// Each term's first byte and its value, in order.
 #[derive(Default)]
-pub(super) struct Difference(SmallVec<[(usize, i64); 8]>);
+pub(super) struct ByteDelta(SmallVec<[(usize, i64); 8]>);
 
-impl Difference {
+impl ByteDelta {
     pub(super) fn between(old: &[u8], new: &[u8]) -> Self {
         let mut difference = Self::default();
         let mut carry = 0;

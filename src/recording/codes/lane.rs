@@ -1,6 +1,6 @@
 //! One run of bytes through time, stored as how it changes.
 
-use super::difference::Difference;
+use super::difference::ByteDelta;
 use super::{BitReader, BitWriter, Unread};
 
 /// A change is a step from where the last change would lead again, a step from the last bytes, or a splice.
@@ -30,7 +30,7 @@ impl Lane {
 
     /// Turns `before` into what repeating the last change gives from `start` on. It is about to be dropped anyway.
     fn look_ahead(&mut self, start: usize) {
-        let last_change = Difference::between(&self.before[start..], &self.now[start..]);
+        let last_change = ByteDelta::between(&self.before[start..], &self.now[start..]);
         self.before.clone_from(&self.now);
         last_change.add_to(&mut self.before[start..]);
     }
@@ -41,8 +41,8 @@ impl Lane {
             let focus = self.focus();
             let start = if new[..focus] == self.now[..focus] { focus } else { 0 };
             self.look_ahead(start);
-            let step = Difference::between(&self.now[start..], &new[start..]);
-            let onward = Difference::between(&self.before[start..], &new[start..]);
+            let step = ByteDelta::between(&self.now[start..], &new[start..]);
+            let onward = ByteDelta::between(&self.before[start..], &new[start..]);
             let (code, difference) = if onward.cost() <= step.cost() { (ONWARD, &onward) } else { (STEP, &step) };
             out.choice(code, last_code);
             if focus > 0 {
@@ -76,7 +76,7 @@ impl Lane {
         } else {
             self.before.clone_from(&self.now);
         }
-        Difference::read(self.now.len() - start, from)?.add_to(&mut self.before[start..]);
+        ByteDelta::read(self.now.len() - start, from)?.add_to(&mut self.before[start..]);
         std::mem::swap(&mut self.now, &mut self.before);
         Ok(())
     }

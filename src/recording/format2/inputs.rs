@@ -20,7 +20,7 @@ type Members = (Vec<(PlayerId, Origin)>, Vec<ActorId>);
 
 /// The lanes of each member, in the same order. `I` is what is kept of their last input.
 #[derive(Default)]
-struct Roster<I> {
+struct MemberLanes<I> {
     members: Members,
     lane: ValueLane,
     players: Vec<PlayerLanes<I>>,
@@ -41,7 +41,7 @@ struct PlayerLanes<I> {
     command: ValueLane,
 }
 
-impl<I: Default> Roster<I> {
+impl<I: Default> MemberLanes<I> {
     /// Those who stay keep their lanes.
     fn change_to(&mut self, members: Members) {
         fn kept<K: Ord, T: Default>(old: &[K], mut lanes: Vec<T>, new: &[K]) -> Vec<T> {
@@ -57,7 +57,7 @@ impl<I: Default> Roster<I> {
 #[derive(Default)]
 pub(super) struct InputWriter {
     /// It keeps each last input in the wire's bytes, which are the quickest to compare.
-    roster: Roster<Option<Vec<u8>>>,
+    roster: MemberLanes<Option<Vec<u8>>>,
     scratch: Vec<u8>,
 }
 
@@ -151,7 +151,7 @@ fn write_command<G: Game>(
 }
 
 #[derive(Default)]
-pub(super) struct InputReader<I>(Roster<I>);
+pub(super) struct InputReader<I>(MemberLanes<I>);
 
 impl<I: Clone + Default> InputReader<I> {
     pub(super) fn read<G: Game<Input = I>>(

@@ -22,7 +22,7 @@ use super::ServerEvent;
 use crate::codec;
 use crate::id::PlayerId;
 use crate::net::{self, Channel, ConnectionId, Disconnect, NetEvent, Outbox};
-use crate::protocol::{Answer, Down};
+use crate::protocol::{Down, HelloReply};
 use crate::queue::Queue;
 use crate::world::Game;
 
@@ -67,7 +67,7 @@ impl<G: Game> Connections<G> {
     }
 
     /// Ends a handshake with the server's first message.
-    pub(super) fn answer(&mut self, connection: ConnectionId, answer: Answer) {
+    pub(super) fn answer(&mut self, connection: ConnectionId, answer: HelloReply) {
         self.handshakes.close(connection);
         self.outbox.push(connection, Channel::Reliable, |out| {
             net::greeting(out);

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::budget::Milepost;
+use super::budget::SendMarker;
 use crate::net::MAX_DATAGRAM;
 
 /// A piece that takes this much longer than a round trip is stuck in a queue, or all since it have been lost.
@@ -20,10 +20,10 @@ const JITTER_SAMPLES: u32 = 16;
 
 /// The pieces that have been sent, as one of the client's packets shows them.
 #[derive(Clone, Copy)]
-pub(super) struct Progress {
+pub(super) struct SendProgress {
     /// The first that the client has not got to.
-    pub(super) awaited: Option<Milepost>,
-    pub(super) last: Milepost,
+    pub(super) awaited: Option<SendMarker>,
+    pub(super) last: SendMarker,
 }
 
 /// Next to nothing is sent until the queue has drained.
@@ -73,7 +73,7 @@ impl Backlog {
     }
 
     /// Takes in any packet from the client.
-    pub(super) fn hear(&mut self, Progress { awaited, last }: Progress, now: Duration, shortest: Duration) {
+    pub(super) fn hear(&mut self, SendProgress { awaited, last }: SendProgress, now: Duration, shortest: Duration) {
         if now.saturating_sub(std::mem::replace(&mut self.last_heard, now)) > SILENCE {
             self.heard_since = now;
         }

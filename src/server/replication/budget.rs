@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use super::backlog::{Backlog, Progress};
+use super::backlog::{Backlog, SendProgress};
 use crate::net::MAX_DATAGRAM;
 
 /// The link is judged after this long, or a round trip if that is longer.
@@ -34,7 +34,7 @@ const DEBT_OVER_SAVINGS: i64 = 8;
 
 /// How far the sending had got with one piece.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Milepost {
+pub(super) struct SendMarker {
     pub(super) piece: u64,
     pub(super) bytes: u64,
     pub(super) at: Duration,
@@ -43,7 +43,7 @@ pub(super) struct Milepost {
 /// The acknowledgements since the link was last judged.
 struct Period {
     began: Duration,
-    first: Milepost,
+    first: SendMarker,
     arrived: u64,
     least_round_trip: Duration,
 }
@@ -168,28 +168,28 @@ impl Budget {
     }
 
     /// Takes in any packet from the client.
-    pub(super) fn hear(&mut self, progress: Progress, now: Duration, shortest: Duration) {
+    pub(super) fn hear(&mut self, progress: SendProgress, now: Duration, shortest: Duration) {
         if !self.is_unlimited() {
             self.backlog.hear(progress, now, shortest);
         }
     }
 
-    /// Takes in that the piece of `milepost` is the newest of `arrived` that the client has had. The `last` has been sent.
-    pub(super) fn time(&mut self, milepost: Milepost, last: u64, arrived: u64, now: Duration, shortest: Duration) {
-        let round_trip = now.saturating_sub(milepost.at);
-        self.backlog.time(milepost.piece, last, round_trip, shortest);
-        let new = Period { began: now, first: milepost, arrived, least_round_trip: Duration::MAX };
+    /// Takes in that the piece of `marker` is the newest of `arrived` that the client has had. The `last` has been sent.
+    pub(super) fn time(&mut self, marker: SendMarker, last: u64, arrived: u64, now: Duration, shortest: Duration) {
+        let round_trip = now.saturating_sub(marker.at);
+        self.backlog.time(marker.piece, last, round_trip, shortest);
+        let new = Period { began: now, first: marker, arrived, least_round_trip: Duration::MAX };
         let Some(period) = &mut self.period else { return self.period = Some(new) };
         period.least_round_trip = period.least_round_trip.min(round_trip);
         if now.saturating_sub(period.began) >= PERIOD.max(shortest)
-            && milepost.at > period.first.at
+            && marker.at > period.first.at
             && let Some(period) = self.period.replace(new)
         {
-            self.judge(&period, milepost, arrived, now, shortest);
+            self.judge(&period, marker, arrived, now, shortest);
         }
     }
 
-    fn judge(&mut self, period: &Period, last: Milepost, arrived: u64, now: Duration, shortest: Duration) {
+    fn judge(&mut self, period: &Period, last: SendMarker, arrived: u64, now: Duration, shortest: Duration) {
         let pieces = (last.piece - period.first.piece) as f64;
         let lost = pieces - pieces.min(arrived.saturating_sub(period.arrived) as f64);
         let bytes = (last.bytes - period.first.bytes) as f64;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use slotmap::{SlotMap, new_key_type};
 
 use super::codes::Codes;
-use super::crew::Crew;
+use super::pool::WorkerPool;
 use crate::actor::{Actor, Foresight, Timeline};
 use crate::codec::{self, Scatter};
 use crate::id::{ActorId, PlayerId};
@@ -69,18 +69,18 @@ pub(super) struct Stamp {
 }
 
 /// Storage for encoding actors.
-pub(super) struct Encoder<G: Game> {
+pub(super) struct ActorEncoder<G: Game> {
     projected: Actor<G::Body>,
     scratch: Encoded,
 }
 
-impl<G: Game> Default for Encoder<G> {
+impl<G: Game> Default for ActorEncoder<G> {
     fn default() -> Self {
         Self { projected: Actor::bare(ActorId::NOBODY, G::Body::default()), scratch: Encoded::default() }
     }
 }
 
-impl<G: Game> Encoder<G> {
+impl<G: Game> ActorEncoder<G> {
     /// `actor`, as a client that has it on `timeline` may know it. There is none if it cannot be sent, and a
     /// fault then says why.
     pub(super) fn encode(
@@ -122,7 +122,13 @@ impl Listing {
         self.is_foreseen = actor.roles.is_foreseen;
     }
 
-    fn encode<G: Game>(&mut self, rules: &Rules<G>, actor: &Actor<G::Body>, encoder: &mut Encoder<G>, stamp: Stamp) {
+    fn encode<G: Game>(
+        &mut self,
+        rules: &Rules<G>,
+        actor: &Actor<G::Body>,
+        encoder: &mut ActorEncoder<G>,
+        stamp: Stamp,
+    ) {
         self.copy_roles(actor);
         let watched = encoder.encode(rules, actor, Timeline::Watched, None);
         self.unsendable.to_others = watched.is_none();
@@ -218,7 +224,12 @@ impl Catalog {
     }
 
     /// Lists the actors of `world`, and encodes those that have changed.
-    pub(super) fn refresh<G: Game>(&mut self, rules: &Rules<G>, world: &mut World<G::Body>, crew: &Crew<Encoder<G>>) {
+    pub(super) fn refresh<G: Game>(
+        &mut self,
+        rules: &Rules<G>,
+        world: &mut World<G::Body>,
+        pool: &WorkerPool<ActorEncoder<G>>,
+    ) {
         let tick = world.tick;
         let is_repeat = self.refreshed.replace(tick) == Some(tick);
         let stamp = Stamp {
@@ -232,7 +243,7 @@ impl Catalog {
 
         let has_unsendable = AtomicBool::new(false);
         let mut listings: Vec<_> = self.listings.values_mut().collect();
-        crew.share(&mut listings, |encoder, listings| {
+        pool.share(&mut listings, |encoder, listings| {
             for listing in listings {
                 listing.codes.clear();
                 if let Some(slot) = listing.slot.filter(|slot| has_changed[*slot]) {

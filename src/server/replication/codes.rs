@@ -10,7 +10,7 @@ use crate::tick::Tick;
 
 /// What a state is told against.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Footing {
+pub(super) enum Baseline {
     Bases(Bases),
     Blank,
     /// The same, with how the actor began.
@@ -23,7 +23,7 @@ pub(super) struct Recipe {
     pub(super) edition: Edition,
     /// It is the state in which the actor ended.
     pub(super) is_last: bool,
-    pub(super) footing: Footing,
+    pub(super) baseline: Baseline,
 }
 
 pub(super) struct Code {
@@ -81,12 +81,12 @@ impl Listing {
     #[inline(never)]
     fn pack(&self, catalog: &Catalog, recipe: Recipe, tick: Tick) -> Option<Packed> {
         self.compare(catalog, recipe, tick, |known, state, tick| {
-            if let Footing::Bases(_) = recipe.footing {
+            if let Baseline::Bases(_) = recipe.baseline {
                 let mut packed = Packed::default();
                 known.write_changes(state, &mut packed);
                 return packed;
             }
-            let birth = self.birth.as_ref().filter(|_| recipe.footing == Footing::BlankWithBirth);
+            let birth = self.birth.as_ref().filter(|_| recipe.baseline == Baseline::BlankWithBirth);
             pack_whole(self.id, known.base(), state, birth, tick)
         })
     }
@@ -104,9 +104,9 @@ impl Listing {
                 Some((last, state)) if recipe.is_last => (*last, state),
                 _ => (tick, &versions.newest()?.1),
             };
-            let known = match recipe.footing {
-                Footing::Bases(bases) => versions.known(bases, self.birth.as_ref(), tick)?,
-                Footing::Blank | Footing::BlankWithBirth => Known::still(&catalog.blank),
+            let known = match recipe.baseline {
+                Baseline::Bases(bases) => versions.known(bases, self.birth.as_ref(), tick)?,
+                Baseline::Blank | Baseline::BlankWithBirth => Known::still(&catalog.blank),
             };
             Some(look(known, state, tick))
         })

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::backlog::Progress;
-use super::budget::{Budget, Milepost};
+use super::backlog::SendProgress;
+use super::budget::{Budget, SendMarker};
 use super::catalog::ListingKey;
 use super::sent_actor::SentActor;
 use crate::id::{ActorId, CueId, Erased};
@@ -48,7 +48,7 @@ pub(super) struct PendingCue {
 
 /// The actors in one piece.
 #[derive(Default)]
-pub(super) struct Cargo {
+pub(super) struct PieceContents {
     pub(super) serials: Vec<Serial>,
     /// Those of them that were sent in hope.
     pub(super) hopes: Vec<Serial>,
@@ -57,10 +57,10 @@ pub(super) struct Cargo {
 /// A piece whose fate has not been taken in.
 pub(super) struct Sent {
     pub(super) tick: Tick,
-    pub(super) milepost: Milepost,
+    pub(super) marker: SendMarker,
     pub(super) is_first: bool,
     pub(super) has_arrived: bool,
-    pub(super) cargo: Cargo,
+    pub(super) contents: PieceContents,
 }
 
 /// A piece that is on its way over the reliable channel. It is waited for however long it takes.
@@ -72,7 +72,7 @@ pub(super) struct ReliablePiece {
 
 /// The pieces of an update, until they go into the outbox.
 #[derive(Default)]
-pub(super) struct Parcels {
+pub(super) struct PendingPieces {
     pub(super) bytes: Vec<u8>,
     pub(super) pieces: Vec<(Channel, Range<usize>)>,
     /// The size in bits of each cue in them, while bytes are being counted.
@@ -110,11 +110,11 @@ pub(in crate::server) struct Feed {
     /// How many of them had left over a window before the last survey.
     pub(super) departed: usize,
     pub(super) last_serial: Serial,
-    pub(super) parcels: Parcels,
+    pub(super) pending_pieces: PendingPieces,
     pub(super) in_flight: VecDeque<Sent>,
-    pub(super) spare: Vec<Cargo>,
+    pub(super) spare: Vec<PieceContents>,
     /// The last piece that was sent, and its tick.
-    pub(super) last: Milepost,
+    pub(super) last: SendMarker,
     pub(super) newest: Option<Tick>,
     /// The tick of the newest first piece that the client has, or is sure to get.
     pub(super) reckoned: Tick,
@@ -141,10 +141,10 @@ impl Feed {
             actors: Vec::new(),
             departed: 0,
             last_serial: Serial::default(),
-            parcels: Parcels::default(),
+            pending_pieces: PendingPieces::default(),
             in_flight: VecDeque::new(),
             spare: Vec::new(),
-            last: Milepost::default(),
+            last: SendMarker::default(),
             newest: None,
             reckoned: Tick::ZERO,
             heard: (0, Tick::ZERO),
@@ -207,19 +207,19 @@ impl Feed {
         let _span = tracing::trace_span!("acknowledge").entered();
         let mut round_trip = None;
         let mut reckoned = None;
-        for sent in self.in_flight.iter_mut().take_while(|sent| sent.milepost.piece <= ack.newest) {
-            sent.has_arrived |= ack.has(sent.milepost.piece);
+        for sent in self.in_flight.iter_mut().take_while(|sent| sent.marker.piece <= ack.newest) {
+            sent.has_arrived |= ack.has(sent.marker.piece);
             if sent.has_arrived && sent.is_first {
                 reckoned = Some(sent.tick);
             }
-            if sent.milepost.piece == ack.newest && ack.newest > self.heard.0 {
+            if sent.marker.piece == ack.newest && ack.newest > self.heard.0 {
                 self.heard = (ack.newest, sent.tick);
-                round_trip = Some(now.saturating_sub(sent.milepost.at));
-                self.budget.time(sent.milepost, self.last.piece, ack.arrived, now, least_round_trip);
+                round_trip = Some(now.saturating_sub(sent.marker.at));
+                self.budget.time(sent.marker, self.last.piece, ack.arrived, now, least_round_trip);
             }
         }
-        let awaited = self.in_flight.get(self.in_flight.partition_point(|sent| sent.milepost.piece <= self.heard.0));
-        let progress = Progress { awaited: awaited.map(|sent| sent.milepost), last: self.last };
+        let awaited = self.in_flight.get(self.in_flight.partition_point(|sent| sent.marker.piece <= self.heard.0));
+        let progress = SendProgress { awaited: awaited.map(|sent| sent.marker), last: self.last };
         self.budget.hear(progress, now, least_round_trip);
         if let Some(tick) = reckoned {
             self.reckon(tick);
@@ -238,15 +238,15 @@ impl Feed {
     pub(super) fn settle(&mut self, now: Tick, oldest: Tick) {
         let lost_before = self.heard.1.max(oldest);
         while let Some(sent) = self.in_flight.pop_front_if(|sent| sent.has_arrived || sent.tick < lost_before) {
-            let Sent { tick, has_arrived, mut cargo, .. } = sent;
+            let Sent { tick, has_arrived, mut contents, .. } = sent;
             if has_arrived {
-                visit(&mut self.actors, &cargo.serials, |actor| actor.acknowledge(tick));
+                visit(&mut self.actors, &contents.serials, |actor| actor.acknowledge(tick));
             } else {
-                visit(&mut self.actors, &cargo.hopes, |actor| actor.lose(tick, now));
+                visit(&mut self.actors, &contents.hopes, |actor| actor.lose(tick, now));
             }
-            cargo.serials.clear();
-            cargo.hopes.clear();
-            self.spare.push(cargo);
+            contents.serials.clear();
+            contents.hopes.clear();
+            self.spare.push(contents);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::PoisonError;
 use std::time::Duration;
 
 use super::WorldSnapshot;
-use super::catalog::{Encoder, Listing};
+use super::catalog::{ActorEncoder, Listing};
 use super::feed::{Feed, Push};
 use super::sent_actor::{Presence, SentActor};
 use crate::actor::{Actor, Foresight, Timeline};
@@ -51,7 +51,7 @@ impl Edition {
 
 /// What is kept of one actor's timeline on one client.
 #[derive(Default)]
-pub(super) struct Standing {
+pub(super) struct TimelineState {
     pushed_until: Tick,
     displaced_until: Tick,
     /// The moment that the client was drawing at a push since the last update.
@@ -60,7 +60,7 @@ pub(super) struct Standing {
     switches: Vec<Moment>,
 }
 
-impl Standing {
+impl TimelineState {
     pub(super) fn push<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, push: Push) {
         match push {
             Push::IntoPresent(drawn) => {
@@ -107,7 +107,7 @@ impl<'a, G: Game> Choice<'a, G> {
 
     /// Decides on an actor that is in view.
     #[inline]
-    pub(super) fn decide(&mut self, listing: &Listing, sent: &mut SentActor, encoder: &mut Encoder<G>) -> Edition {
+    pub(super) fn decide(&mut self, listing: &Listing, sent: &mut SentActor, encoder: &mut ActorEncoder<G>) -> Edition {
         let WorldSnapshot { rules, world, .. } = self.snapshot;
         let Some(slot) = listing.slot else { return Edition::Watched };
         let is_owned = listing.owner == Some(self.viewer.player);
@@ -162,11 +162,13 @@ impl<'a, G: Game> Choice<'a, G> {
         edition
     }
 
-    fn follow_push(&self, actor: &Actor<G::Body>, standing: &mut Standing) -> Edition {
+    fn follow_push(&self, actor: &Actor<G::Body>, standing: &mut TimelineState) -> Edition {
         let WorldSnapshot { rules, world, .. } = self.snapshot;
         let (edition, until) = match standing {
-            Standing { pushed_until, .. } if *pushed_until > world.tick => (Edition::Pushed, pushed_until),
-            Standing { displaced_until, .. } if *displaced_until > world.tick => (Edition::Displaced, displaced_until),
+            TimelineState { pushed_until, .. } if *pushed_until > world.tick => (Edition::Pushed, pushed_until),
+            TimelineState { displaced_until, .. } if *displaced_until > world.tick => {
+                (Edition::Displaced, displaced_until)
+            }
             _ => return Edition::Watched,
         };
         // A knockback goes on for as long as the ability that the player started on the actor does.
@@ -191,7 +193,7 @@ impl<'a, G: Game> Choice<'a, G> {
     }
 
     /// Brings a foreseen edition up to date, unless that has been done for another client.
-    fn encode(&self, listing: &Listing, actor: &Actor<G::Body>, edition: Edition, encoder: &mut Encoder<G>) {
+    fn encode(&self, listing: &Listing, actor: &Actor<G::Body>, edition: Edition, encoder: &mut ActorEncoder<G>) {
         let Some(index) = edition.among_foreseen() else { return };
         let stamp = self.snapshot.catalog.stamp;
         let mut editions = listing.foreseen.lock().unwrap_or_else(PoisonError::into_inner);

@@ -7,29 +7,30 @@ mod backlog;
 mod budget;
 mod catalog;
 mod codes;
-mod crew;
 mod feed;
 mod foresight;
 mod pieces;
 mod plan;
+mod pool;
 mod report;
 mod sent_actor;
+mod snapshot;
 mod survey;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 pub(super) use budget::Budget;
 pub(super) use feed::{Feed, Push};
 pub(super) use pieces::Receipt;
+pub(super) use report::ByteCounter;
 pub use report::ByteReport;
-pub(super) use report::Tally;
 
-use self::catalog::{Catalog, Encoder};
-use self::crew::Crew;
+use self::catalog::{ActorEncoder, Catalog};
 use self::feed::SharedCue;
-use self::pieces::Packer;
+use self::pieces::UpdateWriter;
 use self::plan::{Delivery, Plan, Wanted};
+use self::pool::WorkerPool;
+use self::snapshot::WorldSnapshot;
 use self::survey::Survey;
 use super::ServerConfig;
 use super::clock::ServerClock;
@@ -43,18 +44,6 @@ use crate::sim::{Milestone, PlayerInput, TickInput};
 use crate::tick::Tick;
 use crate::world::{Game, Rules, World};
 
-/// The world at one tick, with each actor's encodings.
-struct WorldSnapshot<'a, G: Game> {
-    rules: &'a Rules<G>,
-    world: &'a World<G::Body>,
-    catalog: &'a Catalog,
-    input: &'a TickInput<G::Input>,
-    now: Duration,
-    /// For how many ticks a change of timeline can matter to a shot.
-    switch_memory: u64,
-    is_counting: bool,
-}
-
 /// The making of one client's update.
 struct Job<'a, G: Game> {
     feed: &'a mut Feed,
@@ -64,19 +53,19 @@ struct Job<'a, G: Game> {
 }
 
 /// What a thread reuses from one job to the next.
-struct Desk<G: Game> {
+struct Scratch<G: Game> {
     survey: Survey,
-    encoder: Encoder<G>,
+    encoder: ActorEncoder<G>,
     writer: EntryWriter,
 }
 
-impl<G: Game> Default for Desk<G> {
+impl<G: Game> Default for Scratch<G> {
     fn default() -> Self {
-        Self { survey: Survey::default(), encoder: Encoder::default(), writer: EntryWriter::default() }
+        Self { survey: Survey::default(), encoder: ActorEncoder::default(), writer: EntryWriter::default() }
     }
 }
 
-impl<G: Game> Desk<G> {
+impl<G: Game> Scratch<G> {
     fn work<'a, 'j: 'a>(
         &mut self,
         snapshot: &'a WorldSnapshot<'a, G>,
@@ -88,17 +77,17 @@ impl<G: Game> Desk<G> {
         self.survey.run(snapshot, job.feed, job.player);
         let mut plan = Plan { snapshot, player: job.player, delivery: job.delivery, cues: &self.survey.cues, wanted };
         plan.list(job.feed, &mut self.encoder);
-        Packer::new(&mut plan, job.feed, &mut self.writer, job.receipt).run();
+        UpdateWriter::new(&mut plan, job.feed, &mut self.writer, job.receipt).run();
     }
 }
 
 pub(super) struct Replication<G: Game> {
     catalog: Catalog,
-    encoder: Encoder<G>,
-    encoders: Crew<Encoder<G>>,
-    desks: Crew<Desk<G>>,
+    encoder: ActorEncoder<G>,
+    encoders: WorkerPool<ActorEncoder<G>>,
+    scratches: WorkerPool<Scratch<G>>,
     switch_memory: u64,
-    pub(super) tally: Option<Tally<G>>,
+    pub(super) tally: Option<ByteCounter<G>>,
 }
 
 impl<G: Game> Replication<G> {
@@ -106,9 +95,9 @@ impl<G: Game> Replication<G> {
         let rate = rules.rate();
         Self {
             catalog: Catalog::new(rules),
-            encoder: Encoder::default(),
-            encoders: Crew::new(config.is_parallel),
-            desks: Crew::new(config.is_parallel),
+            encoder: ActorEncoder::default(),
+            encoders: WorkerPool::new(config.is_parallel),
+            scratches: WorkerPool::new(config.is_parallel),
             switch_memory: rate.ticks(config.switching) + rate.ticks(WINDOW) / 2,
             tally: None,
         }
@@ -205,10 +194,10 @@ impl<G: Game> Replication<G> {
                 jobs.push(Job { feed: &mut session.feed, player, receipt, delivery });
             }
         }
-        self.desks.share(&mut jobs, |desk, jobs| {
+        self.scratches.share(&mut jobs, |scratch, jobs| {
             let mut wanted = Vec::new();
             for job in jobs {
-                desk.work(&snapshot, job, &mut wanted);
+                scratch.work(&snapshot, job, &mut wanted);
             }
         });
 
@@ -216,15 +205,15 @@ impl<G: Game> Replication<G> {
             tally.count_states(rules, &self.catalog, tick);
         }
         sessions.visit_with(&mut input.players, |session, player| {
-            let parcels = &mut session.feed.parcels;
+            let pending_pieces = &mut session.feed.pending_pieces;
             if let Some(tally) = &mut self.tally {
-                tally.count_parcels(rules, parcels);
+                tally.count_parcels(rules, pending_pieces);
             }
-            for (channel, range) in parcels.pieces.drain(..) {
-                let write = |out: &mut Vec<u8>| out.extend_from_slice(&parcels.bytes[range]);
+            for (channel, range) in pending_pieces.pieces.drain(..) {
+                let write = |out: &mut Vec<u8>| out.extend_from_slice(&pending_pieces.bytes[range]);
                 session.stats.bytes_sent += outbox.push(session.connection, channel, write) as u64;
             }
-            parcels.bytes.clear();
+            pending_pieces.bytes.clear();
             if let Some(placements) = session.feed.placements.take() {
                 player.visibility.placements = placements;
             }

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::budget::Milepost;
-use super::codes::Footing;
-use super::feed::{self, Cargo, Feed, ReliablePiece, Sent};
-use super::plan::{Berth, Delivery, PIECE_ROOM, Plan, Wanted};
+use super::budget::SendMarker;
+use super::codes::Baseline;
+use super::feed::{self, Feed, PieceContents, ReliablePiece, Sent};
+use super::plan::{Delivery, PIECE_ROOM, PieceSlot, Plan, Wanted};
 use crate::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
-use crate::protocol::{EntryWriter, Layout, MOST_PIECES, Notice, Piece, Reckoning, Ruling, Sequel, Timing};
+use crate::protocol::{EntriesLayout, EntryWriter, MOST_PIECES, Notice, Piece, Ruling, Sequel, Timing, UpdateHeader};
 use crate::tick::Tick;
 use crate::world::Game;
 
@@ -24,15 +24,15 @@ pub(in crate::server) struct Receipt {
 }
 
 impl Receipt {
-    fn reckoning(self, tick: Tick, verdicts: &[Notice<Ruling>]) -> Reckoning<'_> {
+    fn update_header(self, tick: Tick, verdicts: &[Notice<Ruling>]) -> UpdateHeader<'_> {
         let Self { handled, queued, inputs_ahead, timing } = self;
         let drift = timing.sent.get().wrapping_sub(tick.get()).cast_signed();
-        Reckoning { drift, handled, queued, inputs_ahead, echo: timing.echo, verdicts: Cow::Borrowed(verdicts) }
+        UpdateHeader { drift, handled, queued, inputs_ahead, echo: timing.echo, verdicts: Cow::Borrowed(verdicts) }
     }
 }
 
-/// Writes one client's update into its feed's parcels.
-pub(super) struct Packer<'p, 'a, 's, G: Game> {
+/// Writes one client's update into its feed's pending pieces.
+pub(super) struct UpdateWriter<'p, 'a, 's, G: Game> {
     plan: &'p mut Plan<'a, 's, G>,
     feed: &'p mut Feed,
     writer: &'p mut EntryWriter,
@@ -40,10 +40,10 @@ pub(super) struct Packer<'p, 'a, 's, G: Game> {
     reliable_age: u64,
     /// There is one until the first piece is closed.
     receipt: Option<Receipt>,
-    cargo: Cargo,
+    contents: PieceContents,
 }
 
-impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
+impl<'p, 'a, 's, G: Game> UpdateWriter<'p, 'a, 's, G> {
     pub(super) fn new(
         plan: &'p mut Plan<'a, 's, G>,
         feed: &'p mut Feed,
@@ -52,9 +52,9 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
     ) -> Self {
         let tick = plan.snapshot.world.tick;
         let reliable_age = feed.reliable.back().map_or(0, |reliable| tick.since(reliable.tick));
-        let cargo = feed.spare.pop().unwrap_or_default();
+        let contents = feed.spare.pop().unwrap_or_default();
         writer.begin_piece(tick);
-        Self { plan, feed, writer, tick, reliable_age, receipt: Some(receipt), cargo }
+        Self { plan, feed, writer, tick, reliable_age, receipt: Some(receipt), contents }
     }
 
     /// It writes nothing if the update has to wait for the reliable channel.
@@ -64,11 +64,11 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
         let wanted = std::mem::take(self.plan.wanted);
         self.pack(&wanted, header, is_hopeful);
         *self.plan.wanted = wanted;
-        self.feed.spare.push(self.cargo);
+        self.feed.spare.push(self.contents);
     }
 
     fn pack(&mut self, wanted: &[Wanted<'a>], header: usize, is_hopeful: bool) {
-        let first = || wanted.iter().filter(|wanted| wanted.berth == Berth::First);
+        let first = || wanted.iter().filter(|wanted| wanted.piece_slot == PieceSlot::First);
         for wanted in first() {
             self.write(wanted);
         }
@@ -77,7 +77,7 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
         let is_reliable = size > MAX_DATAGRAM || self.plan.delivery == Delivery::Sure;
         let is_held_up = is_reliable && self.plan.delivery == Delivery::Quick && !self.feed.may_send_reliably();
         if is_held_up || size + LAYOUT_GROWTH > MAX_RELIABLE {
-            return self.feed.parcels.cues.clear();
+            return self.feed.pending_pieces.cues.clear();
         }
         for wanted in first() {
             self.note(wanted, false);
@@ -87,9 +87,11 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
         let mut channel = if is_reliable { Channel::Reliable } else { Channel::Datagram };
         let mut sequel = Sequel::Nothing;
         self.writer.begin_second_list();
-        for wanted in wanted.iter().filter(|wanted| wanted.berth != Berth::First) {
+        for wanted in wanted.iter().filter(|wanted| wanted.piece_slot != PieceSlot::First) {
             let fits = channel == Channel::Datagram && self.writer.size() + wanted.size <= room;
-            if wanted.berth == Berth::LeftOut || (!fits && self.feed.parcels.pieces.len() + 1 == MOST_PIECES) {
+            if wanted.piece_slot == PieceSlot::LeftOut
+                || (!fits && self.feed.pending_pieces.pieces.len() + 1 == MOST_PIECES)
+            {
                 sequel = Sequel::Withheld;
                 continue;
             }
@@ -114,7 +116,7 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
             for pending in self.plan.cues_of(wanted.place, actor, &self.feed.cues) {
                 self.writer.cue(pending.tick, pending.rank, &pending.cue.packed);
                 if snapshot.is_counting {
-                    self.feed.parcels.cues.push((pending.cue.id, pending.cue.packed.size()));
+                    self.feed.pending_pieces.cues.push((pending.cue.id, pending.cue.packed.size()));
                 }
             }
             if wanted.code.is_some_and(|code| code.recipe.is_last)
@@ -138,20 +140,20 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
         if snapshot.catalog.stamp.tick != self.tick {
             return;
         }
-        self.cargo.serials.push(actor.serial);
-        let is_costly = |footing| wanted.is_eventful || !matches!(footing, Footing::Bases(_));
-        if is_hopeful && wanted.code.is_some_and(|code| is_costly(code.recipe.footing)) && actor.may_hope() {
+        self.contents.serials.push(actor.serial);
+        let is_costly = |baseline| wanted.is_eventful || !matches!(baseline, Baseline::Bases(_));
+        if is_hopeful && wanted.code.is_some_and(|code| is_costly(code.recipe.baseline)) && actor.may_hope() {
             actor.build_on(self.tick);
-            self.cargo.hopes.push(actor.serial);
+            self.contents.hopes.push(actor.serial);
         }
     }
 
     /// The size of the piece so far.
     fn measure(&mut self) -> usize {
-        let start = self.feed.parcels.bytes.len();
+        let start = self.feed.pending_pieces.bytes.len();
         self.finish(Sequel::Nothing);
-        let size = self.feed.parcels.bytes.len() - start;
-        self.feed.parcels.bytes.truncate(start);
+        let size = self.feed.pending_pieces.bytes.len() - start;
+        self.feed.pending_pieces.bytes.truncate(start);
         size
     }
 
@@ -161,34 +163,34 @@ impl<'p, 'a, 's, G: Game> Packer<'p, 'a, 's, G> {
             tick: self.tick,
             reliable_age: self.reliable_age,
             sequel,
-            layout: Layout::default(),
-            reckoning: self.receipt.map(|receipt| receipt.reckoning(self.tick, &self.feed.verdicts)),
+            layout: EntriesLayout::default(),
+            header: self.receipt.map(|receipt| receipt.update_header(self.tick, &self.feed.verdicts)),
         };
-        self.writer.finish(piece, &mut self.feed.parcels.bytes);
+        self.writer.finish(piece, &mut self.feed.pending_pieces.bytes);
     }
 
     /// Ends the piece, and begins another.
     fn close(&mut self, channel: Channel, sequel: Sequel) {
         let tick = self.tick;
-        let start = self.feed.parcels.bytes.len();
+        let start = self.feed.pending_pieces.bytes.len();
         self.finish(sequel);
         self.writer.begin_piece(tick);
         let feed = &mut *self.feed;
-        let size = feed.parcels.bytes.len() - start;
-        feed.parcels.pieces.push((channel, start..start + size));
+        let size = feed.pending_pieces.bytes.len() - start;
+        feed.pending_pieces.pieces.push((channel, start..start + size));
         feed.budget.spend(size);
         feed.last =
-            Milepost { piece: feed.last.piece + 1, bytes: feed.last.bytes + size as u64, at: self.plan.snapshot.now };
-        let mut cargo = std::mem::replace(&mut self.cargo, feed.spare.pop().unwrap_or_default());
+            SendMarker { piece: feed.last.piece + 1, bytes: feed.last.bytes + size as u64, at: self.plan.snapshot.now };
+        let mut contents = std::mem::replace(&mut self.contents, feed.spare.pop().unwrap_or_default());
         // It is sure to arrive, so later updates build on it at once. The client drops any that overtakes it, as
         // if that were lost.
         if channel == Channel::Reliable {
             feed.reliable.push_back(ReliablePiece { number: feed.last.piece, tick, size });
             feed.reckon(tick);
-            feed::visit(&mut feed.actors, &cargo.serials, |actor| actor.acknowledge(tick));
-            cargo.serials.clear();
+            feed::visit(&mut feed.actors, &contents.serials, |actor| actor.acknowledge(tick));
+            contents.serials.clear();
         }
         let is_first = self.receipt.take().is_some();
-        feed.in_flight.push_back(Sent { tick, milepost: feed.last, is_first, has_arrived: false, cargo });
+        feed.in_flight.push_back(Sent { tick, marker: feed.last, is_first, has_arrived: false, contents });
     }
 }

@@ -3,13 +3,13 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::WorldSnapshot;
-use super::catalog::{Encoder, Listing};
-use super::codes::{Code, Footing, Recipe};
+use super::catalog::{ActorEncoder, Listing};
+use super::codes::{Baseline, Code, Recipe};
 use super::feed::{Feed, PendingCue};
 use super::foresight::{Choice, Edition};
 use super::sent_actor::{Presence, SentActor};
 use crate::net::{MAX_DATAGRAM, MAX_RELIABLE};
-use crate::protocol::{Bases, Departure, EntryWriter, MOST_PIECES, Prior, State, WINDOW};
+use crate::protocol::{Bases, Departure, EntryState, EntryWriter, MOST_PIECES, Prior, WINDOW};
 use crate::sim::PlayerInput;
 use crate::tick::Tick;
 use crate::world::Game;
@@ -40,7 +40,7 @@ pub(super) enum Delivery {
 
 /// Where in an update an entry goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Berth {
+pub(super) enum PieceSlot {
     /// With all that the client predicts.
     First,
     Any,
@@ -49,7 +49,7 @@ pub(super) enum Berth {
 
 /// What claim an entry has on a budget that is short, strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Claim {
+enum Precedence {
     Cue,
     Departure,
     ByPriority,
@@ -61,7 +61,7 @@ enum Claim {
 pub(super) struct Wanted<'a> {
     /// The place of its actor in the feed.
     pub(super) place: u32,
-    pub(super) berth: Berth,
+    pub(super) piece_slot: PieceSlot,
     /// It has a cue or the actor's leaving, which the client has not been told of.
     pub(super) is_eventful: bool,
     /// The most bits that it takes beside its head.
@@ -71,15 +71,15 @@ pub(super) struct Wanted<'a> {
 
 impl<'a> Wanted<'a> {
     #[inline]
-    pub(super) fn state(&self, actor: &SentActor, oldest: Tick) -> State<'a> {
-        match self.code.map(|code| (code.recipe.footing, &code.packed)) {
-            Some((Footing::Bases(bases), Some(changes))) => State::Changed(bases, Some(changes)),
-            Some((_, Some(whole))) => State::Whole(whole),
-            _ => match (actor.footing(oldest), actor.presence) {
-                (Footing::Bases(bases), Presence::Ended) if actor.is_hoping() => State::Changed(bases, None),
+    pub(super) fn state(&self, actor: &SentActor, oldest: Tick) -> EntryState<'a> {
+        match self.code.map(|code| (code.recipe.baseline, &code.packed)) {
+            Some((Baseline::Bases(bases), Some(changes))) => EntryState::Changed(bases, Some(changes)),
+            Some((_, Some(whole))) => EntryState::Whole(whole),
+            _ => match (actor.baseline(oldest), actor.presence) {
+                (Baseline::Bases(bases), Presence::Ended) if actor.is_hoping() => EntryState::Changed(bases, None),
                 (_, presence) => {
                     let departure = if presence == Presence::Hidden { Departure::Hidden } else { Departure::Despawned };
-                    State::Gone(departure, (actor.acknowledged() == Tick::ZERO).then_some(actor.id))
+                    EntryState::Gone(departure, (actor.acknowledged() == Tick::ZERO).then_some(actor.id))
                 }
             },
         }
@@ -99,7 +99,7 @@ pub(super) struct Plan<'a, 's, G: Game> {
 
 impl<'a, G: Game> Plan<'a, '_, G> {
     /// Decides each actor's edition, and lists the entries that the client lacks.
-    pub(super) fn list(&mut self, feed: &mut Feed, encoder: &mut Encoder<G>) {
+    pub(super) fn list(&mut self, feed: &mut Feed, encoder: &mut ActorEncoder<G>) {
         let &WorldSnapshot { world, catalog, .. } = self.snapshot;
         let tick = world.tick;
         let mut choice = Choice::new(self.snapshot, self.player, feed);
@@ -132,8 +132,8 @@ impl<'a, G: Game> Plan<'a, '_, G> {
                 let cues = self.cues_of(place as u32, actor, &feed.cues);
                 size += cues.map(|pending| EntryWriter::CUE_HEAD + pending.cue.packed.size()).sum::<usize>();
             }
-            let berth = if is_first { Berth::First } else { Berth::Any };
-            self.wanted.push(Wanted { place: place as u32, berth, is_eventful, size, code });
+            let piece_slot = if is_first { PieceSlot::First } else { PieceSlot::Any };
+            self.wanted.push(Wanted { place: place as u32, piece_slot, is_eventful, size, code });
         }
         choice.finish(feed);
     }
@@ -142,18 +142,18 @@ impl<'a, G: Game> Plan<'a, '_, G> {
     fn code(&self, listing: &'a Listing, actor: &SentActor, edition: Edition) -> &'a Code {
         let catalog = self.snapshot.catalog;
         let tick = self.snapshot.world.tick;
-        let footing = match actor.footing(catalog.stamp.oldest) {
-            Footing::Bases(bases) if listing.goes_straight && actor.has_birth => {
-                Footing::Bases(Bases { prior: Prior::Birth, ..bases })
+        let baseline = match actor.baseline(catalog.stamp.oldest) {
+            Baseline::Bases(bases) if listing.goes_straight && actor.has_birth => {
+                Baseline::Bases(Bases { prior: Prior::Birth, ..bases })
             }
-            footing => footing,
+            baseline => baseline,
         };
-        let recipe = Recipe { edition, is_last: actor.has_left(), footing };
+        let recipe = Recipe { edition, is_last: actor.has_left(), baseline };
         let code = listing.code(catalog, recipe, tick);
         if code.packed.is_some() {
             return code;
         }
-        listing.code(catalog, Recipe { footing: actor.blank_footing(), ..recipe }, tick)
+        listing.code(catalog, Recipe { baseline: actor.blank_baseline(), ..recipe }, tick)
     }
 
     /// The cues that go in an actor's entry.
@@ -169,7 +169,7 @@ impl<'a, G: Game> Plan<'a, '_, G> {
         self.cues[places].iter().map(|cue| &pending[cue.1 as usize]).filter(move |pending| pending.tick > told)
     }
 
-    /// Gives each entry its berth. Returns whether the update is too large to say things twice in.
+    /// Gives each entry its slot. Returns whether the update is too large to say things twice in.
     pub(super) fn choose(&mut self, feed: &mut Feed, header: usize) -> bool {
         let ticks = feed.newest.map_or(0, |newest| self.snapshot.world.tick.since(newest));
         let credit = feed.budget.earn((ticks / u64::from(feed.ticks_per_update)).max(1)).saturating_mul(8);
@@ -183,11 +183,11 @@ impl<'a, G: Game> Plan<'a, '_, G> {
         }
         if !is_quick || total > PIECE_ROOM {
             let may_grow = feed.may_send_reliably();
-            for wanted in self.wanted.iter_mut().filter(|wanted| wanted.berth == Berth::Any) {
+            for wanted in self.wanted.iter_mut().filter(|wanted| wanted.piece_slot == PieceSlot::Any) {
                 // One that no datagram can hold goes with the first piece, which is then sent reliably.
                 if !is_quick || wanted.size > PIECE_ROOM {
                     let can_go = !is_quick || (may_grow && !feed.actors[wanted.place as usize].is_hoping());
-                    wanted.berth = if can_go { Berth::First } else { Berth::LeftOut };
+                    wanted.piece_slot = if can_go { PieceSlot::First } else { PieceSlot::LeftOut };
                 }
             }
         }
@@ -212,7 +212,7 @@ impl<'a, G: Game> Plan<'a, '_, G> {
         let mut ranking = Vec::with_capacity(self.wanted.len());
         for (index, wanted) in self.wanted.iter().enumerate() {
             let actor = &mut feed.actors[wanted.place as usize];
-            if wanted.berth == Berth::First {
+            if wanted.piece_slot == PieceSlot::First {
                 total += SPARSE_HEAD + wanted.size;
                 continue;
             }
@@ -221,10 +221,10 @@ impl<'a, G: Game> Plan<'a, '_, G> {
             let has_cue = has_news && self.cues_of(wanted.place, actor, &feed.cues).next().is_some();
             actor.priority += self.share(actor);
             let claim = match () {
-                () if has_cue => Claim::Cue,
-                () if has_news && actor.was_sent() => Claim::Departure,
-                () if actor.has_left() && !actor.was_sent() => Claim::Debris,
-                () => Claim::ByPriority,
+                () if has_cue => Precedence::Cue,
+                () if has_news && actor.was_sent() => Precedence::Departure,
+                () if actor.has_left() && !actor.was_sent() => Precedence::Debris,
+                () => Precedence::ByPriority,
             };
             ranking.push((claim, actor.priority, index));
         }
@@ -240,19 +240,19 @@ impl<'a, G: Game> Plan<'a, '_, G> {
             let wanted = &mut self.wanted[index];
             let size = SPARSE_HEAD + wanted.size;
             let limit = match claim {
-                Claim::Cue => room_for_cues,
-                Claim::Departure => room_for_departures,
-                Claim::ByPriority | Claim::Debris => room,
+                Precedence::Cue => room_for_cues,
+                Precedence::Departure => room_for_departures,
+                Precedence::ByPriority | Precedence::Debris => room,
             };
             // The most deserving of each sort goes whatever the budget, so that none starves.
-            let sort = claim.min(Claim::ByPriority);
+            let sort = claim.min(Precedence::ByPriority);
             let is_most_deserving = last_claim.replace(sort) != Some(sort);
-            departures += usize::from(claim == Claim::Departure);
-            let is_one_of_few = claim == Claim::Departure && departures <= FEW_DEPARTURES;
+            departures += usize::from(claim == Precedence::Departure);
+            let is_one_of_few = claim == Precedence::Departure && departures <= FEW_DEPARTURES;
             if is_most_deserving || is_one_of_few || total + size <= limit {
                 total += size;
             } else {
-                wanted.berth = Berth::LeftOut;
+                wanted.piece_slot = PieceSlot::LeftOut;
             }
         }
     }

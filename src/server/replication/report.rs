@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::catalog::Catalog;
-use super::feed::Parcels;
+use super::feed::PendingPieces;
 use crate::actor::{Actor, ActorRef, Definitions};
 use crate::codec::{self, Difference};
 use crate::id::ActorId;
@@ -14,9 +14,9 @@ use crate::world::{Game, Rules};
 
 /// Bits, by name.
 #[derive(Clone, Debug, Default)]
-struct Table(BTreeMap<String, f64>);
+struct BitsByName(BTreeMap<String, f64>);
 
-impl Table {
+impl BitsByName {
     /// Shares `bits` evenly among `names`.
     fn add(&mut self, names: impl IntoIterator<Item = impl Into<String>>, bits: f64) {
         let names: Vec<String> = names.into_iter().map(Into::into).collect();
@@ -41,10 +41,10 @@ impl Table {
 #[derive(Clone, Debug, Default)]
 pub struct ByteReport {
     total: u64,
-    kinds: Table,
-    fields: Table,
-    effects: Table,
-    cues: Table,
+    kinds: BitsByName,
+    fields: BitsByName,
+    effects: BitsByName,
+    cues: BitsByName,
 }
 
 impl ByteReport {
@@ -93,15 +93,15 @@ impl fmt::Display for ByteReport {
 type KindOf<B> = dyn Fn(ActorRef<'_, B>) -> &'static str + Send + Sync;
 
 /// A report that is being added to.
-pub(in crate::server) struct Tally<G: Game> {
+pub(in crate::server) struct ByteCounter<G: Game> {
     pub(in crate::server) report: ByteReport,
     pub(in crate::server) kind_of: Box<KindOf<G::Body>>,
 }
 
-impl<G: Game> Tally<G> {
-    pub(super) fn count_parcels(&mut self, rules: &Rules<G>, parcels: &mut Parcels) {
-        self.report.total += parcels.bytes.len() as u64;
-        for (id, bits) in parcels.cues.drain(..) {
+impl<G: Game> ByteCounter<G> {
+    pub(super) fn count_parcels(&mut self, rules: &Rules<G>, pending_pieces: &mut PendingPieces) {
+        self.report.total += pending_pieces.bytes.len() as u64;
+        for (id, bits) in pending_pieces.cues.drain(..) {
             self.report.cues.add([rules.defs().cues.name(id.index())], bits as f64);
         }
     }

@@ -6,8 +6,8 @@
 //! actor back until it is all sent again, and so still plays the cue where it happened.
 
 use super::catalog::ListingKey;
-use super::codes::Footing;
-use super::foresight::{Edition, Standing};
+use super::codes::Baseline;
+use super::foresight::{Edition, TimelineState};
 use crate::id::ActorId;
 use crate::protocol::{Bases, Prior, Serial};
 use crate::tick::Tick;
@@ -50,7 +50,7 @@ pub(super) struct SentActor {
     /// A hope has been lost, and nothing acknowledged since.
     is_wary: bool,
     /// There is none for an actor that has simply been watched.
-    pub(super) standing: Option<Box<Standing>>,
+    pub(super) standing: Option<Box<TimelineState>>,
 }
 
 impl SentActor {
@@ -114,21 +114,21 @@ impl SentActor {
 
     /// What the next entry is told against. The client has let go of what was replaced before `oldest`.
     #[inline]
-    pub(super) fn footing(&self, oldest: Tick) -> Footing {
+    pub(super) fn baseline(&self, oldest: Tick) -> Baseline {
         let is_kept = self.last_sent <= self.base || self.base.max(self.superseded) >= oldest;
         if self.base == Tick::ZERO || !is_kept {
-            return self.blank_footing();
+            return self.blank_baseline();
         }
         let prior = match self.prior {
             Tick::ZERO if self.has_birth && self.base >= oldest => Prior::Birth,
             prior if prior > Tick::ZERO && prior >= oldest => Prior::At(prior),
             _ => Prior::None,
         };
-        Footing::Bases(Bases { base: self.base, prior })
+        Baseline::Bases(Bases { base: self.base, prior })
     }
 
-    pub(super) fn blank_footing(&self) -> Footing {
-        if self.has_birth && self.acknowledged == Tick::ZERO { Footing::BlankWithBirth } else { Footing::Blank }
+    pub(super) fn blank_baseline(&self) -> Baseline {
+        if self.has_birth && self.acknowledged == Tick::ZERO { Baseline::BlankWithBirth } else { Baseline::Blank }
     }
 
     #[inline]

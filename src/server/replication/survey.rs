@@ -15,7 +15,7 @@ use crate::world::Game;
 
 /// What one survey has found of one actor.
 #[derive(Clone, Copy, Default)]
-struct Mark {
+struct SurveyResult {
     survey: u64,
     /// Its place among the feed's actors.
     place: Option<u32>,
@@ -27,7 +27,7 @@ struct Mark {
 #[derive(Default)]
 pub(super) struct Survey {
     number: u64,
-    marks: SecondaryMap<ListingKey, Mark>,
+    marks: SecondaryMap<ListingKey, SurveyResult>,
     /// Slots of the world, in order.
     visible: Vec<usize>,
     /// For each cue that the client may lack, the place of its target and its own, in order.
@@ -70,10 +70,10 @@ impl Survey {
 
     /// There is none for a listing that has long been dropped.
     #[inline]
-    fn mark(&mut self, key: ListingKey) -> Option<&mut Mark> {
+    fn mark(&mut self, key: ListingKey) -> Option<&mut SurveyResult> {
         let mark = self.marks.entry(key)?.or_default();
         if mark.survey != self.number {
-            *mark = Mark { survey: self.number, ..Mark::default() };
+            *mark = SurveyResult { survey: self.number, ..SurveyResult::default() };
         }
         Some(mark)
     }
@@ -94,7 +94,7 @@ impl Survey {
             self.visible.retain(|&slot| catalog.listings[catalog.present[slot].1].can_be_sent_to(viewer.player));
         }
         for &slot in &self.visible {
-            let mark = Mark { survey: self.number, is_visible: true, ..Mark::default() };
+            let mark = SurveyResult { survey: self.number, is_visible: true, ..SurveyResult::default() };
             self.marks.insert(catalog.present[slot].1, mark);
         }
     }
@@ -128,7 +128,7 @@ impl Survey {
         let mut departed = 0;
         let oldest = tick - snapshot.rules.rate().ticks(WINDOW);
         feed.actors.retain_mut(|actor| {
-            let mut unlisted = Mark::default();
+            let mut unlisted = SurveyResult::default();
             let mark = self.mark(actor.listing).unwrap_or(&mut unlisted);
             if actor.has_left() {
                 let is_old_news = !actor.was_sent() && actor.eventful < oldest;

@@ -3,13 +3,14 @@
 use std::io::ErrorKind;
 use std::sync::Arc;
 
-use quinn::{Connecting, Connection, Endpoint, SendDatagramError};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use quinn::{Connecting, Connection, Endpoint};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, timeout};
 
 use super::congestion::{STREAM_CHUNK, limit_stream};
+use super::session::QuicSession;
 use crate::net::Channel;
-use crate::transport::station::{Admission, ConnectionSlot, Failure, Inlet, Queue, Shared, TIMED_OUT, Wire};
+use crate::transport::station::{ConnectionPermit, ConnectionSlot, Failure, Inlet, SendQueue, Shared, TIMED_OUT};
 
 /// Past this many connections, a newcomer must first prove that it owns its address.
 const VALIDATE_FROM: usize = 256;
@@ -17,43 +18,6 @@ const VALIDATE_FROM: usize = 256;
 const VALIDATE_ADDRESS_FROM: usize = 4;
 /// Set in the length of a datagram that comes on the stream, because it was too large to go as one.
 const IS_DATAGRAM: u32 = 1 << 31;
-
-/// A plain connection, or a WebTransport session on one.
-pub(super) trait Session: Wire + Clone + Sync + 'static {
-    fn quic(&self) -> &Connection;
-    async fn reader(&self) -> Result<impl AsyncRead + Unpin, Failure>;
-    async fn writer(&self) -> Result<impl AsyncWrite + Unpin, Failure>;
-    async fn datagram(&self) -> Result<Vec<u8>, Failure>;
-}
-
-impl Wire for Connection {
-    fn send_datagram(&self, bytes: &[u8]) -> bool {
-        // A full buffer drops its oldest datagram. A lost connection is reported by its task.
-        self.send_datagram(bytes.to_vec().into()) != Err(SendDatagramError::TooLarge)
-    }
-
-    fn abort(&self, reason: &'static str) {
-        self.close(1u32.into(), reason.as_bytes());
-    }
-}
-
-impl Session for Connection {
-    fn quic(&self) -> &Connection {
-        self
-    }
-
-    async fn reader(&self) -> Result<impl AsyncRead + Unpin, Failure> {
-        Ok(self.accept_uni().await?)
-    }
-
-    async fn writer(&self) -> Result<impl AsyncWrite + Unpin, Failure> {
-        Ok(self.open_uni().await?)
-    }
-
-    async fn datagram(&self) -> Result<Vec<u8>, Failure> {
-        Ok(self.read_datagram().await?.into())
-    }
-}
 
 pub(super) async fn accept_all(endpoint: Endpoint, shared: Arc<Shared>) {
     while let Some(incoming) = endpoint.accept().await {
@@ -90,7 +54,12 @@ async fn welcome(connection: Connection, shared: &Shared) {
     serve(shared.reserve(), connection, shared).await;
 }
 
-pub(super) async fn dial(slot: ConnectionSlot, connecting: Connecting, shared: Arc<Shared>, _admission: Admission) {
+pub(super) async fn dial(
+    slot: ConnectionSlot,
+    connecting: Connecting,
+    shared: Arc<Shared>,
+    _admission: ConnectionPermit,
+) {
     match timeout(shared.config.idle_timeout, connecting).await {
         Ok(Ok(connection)) => serve(slot, connection, &shared).await,
         Ok(Err(error)) => shared.end(slot, error.to_string()),
@@ -115,7 +84,7 @@ async fn watch_for_silence(connection: &Connection, shared: &Shared) -> Result<(
     Err(TIMED_OUT.into())
 }
 
-async fn serve(slot: ConnectionSlot, session: impl Session, shared: &Shared) {
+async fn serve(slot: ConnectionSlot, session: impl QuicSession, shared: &Shared) {
     let session = &session;
     let run = |inlet, queue| async move {
         // Biased, so that a goodbye which has arrived is read before the close that followed it is noticed.
@@ -133,14 +102,14 @@ async fn serve(slot: ConnectionSlot, session: impl Session, shared: &Shared) {
     shared.end(slot, cause);
 }
 
-async fn read_datagrams(session: &impl Session, inlet: &Inlet<'_>) -> Result<(), Failure> {
+async fn read_datagrams(session: &impl QuicSession, inlet: &Inlet<'_>) -> Result<(), Failure> {
     loop {
         // While the game is not polling, quinn's own buffer keeps the newest and drops the oldest.
         inlet.pass(Channel::Datagram, 0, session.datagram()).await?;
     }
 }
 
-async fn read_messages(session: &impl Session, inlet: &Inlet<'_>) -> Result<(), Failure> {
+async fn read_messages(session: &impl QuicSession, inlet: &Inlet<'_>) -> Result<(), Failure> {
     let mut stream = session.reader().await?;
     loop {
         let head = match stream.read_u32_le().await {
@@ -159,7 +128,7 @@ async fn read_messages(session: &impl Session, inlet: &Inlet<'_>) -> Result<(), 
     }
 }
 
-async fn write_messages(session: &impl Session, mut queue: Queue) -> Result<(), Failure> {
+async fn write_messages(session: &impl QuicSession, mut queue: SendQueue) -> Result<(), Failure> {
     let mut stream = session.writer().await?;
     while let Some((channel, message, _room)) = queue.recv().await {
         let flag = if channel == Channel::Datagram { IS_DATAGRAM } else { 0 };

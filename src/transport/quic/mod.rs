@@ -12,6 +12,8 @@
 mod config;
 mod congestion;
 mod connection;
+mod error;
+mod session;
 mod tls;
 #[cfg(feature = "webtransport")]
 mod webtransport;
@@ -22,32 +24,12 @@ use std::time::Duration;
 use std::{fmt, io};
 
 pub use config::QuicConfig;
+pub use error::QuicError;
 use quinn::Endpoint;
 pub use tls::{Fingerprint, Identity, Trust};
 
 use super::station::{Station, transport_by_station};
 use crate::net::{Channel, ConnectionId, NetEvent, Transport};
-
-/// Why a QUIC endpoint could not be set up. A connection that fails later is a [`NetEvent::Disconnected`].
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum QuicError {
-    /// The socket or the thread could not be made.
-    #[error("cannot open a UDP socket on {address}: {cause}")]
-    #[non_exhaustive]
-    Socket {
-        /// The address that was asked for.
-        address: SocketAddr,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// A certificate, a key or a fingerprint is not usable.
-    #[error("{0}")]
-    Certificate(String),
-    /// The address or the server's name cannot be dialled.
-    #[error("cannot connect: {0}")]
-    Dial(String),
-}
 
 /// A QUIC endpoint. It needs no async runtime of yours, and works inside one too.
 ///

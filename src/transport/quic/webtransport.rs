@@ -7,9 +7,9 @@ use web_transport_quinn::http::{StatusCode, header};
 use web_transport_quinn::{Request, Session as WebSession};
 
 use super::QuicConfig;
-use super::connection::Session;
+use super::session::QuicSession;
 use super::tls::HTTP_3;
-use crate::transport::station::{Failure, Wire};
+use crate::transport::station::{Failure, RawConnection};
 
 pub(super) fn is_asked_for(connection: &Connection) -> bool {
     let handshake = connection.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
@@ -27,7 +27,7 @@ pub(super) async fn accept(connection: Connection, config: &QuicConfig) -> Resul
     Err("the origin is not allowed".into())
 }
 
-impl Wire for WebSession {
+impl RawConnection for WebSession {
     fn send_datagram(&self, bytes: &[u8]) -> bool {
         let fits = bytes.len() <= self.max_datagram_size();
         if fits {
@@ -41,7 +41,7 @@ impl Wire for WebSession {
     }
 }
 
-impl Session for WebSession {
+impl QuicSession for WebSession {
     fn quic(&self) -> &Connection {
         self
     }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub(super) struct Addresses(Arc<Mutex<BTreeMap<IpAddr, usize>>>);
 
 /// One connection of an address. Dropping it gives the place back.
-pub(in crate::transport) struct Place {
+pub(in crate::transport) struct AddressSlot {
     addresses: Addresses,
     subscriber: IpAddr,
 }
@@ -31,14 +31,14 @@ impl Addresses {
         self.counts().get(&subscriber(address)).copied().unwrap_or(0)
     }
 
-    pub(super) fn take_place(&self, address: IpAddr) -> Place {
+    pub(super) fn take_place(&self, address: IpAddr) -> AddressSlot {
         let subscriber = subscriber(address);
         *self.counts().entry(subscriber).or_default() += 1;
-        Place { addresses: self.clone(), subscriber }
+        AddressSlot { addresses: self.clone(), subscriber }
     }
 }
 
-impl Drop for Place {
+impl Drop for AddressSlot {
     fn drop(&mut self) {
         let mut counts = self.addresses.counts();
         match counts.get_mut(&self.subscriber) {

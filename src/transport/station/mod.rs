@@ -1,6 +1,7 @@
 //! What every listener and dialler has in common: a network thread, its connections, and their limits.
 
 mod addresses;
+mod inlet;
 #[cfg(any(feature = "webtransport", feature = "websocket"))]
 mod origin;
 mod outlet;
@@ -16,11 +17,13 @@ use slotmap::{Key, KeyData, SlotMap, new_key_type};
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
+pub(super) use inlet::{Failure, Inlet};
 #[cfg(any(feature = "webtransport", feature = "websocket"))]
 pub use origin::{BadOrigin, WebOrigin};
-pub(super) use outlet::{Inlet, Queue, Wire};
+pub(super) use outlet::{RawConnection, SendQueue};
 
-use self::addresses::{Addresses, Place};
+use self::addresses::{AddressSlot, Addresses};
+use self::inlet::QueuedEvent;
 use self::outlet::Outlet;
 use super::quic::QuicConfig;
 use crate::net::{Channel, ConnectionId, NetEvent, Transport};
@@ -33,8 +36,6 @@ const LINGER: Duration = Duration::from_millis(500);
 const FAREWELL: Duration = Duration::from_secs(3);
 
 pub(super) const TIMED_OUT: &str = "timed out";
-
-pub(super) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 new_key_type! {
     /// One connection. A slot that is used again has a new version, so no id comes twice.
@@ -54,22 +55,16 @@ impl ConnectionSlot {
     }
 }
 
-/// An event, and the room that it takes up until the game polls it.
-struct Arrival {
-    event: NetEvent,
-    _room: Option<OwnedSemaphorePermit>,
-}
-
 /// A connection's share of the limits. Its task holds this until it ends.
-pub(super) struct Admission {
+pub(super) struct ConnectionPermit {
     _permit: OwnedSemaphorePermit,
-    _place: Option<Place>,
+    _place: Option<AddressSlot>,
 }
 
 /// What the game's thread and the network's thread share.
 pub(super) struct Shared {
     pub(super) config: QuicConfig,
-    arrivals: mpsc::UnboundedSender<Arrival>,
+    arrivals: mpsc::UnboundedSender<QueuedEvent>,
     /// A connection that is still being made has no outlet.
     outlets: Mutex<SlotMap<ConnectionSlot, Option<Outlet>>>,
     addresses: Addresses,
@@ -85,12 +80,12 @@ impl Shared {
     }
 
     /// Makes room for a connection that comes from `address`, or for one that is dialled, if the limits allow.
-    pub(super) fn admit(&self, address: Option<IpAddr>) -> Option<Admission> {
+    pub(super) fn admit(&self, address: Option<IpAddr>) -> Option<ConnectionPermit> {
         if address.is_some_and(|address| self.held_by(address) >= self.config.limit_for(address)) {
             return None;
         }
         let permit = Arc::clone(&self.room).try_acquire_owned().ok()?;
-        Some(Admission { _permit: permit, _place: address.map(|address| self.addresses.take_place(address)) })
+        Some(ConnectionPermit { _permit: permit, _place: address.map(|address| self.addresses.take_place(address)) })
     }
 
     pub(super) fn reserve(&self) -> ConnectionSlot {
@@ -107,23 +102,23 @@ impl Shared {
         self.config.idle_timeout.max(game.saturating_add(2 * self.config.keep_alive()))
     }
 
-    fn report(&self, event: NetEvent, room: Option<OwnedSemaphorePermit>) {
-        let _game_has_gone = self.arrivals.send(Arrival { event, _room: room });
+    fn report(&self, event: NetEvent) {
+        let _game_has_gone = self.arrivals.send(QueuedEvent { event, _room: None });
     }
 
     /// Tells the game of a connection, and has `run` carry its messages. Returns why it ended.
     pub(super) async fn serve<'a, F: Future<Output = Result<(), Failure>>>(
         &'a self,
         slot: ConnectionSlot,
-        wire: Box<dyn Wire>,
-        run: impl FnOnce(Inlet<'a>, Queue) -> F,
+        wire: Box<dyn RawConnection>,
+        run: impl FnOnce(Inlet<'a>, SendQueue) -> F,
     ) -> String {
         let (outlet, queue, released) = Outlet::new(wire);
         match self.outlets().get_mut(slot) {
             Some(place) => *place = Some(outlet),
             None => return "closed while it was being made".to_owned(),
         }
-        self.report(NetEvent::Connected(slot.id()), None);
+        self.report(NetEvent::Connected(slot.id()));
         // A writer that the other side has stopped reading from would never notice that the game has closed it.
         let abandoned = async {
             let _ = released.await;
@@ -131,7 +126,7 @@ impl Shared {
         };
         let ending = tokio::select! {
             biased;
-            ending = run(Inlet::new(self, slot.id()), queue) => ending,
+            ending = run(Inlet::new(&self.arrivals, slot.id()), queue) => ending,
             () = abandoned => Ok(()),
         };
         ending.map_or_else(|error| error.to_string(), |()| "closed".to_owned())
@@ -140,7 +135,7 @@ impl Shared {
     /// Tells the game that a connection is over, unless the game closed it.
     pub(super) fn end(&self, slot: ConnectionSlot, cause: String) {
         if self.outlets().remove(slot).is_some() {
-            self.report(NetEvent::Disconnected(slot.id(), cause), None);
+            self.report(NetEvent::Disconnected(slot.id(), cause));
         }
     }
 }
@@ -149,7 +144,7 @@ impl Shared {
 pub(super) struct Station {
     pub(super) runtime: Handle,
     pub(super) shared: Arc<Shared>,
-    arrivals: mpsc::UnboundedReceiver<Arrival>,
+    arrivals: mpsc::UnboundedReceiver<QueuedEvent>,
     thread: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 

@@ -2,15 +2,15 @@
 
 use smallvec::SmallVec;
 
-use super::containment::Entry;
+use super::containment::EntryPoint;
 use super::reactions::ChainLink;
 use super::tracking::Author;
-use super::{Cx, Kind, Running, Scope};
+use super::{Cx, IdKind, Running, Scope};
 use crate::ability::{Activation, Ending, Flow, Granted, Overlap, Prediction, Refusal, Step, Terms, Until, Wait, Wake};
 use crate::codec::{Data, Payload};
 use crate::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, TagId};
 use crate::tick::{Moment, Tick};
-use crate::world::ability::Code;
+use crate::world::ability::ErasedAbility;
 use crate::world::{Fault, Game};
 
 pub(super) type Activations = SmallVec<[ActivationId; 8]>;
@@ -44,7 +44,7 @@ impl<'a, G: Game> Cx<'a, G> {
         self.as_actor(id, |cx| cx.end_where(Ending::Cancelled, |_, terms| tags.any_is_a(&terms.tags, &[tag])));
     }
 
-    pub(super) fn code(&self, ability: AbilityId<Erased>) -> Result<&'a dyn Code<G>, Refusal> {
+    pub(super) fn code(&self, ability: AbilityId<Erased>) -> Result<&'a dyn ErasedAbility<G>, Refusal> {
         self.rules.abilities.get(ability.index()).and_then(|code| code.as_deref()).ok_or(Refusal::NotGranted)
     }
 
@@ -59,7 +59,7 @@ impl<'a, G: Game> Cx<'a, G> {
         ability: AbilityId<Erased>,
         args: &Payload,
     ) -> Result<(), Refusal> {
-        self.derived_window(Kind::Activate, [grant.0, 0], Some(ability), |cx| cx.start(grant, args))
+        self.derived_window(IdKind::Activate, [grant.0, 0], Some(ability), |cx| cx.start(grant, args))
     }
 
     /// Starts a grant in the window that is open.
@@ -83,7 +83,7 @@ impl<'a, G: Game> Cx<'a, G> {
             });
             // The end hooks of those may have taken the grant or the actor away.
             cx.usable_grant(grant)?;
-            let id = ActivationId(cx.derive_unused(Kind::Activation, [grant.0, 0], cx.id(), |actor, id| {
+            let id = ActivationId(cx.derive_unused(IdKind::Activation, [grant.0, 0], cx.id(), |actor, id| {
                 actor.activations.iter().any(|activation| activation.id.0 == id)
             }));
             let actor = cx.own_mut();
@@ -188,7 +188,8 @@ impl<'a, G: Game> Cx<'a, G> {
     pub(super) fn wake(&mut self, id: ActivationId, wake: Wake, at: Moment) {
         let Some(ability) = self.own().activation(id).map(|activation| activation.ability) else { return };
         let kind = wake.kind(|kind, number| self.subject(kind, number));
-        if let Err(refusal) = self.derived_window(Kind::Wake, [id.0, kind], Some(ability), |cx| cx.resume(id, wake, at))
+        if let Err(refusal) =
+            self.derived_window(IdKind::Wake, [id.0, kind], Some(ability), |cx| cx.resume(id, wake, at))
         {
             self.end(id, Ending::Refused(refusal));
         }
@@ -200,7 +201,7 @@ impl<'a, G: Game> Cx<'a, G> {
         let Some(activation) = actor.activation(id) else { return };
         // Only the remainder of a tick is carried, or a timer that was held up would fire in a burst.
         let at = due.max(Moment::from(self.tick() - 1));
-        self.work.piece.fired = (wake == Wake::Time).then_some((actor.id, at));
+        self.work.cascade.fired = (wake == Wake::Time).then_some((actor.id, at));
         self.root(slot, Scope::waiting(actor.id, activation.key, id.0, None), |cx| cx.wake(id, wake, at));
     }
 
@@ -215,8 +216,8 @@ impl<'a, G: Game> Cx<'a, G> {
         let Ok(code) = self.code(running.ability) else { return };
         let actor = actor.id;
         let flow = self.root(slot, Scope::waiting(actor, key, id.0, Some(now.since(wait.since))), |cx| {
-            let ticked =
-                cx.run_as(running, |cx| cx.contain(Entry::Ability(running.ability), |cx| code.tick(cx, &mut state)));
+            let ticked = cx
+                .run_as(running, |cx| cx.contain(EntryPoint::Ability(running.ability), |cx| code.tick(cx, &mut state)));
             // It would most likely fail again on each tick, and never get to its end.
             let flow = ticked.unwrap_or_else(|refusal| {
                 cx.end(id, Ending::Refused(refusal));
@@ -278,7 +279,7 @@ impl<'a, G: Game> Cx<'a, G> {
             let state = activation.has_waited().then_some(&activation.state);
             let has_settled = self.run_as(Running::of(&activation, now.into()), |cx| {
                 // It fails alone. If it took a cancel or a despawn with it, the ability could never be ended.
-                let ended = cx.contain_whole(Entry::Ability(activation.ability), |cx| code.end(cx, state, ending));
+                let ended = cx.contain_whole(EntryPoint::Ability(activation.ability), |cx| code.end(cx, state, ending));
                 ended.is_err() || cx.frame.running.is_some_and(|running| running.has_settled)
             });
             if ending == Ending::Finished && activation.owes && !has_settled {

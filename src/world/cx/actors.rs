@@ -1,6 +1,6 @@
 //! Finding, spawning, moving and handing over actors.
 
-use super::{CallFrame, Cx, Kind};
+use super::{CallFrame, Cx, IdKind};
 use crate::ability::Ending;
 use crate::actor::{ActorRef, Dice, Roles};
 use crate::id::{ActorId, PlayerId, TagId};
@@ -56,7 +56,7 @@ impl<G: Game> Cx<'_, G> {
     /// Adds an actor. In a prediction it exists at once, keeps this id when it is confirmed, and vanishes
     /// if it is rejected. Its first step is on the next tick, unless a command spawned it.
     pub fn spawn(&mut self, spawn: Spawn<G::Body>) -> ActorId {
-        let id = ActorId::derived(self.derive(Kind::Spawn, self.id().0, 0));
+        let id = ActorId::derived(self.derive(IdKind::Spawn, self.id().0, 0));
         let instigator = self.frame.executing.map_or(self.me().instigator(), |executing| executing.instigator);
         let inherited = Roles { owner: self.own().roles.owner, instigator: Some(instigator), ..Roles::default() };
         let seed = self.roll();

@@ -39,7 +39,7 @@ impl<G: Game> Cx<'_, G> {
         }
         let set = |actor: &mut Actor<G::Body>| actor.set_base(defs, attribute, base);
         let Some(delta) = self.change_attributes(id, Some((attribute, base)), set) else { return 0.0 };
-        self.work.piece.changes.push(BaseChange { actor: id, attribute, delta });
+        self.work.cascade.changes.push(BaseChange { actor: id, attribute, delta });
         self.attributes_changed(id);
         delta
     }
@@ -77,9 +77,12 @@ impl<G: Game> Cx<'_, G> {
         let slot = self.fetch(id)?;
         let wanted_for = |attribute| match asked {
             Some((set, base)) if set == attribute => base,
-            _ => {
-                self.work.piece.overshoots.wanted((id, attribute)).unwrap_or(self.world.at(slot).value(attribute).base)
-            }
+            _ => self
+                .work
+                .cascade
+                .overshoots
+                .wanted((id, attribute))
+                .unwrap_or(self.world.at(slot).value(attribute).base),
         };
         let wanted: SmallVec<[f32; 8]> = defs.movably_limited.iter().copied().map(wanted_for).collect();
         let value = change(self.touch_slot(slot));
@@ -88,7 +91,7 @@ impl<G: Game> Cx<'_, G> {
             if actor.value(attribute).base != wanted {
                 actor.set_base(defs, attribute, wanted);
             }
-            self.work.piece.overshoots.note((id, attribute), wanted, actor.value(attribute).base);
+            self.work.cascade.overshoots.note((id, attribute), wanted, actor.value(attribute).base);
         }
         Some(value)
     }

@@ -10,7 +10,7 @@ use crate::world::{Fault, Game};
 
 /// The code that the library has called, for a fault to name.
 #[derive(Clone, Copy)]
-pub(super) enum Entry {
+pub(super) enum EntryPoint {
     Step,
     Ability(AbilityId<Erased>),
     Execution(EffectId),
@@ -23,12 +23,12 @@ impl<G: Game> Cx<'_, G> {
     ///
     /// The calls that a panic cut short are closed, but what they changed is the caller's to undo.
     #[inline]
-    pub(super) fn contain<T>(&mut self, entry: Entry, body: impl FnOnce(&mut Self) -> T) -> Result<T, Refusal> {
+    pub(super) fn contain<T>(&mut self, entry: EntryPoint, body: impl FnOnce(&mut Self) -> T) -> Result<T, Refusal> {
         let frame = self.frame;
-        let depth = self.work.piece.chain.len();
+        let depth = self.work.cascade.chain.len();
         match space::watch_numbers(|| unwind::catch(|| body(self))) {
-            (Ok(value), space::Numbers::Finite) => Ok(value),
-            (Ok(_), space::Numbers::NotFinite) => {
+            (Ok(value), space::Finiteness::Finite) => Ok(value),
+            (Ok(_), space::Finiteness::NotFinite) => {
                 self.fault(Fault::BadPosition { code: self.describe(entry), actor: frame.actor });
                 Err(Refusal::NotFinite)
             }
@@ -40,7 +40,11 @@ impl<G: Game> Cx<'_, G> {
     }
 
     /// Like [`contain`](Self::contain), and all that `body` did is undone if it fails.
-    pub(super) fn contain_whole<T>(&mut self, entry: Entry, body: impl FnOnce(&mut Self) -> T) -> Result<T, Refusal> {
+    pub(super) fn contain_whole<T>(
+        &mut self,
+        entry: EntryPoint,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> Result<T, Refusal> {
         let savepoint = self.save();
         let result = self.contain(entry, body);
         match result {
@@ -52,28 +56,28 @@ impl<G: Game> Cx<'_, G> {
 
     /// Reports a panic, and goes back to `frame`. Unwinding has left the frame and the chain as they were at the panic.
     #[cold]
-    fn recover(&mut self, entry: Entry, message: String, frame: CallFrame, depth: usize) {
+    fn recover(&mut self, entry: EntryPoint, message: String, frame: CallFrame, depth: usize) {
         let mut code = self.describe(entry);
-        let innermost_effect = self.work.piece.chain[depth..].iter().rev().find_map(|link| match link {
+        let innermost_effect = self.work.cascade.chain[depth..].iter().rev().find_map(|link| match link {
             ChainLink::Effect(effect) => Some(*effect),
             ChainLink::Ability(_) => None,
         });
         if let Some(effect) = innermost_effect {
-            code = format!("{}, in {code},", self.describe(Entry::Execution(effect)));
+            code = format!("{}, in {code},", self.describe(EntryPoint::Execution(effect)));
         }
         self.frame = frame;
-        self.work.piece.chain.truncate(depth);
+        self.work.cascade.chain.truncate(depth);
         self.fault(Fault::Panicked { code, actor: Some(frame.actor), message });
     }
 
     #[cold]
-    fn describe(&self, entry: Entry) -> String {
+    fn describe(&self, entry: EntryPoint) -> String {
         let defs = self.defs();
         match entry {
-            Entry::Step => "`Game::step`".to_owned(),
-            Entry::Ability(ability) => format!("ability {:?}", defs.abilities.name(ability.index())),
-            Entry::Execution(effect) => format!("effect {:?}", defs.effects.name(effect.index())),
-            Entry::Window => "a window".to_owned(),
+            EntryPoint::Step => "`Game::step`".to_owned(),
+            EntryPoint::Ability(ability) => format!("ability {:?}", defs.abilities.name(ability.index())),
+            EntryPoint::Execution(effect) => format!("effect {:?}", defs.effects.name(effect.index())),
+            EntryPoint::Window => "a window".to_owned(),
         }
     }
 }

@@ -56,7 +56,7 @@ impl<'a, G: Game> Cx<'a, G> {
             && self.host.machine() == Machine::Server
         {
             check(actor, Knowledge::Owners)?;
-            self.work.piece.withheld = Some(refusal);
+            self.work.cascade.withheld = Some(refusal);
         }
         result
     }
@@ -126,7 +126,7 @@ impl<'a, G: Game> Cx<'a, G> {
         let seconds = Some(self.evaluate(duration)).filter(|seconds| seconds.is_finite()).ok_or(Refusal::NotFinite)?;
         let parts = self.rate().parts_of_secs(seconds);
         let begins = queued_until.unwrap_or(self.tick());
-        let fired = self.work.piece.fired.filter(|(actor, _)| *actor == self.id() && queued_until.is_none());
+        let fired = self.work.cascade.fired.filter(|(actor, _)| *actor == self.id() && queued_until.is_none());
         let ends = match fired {
             _ if seconds <= 0.0 => begins,
             Some((_, due)) => due.plus(parts).nearest().max(begins),

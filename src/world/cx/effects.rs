@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::attributes::Readings;
 use super::reactions::ChainLink;
-use super::{Cx, Kind};
+use super::{Cx, IdKind};
 use crate::ability::Grant;
 use crate::actor::Actor;
 use crate::attribute::{Input, Side};
@@ -86,13 +86,13 @@ impl<G: Game> Cx<'_, G> {
         if let Err(status) = self.admit(def, &mut spec, target) {
             return status.into();
         }
-        let mark = self.work.piece.changes.len();
+        let mark = self.work.cascade.changes.len();
         let placed = self.deeper(ChainLink::Effect(spec.effect), |cx| cx.place(def, spec, target, tenure));
         let placed = placed.unwrap_or(Err(Status::Invalid));
         Outcome {
             status: placed.err().unwrap_or(Status::Applied),
             handle: placed.ok().flatten(),
-            changes: SmallVec::from_slice(&self.work.piece.changes[mark..]),
+            changes: SmallVec::from_slice(&self.work.cascade.changes[mark..]),
         }
     }
 
@@ -210,7 +210,7 @@ impl<G: Game> Cx<'_, G> {
         let level = spec.level;
         let source = spec.instigator;
         let subject = self.subject(DefinitionKind::Effect, spec.effect.0);
-        let serial = self.derive_unused(Kind::Effect, [subject, target.0], target, |actor, serial| {
+        let serial = self.derive_unused(IdKind::Effect, [subject, target.0], target, |actor, serial| {
             actor.effects.iter().any(|effect| effect.serial == serial)
         });
         let actor = self.find(target).ok_or(Status::Gone)?;

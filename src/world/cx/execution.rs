@@ -1,6 +1,6 @@
 //! Running an instant effect, or one period of a periodic one.
 
-use super::containment::Entry;
+use super::containment::EntryPoint;
 use super::{Cx, Executing};
 use crate::actor::Dice;
 use crate::attribute::Aggregate;
@@ -52,7 +52,7 @@ impl<G: Game> Cx<'_, G> {
             self.cue_on(target, *cue, ());
         }
         // The effect brings its own rolls, so that both its instigator and its target can predict them.
-        let outer_dice = self.work.piece.dice.replace(Dice::seeded(seed));
+        let outer_dice = self.work.cascade.dice.replace(Dice::seeded(seed));
         let executing = Executing { instigator: spec.instigator, causer: spec.causer, level: spec.level };
         let executions = &self.rules.executions;
         for execution in def.executions.iter().filter_map(|id| executions.get(id.index())) {
@@ -63,10 +63,10 @@ impl<G: Game> Cx<'_, G> {
                 if cx.work.journal.open_window.is_some() {
                     run(cx);
                 } else {
-                    let _the_execution_ends_there = cx.contain(Entry::Execution(spec.effect), run);
+                    let _the_execution_ends_there = cx.contain(EntryPoint::Execution(spec.effect), run);
                 }
             });
         }
-        self.work.piece.dice = outer_dice;
+        self.work.cascade.dice = outer_dice;
     }
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Cx, Kind};
+use super::{Cx, IdKind};
 use crate::ability::{Ending, Grant, Granted, Trigger};
 use crate::actor::GrantRef;
 use crate::codec::{Data, Payload, ValueType};
@@ -40,7 +40,7 @@ impl<G: Game> Cx<'_, G> {
         };
         let (data, fired) = checked.map_err(|fault| self.fault(fault)).ok()?;
         let subject = self.subject(DefinitionKind::Ability, ability.number);
-        let id = GrantId(self.derive_unused(Kind::Grant, [subject, target.0], target, |actor, id| {
+        let id = GrantId(self.derive_unused(IdKind::Grant, [subject, target.0], target, |actor, id| {
             actor.grants.iter().any(|grant| grant.id.0 == id)
         }));
         let grants = &mut self.touch(target)?.grants;

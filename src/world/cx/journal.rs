@@ -31,10 +31,10 @@ impl<G: Game> Cx<'_, G> {
         Savepoint {
             undos: work.journal.undos.len(),
             records: work.output.records.len(),
-            reactions: work.piece.reactions.len(),
-            changes: work.piece.changes.len(),
-            overshoots: work.piece.overshoots.changes(),
-            dice: work.piece.dice,
+            reactions: work.cascade.reactions.len(),
+            changes: work.cascade.changes.len(),
+            overshoots: work.cascade.overshoots.changes(),
+            dice: work.cascade.dice,
             outer: work.journal.open_window.replace(work.journal.windows),
         }
     }
@@ -62,9 +62,9 @@ impl<G: Game> Cx<'_, G> {
             }
         }
         work.output.records.truncate(savepoint.records);
-        work.piece.reactions.truncate(savepoint.reactions);
-        work.piece.changes.truncate(savepoint.changes);
-        work.piece.overshoots.rewind(savepoint.overshoots);
-        work.piece.dice = savepoint.dice;
+        work.cascade.reactions.truncate(savepoint.reactions);
+        work.cascade.changes.truncate(savepoint.changes);
+        work.cascade.overshoots.rewind(savepoint.overshoots);
+        work.cascade.dice = savepoint.dice;
     }
 }

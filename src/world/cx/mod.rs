@@ -47,14 +47,14 @@ use crate::actor::{Actor, ActorRef, Definitions};
 use crate::attribute::Magnitude;
 use crate::id::{AbilityId, ActivationId, ActorId, Audience, Erased, GrantId, PlayerId};
 use crate::mark::{DefinitionKind, Mark};
-use crate::peer::Query;
 use crate::prediction::PredictionKey;
+use crate::query::Query;
 use crate::rng::Rng;
 use crate::tick::{Moment, Tick, TickRate};
 
 /// The kinds of thing whose ids are derived from a cause.
 #[derive(Clone, Copy)]
-enum Kind {
+enum IdKind {
     Window,
     Activate,
     Activation,
@@ -265,7 +265,7 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     fn roll(&mut self) -> u64 {
-        match &mut self.work.piece.dice {
+        match &mut self.work.cascade.dice {
             Some(dice) => dice.roll(),
             None => self.own_mut().dice.roll(),
         }
@@ -303,15 +303,15 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     /// A new id for something of this kind and subject in the present scope.
-    fn derive(&mut self, kind: Kind, subject: u64, target: u64) -> u64 {
-        self.work.piece.ordinals.next(self.frame.scope.cause, [kind as u64, subject, target])
+    fn derive(&mut self, kind: IdKind, subject: u64, target: u64) -> u64 {
+        self.work.cascade.ordinals.next(self.frame.scope.cause, [kind as u64, subject, target])
     }
 
     /// A [derived](Self::derive) id that `holder` does not use. An actor from a save has the ids of another match, whose
     /// keys this one gives out again.
     fn derive_unused(
         &mut self,
-        kind: Kind,
+        kind: IdKind,
         [subject, target]: [u64; 2],
         holder: ActorId,
         uses: impl Fn(&Actor<G::Body>, u64) -> bool,
@@ -332,12 +332,12 @@ impl<'a, G: Game> Cx<'a, G> {
 
     /// Notes a fault in a call that only reads. The first is enough.
     fn fault_in_read(&self, fault: Fault) {
-        let _has_one_already = self.work.piece.unread.set(fault);
+        let _has_one_already = self.work.cascade.unread.set(fault);
     }
 
     #[inline]
     fn report_faults_in_reads(&mut self) {
-        if let Some(fault) = self.work.piece.unread.take() {
+        if let Some(fault) = self.work.cascade.unread.take() {
             self.work.output.add_fault(fault);
         }
     }

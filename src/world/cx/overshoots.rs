@@ -8,23 +8,23 @@ use std::collections::HashMap;
 use crate::codec::Scatter;
 use crate::id::{ActorId, AttributeId};
 
-type Place = (ActorId, AttributeId);
+type AttributeKey = (ActorId, AttributeId);
 
 /// The map is never iterated, so its order cannot reach the simulation.
 #[derive(Default)]
 pub(super) struct Overshoots {
-    wanted: HashMap<Place, f32, Scatter>,
+    wanted: HashMap<AttributeKey, f32, Scatter>,
     /// What each change replaced, for a window that is undone.
-    replaced: Vec<(Place, Option<f32>)>,
+    replaced: Vec<(AttributeKey, Option<f32>)>,
 }
 
 impl Overshoots {
     /// The base that an attribute would have with no limits, if that is not the one that it has.
-    pub(super) fn wanted(&self, place: Place) -> Option<f32> {
+    pub(super) fn wanted(&self, place: AttributeKey) -> Option<f32> {
         self.wanted.get(&place).copied()
     }
 
-    pub(super) fn note(&mut self, place: Place, wanted: f32, base: f32) {
+    pub(super) fn note(&mut self, place: AttributeKey, wanted: f32, base: f32) {
         let overshoot = (wanted != base).then_some(wanted);
         let before = self.wanted(place);
         if before != overshoot {
@@ -33,7 +33,7 @@ impl Overshoots {
         }
     }
 
-    fn set(&mut self, place: Place, overshoot: Option<f32>) {
+    fn set(&mut self, place: AttributeKey, overshoot: Option<f32>) {
         match overshoot {
             Some(wanted) => self.wanted.insert(place, wanted),
             None => self.wanted.remove(&place),

@@ -1,6 +1,6 @@
 //! Cues and callbacks: what gameplay code asks of the view.
 
-use super::{Cx, Kind};
+use super::{Cx, IdKind};
 use crate::ability::Refusal;
 use crate::codec::{Data, Payload};
 use crate::cue::{Cue, CueInstance};
@@ -33,7 +33,7 @@ impl<G: Game> Cx<'_, G> {
             return;
         }
         let subject = self.subject(DefinitionKind::Cue, cue.number);
-        let instance = CueInstance::derived(self.derive(Kind::Cue, subject, target.0));
+        let instance = CueInstance::derived(self.derive(IdKind::Cue, subject, target.0));
         let cue = Cue { instance, id: cue.erase(), target, payload, tick: self.tick(), age: Default::default() };
         let scope = self.frame.scope;
         self.work.output.records.push(Record::Cue {

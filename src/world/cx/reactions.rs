@@ -31,7 +31,7 @@ pub(super) type Chain = SmallVec<[ChainLink; MAX_DEPTH]>;
 
 /// How much of its allowance of links one piece of a tick has used.
 #[derive(Default)]
-pub(super) struct Budget {
+pub(super) struct ChainUsage {
     links: usize,
     deep_links: usize,
     reported: bool,
@@ -61,7 +61,7 @@ impl<G: Game> Cx<'_, G> {
     pub(super) fn notice_change(&mut self, actor: ActorId) {
         let cause = self.frame.scope.cause;
         let same = |last: &Reaction| last.actor == actor && last.event.is_none() && last.scope.cause == cause;
-        if !self.work.piece.reactions.back().is_some_and(same) {
+        if !self.work.cascade.reactions.back().is_some_and(same) {
             self.enqueue(actor, None);
         }
     }
@@ -69,34 +69,34 @@ impl<G: Game> Cx<'_, G> {
     fn enqueue(&mut self, actor: ActorId, event: Option<Signal>) {
         let held = self.world.slot_near(actor, self.frame.slot).map(|slot| self.world.at(slot));
         if held.is_some_and(|held| self.simulates(held) && !held.grants.is_empty()) {
-            let chain = SmallVec::from_slice(&self.work.piece.chain);
-            self.work.piece.reactions.push_back(Reaction { actor, event, scope: self.frame.scope, chain });
+            let chain = SmallVec::from_slice(&self.work.cascade.chain);
+            self.work.cascade.reactions.push_back(Reaction { actor, event, scope: self.frame.scope, chain });
         }
     }
 
     /// Runs `body` one link further down the chain, unless that is too deep or the piece has had too many.
     pub(super) fn deeper<T>(&mut self, link: ChainLink, body: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let depth = self.work.piece.chain.len();
+        let depth = self.work.cascade.chain.len();
         let is_deep = depth >= DEEP;
-        let budget = &mut self.work.piece.budget;
+        let budget = &mut self.work.cascade.budget;
         budget.links += 1;
         budget.deep_links += usize::from(is_deep);
         if depth >= MAX_DEPTH || budget.links > MOST_LINKS || (is_deep && budget.deep_links > MOST_DEEP_LINKS) {
             self.report_chain();
             return None;
         }
-        self.work.piece.chain.push(link);
+        self.work.cascade.chain.push(link);
         let value = body(self);
-        self.work.piece.chain.pop();
+        self.work.cascade.chain.pop();
         Some(value)
     }
 
     fn report_chain(&mut self) {
-        if std::mem::replace(&mut self.work.piece.budget.reported, true) {
+        if std::mem::replace(&mut self.work.cascade.budget.reported, true) {
             return;
         }
         let defs = self.defs();
-        let names = self.work.piece.chain.iter().map(|link| match *link {
+        let names = self.work.cascade.chain.iter().map(|link| match *link {
             ChainLink::Ability(ability) => defs.abilities.name(ability.index()).to_owned(),
             ChainLink::Effect(effect) => defs.effects.name(effect.index()).to_owned(),
         });
@@ -104,20 +104,20 @@ impl<G: Game> Cx<'_, G> {
     }
 
     pub(super) fn react(&mut self) {
-        while let Some(Reaction { actor, event, scope, chain }) = self.work.piece.reactions.pop_front() {
+        while let Some(Reaction { actor, event, scope, chain }) = self.work.cascade.reactions.pop_front() {
             let Some(slot) = self.world.slot_near(actor, self.frame.slot) else { continue };
             if self.world.at(slot).notes.gone {
                 continue;
             }
             self.enter(slot, scope);
-            self.work.piece.chain = chain;
+            self.work.cascade.chain = chain;
             match event {
                 Some(signal) => self.deliver(&signal),
                 None => self.follow_change(),
             }
             self.settle_loans();
         }
-        self.work.piece.chain.clear();
+        self.work.cascade.chain.clear();
     }
 
     fn deliver(&mut self, signal: &Signal) {

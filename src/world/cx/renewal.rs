@@ -1,6 +1,6 @@
 //! Actors that come from a save, and numbers that change under running ones.
 
-use super::{Cx, Kind, Scope};
+use super::{Cx, IdKind, Scope};
 use crate::actor::{Actor, Allowance, Definitions};
 use crate::codec::{self, mix};
 use crate::effect::EffectDef;
@@ -75,7 +75,7 @@ impl<G: Game> Cx<'_, G> {
         self.for_each_actor(|cx, slot| {
             let actor = cx.world.at(slot);
             if !actor.notes.gone {
-                let cause = mix([actor.id.0, Kind::Retune as u64, cx.tick().get()]);
+                let cause = mix([actor.id.0, IdKind::Retune as u64, cx.tick().get()]);
                 cx.root(slot, Scope { cause, ..Scope::OUTSIDE }, &change);
             }
         });

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::containment::Entry;
+use super::containment::EntryPoint;
 use super::tracking::Author;
-use super::{Cx, Kind, Scope};
+use super::{Cx, IdKind, Scope};
 use crate::ability::{Ending, Refusal};
 use crate::actor::Roles;
 use crate::codec::mix;
@@ -78,9 +78,9 @@ impl<G: Game> Cx<'_, G> {
             }
         }
         if !self.world.at(slot).notes.gone {
-            let cause = mix([id.0, Kind::Step as u64, self.tick().get()]);
+            let cause = mix([id.0, IdKind::Step as u64, self.tick().get()]);
             self.root(slot, Scope { cause, ..Scope::OUTSIDE }, |cx| {
-                let _the_step_ends_there = cx.contain(Entry::Step, |cx| cx.game().step(cx));
+                let _the_step_ends_there = cx.contain(EntryPoint::Step, |cx| cx.game().step(cx));
                 cx.leave_footprint(Author::Step);
             });
         }

@@ -2,7 +2,7 @@
 
 use super::attributes::Readings;
 use super::reactions::ChainLink;
-use super::{Cx, Kind, Scope};
+use super::{Cx, IdKind, Scope};
 use crate::ability::{Activation, Wake};
 use crate::actor::Actor;
 use crate::codec::mix;
@@ -24,7 +24,7 @@ enum Due {
 impl Scope {
     /// The scope of what follows from a wait under `key`, or from its `ticks`th tick.
     pub(super) fn waiting(actor: ActorId, key: PredictionKey, waiter: u64, ticks: Option<u64>) -> Self {
-        let kind = if ticks.is_some() { Kind::Tick } else { Kind::Wait };
+        let kind = if ticks.is_some() { IdKind::Tick } else { IdKind::Wait };
         let cause = mix([key.current().cause(), kind as u64, waiter, ticks.unwrap_or(0)]);
         Self { cause, key: Some(key), is_window: false, gate: Gate::Wait { actor, key: key.current(), ticks } }
     }
@@ -85,10 +85,10 @@ impl<G: Game> Cx<'_, G> {
         let id = effect.spec.effect;
         let sponsor = if effect.spec.instigator == actor.id { None } else { self.instigating_player(effect) };
         let is_period = effect.period.is_some_and(|period| Some(period.due) == effect.next_due());
-        let cause = mix([serial, Kind::Beat as u64, beat, is_period.into()]);
+        let cause = mix([serial, IdKind::Beat as u64, beat, is_period.into()]);
         let gate = Gate::Beat { actor: handle.target, effect: serial, beat };
         let earliest = Moment::from(self.tick() - 1);
-        self.work.piece.fired = effect.next_due().map(|due| (actor.id, due.max(earliest)));
+        self.work.cascade.fired = effect.next_due().map(|due| (actor.id, due.max(earliest)));
         self.root(slot, Scope { cause, key: effect.key, is_window: false, gate }, |cx| {
             cx.frame.sponsor = sponsor.or(cx.frame.sponsor);
             let Some(effect) = cx.own_mut().effect_mut(serial) else { return };

@@ -1,9 +1,9 @@
 //! Windows, each of which is a transaction, and the writes that they journal.
 
-use super::containment::Entry;
+use super::containment::EntryPoint;
 use super::journal::Undo;
 use super::tracking::Author;
-use super::{CallFrame, Cx, Kind, Scope};
+use super::{CallFrame, Cx, IdKind, Scope};
 use crate::ability::Refusal;
 use crate::actor::Actor;
 use crate::id::{AbilityId, ActorId, Erased};
@@ -25,12 +25,12 @@ impl<G: Game> Cx<'_, G> {
     /// and rolls.
     pub fn window<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
         let ability = self.frame.running.map(|running| running.ability);
-        self.derived_window(Kind::Window, [self.frame.actor.0, 0], ability, body)
+        self.derived_window(IdKind::Window, [self.frame.actor.0, 0], ability, body)
     }
 
     pub(super) fn derived_window<T>(
         &mut self,
-        kind: Kind,
+        kind: IdKind,
         [subject, detail]: [u64; 2],
         ability: Option<AbilityId<Erased>>,
         body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
@@ -57,14 +57,14 @@ impl<G: Game> Cx<'_, G> {
         self.work.output.records.push(Record::Window(record));
         self.frame.scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
 
-        let result = self.contain(ability.map_or(Entry::Window, Entry::Ability), body).flatten();
+        let result = self.contain(ability.map_or(EntryPoint::Window, EntryPoint::Ability), body).flatten();
         // A commit belongs to the step, so it outlasts a window that stands.
         let running = if result.is_ok() { self.frame.running } else { frame.running };
         self.frame = CallFrame { running, ..frame };
         if let Err(refusal) = &result {
             self.undo(savepoint);
             record.refusal = Some(*refusal);
-            let is_secret = self.work.piece.withheld == Some(*refusal) || self.rules.defs.names_hidden(*refusal);
+            let is_secret = self.work.cascade.withheld == Some(*refusal) || self.rules.defs.names_hidden(*refusal);
             if is_secret && disclosure == Disclosure::Whole {
                 record.disclosure = Disclosure::WithoutReason;
             }
@@ -91,12 +91,12 @@ impl<G: Game> Cx<'_, G> {
         self.enter(slot, scope);
         let value = body(self);
         self.settle_loans();
-        if !self.work.piece.reactions.is_empty() {
+        if !self.work.cascade.reactions.is_empty() {
             self.react();
         }
         self.report_faults_in_reads();
         self.leave_footprint(Author::Other);
-        self.work.piece.finish();
+        self.work.cascade.finish();
         value
     }
 

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use super::journal::Undo;
 use super::overshoots::Overshoots;
 use super::pushes::Loan;
-use super::reactions::{Budget, Chain, Reaction};
+use super::reactions::{Chain, ChainUsage, Reaction};
 use super::targets::TargetMoves;
 use super::tracking::Footprint;
 use crate::ability::Refusal;
@@ -21,7 +21,7 @@ pub(crate) struct Work<G: Game> {
     pub(crate) output: StepOutput<G>,
     pub(crate) tracking: Tracking<G::Body>,
     pub(super) journal: Journal<G::Body>,
-    pub(super) piece: Piece,
+    pub(super) cascade: Cascade,
     /// The bodies that the running piece has lent to a player who does not own them.
     pub(super) loans: BTreeMap<ActorId, Loan<G::Body>>,
     pub(super) pass: Pass,
@@ -59,11 +59,11 @@ pub(super) struct Journal<B> {
 
 /// What lasts for one piece of a tick: a command, a step or a timer, with all that it sets off.
 #[derive(Default)]
-pub(super) struct Piece {
+pub(super) struct Cascade {
     pub(super) ordinals: Ordinals,
     pub(super) reactions: VecDeque<Reaction>,
     pub(super) chain: Chain,
-    pub(super) budget: Budget,
+    pub(super) budget: ChainUsage,
     /// The changes to base values made by the effects now being applied.
     pub(super) changes: Vec<BaseChange>,
     /// The rolls of the execution that is running, in place of its target's own.
@@ -92,7 +92,7 @@ impl<G: Game> Work<G> {
             output: StepOutput { records: Vec::new(), faults: Vec::new(), spawned: Vec::new() },
             tracking: Tracking { explains: false, footprints: None, written: None, keeps_input: false },
             journal: Journal { undos: Vec::new(), windows: 0, open_window: None },
-            piece: Piece::default(),
+            cascade: Cascade::default(),
             loans: BTreeMap::new(),
             pass: Pass::default(),
             recorded_numbers: None,
@@ -114,12 +114,12 @@ impl<G: Game> StepOutput<G> {
     }
 }
 
-impl Piece {
+impl Cascade {
     #[inline]
     pub(super) fn finish(&mut self) {
         self.ordinals.clear();
         self.changes.clear();
-        self.budget = Budget::default();
+        self.budget = ChainUsage::default();
         self.withheld = None;
         self.overshoots.rewind(0);
         self.fired = None;

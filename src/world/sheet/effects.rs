@@ -1,6 +1,6 @@
 //! An effect in a sheet.
 
-use super::reader::{Reader, Spot};
+use super::reader::{SheetNode, SheetReader};
 use crate::attribute::{Magnitude, Op};
 use crate::effect::{EffectDef, Expiry, Lifetime, Modifier, OnResume, Refresh, Stacking};
 use crate::id::{AbilityId, AttributeId, CaptureId, CueId, EffectId, ExecutionId, LastingCueId, TagId};
@@ -52,13 +52,13 @@ const REFRESHES: &[(&str, Refresh)] = &[
 const EXPIRIES: &[(&str, Expiry)] =
     &[("clear_all", Expiry::ClearAll), ("drop_one", Expiry::DropOne), ("restart_only", Expiry::RestartOnly)];
 
-fn is_named_capture(entry: &Spot<'_>) -> bool {
+fn is_named_capture(entry: &SheetNode<'_>) -> bool {
     CAPTURE.iter().any(|key| entry.peek(key).is_some())
 }
 
 /// The name of the capture at `place` in an effect's list. A bare magnitude takes the effect's, and from the second on
 /// its place too, as in `Burn.2`.
-pub(super) fn capture_name(effect: &str, place: usize, entry: &Spot<'_>) -> String {
+pub(super) fn capture_name(effect: &str, place: usize, entry: &SheetNode<'_>) -> String {
     match (entry.peek("name").and_then(|name| name.value.as_str()), place) {
         (Some(name), _) => name.to_owned(),
         (None, 0) => effect.to_owned(),
@@ -66,8 +66,8 @@ pub(super) fn capture_name(effect: &str, place: usize, entry: &Spot<'_>) -> Stri
     }
 }
 
-impl Reader<'_> {
-    pub(super) fn effect(&mut self, spot: &Spot<'_>) -> EffectDef {
+impl SheetReader<'_> {
+    pub(super) fn effect(&mut self, spot: &SheetNode<'_>) -> EffectDef {
         let table = self.table(spot, EFFECT);
         EffectDef {
             lifetime: table.get("duration").map_or(Lifetime::Instant, |duration| self.lifetime(duration)),
@@ -94,7 +94,7 @@ impl Reader<'_> {
         }
     }
 
-    fn lifetime(&mut self, spot: &Spot<'_>) -> Lifetime {
+    fn lifetime(&mut self, spot: &SheetNode<'_>) -> Lifetime {
         match spot.value.as_str() {
             _ if Self::is_word(spot, "instant") => Lifetime::Instant,
             _ if Self::is_word(spot, "infinite") => Lifetime::Infinite,
@@ -106,7 +106,7 @@ impl Reader<'_> {
         }
     }
 
-    fn captures(&mut self, entries: &[Spot<'_>]) -> Vec<(Option<CaptureId>, Magnitude)> {
+    fn captures(&mut self, entries: &[SheetNode<'_>]) -> Vec<(Option<CaptureId>, Magnitude)> {
         let mut captures = Vec::new();
         for (place, entry) in entries.iter().enumerate() {
             let handle = self.defs.captures.find(&capture_name(self.name, place, entry)).map(CaptureId);
@@ -122,12 +122,12 @@ impl Reader<'_> {
         captures
     }
 
-    fn cue(&mut self, spot: &Spot<'_>) -> Option<CueId> {
+    fn cue(&mut self, spot: &SheetNode<'_>) -> Option<CueId> {
         let number = self.handle(spot, DefinitionKind::Cue)?;
         typed(self.defs, number).or_else(|| self.report(spot, "names a cue with a payload, which only code can play"))
     }
 
-    fn modifier(&mut self, spot: &Spot<'_>) -> Option<Modifier> {
+    fn modifier(&mut self, spot: &SheetNode<'_>) -> Option<Modifier> {
         let table = self.table(spot, MODIFIER);
         let attribute =
             self.required(&table, "attribute").and_then(|name| self.handle(name, DefinitionKind::Attribute));
@@ -137,7 +137,7 @@ impl Reader<'_> {
         Some(Modifier { attribute: AttributeId(attribute?), op: op?, magnitude: magnitude?, group })
     }
 
-    fn stacking(&mut self, spot: &Spot<'_>) -> Stacking {
+    fn stacking(&mut self, spot: &SheetNode<'_>) -> Stacking {
         let table = self.table(spot, STACKING);
         Stacking {
             limit: self.required(&table, "limit").and_then(|limit| self.count(limit, u16::MAX)).unwrap_or(1),

@@ -2,15 +2,17 @@
 //!
 //! A sheet is read as a plain tree, and checked here and not by serde, which would stop at the first mistake.
 
+mod document;
 mod effects;
 mod reader;
 mod terms;
 mod values;
 
 use serde::Deserialize;
-use serde_json::Value;
 
-use self::reader::{Reader, Spot};
+pub use document::Sheet;
+
+use self::reader::{SheetNode, SheetReader};
 use super::{Game, RulesBuilder};
 use crate::id::{AttributeId, Audience, CueId, EffectId, LastingCueId, TagId};
 use crate::mark::DefinitionKind;
@@ -19,19 +21,6 @@ const SECTIONS: &[&str] =
     &["$schema", "tags", "cues", "lasting_cues", "amounts", "cooldowns", "attributes", "effects", "abilities"];
 const LISTED: &[&str] = &["name", "audience"];
 
-/// Tags, attributes, cues, effects and the terms of abilities, from a file. Read one with any serde format that
-/// describes itself, and give it to [`RulesBuilder::load`].
-///
-/// Only the format's own syntax can fail here. Every other mistake is reported by [`RulesBuilder::build`].
-#[derive(Clone, Debug, Deserialize)]
-#[serde(transparent)]
-pub struct Sheet(Value);
-
-impl Sheet {
-    /// A JSON Schema, with which an editor completes and checks a sheet.
-    pub const SCHEMA: &str = include_str!("../../../definitions.schema.json");
-}
-
 impl<G: Game> RulesBuilder<G> {
     /// Registers all that `sheet` defines. Get the handles with [`named`](Self::named).
     ///
@@ -39,7 +28,7 @@ impl<G: Game> RulesBuilder<G> {
     /// added to those that the code gives.
     pub fn load(&mut self, sheet: Sheet) {
         let mut reader = self.reader("sheet", "");
-        let top = reader.table(&Spot::root(&sheet.0), SECTIONS);
+        let top = reader.table(&SheetNode::root(&sheet.0), SECTIONS);
         let lists = [
             (DefinitionKind::Tag, "tags"),
             (DefinitionKind::Cue, "cues"),
@@ -67,15 +56,15 @@ impl<G: Game> RulesBuilder<G> {
         self.sheets.push(sheet);
     }
 
-    fn reader<'a>(&'a mut self, kind: &'a str, name: &'a str) -> Reader<'a> {
-        Reader { defs: &self.defs, mistakes: &mut self.mistakes, kind, name }
+    fn reader<'a>(&'a mut self, kind: &'a str, name: &'a str) -> SheetReader<'a> {
+        SheetReader { defs: &self.defs, mistakes: &mut self.mistakes, kind, name }
     }
 
-    fn note_place(&mut self, kind: DefinitionKind, name: &str, spot: &Spot<'_>) {
+    fn note_place(&mut self, kind: DefinitionKind, name: &str, spot: &SheetNode<'_>) {
         self.mistakes.places.insert((kind.word().to_owned(), name.to_owned()), spot.place.clone());
     }
 
-    fn declare_effect_and_captures(&mut self, name: &str, spot: &Spot<'_>) {
+    fn declare_effect_and_captures(&mut self, name: &str, spot: &SheetNode<'_>) {
         self.declare_effect(name);
         let entries = spot.peek("captures").map(|captures| captures.items()).unwrap_or_default();
         for (place, entry) in entries.iter().enumerate() {
@@ -84,7 +73,7 @@ impl<G: Game> RulesBuilder<G> {
     }
 
     /// An item is a name, or a table with its audience too. Naming one that exists already is no mistake.
-    fn declare_listed(&mut self, kind: DefinitionKind, item: &Spot<'_>) {
+    fn declare_listed(&mut self, kind: DefinitionKind, item: &SheetNode<'_>) {
         let has_audience = matches!(kind, DefinitionKind::Tag | DefinitionKind::Cue | DefinitionKind::LastingCue);
         let mut reader = self.reader(kind.word(), item.value["name"].as_str().unwrap_or_default());
         let (name, audience): (_, Option<Audience>) = if item.value.is_object() && has_audience {
@@ -114,7 +103,7 @@ impl<G: Game> RulesBuilder<G> {
     /// Reads the rest of each sheet, now that every name is known.
     pub(super) fn define_sheets(&mut self) {
         for sheet in std::mem::take(&mut self.sheets) {
-            let root = Spot::root(&sheet.0);
+            let root = SheetNode::root(&sheet.0);
             // A name that was taken has been reported, and keeps its first definition.
             for (name, spot) in root.section("attributes") {
                 let attribute = self.reader("attribute", name).attribute(&spot);
@@ -136,7 +125,7 @@ impl<G: Game> RulesBuilder<G> {
         }
     }
 
-    fn add_terms(&mut self, name: &str, spot: &Spot<'_>) {
+    fn add_terms(&mut self, name: &str, spot: &SheetNode<'_>) {
         let number = self.reader("ability", name).find(DefinitionKind::Ability, name, spot).map(usize::from);
         let held = number.and_then(|number| self.defs.abilities.get(number)?.clone());
         let mut terms = held.unwrap_or_default();

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use crate::actor::Definitions;
 use crate::mark::DefinitionKind;
-use crate::world::validate::Mistakes;
+use crate::world::mistakes::Mistakes;
 
 /// A value, and the way to it.
 #[derive(Clone)]
-pub(super) struct Spot<'v> {
+pub(super) struct SheetNode<'v> {
     pub(super) value: &'v Value,
     pub(super) place: String,
     pub(super) depth: usize,
@@ -22,7 +22,7 @@ fn plain(word: &str) -> String {
     word.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
-impl<'v> Spot<'v> {
+impl<'v> SheetNode<'v> {
     pub(super) fn root(value: &'v Value) -> Self {
         Self { value, place: String::new(), depth: 0 }
     }
@@ -57,38 +57,38 @@ impl<'v> Spot<'v> {
 }
 
 /// A table whose keys are all known.
-pub(super) struct Table<'v> {
-    spot: Spot<'v>,
-    pub(super) fields: BTreeMap<&'static str, Spot<'v>>,
+pub(super) struct SheetTable<'v> {
+    spot: SheetNode<'v>,
+    pub(super) fields: BTreeMap<&'static str, SheetNode<'v>>,
 }
 
-impl<'v> Table<'v> {
-    pub(super) fn get(&self, key: &str) -> Option<&Spot<'v>> {
+impl<'v> SheetTable<'v> {
+    pub(super) fn get(&self, key: &str) -> Option<&SheetNode<'v>> {
         self.fields.get(key)
     }
 
-    pub(super) fn list(&self, key: &str) -> Vec<Spot<'v>> {
-        self.get(key).map(Spot::items).unwrap_or_default()
+    pub(super) fn list(&self, key: &str) -> Vec<SheetNode<'v>> {
+        self.get(key).map(SheetNode::items).unwrap_or_default()
     }
 }
 
 /// Reads one definition.
-pub(super) struct Reader<'a> {
+pub(super) struct SheetReader<'a> {
     pub(super) defs: &'a Definitions,
     pub(super) mistakes: &'a mut Mistakes,
     pub(super) kind: &'a str,
     pub(super) name: &'a str,
 }
 
-impl Reader<'_> {
+impl SheetReader<'_> {
     /// It returns nothing, so that it can stand for the value that could not be read.
-    pub(super) fn report<T>(&mut self, spot: &Spot<'_>, problem: impl Display) -> Option<T> {
+    pub(super) fn report<T>(&mut self, spot: &SheetNode<'_>, problem: impl Display) -> Option<T> {
         let place = Some(spot.place.clone()).filter(|place| !place.is_empty());
         self.mistakes.add_at(self.kind, self.name, place, problem.to_string());
         None
     }
 
-    pub(super) fn expected<T>(&mut self, spot: &Spot<'_>, wanted: impl Display) -> Option<T> {
+    pub(super) fn expected<T>(&mut self, spot: &SheetNode<'_>, wanted: impl Display) -> Option<T> {
         let found = match spot.value {
             Value::Null => "empty or not finite".to_owned(),
             Value::Array(_) => "a list".to_owned(),
@@ -100,14 +100,14 @@ impl Reader<'_> {
     }
 
     /// The entries of a table whose keys are the game's own names.
-    pub(super) fn entries<'v>(&mut self, spot: Option<&Spot<'v>>) -> BTreeMap<&'v str, Spot<'v>> {
+    pub(super) fn entries<'v>(&mut self, spot: Option<&SheetNode<'v>>) -> BTreeMap<&'v str, SheetNode<'v>> {
         if let Some(spot) = spot.filter(|spot| !spot.value.is_object()) {
             self.expected::<()>(spot, "a table");
         }
-        spot.map(Spot::entries).unwrap_or_default()
+        spot.map(SheetNode::entries).unwrap_or_default()
     }
 
-    pub(super) fn table<'v>(&mut self, spot: &Spot<'v>, keys: &[&'static str]) -> Table<'v> {
+    pub(super) fn table<'v>(&mut self, spot: &SheetNode<'v>, keys: &[&'static str]) -> SheetTable<'v> {
         let mut fields = BTreeMap::new();
         for (written, field) in self.entries(Some(spot)) {
             let problem = match keys.iter().find(|key| **key == plain(written)) {
@@ -122,46 +122,46 @@ impl Reader<'_> {
             };
             self.report::<()>(&field, problem);
         }
-        Table { spot: spot.clone(), fields }
+        SheetTable { spot: spot.clone(), fields }
     }
 
-    pub(super) fn required<'t, 'v>(&mut self, table: &'t Table<'v>, key: &str) -> Option<&'t Spot<'v>> {
+    pub(super) fn required<'t, 'v>(&mut self, table: &'t SheetTable<'v>, key: &str) -> Option<&'t SheetNode<'v>> {
         // What is no table at all has been reported as that.
         let is_table = table.spot.value.is_object();
         table.get(key).or_else(|| is_table.then(|| self.report(&table.spot, format_args!("needs {key:?}")))?)
     }
 
-    pub(super) fn text<'v>(&mut self, spot: &Spot<'v>) -> Option<&'v str> {
+    pub(super) fn text<'v>(&mut self, spot: &SheetNode<'v>) -> Option<&'v str> {
         spot.value.as_str().or_else(|| self.expected(spot, "a name"))
     }
 
-    pub(super) fn number(&mut self, spot: &Spot<'_>) -> Option<f32> {
+    pub(super) fn number(&mut self, spot: &SheetNode<'_>) -> Option<f32> {
         let number = spot.value.as_f64().map(|number| number as f32);
         number.filter(|number| number.is_finite()).or_else(|| self.expected(spot, "a number"))
     }
 
-    pub(super) fn count<T: TryFrom<u64> + Display>(&mut self, spot: &Spot<'_>, most: T) -> Option<T> {
+    pub(super) fn count<T: TryFrom<u64> + Display>(&mut self, spot: &SheetNode<'_>, most: T) -> Option<T> {
         let whole = spot.value.as_f64().filter(|number| number.fract() == 0.0 && *number >= 1.0);
         let count = whole.and_then(|number| T::try_from(number as u64).ok());
         count.or_else(|| self.expected(spot, format_args!("a whole number from 1 to {most}")))
     }
 
-    pub(super) fn flag(&mut self, table: &Table<'_>, key: &str) -> bool {
-        let read = |spot: &Spot<'_>| spot.value.as_bool().or_else(|| self.expected(spot, "true or false"));
+    pub(super) fn flag(&mut self, table: &SheetTable<'_>, key: &str) -> bool {
+        let read = |spot: &SheetNode<'_>| spot.value.as_bool().or_else(|| self.expected(spot, "true or false"));
         table.get(key).and_then(read).unwrap_or(false)
     }
 
-    pub(super) fn is_word(spot: &Spot<'_>, word: &str) -> bool {
+    pub(super) fn is_word(spot: &SheetNode<'_>, word: &str) -> bool {
         spot.value.as_str().is_some_and(|written| plain(written) == word)
     }
 
-    pub(super) fn word<T: Copy>(&mut self, spot: &Spot<'_>, choices: &[(&str, T)]) -> Option<T> {
+    pub(super) fn word<T: Copy>(&mut self, spot: &SheetNode<'_>, choices: &[(&str, T)]) -> Option<T> {
         let chosen = choices.iter().find(|(word, _)| Self::is_word(spot, word)).map(|(_, choice)| *choice);
         chosen
             .or_else(|| self.expected(spot, format_args!("one of {:?}", Vec::from_iter(choices.iter().map(|it| it.0)))))
     }
 
-    pub(super) fn find(&mut self, kind: DefinitionKind, name: &str, spot: &Spot<'_>) -> Option<u16> {
+    pub(super) fn find(&mut self, kind: DefinitionKind, name: &str, spot: &SheetNode<'_>) -> Option<u16> {
         self.defs.find(kind, name).or_else(|| {
             let hint = self.mistakes.hint(name, std::iter::once_with(|| self.defs.names(kind)).flatten());
             self.report(spot, format_args!("there is no {kind} {name:?}{hint}"))
@@ -169,14 +169,14 @@ impl Reader<'_> {
     }
 
     /// The number of the definition that `spot` names.
-    pub(super) fn handle(&mut self, spot: &Spot<'_>, kind: DefinitionKind) -> Option<u16> {
+    pub(super) fn handle(&mut self, spot: &SheetNode<'_>, kind: DefinitionKind) -> Option<u16> {
         let name = self.text(spot)?;
         self.find(kind, name, spot)
     }
 
     pub(super) fn handles<H>(
         &mut self,
-        table: &Table<'_>,
+        table: &SheetTable<'_>,
         key: &str,
         kind: DefinitionKind,
         make: fn(u16) -> H,

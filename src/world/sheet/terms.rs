@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::reader::{Reader, Spot, Table};
+use super::reader::{SheetNode, SheetReader, SheetTable};
 use crate::ability::Terms;
 use crate::attribute::Magnitude;
 use crate::id::{AttributeId, CooldownId};
@@ -24,9 +24,9 @@ pub(super) const TERMS: &[&str] = &[
     "buffer",
 ];
 
-impl Reader<'_> {
+impl SheetReader<'_> {
     /// Lists are added to, and single values are replaced.
-    pub(super) fn terms(&mut self, spot: &Spot<'_>, terms: &mut Terms) {
+    pub(super) fn terms(&mut self, spot: &SheetNode<'_>, terms: &mut Terms) {
         let table = self.table(spot, TERMS);
         terms.costs.extend(self.by_name(&table, "cost", DefinitionKind::Attribute, AttributeId));
         terms.shared_cooldowns.extend(self.by_name(&table, "shared_cooldowns", DefinitionKind::Cooldown, CooldownId));
@@ -47,7 +47,7 @@ impl Reader<'_> {
 
     fn by_name<H>(
         &mut self,
-        table: &Table<'_>,
+        table: &SheetTable<'_>,
         key: &str,
         kind: DefinitionKind,
         make: fn(u16) -> H,
@@ -56,7 +56,7 @@ impl Reader<'_> {
         entries.filter_map(|(name, spot)| self.find(kind, name, &spot).map(make).zip(self.magnitude(&spot))).collect()
     }
 
-    fn seconds(&mut self, spot: &Spot<'_>) -> Option<Duration> {
+    fn seconds(&mut self, spot: &SheetNode<'_>) -> Option<Duration> {
         let seconds = spot.value.as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         seconds.or_else(|| self.expected(spot, "a number of seconds that is not negative"))
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::reader::{Reader, Spot, Table};
+use super::reader::{SheetNode, SheetReader, SheetTable};
 use crate::attribute::{Attribute, Magnitude};
 use crate::id::{AmountId, AttributeId, Audience, TagId};
 use crate::mark::DefinitionKind;
@@ -17,9 +17,9 @@ pub(super) const QUERY: &[&str] = &["exactly", "any", "all", "none"];
 const DEEPEST: usize = 32;
 const MOST_TERMS: usize = 16;
 
-impl Reader<'_> {
+impl SheetReader<'_> {
     /// The one key of a table that must have just one.
-    fn choice<'v>(&mut self, spot: &Spot<'v>, keys: &[&'static str]) -> Option<(&'static str, Spot<'v>)> {
+    fn choice<'v>(&mut self, spot: &SheetNode<'v>, keys: &[&'static str]) -> Option<(&'static str, SheetNode<'v>)> {
         if spot.depth > DEEPEST {
             return self.report(spot, format_args!("is nested more than {DEEPEST} deep"));
         }
@@ -29,7 +29,7 @@ impl Reader<'_> {
         self.table(spot, keys).fields.pop_first()
     }
 
-    pub(super) fn magnitude(&mut self, spot: &Spot<'_>) -> Option<Magnitude> {
+    pub(super) fn magnitude(&mut self, spot: &SheetNode<'_>) -> Option<Magnitude> {
         match spot.value {
             Value::Array(_) => {
                 let levels: Vec<_> = spot.items().iter().map(|level| self.number(level)).collect();
@@ -44,15 +44,15 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn optional_magnitude(&mut self, table: &Table<'_>, key: &str) -> Option<Magnitude> {
+    pub(super) fn optional_magnitude(&mut self, table: &SheetTable<'_>, key: &str) -> Option<Magnitude> {
         self.magnitude(table.get(key)?)
     }
 
-    fn attribute_id(&mut self, spot: &Spot<'_>) -> Option<AttributeId> {
+    fn attribute_id(&mut self, spot: &SheetNode<'_>) -> Option<AttributeId> {
         self.handle(spot, DefinitionKind::Attribute).map(AttributeId)
     }
 
-    fn formula(&mut self, spot: &Spot<'_>) -> Option<Magnitude> {
+    fn formula(&mut self, spot: &SheetNode<'_>) -> Option<Magnitude> {
         let (key, inner) = self.choice(spot, MAGNITUDE)?;
         let join: fn(Magnitude, Magnitude) -> Magnitude = match key {
             "source" => return self.attribute_id(&inner).map(Magnitude::source),
@@ -72,7 +72,7 @@ impl Reader<'_> {
         terms.into_iter().collect::<Option<Vec<_>>>()?.into_iter().reduce(join)
     }
 
-    fn query(&mut self, spot: &Spot<'_>) -> Option<TagQuery> {
+    fn query(&mut self, spot: &SheetNode<'_>) -> Option<TagQuery> {
         if !spot.value.is_object() {
             return self.handle(spot, DefinitionKind::Tag).map(|number| TagId(number).into());
         }
@@ -85,20 +85,20 @@ impl Reader<'_> {
         })
     }
 
-    pub(super) fn queries(&mut self, items: Vec<Spot<'_>>) -> Vec<TagQuery> {
+    pub(super) fn queries(&mut self, items: Vec<SheetNode<'_>>) -> Vec<TagQuery> {
         items.iter().filter_map(|item| self.query(item)).collect()
     }
 
-    pub(super) fn tags(&mut self, table: &Table<'_>, key: &str) -> Vec<TagId> {
+    pub(super) fn tags(&mut self, table: &SheetTable<'_>, key: &str) -> Vec<TagId> {
         self.handles(table, key, DefinitionKind::Tag, TagId)
     }
 
-    pub(super) fn audience(&mut self, spot: &Spot<'_>) -> Option<Audience> {
+    pub(super) fn audience(&mut self, spot: &SheetNode<'_>) -> Option<Audience> {
         self.word(spot, &[("everyone", Audience::Everyone), ("owner", Audience::Owner), ("server", Audience::Server)])
     }
 
     /// A number alone is its initial value.
-    pub(super) fn attribute(&mut self, spot: &Spot<'_>) -> Attribute {
+    pub(super) fn attribute(&mut self, spot: &SheetNode<'_>) -> Attribute {
         if !spot.value.is_object() {
             return Attribute::new(self.number(spot).unwrap_or_default());
         }

@@ -3,13 +3,13 @@
 use std::sync::{Mutex, PoisonError};
 
 /// `S` is the storage that a thread works with. No result may depend on which one a job gets.
-pub(super) struct Crew<S> {
+pub(super) struct WorkerPool<S> {
     idle: Mutex<Vec<S>>,
     #[cfg_attr(not(feature = "rayon"), expect(dead_code))]
     is_parallel: bool,
 }
 
-impl<S: Default + Send> Crew<S> {
+impl<S: Default + Send> WorkerPool<S> {
     pub(super) fn new(is_parallel: bool) -> Self {
         Self { idle: Mutex::default(), is_parallel }
     }

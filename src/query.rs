@@ -43,12 +43,12 @@ impl<I: 'static> Query<I> {
     }
 
     /// Whether `intent` gives the answer that the step was given.
-    pub(super) fn holds_for(&self, intent: &I) -> bool {
+    pub(crate) fn holds_for(&self, intent: &I) -> bool {
         self.0.holds_for(intent)
     }
 
     /// Where it was asked, if its context has changed since. Only a debug build can tell.
-    pub(super) fn tampered(&self) -> Option<SourceLocation> {
+    pub(crate) fn tampered(&self) -> Option<SourceLocation> {
         self.0.tampered()
     }
 }

@@ -9,9 +9,9 @@ use super::CodecError;
 
 /// A running hash that is the same on every machine and in every release. A change to any one number changes it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Stir(u64);
+pub(crate) struct StableHasher(u64);
 
-impl Stir {
+impl StableHasher {
     #[inline]
     pub(crate) fn word(&mut self, word: u64) {
         self.0 = (self.0.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -27,7 +27,7 @@ impl Stir {
     }
 }
 
-impl Writer for Stir {
+impl Writer for StableHasher {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
         let (words, rest) = bytes.as_chunks();
