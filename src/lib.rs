@@ -16,73 +16,76 @@
 
 #![forbid(unsafe_code)]
 
-mod ability;
-mod actor;
-mod attribute;
+mod base;
 #[cfg(doctest)]
 mod book;
-mod button;
-mod client;
-mod codec;
-mod cue;
-mod effect;
-mod id;
-mod listen;
-mod mark;
-pub mod math;
-mod mesh;
-mod net;
-mod participant;
+mod gameplay;
+mod host;
 pub mod peer;
+mod player;
 pub mod prediction;
-pub mod prelude;
-mod presentation;
-mod protocol;
-mod query;
-mod queue;
 pub mod reconcile;
-pub mod recording;
 pub mod rewind;
-mod rng;
-mod server;
-mod sim;
-mod space;
 mod stored;
-mod tag;
 pub mod testkit;
-mod tick;
 pub mod transport;
-mod unwind;
-mod world;
+mod wire;
 
-pub use ability::{Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Waited, Wake};
-pub use actor::{ActivationRef, ActorRef, EffectRef, GrantRef, Progress, Timeline};
-pub use attribute::{Attribute, Magnitude, Op};
-pub use button::Button;
-pub use client::{Client, ClientConfig, ClientStats, Phase};
-pub use codec::{Data, Difference};
-pub use cue::{Cue, CueInstance};
-pub use effect::{EffectDef, EffectSpec, Expiry, Impact, OnResume, Outcome, Refresh, Stacking, Status};
-pub use id::{
+pub use base::button::Button;
+pub use base::codec::{Data, Difference};
+pub use base::id::{
     AbilityId, ActivationId, ActorId, AmountId, AttributeId, Audience, CaptureId, CooldownId, CueId, EffectHandle,
     EffectId, Erased, EventId, ExecutionId, GrantId, LastingCueId, PlayerId, ReasonId, TagId,
 };
-pub use listen::ListenServer;
-pub use mark::DefinitionKind;
-pub use mesh::{Mesh, MeshGame};
-pub use net::{Disconnect, InputDelay, Message, MessageError};
-pub use participant::Participant;
-pub use presentation::{Event, Registrar, SceneActor};
-pub use protocol::Seat;
-pub use rng::Rng;
-pub use server::{
-    AcceptError, BadTimeScale, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent,
+pub use base::mark::DefinitionKind;
+pub use base::math;
+pub use base::net::{Disconnect, InputDelay, Message, MessageError};
+pub use base::rng::Rng;
+pub use base::space::{Angle, Direction, Position, Region};
+pub use base::tick::{Moment, Tick, TickRate};
+pub use gameplay::ability::{
+    Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Waited, Wake,
 };
-pub use space::{Angle, Direction, Position, Region};
-pub use stored::{FileError, Migration, StoredType};
-pub use tag::TagQuery;
-pub use tick::{Moment, Tick, TickRate};
-pub use world::{
+pub use gameplay::actor::{ActivationRef, ActorRef, EffectRef, GrantRef, Progress, Timeline};
+pub use gameplay::attribute::{Attribute, Magnitude, Op};
+pub use gameplay::cue::{Cue, CueInstance};
+pub use gameplay::effect::{EffectDef, EffectSpec, Expiry, Impact, OnResume, Outcome, Refresh, Stacking, Status};
+pub use gameplay::tag::TagQuery;
+pub use gameplay::world::{
     Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Names, Rules, RulesBuilder, Sheet,
     Spawn, Vantage, Viewer,
 };
+pub use host::listen::ListenServer;
+pub use host::server::{
+    AcceptError, BadTimeScale, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent,
+};
+pub use player::client::{Client, ClientConfig, ClientStats, Phase};
+pub use player::mesh::{Mesh, MeshGame};
+pub use player::participant::Participant;
+pub use player::presentation::{Event, Registrar, SceneActor};
+pub use stored::{FileError, Migration, StoredType};
+pub use wire::Seat;
+
+pub mod prelude {
+    //! What most gameplay code needs: `use precast::prelude::*`.
+
+    pub use std::time::Duration;
+
+    pub use crate::prediction::PredictionKey;
+    pub use crate::{
+        Ability, AbilityDef, AbilityId, ActorId, ActorRef, Attribute, AttributeId, Button, Client, ClientConfig,
+        Command, CueId, Cx, EffectDef, EffectId, Ending, Event, EventId, Flow, Game, Grant, LastingCueId, Magnitude,
+        Op, PlayerId, Refusal, Rules, RulesBuilder, Server, ServerConfig, ServerEvent, Spawn, Step, TagId, TagQuery,
+        TickRate, Waited, Wake,
+    };
+}
+
+pub mod recording {
+    //! Recording a match, and playing it again.
+    //!
+    //! A server or a peer takes a [`Recorder`], and [`Playback`] opens what it wrote. A recording holds each tick's input
+    //! and now and then a full state, so playing it runs the game's code again. A kill cam is a [`Playback`] too, of the
+    //! states that one player was sent.
+
+    pub use crate::stored::recording::{BadSpeed, MemoryFile, Mismatch, Playback, Recorder};
+}

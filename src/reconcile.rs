@@ -20,7 +20,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::num::NonZeroUsize;
 
-use crate::tick::Tick;
+use crate::base::tick::Tick;
 
 #[derive(Clone, Debug)]
 struct BufferedTick<I, S> {

@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::DesyncCause;
-use crate::codec::mix;
-use crate::tick::Tick;
+use crate::base::codec::mix;
+use crate::base::tick::Tick;
 
 /// How many final ticks are remembered.
 pub(super) const SEALS_KEPT: usize = 2048;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::wire::Beat;
-use crate::tick::{Moment, Tick, TickRate};
+use crate::base::tick::{Moment, Tick, TickRate};
 
 /// Further than this from the leader, in ticks, a clock jumps ahead or runs at half speed.
 const FAR: f64 = 8.0;

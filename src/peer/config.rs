@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::codec;
-use crate::net::InputDelay;
-use crate::tick::TickRate;
+use crate::base::codec;
+use crate::base::net::InputDelay;
+use crate::base::tick::TickRate;
 
 /// A peer's settings. The defaults suit a game played over the internet.
 ///

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::config::SharedTerms;
 use super::roster::Roster;
-use crate::id::PlayerId;
-use crate::tick::Tick;
+use crate::base::id::PlayerId;
+use crate::base::tick::Tick;
 
 /// The ticks on which a player was out of touch: no one had heard from them, or they from this peer.
 #[derive(Clone, Copy)]

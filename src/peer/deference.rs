@@ -16,9 +16,9 @@ use super::local::Local;
 use super::roster::{Member, Roster};
 use super::wire::Rank;
 use super::{DesyncCause, PeerPhase, Simulation};
-use crate::id::PlayerId;
-use crate::net::ConnectionId;
-use crate::tick::Tick;
+use crate::base::id::PlayerId;
+use crate::base::net::ConnectionId;
+use crate::base::tick::Tick;
 
 /// How many ticks the clock of `link` is ahead of this peer's, if it has had a heartbeat lately.
 fn lead<S: Simulation>(link: &PeerLink, local: &Local<S>) -> Option<f64> {

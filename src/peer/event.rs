@@ -2,10 +2,10 @@
 
 use std::panic::Location;
 
-use crate::codec::Difference;
-use crate::id::PlayerId;
-use crate::net::{ConnectionId, Disconnect, Message};
-use crate::tick::Tick;
+use crate::base::codec::Difference;
+use crate::base::id::PlayerId;
+use crate::base::net::{ConnectionId, Disconnect, Message};
+use crate::base::tick::Tick;
 
 /// Where a peer is in its session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

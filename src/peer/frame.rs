@@ -7,8 +7,8 @@ use super::config::SharedTerms;
 use super::rollback::Watcher;
 use super::wire::INTENT_LIMIT;
 use super::{Peer, PeerPhase, Simulation, membership};
-use crate::codec::Sampled;
-use crate::tick::Tick;
+use crate::base::codec::Sampled;
+use crate::base::tick::Tick;
 
 /// After a hitch, the intent that was just sampled counts for this many of the ticks that were missed.
 const BACKDATING: u64 = 2;

@@ -14,10 +14,10 @@ use super::log::{Acceptance, Change, ChangeId, Log};
 use super::reports::Reports;
 use super::roster::PLAYER_LIMIT;
 use super::wire::{Age, Beat, ChangeMessage, Holding, Item, plausible};
-use crate::codec::{self, Data};
-use crate::id::PlayerId;
-use crate::net::{Channel, ConnectionId, Disconnect, MAX_DATAGRAM};
-use crate::tick::Tick;
+use crate::base::codec::{self, Data};
+use crate::base::id::PlayerId;
+use crate::base::net::{Channel, ConnectionId, Disconnect, MAX_DATAGRAM};
+use crate::base::tick::Tick;
 
 /// A change is repeated this soon, and then at twice that, so that one loss costs little delay.
 const REPEAT: Duration = Duration::from_millis(30);

@@ -9,8 +9,8 @@ use super::contacts::Contacts;
 use super::reports::Reports;
 use super::rollback::{Rollback, StepRunner, TickState, Watcher};
 use super::{PeerConfig, PeerEvent, RollbackEvent, Simulation};
-use crate::codec::{self, CodecError, Difference};
-use crate::tick::{Moment, Tick, TickRate};
+use crate::base::codec::{self, CodecError, Difference};
+use crate::base::tick::{Moment, Tick, TickRate};
 
 /// Where a frame lies between two ticks.
 #[derive(Debug)]

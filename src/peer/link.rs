@@ -7,9 +7,9 @@ use super::audit::Desync;
 use super::clock::RemoteClock;
 use super::log::ChangeId;
 use super::wire::{PeerRole, Rank};
-use crate::id::PlayerId;
-use crate::net::{Inbox, MessageAllowance};
-use crate::tick::Tick;
+use crate::base::id::PlayerId;
+use crate::base::net::{Inbox, MessageAllowance};
+use crate::base::tick::Tick;
 
 /// How often heartbeats go while those of either side are overdue. Otherwise a few lost in a row would look like a split.
 pub(super) const QUICK_BEAT: Duration = Duration::from_millis(50);

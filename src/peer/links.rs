@@ -12,9 +12,9 @@ use super::log::{Acceptance, Log};
 use super::reports::Reports;
 use super::wire::{PeerHello, PeerRole, ReliableMessage};
 use super::{PeerEvent, PeerPhase, Simulation};
-use crate::codec;
-use crate::id::PlayerId;
-use crate::net::{self, Channel, ConnectionId, Disconnect, Message, MessageError, NetEvent, Outbox};
+use crate::base::codec;
+use crate::base::id::PlayerId;
+use crate::base::net::{self, Channel, ConnectionId, Disconnect, Message, MessageError, NetEvent, Outbox};
 use crate::prediction::Recent;
 
 /// The most connections of one peer.

@@ -9,10 +9,10 @@ use super::history::TickHistory;
 use super::rollback::Rollback;
 use super::roster::Roster;
 use super::{PeerConfig, PeerPhase, Simulation};
-use crate::id::PlayerId;
-use crate::net::Monotonic;
-use crate::rng::entropy;
-use crate::tick::Tick;
+use crate::base::id::PlayerId;
+use crate::base::net::Monotonic;
+use crate::base::rng::entropy;
+use crate::base::tick::Tick;
 
 pub(super) struct Local<S: Simulation> {
     pub(super) me: PlayerId,

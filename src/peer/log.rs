@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::codec::Sampled;
-use crate::id::PlayerId;
-use crate::tick::Tick;
+use crate::base::codec::Sampled;
+use crate::base::id::PlayerId;
+use crate::base::tick::Tick;
 
 /// The most authors whose changes are held at once.
 const AUTHOR_LIMIT: usize = 256;

@@ -9,9 +9,9 @@ use super::local::Local;
 use super::log::{Acceptance, Change};
 use super::roster::PLAYER_LIMIT;
 use super::wire::DROP_LIMIT;
-use crate::codec::Sampled;
-use crate::id::PlayerId;
-use crate::tick::Tick;
+use crate::base::codec::Sampled;
+use crate::base::id::PlayerId;
+use crate::base::tick::Tick;
 
 /// The change to offer for `stamp`, if the roster does not already say what this peer wants. That also joins,
 /// leaves, and repeats an intent that no one took.

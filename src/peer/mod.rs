@@ -68,10 +68,10 @@ use self::reports::Reports;
 use self::rollback::Rollback;
 use self::roster::Roster;
 use self::wire::ReliableMessage;
-use crate::codec::Data;
-use crate::id::PlayerId;
-use crate::net::{self, Message, MessageError, NetEvent, Outgoing, Transport};
-use crate::tick::Tick;
+use crate::base::codec::Data;
+use crate::base::id::PlayerId;
+use crate::base::net::{self, Message, MessageError, NetEvent, Outgoing, Transport};
+use crate::base::tick::Tick;
 
 /// One participant of a game with no server.
 ///

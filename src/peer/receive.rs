@@ -6,9 +6,9 @@ use super::link::PeerLink;
 use super::rollback::Watcher;
 use super::wire::{Age, ChangeMessage, ReliableMessage};
 use super::{Peer, PeerEvent, Simulation};
-use crate::codec;
-use crate::net::{ConnectionId, Disconnect};
-use crate::tick::Tick;
+use crate::base::codec;
+use crate::base::net::{ConnectionId, Disconnect};
+use crate::base::tick::Tick;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 

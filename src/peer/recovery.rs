@@ -19,10 +19,10 @@ use super::rollback::{Rollback, Watcher};
 use super::roster::{Member, PLAYER_LIMIT, Roster};
 use super::wire::{ChangeMessage, INTENT_LIMIT, ReliableMessage, StateTransfer, plausible};
 use super::{PeerEvent, PeerPhase, RollbackEvent, Simulation};
-use crate::codec::{self, CodecError, Sampled};
-use crate::id::PlayerId;
-use crate::net::{Channel, ConnectionId, Disconnect, MAX_RELIABLE};
-use crate::tick::Tick;
+use crate::base::codec::{self, CodecError, Sampled};
+use crate::base::id::PlayerId;
+use crate::base::net::{Channel, ConnectionId, Disconnect, MAX_RELIABLE};
+use crate::base::tick::Tick;
 
 /// The least time between two audits, or two states, for one link.
 const SPACING: Duration = Duration::from_millis(500);

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{PeerEvent, PeerStats};
-use crate::codec::{self, CodecError};
-use crate::queue::Queue;
+use crate::base::codec::{self, CodecError};
+use crate::base::queue::Queue;
 
 /// How many different mistakes are reported. A list with a fault in it could otherwise name no end of fields.
 const MISTAKE_LIMIT: usize = 64;

@@ -11,11 +11,11 @@ use std::sync::Arc;
 use super::log::Log;
 use super::roster::Roster;
 use super::{Context, Simulation};
-use crate::codec::mix;
-use crate::id::PlayerId;
-use crate::query::Query;
-use crate::rng::Rng;
-use crate::tick::{Tick, TickRate};
+use crate::base::codec::mix;
+use crate::base::id::PlayerId;
+use crate::base::query::Query;
+use crate::base::rng::Rng;
+use crate::base::tick::{Tick, TickRate};
 
 /// What happens to the visible line, for a layer that presents it.
 pub(crate) enum RollbackEvent<'a, State> {

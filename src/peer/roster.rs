@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::log::Log;
-use crate::codec::{self, Sampled};
-use crate::id::PlayerId;
-use crate::tick::Tick;
+use crate::base::codec::{self, Sampled};
+use crate::base::id::PlayerId;
+use crate::base::tick::Tick;
 
 /// The most peers that play at once. More can watch.
 pub(super) const PLAYER_LIMIT: usize = 32;

@@ -5,11 +5,11 @@ use std::fmt;
 use serde::Serialize;
 
 use super::roster::Roster;
-use crate::codec::Data;
-use crate::id::PlayerId;
-use crate::query::Query;
-use crate::rng::Rng;
-use crate::tick::{Tick, TickRate};
+use crate::base::codec::Data;
+use crate::base::id::PlayerId;
+use crate::base::query::Query;
+use crate::base::rng::Rng;
+use crate::base::tick::{Tick, TickRate};
 
 /// A deterministic game. The value is immutable and the same on every machine: settings and level geometry.
 pub trait Simulation: Send + Sync + 'static {

@@ -10,10 +10,10 @@ use smallvec::SmallVec;
 use super::audit::Audit;
 use super::config::SharedTerms;
 use super::log::{Acceptance, Change, ChangeId};
-use crate::codec::{Data, Payload, Sampled};
-use crate::id::PlayerId;
-use crate::net::{Disconnect, Message};
-use crate::tick::Tick;
+use crate::base::codec::{Data, Payload, Sampled};
+use crate::base::id::PlayerId;
+use crate::base::net::{Disconnect, Message};
+use crate::base::tick::Tick;
 
 /// The most bytes that an intent may take, so that a change fits one datagram.
 pub(crate) const INTENT_LIMIT: usize = 1024;

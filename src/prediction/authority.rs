@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ConfirmedKeys, KeyId, Ordinals, PredictionKey, Rejection, Window, window};
-use crate::tick::Tick;
+use crate::base::tick::Tick;
 
 /// What the client sends with a request, so that the server can adopt its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::KeyId;
-use crate::tick::Tick;
+use crate::base::tick::Tick;
 
 /// Several times the commands that one player may have unanswered.
 const KEYS_KEPT: usize = 1024;

@@ -6,7 +6,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use crate::codec::mix;
+use crate::base::codec::mix;
 
 /// Whose keys these are. Each connection has its own, and so has the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -136,7 +136,7 @@ impl Hasher for AlreadyHashed {
     }
 
     fn write(&mut self, bytes: &[u8]) {
-        self.0 = crate::codec::hash(bytes);
+        self.0 = crate::base::codec::hash(bytes);
     }
 
     fn write_u64(&mut self, hash: u64) {

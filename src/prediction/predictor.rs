@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::window::{self, Unborrowed};
 use super::{
     Callback, CallbackQueue, KeyId, KeyStatus, Ledger, Ordinals, Origin, PredictionKey, Rejection, Report, Ticket,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::{Callback, Ordinals, PredictionKey, Rejection, Views};
-use crate::codec::hash;
+use crate::base::codec::hash;
 
 /// The family of a view that borrows nothing.
 pub(super) struct Unborrowed<V: ?Sized>(PhantomData<fn(&mut V)>);

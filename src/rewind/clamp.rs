@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::tick::{Moment, Tick, TickRate};
+use crate::base::tick::{Moment, Tick, TickRate};
 
 /// How far behind its stamp one client honestly sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

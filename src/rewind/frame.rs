@@ -12,7 +12,7 @@ use super::probe::Probe;
 use super::sieve::{Sieve, set_bits};
 use super::trace::Path;
 use super::{Pose, Rig};
-use crate::tick::Tick;
+use crate::base::tick::Tick;
 
 slotmap::new_key_type! {
     /// One stretch of being tracked. A frame can outlive it, and then still tells it from any later one.

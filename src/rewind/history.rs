@@ -11,7 +11,7 @@ use super::frame::{PoseFrame, Tracked, TrackingId, position};
 use super::pose::BlendedPose;
 use super::recorder::PoseRecorder;
 use super::{Clamp, Hit, Latency, Level, Motion, Outline, Pose, Probe, RewindError, Rig, Trace};
-use crate::tick::{Gap, Moment, Span, Tick};
+use crate::base::tick::{Gap, Moment, Span, Tick};
 
 type Between<'a, K> = (&'a PoseFrame<K>, Option<&'a PoseFrame<K>>, f32);
 

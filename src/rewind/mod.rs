@@ -51,7 +51,7 @@ pub use scope::Rewindable;
 pub use trace::{Contact, Hit, Segment, Trace};
 pub use worker::{Answer, Request, Snapshot, Worker};
 
-use crate::tick::Tick;
+use crate::base::tick::Tick;
 
 /// Why a shape, a pose or a request was not taken.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

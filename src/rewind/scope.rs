@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::sync::atomic::Ordering;
 
 use super::{History, Pose};
-use crate::tick::Moment;
+use crate::base::tick::Moment;
 
 /// A world whose bodies [`History::rewind`] can move.
 pub trait Rewindable<K> {

@@ -11,7 +11,7 @@ use std::task::{Context, Poll, Waker};
 use std::thread::JoinHandle;
 
 use super::{History, Hit, Motion, Outline, Pose, RewindError, Rig, Trace};
-use crate::tick::{Moment, Tick};
+use crate::base::tick::{Moment, Tick};
 
 type HistoryJob<K> = Box<dyn FnOnce(&mut History<K>) + Send>;
 

@@ -7,7 +7,7 @@ use ciborium::tag::Required;
 use serde::{Serialize, Serializer};
 
 use super::FileError;
-use crate::codec::{MAX_DEPTH, Value};
+use crate::base::codec::{MAX_DEPTH, Value};
 
 /// The most bytes in one item. An item is read into a tree that can be 64 times its size.
 const ITEM_LIMIT: usize = 1 << 23;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{FileError, Format, Migration, Save, SaveWriter};
-use crate::actor::{Actor, release_holds};
-use crate::id::ActorId;
-use crate::world::{Game, Rules, Spawn, World};
+use crate::base::id::ActorId;
+use crate::gameplay::actor::{Actor, release_holds};
+use crate::gameplay::world::{Game, Rules, Spawn, World};
 
 pub(crate) fn save_actor<G: Game>(rules: &Rules<G>, world: &World<G::Body>, id: ActorId) -> Result<Vec<u8>, FileError> {
     let actor = world.get(id).filter(|actor| !actor.notes.gone).ok_or(FileError::NoActor)?;

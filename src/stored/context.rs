@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ability::Conversion;
-use crate::actor::Definitions;
-use crate::id::AbilityId;
-use crate::mark::DefinitionKind;
-use crate::tick::Tick;
-use crate::world::{Game, Role, Rules, Slot};
+use crate::base::id::AbilityId;
+use crate::base::mark::DefinitionKind;
+use crate::base::tick::Tick;
+use crate::gameplay::ability::Conversion;
+use crate::gameplay::actor::Definitions;
+use crate::gameplay::world::{Game, Role, Rules, Slot};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FileContext {

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use crate::codec::CodecError;
-use crate::mark::DefinitionKind;
+use crate::base::codec::CodecError;
+use crate::base::mark::DefinitionKind;
 
 /// The most bytes in a save, or in one block, tick or full state of a recording.
 pub(crate) const SIZE_LIMIT: usize = 1 << 27;

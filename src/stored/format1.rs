@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::packing::SaveItem;
 use super::{FileContext, FileError, Format, StoredActor};
-use crate::codec::{self, Data, Payload, Value};
-use crate::id::{AbilityId, ActorId, AmountId, AttributeId, CooldownId, EffectId, EventId, LastingCueId, TagId};
-use crate::mark::DefinitionKind;
-use crate::tick::{Moment, Tick};
+use crate::base::codec::{self, Data, Payload, Value};
+use crate::base::id::{AbilityId, ActorId, AmountId, AttributeId, CooldownId, EffectId, EventId, LastingCueId, TagId};
+use crate::base::mark::DefinitionKind;
+use crate::base::tick::{Moment, Tick};
 
 /// Declares types that are only ever decoded and described.
 macro_rules! frozen {

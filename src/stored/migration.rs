@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeTo;
 
-use crate::ability::Conversion;
-use crate::actor::Definitions;
-use crate::codec::Data;
-use crate::id::NOTHING;
-use crate::mark::DefinitionKind;
-use crate::world::{Role, Slot};
+use crate::base::codec::Data;
+use crate::base::id::NOTHING;
+use crate::base::mark::DefinitionKind;
+use crate::gameplay::ability::Conversion;
+use crate::gameplay::actor::Definitions;
+use crate::gameplay::world::{Role, Slot};
 
 /// One of the game's types that saves and recordings hold. Each name is that of a definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,6 +13,7 @@ mod format;
 pub(crate) mod format1;
 mod migration;
 mod packing;
+pub(crate) mod recording;
 mod save;
 mod unpacking;
 

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::FileError;
-use crate::actor::Actor;
-use crate::codec::{self, CodecError, Data, Payload, Shapes, Value};
-use crate::world::{Game, Role, Rules, Slot};
+use crate::base::codec::{self, CodecError, Data, Payload, Shapes, Value};
+use crate::gameplay::actor::Actor;
+use crate::gameplay::world::{Game, Role, Rules, Slot};
 
 /// An actor as a file holds it. Its parts are apart, since each of the game's types has a history of its own.
 pub(crate) struct StoredActor {

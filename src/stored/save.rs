@@ -11,12 +11,12 @@ use super::{
     FileContext, FileError, Format, Losses, Migration, Packer, SIZE_LIMIT, StoredActor, Unpacker, Version, format1,
     read_item, write_item,
 };
-use crate::actor::Actor;
-use crate::codec::{self, Data, Value};
-use crate::id::ActorId;
-use crate::mark::{DefinitionKind, Mark};
-use crate::tick::Tick;
-use crate::world::{Game, Rules};
+use crate::base::codec::{self, Data, Value};
+use crate::base::id::ActorId;
+use crate::base::mark::{DefinitionKind, Mark};
+use crate::base::tick::Tick;
+use crate::gameplay::actor::Actor;
+use crate::gameplay::world::{Game, Rules};
 
 impl SaveItem {
     const ACTOR: [&str; 4] = ["is_gone", "body", "payloads", "rest"];

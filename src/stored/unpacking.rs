@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::context::revisions;
 use super::migration::MigrationAction;
 use super::{FileContext, FileError, Migration, StoredActor};
-use crate::actor::{Actor, Allowance, Definitions, release_holds};
-use crate::codec::{self, CodecError, Data, Payload, Translation, Value};
-use crate::id::{AbilityId, ActorId, EffectHandle, NOTHING, Renumbering};
-use crate::mark::{DefinitionKind, Mark};
-use crate::tick::{Tick, TickRate};
-use crate::world::{Game, Retiming, Role, Rules, Slot};
+use crate::base::codec::{self, CodecError, Data, Payload, Translation, Value};
+use crate::base::id::{AbilityId, ActorId, EffectHandle, NOTHING, Renumbering};
+use crate::base::mark::{DefinitionKind, Mark};
+use crate::base::tick::{Tick, TickRate};
+use crate::gameplay::actor::{Actor, Allowance, Definitions, release_holds};
+use crate::gameplay::world::{Game, Retiming, Role, Rules, Slot};
 
 pub(crate) struct Unpacker<G: Game> {
     pub(crate) rules: Rules<G>,

@@ -4,18 +4,18 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
-use crate::client::{Client, ClientConfig, Phase};
-use crate::codec::mix;
-use crate::id::{ActorId, PlayerId};
-use crate::net::{Disconnect, Transport};
-use crate::presentation::Event;
-use crate::protocol::Seat;
-use crate::server::{Server, ServerConfig, ServerEvent};
-use crate::tick::Tick;
+use crate::base::codec::mix;
+use crate::base::id::{ActorId, PlayerId};
+use crate::base::net::{Disconnect, Transport};
+use crate::base::tick::Tick;
+use crate::gameplay::world::{Fault, Game, Rules, Spawn, World};
+use crate::host::server::{Server, ServerConfig, ServerEvent};
+use crate::player::client::{Client, ClientConfig, Phase};
+use crate::player::presentation::Event;
 #[cfg(feature = "quic")]
 use crate::transport::quic::{Identity, Quic, QuicError, Trust};
 use crate::transport::{Link, Memory, Simulated};
-use crate::world::{Fault, Game, Rules, Spawn, World};
+use crate::wire::Seat;
 
 /// How long a helper waits for something that should happen, in virtual time.
 const PATIENCE: Duration = Duration::from_secs(30);

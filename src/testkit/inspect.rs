@@ -4,16 +4,16 @@ use std::io;
 use std::path::Path;
 
 use super::{Match, Tester};
-use crate::ability::Refusal;
-use crate::actor::{Actor, ActorRef};
-use crate::client::{Client, Phase};
-use crate::id::ActorId;
+use crate::base::id::ActorId;
+use crate::base::tick::Tick;
+use crate::gameplay::ability::Refusal;
+use crate::gameplay::actor::{Actor, ActorRef};
+use crate::gameplay::world::Game;
+use crate::host::server::{Server, ServerEvent};
+use crate::player::client::{Client, Phase};
+use crate::player::presentation::{Event, timeline};
 use crate::prediction::PredictionKey;
-use crate::presentation::{Event, timeline};
-use crate::protocol::Encoded;
-use crate::server::{Server, ServerEvent};
-use crate::tick::Tick;
-use crate::world::Game;
+use crate::wire::Encoded;
 
 /// More ticks than any horizon.
 const TRUTHS_KEPT: usize = 1024;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::time::{Duration, Instant};
 
-use crate::net::{Channel, ConnectionId, NetEvent, Transport};
+use crate::base::net::{Channel, ConnectionId, NetEvent, Transport};
 use crate::transport::quic::{Identity, Quic, QuicError, Trust};
 
 /// How long a frame waits for what must come.

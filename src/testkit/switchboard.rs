@@ -6,8 +6,8 @@ use std::time::Duration;
 
 #[cfg(feature = "quic")]
 use super::loopback::Loopback;
-use crate::codec::mix;
-use crate::net::{Channel, ConnectionId, NetEvent, Transport};
+use crate::base::codec::mix;
+use crate::base::net::{Channel, ConnectionId, NetEvent, Transport};
 #[cfg(feature = "quic")]
 use crate::transport::quic::QuicError;
 use crate::transport::{Link, Pipe};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::net::{Channel, ConnectionId, NetEvent, Transport};
+use crate::base::net::{Channel, ConnectionId, NetEvent, Transport};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum WhichTransport {

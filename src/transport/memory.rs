@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use crate::net::{Channel, ConnectionId, NetEvent, Transport};
+use crate::base::net::{Channel, ConnectionId, NetEvent, Transport};
 
 #[derive(Debug, Default)]
 struct End {

@@ -24,4 +24,4 @@ pub use station::{BadOrigin, WebOrigin};
 #[cfg(feature = "websocket")]
 pub use websocket::WebSockets;
 
-pub use crate::net::{Channel, ConnectionId, MAX_DATAGRAM, MAX_RELIABLE, NetEvent, Outgoing, Transport};
+pub use crate::base::net::{Channel, ConnectionId, MAX_DATAGRAM, MAX_RELIABLE, NetEvent, Outgoing, Transport};

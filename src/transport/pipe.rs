@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::Link;
-use crate::net::{Channel, NetEvent};
-use crate::rng::Rng;
+use crate::base::net::{Channel, NetEvent};
+use crate::base::rng::Rng;
 
 /// Added to the round trip before a lost reliable message is sent again.
 const RESEND_DELAY: Duration = Duration::from_millis(25);

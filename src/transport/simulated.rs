@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::{Link, Pipe};
-use crate::codec::mix;
-use crate::net::{self, Channel, ConnectionId, NetEvent, Transport};
+use crate::base::codec::mix;
+use crate::base::net::{self, Channel, ConnectionId, NetEvent, Transport};
 
 /// A transport with a bad [`Link`] laid over it, in both directions. The same seed gives the same faults.
 ///

@@ -21,7 +21,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::quic::{Identity, QuicConfig};
 use super::station::{Failure, Inlet, RawConnection, SendQueue, Shared, Station, TIMED_OUT, transport_by_station};
-use crate::net::{Channel, ConnectionId, MAX_RELIABLE, NetEvent, Transport};
+use crate::base::net::{Channel, ConnectionId, MAX_RELIABLE, NetEvent, Transport};
 
 const DATAGRAM: u8 = 0;
 const RELIABLE: u8 = 1;

@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout};
 
 use super::congestion::{STREAM_CHUNK, limit_stream};
 use super::session::QuicSession;
-use crate::net::Channel;
+use crate::base::net::Channel;
 use crate::transport::station::{ConnectionPermit, ConnectionSlot, Failure, Inlet, SendQueue, Shared, TIMED_OUT};
 
 /// Past this many connections, a newcomer must first prove that it owns its address.

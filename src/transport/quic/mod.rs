@@ -29,7 +29,7 @@ use quinn::Endpoint;
 pub use tls::{Fingerprint, Identity, Trust};
 
 use super::station::{Station, transport_by_station};
-use crate::net::{Channel, ConnectionId, NetEvent, Transport};
+use crate::base::net::{Channel, ConnectionId, NetEvent, Transport};
 
 /// A QUIC endpoint. It needs no async runtime of yours, and works inside one too.
 ///

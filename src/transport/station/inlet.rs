@@ -1,7 +1,7 @@
 //! The way from a connection to the game.
 
 use super::outlet::{BYTES_WAITING, OVERHEAD};
-use crate::net::{Channel, ConnectionId, MAX_DATAGRAM, MAX_RELIABLE, NetEvent};
+use crate::base::net::{Channel, ConnectionId, MAX_DATAGRAM, MAX_RELIABLE, NetEvent};
 use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 

@@ -26,7 +26,7 @@ use self::addresses::{AddressSlot, Addresses};
 use self::inlet::QueuedEvent;
 use self::outlet::Outlet;
 use super::quic::QuicConfig;
-use crate::net::{Channel, ConnectionId, NetEvent, Transport};
+use crate::base::net::{Channel, ConnectionId, NetEvent, Transport};
 
 /// How many connections a station holds, counting those that are still shaking hands.
 const CONNECTION_LIMIT: usize = 4096;

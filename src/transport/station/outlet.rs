@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
-use crate::net::{Channel, MAX_RELIABLE};
+use crate::base::net::{Channel, MAX_RELIABLE};
 
 /// How many reliable bytes of one connection may wait, in either direction.
 pub(super) const BYTES_WAITING: usize = 2 * MAX_RELIABLE;

@@ -1,0 +1,170 @@
+//! The tables that give an actor's numbers their meaning.
+
+use std::any::TypeId;
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::Actor;
+use crate::base::codec::{self, ValueType};
+use crate::base::id::{AbilityId, ActorId, AttributeId, Audience, EffectId, Registry};
+use crate::base::mark::DefinitionKind;
+use crate::base::tick::TickRate;
+use crate::gameplay::ability::{Prediction, Refusal, Terms, Until};
+use crate::gameplay::attribute::Attribute;
+use crate::gameplay::effect::EffectDef;
+use crate::gameplay::tag::Tags;
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct EventDef {
+    pub(crate) players_may_send: bool,
+    #[serde(skip)]
+    pub(crate) payload_type: ValueType,
+}
+
+/// Every definition that is plain data. Serialized, it is the rules' fingerprint.
+///
+/// Each lookup tolerates a handle that is out of range, since one can come from the wire.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Definitions {
+    pub(crate) rate: TickRate,
+    pub(crate) tags: Tags,
+    /// `None` until a declared definition is defined.
+    pub(crate) attributes: Registry<Option<Attribute>>,
+    pub(crate) effects: Registry<Option<EffectDef>>,
+    pub(crate) abilities: Registry<Option<Terms>>,
+    pub(crate) events: Registry<EventDef>,
+    pub(crate) cues: Registry<Audience>,
+    pub(crate) lasting_cues: Registry<Audience>,
+    pub(crate) amounts: Registry<()>,
+    pub(crate) executions: Registry<()>,
+    pub(crate) cooldowns: Registry<()>,
+    pub(crate) reasons: Registry<()>,
+    pub(crate) captures: Registry<()>,
+    /// For each attribute: itself, then all that depend on it, each after what it reads.
+    #[serde(skip)]
+    pub(crate) affected: Vec<Vec<AttributeId>>,
+    /// Every attribute, each after what it reads.
+    #[serde(skip)]
+    pub(crate) attribute_order: Vec<AttributeId>,
+    /// The attributes with a limit that reads another, in the same order.
+    #[serde(skip)]
+    pub(crate) movably_limited: Vec<AttributeId>,
+    /// The narrowest audience among the attributes that effects read of their source.
+    #[serde(skip)]
+    pub(crate) reading_audience: Audience,
+    /// The type and number of each handle that has a payload.
+    #[serde(skip)]
+    pub(crate) handle_types: BTreeSet<(TypeId, u16)>,
+    /// The type of each one-shot cue's payload.
+    #[serde(skip)]
+    pub(crate) cue_types: Vec<ValueType>,
+    /// A new actor.
+    #[serde(skip)]
+    pub(crate) template: Actor<()>,
+}
+
+/// Runs `$body` on the registry of one kind. The registries differ in type.
+macro_rules! with_registry {
+    ($defs:ident, $kind:ident, $registry:ident => $body:expr) => {
+        with_registry!($defs, $kind, $registry, $body; Tag tags, Attribute attributes, Effect effects, Ability abilities,
+            Event events, Cue cues, LastingCue lasting_cues, Amount amounts, Execution executions, Cooldown cooldowns,
+            Reason reasons, Capture captures)
+    };
+    ($defs:ident, $kind:ident, $registry:ident, $body:expr; $($variant:ident $field:ident),*) => {
+        match $kind {
+            $(DefinitionKind::$variant => {
+                let $registry = &$defs.$field;
+                $body
+            })*
+        }
+    };
+}
+
+impl Definitions {
+    /// In order of number.
+    pub(crate) fn names(&self, kind: DefinitionKind) -> Vec<&str> {
+        with_registry!(self, kind, registry => registry.names())
+    }
+
+    pub(crate) fn name(&self, kind: DefinitionKind, number: u16) -> &str {
+        with_registry!(self, kind, registry => registry.name(number.into()))
+    }
+
+    pub(crate) fn find(&self, kind: DefinitionKind, name: &str) -> Option<u16> {
+        with_registry!(self, kind, registry => registry.find(name))
+    }
+
+    /// Each definition's name and a hash of it, in order of number.
+    pub(super) fn hashes(&self, kind: DefinitionKind) -> Vec<(&str, u64)> {
+        fn hash(def: &impl Serialize) -> u64 {
+            codec::hash(&codec::to_bytes(def).unwrap_or_default())
+        }
+        with_registry!(self, kind, registry => registry.iter().map(|(_, name, def)| (name, hash(def))).collect())
+    }
+
+    pub(crate) fn new(rate: TickRate) -> Self {
+        Self {
+            rate,
+            tags: Registry::default(),
+            attributes: Registry::default(),
+            effects: Registry::default(),
+            abilities: Registry::default(),
+            events: Registry::default(),
+            cues: Registry::default(),
+            lasting_cues: Registry::default(),
+            amounts: Registry::default(),
+            executions: Registry::default(),
+            cooldowns: Registry::default(),
+            reasons: Registry::default(),
+            captures: Registry::default(),
+            movably_limited: Vec::new(),
+            reading_audience: Audience::Everyone,
+            handle_types: BTreeSet::new(),
+            cue_types: Vec::new(),
+            affected: Vec::new(),
+            attribute_order: Vec::new(),
+            template: Actor::bare(ActorId::NOBODY, ()),
+        }
+    }
+
+    pub(crate) fn attribute(&self, id: AttributeId) -> Option<&Attribute> {
+        self.attributes.get(id.index())?.as_ref()
+    }
+
+    pub(crate) fn effect(&self, id: EffectId) -> Option<&EffectDef> {
+        self.effects.get(id.index())?.as_ref()
+    }
+
+    pub(crate) fn terms<A>(&self, id: AbilityId<A>) -> Option<&Terms> {
+        self.abilities.get(id.index())?.as_ref()
+    }
+
+    /// Whether `refusal` names a tag or an attribute that an owner is not told of.
+    pub(crate) fn names_hidden(&self, refusal: Refusal) -> bool {
+        match refusal {
+            Refusal::Blocked(tag) | Refusal::Missing(tag) => self.tags.audience(tag) == Audience::Server,
+            Refusal::Cost { attribute, .. } => self.attribute_audience(attribute) == Audience::Server,
+            _ => false,
+        }
+    }
+
+    /// Whether what `until` waits for is kept from `viewer`.
+    pub(crate) fn hides(&self, until: Until, viewer: Audience) -> bool {
+        match until {
+            Until::Event(_) | Until::Release | Until::Teleport(_) => false,
+            Until::Tag(tag) | Until::NoTag(tag) => !self.tags.audience(tag).includes(viewer),
+            Until::Changes(attribute, _) | Until::AtMost(attribute, _) | Until::AtLeast(attribute, _) => {
+                !self.attribute_audience(attribute).includes(viewer)
+            }
+        }
+    }
+
+    pub(crate) fn is_server_only<A>(&self, ability: AbilityId<A>) -> bool {
+        self.terms(ability).is_some_and(|terms| terms.prediction == Prediction::ServerOnly)
+    }
+
+    pub(crate) fn attribute_audience(&self, id: AttributeId) -> Audience {
+        self.attribute(id).map_or(Audience::Server, |attribute| attribute.audience)
+    }
+}

@@ -1,0 +1,123 @@
+//! Whether an ability may start. These checks change nothing.
+
+use smallvec::SmallVec;
+
+use super::{Actor, Definitions, Knowledge};
+use crate::base::id::{AbilityId, AttributeId, Audience, Erased, GrantId, TagId};
+use crate::base::tick::Tick;
+use crate::gameplay::ability::{Granted, Overlap, Refusal, Terms};
+
+pub(crate) type Bill = SmallVec<[(AttributeId, f32); 4]>;
+
+impl<B> Actor<B> {
+    /// The grant of `ability` that a command means.
+    pub(crate) fn pick_grant(&self, ability: AbilityId<Erased>, grant: Option<GrantId>) -> Result<&Granted, Refusal> {
+        let wanted = |held: &&Granted| held.ability == ability && grant.is_none_or(|grant| held.id == grant);
+        self.grants.iter().find(wanted).ok_or(Refusal::NotGranted)
+    }
+
+    pub(crate) fn check_start(
+        &self,
+        defs: &Definitions,
+        grant: &Granted,
+        now: Tick,
+        knowledge: Knowledge,
+    ) -> Result<(), Refusal> {
+        let terms = defs.terms(grant.ability).ok_or(Refusal::NotGranted)?;
+        self.check_tags(defs, terms, knowledge)?;
+        let mut running = 0;
+        for other in &self.activations {
+            if other.grant == grant.id {
+                running += 1;
+            } else if defs.terms(other.ability).is_some_and(|other| defs.tags.any_is_a(&terms.tags, &other.blocks)) {
+                return Err(Refusal::Busy(other.ability));
+            }
+        }
+        match terms.overlap {
+            Overlap::Refuse if running > 0 => return Err(Refusal::AlreadyActive),
+            Overlap::UpTo(most) if running >= usize::from(most) => return Err(Refusal::AlreadyActive),
+            _ => {}
+        }
+        self.check_cooldown(defs, terms, grant, now)?;
+        self.bill(defs, terms, grant.level, knowledge).map(drop)
+    }
+
+    pub(crate) fn check_tags(&self, defs: &Definitions, terms: &Terms, knowledge: Knowledge) -> Result<(), Refusal> {
+        let is_whole = knowledge == Knowledge::Whole;
+        let is_known = |tag: &TagId| is_whole || defs.tags.audience(*tag) != Audience::Server;
+        let held = self.tags.iter().map(|held| held.0).filter(is_known);
+        let has = |tag: TagId| held.clone().any(|held| defs.tags.is_a(held, tag));
+
+        if let Some(tag) = terms.blocked_by.iter().chain(&terms.interrupted_by).find(|tag| has(**tag)) {
+            return Err(Refusal::Blocked(*tag));
+        }
+        let is_missing = |tag: &&TagId| !has(**tag) && (is_whole || !defs.tags.may_be_hidden(**tag));
+        if let Some(tag) = terms.required.iter().find(is_missing) {
+            return Err(Refusal::Missing(*tag));
+        }
+        let fails = terms.conditions.iter().any(|query| match knowledge {
+            Knowledge::Whole => !query.matches(&defs.tags, &held),
+            Knowledge::Owners => query.matches_for_owner(&defs.tags, &held) == Some(false),
+        });
+        if fails { Err(Refusal::Condition) } else { Ok(()) }
+    }
+
+    pub(crate) fn check_cooldown(
+        &self,
+        defs: &Definitions,
+        terms: &Terms,
+        grant: &Granted,
+        now: Tick,
+    ) -> Result<(), Refusal> {
+        match self.cooldown(terms, grant, now) {
+            Some((_, ends)) => Err(Refusal::Cooldown { left: defs.rate.duration(ends.since(now)) }),
+            None => Ok(()),
+        }
+    }
+
+    /// From when until when the grant is held up, by its own cooldown or by a shared one.
+    pub(crate) fn cooldown(&self, terms: &Terms, grant: &Granted, now: Tick) -> Option<(Tick, Tick)> {
+        let empty = grant.recharging(now).count() >= usize::from(terms.charges());
+        let own = grant.recharging(now).next().filter(|_| empty);
+        let shared = self
+            .cooldowns
+            .iter()
+            .filter(|running| running.2 > now && terms.shared_cooldowns.iter().any(|shared| shared.0 == running.0));
+        shared.map(|running| (running.1, running.2)).chain(own).max_by_key(|span| span.1)
+    }
+
+    /// The cost, summed by attribute. It must be payable in full from the base value.
+    pub(crate) fn bill(
+        &self,
+        defs: &Definitions,
+        terms: &Terms,
+        level: u16,
+        knowledge: Knowledge,
+    ) -> Result<Bill, Refusal> {
+        let is_unknown =
+            |attribute| knowledge == Knowledge::Owners && defs.attribute_audience(attribute) == Audience::Server;
+        let mut bill = Bill::new();
+        for (attribute, magnitude) in &terms.costs {
+            if is_unknown(*attribute) || magnitude.reads(&is_unknown) {
+                continue;
+            }
+            let amount = self.evaluate_own(magnitude, level);
+            if !amount.is_finite() {
+                return Err(Refusal::NotFinite);
+            }
+            let amount = if amount < 0.0 { 0.0 } else { amount };
+            match bill.iter_mut().find(|item| item.0 == *attribute) {
+                Some(item) => item.1 += amount,
+                None => bill.push((*attribute, amount)),
+            }
+        }
+        for &(attribute, amount) in &bill {
+            let floor = defs.attribute(attribute).and_then(|def| def.min.as_ref());
+            let short = amount - (self.value(attribute).base - floor.map_or(0.0, |min| self.evaluate_own(min, 1)));
+            if short > 0.0 {
+                return Err(Refusal::Cost { attribute, short });
+            }
+        }
+        Ok(bill)
+    }
+}

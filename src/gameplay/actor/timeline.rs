@@ -1,0 +1,55 @@
+//! What a player's machine does with an actor.
+
+use super::{Actor, Foresight};
+use crate::base::id::{Audience, PlayerId};
+
+/// What a player's machine does with an actor, and so when it is drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Timeline {
+    /// It is predicted with the player's inputs and commands, and drawn in the present.
+    Owned,
+    /// It is predicted with its last known input, and drawn in the present.
+    Foreseen,
+    /// Only the server runs it, and it is drawn in the past.
+    Watched,
+}
+
+impl Timeline {
+    /// Whether the actor's steps, abilities and timers are run.
+    pub(crate) fn is_simulated(self) -> bool {
+        self != Self::Watched
+    }
+
+    /// The narrowest audience that the player belongs to for this actor.
+    pub(crate) fn audience(self) -> Audience {
+        match self {
+            Self::Owned => Audience::Owner,
+            Self::Foreseen | Self::Watched => Audience::Everyone,
+        }
+    }
+}
+
+impl<B> Actor<B> {
+    /// What `player`'s client does with its copy of this actor. Every such decision is made here.
+    pub(crate) fn timeline(&self, player: PlayerId) -> Timeline {
+        match self.foresight {
+            _ if self.is_owned_by(player) => Timeline::Owned,
+            Some(_) => Timeline::Foreseen,
+            None => Timeline::Watched,
+        }
+    }
+
+    pub(crate) fn is_owned_by(&self, player: PlayerId) -> bool {
+        self.roles.owner == Some(player)
+    }
+
+    /// Whether `player` draws it, and shoots at it, in the present.
+    pub(crate) fn is_in_present_for(&self, player: PlayerId) -> bool {
+        self.is_owned_by(player) || self.foresight.as_ref().is_some_and(|foresight| *foresight != Foresight::Displaced)
+    }
+
+    pub(crate) fn is_simulated_by(&self, player: PlayerId) -> bool {
+        self.timeline(player).is_simulated()
+    }
+}

@@ -1,0 +1,238 @@
+//! Numbers that are worked out when they are used.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::base::id::{AmountId, AttributeId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Side {
+    Source,
+    Target,
+}
+
+/// One reading of an attribute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Capture {
+    pub(crate) attribute: AttributeId,
+    pub(crate) side: Side,
+    pub(crate) live: bool,
+}
+
+/// Something that a magnitude reads.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub(crate) enum Input {
+    Attribute(Capture),
+    Amount(AmountId),
+}
+
+/// A number in a definition: a modifier's size, a cost, a limit, or a duration in seconds.
+///
+/// An `f32` and a [`Duration`] convert to a constant, an [`AttributeId`] to [`Magnitude::target`], and an
+/// [`AmountId`] to the amount that the caller sets. In an ability's cost or cooldown, and in an
+/// attribute's definition, source and target are both the actor itself.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Magnitude(Node);
+
+#[derive(Clone, Debug, Serialize)]
+enum Node {
+    Constant(f32),
+    ByLevel(Vec<f32>),
+    Input(Input),
+    Sum(Box<[Magnitude; 2]>),
+    Product(Box<[Magnitude; 2]>),
+    Quotient(Box<[Magnitude; 2]>),
+    Custom(Vec<Magnitude>, #[serde(skip)] Formula),
+}
+
+type FormulaFn = dyn Fn(&[f32]) -> f32 + Send + Sync;
+
+#[derive(Clone)]
+struct Formula(Arc<FormulaFn>);
+
+impl fmt::Debug for Formula {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Formula")
+    }
+}
+
+impl Magnitude {
+    /// One value for each level, from level 1. A higher level takes the last.
+    pub fn by_level(values: impl IntoIterator<Item = f32>) -> Self {
+        Self(Node::ByLevel(values.into_iter().collect()))
+    }
+
+    /// The instigator's attribute, followed as it changes. If the instigator is gone, its last value.
+    pub fn source(attribute: AttributeId) -> Self {
+        Self::reading(Capture { attribute, side: Side::Source, live: true })
+    }
+
+    /// The instigator's attribute as it was when the spec was made.
+    pub fn source_snapshot(attribute: AttributeId) -> Self {
+        Self::reading(Capture { attribute, side: Side::Source, live: false })
+    }
+
+    /// The target's attribute, followed as it changes.
+    pub fn target(attribute: AttributeId) -> Self {
+        Self::reading(Capture { attribute, side: Side::Target, live: true })
+    }
+
+    /// The target's attribute as it was when the effect was applied.
+    pub fn target_snapshot(attribute: AttributeId) -> Self {
+        Self::reading(Capture { attribute, side: Side::Target, live: false })
+    }
+
+    fn reading(capture: Capture) -> Self {
+        Self(Node::Input(Input::Attribute(capture)))
+    }
+
+    /// Your own formula of other magnitudes. It must depend on nothing but `inputs`.
+    ///
+    /// ```
+    /// # use precast::{AttributeId, Magnitude};
+    /// # fn example(armour: AttributeId) -> Magnitude {
+    /// Magnitude::custom([armour.into()], |[armour]| 100.0 / (100.0 + armour))
+    /// # }
+    /// ```
+    pub fn custom<const N: usize>(
+        inputs: [Self; N],
+        formula: impl Fn([f32; N]) -> f32 + Send + Sync + 'static,
+    ) -> Self {
+        let formula = move |values: &[f32]| formula(std::array::from_fn(|index| values[index]));
+        Self(Node::Custom(inputs.into(), Formula(Arc::new(formula))))
+    }
+
+    /// This plus `other`.
+    pub fn plus(self, other: impl Into<Self>) -> Self {
+        Self(Node::Sum(Box::new([self, other.into()])))
+    }
+
+    /// This times `other`.
+    pub fn times(self, other: impl Into<Self>) -> Self {
+        Self(Node::Product(Box::new([self, other.into()])))
+    }
+
+    /// This divided by `other`. A divisor of zero counts as 1.
+    pub fn over(self, other: impl Into<Self>) -> Self {
+        Self(Node::Quotient(Box::new([self, other.into()])))
+    }
+
+    pub(crate) fn evaluate(&self, level: u16, read: &impl Fn(Input) -> f32) -> f32 {
+        let pair = |pair: &[Self; 2]| (pair[0].evaluate(level, read), pair[1].evaluate(level, read));
+        match &self.0 {
+            Node::Constant(value) => *value,
+            Node::ByLevel(values) => {
+                values.get(usize::from(level.saturating_sub(1))).or(values.last()).copied().unwrap_or(0.0)
+            }
+            Node::Input(input) => read(*input),
+            Node::Sum(terms) => {
+                let (a, b) = pair(terms);
+                a + b
+            }
+            Node::Product(terms) => {
+                let (a, b) = pair(terms);
+                a * b
+            }
+            Node::Quotient(terms) => match pair(terms) {
+                (a, 0.0) => a,
+                (a, b) => a / b,
+            },
+            Node::Custom(inputs, formula) => {
+                formula.0(&inputs.iter().map(|input| input.evaluate(level, read)).collect::<SmallVec<[f32; 8]>>())
+            }
+        }
+    }
+
+    fn parts(&self) -> &[Self] {
+        match &self.0 {
+            Node::Constant(_) | Node::ByLevel(_) | Node::Input(_) => &[],
+            Node::Sum(terms) | Node::Product(terms) | Node::Quotient(terms) => &**terms,
+            Node::Custom(inputs, _) => inputs,
+        }
+    }
+
+    pub(crate) fn inputs(&self) -> Vec<Input> {
+        match self.0 {
+            Node::Input(input) => vec![input],
+            _ => self.parts().iter().flat_map(Self::inputs).collect(),
+        }
+    }
+
+    /// Whether it reads an attribute that `is_it` picks.
+    pub(crate) fn reads(&self, is_it: &impl Fn(AttributeId) -> bool) -> bool {
+        match self.0 {
+            Node::Input(Input::Attribute(capture)) => is_it(capture.attribute),
+            _ => self.parts().iter().any(|part| part.reads(is_it)),
+        }
+    }
+
+    pub(crate) fn reads_amount(&self, amount: AmountId) -> bool {
+        match self.0 {
+            Node::Input(input) => input == Input::Amount(amount),
+            _ => self.parts().iter().any(|part| part.reads_amount(amount)),
+        }
+    }
+
+    /// The values that it has whatever it reads: one for a constant, one a level, or none.
+    pub(crate) fn fixed_values(&self) -> &[f32] {
+        match &self.0 {
+            Node::Constant(value) => std::slice::from_ref(value),
+            Node::ByLevel(values) => values,
+            _ => &[],
+        }
+    }
+
+    /// Lets `tune` change each constant and each table of levels in it, always in the same order.
+    pub(crate) fn tune(&mut self, tune: &mut dyn FnMut(&mut Vec<f32>)) {
+        let parts: &mut [Self] = match &mut self.0 {
+            Node::Input(_) => return,
+            Node::Sum(terms) | Node::Product(terms) | Node::Quotient(terms) => &mut **terms,
+            Node::Custom(inputs, _) => inputs,
+            Node::Constant(_) | Node::ByLevel(_) => {
+                let mut values = self.fixed_values().to_vec();
+                tune(&mut values);
+                self.0 = if let [value] = values[..] { Node::Constant(value) } else { Node::ByLevel(values) };
+                return;
+            }
+        };
+        parts.iter_mut().for_each(|part| part.tune(tune));
+    }
+
+    /// What is wrong with it, if anything.
+    pub(crate) fn flaw(&self) -> Option<&'static str> {
+        match &self.0 {
+            Node::ByLevel(values) if values.is_empty() => Some("has no levels; give at least one value"),
+            _ if self.fixed_values().iter().any(|value| !value.is_finite()) => Some("is not a finite number"),
+            _ => self.parts().iter().find_map(Self::flaw),
+        }
+    }
+}
+
+impl From<f32> for Magnitude {
+    fn from(value: f32) -> Self {
+        Self(Node::Constant(value))
+    }
+}
+
+impl From<Duration> for Magnitude {
+    fn from(duration: Duration) -> Self {
+        duration.as_secs_f32().into()
+    }
+}
+
+impl From<AttributeId> for Magnitude {
+    fn from(attribute: AttributeId) -> Self {
+        Self::target(attribute)
+    }
+}
+
+impl From<AmountId> for Magnitude {
+    fn from(amount: AmountId) -> Self {
+        Self(Node::Input(Input::Amount(amount)))
+    }
+}

@@ -1,0 +1,83 @@
+//! Running the game's code so that a mistake in it costs no more than that code.
+
+use super::reactions::ChainLink;
+use super::{CallFrame, Cx};
+use crate::base::id::{AbilityId, EffectId, Erased};
+use crate::base::space;
+use crate::base::unwind;
+use crate::gameplay::ability::Refusal;
+use crate::gameplay::world::{Fault, Game};
+
+/// The code that the library has called, for a fault to name.
+#[derive(Clone, Copy)]
+pub(super) enum EntryPoint {
+    Step,
+    Ability(AbilityId<Erased>),
+    Execution(EffectId),
+    /// A window of no ability, such as a server's edit.
+    Window,
+}
+
+impl<G: Game> Cx<'_, G> {
+    /// Runs `body`, and reports a fault if it panics or makes a position from a number that is not finite.
+    ///
+    /// The calls that a panic cut short are closed, but what they changed is the caller's to undo.
+    #[inline]
+    pub(super) fn contain<T>(&mut self, entry: EntryPoint, body: impl FnOnce(&mut Self) -> T) -> Result<T, Refusal> {
+        let frame = self.frame;
+        let depth = self.work.cascade.chain.len();
+        match space::watch_numbers(|| unwind::catch(|| body(self))) {
+            (Ok(value), space::Finiteness::Finite) => Ok(value),
+            (Ok(_), space::Finiteness::NotFinite) => {
+                self.fault(Fault::BadPosition { code: self.describe(entry), actor: frame.actor });
+                Err(Refusal::NotFinite)
+            }
+            (Err(message), _) => {
+                self.recover(entry, message, frame, depth);
+                Err(Refusal::Panicked)
+            }
+        }
+    }
+
+    /// Like [`contain`](Self::contain), and all that `body` did is undone if it fails.
+    pub(super) fn contain_whole<T>(
+        &mut self,
+        entry: EntryPoint,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> Result<T, Refusal> {
+        let savepoint = self.save();
+        let result = self.contain(entry, body);
+        match result {
+            Ok(_) => self.keep(savepoint),
+            Err(_) => self.undo(savepoint),
+        }
+        result
+    }
+
+    /// Reports a panic, and goes back to `frame`. Unwinding has left the frame and the chain as they were at the panic.
+    #[cold]
+    fn recover(&mut self, entry: EntryPoint, message: String, frame: CallFrame, depth: usize) {
+        let mut code = self.describe(entry);
+        let innermost_effect = self.work.cascade.chain[depth..].iter().rev().find_map(|link| match link {
+            ChainLink::Effect(effect) => Some(*effect),
+            ChainLink::Ability(_) => None,
+        });
+        if let Some(effect) = innermost_effect {
+            code = format!("{}, in {code},", self.describe(EntryPoint::Execution(effect)));
+        }
+        self.frame = frame;
+        self.work.cascade.chain.truncate(depth);
+        self.fault(Fault::Panicked { code, actor: Some(frame.actor), message });
+    }
+
+    #[cold]
+    fn describe(&self, entry: EntryPoint) -> String {
+        let defs = self.defs();
+        match entry {
+            EntryPoint::Step => "`Game::step`".to_owned(),
+            EntryPoint::Ability(ability) => format!("ability {:?}", defs.abilities.name(ability.index())),
+            EntryPoint::Execution(effect) => format!("effect {:?}", defs.effects.name(effect.index())),
+            EntryPoint::Window => "a window".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Paying for an ability, and its cooldowns.
+
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::Cx;
+use crate::base::id::{AbilityId, ActorId, CooldownId};
+use crate::base::tick::{Moment, Tick};
+use crate::gameplay::ability::{Granted, Refusal, Terms};
+use crate::gameplay::actor::{Actor, Bill, Knowledge};
+use crate::gameplay::attribute::Magnitude;
+use crate::gameplay::world::{Game, Machine};
+
+impl<'a, G: Game> Cx<'a, G> {
+    /// Pays the running ability's cost and starts its cooldowns. A second call in the same step does nothing,
+    /// and one after a wait pays again.
+    ///
+    /// # Errors
+    /// If a cooldown is running or the cost cannot be paid in full. Nothing is then paid or started.
+    pub fn commit(&mut self) -> Result<(), Refusal> {
+        if self.frame.running.is_some_and(|running| running.committed) {
+            return Ok(());
+        }
+        let (terms, grant) = self.own_terms()?;
+        self.own().check_cooldown(self.defs(), terms, grant, self.tick())?;
+        let bill = self.bill()?;
+        self.start_cooldown()?;
+        self.settle_bill(&bill);
+        if let Some(running) = &mut self.frame.running {
+            running.committed = true;
+        }
+        Ok(())
+    }
+
+    /// Pays the running ability's cost, and leaves its cooldowns alone.
+    ///
+    /// # Errors
+    /// If the cost cannot be paid in full.
+    pub fn pay(&mut self) -> Result<(), Refusal> {
+        let bill = self.bill()?;
+        self.settle_bill(&bill);
+        Ok(())
+    }
+
+    /// Runs a check of this actor with all that this machine knows.
+    ///
+    /// A reason that the owner could have found comes first. Any other is marked to be withheld from them.
+    pub(super) fn check<T>(
+        &mut self,
+        check: impl Fn(&Actor<G::Body>, Knowledge) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let actor = self.own();
+        let result = check(actor, actor.notes.knowledge);
+        if let Err(refusal) = result
+            && self.host.machine() == Machine::Server
+        {
+            check(actor, Knowledge::Owners)?;
+            self.work.cascade.withheld = Some(refusal);
+        }
+        result
+    }
+
+    fn bill(&mut self) -> Result<Bill, Refusal> {
+        let defs = self.defs();
+        let terms = self.own_terms()?.0;
+        let level = self.level();
+        self.check(|actor, knowledge| actor.bill(defs, terms, level, knowledge))
+    }
+
+    fn settle_bill(&mut self, bill: &Bill) {
+        for &(attribute, amount) in bill {
+            self.add_base(self.id(), attribute, -amount);
+        }
+        self.waive();
+    }
+
+    /// Says that the running ability means to finish without a [`commit`](Self::commit), as a gun's reload does. It
+    /// would otherwise be a [`Fault`](crate::Fault).
+    pub fn waive(&mut self) {
+        let Some(running) = &mut self.frame.running else { return };
+        running.has_settled = true;
+        let id = running.id;
+        if self.own().activation(id).is_some_and(|activation| activation.owes)
+            && let Some(activation) = self.own_mut().activation_mut(id)
+        {
+            activation.owes = false;
+        }
+    }
+
+    /// Spends a charge of the running ability and starts its shared cooldowns. It works in the end hook
+    /// too, for a cooldown that begins when the ability is over.
+    ///
+    /// # Errors
+    /// If a cooldown is running already.
+    pub fn start_cooldown(&mut self) -> Result<(), Refusal> {
+        let now = self.tick();
+        let (terms, grant) = self.own_terms()?;
+        self.own().check_cooldown(self.defs(), terms, grant, now)?;
+        let grant = grant.id;
+        let queued_until = self.own_grant().and_then(|grant| grant.recharging(now).last()).map(|recharge| recharge.1);
+        let own = terms.cooldown.as_ref().map(|duration| self.cooldown_span(duration, queued_until)).transpose()?;
+        let mut shared = SmallVec::<[_; 4]>::new();
+        for (id, duration) in &terms.shared_cooldowns {
+            let (begins, ends) = self.cooldown_span(duration, None)?;
+            shared.push((*id, begins, ends));
+        }
+        let actor = self.own_mut();
+        actor.cooldowns.retain(|running| running.2 > now);
+        actor.cooldowns.extend(shared);
+        if let (Some(recharge), Some(grant)) = (own, actor.grant_mut(grant)) {
+            grant.recharges.retain(|recharge| recharge.1 > now);
+            grant.recharges.push(recharge);
+        }
+        if terms.costs.is_empty() {
+            self.waive();
+        }
+        Ok(())
+    }
+
+    /// From when until when a cooldown of `duration` runs, if it starts now or when the charges ahead of it are back.
+    ///
+    /// One that this actor's timer has led to counts from when that was due, as the timer's next round does. The two
+    /// then end on the same tick, and automatic fire never finds its own cooldown in the way.
+    fn cooldown_span(&self, duration: &Magnitude, queued_until: Option<Tick>) -> Result<(Tick, Tick), Refusal> {
+        let seconds = Some(self.evaluate(duration)).filter(|seconds| seconds.is_finite()).ok_or(Refusal::NotFinite)?;
+        let parts = self.rate().parts_of_secs(seconds);
+        let begins = queued_until.unwrap_or(self.tick());
+        let fired = self.work.cascade.fired.filter(|(actor, _)| *actor == self.id() && queued_until.is_none());
+        let ends = match fired {
+            _ if seconds <= 0.0 => begins,
+            Some((_, due)) => due.plus(parts).nearest().max(begins),
+            None => Moment::from(begins).plus(parts).nearest().max(begins + 1),
+        };
+        Ok((begins, ends))
+    }
+
+    /// Brings forward the cooldown and charges of each of an actor's grants of `ability`.
+    /// [`Duration::MAX`] resets them.
+    pub fn shorten_cooldown<A>(&mut self, id: ActorId, ability: AbilityId<A>, by: Duration) {
+        let ticks = self.rate().ticks(by);
+        let grants = self.touch(id).into_iter().flat_map(|actor| &mut actor.grants);
+        for recharge in grants.filter(|grant| grant.ability == ability).flat_map(|grant| &mut grant.recharges) {
+            *recharge = (recharge.0 - ticks, recharge.1 - ticks);
+        }
+    }
+
+    /// Brings forward the end of one of an actor's shared cooldowns.
+    pub fn shorten_shared_cooldown(&mut self, id: ActorId, cooldown: CooldownId, by: Duration) {
+        let ticks = self.rate().ticks(by);
+        let cooldowns = self.touch(id).into_iter().flat_map(|actor| &mut actor.cooldowns);
+        for running in cooldowns.filter(|running| running.0 == cooldown) {
+            *running = (cooldown, running.1 - ticks, running.2 - ticks);
+        }
+    }
+
+    pub(super) fn own_grant(&self) -> Option<&Granted> {
+        self.own().grant(self.frame.running?.grant)
+    }
+
+    fn own_terms(&self) -> Result<(&'a Terms, &Granted), Refusal> {
+        let grant = self.own_grant().ok_or(Refusal::NotGranted)?;
+        Ok((self.defs().terms(grant.ability).ok_or(Refusal::NotGranted)?, grant))
+    }
+}

@@ -1,0 +1,134 @@
+//! Asking what a shot hits.
+
+use super::Cx;
+use crate::base::id::{ActorId, PlayerId};
+use crate::base::space::minus;
+use crate::gameplay::ability::Refusal;
+use crate::gameplay::actor::{Actor, ActorRef};
+use crate::gameplay::world::{Game, Ids, Past, Seen};
+use crate::rewind::{Hit, Level, Probe, Trace};
+
+/// A player who sees others in the past, and what knows how they did.
+pub(super) type Onlooker<'a, G> = (&'a dyn Past<G>, PlayerId);
+
+impl<'a, G: Game> Cx<'a, G> {
+    /// What `trace` hits, nearest first, among the actors as this actor's player saw them and the level.
+    ///
+    /// On the client it asks the bodies as they were drawn, and on the server the history at that moment, as
+    /// far as the clamp allows. This actor is never hit. What the player owns or foresees is met in the
+    /// present, and so is everyone if no player controls this actor, or among peers.
+    ///
+    /// # Errors
+    /// [`Refusal::NotFinite`] if the trace is not.
+    pub fn trace(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        self.trace_for(self.own().roles.controller, trace)
+    }
+
+    /// Like [`trace`](Self::trace), as this actor's owner saw the others: for a turret, say. A projectile uses
+    /// [`sweep_targets`](Self::sweep_targets), which takes their moves into account.
+    ///
+    /// # Errors
+    /// [`Refusal::NotFinite`] if the trace is not.
+    pub fn trace_as_owner(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        self.trace_for(self.own().roles.owner, trace)
+    }
+
+    pub(super) fn onlooker(&self, player: Option<PlayerId>) -> Option<Onlooker<'a, G>> {
+        player.and_then(|player| Some((self.host.past(player)?, player)))
+    }
+
+    fn trace_for(&self, player: Option<PlayerId>, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        let Some((past, player)) = self.onlooker(player) else {
+            return self.trace_present(trace);
+        };
+        let mut apart = Ids::new();
+        past.list_ahead(self.world, player, &mut apart);
+        past.list_astray(player, &mut apart);
+        apart.sort_unstable();
+        apart.dedup();
+        let trace = trace.ignoring(self.id());
+        let mut hits = Vec::new();
+        // Each of these is met in a way of its own, and so is left out of the search of the past.
+        let mut rest = trace.clone();
+        for actor in apart.into_iter().filter_map(|id| self.find(id)) {
+            rest = rest.present_only(actor.id);
+            if self.rules.hooks.rig(self.view(actor)).is_some() {
+                hits.extend(self.trace_one(&trace, actor, Some((past, player)))?);
+            }
+        }
+        self.answer(&rest, self.game().level(), |probe| {
+            past.probe_past(player, probe);
+            probe.add(hits);
+        })
+    }
+
+    /// The hits on one actor, as `viewer` drew it or else in the present.
+    pub(super) fn trace_one(
+        &self,
+        trace: &Trace<ActorId>,
+        actor: &Actor<G::Body>,
+        viewer: Option<Onlooker<'_, G>>,
+    ) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        match viewer.map(|(past, player)| (past, player, past.seen(player, actor))) {
+            None | Some((.., Seen::Present)) => {
+                self.answer(trace, None, |probe| self.probe_now(self.view(actor), probe))
+            }
+            Some((past, player, Seen::Between)) => {
+                self.answer(trace, None, |probe| past.probe_between(player, actor, probe))
+            }
+            Some((past, player, Seen::Past)) => {
+                // The trace is moved back by the displacement, in place of the body forward.
+                let offset = past.displacement(player, actor.id).to;
+                let [from, to] = [trace.segment.from, trace.segment.to].map(|end| minus(end, offset));
+                let probe = |probe: &mut Probe<'_, ActorId>| past.probe_past_actor(player, actor.id, probe);
+                Ok(self
+                    .answer(&trace.between(from, to), None, probe)?
+                    .into_iter()
+                    .map(|hit| hit.moved(offset))
+                    .collect())
+            }
+        }
+    }
+
+    /// Like [`trace`](Self::trace), with every actor where it is now.
+    ///
+    /// # Errors
+    /// [`Refusal::NotFinite`] if the trace is not.
+    pub fn trace_present(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        let search = |probe: &mut Probe<'_, ActorId>| self.actors().for_each(|actor| self.probe_now(actor, probe));
+        self.answer(&trace.ignoring(self.id()), self.game().level(), search)
+    }
+
+    /// The other actors that a sphere touches, in order of id, as [`trace`](Self::trace) sees them. The level
+    /// gives cover: an actor is left out if the middle of each hitbox that is touched is hidden from `centre`.
+    ///
+    /// # Errors
+    /// [`Refusal::NotFinite`] if the sphere is not.
+    pub fn overlap(&self, centre: impl Into<[f32; 3]>, radius: f32) -> Result<Vec<ActorId>, Refusal> {
+        let centre = centre.into();
+        let hits = self.trace(Trace::sweep(centre, centre, radius))?;
+        let is_exposed = |hit: &Hit<_>| self.game().level().is_none_or(|level| !level.gives_cover(centre, hit.centre));
+        let mut actors: Vec<_> = hits.iter().filter_map(|hit| hit.body.filter(|_| is_exposed(hit))).collect();
+        actors.dedup();
+        Ok(actors)
+    }
+
+    fn answer(
+        &self,
+        trace: &Trace<ActorId>,
+        level: Option<&dyn Level>,
+        search: impl FnOnce(&mut Probe<'_, ActorId>),
+    ) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        let mut hits = Vec::new();
+        let mut probe = Probe::new(trace, level, &mut hits).map_err(|_| Refusal::NotFinite)?;
+        search(&mut probe);
+        probe.finish();
+        Ok(hits)
+    }
+
+    fn probe_now(&self, actor: ActorRef<'_, G::Body>, probe: &mut Probe<'_, ActorId>) {
+        if let Some(rig) = self.rules.hooks.rig(actor) {
+            probe.test(actor.id(), rig, |bones| _ = self.rules.hooks.pose(actor.id(), actor.body(), bones));
+        }
+    }
+}

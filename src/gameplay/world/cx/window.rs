@@ -1,0 +1,187 @@
+//! Windows, each of which is a transaction, and the writes that they journal.
+
+use super::containment::EntryPoint;
+use super::journal::Undo;
+use super::tracking::Author;
+use super::{CallFrame, Cx, IdKind, Scope};
+use crate::base::id::{AbilityId, ActorId, Erased};
+use crate::gameplay::ability::Refusal;
+use crate::gameplay::actor::Actor;
+use crate::gameplay::world::{Disclosure, Game, Gate, Machine, Record, WindowRecord};
+use crate::prediction::{KeyId, Origin, PredictionKey};
+
+impl<G: Game> Cx<'_, G> {
+    /// The key that what happens now rides on. There is none in [`Game::step`], outside a window.
+    pub fn key(&self) -> Option<PredictionKey> {
+        self.frame.scope.key
+    }
+
+    /// Runs `body` as a transaction, under a key that depends on the current one.
+    ///
+    /// Its success holds only if the windows around it succeed too.
+    ///
+    /// # Errors
+    /// What `body` returns, or [`Refusal::Panicked`]. All that it did is then undone: changes, spawns, cues, events
+    /// and rolls.
+    pub fn window<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        let ability = self.frame.running.map(|running| running.ability);
+        self.derived_window(IdKind::Window, [self.frame.actor.0, 0], ability, body)
+    }
+
+    pub(super) fn derived_window<T>(
+        &mut self,
+        kind: IdKind,
+        [subject, detail]: [u64; 2],
+        ability: Option<AbilityId<Erased>>,
+        body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let parent = self.frame.scope.key;
+        let key = PredictionKey::derived(parent, self.derive(kind, subject, detail));
+        self.transact(key, parent.map(PredictionKey::current), ability, body)
+    }
+
+    pub(super) fn transact<T>(
+        &mut self,
+        key: PredictionKey,
+        parent: Option<KeyId>,
+        ability: Option<AbilityId<Erased>>,
+        body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let _span = tracing::trace_span!("window", %key, actor = %self.frame.actor).entered();
+        let frame = self.frame;
+        let player = self.own().roles.owner;
+        let disclosure = self.disclosure(key, ability);
+        let gate = frame.scope.gate;
+        let mut record = WindowRecord { key, parent, gate, player, ability, refusal: None, disclosure };
+        let savepoint = self.save();
+        self.work.output.records.push(Record::Window(record));
+        self.frame.scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
+
+        let result = self.contain(ability.map_or(EntryPoint::Window, EntryPoint::Ability), body).flatten();
+        // A commit belongs to the step, so it outlasts a window that stands.
+        let running = if result.is_ok() { self.frame.running } else { frame.running };
+        self.frame = CallFrame { running, ..frame };
+        if let Err(refusal) = &result {
+            self.undo(savepoint);
+            record.refusal = Some(*refusal);
+            let is_secret = self.work.cascade.withheld == Some(*refusal) || self.rules.defs.names_hidden(*refusal);
+            if is_secret && disclosure == Disclosure::Whole {
+                record.disclosure = Disclosure::WithoutReason;
+            }
+            self.work.output.records.push(Record::Window(record));
+            return result;
+        }
+        if self.work.tracking.explains && self.host.takes_callbacks(player, Some(key.current()), 0) {
+            self.explain_window(key.current(), savepoint.undos);
+        }
+        self.keep(savepoint);
+        result
+    }
+
+    fn disclosure(&self, key: PredictionKey, ability: Option<AbilityId<Erased>>) -> Disclosure {
+        let is_unpredicted = match key.current().is_derived() {
+            true => ability.is_some_and(|ability| self.defs().is_server_only(ability)),
+            false => key.current().origin() == Origin::SERVER,
+        };
+        if is_unpredicted && self.host.machine() != Machine::Peer { Disclosure::Nothing } else { Disclosure::Whole }
+    }
+
+    /// Runs `body` for the actor at `slot` as one whole piece of the tick, and then all that it sets off.
+    pub(super) fn root<T>(&mut self, slot: usize, scope: Scope, body: impl FnOnce(&mut Self) -> T) -> T {
+        self.enter(slot, scope);
+        let value = body(self);
+        self.settle_loans();
+        if !self.work.cascade.reactions.is_empty() {
+            self.react();
+        }
+        self.report_faults_in_reads();
+        self.leave_footprint(Author::Other);
+        self.work.cascade.finish();
+        value
+    }
+
+    pub(super) fn enter(&mut self, slot: usize, scope: Scope) {
+        let actor = self.world.at(slot);
+        self.frame = CallFrame {
+            actor: actor.id,
+            root: actor.id,
+            slot,
+            scope,
+            sponsor: actor.roles.owner,
+            is_server_only: false,
+            is_rehearsal: false,
+            running: None,
+            executing: None,
+        };
+    }
+
+    fn own_slot(&self) -> usize {
+        // A frame is made only for an actor in the world, and a despawned one stays there until the sweep.
+        self.world.slot_near(self.frame.actor, self.frame.slot).expect("the running actor is in the world")
+    }
+
+    pub(super) fn own(&self) -> &Actor<G::Body> {
+        self.world.at(self.own_slot())
+    }
+
+    pub(super) fn own_mut(&mut self) -> &mut Actor<G::Body> {
+        self.frame.slot = self.own_slot();
+        self.touch_slot(self.frame.slot)
+    }
+
+    /// An actor to read, even one that was despawned on this tick.
+    pub(super) fn find_any(&self, id: ActorId) -> Option<&Actor<G::Body>> {
+        match self.world.slot_near(id, self.frame.slot) {
+            Some(slot) => Some(self.world.at(slot)),
+            None => self.host.remote(id),
+        }
+    }
+
+    pub(super) fn find(&self, id: ActorId) -> Option<&Actor<G::Body>> {
+        self.find_any(id).filter(|actor| !actor.notes.gone)
+    }
+
+    /// The slot of an actor that is about to be changed. A client takes a copy of one that it does not hold.
+    pub(super) fn fetch(&mut self, id: ActorId) -> Option<usize> {
+        if let Some(slot) = self.world.slot_near(id, self.frame.slot) {
+            return (!self.world.at(slot).notes.gone).then_some(slot);
+        }
+        let slot = self.world.adopt(&self.rules.defs, self.host.remote(id)?);
+        self.journal_arrival(id);
+        Some(slot)
+    }
+
+    pub(super) fn journal_arrival(&mut self, id: ActorId) {
+        if self.work.journal.open_window.is_some() {
+            self.work.journal.undos.push(Undo::Remove(id));
+        }
+    }
+
+    /// An actor to change. Every write to the world goes through here or [`own_mut`](Self::own_mut).
+    pub(super) fn touch(&mut self, id: ActorId) -> Option<&mut Actor<G::Body>> {
+        let slot = self.fetch(id)?;
+        Some(self.touch_slot(slot))
+    }
+
+    pub(super) fn touch_slot(&mut self, slot: usize) -> &mut Actor<G::Body> {
+        if let Some(window) = self.work.journal.open_window
+            && self.world.at(slot).notes.saved_in != window
+        {
+            self.work.journal.undos.push(Undo::Restore(self.world.copy_at(slot)));
+            self.world.at_mut(slot).notes.saved_in = window;
+        }
+        let actor = self.world.at_mut(slot);
+        actor.notes.reported = false;
+        if let Some(written) = &mut self.work.tracking.written {
+            written.insert(actor.id);
+        }
+        if let Some(player) = self.frame.sponsor
+            && !actor.is_owned_by(player)
+            && self.host.machine() == Machine::Server
+            && !matches!(self.work.output.records.last(), Some(Record::Touched { actor: a, player: p }) if (*a, *p) == (actor.id, player))
+        {
+            self.work.output.records.push(Record::Touched { actor: actor.id, player });
+        }
+        actor
+    }
+}

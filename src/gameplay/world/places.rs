@@ -1,0 +1,63 @@
+//! What the rules know of where bodies are, and of which can be shot at.
+
+use std::sync::Arc;
+
+use super::mistakes::Mistakes;
+use super::{Game, Hooks};
+use crate::base::space::{Locator, Point};
+use crate::gameplay::tag::TagQuery;
+
+/// Suits a game in metres. Any size gives the same answers.
+const USUAL_CELL_SIZE: f32 = 8.0;
+
+#[derive(Clone)]
+pub(super) struct Places<B> {
+    /// It is the one that the game gave, with its panics caught.
+    pub(super) locator: Option<Locator<B>>,
+    pub(super) given_locator: Option<Locator<B>>,
+    pub(super) targets: Vec<TagQuery>,
+    pub(super) keeps_positions: bool,
+    /// Whether any ability ticks last, and so may ask how targets have moved.
+    pub(super) notes_travel: bool,
+}
+
+impl<B: Clone> Places<B> {
+    /// A copy whose locator's panics are reported to `hooks`.
+    pub(super) fn reporting_to<G: Game<Body = B>>(&self, hooks: &Arc<Hooks<G>>) -> Self {
+        Self { locator: self.given_locator.as_ref().map(|given| hooks.guard(given)), ..self.clone() }
+    }
+}
+
+type PositionFn<G> = fn(&G, &<G as Game>::Body) -> Point;
+
+/// What a builder has been told of them.
+pub(super) struct PlacesBuilder<G: Game> {
+    pub(super) places: Places<G::Body>,
+    pub(super) fallback: Option<PositionFn<G>>,
+}
+
+impl<G: Game> PlacesBuilder<G> {
+    pub(super) fn new() -> Self {
+        let places = Places {
+            locator: None,
+            given_locator: None,
+            targets: Vec::new(),
+            keeps_positions: false,
+            notes_travel: false,
+        };
+        Self { places, fallback: None }
+    }
+
+    pub(super) fn build(self, hooks: &Arc<Hooks<G>>, notes_travel: bool, mistakes: &mut Mistakes) -> Places<G::Body> {
+        let Self { mut places, fallback } = self;
+        if let (None, Some(position)) = (&places.given_locator, fallback) {
+            let game = Arc::clone(&hooks.game);
+            let position = Arc::new(move |body: &G::Body| position(&game, body));
+            places.given_locator = Some(Locator { cell_size: USUAL_CELL_SIZE, position });
+        }
+        if places.given_locator.is_none() && (places.keeps_positions || !places.targets.is_empty()) {
+            mistakes.add("position", "of a target", "is not known; call `locate`");
+        }
+        Places { notes_travel, ..places }.reporting_to(hooks)
+    }
+}

@@ -1,0 +1,189 @@
+//! A game's definitions, checked and frozen.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::ability::ErasedAbility;
+use super::mistakes::Mistakes;
+use super::places::Places;
+use super::validate;
+use super::{BuildError, Cx, Execution, Game, Hooks, Named, Names, World};
+use crate::base::button::Buttons;
+use crate::base::id::{Audience, PlayerId};
+use crate::base::tick::{Tick, TickRate};
+use crate::gameplay::ability::Refusal;
+use crate::gameplay::actor::{Actor, ActorRef, Definitions, Timeline, Tuning};
+use crate::gameplay::cue::Cue;
+
+pub(super) type ExecutionFn<G> = dyn Fn(&mut Cx<G>, &Execution) + Send + Sync;
+
+pub(super) struct Inner<G: Game> {
+    pub(super) hooks: Arc<Hooks<G>>,
+    pub(super) defs: Arc<Definitions>,
+    /// The same definitions.
+    pub(super) names: Names,
+    pub(super) abilities: Arc<[Option<Box<dyn ErasedAbility<G>>>]>,
+    pub(super) executions: Arc<[Box<ExecutionFn<G>>]>,
+    pub(super) places: Places<G::Body>,
+    pub(super) idle_input: G::Input,
+    pub(super) fingerprint: u64,
+    /// A hash of the part of the fingerprint that the game added.
+    pub(super) added: u64,
+    pub(super) version: u32,
+}
+
+impl<G: Game> Inner<G> {
+    fn copy(&self) -> Self {
+        Self {
+            hooks: Arc::clone(&self.hooks),
+            defs: Arc::clone(&self.defs),
+            names: self.names.clone(),
+            abilities: Arc::clone(&self.abilities),
+            executions: Arc::clone(&self.executions),
+            places: self.places.clone(),
+            idle_input: G::Input::default(),
+            ..*self
+        }
+    }
+}
+
+/// Everything that client and server must agree on. It is immutable, and cheap to clone.
+pub struct Rules<G: Game>(pub(super) Arc<Inner<G>>);
+
+impl<G: Game> Rules<G> {
+    /// The game.
+    pub fn game(&self) -> &G {
+        &self.0.hooks.game
+    }
+
+    /// The tick rate.
+    pub fn rate(&self) -> TickRate {
+        self.0.defs.rate
+    }
+
+    /// A hash of every definition, which the handshake compares. It does not cover code.
+    pub fn fingerprint(&self) -> u64 {
+        self.0.fingerprint
+    }
+
+    /// The name that a handle was registered with.
+    pub fn name(&self, handle: impl Named) -> &str {
+        self.0.names.name(handle)
+    }
+
+    /// A refusal in words, with the names filled in.
+    pub fn explain(&self, refusal: &Refusal) -> String {
+        self.0.names.explain(refusal)
+    }
+
+    /// The names alone, to keep where the rules are out of reach.
+    pub fn names(&self) -> Names {
+        self.0.names.clone()
+    }
+
+    /// The handle of the definition called `name`, in exactly that spelling: `rules.find::<EffectId>("Poison")`.
+    ///
+    /// An ability, event or cue is found only with the type that it was registered with, or with
+    /// [`Erased`](crate::Erased).
+    pub fn find<H: Named + 'static>(&self, name: &str) -> Option<H> {
+        self.0.names.find(name)
+    }
+
+    /// Every handle that [`find`](Self::find) can give, in the order of registration.
+    pub fn all<H: Named + 'static>(&self) -> impl Iterator<Item = H> {
+        self.0.names.all()
+    }
+
+    pub(crate) fn version(&self) -> u32 {
+        self.0.version
+    }
+
+    pub(crate) fn tuning(&self) -> Tuning {
+        self.defs().tuning(self.fingerprint())
+    }
+
+    /// The same game and code, with other numbers in the definitions.
+    pub(crate) fn tuned(&self, tuning: &Tuning) -> Result<Self, BuildError> {
+        let mut defs = self.defs().tuned(tuning);
+        validate::finish(&mut defs, Mistakes::default())?;
+        let defs = Arc::new(defs);
+        let names = Names(Arc::clone(&defs));
+        Ok(Self(Arc::new(Inner { names, defs, fingerprint: tuning.fingerprint, ..self.0.copy() })))
+    }
+
+    /// The same rules for one machine, which then hears of no other's faults.
+    pub(crate) fn for_one_machine(&self) -> Self {
+        let hooks = Arc::new(Hooks::new(Arc::clone(&self.0.hooks.game)));
+        Self(Arc::new(Inner { places: self.0.places.reporting_to(&hooks), hooks, ..self.0.copy() }))
+    }
+
+    pub(crate) fn hooks(&self) -> &Hooks<G> {
+        &self.0.hooks
+    }
+
+    /// What the two differ in beside their numbers, if anything.
+    pub(crate) fn first_other_shape(&self, other: &Self) -> Option<String> {
+        if self.rate() != other.rate() {
+            return Some("the tick rate".to_owned());
+        }
+        let definition = self.defs().first_other_shape(other.defs()).map(|(kind, name)| format!("{kind} {name:?}"));
+        let added = "what was added to the fingerprint, such as a ready-made ability's settings";
+        definition.or_else(|| (self.0.added != other.0.added).then(|| added.to_owned()))
+    }
+
+    pub(crate) fn defs(&self) -> &Definitions {
+        &self.0.defs
+    }
+
+    /// Makes `into` a copy of `actor` with only what a client that has it on `timeline` may know. There is none if
+    /// the game panics over that, and no one may then be shown `into`.
+    #[must_use]
+    pub(crate) fn project(&self, actor: &Actor<G::Body>, timeline: Timeline, into: &mut Actor<G::Body>) -> Option<()> {
+        into.project_from(actor, self.defs(), timeline);
+        self.0.conceal_readings(into, timeline.audience());
+        into.body.clone_from(&actor.body);
+        self.hooks().redact(actor.id, &mut into.body, timeline.audience())
+    }
+
+    /// `input` as it is on a tick that has none of its own.
+    pub(crate) fn repeated(&self, input: &G::Input) -> G::Input {
+        let mut input = input.clone();
+        self.hooks().change_input("`Game::repeat_input`", &mut input, G::repeat_input);
+        Buttons::use_up(&mut input);
+        input
+    }
+
+    /// Adds a `later` input to those that have been `gathered` for one tick.
+    pub(crate) fn fold_input(&self, gathered: &mut Option<G::Input>, later: G::Input) {
+        match gathered {
+            Some(gathered) => Buttons::fold(gathered, later, |gathered, later| {
+                self.hooks()
+                    .change_input("`Game::fold_input`", gathered, |game, gathered| game.fold_input(gathered, later));
+            }),
+            None => *gathered = Some(later),
+        }
+    }
+
+    /// `cue` as `player` is shown it at `now`, if they are in its audience.
+    pub(crate) fn hear(&self, cue: Cue, player: PlayerId, world: &World<G::Body>, now: Tick) -> Option<Cue> {
+        let viewer = world.get(cue.target).map_or(Audience::Everyone, |actor| actor.timeline(player).audience());
+        let heard = self.defs().cues.get(cue.id.index())?.includes(viewer);
+        heard.then(|| Cue { age: self.rate().duration(now.since(cue.tick)), ..cue })
+    }
+
+    pub(crate) fn view<'a>(&'a self, state: &'a Actor<G::Body>, now: Tick) -> ActorRef<'a, G::Body> {
+        ActorRef { state, defs: self.defs(), now }
+    }
+}
+
+impl<G: Game> Clone for Rules<G> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<G: Game> fmt::Debug for Rules<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rules").field("fingerprint", &self.fingerprint()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,133 @@
+//! A description of a new actor.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::base::id::{AttributeId, EffectId, PlayerId, TagId};
+use crate::base::tick::Tick;
+use crate::gameplay::ability::Grant;
+use crate::gameplay::actor::Actor;
+
+/// A saved actor, already in the handles and the tick rate of these rules.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Saved {
+    pub(super) actor: Actor<()>,
+    /// The present that its times count from.
+    pub(super) at: Tick,
+    /// The spawn's body is the saved one, so its times and ids are from there too.
+    pub(super) has_body: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum Ownership {
+    Spawner,
+    Nobody,
+    Owned(PlayerId),
+    Controlled(PlayerId),
+}
+
+/// A new actor, for `Server::spawn` or `Cx::spawn`. `B` is the game's body type.
+///
+/// One that an actor spawns is owned by that actor's owner, so it is predicted, and the spawner gets the
+/// credit for what it does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[must_use]
+pub struct Spawn<B> {
+    pub(super) body: B,
+    pub(super) ownership: Ownership,
+    pub(super) independent: bool,
+    pub(super) is_foreseen: bool,
+    pub(super) attributes: SmallVec<[(AttributeId, f32); 4]>,
+    pub(super) tags: SmallVec<[TagId; 4]>,
+    pub(super) grants: SmallVec<[Grant; 2]>,
+    pub(super) effects: SmallVec<[EffectId; 4]>,
+    pub(super) saved: Option<Box<Saved>>,
+}
+
+impl<B> Spawn<B> {
+    /// An actor with this body, every attribute at its initial value, and nothing else.
+    pub fn new(body: B) -> Self {
+        Self {
+            body,
+            ownership: Ownership::Spawner,
+            independent: false,
+            is_foreseen: false,
+            attributes: SmallVec::new(),
+            tags: SmallVec::new(),
+            grants: SmallVec::new(),
+            effects: SmallVec::new(),
+            saved: None,
+        }
+    }
+
+    pub(crate) fn of_saved(actor: Actor<B>, at: Tick) -> Self {
+        let saved = Some(Box::new(Saved { actor: actor.with_body(()), at, has_body: true }));
+        Self { saved, is_foreseen: actor.roles.is_foreseen, ..Self::new(actor.body) }
+    }
+
+    /// Replaces the body, so that one description can be cloned for many places.
+    pub fn body(mut self, body: B) -> Self {
+        self.saved.iter_mut().for_each(|saved| saved.has_body = false);
+        Self { body, ..self }
+    }
+
+    /// `player` owns it, and it gets their input and commands.
+    pub fn controlled_by(mut self, player: PlayerId) -> Self {
+        self.ownership = Ownership::Controlled(player);
+        self
+    }
+
+    /// `player` predicts it, and cannot command it.
+    pub fn owned_by(mut self, player: PlayerId) -> Self {
+        self.ownership = Ownership::Owned(player);
+        self
+    }
+
+    /// Only the server runs it.
+    pub fn ownerless(mut self) -> Self {
+        self.ownership = Ownership::Nobody;
+        self
+    }
+
+    /// It is its own instigator, so its effects read its attributes and not its spawner's.
+    pub fn independent(mut self) -> Self {
+        self.independent = true;
+        self
+    }
+
+    /// All who see it foresee it, whatever [`Game::foresees`](crate::Game::foresees) says.
+    pub fn foreseen(mut self) -> Self {
+        self.is_foreseen = true;
+        self
+    }
+
+    /// Sets the base of an attribute. They are set in the order given.
+    pub fn attribute(mut self, attribute: AttributeId, base: f32) -> Self {
+        self.attributes.push((attribute, base));
+        self
+    }
+
+    /// Adds a tag.
+    pub fn tag(mut self, tag: TagId) -> Self {
+        self.tags.push(tag);
+        self
+    }
+
+    /// Grants an ability.
+    pub fn grant(mut self, grant: impl Into<Grant>) -> Self {
+        self.grants.push(grant.into());
+        self
+    }
+
+    /// Has it apply an effect to itself.
+    pub fn effect(mut self, effect: EffectId) -> Self {
+        self.effects.push(effect);
+        self
+    }
+}
+
+impl<B: Default> Default for Spawn<B> {
+    fn default() -> Self {
+        Self::new(B::default())
+    }
+}

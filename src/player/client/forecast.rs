@@ -1,0 +1,224 @@
+//! The prediction: the server's newest state, plus a replay of what it has not answered yet.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+
+use super::host::{ClientHost, ViewTime};
+use super::stepper::{Predicted, Reads, Setting, Stepper};
+use crate::base::codec::Sampled;
+use crate::base::id::PlayerId;
+use crate::base::tick::{Lag, Moment, Tick};
+use crate::gameplay::ability::{Command, Issued, Refusal};
+use crate::gameplay::actor::Actor;
+use crate::gameplay::world::{COMMANDS_PER_TICK, Cx, Displacements, Fault, Game, Handled, Work, World, first_stray};
+use crate::player::presentation::Presenter;
+use crate::prediction::PredictionKey;
+use crate::reconcile::Buffer;
+use crate::wire::COMMANDS_PENDING;
+
+/// What the player gave for one tick.
+pub(super) struct GivenInput<I> {
+    pub(super) input: Sampled<I>,
+    earlier_input: I,
+    pub(super) lag: Lag,
+}
+
+pub(super) struct Forecast<G: Game> {
+    pub(super) buffer: Buffer<GivenInput<G::Input>, Predicted<G::Body>>,
+    /// The buffer's head, with the commands of the tick that is still open.
+    pub(super) open: Predicted<G::Body>,
+    /// The commands that the server has not handled, in order.
+    pub(super) commands: VecDeque<Issued>,
+    pub(super) issued: u64,
+    pub(super) reads: Reads,
+    pub(super) last_input: Sampled<G::Input>,
+    /// The moment that went with that input.
+    pub(super) last_claim: Moment,
+    pub(super) displacements: Displacements<[G::Body; 2]>,
+    /// How many ticks before the newest the one that is shown lies.
+    pub(super) input_delay: u64,
+    start: Predicted<G::Body>,
+    pub(super) work: Work<G>,
+}
+
+/// Whether the prediction starts with `actor`: the player owns or foresees it, or one of theirs has an effect on it.
+pub(super) fn is_predicted<B>(actor: &Actor<B>, world: &World<B>, player: PlayerId) -> bool {
+    let owned = |actor: &Actor<B>| actor.is_owned_by(player);
+    actor.is_simulated_by(player)
+        || actor.effects.iter().any(|effect| world.get(effect.spec.instigator).is_some_and(owned))
+}
+
+impl<G: Game> Forecast<G> {
+    pub(super) fn new(horizon: NonZeroUsize, idle_input: Sampled<G::Input>) -> Self {
+        Self {
+            buffer: Buffer::new(horizon),
+            open: Predicted::new(),
+            commands: VecDeque::new(),
+            issued: 0,
+            reads: Reads::default(),
+            last_input: idle_input,
+            last_claim: Moment::default(),
+            displacements: Displacements::default(),
+            input_delay: 0,
+            start: Predicted::new(),
+            work: Work::new(),
+        }
+    }
+
+    pub(super) fn tick(&self) -> Tick {
+        self.open.world.tick
+    }
+
+    /// The world that the foreground is drawn from.
+    pub(super) fn shown(&self) -> &World<G::Body> {
+        if self.input_delay == 0 {
+            return &self.open.world;
+        }
+        // Ticks before the server's newest are no longer held.
+        let oldest = self.tick() - self.buffer.len() as u64;
+        &self.buffer.state_at(oldest.max(self.tick() - self.input_delay)).unwrap_or(&self.open).world
+    }
+
+    /// Starts again from the server's state. Returns the number of ticks replayed.
+    pub(super) fn replay(&mut self, setting: &Setting<'_, G>, presenter: &mut Presenter<G>, handled: u64) -> usize {
+        let truth = setting.confirmed;
+        let present = self.tick();
+        let _span = tracing::debug_span!("replay", from = %truth.tick, to = %present).entered();
+        let Self { buffer, open, commands, reads, last_input, displacements, start, work, .. } = self;
+        start.world.clear();
+        start.world.tick = truth.tick;
+        start.handled = handled;
+        let involved = setting.involved.iter().filter_map(|id| truth.get(*id));
+        for actor in involved.filter(|actor| is_predicted(actor, truth, setting.player())) {
+            start.world.adopt(setting.rules.defs(), actor);
+        }
+        reads.forget(Tick::NEVER);
+        presenter.unwind(..);
+        // The server has the client run each actor that the player really has moved lately.
+        let is_confirmed = |id| truth.get(id).is_some_and(|actor| actor.foresight.is_some());
+        displacements.retain(|id, tick| tick <= truth.tick && is_confirmed(id));
+        let mut stepper = Stepper { setting, presenter, work, reads, displacements, present };
+        let replayed = buffer.reconcile(truth.tick, start, |state, _, frame| {
+            stepper.commands(state, commands, &frame.earlier_input, false);
+            stepper.finish_tick(state, &frame.input.value, frame.lag);
+        });
+        // The client stalls before the buffer overflows, so no input that a replay needs is ever dropped.
+        debug_assert!(replayed.is_ok(), "{replayed:?}");
+        open.clone_from(buffer.head().map_or(start, |head| head.1));
+        stepper.commands(open, commands, &last_input.value, true);
+        // They were reported when these ticks first ran.
+        work.output.faults.clear();
+        replayed.unwrap_or(0)
+    }
+
+    /// Replays twice from the same start, and names the code after which the two runs first differ.
+    pub(super) fn replay_twice(
+        &mut self,
+        setting: &Setting<'_, G>,
+        presenter: &mut Presenter<G>,
+        handled: u64,
+    ) -> Option<Fault> {
+        let runs = [(); 2].map(|()| {
+            self.work.tracking.footprints = Some(Vec::new());
+            self.replay(setting, presenter, handled);
+            self.work.tracking.footprints.take().unwrap_or_default()
+        });
+        first_stray(setting.rules, &runs)
+    }
+
+    /// Runs the rest of the open tick with `input`, and opens the next.
+    pub(super) fn close_tick(
+        &mut self,
+        setting: &Setting<'_, G>,
+        presenter: &mut Presenter<G>,
+        input: Sampled<G::Input>,
+        claim: Moment,
+    ) {
+        let tick = self.tick() + 1;
+        let _span = tracing::trace_span!("tick", %tick).entered();
+        let Self { buffer, open, commands, reads, last_input, last_claim, displacements, work, .. } = self;
+        let mut stepper = Stepper { setting, presenter, work, reads, displacements, present: tick - 1 };
+        let lag = setting.drawing.lag(claim, tick).leaping_from(std::mem::replace(last_claim, claim), tick);
+        stepper.finish_tick(open, &input.value, lag);
+        let earlier_input = std::mem::replace(last_input, input.clone()).value;
+        let pushed = buffer.push(tick, GivenInput { input, earlier_input, lag }, open);
+        debug_assert!(pushed.is_ok(), "{pushed:?}");
+        stepper.commands(open, commands, &last_input.value, true);
+        presenter.report_faults(work.output.faults.drain(..));
+    }
+
+    fn prepare(
+        &self,
+        setting: &Setting<'_, G>,
+        presenter: &Presenter<G>,
+        command: Command,
+        claim: Moment,
+    ) -> Result<Issued, Refusal> {
+        let stamp = self.tick() + 1;
+        // Half of what the server runs on a tick, so that it can catch up after a gap.
+        let on_this_tick = self.commands.iter().rev().take_while(|command| command.stamp == stamp).count();
+        if on_this_tick >= COMMANDS_PER_TICK / 2 || self.commands.len() >= COMMANDS_PENDING {
+            return Err(Refusal::TooMany);
+        }
+        let lag = setting.drawing.lag(claim, stamp);
+        let (issued, _) = presenter.prepare(&self.open.world, setting.player(), self.issued + 1, lag, command)?;
+        Ok(issued)
+    }
+
+    /// Runs a command at once. If it is refused, nothing has happened and nothing is sent.
+    pub(super) fn issue(
+        &mut self,
+        setting: &Setting<'_, G>,
+        presenter: &mut Presenter<G>,
+        command: Command,
+        claim: Moment,
+    ) -> Result<PredictionKey, Refusal> {
+        let issued = self.prepare(setting, presenter, command, claim)?;
+        let present = self.tick();
+        let Self { work, reads, displacements, .. } = self;
+        let mut stepper = Stepper { setting, presenter, work, reads, displacements, present };
+        let handled = stepper.command(&mut self.open, &issued, &self.last_input.value);
+        presenter.report_faults(self.work.output.faults.drain(..));
+        handled.result()?;
+        let key = issued.key(setting.welcome.origin);
+        self.issued = issued.number;
+        self.open.mark_handled(issued.number);
+        self.commands.push_back(issued);
+        Ok(key)
+    }
+
+    /// Runs a command on a copy of the prediction, and throws the copy away.
+    pub(super) fn try_out(
+        &self,
+        setting: &Setting<'_, G>,
+        presenter: &Presenter<G>,
+        command: Command,
+        claim: Moment,
+    ) -> Result<(), Refusal> {
+        let issued = self.prepare(setting, presenter, command, claim)?;
+        let mut world = self.open.world.clone();
+        let mut work = self.work.fork();
+        let mut reads = Reads::default();
+        let input = &self.last_input.value;
+        let tick = issued.stamp;
+        let reads = RefCell::new(&mut reads);
+        let claim = ViewTime::of_command(claim);
+        let host = ClientHost { setting, presenter, reads, displacements: &self.displacements, input, tick, claim };
+        Handled::result(
+            Cx::new(setting.eras.at(world.tick), &mut world, &mut work, &host)
+                .run_command(&issued, setting.context(presenter, &issued)),
+        )
+    }
+
+    /// Moves the commands after number `sent` to `stamp`, keeping the moment that each was aimed at.
+    /// Returns whether there were any. The prediction must then be replayed.
+    pub(super) fn restamp(&mut self, sent: u64, stamp: Tick) -> bool {
+        let unsent = self.commands.iter_mut().filter(|command| command.number > sent && command.stamp < stamp);
+        let moved = unsent.map(|command| {
+            command.lag = Lag::between(command.lag.before(command.stamp), stamp).across(command.lag.gap());
+            command.stamp = stamp;
+        });
+        moved.count() > 0
+    }
+}

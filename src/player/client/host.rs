@@ -1,0 +1,138 @@
+//! Answers the world's questions in a prediction, from what the client holds and has drawn.
+
+use std::cell::RefCell;
+
+use super::stepper::{Reads, Setting};
+use crate::base::id::{ActorId, PlayerId};
+use crate::base::space::{Point, Region, Travel};
+use crate::base::tick::{Moment, Tick};
+use crate::gameplay::actor::Actor;
+use crate::gameplay::world::{Displacements, Game, Host, Ids, Machine, Past, Seen, World};
+use crate::player::presentation::{Placed, Presenter};
+use crate::prediction::{KeyId, Origin};
+use crate::rewind::Probe;
+
+/// When other actors were drawn for an input or a command.
+#[derive(Clone, Copy)]
+pub(super) struct ViewTime {
+    pub(super) moment: Moment,
+    /// The same for the tick before.
+    pub(super) earlier: Moment,
+}
+
+impl ViewTime {
+    pub(super) fn of_command(moment: Moment) -> Self {
+        Self { moment, earlier: moment.minus(Moment::PARTS) }
+    }
+}
+
+pub(super) struct ClientHost<'a, G: Game> {
+    pub(super) setting: &'a Setting<'a, G>,
+    pub(super) presenter: &'a Presenter<G>,
+    pub(super) reads: RefCell<&'a mut Reads>,
+    pub(super) displacements: &'a Displacements<[G::Body; 2]>,
+    pub(super) input: &'a G::Input,
+    /// The tick being produced.
+    pub(super) tick: Tick,
+    pub(super) claim: ViewTime,
+}
+
+impl<G: Game> ClientHost<'_, G> {
+    /// An actor of the present as it was drawn on its way there.
+    fn between(&self, actor: &Actor<G::Body>) -> G::Body {
+        let mut placed = Placed::of(actor);
+        self.setting.drawing.shift(self.setting.rules.hooks(), actor.id, self.claim.moment, &mut placed);
+        placed.body
+    }
+}
+
+impl<G: Game> Host<G> for ClientHost<'_, G> {
+    fn machine(&self) -> Machine {
+        Machine::Client(self.setting.player())
+    }
+
+    fn input(&self, actor: &Actor<G::Body>) -> Option<&G::Input> {
+        if actor.roles.controller == Some(self.setting.player()) {
+            Some(self.input)
+        } else {
+            self.setting.guesses.get(&actor.id)
+        }
+    }
+
+    fn remote(&self, id: ActorId) -> Option<&Actor<G::Body>> {
+        self.reads.borrow_mut().note(id, self.tick);
+        // One that the prediction runs and lacks has been despawned in it.
+        self.setting.confirmed.get(id).filter(|actor| !actor.is_simulated_by(self.setting.player()))
+    }
+
+    fn remotes(&self) -> Option<&World<G::Body>> {
+        self.reads.borrow_mut().all = self.tick;
+        Some(self.setting.confirmed)
+    }
+
+    fn player_of(&self, origin: Origin) -> Option<PlayerId> {
+        (origin == self.setting.welcome.origin).then(|| self.setting.player())
+    }
+
+    fn past(&self, player: PlayerId) -> Option<&dyn Past<G>> {
+        (player == self.setting.player()).then_some(self)
+    }
+
+    fn takes_callbacks(&self, _: Option<PlayerId>, key: Option<KeyId>, cause: u64) -> bool {
+        self.presenter.takes_callbacks(key, cause)
+    }
+}
+
+impl<G: Game> Past<G> for ClientHost<'_, G> {
+    fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
+        if !actor.is_in_present_for(player) {
+            Seen::Past
+        } else if self.setting.drawing.is_switching(actor.id, self.claim.moment) {
+            Seen::Between
+        } else {
+            Seen::Present
+        }
+    }
+
+    fn list_ahead(&self, world: &World<G::Body>, _: PlayerId, ids: &mut Ids) {
+        ids.extend_from_slice(world.ids());
+    }
+
+    fn list_astray(&self, _: PlayerId, ids: &mut Ids) {
+        ids.extend(self.setting.drawing.switching().chain(self.displacements.actors()));
+    }
+
+    fn find_in_past(&self, _: PlayerId, widened: &dyn Fn(f32) -> Region, ids: &mut Ids) {
+        self.setting.drawing.find(self.setting.rules, widened, ids);
+    }
+
+    fn past_travel(&self, _: PlayerId, actor: ActorId) -> Option<Travel> {
+        let spot = |moment| self.setting.drawing.spot(self.setting.rules, actor, moment);
+        Some(spot(self.claim.moment)?.since(spot(self.claim.earlier)))
+    }
+
+    fn displacement(&self, _: PlayerId, actor: ActorId) -> Travel {
+        let Some(track) = self.setting.drawing.tracks.get(&actor) else { return Travel::default() };
+        let offset = |moment| self.displacements.offset(actor, track.glance(moment, moment));
+        Travel { from: offset(self.claim.earlier), to: offset(self.claim.moment) }
+    }
+
+    fn position_between(&self, _: PlayerId, actor: &Actor<G::Body>) -> Option<Point> {
+        Some((self.setting.rules.locator()?.position)(&self.between(actor)))
+    }
+
+    fn probe_between(&self, _: PlayerId, actor: &Actor<G::Body>, probe: &mut Probe<'_, ActorId>) {
+        let rules = self.setting.rules;
+        if let Some(rig) = rules.hooks().rig(rules.view(actor, self.tick - 1)) {
+            probe.test(actor.id, rig, |bones| _ = rules.hooks().pose(actor.id, &self.between(actor), bones));
+        }
+    }
+
+    fn probe_past(&self, _: PlayerId, probe: &mut Probe<'_, ActorId>) {
+        self.setting.drawing.probe(self.setting.rules, self.claim.moment, probe);
+    }
+
+    fn probe_past_actor(&self, _: PlayerId, actor: ActorId, probe: &mut Probe<'_, ActorId>) {
+        self.setting.drawing.probe_actor(self.setting.rules, actor, self.claim.moment, probe);
+    }
+}

@@ -1,0 +1,85 @@
+//! All that the server has said, which every prediction is laid over.
+
+use std::collections::VecDeque;
+
+use super::drawing::Drawing;
+use super::replica::Replica;
+use super::stepper::Setting;
+use crate::base::id::ActorId;
+use crate::base::net::Disconnect;
+use crate::base::tick::Tick;
+use crate::gameplay::actor::Tuning;
+use crate::gameplay::cue::Cue;
+use crate::gameplay::world::{Eras, Game, Rules};
+use crate::prediction::Recent;
+use crate::wire::{Departure, Welcome};
+
+/// More reloads than a server can send within a client's timeout.
+const RELOADS_AHEAD: usize = 4096;
+
+pub(super) struct Received<G: Game> {
+    pub(super) replica: Replica<G>,
+    pub(super) eras: Eras<G>,
+    /// A reload has come for a tick that was predicted already.
+    pub(super) has_late_reload: bool,
+    pub(super) drawing: Drawing<G>,
+    /// The number of the last command that the server has handled.
+    pub(super) handled: u64,
+    /// An update has been applied since the last reconciliation.
+    pub(super) has_news: bool,
+    /// The server's cues that wait for the drawing, each with the first tick whose state shows what it is about.
+    pub(super) heard: VecDeque<(Tick, Cue)>,
+    /// How the actors that have gone out of view lately last left. The scene lets them go later than the state does.
+    pub(super) lately_hidden: Recent<ActorId, Departure, 4096>,
+}
+
+impl<G: Game> Received<G> {
+    pub(super) fn new(rules: &Rules<G>) -> Self {
+        Self {
+            replica: Replica::new(rules),
+            eras: Eras::new(rules.clone()),
+            has_late_reload: false,
+            drawing: Drawing::new(),
+            handled: 0,
+            has_news: false,
+            heard: VecDeque::new(),
+            lately_hidden: Recent::default(),
+        }
+    }
+
+    pub(super) fn note_departures(&mut self) {
+        for &(id, departure) in &self.replica.news.departures {
+            if departure == Departure::Hidden || self.lately_hidden.get(id).is_some() {
+                self.lately_hidden.insert(id, departure);
+            }
+        }
+    }
+
+    /// Takes in a reload. The numbers that the server began with come as one for tick zero, ahead of any update.
+    pub(super) fn reload(&mut self, tick: Tick, tuning: &Tuning) -> Result<(), Disconnect> {
+        let rules = self.eras.first().tuned(tuning).map_err(|_| Disconnect::malformed("a reload breaks the rules"))?;
+        if tick == Tick::ZERO && self.replica.tick.is_none() {
+            self.replica = Replica::new(&rules);
+            self.eras = Eras::new(rules);
+            return Ok(());
+        }
+        self.eras.forget(self.replica.world.tick);
+        self.eras.add(tick, rules);
+        if self.eras.after(self.replica.world.tick).count() > RELOADS_AHEAD {
+            return Err(Disconnect::malformed("too many reloads are waiting"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn setting(&self, welcome: Welcome) -> Setting<'_, G> {
+        Setting {
+            rules: self.eras.at(self.replica.world.tick),
+            eras: &self.eras,
+            welcome,
+            confirmed: &self.replica.world,
+            involved: &self.replica.involved,
+            guesses: &self.replica.guesses,
+            drawing: &self.drawing,
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! The server's newest state.
+//!
+//! What the client predicts is all as of one tick. A watched actor may be newer or older than that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::roster::{DecodedEntry, Fate, KnownActors};
+use crate::base::id::{ActorId, PlayerId};
+use crate::base::net::Disconnect;
+use crate::base::tick::Tick;
+use crate::gameplay::actor::{Actor, Foresight, Knowledge, Notes};
+use crate::gameplay::world::{Game, Rules, World};
+use crate::wire::{Ack, BASES_KEPT, Birth, Departure, Encoded, Entries, HeardCue, Piece, Sequel, WINDOW};
+
+/// How an actor stood before the updates that have come since the last reconciliation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Before {
+    Absent,
+    Owned,
+    Other,
+}
+
+/// How an actor ended.
+pub(super) struct Farewell<B> {
+    pub(super) tick: Tick,
+    pub(super) state: Box<Actor<B>>,
+    /// It is for a client that may never have been sent the actor.
+    pub(super) birth: Option<Birth>,
+}
+
+/// What the last piece said.
+#[derive(Default)]
+pub(super) struct News<B> {
+    /// The actors that it carried, and whether it changed each one's body.
+    pub(super) carried: Vec<(ActorId, bool)>,
+    pub(super) births: Vec<(ActorId, Birth)>,
+    pub(super) farewells: Vec<Farewell<B>>,
+    pub(super) departures: Vec<(ActorId, Departure)>,
+    /// In the order in which they happened.
+    pub(super) cues: Vec<HeardCue>,
+    /// With it, all of its update has been applied, and that left no change out.
+    pub(super) is_complete: bool,
+}
+
+/// How much has been applied of the newest update.
+#[derive(Default)]
+struct UpdateProgress {
+    tick: Tick,
+    pieces: u64,
+    /// The numbers of its first piece, and of its last if that left no change out.
+    first: Option<u64>,
+    last: Option<u64>,
+    has_gap: bool,
+}
+
+pub(super) struct Replica<G: Game> {
+    pub(super) world: World<G::Body>,
+    /// The tick of the newest update whose first piece has come, once there has been one.
+    pub(super) tick: Option<Tick>,
+    /// The actors that have changed, come or gone since the last reconciliation.
+    pub(super) changed: BTreeMap<ActorId, Before>,
+    /// Those of them whose bodies have changed.
+    pub(super) moved: Vec<ActorId>,
+    /// The inputs that foreseen actors are run with.
+    pub(super) guesses: BTreeMap<ActorId, G::Input>,
+    /// The actors that a prediction may start with, so that a replay need not look at the rest.
+    pub(super) involved: BTreeSet<ActorId>,
+    pub(super) hidden: BTreeSet<ActorId>,
+    pub(super) news: News<G::Body>,
+    pub(super) ack: Ack,
+    progress: UpdateProgress,
+    roster: KnownActors,
+    blank: Encoded,
+    staged: Vec<Staged<G>>,
+}
+
+struct Staged<G: Game> {
+    reading: DecodedEntry,
+    /// Its state, unless that has not changed or there is none.
+    actor: Option<Box<Actor<G::Body>>>,
+    has_moved: bool,
+    guess: Option<G::Input>,
+}
+
+impl<G: Game> Replica<G> {
+    pub(super) fn new(rules: &Rules<G>) -> Self {
+        Self {
+            world: World::new(Tick::ZERO),
+            tick: None,
+            changed: BTreeMap::new(),
+            moved: Vec::new(),
+            guesses: BTreeMap::new(),
+            involved: BTreeSet::new(),
+            hidden: BTreeSet::new(),
+            news: News::default(),
+            ack: Ack::default(),
+            progress: UpdateProgress::default(),
+            roster: KnownActors::default(),
+            blank: Encoded::blank::<G::Body>(rules.defs()),
+            staged: Vec::new(),
+        }
+    }
+
+    /// The bytes of an actor's newest state.
+    pub(super) fn encoded(&self, id: ActorId) -> Option<&Encoded> {
+        self.roster.encoded(id)
+    }
+
+    /// Counts `piece` as having arrived. Returns whether it is news, and builds on nothing that has yet to arrive.
+    pub(super) fn admit(&mut self, piece: &Piece<'_>) -> bool {
+        self.ack.arrived += u64::from(!self.ack.has(piece.number));
+        let is_news = self.ack.lacks(piece.number) && piece.tick >= self.progress.tick;
+        let is_early = piece.reliable_age > 0 && Some(piece.tick - piece.reliable_age) > self.tick;
+        is_news && !is_early && self.tick < Some(piece.tick + u64::from(piece.header.is_none()))
+    }
+
+    /// Applies a piece whole, or not at all.
+    pub(super) fn apply(
+        &mut self,
+        rules: &Rules<G>,
+        player: PlayerId,
+        piece: &Piece<'_>,
+        entries: &[u8],
+    ) -> Result<(), Disconnect> {
+        let tick = piece.tick;
+        let mut entries = Entries::new(piece, entries)?;
+        let mut has_gap = false;
+        self.staged.clear();
+        while let Some(entry) = entries.next(&self.blank)? {
+            self.roster.make_room(self.staged.len())?;
+            match self.roster.read(entry, tick)? {
+                Some(reading) => self.stage(rules, reading)?,
+                None => has_gap = true,
+            }
+        }
+
+        self.news.carried.clear();
+        self.news.births.clear();
+        self.news.farewells.clear();
+        self.news.departures.clear();
+        self.news.cues.clear();
+        let oldest_base = tick - rules.rate().ticks(BASES_KEPT);
+        let mut staged = std::mem::take(&mut self.staged);
+        for staged in staged.drain(..) {
+            self.roster.note(&staged.reading, tick, oldest_base);
+            self.commit(player, staged);
+        }
+        self.staged = staged;
+        self.news.cues.sort_by_key(|cue| (cue.tick, cue.rank));
+        self.roster.forget(tick - rules.rate().ticks(WINDOW));
+        self.world.sweep(rules.defs());
+        self.ack.add(piece.number);
+        self.news.is_complete = self.progress.add(piece, has_gap);
+        if piece.header.is_some() {
+            self.tick = Some(tick);
+            self.world.tick = tick;
+        }
+        Ok(())
+    }
+
+    fn stage(&mut self, rules: &Rules<G>, reading: DecodedEntry) -> Result<(), Disconnect> {
+        let id = reading.id;
+        let held = self.roster.encoded(id);
+        let mut has_moved = false;
+        let actor = match &reading.fate {
+            Fate::Lives(state) if held != Some(state) => {
+                let mut actor = match self.world.slot(id) {
+                    Some(slot) => self.world.copy_at(slot),
+                    None => self.world.fresh(rules.defs(), id, G::Body::default()),
+                };
+                actor.notes = Notes { knowledge: Knowledge::Owners, ..Notes::default() };
+                state.read_into(rules.defs(), &mut actor, held.unwrap_or(&self.blank))?;
+                has_moved = held.is_some_and(|held| held.body != state.body);
+                Some(actor)
+            }
+            Fate::Ended(_, state) => Some(Box::new(state.read(rules.defs(), id)?)),
+            Fate::Lives(_) | Fate::Left(_) | Fate::Past => None,
+        };
+        let guess = match actor.as_ref().and_then(|actor| actor.foresight.as_ref()) {
+            Some(Foresight::Chosen(Some(input))) => Some(input.decode()?),
+            _ => None,
+        };
+        self.staged.push(Staged { reading, actor, has_moved, guess });
+        Ok(())
+    }
+
+    fn commit(&mut self, player: PlayerId, Staged { reading, actor, has_moved, guess }: Staged<G>) {
+        let DecodedEntry { id, fate, birth, cues, .. } = reading;
+        self.news.cues.extend(cues);
+        match fate {
+            Fate::Lives(_) => {
+                self.news.births.extend(birth.map(|birth| (id, birth)));
+                self.news.carried.push((id, has_moved));
+                self.moved.extend(has_moved.then_some(id));
+                let Some(actor) = actor else { return };
+                self.note_change(player, id);
+                if actor.is_simulated_by(player) || actor.effects.iter().any(|effect| effect.spec.instigator != id) {
+                    self.involved.insert(id);
+                } else {
+                    self.involved.remove(&id);
+                }
+                self.world.insert(actor);
+                match guess {
+                    Some(input) => self.guesses.insert(id, input),
+                    None => self.guesses.remove(&id),
+                };
+            }
+            Fate::Ended(tick, _) => {
+                self.news.farewells.extend(actor.map(|state| Farewell { tick, state, birth }));
+                self.see_off(player, id, Departure::Despawned);
+            }
+            Fate::Left(departure) => self.see_off(player, id, departure),
+            Fate::Past => {}
+        }
+    }
+
+    fn see_off(&mut self, player: PlayerId, id: ActorId, departure: Departure) {
+        self.news.departures.push((id, departure));
+        if self.world.slot(id).is_some() {
+            self.note_change(player, id);
+            self.hidden.extend((departure == Departure::Hidden).then_some(id));
+            self.world.discard(id);
+            self.involved.remove(&id);
+            self.guesses.remove(&id);
+        }
+    }
+
+    fn note_change(&mut self, player: PlayerId, id: ActorId) {
+        self.changed.entry(id).or_insert_with(|| match self.world.get(id) {
+            None => Before::Absent,
+            Some(actor) if actor.is_owned_by(player) => Before::Owned,
+            Some(_) => Before::Other,
+        });
+    }
+}
+
+impl UpdateProgress {
+    /// Returns whether the update is now complete. `has_gap` says that an entry of the piece could not be used.
+    fn add(&mut self, piece: &Piece<'_>, has_gap: bool) -> bool {
+        if piece.tick > self.tick {
+            *self = Self { tick: piece.tick, ..Self::default() };
+        }
+        self.pieces += 1;
+        self.has_gap |= has_gap;
+        if piece.header.is_some() {
+            self.first = Some(piece.number);
+        }
+        if piece.sequel == Sequel::Nothing {
+            self.last = Some(piece.number);
+        }
+        let span = self.last.zip(self.first).and_then(|(last, first)| last.checked_sub(first));
+        !self.has_gap && span == Some(self.pieces - 1)
+    }
+}

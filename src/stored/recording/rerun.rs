@@ -1,0 +1,213 @@
+//! Running a recording's ticks again, with today's code.
+
+use super::film::Still;
+use super::frame::{Frame, Keyframe};
+use super::index::Source;
+use super::poses::capture_again;
+use super::reader::{RecordedItem, RecordingReader};
+use super::verifier::{Mismatch, Verifier};
+use crate::base::id::{ActorId, PlayerId};
+use crate::base::tick::Tick;
+use crate::gameplay::actor::{Actor, Timeline, Tuning};
+use crate::gameplay::cue::Cue;
+use crate::gameplay::sim::{Compensation, Driver, Fact, Milestone, Sim, State, TickInput, TickOutput};
+use crate::gameplay::world::{Game, Queries, Rules, Work};
+use crate::stored::{FileError, Losses, Migration};
+
+pub(super) struct Rerun<G: Game> {
+    pub(super) reader: RecordingReader<G>,
+    /// Those for the ticks before any reload.
+    pub(super) first_rules: Rules<G>,
+    pub(super) rules: Rules<G>,
+    pub(super) mismatch: Option<Mismatch>,
+    state: State<G::Body>,
+    /// What the last tick was given, and what it did outside the state.
+    input: TickInput<G::Input>,
+    cues: Vec<(Cue, Vec<PlayerId>)>,
+    despawned: Vec<Actor<G::Body>>,
+    work: Work<G>,
+    /// A peer's recording has none.
+    compensation: Option<Compensation>,
+    verifier: Verifier,
+}
+
+impl<G: Game> Rerun<G> {
+    pub(super) fn open(rules: Rules<G>, source: Box<dyn Source>, migration: &Migration) -> Result<Self, FileError> {
+        let reader = RecordingReader::open(&rules, source, migration)?;
+        let mut work = Work::new();
+        work.recorded_numbers = reader.unpacker.recorded_numbers();
+        let mut rerun = Self {
+            verifier: Verifier::new(&reader.header, &reader.unpacker),
+            reader,
+            first_rules: rules.clone(),
+            rules,
+            mismatch: None,
+            state: State::new(Tick::ZERO),
+            input: TickInput::new(0),
+            cues: Vec::new(),
+            despawned: Vec::new(),
+            work,
+            compensation: None,
+        };
+        rerun.start_before(Tick::ZERO)?;
+        Ok(rerun)
+    }
+
+    pub(super) fn tick(&self) -> Tick {
+        self.state.world.tick
+    }
+
+    pub(super) fn players(&self) -> impl Iterator<Item = PlayerId> {
+        self.input.players.iter().map(|given| given.player)
+    }
+
+    pub(super) fn controlled_by(&self, player: PlayerId) -> Option<ActorId> {
+        self.state.world.controlled_by(player).map(|actor| actor.id)
+    }
+
+    pub(super) fn tuned(&self, tuning: &Tuning) -> Result<Rules<G>, FileError> {
+        let tuning = tuning.renumbered(&self.reader.unpacker.renumbering);
+        self.first_rules.tuned(&tuning).map_err(|error| FileError::OtherRules(error.to_string()))
+    }
+
+    /// Goes to the last keyframe at or before `tick`.
+    pub(super) fn start_before(&mut self, tick: Tick) -> Result<(), FileError> {
+        self.reader.go_to_keyframe(tick);
+        match self.reader.next()? {
+            Some(RecordedItem::Keyframe(keyframe)) => self.load(keyframe),
+            _ => Err(FileError::damaged("it has changed since it was opened")),
+        }
+    }
+
+    /// Goes to `tick`, or to the first after it that the recording has.
+    pub(super) fn seek(&mut self, tick: Tick) -> Result<(), FileError> {
+        if !(self.reader.keyframe_before(tick)..=tick).contains(&self.tick()) {
+            self.start_before(tick)?;
+            // If this tick's own keyframe is damaged, the ticks before it still lead here.
+            if self.tick() > tick {
+                self.start_before(tick - 1)?;
+            }
+        }
+        while self.tick() < tick && self.advance()? {}
+        Ok(())
+    }
+
+    /// Goes on to the next tick that the recording has. Returns whether there was one.
+    pub(super) fn advance(&mut self) -> Result<bool, FileError> {
+        let before = self.tick();
+        while self.tick() == before {
+            match self.reader.next()? {
+                // Taking each keyframe puts a playback that has strayed back on course.
+                Some(RecordedItem::Keyframe(keyframe)) => self.load(keyframe)?,
+                Some(RecordedItem::Tick(frame)) => self.run(frame)?,
+                None => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
+    fn load(&mut self, Keyframe { tick, poses, whole }: Keyframe<G>) -> Result<(), FileError> {
+        self.rules = whole.extras.tuning.map_or_else(|| Ok(self.first_rules.clone()), |tuning| self.tuned(&tuning))?;
+        self.compensation = self.reader.header.compensation.map(|it| Compensation::new(it, self.rules.rate()));
+        if let Some(compensation) = &mut self.compensation {
+            compensation.provide_for(&whole.input, self.rules.rate());
+            capture_again(&self.rules, poses, compensation);
+            compensation.displacements = whole.extras.displacements;
+        }
+        self.state = State::new(tick);
+        self.put_actors(whole.edited, whole.losses);
+        self.state.world.sort();
+        self.input = whole.input;
+        self.cues.clear();
+        self.despawned.clear();
+        Ok(())
+    }
+
+    fn put_actors(&mut self, mut actors: Vec<Actor<G::Body>>, losses: Losses) {
+        let world = &mut self.state.world;
+        // Otherwise each is left just as it was recorded, whatever today's numbers would make of it.
+        if losses.was_reset || self.reader.unpacker.renumbering.drops_any() {
+            let mut by_id = actors.into_iter().map(|actor| (actor.id, actor)).collect();
+            losses.settle(self.rules.defs(), &mut by_id, world.tick);
+            actors = by_id.into_values().collect();
+        }
+        for actor in actors {
+            world.adopt(self.rules.defs(), &actor);
+            if actor.notes.gone {
+                world.discard(actor.id);
+            }
+        }
+    }
+
+    fn run(&mut self, Frame { edited, losses, extras, input }: Frame<G>) -> Result<(), FileError> {
+        let reloaded = extras.tuning.map(|tuning| self.tuned(&tuning)).transpose()?;
+        self.put_actors(edited, losses);
+        self.input = input;
+        self.cues = extras.cues;
+        self.despawned.clear();
+        self.state.assume(self.input.players.iter().map(|given| given.player), &extras.standing);
+
+        let queries = Queries::default();
+        let driver = match &mut self.compensation {
+            Some(compensation) => Driver::Server(compensation),
+            None => Driver::Peer { me: PlayerId(0), queries: &queries, on_abandon: |_| {} },
+        };
+        let mut output = TickOutput::default();
+        let (state, work) = (&mut self.state, &mut self.work);
+        let mut sim = Sim { rules: &self.rules, state, work, driver, input: &self.input, output: &mut output };
+        sim.run_tick(reloaded.as_ref(), |milestone, actor, _| {
+            if milestone == Milestone::Died {
+                self.despawned.push(actor.clone());
+            }
+        });
+        if let Some(reloaded) = reloaded {
+            self.rules = reloaded;
+        }
+        self.work.output.records.clear();
+        for fault in self.work.output.faults.drain(..) {
+            tracing::error!(%fault);
+        }
+        for fact in output.facts {
+            if let Fact::Cue { cue, hearers, .. } = fact {
+                self.cues.push((cue, hearers));
+            }
+        }
+        self.compare()
+    }
+
+    fn compare(&mut self) -> Result<(), FileError> {
+        let world = &self.state.world;
+        if self.mismatch.as_ref().is_none_or(|known| known.tick() > world.tick) {
+            let found = self.verifier.compare(&self.rules, world, self.reader.digest())?;
+            self.mismatch = found.or(self.mismatch.take());
+        }
+        Ok(())
+    }
+
+    /// The last tick as `viewer` could know it, or else whole.
+    pub(super) fn still(&self, viewer: Option<PlayerId>) -> Still<G::Body> {
+        let world = &self.state.world;
+        let mut still = Still::new(world.tick);
+        // A peer knows everything.
+        let limited = viewer.filter(|_| self.compensation.is_some());
+        for actor in world.iter().chain(&self.despawned) {
+            let mut known = actor.clone();
+            if let Some(player) = limited {
+                let timeline = if actor.is_owned_by(player) { Timeline::Owned } else { Timeline::Watched };
+                let is_shown =
+                    self.input.of(player).is_some_and(|it| it.visibility.shows(&self.rules, world, player, actor));
+                if !is_shown || self.rules.project(actor, timeline, &mut known).is_none() {
+                    still.hidden.extend((!actor.notes.gone).then_some(actor.id));
+                    continue;
+                }
+            }
+            still.actors.insert(actor.id, known);
+        }
+        still.cues.extend(self.cues.iter().filter_map(|(cue, hearers)| match viewer {
+            None => Some(cue.clone()),
+            Some(player) if limited.is_some() => hearers.contains(&player).then(|| cue.clone()),
+            Some(player) => self.rules.hear(cue.clone(), player, world, world.tick),
+        }));
+        still
+    }
+}
