@@ -1,7 +1,5 @@
 //! A client over QUIC, in a plain loop. Start the `server` example first: it prints the command for this one.
 
-mod support;
-
 use std::net::SocketAddr;
 use std::time::Instant;
 

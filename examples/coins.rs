@@ -1,7 +1,5 @@
 //! Two peers race for coins, with no server and no abilities. The game reads like one for a single player.
 
-mod support;
-
 use std::collections::BTreeMap;
 use std::time::Duration;
 

@@ -1,7 +1,5 @@
 //! A chain of three strikes. The middle one is rejected: the last falls with it, and the first stands.
 
-mod support;
-
 use clap::Parser;
 use precast::prelude::*;
 use support::{Flags, Hud, Story};

@@ -1,7 +1,5 @@
 //! A dedicated server that logs its figures. The `client` example connects to it, and `support/dedicated.rs` has its loop.
 
-mod support;
-
 use std::time::{Duration, Instant};
 
 use clap::Parser;

@@ -1,7 +1,5 @@
 //! Three wizards duel with ready-made abilities and no server. Keys, callbacks and cues work as on a client.
 
-mod support;
-
 use std::path::PathBuf;
 
 use clap::Parser;

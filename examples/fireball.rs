@@ -1,7 +1,5 @@
 //! One fireball that is confirmed, and one that is rejected and undone because the caster was stunned first.
 
-mod support;
-
 use clap::Parser;
 use precast::prelude::*;
 use support::{Flags, Hud, Story};

@@ -1,7 +1,5 @@
 //! Fires the same shots at a running target with and without lag compensation, and draws what happened.
 
-mod support;
-
 use std::path::PathBuf;
 
 use clap::Parser;

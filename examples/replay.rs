@@ -1,7 +1,5 @@
 //! Records a skirmish, shows the victim's kill cam, and then seeks about in the recording.
 
-mod support;
-
 use std::fs::File;
 use std::path::PathBuf;
 

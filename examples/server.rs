@@ -1,7 +1,5 @@
 //! A server over QUIC, in a plain loop. It prints the command that connects the `client` example to it.
 
-mod support;
-
 use std::net::SocketAddr;
 use std::time::Instant;
 

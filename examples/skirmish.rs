@@ -1,7 +1,5 @@
 //! The ready-made abilities, one after another, against a training dummy.
 
-mod support;
-
 use clap::Parser;
 use precast::prelude::*;
 use precast_abilities::{

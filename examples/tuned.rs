@@ -1,7 +1,5 @@
 //! Effects and an ability's terms that come from a TOML file, joined by name to logic in Rust.
 
-mod support;
-
 use std::path::PathBuf;
 
 use clap::Parser;

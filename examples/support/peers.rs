@@ -15,15 +15,12 @@ pub struct Flags {
     #[command(flatten)]
     pub link: LinkFlags,
     /// Be only this player, over QUIC. Player 1 founds the game, and each prints the flags for the next.
-    #[cfg(feature = "quic")]
     #[arg(long, value_name = "N")]
     player: Option<u64>,
     /// The address to listen on.
-    #[cfg(feature = "quic")]
     #[arg(long, default_value = "127.0.0.1:0", requires = "player")]
     listen: std::net::SocketAddr,
     /// A peer to connect to, and its certificate's fingerprint.
-    #[cfg(feature = "quic")]
     #[arg(long, num_args = 2, value_names = ["ADDRESS", "PIN"], requires = "player")]
     peer: Vec<String>,
 }
@@ -43,7 +40,6 @@ const FRAME: Duration = Duration::from_micros(16_667);
 
 /// `start` is told who the machine is. Player 1 founds the game.
 pub fn play<M: Machine>(flags: &Flags, players: u64, start: impl Fn(PlayerId) -> M) -> Fallible {
-    #[cfg(feature = "quic")]
     if let Some(player) = flags.player {
         return over_quic(flags, player, start(PlayerId::new(player)));
     }
@@ -67,7 +63,6 @@ pub fn play<M: Machine>(flags: &Flags, players: u64, start: impl Fn(PlayerId) ->
     Err("the game did not end in two minutes; the link may be too slow for the acceptance window".into())
 }
 
-#[cfg(feature = "quic")]
 fn over_quic(flags: &Flags, player: u64, mut machine: impl Machine) -> Fallible {
     use precast::transport::quic::{Identity, Quic, Trust};
 

@@ -216,10 +216,10 @@ impl<'a> Delta<'a> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::collection::vec;
-    use proptest::prelude::*;
-
     use super::*;
+    use crate::base::rng::Rng;
+
+    const CASES: usize = 512;
 
     fn encoded(parts: &[Vec<u8>]) -> Encoded {
         let mut rest = Sections::default();
@@ -231,56 +231,91 @@ mod tests {
     }
 
     /// Few lengths and few values, so that every way of telling a change is common.
-    fn parts() -> impl Strategy<Value = Vec<Vec<u8>>> {
-        let length = prop::sample::select(vec![0, 1, 14, 15, 15, 15, 120]);
-        let byte = || prop_oneof![3 => Just(0u8), 1 => Just(255), 1 => Just(128), 2 => any::<u8>()];
-        vec(length.prop_flat_map(move |length| vec(byte(), length)), 1 + Section::ALL.len())
+    fn parts(rng: &mut Rng) -> Vec<Vec<u8>> {
+        let part = |_| {
+            let length = [0, 1, 14, 15, 15, 15, 120][rng.below(7) as usize];
+            let byte = |_| match rng.below(7) {
+                0..3 => 0,
+                3 => 255,
+                4 => 128,
+                _ => rng.bits() as u8,
+            };
+            (0..length).map(byte).collect()
+        };
+        (0..=Section::ALL.len()).map(part).collect()
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    /// The changes from what is `known` to `new`, packed and as they go on the wire.
+    fn written(known: &Known<'_>, new: &Encoded) -> (Packed, Vec<u8>) {
+        let mut packed = Packed::default();
+        let mut wire = Vec::new();
+        known.write_changes(new, &mut packed);
+        packed.write(&mut wire);
+        (packed, wire)
+    }
 
-        #[test]
-        fn changes_applied_to_their_base_give_the_new_bytes([prior, old, new] in [parts(), parts(), parts()], before in 0..9u64, after in 0..70_000u64) {
-            let (old, new, mut packed, mut wire) = (encoded(&old), encoded(&new), Packed::default(), Vec::new());
-            let known = || Known::still(&old).moving(&prior[0], before, after);
-            prop_assume!(!known().expects(&new));
-            known().write_changes(&new, &mut packed);
-            packed.write(&mut wire);
+    #[test]
+    fn changes_applied_to_their_base_give_the_new_bytes() {
+        let rng = &mut Rng::seeded(1);
+        for _ in 0..CASES {
+            let [prior, old, new] = [(); 3].map(|()| parts(rng));
+            let [old, new] = [old, new].map(|parts| encoded(&parts));
+            let known = Known::still(&old).moving(&prior[0], rng.below(9).into(), rng.below(70_000).into());
+            let (packed, wire) = written(&known, &new);
             let mut from = PackedReader::new(&wire, packed.packed_len()).unwrap();
-            prop_assert_eq!(Delta::read(&mut from).unwrap().apply(known()), Ok(new));
-            prop_assert!(from.is_spent());
+            assert_eq!(Delta::read(&mut from).unwrap().apply(known), Ok(new));
+            assert!(from.is_spent());
         }
+    }
 
-        #[test]
-        fn a_body_that_moves_as_it_did_needs_no_changes(start in [1 << 30..1u32 << 31, 1 << 30..1u32 << 31], step in [-60..60i32, -60..60i32], before in 1..4, after in 1..30) {
-            let at = |tick: i32| [0, 1].map(|axis| start[axis].wrapping_add_signed(step[axis] * tick).to_le_bytes()).concat();
-            let (base, mut packed) = (encoded(&[at(before)]), Packed::default());
-            let known = Known::still(&base).moving(&at(0), before as u64, after as u64);
-            known.write_changes(&encoded(&[at(before + after)]), &mut packed);
-            prop_assert_eq!(packed.size(), 0);
+    #[test]
+    fn a_body_that_moves_as_it_did_needs_no_changes() {
+        let rng = &mut Rng::seeded(1);
+        for _ in 0..CASES {
+            let axes = [(); 2].map(|()| ((1 << 30) + rng.below(1 << 30), rng.below(120) as i32 - 60));
+            let at = |tick: u32| axes.map(|(start, step)| start.wrapping_add_signed(step * tick as i32).to_le_bytes()).concat();
+            let [before, after] = [3, 29].map(|most| 1 + rng.below(most));
+            let base = encoded(&[at(before)]);
+            let known = Known::still(&base).moving(&at(0), before.into(), after.into());
+            assert_eq!(written(&known, &encoded(&[at(before + after)])).0.size(), 0);
         }
+    }
 
-        #[test]
-        fn a_rounded_line_that_is_followed_from_its_start_costs_at_most_a_byte(speed in [-60.0..60.0f64, -60.0..60.0, -60.0..60.0], before in 9..200u64, after in 1..9u64) {
-            let at = |tick: u64| speed.map(|speed| (1u32 << 31).wrapping_add_signed((speed * tick as f64).round() as i32).to_le_bytes()).concat();
-            let (base, new, mut packed, mut wire) = (encoded(&[at(before)]), encoded(&[at(before + after)]), Packed::default(), Vec::new());
-            let known = || Known::still(&base).moving(&at(0), before, after);
+    #[test]
+    fn a_rounded_line_that_is_followed_from_its_start_costs_at_most_a_byte() {
+        let rng = &mut Rng::seeded(1);
+        let mut surprises = 0;
+        for _ in 0..CASES {
+            let speed = [(); 3].map(|()| f64::from(rng.range(-60.0..60.0)));
+            let field = |moved: f64| (1u32 << 31).wrapping_add_signed(moved.round() as i32).to_le_bytes();
+            let at = |tick: u64| speed.map(|speed| field(speed * tick as f64)).concat();
+            let before = 9 + u64::from(rng.below(191));
+            let after = 1 + u64::from(rng.below(8));
+            let [base, new] = [before, before + after].map(|tick| encoded(&[at(tick)]));
+            let known = Known::still(&base).moving(&at(0), before, after);
             // A move of a whole number of 256s is stretched coarsely.
-            prop_assume!(!known().expects(&new) && at(before).chunks(4).all(|field| field[0] != 0));
-            known().write_changes(&new, &mut packed);
-            prop_assert!(packed.size() <= 8);
-            packed.write(&mut wire);
+            if known.expects(&new) || at(before).chunks(4).any(|field| field[0] == 0) {
+                continue;
+            }
+            surprises += 1;
+            let (packed, wire) = written(&known, &new);
+            assert!(packed.size() <= 8);
             let changes = Delta::read(&mut PackedReader::new(&wire, packed.packed_len()).unwrap()).unwrap();
-            prop_assert_eq!(changes.apply(known()).unwrap().body, new.body);
+            assert_eq!(changes.apply(known).unwrap().body, new.body);
         }
+        assert!(surprises > CASES / 4);
+    }
 
-        #[test]
-        fn random_changes_grow_their_base_by_no_more_than_a_byte_for_each_bit(old in parts(), wire in vec(any::<u8>(), 20..80)) {
-            let (old, size) = (encoded(&old), |it: &Encoded| it.body.len() + it.rest.bytes.len());
+    #[test]
+    fn random_changes_grow_their_base_by_no_more_than_a_byte_for_each_bit() {
+        let rng = &mut Rng::seeded(1);
+        let size = |actor: &Encoded| actor.body.len() + actor.rest.bytes.len();
+        for _ in 0..CASES {
+            let old = encoded(&parts(rng));
+            let wire: Vec<_> = (0..20 + rng.below(60)).map(|_| rng.bits() as u8).collect();
             let changes = Delta::read(&mut PackedReader::new(&wire, 20).unwrap());
             if let Ok(new) = changes.and_then(|changes| changes.apply(Known::still(&old))) {
-                prop_assert!(size(&new) <= size(&old) + 8 * wire.len());
+                assert!(size(&new) <= size(&old) + 8 * wire.len());
             }
         }
     }

@@ -163,7 +163,6 @@ fn a_listen_servers_own_player_has_no_budget() {
     assert!(crowd.iter().all(|id| client.actor(*id).unwrap().body().tick() == client.confirmed_tick().get()));
 }
 
-#[cfg(feature = "quic")]
 #[test]
 fn an_update_of_thirty_datagrams_arrives_whole_over_quic() {
     let mut game = Match::over_quic(swarm().build(Swarm).unwrap(), config(1_000_000).ticks_per_update(12), 0).unwrap();
@@ -191,7 +190,6 @@ fn a_body_that_moves_as_its_last_step_did_costs_under_four_bits_an_update() {
     assert!((1.0..4.0).contains(&bits_each), "{bits_each}");
 }
 
-#[cfg(feature = "rayon")]
 #[test]
 fn threads_send_the_same_bytes_as_one() {
     let play = |parallel| {

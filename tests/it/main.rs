@@ -21,7 +21,6 @@ mod predicted_changes;
 mod prediction;
 mod project;
 mod promises;
-#[cfg(feature = "quic")]
 mod quic;
 mod ready_made;
 mod recipes;

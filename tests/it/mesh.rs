@@ -73,7 +73,6 @@ fn duel(scenario: impl Fn(&mut Table<Duel>, &Duel)) {
     };
     let rules = rules.build(game.clone()).unwrap();
     scenario(&mut Table::new(Switchboard::new(1), &rules, 2, &Link::ping(200)), &game);
-    #[cfg(feature = "quic")]
     scenario(&mut Table::new(Switchboard::over_quic(1).unwrap(), &rules, 2, &Link::ping(200)), &game);
 }
 

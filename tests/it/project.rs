@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 fn at(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
 /// The text of every Rust file at or under `path`, in order of name.
@@ -105,7 +105,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Peers: spectators", &["peers/spectators.rs"]),
     ("Peers: connections", &["peers/connections.rs"]),
     ("Peers: abilities", &["mesh.rs", "scene/peers.rs"]),
-    ("Debugging and engines", &["diagnosis.rs", "interface.rs", "../../bevy/tests", "../../examples/fleet/tests"]),
+    ("Debugging and engines", &["diagnosis.rs", "interface.rs", "../../bevy/tests", "../../apps/fleet/tests"]),
 ];
 
 /// What a function's name cannot spell.
@@ -138,7 +138,7 @@ fn the_scenario_catalogue_lists_every_test() {
     }
     assert_eq!(
         count,
-        ["..", "../../src", "../../web/tests", "../../bevy/tests", "../../examples/fleet/tests"]
+        ["..", "../../src", "../../web/tests", "../../bevy/tests", "../../apps/fleet/tests"]
             .map(|it| tests_in(it).len())
             .iter()
             .sum::<usize>(),

@@ -142,10 +142,10 @@ pub(crate) fn mix<const N: usize>(words: [u64; N]) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
     use smallvec::SmallVec;
 
     use super::*;
+    use crate::base::rng::Rng;
 
     fn bytes_of(value: &impl Serialize) -> Vec<u8> {
         let mut out = Vec::new();
@@ -188,14 +188,15 @@ mod tests {
         assert!(decode::<Deep>(&bytes).is_ok());
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn values_survive_a_round_trip(text in ".*", number in any::<Option<i32>>(), width in 0..20usize) {
-            let children = (0..width).map(|_| Tree::Leaf(text.clone(), number)).collect();
+    #[test]
+    fn values_survive_a_round_trip() {
+        let mut rng = Rng::seeded(1);
+        for _ in 0..256 {
+            let text: String = (0..rng.below(32)).filter_map(|_| char::from_u32(rng.below(0x2_0000))).collect();
+            let number = rng.chance(0.5).then(|| rng.bits() as i32);
+            let children = (0..rng.below(20)).map(|_| Tree::Leaf(text.clone(), number)).collect();
             let tree = Tree::Branch(Box::new(Tree::Many { children }));
-            prop_assert_eq!(decode::<Tree>(&bytes_of(&tree)), Ok(tree));
+            assert_eq!(decode::<Tree>(&bytes_of(&tree)), Ok(tree));
         }
     }
 }

@@ -1,16 +1,15 @@
 //! Hashes that must be the same natively and in a browser.
 
-use arena::bot::Bot;
-use arena::game::{Arena, Body, Fizzles};
-use arena::host::{Host, Player, bad_link};
 use precast::prelude::*;
 use precast::rewind::{History, RewindError, Worker};
-use precast::transport::{Channel, ConnectionId, Memory, NetEvent, Transport};
+use precast::transport::{Channel, ConnectionId, Link, Memory, NetEvent, Simulated, Transport};
 use precast::{Rng, math};
+use precast_playground::{Body, Field, Kit, Stick};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::Xxh3;
 
 const TICKS: u64 = 10_000;
+const BOTS: u32 = 4;
 
 /// Hashes every datagram that passes. A welcome holds a secret, which is random.
 struct Tap(Memory, Xxh3);
@@ -34,37 +33,71 @@ impl Transport for Tap {
     }
 }
 
-fn add(hash: &mut Xxh3, rules: &Rules<Arena>, actor: ActorRef<'_, Body>) {
-    let Body { at, facing, velocity } = *actor.body();
-    let kit = &rules.game().kit;
-    let attributes = [kit.health, kit.energy, kit.barrier, kit.speed, kit.kills].map(|attribute| actor.get(attribute));
+fn add(hash: &mut Xxh3, rules: &Rules<Field>, actor: ActorRef<'_, Body>) {
     hash.update(&actor.id().get().to_le_bytes());
-    for number in at.into_iter().chain(velocity).chain([facing.get()]).chain(attributes) {
+    for number in actor.body().iter().copied().chain(rules.all().map(|attribute| actor.get(attribute))) {
         hash.update(&number.to_le_bytes());
     }
 }
 
-/// Four bots fight. One is on a bad link, and all that it sends and is sent counts too.
+/// A player on a bad link, who walks about and tries every ability.
+struct Bot {
+    client: Client<Field>,
+    link: Simulated<Tap>,
+    stick: Stick,
+}
+
+impl Bot {
+    fn play(&mut self, now: Duration, kit: &Kit, rng: &mut Rng) {
+        let target = self.client.actors().nth(rng.below(BOTS) as usize).filter(|_| rng.chance(0.05));
+        if let Some(target) = target {
+            let way = [rng.range(-1.0..1.0), 0.0, rng.range(-1.0..1.0)];
+            self.stick = Stick { walk: way, aim: way, ..Stick::default() };
+            let _refused_or_not = self.client.issue(kit.any_command(rng, target.id(), [*target.body(), way]));
+        }
+        self.link.advance(now);
+        self.client.receive(&mut self.link);
+        self.client.update(now, self.stick, &mut Vec::new());
+        self.client.send(&mut self.link);
+        while self.client.poll_event().is_some() {}
+    }
+}
+
+/// Bots fight. Each of the server's states counts, and all that they send and are sent.
 fn fight() -> Value {
-    let rules = arena::kit::rules().unwrap();
-    let mut host = Host::new(&rules, 1, 3, Memory::new());
-    let mut player = Player::new(&rules, ClientConfig::default(), Tap(host.connect(), Xxh3::new()), 9);
-    player.link.set_link(bad_link(150, 5));
-    let mut bot = Bot::new(9);
+    let (rules, kit) = precast_playground::rules();
+    let mut server = Server::new(rules.clone(), ServerConfig::default().ticks_per_update(2).seed(1));
+    let mut door = Memory::new();
+    let join = |seed: u32| {
+        let end = Memory::new();
+        end.connect(&door);
+        let link = Simulated::new(Tap(end, Xxh3::new()), Link::ping(150).jitter(8).loss(0.05), seed.into());
+        Bot { client: Client::new(rules.clone(), ClientConfig::default()), link, stick: Stick::default() }
+    };
+    let mut bots: Vec<_> = (0..BOTS).map(join).collect();
+    let mut rng = Rng::seeded(9);
     let mut states = Xxh3::new();
+    let mut verdicts = 0;
     for frame in 0..=TICKS {
         let now = rules.rate().duration(frame) + Duration::from_millis(frame.min(1));
-        host.update(now);
-        let stick = bot.play(&mut player.client);
-        player.update(now, stick, &mut Fizzles::new());
-        while player.client.poll_event().is_some() {}
-        host.server.actors().for_each(|actor| add(&mut states, &rules, actor));
+        server.receive(&mut door);
+        server.update(now);
+        server.send(&mut door);
+        while let Some(event) = server.poll_event() {
+            match event {
+                ServerEvent::Joined(player) => _ = server.spawn(kit.fighter().controlled_by(player)),
+                ServerEvent::Verdict { .. } => verdicts += 1,
+                _ => {}
+            }
+        }
+        bots.iter_mut().for_each(|bot| bot.play(now, &kit, &mut rng));
+        server.actors().for_each(|actor| add(&mut states, &rules, actor));
     }
     json!({
-        "ticks": host.server.tick().get(),
-        "kills": host.server.actors().map(|actor| actor.get(rules.game().kit.kills)).sum::<f32>(),
+        "ticks": server.tick().get(),
+        "verdicts": verdicts,
         "states": states.digest().to_string(),
-        "wire": player.link.inner().1.digest().to_string(),
+        "wire": bots.iter().map(|bot| bot.link.inner().1.digest().to_string()).collect::<Vec<_>>(),
     })
 }
 

@@ -32,7 +32,7 @@ async function hashesMatch(stage) {
   const native = promisify(execFile)(PUPPET, ["hashes"]);
   const inPage = await (await stage.page()).tell({ kind: "hashes" });
   const natively = JSON.parse((await native).stdout);
-  const isReal = natively.fight.ticks >= 10000 && natively.fight.kills > 0 && natively.worker === 7;
+  const isReal = natively.fight.ticks >= 10000 && natively.fight.verdicts > 100 && natively.worker === 7;
   if (!isReal || !isDeepStrictEqual(inPage, natively)) throw new Error(JSON.stringify({ inPage, natively }));
 }
 

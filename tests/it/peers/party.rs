@@ -37,7 +37,6 @@ pub fn dead() -> Link {
 
 pub fn on_both(scenario: impl Fn(&mut Party)) {
     scenario(&mut Party::new(Switchboard::new(1)));
-    #[cfg(feature = "quic")]
     scenario(&mut Party::new(Switchboard::over_quic(1).unwrap()));
 }
 

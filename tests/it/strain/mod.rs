@@ -4,7 +4,6 @@ mod hooks;
 mod limits;
 mod links;
 mod panics;
-#[cfg(feature = "quic")]
 mod quic;
 mod servers;
 mod splits;

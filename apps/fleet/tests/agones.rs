@@ -1,10 +1,6 @@
 //! The server against a stand-in for the Agones sidecar, written from the HTTP rules of the SDK's `sdk.proto` and
 //! `beta.proto`.
 
-#[path = "../../support/wizards.rs"]
-#[allow(dead_code, reason = "the server uses the rest")]
-mod wizards;
-
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
@@ -12,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use precast::transport::quic::{Quic, Trust};
 use precast::{Client, ClientConfig};
+use support::wizards;
 use serde_json::Value;
 use tiny_http::{Method, Response};
 

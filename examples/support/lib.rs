@@ -1,8 +1,7 @@
 //! Flags and printing for the examples, kept out of the way of the part that is worth copying.
 
-#![allow(dead_code, reason = "each example uses a part of it")]
+#![allow(missing_docs, missing_debug_implementations, reason = "it is part of the examples, and no one's dependency")]
 
-#[cfg(feature = "quic")]
 pub mod dedicated;
 pub mod line;
 pub mod peers;
@@ -60,7 +59,6 @@ pub struct Flags {
     #[command(flatten)]
     link: LinkFlags,
     /// Play in real time over QUIC on loopback, with the bad link laid over that.
-    #[cfg(feature = "quic")]
     #[arg(long)]
     pub quic: bool,
     /// Print one JSON object of what was observed, in place of the story.
@@ -79,7 +77,6 @@ impl LinkFlags {
 
 impl Flags {
     fn start<G: Game>(&self, rules: Rules<G>) -> Result<Match<G>, Box<dyn Error>> {
-        #[cfg(feature = "quic")]
         if self.quic {
             return Ok(Match::over_quic(rules, ServerConfig::default(), self.link.seed)?);
         }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tracing::{info, warn};
 use ureq::http::{Method, Request};
 
-use crate::dedicated::{Dedicated, Settings};
+use support::dedicated::{Dedicated, Settings};
 use crate::metrics::Metrics;
 
 const BEAT: Duration = Duration::from_millis(500);

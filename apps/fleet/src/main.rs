@@ -2,22 +2,16 @@
 
 #[cfg(feature = "agones")]
 mod agones;
-#[path = "../../support/dedicated.rs"]
-#[cfg_attr(not(feature = "agones"), allow(dead_code, reason = "only Agones is told the pin"))]
-mod dedicated;
 mod metrics;
-#[path = "../../support/wizards.rs"]
-#[allow(dead_code, reason = "a client uses the rest")]
-mod wizards;
 
 use std::error::Error;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use clap::Parser;
+use support::dedicated::{Dedicated, Settings};
 use tracing_subscriber::EnvFilter;
 
-use crate::dedicated::{Dedicated, Settings};
 use crate::metrics::Metrics;
 
 /// Runs matches for a fleet.
