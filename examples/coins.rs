@@ -47,18 +47,21 @@ impl Simulation for Coins {
     }
 }
 
-impl Machine for Peer<Coins> {
+struct Bot(Peer<Coins>);
+
+impl Machine for Bot {
     fn frame(&mut self, now: Duration, transport: &mut dyn Transport) -> Option<String> {
+        let peer = &mut self.0;
         // A bot stands in for the keyboard: it runs towards the coin that it sees.
-        let way = self.state().and_then(|track| Some((track.coin - track.runners.get(&self.player())?.at).signum()));
-        self.receive(transport);
-        self.update(now, Some(way.unwrap_or(0)));
-        self.send(transport);
-        while let Some(event) = self.poll_event() {
-            println!("{}: {event:?}", self.player());
+        let way = peer.state().and_then(|track| Some((track.coin - track.runners.get(&peer.player())?.at).signum()));
+        peer.receive(transport);
+        peer.update(now, Some(way.unwrap_or(0)));
+        peer.send(transport);
+        while let Some(event) = peer.poll_event() {
+            println!("{}: {event:?}", peer.player());
         }
         // A win is announced from the final state, which no late intent can take back.
-        self.confirmed_state()?.winner.map(|(player, tick)| format!("{player} won on tick {tick}"))
+        peer.confirmed_state()?.winner.map(|(player, tick)| format!("{player} won on tick {tick}"))
     }
 }
 
@@ -67,8 +70,8 @@ fn main() -> std::process::ExitCode {
         let flags = Flags::parse();
         let config = PeerConfig::default().seed(flags.link.seed);
         support::peers::play(&flags, 2, |me| match me.get() {
-            1 => Peer::found(Coins, Track::default(), me, config.clone()),
-            _ => Peer::join(Coins, me, config.clone()),
+            1 => Bot(Peer::found(Coins, Track::default(), me, config.clone())),
+            _ => Bot(Peer::join(Coins, me, config.clone())),
         })
     })
 }

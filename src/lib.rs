@@ -43,6 +43,7 @@ pub use base::net::{Disconnect, InputDelay, Message, MessageError};
 pub use base::rng::Rng;
 pub use base::space::{Angle, Direction, Position, Region};
 pub use base::tick::{Moment, Tick, TickRate};
+pub use base::time_scale::BadTimeScale;
 pub use gameplay::ability::{
     Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Waited, Wake,
 };
@@ -56,13 +57,11 @@ pub use gameplay::world::{
     Spawn, Vantage, Viewer,
 };
 pub use host::listen::ListenServer;
-pub use host::server::{
-    AcceptError, BadTimeScale, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent,
+pub use host::server::{AcceptError, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent};
+pub use player::{
+    Client, ClientBackend, ClientConfig, ClientStats, Event, LocalPlayer, Mesh, MeshBackend, MeshGame, Participant,
+    Phase, Registrar, Scene, SceneActor, SceneSource,
 };
-pub use player::client::{Client, ClientConfig, ClientStats, Phase};
-pub use player::mesh::{Mesh, MeshGame};
-pub use player::participant::Participant;
-pub use player::presentation::{Event, Registrar, SceneActor};
 pub use stored::{FileError, Migration, StoredType};
 pub use wire::Seat;
 
@@ -87,5 +86,6 @@ pub mod recording {
     //! and now and then a full state, so playing it runs the game's code again. A kill cam is a [`Playback`] too, of the
     //! states that one player was sent.
 
-    pub use crate::stored::recording::{BadSpeed, MemoryFile, Mismatch, Playback, Recorder};
+    pub use crate::player::Playback;
+    pub use crate::stored::recording::{MemoryFile, Mismatch, Recorder};
 }

@@ -11,4 +11,5 @@ pub(crate) mod queue;
 pub(crate) mod rng;
 pub(crate) mod space;
 pub(crate) mod tick;
+pub(crate) mod time_scale;
 pub(crate) mod unwind;

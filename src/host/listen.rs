@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::base::net::{Channel, ConnectionId, Monotonic, NetEvent, Transport};
 use crate::gameplay::world::{Game, Rules};
 use crate::host::server::{Server, ServerConfig, catch_up_ticks};
-use crate::player::client::{Client, ClientConfig};
+use crate::player::{Client, ClientConfig};
 use crate::transport::Memory;
 
 /// The host's connection. Transports count theirs up from the bottom.

@@ -21,6 +21,7 @@ impl<S: Simulation> Peer<S> {
         intent: impl FnOnce(Tick) -> Option<S::Intent>,
         watch: &mut Watcher<'_, S::State>,
     ) {
+        self.reports.events.begin_frame();
         if self.local.phase == PeerPhase::Left {
             return;
         }

@@ -70,7 +70,7 @@ use self::roster::Roster;
 use self::wire::ReliableMessage;
 use crate::base::codec::Data;
 use crate::base::id::PlayerId;
-use crate::base::net::{self, Message, MessageError, NetEvent, Outgoing, Transport};
+use crate::base::net::{self, Message, MessageError, NetEvent, Outbox, Outgoing, Transport};
 use crate::base::tick::Tick;
 
 /// One participant of a game with no server.
@@ -117,7 +117,7 @@ impl<S: Simulation> Peer<S> {
 
     /// [`handle`](Self::handle)s all that `transport` has.
     pub fn receive(&mut self, transport: &mut (impl Transport + ?Sized)) {
-        transport.set_timeout(self.local.terms.timeout);
+        transport.set_timeout(self.timeout());
         net::drain(transport, |event| self.handle(event));
     }
 
@@ -126,7 +126,7 @@ impl<S: Simulation> Peer<S> {
     ///
     /// `now` is the time on any steady clock of yours. An intent counts only on a frame that runs a tick.
     pub fn update(&mut self, now: Duration, intent: Option<S::Intent>) {
-        let now = self.steady_time(now);
+        let now = self.local.given_time.observe(now);
         self.run_frame(now, |_| intent, &mut |_| {});
     }
 
@@ -268,12 +268,15 @@ impl<S: Simulation> Peer<S> {
         Some(history.rollback.as_ref()?.run_ahead(&history.stepper, &self.gossip.log, self.before_next_stamp()))
     }
 
-    /// The time to run a frame at, given the game's.
-    pub(crate) fn steady_time(&mut self, given: Duration) -> Duration {
-        self.local.given_time.observe(given)
+    pub(crate) fn timeout(&self) -> Duration {
+        self.local.terms.timeout
     }
 
-    /// That time on the last frame.
+    pub(crate) fn outbox(&mut self) -> &mut Outbox {
+        &mut self.links.outbox
+    }
+
+    /// The time of the last frame.
     pub(crate) fn last_frame(&self) -> Option<Duration> {
         self.local.last_frame
     }

@@ -1,7 +1,9 @@
-//! What a client and a mesh have in common.
+//! A local player with its backend left out of the type.
 
 use std::time::Duration;
 
+use super::local::{Backend, LocalPlayer};
+use super::{Event, Playback, Registrar, Scene, SceneSource};
 use crate::base::codec::Data;
 use crate::base::id::{AbilityId, ActorId, PlayerId};
 use crate::base::net::{MessageError, NetEvent, Outgoing, Transport};
@@ -9,27 +11,21 @@ use crate::base::tick::Tick;
 use crate::gameplay::ability::{Command, Refusal};
 use crate::gameplay::actor::ActorRef;
 use crate::gameplay::world::{Game, Rules};
-use crate::peer::PeerPhase;
-use crate::player::client::{Client, Phase};
-use crate::player::mesh::{Mesh, MeshGame};
-use crate::player::presentation::{Event, Registrar, SceneActor};
 use crate::prediction::{PredictionKey, UnknownKey};
-use crate::stored::recording::Playback;
 
 mod sealed {
     pub trait Sealed {}
 }
 
-impl<G: Game> sealed::Sealed for Client<G> {}
-impl<G: MeshGame> sealed::Sealed for Mesh<G> {}
+impl<G: Game, B> sealed::Sealed for LocalPlayer<G, B> {}
 
-/// One player's side of a match: a [`Client`] or a [`Mesh`]. Write your controls and HUD against it, and they
+/// One player's side of a match: a [`Client`](crate::Client) or a [`Mesh`](crate::Mesh). Write your controls and HUD against it, and they
 /// work in every mode.
 ///
-/// Most methods are those of the same name on those types. Through `dyn Participant`, use
+/// Most methods are those of the same name on [`LocalPlayer`]. Through `dyn Participant`, use
 /// [`issue`](Self::issue) and [`registrar`](Self::registrar) in place of the generic ones.
-pub trait Participant<G: Game>: sealed::Sealed {
-    /// Runs one frame with `input`. To watch among peers, give `None` to [`Mesh::update`] itself.
+pub trait Participant<G: Game>: SceneSource<G> + sealed::Sealed {
+    /// Runs one frame with `input`. To watch among peers, give `None` to `Mesh::update` itself.
     fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>);
 
     /// Whether commands are taken now.
@@ -138,15 +134,6 @@ pub trait Participant<G: Game>: sealed::Sealed {
     /// A body as it should be drawn on this frame.
     fn drawn(&self, id: ActorId) -> Option<G::Body>;
 
-    /// The actors to draw on this frame, in order of id.
-    fn scene(&self) -> Box<dyn Iterator<Item = SceneActor<'_, G::Body>> + '_>;
-
-    /// One actor of the scene.
-    fn scene_actor(&self, id: ActorId) -> Option<SceneActor<'_, G::Body>>;
-
-    /// The next change in the scene.
-    fn poll_scene_event(&mut self) -> Option<Event>;
-
     /// The last seconds again, from `killer`'s place, if they are being kept.
     fn kill_cam(&self, killer: ActorId, behind: Duration) -> Option<Playback<G>>;
 
@@ -157,151 +144,127 @@ pub trait Participant<G: Game>: sealed::Sealed {
     fn timeline_html(&self) -> Option<String>;
 }
 
-/// The methods that both types have in the same form. Their own take precedence, so none calls itself.
-macro_rules! shared_methods {
-    () => {
-        fn handle(&mut self, event: NetEvent) {
-            self.handle(event);
-        }
-
-        fn receive(&mut self, transport: &mut dyn Transport) {
-            self.receive(transport);
-        }
-
-        fn send(&mut self, transport: &mut dyn Transport) {
-            self.send(transport);
-        }
-
-        fn poll_outgoing(&mut self) -> Option<Outgoing<'_>> {
-            self.poll_outgoing()
-        }
-
-        fn poll_event(&mut self) -> Option<Event> {
-            self.poll_event()
-        }
-
-        fn leave(&mut self) {
-            self.leave();
-        }
-
-        fn issue(&mut self, command: Command) -> Result<PredictionKey, Refusal> {
-            self.issue(command)
-        }
-
-        fn check(&self, command: Command) -> Result<(), Refusal> {
-            self.check(command)
-        }
-
-        fn on_confirm(
-            &mut self,
-            key: PredictionKey,
-            callback: impl FnOnce(&mut G::View<'_>) + Send + Sync + 'static,
-        ) -> Result<(), UnknownKey> {
-            self.on_confirm(key, callback)
-        }
-
-        fn on_reject(
-            &mut self,
-            key: PredictionKey,
-            callback: impl FnOnce(&mut G::View<'_>, &Refusal) + Send + Sync + 'static,
-        ) -> Result<(), UnknownKey> {
-            self.on_reject(key, callback)
-        }
-
-        fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
-            self.send_message(message)
-        }
-
-        fn registrar(&self) -> Registrar<G> {
-            self.registrar()
-        }
-
-        fn rules(&self) -> &Rules<G> {
-            self.rules()
-        }
-
-        fn tick(&self) -> Tick {
-            self.tick()
-        }
-
-        fn confirmed_tick(&self) -> Tick {
-            self.confirmed_tick()
-        }
-
-        fn me(&self) -> Option<ActorRef<'_, G::Body>> {
-            self.me()
-        }
-
-        fn actor(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
-            self.actor(id)
-        }
-
-        fn actors(&self) -> Box<dyn Iterator<Item = ActorRef<'_, G::Body>> + '_> {
-            Box::new(self.actors())
-        }
-
-        fn confirmed(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
-            self.confirmed(id)
-        }
-
-        fn drawn(&self, id: ActorId) -> Option<G::Body> {
-            self.drawn(id)
-        }
-
-        fn scene(&self) -> Box<dyn Iterator<Item = SceneActor<'_, G::Body>> + '_> {
-            Box::new(self.scene())
-        }
-
-        fn scene_actor(&self, id: ActorId) -> Option<SceneActor<'_, G::Body>> {
-            self.scene_actor(id)
-        }
-
-        fn poll_scene_event(&mut self) -> Option<Event> {
-            self.poll_scene_event()
-        }
-
-        fn kill_cam(&self, killer: ActorId, behind: Duration) -> Option<Playback<G>> {
-            self.kill_cam(killer, behind)
-        }
-
-        fn record_timeline(&mut self) {
-            self.record_timeline();
-        }
-
-        fn timeline_html(&self) -> Option<String> {
-            self.timeline_html()
-        }
-    };
-}
-
-impl<G: Game> Participant<G> for Client<G> {
+// The type's own methods take precedence, so none of these calls itself.
+impl<G: Game, B: Backend<G>> Participant<G> for LocalPlayer<G, B> {
     fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
-        self.update(now, input, view);
+        self.run_frame(now, Some(input), view);
     }
 
     fn is_playing(&self) -> bool {
-        self.phase() == Phase::Predicting
+        self.backend.is_playing()
     }
 
     fn player(&self) -> Option<PlayerId> {
-        self.player()
+        self.backend.player()
     }
 
-    shared_methods!();
+    fn handle(&mut self, event: NetEvent) {
+        self.handle(event);
+    }
+
+    fn receive(&mut self, transport: &mut dyn Transport) {
+        self.receive(transport);
+    }
+
+    fn send(&mut self, transport: &mut dyn Transport) {
+        self.send(transport);
+    }
+
+    fn poll_outgoing(&mut self) -> Option<Outgoing<'_>> {
+        self.poll_outgoing()
+    }
+
+    fn poll_event(&mut self) -> Option<Event> {
+        self.poll_event()
+    }
+
+    fn leave(&mut self) {
+        self.leave();
+    }
+
+    fn issue(&mut self, command: Command) -> Result<PredictionKey, Refusal> {
+        self.issue(command)
+    }
+
+    fn check(&self, command: Command) -> Result<(), Refusal> {
+        self.check(command)
+    }
+
+    fn on_confirm(
+        &mut self,
+        key: PredictionKey,
+        callback: impl FnOnce(&mut G::View<'_>) + Send + Sync + 'static,
+    ) -> Result<(), UnknownKey> {
+        self.on_confirm(key, callback)
+    }
+
+    fn on_reject(
+        &mut self,
+        key: PredictionKey,
+        callback: impl FnOnce(&mut G::View<'_>, &Refusal) + Send + Sync + 'static,
+    ) -> Result<(), UnknownKey> {
+        self.on_reject(key, callback)
+    }
+
+    fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
+        self.send_message(message)
+    }
+
+    fn registrar(&self) -> Registrar<G> {
+        self.registrar()
+    }
+
+    fn rules(&self) -> &Rules<G> {
+        self.rules()
+    }
+
+    fn tick(&self) -> Tick {
+        self.tick()
+    }
+
+    fn confirmed_tick(&self) -> Tick {
+        self.confirmed_tick()
+    }
+
+    fn me(&self) -> Option<ActorRef<'_, G::Body>> {
+        self.me()
+    }
+
+    fn actor(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
+        self.actor(id)
+    }
+
+    fn actors(&self) -> Box<dyn Iterator<Item = ActorRef<'_, G::Body>> + '_> {
+        Box::new(self.actors())
+    }
+
+    fn confirmed(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>> {
+        self.confirmed(id)
+    }
+
+    fn drawn(&self, id: ActorId) -> Option<G::Body> {
+        self.drawn(id)
+    }
+
+    fn kill_cam(&self, killer: ActorId, behind: Duration) -> Option<Playback<G>> {
+        self.kill_cam(killer, behind)
+    }
+
+    fn record_timeline(&mut self) {
+        self.record_timeline();
+    }
+
+    fn timeline_html(&self) -> Option<String> {
+        self.timeline_html()
+    }
 }
 
-impl<G: MeshGame> Participant<G> for Mesh<G> {
-    fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
-        self.update(now, Some(input), view);
+impl<G: Game, B: Backend<G>> SceneSource<G> for LocalPlayer<G, B> {
+    fn scene(&self) -> Scene<'_, G> {
+        self.scene()
     }
 
-    fn is_playing(&self) -> bool {
-        self.phase() == PeerPhase::Playing
+    fn poll_scene_event(&mut self) -> Option<Event> {
+        self.poll_scene_event()
     }
-
-    fn player(&self) -> Option<PlayerId> {
-        Some(self.player())
-    }
-
-    shared_methods!();
 }

@@ -248,14 +248,19 @@ impl<V: Views, R: Clone> Ledger<V, R> {
     /// Calls every callback whose verdict has come, and then those that they register.
     ///
     /// The rounds are bounded, so a callback that keeps registering itself cannot hang a frame.
-    /// Each is called through `run`.
-    pub(crate) fn dispatch(&mut self, view: &mut V::View<'_>, run: impl Fn(&mut dyn FnMut())) {
+    /// Each is called through `run`. `dropped` is told of each that was posted for an unknown key.
+    pub(crate) fn dispatch(
+        &mut self,
+        view: &mut V::View<'_>,
+        run: impl Fn(&mut dyn FnMut()),
+        dropped: impl Fn(UnknownKey),
+    ) {
         const ROUNDS: usize = 64;
         for _ in 0..ROUNDS {
             let posted = mem::take(&mut *self.queue.lock().unwrap_or_else(PoisonError::into_inner));
             for (key, callback) in posted {
                 if let Err(error) = self.register(key, callback) {
-                    tracing::warn!(%error, "a callback was dropped");
+                    dropped(error);
                 }
             }
             if self.due.is_empty() {

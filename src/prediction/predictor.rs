@@ -125,7 +125,7 @@ impl<V: ?Sized, R: Clone> Predictor<V, R> {
 
     /// Calls the callbacks whose verdict has come. Call it after you have corrected your state.
     pub fn dispatch(&mut self, view: &mut V) {
-        self.ledger.dispatch(view, |callback| callback());
+        self.ledger.dispatch(view, |callback| callback(), |error| tracing::warn!(%error, "a callback was dropped"));
     }
 
     /// The next verdict, for those who prefer events to callbacks. The newest 4,096 are kept.
@@ -156,7 +156,7 @@ impl<V: ?Sized, R: Clone> fmt::Debug for Predictor<V, R> {
     }
 }
 
-/// Registers callbacks on a [`Predictor`] without borrowing it. A callback for an unknown key is dropped.
+/// Registers callbacks on a [`Predictor`] without borrowing it. A callback for an unknown key is dropped, and logged.
 pub struct Registrar<V: ?Sized + 'static, R>(CallbackQueue<Unborrowed<V>, Rejection<R>>);
 
 impl<V: ?Sized, R> Registrar<V, R> {

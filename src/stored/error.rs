@@ -9,7 +9,7 @@ use crate::base::mark::DefinitionKind;
 pub(crate) const SIZE_LIMIT: usize = 1 << 27;
 
 /// Why a save or a recording could not be made or opened.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum FileError {
     /// The bytes are something else.
@@ -97,12 +97,24 @@ pub enum FileError {
     #[error("the recording ended before it had a state of the match")]
     NothingRecorded,
     /// Reading or writing failed.
-    #[error("{0}")]
-    Io(#[from] io::Error),
+    #[error("{message}")]
+    #[non_exhaustive]
+    Io {
+        /// The kind of failure.
+        kind: io::ErrorKind,
+        /// What the system said.
+        message: String,
+    },
 }
 
 fn list(missing: &[(DefinitionKind, String)]) -> String {
     missing.iter().map(|(kind, name)| format!("{kind} {name:?}")).collect::<Vec<_>>().join(", ")
+}
+
+impl From<io::Error> for FileError {
+    fn from(error: io::Error) -> Self {
+        Self::Io { kind: error.kind(), message: error.to_string() }
+    }
 }
 
 impl FileError {

@@ -10,8 +10,8 @@ use crate::base::net::{Disconnect, Transport};
 use crate::base::tick::Tick;
 use crate::gameplay::world::{Fault, Game, Rules, Spawn, World};
 use crate::host::server::{Server, ServerConfig, ServerEvent};
-use crate::player::client::{Client, ClientConfig, Phase};
-use crate::player::presentation::Event;
+use crate::player::Event;
+use crate::player::{Client, ClientConfig, Phase};
 #[cfg(feature = "quic")]
 use crate::transport::quic::{Identity, Quic, QuicError, Trust};
 use crate::transport::{Link, Memory, Simulated};

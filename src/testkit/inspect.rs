@@ -10,8 +10,8 @@ use crate::gameplay::ability::Refusal;
 use crate::gameplay::actor::{Actor, ActorRef};
 use crate::gameplay::world::Game;
 use crate::host::server::{Server, ServerEvent};
-use crate::player::client::{Client, Phase};
-use crate::player::presentation::{Event, timeline};
+use crate::player::{Client, Phase};
+use crate::player::{Event, timeline};
 use crate::prediction::PredictionKey;
 use crate::wire::Encoded;
 
@@ -133,7 +133,9 @@ impl<G: Game> Match<G> {
     /// Turns on in each client, even one that came later, what has been asked of all.
     pub(super) fn equip(&mut self) {
         for machine in &mut self.machines {
-            machine.client.config.check_determinism |= self.checks;
+            if self.checks {
+                machine.client.check_determinism();
+            }
             if self.records {
                 machine.client.record_timeline();
             }

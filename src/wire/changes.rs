@@ -273,7 +273,9 @@ mod tests {
         let rng = &mut Rng::seeded(1);
         for _ in 0..CASES {
             let axes = [(); 2].map(|()| ((1 << 30) + rng.below(1 << 30), rng.below(120) as i32 - 60));
-            let at = |tick: u32| axes.map(|(start, step)| start.wrapping_add_signed(step * tick as i32).to_le_bytes()).concat();
+            let at = |tick: u32| {
+                axes.map(|(start, step)| start.wrapping_add_signed(step * tick as i32).to_le_bytes()).concat()
+            };
             let [before, after] = [3, 29].map(|most| 1 + rng.below(most));
             let base = encoded(&[at(before)]);
             let known = Known::still(&base).moving(&at(0), before.into(), after.into());

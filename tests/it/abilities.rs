@@ -404,7 +404,7 @@ fn checking_a_command_asks_the_abilitys_own_code_and_has_no_side_effect() {
     let reach = rules.ability("Reach", reach.cost(a.mana, 10.0));
     let (mut game, me) = solo(rules, a, at(0.0).grant(reach));
     game.take_events(me);
-    assert_eq!(game.client(me).check(Command::activate(reach, 9.0)), Err(Refusal::Game(far)));
+    assert_eq!(game.client(me).check(Command::activate(reach, 9.0)), Err(far.into()));
     assert_eq!(game.client(me).check(Command::activate(reach, 1.0)), Ok(()));
     game.settle();
     assert_eq!((game.take_events(me), game.predicted(me).get(a.mana)), (vec![], 100.0));

@@ -198,7 +198,7 @@ fn what_would_be_too_large_to_open_is_refused_as_it_is_written_and_the_recording
     let giants = [(); 15].map(|()| server.spawn(Spawn::new("x".repeat(9_000_000))));
     run_to(&mut server, 10);
 
-    assert!(matches!(server.poll_event(), Some(ServerEvent::RecordingFailed(why)) if why.contains("too large")));
+    assert!(matches!(server.poll_event(), Some(ServerEvent::RecordingFailed(FileError::TooLarge { .. }))));
     assert!(matches!(server.save_actor(giants[0]), Err(FileError::TooLarge { .. })));
     let mut playback = Playback::open(rules, file.contents()).unwrap();
     assert_eq!((playback.verify().unwrap(), playback.tick().get()), (None, 5));

@@ -46,7 +46,7 @@ fn a_refusal_carries_its_data_from_the_server_and_a_callback_shows_it_with_names
     game.meddle(game.actor(me), |cx, _| cx.body_mut().at[0] = 5.0);
     let key = game.press(me, reach);
     game.settle();
-    assert_eq!(game.outcome(me, key), Some(Err(Refusal::GameWith(far, Detail::Number(3.0)))));
+    assert_eq!(game.outcome(me, key), Some(Err(Refusal::Game(far, Some(Detail::Number(3.0))))));
     assert_eq!(game.view(me), &["out of range by 3 m"]);
     assert_eq!(game.server().rules().explain(&lacks.with(a.mana)), "lacks: Mana");
 }

@@ -97,7 +97,7 @@ fn play_out(playback: &mut Playback<Arena>, mut each_frame: impl FnMut(&Playback
     for frame in 0.. {
         playback.update(ticks(frame)).unwrap();
         while let Some(Event::Cue(cue)) = playback.poll_event() {
-            assert!(playback.scene_actor(cue.target()).is_some());
+            assert!(playback.scene().actor(cue.target()).is_some());
             cues.push(cue);
         }
         each_frame(playback);
@@ -122,7 +122,7 @@ fn a_recording_replays_rewound_shots_and_the_games_edits_across_its_full_states(
     let mut playback = gallery.playback();
     let cues = play_out(&mut playback, |_| {});
     assert_eq!((playback.mismatch(), playback.tick()), (None, gallery.game.server().tick()));
-    assert_eq!(playback.scene_actor(runner).unwrap().state().get(kit.a.health), 30.0);
+    assert_eq!(playback.scene().actor(runner).unwrap().state().get(kit.a.health), 30.0);
     assert_eq!(cues.len(), 21);
 }
 
@@ -202,7 +202,8 @@ fn watching_as_a_player_leaves_out_what_was_hidden_from_them() {
     let mut playback = gallery.playback();
     playback.seek(playback.span().1).unwrap();
     let known = |playback: &Playback<Arena>| {
-        [mine, runner, lurker].map(|id| playback.scene_actor(id).map(|it| (it.state().get(kit.gold), it.body().secret)))
+        [mine, runner, lurker]
+            .map(|id| playback.scene().actor(id).map(|it| (it.state().get(kit.gold), it.body().secret)))
     };
     assert_eq!(known(&playback), [Some((7.0, 0)), Some((9.0, 5)), Some((0.0, 0))]);
     while playback.poll_scene_event().is_some() {}
@@ -261,7 +262,7 @@ fn a_recording_needs_a_migration_only_for_the_definitions_that_it_uses() {
     let play = |migration: &Migration| {
         let mut playback = Playback::open_with(rules.clone(), Cursor::new(bytes.clone()), migration)?;
         playback.seek(playback.span().1)?;
-        let runner = playback.scene_actor(gallery.runner).unwrap().state();
+        let runner = playback.scene().actor(gallery.runner).unwrap().state();
         Ok::<_, FileError>((runner.get(coins), runner.get(a.health)))
     };
 
@@ -313,7 +314,7 @@ fn a_failing_disk_ends_the_recording_with_one_event_and_the_match_goes_on() {
     gallery.game.server_mut().record(Recorder::new(Disk(4000))).unwrap();
     gallery.poke(40);
 
-    let failed = ServerEvent::RecordingFailed("the disk is full".to_owned());
+    let failed = ServerEvent::RecordingFailed(io::Error::other("the disk is full").into());
     wait_for_the_disk(|| {
         gallery.game.step();
         gallery.game.server_events().contains(&failed)
@@ -340,7 +341,7 @@ fn a_kill_cam_shows_the_killers_aim_on_its_target_and_nothing_that_was_hidden() 
     assert_eq!(cam.viewpoint(), Some(killer));
     let mut hit_at = None;
     let cues = play_out(&mut cam, |cam| {
-        let seen = cam.scene_actor(runner);
+        let seen = cam.scene().actor(runner);
         assert!(cam.drawn(lurker).is_none() && seen.iter().all(|it| it.state().get(kit.gold) == 0.0));
         hit_at = hit_at.or(seen.filter(|it| it.state().get(kit.a.health) < 100.0).map(|it| it.body().at[0]));
     });

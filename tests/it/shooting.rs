@@ -168,7 +168,7 @@ fn tap(game: &mut Match<Arena>, me: Tester, rifle: AbilityId<RifleAction>, aim: 
 fn a_held_rifle_empties_its_magazine_at_its_rate_and_reloads() {
     let (mut game, me, targets, rifle) = armed(|rifle| rifle.magazine(5, secs(1.0)), &[[0.0, 0.0, 10.0]]);
     let spent = |game: &Match<Arena>| game.predicted(me).grant(rifle).unwrap().data::<Magazine>().unwrap().spent();
-    assert!(matches!(game.client_mut(me).activate(rifle, RifleAction::Reload), Err(Refusal::Game(_))));
+    assert!(matches!(game.client_mut(me).activate(rifle, RifleAction::Reload), Err(Refusal::Game(..))));
     game.client_mut(me).activate(rifle, RifleAction::Fire(NORTH)).unwrap();
     for (pause, wanted) in [(5, 1), (1, 2), (18, 5), (59, 5), (1, 0)] {
         game.advance(me, pause);
@@ -210,7 +210,7 @@ fn a_sweep_and_a_blast_hit_each_actor_once_and_not_through_a_wall() {
     game.run(30);
     game.client_mut(me).activate(sweep, [0.0, 0.0, -1.0]).unwrap();
     game.client_mut(me).activate(blast, [0.0, 0.0, 20.0]).unwrap();
-    assert!(matches!(game.client_mut(me).activate(blast, [0.0, 0.0, -7.0]), Err(Refusal::Game(_))));
+    assert!(matches!(game.client_mut(me).activate(blast, [0.0, 0.0, -7.0]), Err(Refusal::Game(..))));
     game.settle();
     assert_eq!(
         (targets.map(|target| health(&game, target)), game.corrections(me)),

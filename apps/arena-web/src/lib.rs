@@ -46,12 +46,19 @@ impl App {
         let stick = Stick { walk: self.walk, aim: me.map_or([0.0; 2], |at| towards(at, self.cursor)) };
         let mut fizzles = Fizzles::new();
         let events = self.table.update(frame.now, stick, &mut fizzles);
-        if let Some(participant) = self.table.participant() {
-            let shown = self.cinema.update(participant, frame.now, &events, self.table.behind());
-            self.news.see(participant, self.cinema.screen(participant), frame.now, &shown);
-            self.news.hear(participant, frame.now, &events, &fizzles);
+        let behind = self.table.behind();
+        let mut actors = Vec::new();
+        if let Some(player) = self.table.participant_mut() {
+            let me = player.player();
+            self.cinema.update(player, frame.now, &events, behind);
+            self.news.hear(player, frame.now, &events, &fizzles);
+            let screen = self.cinema.screen(player);
+            self.news.see(screen, me, frame.now);
+            if frame.is_shown {
+                actors = picture::actors(&screen.scene(), me);
+            }
         }
-        frame.is_shown.then(|| picture::of(&self.table, &self.cinema, self.news.take()).to_string())
+        frame.is_shown.then(|| picture::of(&self.table, &self.cinema, actors, self.news.take()).to_string())
     }
 }
 

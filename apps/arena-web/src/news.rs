@@ -2,12 +2,11 @@
 
 use std::collections::VecDeque;
 
-use arena::cinema::Screen;
 use arena::controls::Button;
 use arena::game::{Arena, Fizzles};
 use arena::kit::FROST_RADIUS;
 use precast::prelude::*;
-use precast::{Cue, Participant};
+use precast::{Cue, Participant, Scene, SceneSource};
 use serde_json::{Value, json};
 
 /// A hidden tab takes no pictures, and needs no more than this when it is shown again.
@@ -34,13 +33,18 @@ impl News {
     }
 
     /// Takes the cues of what is on the screen.
-    pub fn see(&mut self, player: &dyn Participant<Arena>, screen: Screen<'_>, now: Duration, events: &[Event]) {
-        for event in events {
-            if let Event::Cue(cue) = event
-                && let Some(mut spark) = spark(player, screen, cue)
-            {
-                spark["id"] = json!(format!("{:?}", cue.instance()));
-                self.add(now.saturating_sub(cue.age()), spark);
+    pub fn see(&mut self, screen: &mut dyn SceneSource<Arena>, me: Option<PlayerId>, now: Duration) {
+        while let Some(event) = screen.poll_scene_event() {
+            match event {
+                Event::Cue(cue) => {
+                    let Some(mut spark) = spark(&screen.scene(), me, &cue) else { continue };
+                    spark["id"] = json!(format!("{:?}", cue.instance()));
+                    self.add(now.saturating_sub(cue.age()), spark);
+                }
+                Event::CueCancelled(instance) => {
+                    self.add(now, json!({ "kind": "cancelled", "id": format!("{instance:?}") }))
+                }
+                _ => {}
             }
         }
     }
@@ -49,7 +53,6 @@ impl News {
         let rules = player.rules();
         for event in events {
             let item = match event {
-                Event::CueCancelled(instance) => json!({ "kind": "cancelled", "id": format!("{instance:?}") }),
                 Event::Predicted { key, ability, .. } => {
                     json!({ "kind": "key", "id": key.to_string(), "name": ability.map(|it| rules.name(it)) })
                 }
@@ -73,12 +76,12 @@ impl News {
     }
 }
 
-fn spark(player: &dyn Participant<Arena>, screen: Screen<'_>, cue: &Cue) -> Option<Value> {
-    let kit = &player.rules().game().kit;
-    let target = || screen.actor(cue.target());
+fn spark(scene: &Scene<'_, Arena>, me: Option<PlayerId>, cue: &Cue) -> Option<Value> {
+    let kit = &scene.rules().game().kit;
+    let target = || scene.actor(cue.target());
     Some(if let Some(end) = cue.payload(kit.shot) {
         let shooter = target()?;
-        json!({ "kind": "tracer", "at": shooter.body().at, "to": end, "mine": shooter.state().owner() == player.player() })
+        json!({ "kind": "tracer", "at": shooter.body().at, "to": end, "mine": shooter.state().owner() == me })
     } else if let Some(damage) = cue.payload(kit.hurt) {
         json!({ "kind": "hurt", "at": target()?.body().at, "text": format!("{damage:.0}") })
     } else if let Some(centre) = cue.payload(kit.burst) {

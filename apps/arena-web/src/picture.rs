@@ -1,12 +1,12 @@
 //! One frame, as the JSON that the page draws.
 
-use arena::cinema::{Cinema, Screen};
+use arena::cinema::Cinema;
 use arena::controls::Button;
 use arena::game::{Arena, Body, RADIUS, SIZE, WALLS};
 use arena::gauges;
 use arena::props::PLATFORM;
 use precast::prelude::*;
-use precast::{Participant, SceneActor};
+use precast::{Scene, SceneActor};
 use serde_json::{Value, json};
 
 use crate::table::Table;
@@ -15,13 +15,14 @@ pub fn level() -> Value {
     json!({ "size": SIZE, "walls": WALLS, "radius": RADIUS, "platform": PLATFORM })
 }
 
-pub fn of(table: &Table, cinema: &Cinema, news: Vec<Value>) -> Value {
+/// `actors` are those on the screen.
+pub fn of(table: &Table, cinema: &Cinema, actors: Vec<(ActorId, Value)>, news: Vec<Value>) -> Value {
     let player = table.participant();
-    let mut actors = Vec::new();
-    if let Some(player) = player {
-        let screen = cinema.screen(player);
-        actors.extend(screen.scene().iter().map(|drawn| actor(table, player, screen, drawn)));
-    }
+    let with_ghost = |(id, mut actor): (ActorId, Value)| {
+        actor["ghost"] = json!(table.truth(id).filter(|_| cinema.is_live()).map(|truth| truth.body().at));
+        actor
+    };
+    let actors: Vec<_> = actors.into_iter().map(with_ghost).collect();
     json!({
         "caption": cinema.caption(),
         "obstacle": table.obstacle(),
@@ -32,8 +33,13 @@ pub fn of(table: &Table, cinema: &Cinema, news: Vec<Value>) -> Value {
     })
 }
 
-fn actor(table: &Table, player: &dyn Participant<Arena>, screen: Screen<'_>, drawn: &SceneActor<'_, Body>) -> Value {
-    let kit = &player.rules().game().kit;
+/// The actors of a client, a mesh, a replay or a kill cam.
+pub fn actors(scene: &Scene<'_, Arena>, me: Option<PlayerId>) -> Vec<(ActorId, Value)> {
+    scene.into_iter().map(|drawn| (drawn.id(), actor(scene, me, &drawn))).collect()
+}
+
+fn actor(scene: &Scene<'_, Arena>, me: Option<PlayerId>, drawn: &SceneActor<'_, Body>) -> Value {
+    let kit = &scene.rules().game().kit;
     let state = drawn.state();
     let kinds = [(kit.fighter, "fighter"), (kit.platform, "platform"), (kit.ball, "ball")];
     let kind = kinds.into_iter().find(|(tag, _)| state.has(*tag)).map_or("arrow", |(_, kind)| kind);
@@ -41,11 +47,10 @@ fn actor(table: &Table, player: &dyn Participant<Arena>, screen: Screen<'_>, dra
         "id": drawn.id().to_string(),
         "kind": kind,
         "at": drawn.body().at,
-        "ghost": table.truth(drawn.id()).filter(|_| matches!(screen, Screen::Live(_))).map(|truth| truth.body().at),
-        "spotlit": screen.spotlight() == Some(drawn.id()),
+        "spotlit": scene.viewpoint() == Some(drawn.id()) && state.owner() != me,
         "facing": drawn.body().facing,
         "player": state.owner(),
-        "mine": state.owner() == player.player(),
+        "mine": state.owner() == me,
         "alive": state.has(kit.alive),
         "health": state.get(kit.health),
         "kills": state.get(kit.kills),

@@ -2,43 +2,15 @@
 
 use precast::prelude::*;
 use precast::recording::{MemoryFile, Playback};
-use precast::{FileError, Participant, SceneActor};
+use precast::{FileError, Participant, SceneSource};
 
-use crate::game::{Arena, Body};
+use crate::game::Arena;
 
 /// A kill cam is over by the time that its victim is back.
 pub const KILL_CAM: Duration = Duration::from_millis(2600);
 /// So that it shows a little of what followed the kill.
 const KILL_CAM_AFTER: Duration = Duration::from_millis(400);
 const SKIP: Duration = Duration::from_secs(5);
-
-/// What is on the screen.
-#[derive(Clone, Copy)]
-pub enum Screen<'a> {
-    Live(&'a dyn Participant<Arena>),
-    Film(&'a Playback<Arena>),
-}
-
-impl<'a> Screen<'a> {
-    pub fn scene(self) -> Vec<SceneActor<'a, Body>> {
-        match self {
-            Self::Live(player) => player.scene().collect(),
-            Self::Film(film) => film.scene().collect(),
-        }
-    }
-
-    pub fn actor(self, id: ActorId) -> Option<SceneActor<'a, Body>> {
-        match self {
-            Self::Live(player) => player.scene_actor(id),
-            Self::Film(film) => film.scene_actor(id),
-        }
-    }
-
-    /// The killer, in a kill cam.
-    pub fn spotlight(self) -> Option<ActorId> {
-        if let Self::Film(film) = self { film.viewpoint() } else { None }
-    }
-}
 
 #[derive(Default)]
 pub struct Cinema {
@@ -49,14 +21,8 @@ pub struct Cinema {
 }
 
 impl Cinema {
-    /// Takes a frame's live events, and returns those of what is on the screen. `behind` is how late players see others.
-    pub fn update(
-        &mut self,
-        player: &dyn Participant<Arena>,
-        now: Duration,
-        live: &[Event],
-        behind: Duration,
-    ) -> Vec<Event> {
+    /// Takes a frame's live events. `behind` is how late players see others.
+    pub fn update(&mut self, player: &dyn Participant<Arena>, now: Duration, live: &[Event], behind: Duration) {
         let me = player.me().map(|me| me.id());
         for event in live {
             if let Event::Cue(cue) = event
@@ -71,14 +37,18 @@ impl Cinema {
             self.is_replay = false;
         }
         self.film.take_if(|film| film.update(now).inspect_err(|error| eprintln!("the replay ends: {error}")).is_err());
+    }
+
+    /// What is on the screen: a kill cam, a replay, or else the `live` match on a client or among peers.
+    pub fn screen<'a>(&'a mut self, live: &'a mut dyn SceneSource<Arena>) -> &'a mut dyn SceneSource<Arena> {
         match &mut self.film {
-            Some(film) => std::iter::from_fn(|| film.poll_event()).collect(),
-            None => live.to_vec(),
+            Some(film) => film,
+            None => live,
         }
     }
 
-    pub fn screen<'a>(&'a self, player: &'a dyn Participant<Arena>) -> Screen<'a> {
-        self.film.as_ref().map_or(Screen::Live(player), Screen::Film)
+    pub fn is_live(&self) -> bool {
+        self.film.is_none()
     }
 
     /// Plays the last ten seconds of the recording, or goes back to the match.

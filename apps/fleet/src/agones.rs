@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use tracing::{info, warn};
 use ureq::http::{Method, Request};
 
-use support::dedicated::{Dedicated, Settings};
 use crate::metrics::Metrics;
+use support::dedicated::{Dedicated, Settings};
 
 const BEAT: Duration = Duration::from_millis(500);
 /// The sidecar may start after the server does.

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use precast::transport::quic::{Quic, Trust};
 use precast::{Client, ClientConfig};
-use support::wizards;
 use serde_json::Value;
+use support::wizards;
 use tiny_http::{Method, Response};
 
 /// What the SDK makes of a request, or `None` if it would refuse it.

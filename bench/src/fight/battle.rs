@@ -28,12 +28,10 @@ pub struct Layout {
     /// How many of the fields have their bots. On the others those are minions too.
     pub manned: usize,
     pub sight: Option<f32>,
-    pub always_replays: bool,
 }
 
 impl Layout {
-    pub const FIGHT: Self =
-        Self { fields: 1, width: 150.0, bots: 64, minions: 200, manned: 1, sight: None, always_replays: false };
+    pub const FIGHT: Self = Self { fields: 1, width: 150.0, bots: 64, minions: 200, manned: 1, sight: None };
 }
 
 /// What steers one fighter.
@@ -96,7 +94,7 @@ impl Battle {
             let end = Memory::new();
             end.connect(&net);
             Bot {
-                client: Client::new(rules.clone(), ClientConfig::default().always_replay(layout.always_replays)),
+                client: Client::new(rules.clone(), ClientConfig::default()),
                 link: Simulated::new(end, Link::ping(100).loss(0.02), seed << 16 | index as u64),
                 stick: Stick::default(),
             }

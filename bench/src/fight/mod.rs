@@ -3,6 +3,7 @@
 mod battle;
 mod flood;
 mod game;
+mod idle;
 mod mirror;
 pub mod recording;
 mod stage;
@@ -17,7 +18,6 @@ use self::battle::{Battle, Layout, WARM_UP};
 use self::game::{Body, Fight};
 use self::mirror::{Mirror, Replies};
 use self::stage::{Cost, Rerun, Tape};
-use self::stopwatch::{Span, spent};
 use crate::measure::{Figure, figure, quantile};
 
 /// How many updates older than the newest a state may be, in ticks.
@@ -34,7 +34,7 @@ pub fn run(seed: u64) -> Vec<Figure> {
     figures.push(figure("stale_share", stale_share).at_most(0.01));
     figures.push(figure("budget_used", flood::budget_used(seed)).at_least(0.9));
     figures.extend(tenfold_fight(seed));
-    figures.push(tenfold_watched(seed));
+    figures.push(figure("idle_frame_ratio", idle::frame_ratio(seed)).at_most(2.0));
     figures.push(two_threads(&tape));
     report_bytes(&tape);
     figures
@@ -131,24 +131,6 @@ fn tenfold_fight(seed: u64) -> [Figure; 2] {
         figure("tenfold_fight_ratio", many / few).at_most(12.0),
         figure("tenfold_memory_ratio", large / small).at_most(11.0),
     ]
-}
-
-fn tenfold_watched(seed: u64) -> Figure {
-    // With its bolts a field has about 100 actors. The one bot sees every field, and has as much to do on its own.
-    let layout = |fields| Layout { fields, width: 57.0, bots: 1, minions: 33, always_replays: true, ..Layout::FIGHT };
-    let mut battles = [1, 10].map(|fields| Battle::new(layout(fields), seed));
-    let mut replay_time = |side: usize, updates| {
-        let battle: &mut Battle = &mut battles[side];
-        let before = battle.bots[0].client.stats().replays;
-        spent(Span::Replay);
-        (0..updates).for_each(|_| battle.update());
-        spent(Span::Replay) / (battle.bots[0].client.stats().replays - before) as f64
-    };
-    let samples: Vec<_> =
-        (0..60).map(|round| [0, 1].map(|side| replay_time(side, if round == 0 { WARM_UP } else { 10 }))).collect();
-    let [few, many] =
-        [0, 1].map(|side| quantile(&mut Vec::from_iter(samples[1..].iter().map(|sample| sample[side])), 0.5));
-    figure("tenfold_watched_ratio", many / few).at_most(1.5)
 }
 
 fn two_threads(tape: &Tape) -> Figure {

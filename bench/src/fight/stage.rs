@@ -10,7 +10,7 @@ use precast::prelude::*;
 use precast::transport::{Channel, NetEvent};
 
 use super::game::{Body, Fight, HEALTH, Moves, Stick, rules};
-use super::stopwatch::{Span, spent};
+use super::stopwatch::spent;
 use crate::measure::time;
 use crate::server::Tray;
 
@@ -63,7 +63,7 @@ impl Stage {
         });
         let sending = time(|| self.server.send(&mut tray));
         cost.server += sending;
-        cost.replication += sending + spent(Span::Replication);
+        cost.replication += sending + spent();
         for (_, channel, bytes) in &tray.0 {
             cost.bytes += bytes.len() as f64;
             // A welcome holds a secret, which is random.

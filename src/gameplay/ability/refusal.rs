@@ -13,9 +13,9 @@ use crate::base::id::{AbilityId, ActorId, AttributeId, Erased, ReasonId, TagId};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
-    /// One of the game's own reasons. A [`ReasonId`] converts to this.
+    /// One of the game's own reasons. A [`ReasonId`] converts to this, and [`ReasonId::with`] adds a detail.
     #[error("refused by the game")]
-    Game(ReasonId),
+    Game(ReasonId, Option<Detail>),
     /// The actor has this tag, which blocks the ability.
     #[error("blocked by a tag")]
     Blocked(TagId),
@@ -94,9 +94,6 @@ pub enum Refusal {
     /// event has the true one.
     #[error("refused for a reason that is not shown")]
     Withheld,
-    /// One of the game's own reasons, with data. [`ReasonId::with`] makes one.
-    #[error("refused by the game")]
-    GameWith(ReasonId, Detail),
     /// The server has stopped the match's time.
     #[error("the match is paused")]
     Paused,
@@ -145,7 +142,7 @@ details! {
 impl ReasonId {
     /// A refusal for this reason that carries `detail`. `Rules::explain` puts it in place of a `{}` in the text.
     pub fn with(self, detail: impl Into<Detail>) -> Refusal {
-        Refusal::GameWith(self, detail.into())
+        Refusal::Game(self, Some(detail.into()))
     }
 }
 
@@ -153,7 +150,7 @@ impl Refusal {
     /// The variant's name in snake case, as a label for metrics.
     pub fn label(&self) -> &'static str {
         match self {
-            Self::Game(_) | Self::GameWith(..) => "game",
+            Self::Game(..) => "game",
             Self::Blocked(_) => "blocked",
             Self::Missing(_) => "missing",
             Self::Condition => "condition",
@@ -198,6 +195,6 @@ impl Refusal {
 
 impl From<ReasonId> for Refusal {
     fn from(reason: ReasonId) -> Self {
-        Self::Game(reason)
+        Self::Game(reason, None)
     }
 }

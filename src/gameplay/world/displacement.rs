@@ -120,6 +120,12 @@ impl<D> Displacements<D> {
         shifts.filter(|(_, share)| *share > 0.0)
     }
 
+    /// The actor's count of teleports as it is drawn, if the player has teleported it and the past does not show that yet.
+    pub(crate) fn teleports(&self, actor: ActorId, glance: Glance) -> Option<u32> {
+        let is_shown = |entry: &&LoggedDisplacement<D>| entry.displacement.is_teleport && entry.share(0, glance) > 0.0;
+        Some(self.0.get(&actor)?.iter().rfind(is_shown)?.displacement.teleports)
+    }
+
     /// The sum of what is [`shown`](Self::shown).
     pub(crate) fn offset(&self, actor: ActorId, glance: Glance) -> Point {
         self.shown(actor, glance).fold([0.0; 3], |sum, (shift, share)| along(sum, shift.by, share))

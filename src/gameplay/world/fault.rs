@@ -3,6 +3,7 @@
 use crate::base::codec::Difference;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;
+use crate::prediction::UnknownKey;
 
 /// A mistake in the game's code, found while it ran. The simulation skips the faulty part and goes on.
 ///
@@ -147,6 +148,9 @@ pub enum Fault {
         /// The limit.
         limit: usize,
     },
+    /// A callback was given to a [`Registrar`](crate::Registrar) for a key that is unknown, so it will never be called.
+    #[error("a callback was dropped: {0}")]
+    UnknownKey(UnknownKey),
     /// A handle was made by another `RulesBuilder`.
     #[error("{what} is not from these rules")]
     #[non_exhaustive]

@@ -50,7 +50,7 @@ pub trait Game: Sized + Send + Sync + 'static {
     /// rest is that of `to`.
     ///
     /// Write your own for a position in integers, an angle in a float, or a crowd of thousands, for which the default
-    /// is slow. Blend linearly and do not clamp `t`, which goes up to 2 while a correction is smoothed out. Take the
+    /// is slow. Blend linearly and do not clamp `t`, which leaves the range from 0 to 1 while a correction is smoothed out. Take the
     /// fields that do not blend from `to`.
     fn blend(&self, from: &Self::Body, to: &Self::Body, t: f32) -> Self::Body {
         space::blend(from, to, t)

@@ -31,8 +31,8 @@ impl Names {
     /// text, or follows the text if that has none.
     pub fn explain(&self, refusal: &Refusal) -> String {
         match *refusal {
-            Refusal::Game(reason) => self.name(reason).to_owned(),
-            Refusal::GameWith(reason, detail) => match self.name(reason).split_once("{}") {
+            Refusal::Game(reason, None) => self.name(reason).to_owned(),
+            Refusal::Game(reason, Some(detail)) => match self.name(reason).split_once("{}") {
                 Some((before, after)) => format!("{before}{}{after}", self.describe(detail)),
                 None => format!("{}: {}", self.name(reason), self.describe(detail)),
             },

@@ -88,6 +88,10 @@ impl<G: Game> Rules<G> {
         self.0.places.keeps_positions
     }
 
+    pub(crate) fn is_target(&self, actor: ActorRef<'_, G::Body>) -> bool {
+        self.0.is_target(actor)
+    }
+
     /// Whether `actor` is a target whose past positions are kept.
     pub(crate) fn keeps_position_of(&self, actor: ActorRef<'_, G::Body>) -> bool {
         self.keeps_positions() && self.0.is_target(actor)

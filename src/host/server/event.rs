@@ -9,6 +9,7 @@ use crate::gameplay::ability::Refusal;
 use crate::gameplay::cue::Cue;
 use crate::gameplay::world::Fault;
 use crate::prediction::Verdict;
+use crate::stored::FileError;
 
 /// Something for the server's game to act on. Poll them all after each update.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +54,7 @@ pub enum ServerEvent {
     /// The match is back at its full speed.
     CaughtUp,
     /// The recording could not be written, and has ended. This says why.
-    RecordingFailed(String),
+    RecordingFailed(FileError),
     /// A mistake in the game's code.
     Fault(Fault),
 }

@@ -19,6 +19,7 @@ impl<G: Game> Server<G> {
     /// `now` is the time on any steady clock of yours. Call this at least once a tick. After a long pause
     /// it makes up for 250 ms and lets the rest go. If ticks cost more than they last, it [slows down](Self::speed).
     pub fn update(&mut self, now: Duration) {
+        self.events.begin_frame();
         let before = self.clock.now();
         let speed_before = self.speed();
         let steady_before = self.clock.steady().tick();

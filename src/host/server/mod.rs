@@ -29,7 +29,6 @@ pub use config::ServerConfig;
 pub use event::{ConnectionStats, ServerEvent};
 pub use reload::ReloadError;
 pub use replication::ByteReport;
-pub use time_scale::BadTimeScale;
 
 use self::clock::ServerClock;
 use self::connections::Connections;

@@ -16,7 +16,7 @@ impl<G: Game> Server<G> {
     /// If the first write fails. Nothing is then being recorded.
     pub fn record(&mut self, recorder: Recorder) -> Result<(), FileError> {
         if let Err(error) = self.stop_recording() {
-            self.events.push(ServerEvent::RecordingFailed(error.to_string()));
+            self.events.push(ServerEvent::RecordingFailed(error));
         }
         let truth = &mut self.simulation;
         let mut writer = Writer::new(recorder, &truth.rules, truth.input.grace, Some(truth.compensation.settings))?;
@@ -56,7 +56,7 @@ impl<G: Game> Server<G> {
                     recording.writer.abandon();
                 }
                 truth.work.tracking.written = None;
-                self.events.push(ServerEvent::RecordingFailed(error.to_string()));
+                self.events.push(ServerEvent::RecordingFailed(error));
             }
         }
     }

@@ -6,6 +6,7 @@ use super::{Server, ServerEvent};
 use crate::base::codec;
 use crate::base::net::Channel;
 use crate::base::tick::{Moment, Tick};
+use crate::base::time_scale::{self, BadTimeScale};
 use crate::gameplay::world::Game;
 use crate::wire::{Down, FASTEST, Pace};
 
@@ -15,15 +16,6 @@ const SLACK: Duration = Duration::from_millis(100);
 const LONGEST_NOTICE: Duration = Duration::from_secs(1);
 /// How often clients hear from a server whose ticks are slow or stopped.
 const PULSE: Duration = Duration::from_millis(100);
-
-/// A time scale that is negative, above 4, or not a number.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[error("a time scale must be a number from 0 to {FASTEST}, and this is {scale}")]
-#[non_exhaustive]
-pub struct BadTimeScale {
-    /// The scale that was given.
-    pub scale: f32,
-}
 
 impl<G: Game> Server<G> {
     /// Runs the match at `scale` times its speed. Zero pauses it, and 1 is its own speed. Returns the tick from
@@ -36,9 +28,7 @@ impl<G: Game> Server<G> {
     /// If `scale` is not from 0 to 4. Nothing is changed.
     #[doc(alias = "pause")]
     pub fn set_time_scale(&mut self, scale: f32) -> Result<Tick, BadTimeScale> {
-        if !(0.0..=FASTEST).contains(&scale) {
-            return Err(BadTimeScale { scale });
-        }
+        time_scale::check(scale, FASTEST)?;
         let mut earliest = self.after_notice();
         // The tick of a pause is sent, and shots are judged only between the ticks of the usual updates.
         let has_remote_players = earliest > self.clock.steady();

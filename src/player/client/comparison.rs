@@ -77,9 +77,9 @@ impl<G: Game> Comparison<G> {
             let is_wrong_guess = timeline == Timeline::Foreseen && self.is_wrong_guess(actor.id, replica);
             finding = finding.max(if is_wrong_guess { Finding::WrongGuess } else { Finding::News });
         }
-        for actor in truth.iter().filter(|actor| owned(actor) && predicted.world.get(actor.id).is_none()) {
-            if before(actor.id).is_none_or(|before| before == Before::Owned) {
-                return Finding::Wrong(actor.id);
+        for id in truth.owned_by(player).filter(|id| predicted.world.get(*id).is_none()) {
+            if before(id).is_none_or(|before| before == Before::Owned) {
+                return Finding::Wrong(id);
             }
         }
         let matters = |&id: &ActorId| {

@@ -18,7 +18,7 @@ pub struct ClientConfig {
     pub(super) kill_cam: Duration,
     pub(super) input_delay: InputDelay,
     pub(super) always_replay: bool,
-    pub(crate) check_determinism: bool,
+    pub(super) check_determinism: bool,
     /// The server is in this process and is updated on the same frames.
     pub(super) local: bool,
 }

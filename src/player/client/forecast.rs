@@ -5,14 +5,15 @@ use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 
 use super::host::{ClientHost, ViewTime};
-use super::stepper::{Predicted, Reads, Setting, Stepper};
+use super::setting::{Reads, Setting};
+use super::stepper::{Predicted, Stepper};
 use crate::base::codec::Sampled;
 use crate::base::id::PlayerId;
 use crate::base::tick::{Lag, Moment, Tick};
 use crate::gameplay::ability::{Command, Issued, Refusal};
 use crate::gameplay::actor::Actor;
-use crate::gameplay::world::{COMMANDS_PER_TICK, Cx, Displacements, Fault, Game, Handled, Work, World, first_stray};
-use crate::player::presentation::Presenter;
+use crate::gameplay::world::{COMMANDS_PER_TICK, Cx, Fault, Game, Handled, Work, World, first_stray};
+use crate::player::presenter::Presenter;
 use crate::prediction::PredictionKey;
 use crate::reconcile::Buffer;
 use crate::wire::COMMANDS_PENDING;
@@ -35,7 +36,6 @@ pub(super) struct Forecast<G: Game> {
     pub(super) last_input: Sampled<G::Input>,
     /// The moment that went with that input.
     pub(super) last_claim: Moment,
-    pub(super) displacements: Displacements<[G::Body; 2]>,
     /// How many ticks before the newest the one that is shown lies.
     pub(super) input_delay: u64,
     start: Predicted<G::Body>,
@@ -59,7 +59,6 @@ impl<G: Game> Forecast<G> {
             reads: Reads::default(),
             last_input: idle_input,
             last_claim: Moment::default(),
-            displacements: Displacements::default(),
             input_delay: 0,
             start: Predicted::new(),
             work: Work::new(),
@@ -80,12 +79,19 @@ impl<G: Game> Forecast<G> {
         &self.buffer.state_at(oldest.max(self.tick() - self.input_delay)).unwrap_or(&self.open).world
     }
 
+    /// The earliest moment that a replay could ask about.
+    pub(super) fn oldest_claim(&self) -> Tick {
+        let input = self.buffer.inputs().next().map(|(tick, frame)| frame.lag.before(tick).minus(frame.lag.advance()));
+        let command = self.commands.front().map(|command| command.lag.before(command.stamp));
+        input.into_iter().chain(command).fold(self.last_claim.minus(Moment::PARTS), Moment::min).tick()
+    }
+
     /// Starts again from the server's state. Returns the number of ticks replayed.
     pub(super) fn replay(&mut self, setting: &Setting<'_, G>, presenter: &mut Presenter<G>, handled: u64) -> usize {
         let truth = setting.confirmed;
         let present = self.tick();
         let _span = tracing::debug_span!("replay", from = %truth.tick, to = %present).entered();
-        let Self { buffer, open, commands, reads, last_input, displacements, start, work, .. } = self;
+        let Self { buffer, open, commands, reads, last_input, start, work, .. } = self;
         start.world.clear();
         start.world.tick = truth.tick;
         start.handled = handled;
@@ -97,8 +103,8 @@ impl<G: Game> Forecast<G> {
         presenter.unwind(..);
         // The server has the client run each actor that the player really has moved lately.
         let is_confirmed = |id| truth.get(id).is_some_and(|actor| actor.foresight.is_some());
-        displacements.retain(|id, tick| tick <= truth.tick && is_confirmed(id));
-        let mut stepper = Stepper { setting, presenter, work, reads, displacements, present };
+        presenter.scene.displacements.retain(|id, tick| tick <= truth.tick && is_confirmed(id));
+        let mut stepper = Stepper { setting, presenter, work, reads, present };
         let replayed = buffer.reconcile(truth.tick, start, |state, _, frame| {
             stepper.commands(state, commands, &frame.earlier_input, false);
             stepper.finish_tick(state, &frame.input.value, frame.lag);
@@ -137,9 +143,9 @@ impl<G: Game> Forecast<G> {
     ) {
         let tick = self.tick() + 1;
         let _span = tracing::trace_span!("tick", %tick).entered();
-        let Self { buffer, open, commands, reads, last_input, last_claim, displacements, work, .. } = self;
-        let mut stepper = Stepper { setting, presenter, work, reads, displacements, present: tick - 1 };
-        let lag = setting.drawing.lag(claim, tick).leaping_from(std::mem::replace(last_claim, claim), tick);
+        let Self { buffer, open, commands, reads, last_input, last_claim, work, .. } = self;
+        let mut stepper = Stepper { setting, presenter, work, reads, present: tick - 1 };
+        let lag = setting.updates.lag(claim, tick).leaping_from(std::mem::replace(last_claim, claim), tick);
         stepper.finish_tick(open, &input.value, lag);
         let earlier_input = std::mem::replace(last_input, input.clone()).value;
         let pushed = buffer.push(tick, GivenInput { input, earlier_input, lag }, open);
@@ -161,7 +167,7 @@ impl<G: Game> Forecast<G> {
         if on_this_tick >= COMMANDS_PER_TICK / 2 || self.commands.len() >= COMMANDS_PENDING {
             return Err(Refusal::TooMany);
         }
-        let lag = setting.drawing.lag(claim, stamp);
+        let lag = setting.updates.lag(claim, stamp);
         let (issued, _) = presenter.prepare(&self.open.world, setting.player(), self.issued + 1, lag, command)?;
         Ok(issued)
     }
@@ -176,8 +182,8 @@ impl<G: Game> Forecast<G> {
     ) -> Result<PredictionKey, Refusal> {
         let issued = self.prepare(setting, presenter, command, claim)?;
         let present = self.tick();
-        let Self { work, reads, displacements, .. } = self;
-        let mut stepper = Stepper { setting, presenter, work, reads, displacements, present };
+        let Self { work, reads, .. } = self;
+        let mut stepper = Stepper { setting, presenter, work, reads, present };
         let handled = stepper.command(&mut self.open, &issued, &self.last_input.value);
         presenter.report_faults(self.work.output.faults.drain(..));
         handled.result()?;
@@ -204,7 +210,7 @@ impl<G: Game> Forecast<G> {
         let tick = issued.stamp;
         let reads = RefCell::new(&mut reads);
         let claim = ViewTime::of_command(claim);
-        let host = ClientHost { setting, presenter, reads, displacements: &self.displacements, input, tick, claim };
+        let host = ClientHost { setting, presenter, reads, input, tick, claim };
         Handled::result(
             Cx::new(setting.eras.at(world.tick), &mut world, &mut work, &host)
                 .run_command(&issued, setting.context(presenter, &issued)),

@@ -1,120 +1,179 @@
-//! One frame of the client: reconcile, predict, present, and speak.
+//! What a client does with the player's commands, and on each frame: reconcile, predict, present, and send.
 
 use std::time::Duration;
 
+use super::backend::ClientBackend;
 use super::comparison::Finding;
-
-use super::scene::in_foreground;
-use super::uplink::PACKETS_PER_FRAME;
-use super::{Client, Phase};
-use crate::base::codec::Difference;
+use super::status::Phase;
+use crate::base::codec::{Data, Difference};
 use crate::base::id::{ActorId, PlayerId};
-use crate::base::net::{Channel, Disconnect};
-use crate::player::presentation::timeline::Note;
-use crate::player::presentation::{Event, Sight};
-
+use crate::base::net::{Disconnect, MessageError, NetEvent, Outbox};
 use crate::base::tick::{Moment, Tick};
-use crate::gameplay::world::{Game, Machine};
+use crate::gameplay::ability::{Command, Refusal};
+use crate::gameplay::world::{Game, Machine, Rules};
+use crate::player::Event;
+use crate::player::local::Backend;
+use crate::player::presenter::{Presenter, Worlds};
+use crate::player::scene::Present;
+use crate::player::timeline::Note;
+use crate::prediction::PredictionKey;
+use crate::wire::Welcome;
 
-/// With nothing new to say, a packet still goes after this many ticks. The clock is set from their echoes.
-const LONGEST_SILENCE: u64 = 2;
 /// A tick this far behind the newest has already been run by the server, with the input before it.
 const TOO_OLD_FOR_NEW_INPUT: u64 = 8;
 
-impl<G: Game> Client<G> {
-    /// Runs one frame: takes in what has arrived, corrects the prediction, runs the ticks that are due with
-    /// `input`, and calls the callbacks whose verdicts have come.
-    ///
-    /// `now` is the time on any steady clock of yours, such as the time since the game started.
-    pub fn update(&mut self, now: Duration, input: G::Input, view: &mut G::View<'_>) {
-        self.presenter.gathered.add(&self.rules, input);
-        self.go_on(now, view);
+impl<G: Game> Backend<G> for ClientBackend<G> {
+    fn rules(&self) -> &Rules<G> {
+        &self.rules
     }
 
-    /// An [`update`](Self::update) that brings no input, for a frame that has had one already.
-    pub(crate) fn go_on(&mut self, now: Duration, view: &mut G::View<'_>) {
-        let now = self.given_time.observe(now);
-        self.presenter.events.set_time(now);
-        if self.phase != Phase::Disconnected
-            && let Err(reason) = self.run_frame(now)
-        {
-            self.end(reason);
+    fn player(&self) -> Option<PlayerId> {
+        self.connection.welcome.map(|welcome| welcome.seat.player)
+    }
+
+    fn is_playing(&self) -> bool {
+        self.phase == Phase::Predicting
+    }
+
+    fn worlds(&self) -> Option<Worlds<'_, G::Body>> {
+        self.player().map(|player| self.worlds_of(player))
+    }
+
+    fn timeout(&self) -> Duration {
+        self.config.timeout
+    }
+
+    fn handle(&mut self, event: NetEvent) {
+        if self.phase != Phase::Disconnected {
+            self.connection.handle(event, &self.config, self.rules.fingerprint());
+        }
+    }
+
+    fn outbox(&mut self) -> &mut Outbox {
+        &mut self.connection.outbox
+    }
+
+    fn send_message<T: Data>(&mut self, message: &T) -> Result<(), MessageError> {
+        self.connection.send_message(message)
+    }
+
+    fn run_frame(&mut self, presenter: &mut Presenter<G>, now: Duration, input: Option<G::Input>) {
+        if let Some(input) = input {
+            presenter.gathered.add(&self.rules, input);
+        }
+        if self.phase == Phase::Disconnected {
+            // The actors that had their last frame still have to go.
+            self.present(presenter);
+        } else if let Err(reason) = self.run_session(presenter, now) {
+            self.end(presenter, reason);
         }
         if self.phase != Phase::Predicting || self.time_scale() == 0.0 {
             // What is pressed in a pause or a stall is not saved up for afterwards.
-            self.presenter.gathered.take();
+            presenter.gathered.take();
         }
-        self.presenter.end_frame(&self.rules, view);
     }
 
-    fn run_frame(&mut self, now: Duration) -> Result<(), Disconnect> {
+    fn issue(&mut self, presenter: &mut Presenter<G>, command: Command) -> Result<PredictionKey, Refusal> {
+        let setting = self.received.setting(self.taking(&command)?);
+        let key = self.forecast.issue(&setting, presenter, command, self.clock.behind())?;
+        self.present(presenter);
+        Ok(key)
+    }
+
+    fn check(&self, presenter: &Presenter<G>, command: Command) -> Result<(), Refusal> {
+        let setting = self.received.setting(self.taking(&command)?);
+        self.forecast.try_out(&setting, presenter, command, self.clock.behind())
+    }
+
+    fn leave(&mut self, presenter: &mut Presenter<G>) {
+        self.connection.say_goodbye();
+        self.end(presenter, Disconnect::Left);
+    }
+
+    fn explain_windows(&mut self) {
+        self.forecast.work.tracking.explains = true;
+    }
+}
+
+impl<G: Game> ClientBackend<G> {
+    /// Whether the client takes such a command now.
+    fn taking(&self, command: &Command) -> Result<Welcome, Refusal> {
+        let welcome = self.connection.welcome.filter(|_| self.is_playing()).ok_or(Refusal::NotPredicting)?;
+        // A button that is let go in a pause must not stay held after it.
+        let is_letting_go = command.action.as_ref().is_ok_and(|action| !action.can_expire());
+        if self.time_scale() == 0.0 && !is_letting_go { Err(Refusal::Paused) } else { Ok(welcome) }
+    }
+
+    fn run_session(&mut self, presenter: &mut Presenter<G>, now: Duration) -> Result<(), Disconnect> {
         let rate = self.rules.rate();
-        let before = std::mem::replace(&mut self.link.last_frame, now);
+        let before = self.connection.begin_frame(now);
         let elapsed = self.clock.observe(rate.fractional(now) - rate.fractional(before));
-        self.link.messages.pass_time(now - before);
-        if elapsed > 0.0 {
-            self.presenter.foreground.begin_frame();
-            self.received.drawing.begin_frame();
-        }
-        let rejections = self.presenter.rejections;
-        // The input was chosen by looking at the last frame.
-        let claim = self.clock.behind();
-        let last_heard = *self.link.last_heard.get_or_insert(now);
-        if self.read_inbox()? {
-            self.link.last_heard = Some(now);
-        } else if now.saturating_sub(last_heard) > self.config.timeout {
-            return Err(Disconnect::TimedOut);
-        }
-        let Some(welcome) = self.link.welcome else { return Ok(()) };
+        let rejections = presenter.rejections;
+        self.read_inbox(presenter)?;
+        let Some(welcome) = self.connection.welcome else { return Ok(()) };
         if self.clock.is_set() && self.received.replica.tick.is_some() {
-            let joining = self.phase == Phase::Joining;
-            if joining {
-                self.phase = Phase::Predicting;
-                self.presenter.events.push(Event::Joined(welcome.seat.player));
-            }
-            let cued = self.cued_actors();
-            // The clocks have not moved yet, so a correction is measured against the last frame's picture.
-            self.reconcile(rejections);
-            self.presenter.foreground.fade(rate.span(elapsed), self.config.smoothing);
-            let has_new_delay = self.follow_latency();
-            self.clock.packet_spacing = rate.fractional(self.link.uplink.congestion.spacing());
-            let has_jumped = self.clock.advance(elapsed, self.received.replica.world.tick, joining);
-            self.predict(claim);
-            if has_new_delay || has_jumped {
-                self.remember_previous_tick(welcome.seat.player);
-                self.smooth_over();
-            }
-            if self.config.check_determinism {
-                let stray = self.forecast.replay_twice(
-                    &self.received.setting(welcome),
-                    &mut self.presenter,
-                    self.received.handled,
-                );
-                self.presenter.report_faults(stray);
-            }
-            self.follow_reloads(joining);
-            self.present();
-            self.keep_on_screen(cued);
+            self.play(presenter, welcome, elapsed, rejections);
         }
-        let silence = self.link.last_sent.map_or(Duration::MAX, |last| now.saturating_sub(last));
-        let has_input = self.tick() > self.link.uplink.newest_sent;
-        let is_due = (has_input || silence >= rate.duration(LONGEST_SILENCE))
-            && silence >= self.link.uplink.congestion.spacing();
-        if is_due || self.forecast.issued > self.link.uplink.commands_sent {
-            self.speak(now);
+        if self.connection.is_packet_due(&self.forecast, rate) {
+            self.connection.send_packets(
+                &self.forecast,
+                self.received.replica.ack,
+                self.stats.corrections,
+                &mut self.clock,
+            );
         }
         Ok(())
     }
 
-    /// Gives the game the rules of the predicted tick.
-    fn follow_reloads(&mut self, joining: bool) {
-        let rules = self.received.eras.at(self.tick());
-        if rules.fingerprint() != self.rules.fingerprint() {
-            self.rules = rules.clone();
-            if !joining {
-                self.presenter.events.push(Event::Reloaded);
-            }
+    /// Runs a frame of `elapsed` ticks. `rejections` is how many keys had been rejected before it.
+    fn play(&mut self, presenter: &mut Presenter<G>, welcome: Welcome, elapsed: f64, rejections: u64) {
+        let rate = self.rules.rate();
+        let player = welcome.seat.player;
+        let is_joining = self.phase == Phase::Joining;
+        if is_joining {
+            self.phase = Phase::Predicting;
+            presenter.events.push(Event::Joined(player));
         }
+        // There are some only when a listen server's player takes in the server's news, which is after their own ticks.
+        presenter.scene.pin_cued(self.forecast.shown());
+
+        // Until the clocks move, a change is measured against the last frame's picture. It so costs no motion.
+        self.reconcile(presenter, player, rejections);
+        if self.follow_latency() {
+            self.remember_previous_tick(presenter, player);
+            self.smooth_over(presenter, player);
+        }
+        self.received.replica.teleported.clear();
+        presenter.scene.foreground.fade(rate.span(elapsed), self.config.smoothing);
+
+        // The input was chosen by looking at the last frame.
+        let claim = self.clock.behind();
+        self.clock.packet_spacing = rate.fractional(self.connection.uplink.congestion.spacing());
+        let has_leapt = self.clock.advance(elapsed, self.received.replica.world.tick, is_joining);
+        self.predict(presenter, welcome, claim);
+        if has_leapt {
+            self.remember_previous_tick(presenter, player);
+            let passed = elapsed as f32 * self.clock.scale();
+            presenter.scene.foreground.smooth_leap(self.rules.hooks(), self.shown(player), passed);
+        }
+        if self.config.check_determinism {
+            let stray = self.forecast.replay_twice(&self.received.setting(welcome), presenter, self.received.handled);
+            presenter.report_faults(stray);
+        }
+        if self.follow_reloads() && !is_joining {
+            presenter.events.push(Event::Reloaded);
+        }
+        self.present(presenter);
+    }
+
+    /// Gives the game the rules of the predicted tick. Returns whether they have changed.
+    fn follow_reloads(&mut self) -> bool {
+        let rules = self.received.eras.at(self.forecast.tick());
+        let has_changed = rules.fingerprint() != self.rules.fingerprint();
+        if has_changed {
+            self.rules = rules.clone();
+        }
+        has_changed
     }
 
     /// Sets the input delay. Returns whether it has changed.
@@ -124,29 +183,12 @@ impl<G: Game> Client<G> {
         std::mem::replace(&mut self.forecast.input_delay, delay) != delay
     }
 
-    /// Sends the inputs and commands that the server lacks.
-    fn speak(&mut self, now: Duration) {
-        let Some(connection) = self.link.connection else { return };
-        let ack = Some(self.received.replica.ack).filter(|ack| ack.newest > 0);
-        let corrections = self.stats.corrections;
-        let mut start = Some(self.link.uplink.begin_frame(&self.forecast, now));
-        for _ in 0..PACKETS_PER_FRAME {
-            let Some(after) = start.take() else { break };
-            let write =
-                |out: &mut Vec<u8>| start = self.link.uplink.write(&self.forecast, after, ack, corrections, out);
-            self.stats.bytes_sent += self.link.outbox.push(connection, Channel::Datagram, write) as u64;
-            self.clock.packet_sent(self.link.uplink.packets);
-        }
-        self.link.last_sent = Some(now);
-    }
-
-    /// `rejections` is how many keys had been rejected before this frame.
-    fn reconcile(&mut self, rejections: u64) {
-        let (Some(player), truth) = (self.player(), self.received.replica.world.tick) else { return };
+    fn reconcile(&mut self, presenter: &mut Presenter<G>, player: PlayerId, rejections: u64) {
+        let truth = self.received.replica.world.tick;
         let has_late_reload = std::mem::take(&mut self.received.has_late_reload);
         if !std::mem::take(&mut self.received.has_news) && !has_late_reload {
             if self.config.always_replay {
-                self.replay();
+                self.replay(presenter);
             }
             return;
         }
@@ -155,7 +197,7 @@ impl<G: Game> Client<G> {
         let rules = self.received.eras.at(truth);
         let finding =
             self.comparison.compare(rules, player, &self.forecast, &self.received.replica, self.received.handled);
-        let has_rejection = self.presenter.rejections > rejections;
+        let has_rejection = presenter.rejections > rejections;
         // If nothing was wrong and the replay still moves the player, it is because of what it read.
         let stale = self.moved_and_read(player).filter(|_| finding == Finding::News && !has_rejection);
         self.received.replica.changed.clear();
@@ -166,41 +208,39 @@ impl<G: Game> Client<G> {
         {
             let Difference { field, predicted, actual } = &difference;
             tracing::debug!(tick = %truth, %actor, ?field, ?predicted, ?actual, "corrected");
-            self.presenter.events.offer(Event::Corrected { tick: truth, actor, difference });
+            presenter.events.push(Event::Corrected { tick: truth, actor, difference });
         }
         if stale.is_some() {
             self.comparison.own_bodies_differ(&self.forecast.open.world, player);
         }
         if finding != Finding::Same || has_rejection || has_late_reload || self.config.always_replay {
-            self.replay();
-            self.smooth_over();
-            self.arrange(player);
+            self.replay(presenter);
+            self.smooth_over(presenter, player);
         } else {
-            self.acknowledge(player, truth);
+            self.acknowledge(presenter, player, truth);
         }
         if let Some(actor) = stale
             && self.comparison.own_bodies_differ(&self.forecast.open.world, player)
         {
             self.stats.stale_reads += 1;
             self.stats.last_stale_read = Some(actor);
-            self.presenter.events.note(|| Note::StaleRead(actor));
+            presenter.events.note(|| Note::StaleRead(actor));
         }
-        self.presenter.conclude(&self.received.replica.world, self.received.drawing.complete, Machine::Client(player));
+        presenter.conclude(&self.received.replica.world, self.received.updates.complete, Machine::Client(player));
         self.stats.wrong_guesses += u64::from(finding == Finding::WrongGuess);
-        if matches!(finding, Finding::Wrong(_)) || self.presenter.rejections > rejections {
+        if matches!(finding, Finding::Wrong(_)) || presenter.rejections > rejections {
             self.stats.corrections += 1;
         }
     }
 
     /// Lets go of the ticks up to `truth`, which were as predicted.
-    fn acknowledge(&mut self, player: PlayerId, truth: Tick) {
+    fn acknowledge(&mut self, presenter: &mut Presenter<G>, player: PlayerId, truth: Tick) {
         let shown_before = self.forecast.shown().tick;
         self.forecast.buffer.acknowledge(truth);
         if self.forecast.shown().tick != shown_before {
             // The server has overtaken a delayed scene, as it does on the way into a pause.
-            self.presenter.foreground.remember(std::iter::empty());
-            self.smooth_over();
-            self.arrange(player);
+            presenter.scene.foreground.remember(None);
+            self.smooth_over(presenter, player);
         }
     }
 
@@ -213,105 +253,111 @@ impl<G: Game> Client<G> {
         read.clone().find(|id| reads.names(*id)).or_else(|| read.next())
     }
 
-    pub(super) fn replay(&mut self) {
-        let Some(welcome) = self.link.welcome else { return };
+    fn replay(&mut self, presenter: &mut Presenter<G>) {
+        let Some(welcome) = self.connection.welcome else { return };
         let shown_before = self.forecast.shown().tick;
-        let ticks = self.keeping_displaced(|Self { forecast, received, presenter, .. }| {
-            forecast.replay(&received.setting(welcome), presenter, received.handled) as u64
-        });
-        self.presenter.events.note(|| Note::Replay { ticks });
+        let displaced = presenter.scene.displaced(self.rules.hooks());
+        let ticks = self.forecast.replay(&self.received.setting(welcome), presenter, self.received.handled) as u64;
+        presenter.scene.smooth_displaced(self.rules.hooks(), displaced);
+        presenter.events.note(|| Note::Replay { ticks });
         self.stats.ticks_replayed += ticks;
         self.stats.replays += 1;
         if self.forecast.shown().tick != shown_before {
             // The server has overtaken the prediction, so what is remembered is not the tick before.
-            self.presenter.foreground.remember(std::iter::empty());
+            presenter.scene.foreground.remember(None);
         }
-        self.remember_previous_tick(welcome.seat.player);
+        self.remember_previous_tick(presenter, welcome.seat.player);
     }
 
-    fn predict(&mut self, claim: Moment) {
-        let (Some(welcome), target) = (self.link.welcome, self.clock.ahead().tick()) else { return };
-        let within_horizon =
-            target.since(self.received.replica.world.tick) <= self.forecast.buffer.capacity().get() as u64;
+    fn predict(&mut self, presenter: &mut Presenter<G>, welcome: Welcome, claim: Moment) {
+        let target = self.clock.ahead().tick();
+        let horizon = self.received.replica.world.tick + self.forecast.buffer.capacity().get() as u64;
         let is_unheard = self.clock.is_unheard();
         if is_unheard {
             // The server has long since taken the player to have let go. With the same input, the prediction goes on
             // needing no correction.
-            self.presenter.gathered.take();
-            self.presenter.gathered.add(&self.rules, G::Input::default());
+            presenter.gathered.take();
+            presenter.gathered.add(&self.rules, G::Input::default());
         }
-        let (phase, event) = if within_horizon && !is_unheard {
+        let (phase, event) = if target <= horizon && !is_unheard {
             (Phase::Predicting, Event::Resumed)
         } else {
             (Phase::Stalled, Event::Stalled)
         };
         if std::mem::replace(&mut self.phase, phase) != phase {
             tracing::info!(?phase, "prediction");
-            self.presenter.events.push(event);
+            presenter.events.push(event);
         }
-        if !within_horizon {
-            self.clock.hold_at(self.received.replica.world.tick + self.forecast.buffer.capacity().get() as u64 + 1);
-        }
-        if !within_horizon || target <= self.tick() {
-            return;
+        if target > horizon {
+            return self.clock.hold_at(horizon + 1);
         }
         // After a hitch, a command that is still unsent would be late, so it moves up to the last tick.
-        if self.clock.is_hitch(target.since(self.tick()))
-            && self.forecast.restamp(self.link.uplink.commands_sent, target)
+        if self.clock.is_hitch(target.since(self.forecast.tick()))
+            && self.forecast.restamp(self.connection.uplink.commands_sent, target)
         {
-            self.replay();
+            self.replay(presenter);
         }
-        while self.tick() < target {
-            let left = target.since(self.tick());
-            let fresh = if left <= TOO_OLD_FOR_NEW_INPUT { self.presenter.gathered.take() } else { None };
+        while self.forecast.tick() < target {
+            let left = target.since(self.forecast.tick());
+            let fresh = if left <= TOO_OLD_FOR_NEW_INPUT { presenter.gathered.take() } else { None };
             let input = fresh.unwrap_or_else(|| self.rules.repeated(&self.forecast.last_input.value));
-            let input = self.presenter.sample(&input, &self.forecast.last_input);
+            let input = presenter.sample(&input, &self.forecast.last_input);
             if left == 1 {
-                let shown = in_foreground(self.forecast.shown(), &self.received.replica.world, welcome.seat.player);
-                self.presenter.foreground.remember(shown);
+                presenter.scene.foreground.remember(Some(self.shown(welcome.seat.player)));
             }
-            self.forecast.close_tick(&self.received.setting(welcome), &mut self.presenter, input, claim);
+            self.forecast.close_tick(&self.received.setting(welcome), presenter, input, claim);
         }
     }
 
-    /// Works out the scene, tells the game what has changed, and plays the cues whose time has come.
-    pub(super) fn present(&mut self) {
+    /// What the foreground is drawn from, as far into its tick as the clock is.
+    fn shown(&self, player: PlayerId) -> Present<'_, G::Body> {
+        let ahead = self.clock.ahead();
+        self.worlds_of(player).present(if ahead.tick() > self.forecast.tick() { 1.0 } else { ahead.fraction() })
+    }
+
+    /// Notes the bodies of the tick before the one that is shown, if that is still known.
+    fn remember_previous_tick(&self, presenter: &mut Presenter<G>, player: PlayerId) {
+        let shown = self.shown(player);
+        if let Some(previous) = self.forecast.buffer.state_at(shown.world.tick - 1) {
+            presenter.scene.foreground.remember(Some(Present { world: &previous.world, ..shown }));
+        } else if self.clock.scale() == 0.0 {
+            // An actor that enters now has no tick before, and no next tick would bring the others level with it.
+            presenter.scene.foreground.remember(None);
+        }
+    }
+
+    /// Has the scene go on from the last frame's picture, after the prediction has changed under it.
+    fn smooth_over(&self, presenter: &mut Presenter<G>, player: PlayerId) {
+        let shown = self.shown(player);
+        let teleported = &self.received.replica.teleported;
+        presenter.scene.foreground.correct(self.rules.hooks(), shown, |id, _| teleported.contains(&id));
+        presenter.scene.arrange(self.rules.hooks(), Some(shown), self.clock.behind());
+    }
+
+    fn present(&mut self, presenter: &mut Presenter<G>) {
         let Some(player) = self.player() else { return };
         let is_delayed = self.forecast.input_delay > 0;
-        self.presenter.show_until(if is_delayed { self.forecast.shown().tick } else { Tick::NEVER });
-        self.arrange(player);
+        presenter.show_until(if is_delayed { self.forecast.shown().tick } else { Tick::NEVER });
+        presenter.present(&self.rules, self.worlds_of(player), self.shown(player).fraction, self.clock.behind());
 
-        let confirmed = &self.received.replica.world;
-        let sights = self.forecast.open.world.over(confirmed.iter(), Some(player)).map(|predicted| {
-            let watched = confirmed.get(predicted.id).filter(|_| !predicted.is_in_present_for(player));
-            let delayed = watched.map(|watched| {
-                let drawn = self.received.drawing.tracks.get(&watched.id).and_then(|track| track.nearest());
-                [&watched.cues, drawn.map_or(&watched.cues, |sample| &sample.actor.cues)]
-            });
-            Sight { predicted, delayed }
-        });
-        self.presenter.tell_changes(sights, |id| self.received.replica.hidden.contains(&id));
-        self.received.replica.hidden.clear();
-
-        self.play_heard_cues();
-        self.record_timelines();
-        let oldest = self.oldest_claim().min(self.clock.behind().tick());
-        self.received.drawing.forget(oldest);
+        let oldest = self.forecast.oldest_claim().min(self.clock.behind().tick());
+        presenter.scene.forget(oldest);
         // A displacement is needed until the update that has it is behind every moment that may be asked about.
-        self.forecast.displacements.forget(&self.received.replica.world, self.received.drawing.update_before(oldest));
+        presenter.scene.displacements.forget(&self.received.replica.world, self.received.updates.forget(oldest));
     }
 
-    /// The earliest moment that a replay could ask about.
-    fn oldest_claim(&self) -> Tick {
-        let input =
-            self.forecast.buffer.inputs().next().map(|(tick, frame)| frame.lag.before(tick).minus(frame.lag.advance()));
-        let command = self.forecast.commands.front().map(|command| command.lag.before(command.stamp));
-        input.into_iter().chain(command).fold(self.forecast.last_claim.minus(Moment::PARTS), Moment::min).tick()
-    }
-
-    /// How far the clock is into the open tick.
-    pub(super) fn fraction(&self) -> f32 {
-        let ahead = self.clock.ahead();
-        if ahead.tick() > self.tick() { 1.0 } else { ahead.fraction() }
+    fn end(&mut self, presenter: &mut Presenter<G>, reason: Disconnect) {
+        if std::mem::replace(&mut self.phase, Phase::Disconnected) == Phase::Disconnected {
+            return;
+        }
+        tracing::info!(%reason, "disconnected");
+        self.connection.close();
+        presenter.abandon();
+        // What is left to show is the last that the server said.
+        self.forecast.commands.clear();
+        self.forecast.buffer.clear();
+        self.replay(presenter);
+        self.present(presenter);
+        presenter.events.push(Event::Disconnected(reason));
     }
 }

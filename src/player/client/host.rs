@@ -2,13 +2,15 @@
 
 use std::cell::RefCell;
 
-use super::stepper::{Reads, Setting};
+use super::aiming::PastTargets;
+use super::setting::{Reads, Setting};
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::space::{Point, Region, Travel};
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::actor::Actor;
-use crate::gameplay::world::{Displacements, Game, Host, Ids, Machine, Past, Seen, World};
-use crate::player::presentation::{Placed, Presenter};
+use crate::gameplay::world::{Game, Host, Ids, Machine, Past, Seen, World};
+use crate::player::presenter::Presenter;
+use crate::player::scene::Placed;
 use crate::prediction::{KeyId, Origin};
 use crate::rewind::Probe;
 
@@ -30,7 +32,6 @@ pub(super) struct ClientHost<'a, G: Game> {
     pub(super) setting: &'a Setting<'a, G>,
     pub(super) presenter: &'a Presenter<G>,
     pub(super) reads: RefCell<&'a mut Reads>,
-    pub(super) displacements: &'a Displacements<[G::Body; 2]>,
     pub(super) input: &'a G::Input,
     /// The tick being produced.
     pub(super) tick: Tick,
@@ -38,10 +39,14 @@ pub(super) struct ClientHost<'a, G: Game> {
 }
 
 impl<G: Game> ClientHost<'_, G> {
+    fn targets(&self) -> PastTargets<'_, G> {
+        PastTargets { rules: self.setting.rules, scene: &self.presenter.scene }
+    }
+
     /// An actor of the present as it was drawn on its way there.
     fn between(&self, actor: &Actor<G::Body>) -> G::Body {
-        let mut placed = Placed::of(actor);
-        self.setting.drawing.shift(self.setting.rules.hooks(), actor.id, self.claim.moment, &mut placed);
+        let mut placed = Placed::of(actor).cloned();
+        self.presenter.scene.switches.shift(self.setting.rules.hooks(), actor.id, self.claim.moment, &mut placed);
         placed.body
     }
 }
@@ -87,7 +92,7 @@ impl<G: Game> Past<G> for ClientHost<'_, G> {
     fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
         if !actor.is_in_present_for(player) {
             Seen::Past
-        } else if self.setting.drawing.is_switching(actor.id, self.claim.moment) {
+        } else if self.presenter.scene.switches.is_under_way(actor.id, self.claim.moment) {
             Seen::Between
         } else {
             Seen::Present
@@ -99,21 +104,21 @@ impl<G: Game> Past<G> for ClientHost<'_, G> {
     }
 
     fn list_astray(&self, _: PlayerId, ids: &mut Ids) {
-        ids.extend(self.setting.drawing.switching().chain(self.displacements.actors()));
+        ids.extend(self.presenter.scene.switches.actors().chain(self.presenter.scene.displacements.actors()));
     }
 
     fn find_in_past(&self, _: PlayerId, widened: &dyn Fn(f32) -> Region, ids: &mut Ids) {
-        self.setting.drawing.find(self.setting.rules, widened, ids);
+        self.targets().find(self.setting.targets, widened, ids);
     }
 
     fn past_travel(&self, _: PlayerId, actor: ActorId) -> Option<Travel> {
-        let spot = |moment| self.setting.drawing.spot(self.setting.rules, actor, moment);
+        let spot = |moment| self.targets().spot(actor, moment);
         Some(spot(self.claim.moment)?.since(spot(self.claim.earlier)))
     }
 
     fn displacement(&self, _: PlayerId, actor: ActorId) -> Travel {
-        let Some(track) = self.setting.drawing.tracks.get(&actor) else { return Travel::default() };
-        let offset = |moment| self.displacements.offset(actor, track.glance(moment, moment));
+        let Some(track) = self.presenter.scene.background.get(actor) else { return Travel::default() };
+        let offset = |moment| self.presenter.scene.displacements.offset(actor, track.glance(moment, moment));
         Travel { from: offset(self.claim.earlier), to: offset(self.claim.moment) }
     }
 
@@ -129,10 +134,10 @@ impl<G: Game> Past<G> for ClientHost<'_, G> {
     }
 
     fn probe_past(&self, _: PlayerId, probe: &mut Probe<'_, ActorId>) {
-        self.setting.drawing.probe(self.setting.rules, self.claim.moment, probe);
+        self.targets().probe(self.claim.moment, probe);
     }
 
     fn probe_past_actor(&self, _: PlayerId, actor: ActorId, probe: &mut Probe<'_, ActorId>) {
-        self.setting.drawing.probe_actor(self.setting.rules, actor, self.claim.moment, probe);
+        self.targets().probe_actor(actor, self.claim.moment, probe);
     }
 }

@@ -1,18 +1,16 @@
 //! All that the server has said, which every prediction is laid over.
 
-use std::collections::VecDeque;
+use std::sync::OnceLock;
 
-use super::drawing::Drawing;
+use super::aiming::TargetIndex;
 use super::replica::Replica;
-use super::stepper::Setting;
-use crate::base::id::ActorId;
+use super::setting::Setting;
+use super::update_log::UpdateLog;
 use crate::base::net::Disconnect;
 use crate::base::tick::Tick;
 use crate::gameplay::actor::Tuning;
-use crate::gameplay::cue::Cue;
 use crate::gameplay::world::{Eras, Game, Rules};
-use crate::prediction::Recent;
-use crate::wire::{Departure, Welcome};
+use crate::wire::Welcome;
 
 /// More reloads than a server can send within a client's timeout.
 const RELOADS_AHEAD: usize = 4096;
@@ -22,15 +20,13 @@ pub(super) struct Received<G: Game> {
     pub(super) eras: Eras<G>,
     /// A reload has come for a tick that was predicted already.
     pub(super) has_late_reload: bool,
-    pub(super) drawing: Drawing<G>,
+    pub(super) updates: UpdateLog,
+    /// It is made by the first search after an update.
+    pub(super) targets: OnceLock<TargetIndex>,
     /// The number of the last command that the server has handled.
     pub(super) handled: u64,
     /// An update has been applied since the last reconciliation.
     pub(super) has_news: bool,
-    /// The server's cues that wait for the drawing, each with the first tick whose state shows what it is about.
-    pub(super) heard: VecDeque<(Tick, Cue)>,
-    /// How the actors that have gone out of view lately last left. The scene lets them go later than the state does.
-    pub(super) lately_hidden: Recent<ActorId, Departure, 4096>,
 }
 
 impl<G: Game> Received<G> {
@@ -39,19 +35,10 @@ impl<G: Game> Received<G> {
             replica: Replica::new(rules),
             eras: Eras::new(rules.clone()),
             has_late_reload: false,
-            drawing: Drawing::new(),
+            updates: UpdateLog::new(),
+            targets: OnceLock::new(),
             handled: 0,
             has_news: false,
-            heard: VecDeque::new(),
-            lately_hidden: Recent::default(),
-        }
-    }
-
-    pub(super) fn note_departures(&mut self) {
-        for &(id, departure) in &self.replica.news.departures {
-            if departure == Departure::Hidden || self.lately_hidden.get(id).is_some() {
-                self.lately_hidden.insert(id, departure);
-            }
         }
     }
 
@@ -79,7 +66,8 @@ impl<G: Game> Received<G> {
             confirmed: &self.replica.world,
             involved: &self.replica.involved,
             guesses: &self.replica.guesses,
-            drawing: &self.drawing,
+            updates: &self.updates,
+            targets: &self.targets,
         }
     }
 }

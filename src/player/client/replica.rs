@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::roster::{DecodedEntry, Fate, KnownActors};
+use super::known_actors::{DecodedEntry, Fate, KnownActors};
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::net::Disconnect;
 use crate::base::tick::Tick;
@@ -61,15 +61,16 @@ pub(super) struct Replica<G: Game> {
     pub(super) changed: BTreeMap<ActorId, Before>,
     /// Those of them whose bodies have changed.
     pub(super) moved: Vec<ActorId>,
+    /// Those of them that have teleported.
+    pub(super) teleported: BTreeSet<ActorId>,
     /// The inputs that foreseen actors are run with.
     pub(super) guesses: BTreeMap<ActorId, G::Input>,
     /// The actors that a prediction may start with, so that a replay need not look at the rest.
     pub(super) involved: BTreeSet<ActorId>,
-    pub(super) hidden: BTreeSet<ActorId>,
     pub(super) news: News<G::Body>,
     pub(super) ack: Ack,
     progress: UpdateProgress,
-    roster: KnownActors,
+    known: KnownActors,
     blank: Encoded,
     staged: Vec<Staged<G>>,
 }
@@ -91,11 +92,11 @@ impl<G: Game> Replica<G> {
             moved: Vec::new(),
             guesses: BTreeMap::new(),
             involved: BTreeSet::new(),
-            hidden: BTreeSet::new(),
+            teleported: BTreeSet::new(),
             news: News::default(),
             ack: Ack::default(),
             progress: UpdateProgress::default(),
-            roster: KnownActors::default(),
+            known: KnownActors::default(),
             blank: Encoded::blank::<G::Body>(rules.defs()),
             staged: Vec::new(),
         }
@@ -103,7 +104,7 @@ impl<G: Game> Replica<G> {
 
     /// The bytes of an actor's newest state.
     pub(super) fn encoded(&self, id: ActorId) -> Option<&Encoded> {
-        self.roster.encoded(id)
+        self.known.encoded(id)
     }
 
     /// Counts `piece` as having arrived. Returns whether it is news, and builds on nothing that has yet to arrive.
@@ -127,8 +128,8 @@ impl<G: Game> Replica<G> {
         let mut has_gap = false;
         self.staged.clear();
         while let Some(entry) = entries.next(&self.blank)? {
-            self.roster.make_room(self.staged.len())?;
-            match self.roster.read(entry, tick)? {
+            self.known.make_room(self.staged.len())?;
+            match self.known.read(entry, tick)? {
                 Some(reading) => self.stage(rules, reading)?,
                 None => has_gap = true,
             }
@@ -142,12 +143,12 @@ impl<G: Game> Replica<G> {
         let oldest_base = tick - rules.rate().ticks(BASES_KEPT);
         let mut staged = std::mem::take(&mut self.staged);
         for staged in staged.drain(..) {
-            self.roster.note(&staged.reading, tick, oldest_base);
+            self.known.note(&staged.reading, tick, oldest_base);
             self.commit(player, staged);
         }
         self.staged = staged;
         self.news.cues.sort_by_key(|cue| (cue.tick, cue.rank));
-        self.roster.forget(tick - rules.rate().ticks(WINDOW));
+        self.known.forget(tick - rules.rate().ticks(WINDOW));
         self.world.sweep(rules.defs());
         self.ack.add(piece.number);
         self.news.is_complete = self.progress.add(piece, has_gap);
@@ -160,7 +161,7 @@ impl<G: Game> Replica<G> {
 
     fn stage(&mut self, rules: &Rules<G>, reading: DecodedEntry) -> Result<(), Disconnect> {
         let id = reading.id;
-        let held = self.roster.encoded(id);
+        let held = self.known.encoded(id);
         let mut has_moved = false;
         let actor = match &reading.fate {
             Fate::Lives(state) if held != Some(state) => {
@@ -199,6 +200,9 @@ impl<G: Game> Replica<G> {
                 } else {
                     self.involved.remove(&id);
                 }
+                if self.world.get(id).is_some_and(|before| before.roles.teleports != actor.roles.teleports) {
+                    self.teleported.insert(id);
+                }
                 self.world.insert(actor);
                 match guess {
                     Some(input) => self.guesses.insert(id, input),
@@ -218,7 +222,6 @@ impl<G: Game> Replica<G> {
         self.news.departures.push((id, departure));
         if self.world.slot(id).is_some() {
             self.note_change(player, id);
-            self.hidden.extend((departure == Departure::Hidden).then_some(id));
             self.world.discard(id);
             self.involved.remove(&id);
             self.guesses.remove(&id);

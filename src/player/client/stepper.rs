@@ -1,20 +1,16 @@
 //! Running the world's step on a prediction.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::drawing::Drawing;
 use super::host::{ClientHost, ViewTime};
-use crate::base::id::{ActorId, PlayerId};
+use super::setting::{Reads, Setting};
 use crate::base::tick::{Lag, Tick};
 use crate::gameplay::ability::Issued;
-use crate::gameplay::world::{
-    COMMANDS_PER_TICK, CommandContext, Cx, Displacements, Eras, Game, Handled, Record, Rules, Work, World,
-};
-use crate::player::presentation::Presenter;
-use crate::wire::Welcome;
+use crate::gameplay::world::{COMMANDS_PER_TICK, Cx, Game, Handled, Record, Work, World};
+use crate::player::presenter::Presenter;
 
 /// The actors that the player owns or foresees, and copies of those that a prediction has changed.
 #[derive(Debug)]
@@ -51,71 +47,11 @@ impl<B: Clone> Clone for Predicted<B> {
     }
 }
 
-/// Which of the server's actors the prediction has read, and the last tick on which it did.
-#[derive(Debug, Default)]
-pub(super) struct Reads {
-    actors: Vec<(ActorId, Tick)>,
-    pub(super) all: Tick,
-}
-
-impl Reads {
-    pub(super) fn note(&mut self, id: ActorId, tick: Tick) {
-        match self.actors.binary_search_by_key(&id, |read| read.0) {
-            Ok(at) => self.actors[at].1 = tick,
-            Err(at) => self.actors.insert(at, (id, tick)),
-        }
-    }
-
-    /// Forgets the reads up to `tick`, which no replay will repeat.
-    pub(super) fn forget(&mut self, tick: Tick) {
-        self.actors.retain(|read| read.1 > tick);
-        self.all = if self.all > tick { self.all } else { Tick::ZERO };
-    }
-
-    pub(super) fn includes(&self, id: ActorId) -> bool {
-        self.all > Tick::ZERO || self.names(id)
-    }
-
-    /// Whether it asked for this one by its id.
-    pub(super) fn names(&self, id: ActorId) -> bool {
-        self.actors.binary_search_by_key(&id, |read| read.0).is_ok()
-    }
-}
-
-/// What a prediction is laid over.
-pub(super) struct Setting<'a, G: Game> {
-    /// Those of the confirmed state. A predicted tick is run with those that `eras` has for it.
-    pub(super) rules: &'a Rules<G>,
-    pub(super) eras: &'a Eras<G>,
-    pub(super) welcome: Welcome,
-    pub(super) confirmed: &'a World<G::Body>,
-    pub(super) involved: &'a BTreeSet<ActorId>,
-    pub(super) guesses: &'a BTreeMap<ActorId, G::Input>,
-    pub(super) drawing: &'a Drawing<G>,
-}
-
-impl<G: Game> Setting<'_, G> {
-    pub(super) fn player(&self) -> PlayerId {
-        self.welcome.seat.player
-    }
-
-    pub(super) fn context(&self, presenter: &Presenter<G>, command: &Issued) -> CommandContext {
-        let parent_stands = presenter.admits(command);
-        CommandContext {
-            player: self.player(),
-            origin: self.welcome.origin,
-            grace: self.welcome.grace.into(),
-            parent_stands,
-        }
-    }
-}
-
 pub(super) struct Stepper<'a, G: Game> {
     pub(super) setting: &'a Setting<'a, G>,
     pub(super) presenter: &'a mut Presenter<G>,
     pub(super) work: &'a mut Work<G>,
     pub(super) reads: &'a mut Reads,
-    pub(super) displacements: &'a mut Displacements<[G::Body; 2]>,
     /// The tick that is open for the player, from which a cue's age is counted.
     pub(super) present: Tick,
 }
@@ -133,19 +69,11 @@ impl<G: Game> Stepper<'_, G> {
         let setting = *setting;
         let present = self.presenter.shown_until.min(*present);
         let reads = RefCell::new(&mut *self.reads);
-        let host = ClientHost {
-            setting,
-            presenter: self.presenter,
-            reads,
-            displacements: self.displacements,
-            input,
-            tick,
-            claim,
-        };
+        let host = ClientHost { setting, presenter: self.presenter, reads, input, tick, claim };
         let value = step(&mut Cx::new(setting.eras.at(world.tick), world, self.work, &host));
         for record in self.work.output.records.extract_if(.., |record| matches!(record, Record::Displaced { .. })) {
             if let Record::Displaced { actor, displacement, .. } = record {
-                self.displacements.add(actor, tick, claim.moment, displacement);
+                self.presenter.scene.displacements.add(actor, tick, claim.moment, displacement);
             }
         }
         self.presenter.absorb(&mut self.work.output.records, tick, setting.player(), |cue| {
@@ -202,7 +130,7 @@ impl<G: Game> Stepper<'_, G> {
             cx.take_reload(eras.arriving(cx.tick()));
         });
         for actor in state.world.despawned() {
-            self.presenter.foreground.note_death(state.world.tick, actor.clone());
+            self.presenter.scene.foreground.note_death(state.world.tick, actor.clone());
         }
         state.world.sweep(self.setting.rules.defs());
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::MeshGame;
+use super::game::MeshGame;
 use crate::base::codec::mix;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;

@@ -1,8 +1,9 @@
 //! Running a recording's ticks again, with today's code.
 
-use super::film::Still;
+use std::collections::BTreeSet;
+use std::io::{Read, Seek};
+
 use super::frame::{Frame, Keyframe};
-use super::index::Source;
 use super::poses::capture_again;
 use super::reader::{RecordedItem, RecordingReader};
 use super::verifier::{Mismatch, Verifier};
@@ -14,12 +15,23 @@ use crate::gameplay::sim::{Compensation, Driver, Fact, Milestone, Sim, State, Ti
 use crate::gameplay::world::{Game, Queries, Rules, Work};
 use crate::stored::{FileError, Losses, Migration};
 
-pub(super) struct Rerun<G: Game> {
-    pub(super) reader: RecordingReader<G>,
+/// All that one viewer knows of one tick.
+pub(crate) struct VisibleTick<B> {
+    pub(crate) tick: Tick,
+    pub(crate) living: Vec<Actor<B>>,
+    /// As they ended.
+    pub(crate) despawned: Vec<Actor<B>>,
+    /// Those that are there, and out of view.
+    pub(crate) hidden: BTreeSet<ActorId>,
+    pub(crate) cues: Vec<Cue>,
+}
+
+pub(crate) struct Rerun<G: Game> {
+    reader: RecordingReader<G>,
     /// Those for the ticks before any reload.
-    pub(super) first_rules: Rules<G>,
-    pub(super) rules: Rules<G>,
-    pub(super) mismatch: Option<Mismatch>,
+    first_rules: Rules<G>,
+    rules: Rules<G>,
+    mismatch: Option<Mismatch>,
     state: State<G::Body>,
     /// What the last tick was given, and what it did outside the state.
     input: TickInput<G::Input>,
@@ -32,8 +44,12 @@ pub(super) struct Rerun<G: Game> {
 }
 
 impl<G: Game> Rerun<G> {
-    pub(super) fn open(rules: Rules<G>, source: Box<dyn Source>, migration: &Migration) -> Result<Self, FileError> {
-        let reader = RecordingReader::open(&rules, source, migration)?;
+    pub(crate) fn open(
+        rules: Rules<G>,
+        source: impl Read + Seek + Send + 'static,
+        migration: &Migration,
+    ) -> Result<Self, FileError> {
+        let reader = RecordingReader::open(&rules, Box::new(source), migration)?;
         let mut work = Work::new();
         work.recorded_numbers = reader.unpacker.recorded_numbers();
         let mut rerun = Self {
@@ -53,25 +69,57 @@ impl<G: Game> Rerun<G> {
         Ok(rerun)
     }
 
-    pub(super) fn tick(&self) -> Tick {
+    pub(crate) fn tick(&self) -> Tick {
         self.state.world.tick
     }
 
-    pub(super) fn players(&self) -> impl Iterator<Item = PlayerId> {
+    /// With the numbers of this tick.
+    pub(crate) fn rules(&self) -> &Rules<G> {
+        &self.rules
+    }
+
+    pub(crate) fn span(&self) -> (Tick, Tick) {
+        self.reader.span
+    }
+
+    pub(crate) fn first_lost(&self) -> Option<Tick> {
+        self.reader.first_lost()
+    }
+
+    pub(crate) fn mismatch(&self) -> Option<&Mismatch> {
+        self.mismatch.as_ref()
+    }
+
+    /// Runs from the start, as far as the first mismatch.
+    pub(crate) fn verify(&mut self) -> Result<(), FileError> {
+        self.mismatch = None;
+        self.start_before(Tick::ZERO)?;
+        while self.mismatch.is_none() && self.advance()? {}
+        Ok(())
+    }
+
+    /// Takes the numbers that the recording began with, and goes back to the last keyframe at or before `tick`.
+    pub(crate) fn use_recorded_numbers(&mut self, tick: Tick) -> Result<(), FileError> {
+        self.first_rules = self.tuned(&self.reader.header.tuning)?;
+        self.mismatch = None;
+        self.start_before(tick)
+    }
+
+    pub(crate) fn players(&self) -> impl Iterator<Item = PlayerId> {
         self.input.players.iter().map(|given| given.player)
     }
 
-    pub(super) fn controlled_by(&self, player: PlayerId) -> Option<ActorId> {
+    pub(crate) fn controlled_by(&self, player: PlayerId) -> Option<ActorId> {
         self.state.world.controlled_by(player).map(|actor| actor.id)
     }
 
-    pub(super) fn tuned(&self, tuning: &Tuning) -> Result<Rules<G>, FileError> {
+    fn tuned(&self, tuning: &Tuning) -> Result<Rules<G>, FileError> {
         let tuning = tuning.renumbered(&self.reader.unpacker.renumbering);
         self.first_rules.tuned(&tuning).map_err(|error| FileError::OtherRules(error.to_string()))
     }
 
     /// Goes to the last keyframe at or before `tick`.
-    pub(super) fn start_before(&mut self, tick: Tick) -> Result<(), FileError> {
+    fn start_before(&mut self, tick: Tick) -> Result<(), FileError> {
         self.reader.go_to_keyframe(tick);
         match self.reader.next()? {
             Some(RecordedItem::Keyframe(keyframe)) => self.load(keyframe),
@@ -80,7 +128,7 @@ impl<G: Game> Rerun<G> {
     }
 
     /// Goes to `tick`, or to the first after it that the recording has.
-    pub(super) fn seek(&mut self, tick: Tick) -> Result<(), FileError> {
+    pub(crate) fn seek(&mut self, tick: Tick) -> Result<(), FileError> {
         if !(self.reader.keyframe_before(tick)..=tick).contains(&self.tick()) {
             self.start_before(tick)?;
             // If this tick's own keyframe is damaged, the ticks before it still lead here.
@@ -93,7 +141,7 @@ impl<G: Game> Rerun<G> {
     }
 
     /// Goes on to the next tick that the recording has. Returns whether there was one.
-    pub(super) fn advance(&mut self) -> Result<bool, FileError> {
+    pub(crate) fn advance(&mut self) -> Result<bool, FileError> {
         let before = self.tick();
         while self.tick() == before {
             match self.reader.next()? {
@@ -185,29 +233,31 @@ impl<G: Game> Rerun<G> {
     }
 
     /// The last tick as `viewer` could know it, or else whole.
-    pub(super) fn still(&self, viewer: Option<PlayerId>) -> Still<G::Body> {
+    pub(crate) fn visible_to(&self, viewer: Option<PlayerId>) -> VisibleTick<G::Body> {
         let world = &self.state.world;
-        let mut still = Still::new(world.tick);
         // A peer knows everything.
         let limited = viewer.filter(|_| self.compensation.is_some());
-        for actor in world.iter().chain(&self.despawned) {
+        let known = |actor: &Actor<G::Body>| {
             let mut known = actor.clone();
-            if let Some(player) = limited {
-                let timeline = if actor.is_owned_by(player) { Timeline::Owned } else { Timeline::Watched };
-                let is_shown =
-                    self.input.of(player).is_some_and(|it| it.visibility.shows(&self.rules, world, player, actor));
-                if !is_shown || self.rules.project(actor, timeline, &mut known).is_none() {
-                    still.hidden.extend((!actor.notes.gone).then_some(actor.id));
-                    continue;
-                }
+            let Some(player) = limited else { return Some(known) };
+            let timeline = if actor.is_owned_by(player) { Timeline::Owned } else { Timeline::Watched };
+            self.input.of(player).filter(|input| input.visibility.shows(&self.rules, world, player, actor))?;
+            self.rules.project(actor, timeline, &mut known).map(|()| known)
+        };
+        let mut living = Vec::new();
+        let mut hidden = BTreeSet::new();
+        for actor in world.iter() {
+            match known(actor) {
+                Some(known) => living.push(known),
+                None => _ = hidden.insert(actor.id),
             }
-            still.actors.insert(actor.id, known);
         }
-        still.cues.extend(self.cues.iter().filter_map(|(cue, hearers)| match viewer {
+        let cues = self.cues.iter().filter_map(|(cue, hearers)| match viewer {
             None => Some(cue.clone()),
             Some(player) if limited.is_some() => hearers.contains(&player).then(|| cue.clone()),
             Some(player) => self.rules.hear(cue.clone(), player, world, world.tick),
-        }));
-        still
+        });
+        let despawned = self.despawned.iter().filter_map(known).collect();
+        VisibleTick { tick: world.tick, living, despawned, hidden, cues: cues.collect() }
     }
 }

@@ -113,7 +113,7 @@ fn a_write_to_a_body_that_moves_nothing_changes_no_timeline() {
             let aim = game.seen(me, target);
             game.client_mut(me).activate(snipe, aim).unwrap();
             game.run(2);
-            assert_eq!(game.client(me).scene_actor(target).unwrap().timeline(), Timeline::Watched);
+            assert_eq!(game.client(me).scene().actor(target).unwrap().timeline(), Timeline::Watched);
         }
         game.run(30);
         assert_eq!((game.lost(target), game.real(target).body().hits), (100.0, 100 * counted), "{runner:?}");
@@ -138,7 +138,7 @@ fn a_ball_with_no_hitbox_flies_at_once_when_its_speed_is_changed_and_stays_watch
         game.client_mut(me).activate(touch, (ball, drift)).unwrap();
         for frames in [5, 20] {
             game.run(frames);
-            assert_eq!(game.client(me).scene_actor(ball).unwrap().timeline(), timeline);
+            assert_eq!(game.client(me).scene().actor(ball).unwrap().timeline(), timeline);
             assert_eq!(game.seen(me, ball)[0] > 0.1, drift > 0.0);
         }
     }

@@ -89,7 +89,7 @@ fn a_client_with_input_delay_shows_a_step_and_a_cue_that_many_ticks_later_at_any
         for frame in 0..=wanted {
             game.step();
             assert_eq!(game.events(me).iter().any(is_cue(bang)), frame == wanted, "on frame {frame} of {wanted}");
-            let shown = game.client(me).scene_actor(actor).unwrap();
+            let shown = game.client(me).scene().actor(actor).unwrap();
             assert_eq!(shown.state().body().x, f32::from(frame == wanted));
             assert!(shown.body().x <= shown.state().body().x);
         }

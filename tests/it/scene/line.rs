@@ -198,7 +198,7 @@ impl Play for Match<Line> {
 
     #[track_caller]
     fn timeline(&self, who: Tester, actor: ActorId) -> Timeline {
-        self.client(who).scene_actor(actor).expect("it is in the scene").timeline()
+        self.client(who).scene().actor(actor).expect("it is in the scene").timeline()
     }
 
     fn strides(&mut self, who: Tester, actor: ActorId, frames: usize) -> Vec<f32> {

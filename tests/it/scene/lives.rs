@@ -119,7 +119,7 @@ fn a_health_bar_in_the_scene_drops_on_the_frame_of_the_hit_and_never_comes_back(
         }
         for (who, hits) in players.into_iter().zip(&mut hits) {
             *hits += game.take_events(who).iter().filter(|event| is_cue(hurt)(event)).count();
-            let shown = game.client(who).scene_actor(target).unwrap().state().get(health);
+            let shown = game.client(who).scene().actor(target).unwrap().state().get(health);
             assert_eq!(shown, 100.0 - 10.0 * *hits as f32, "{who:?} on frame {frame}");
         }
         game.step();

@@ -29,7 +29,7 @@ fn a_rollback_is_blended_out_of_the_drawing_unless_smoothing_is_off() {
         let path: Vec<_> = (0..40).map(place).collect();
         assert_eq!(path.windows(2).any(|pair| pair[1] - pair[0] > 2.5), jumps, "{path:?}");
         assert!((path[39] - table.peers[1].drawn(walker).unwrap().x).abs() < 1.0);
-        let timelines = [0, 1].map(|seat| table.peers[seat].scene_actor(walker).unwrap().timeline());
+        let timelines = [0, 1].map(|seat| table.peers[seat].scene().actor(walker).unwrap().timeline());
         assert_eq!(timelines, [Timeline::Foreseen, Timeline::Owned]);
     }
 }

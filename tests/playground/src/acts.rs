@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use precast::Rng;
 use precast::prediction::KeyId;
 use precast::prelude::*;
+use precast::testkit::Link;
 
 use crate::field::{Field, Stick};
 use crate::hardship::{Side, Way};
@@ -85,6 +86,7 @@ impl Play {
             Action::Lemon(seed) => self.replace_lemon([Lemon::InCanSee, Lemon::InRedact][seed as usize % 2]),
             Action::TickCost(hundredths) => self.stage.tick_cost = hundredths as f32 / 100.0,
             Action::DeepQueue(bytes_per_second) => self.stage.narrow(bot, bytes_per_second),
+            Action::Reroute(ping) => self.stage.set_link(bot, Link::ping(ping)),
             Action::Outage(length) => self.cut(&[bot].into(), Way::Both, length),
             Action::OneWayOutage(way, length) => self.cut(&[bot].into(), way, length),
             Action::Split(way, length) => self.cut(&self.setup.smaller_side.clone(), way, length),
@@ -172,7 +174,7 @@ impl Play {
 
     fn snipe(&mut self, bot: usize, rng: &mut Rng) {
         let Some(target) = self.any_target(bot, rng) else { return };
-        let Some(drawn) = self.stage.player(bot).scene_actor(target).map(|actor| *actor.body()) else { return };
+        let Some(drawn) = self.stage.player(bot).scene().actor(target).map(|actor| *actor.body()) else { return };
         let issued = self.try_issue(bot, Command::activate(self.kit.probes.snipe, (target.get(), drawn)));
         self.observer.note_shot(bot, target, issued);
     }

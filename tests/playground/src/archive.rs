@@ -35,9 +35,13 @@ impl Archive {
         self.truths.entry(server.tick()).or_insert_with(|| whole(server.actors(), kit));
     }
 
+    pub(crate) fn open(&self, rules: &Rules<Field>) -> Result<Playback<Field>, String> {
+        Playback::open(rules.clone(), self.file.contents()).map_err(|error| error.to_string())
+    }
+
     /// Plays the recording through. The error says how it differs from the match.
     pub(crate) fn verify(&self, rules: &Rules<Field>) -> Result<Playback<Field>, String> {
-        let mut playback = Playback::open(rules.clone(), self.file.contents()).map_err(|error| error.to_string())?;
+        let mut playback = self.open(rules)?;
         let mismatch = playback.verify().map_err(|error| error.to_string())?;
         mismatch.map_or(Ok(playback), |mismatch| Err(mismatch.to_string()))
     }

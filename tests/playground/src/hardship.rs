@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use precast::Rng;
+use precast::{InputDelay, Rng};
 
 use crate::script::{Action, Line, Mode, Script, any_rig, pick};
 
@@ -47,7 +47,19 @@ impl Script {
             let queue = Action::DeepQueue(7000 + rng.below(20_000));
             self.add_anywhere(rng, queue);
         }
+        if self.setup.mode != Mode::Mesh && rng.chance(0.15) {
+            self.add_drift(rng);
+        }
         self.lines.sort_by_key(|line| line.at);
+    }
+
+    /// Gives a bot an input delay that follows its ping, and changes that ping a few times.
+    fn add_drift(&mut self, rng: &mut Rng) {
+        let bot = self.setup.bots.len() - 1;
+        self.setup.bots[bot].input_delay = InputDelay::between(0, 12);
+        for _ in 0..1 + rng.below(3) {
+            self.lines.push(Line { at: pick(rng, &self.lines).at, bot, action: Action::Reroute(rng.below(200)) });
+        }
     }
 
     /// Adds a line at the time of another, and for the same bot.

@@ -344,6 +344,9 @@ impl Play {
     /// Stops all input, waits for everything to settle, and returns the promises that were broken.
     pub fn finish(&mut self) -> &[Breach] {
         let deadline = self.stage.now + PATIENCE;
+        for (bot, killer) in self.bots.iter().rev().filter_map(|bot| bot.fighter).enumerate() {
+            self.observer.watch_kill_cam(bot, self.stage.player(bot), killer, &self.kit, &mut self.rng);
+        }
         for machine in &mut self.stage.machines {
             machine.stick = Stick::default();
         }
@@ -367,7 +370,9 @@ impl Play {
             let checked = archive.check(&self.variant.build().0, &self.kit, &mut self.rng);
             let renumbered = Variant { is_renumbered: true, ..self.variant };
             let checked = checked.and_then(|()| archive.verify(&renumbered.build().0).map(drop));
-            self.observer.require_ok(checked, Promise::Recorded);
+            let playback = checked.and_then(|()| archive.open(&self.variant.build().0));
+            let watched = playback.map(|playback| self.observer.watch_recording(playback, &self.kit, &mut self.rng));
+            self.observer.require_ok(watched, Promise::Recorded);
         }
         &self.observer.breaches
     }

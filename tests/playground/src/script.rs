@@ -100,6 +100,8 @@ pub(crate) enum Action {
     TickCost(u32),
     /// From now on the bot's link carries this many bytes a second, and queues five seconds of them.
     DeepQueue(u32),
+    /// From now on the bot has a clean link with this round trip in milliseconds, which an input delay may follow.
+    Reroute(u32),
     OneWayOutage(Way, Duration),
     /// The smaller side is cut off from the larger.
     Split(Way, Duration),

@@ -16,6 +16,8 @@ use crate::field::{CallbackLog, Field, Stick};
 use crate::hardship::Way;
 use crate::script::{Mode, Setup};
 
+const KILL_CAM: Duration = Duration::from_secs(2);
+
 /// One end of the network.
 #[derive(Clone)]
 pub(crate) struct Plug(Rc<RefCell<Switchboard>>, Socket);
@@ -109,10 +111,12 @@ impl Stage {
             .seed(seed)
             .ticks_per_update(setup.ticks_per_update)
             .bytes_per_second(setup.bytes_per_second);
+        // One bot keeps a kill cam.
+        let kill_cam = |bot: usize| if seed as usize % setup.bots.len() == bot { KILL_CAM } else { Duration::ZERO };
         let authority = match setup.mode {
             Mode::Dedicated => Authority::Dedicated(Box::new(Server::new(rules.clone(), config))),
             Mode::Listen => {
-                let host = ClientConfig::default().input_delay(setup.bots[0].input_delay);
+                let host = ClientConfig::default().input_delay(setup.bots[0].input_delay).kill_cam(kill_cam(0));
                 let server = Server::new(rules.clone(), config);
                 Authority::Listen(Box::new(ListenServer::hosting(server, host, server_plug.clone())))
             }
@@ -122,7 +126,7 @@ impl Stage {
         let mut machines: Vec<Machine> = Vec::new();
         for (index, rig) in setup.bots.iter().enumerate() {
             let plug = plug();
-            let config = ClientConfig::default().input_delay(rig.input_delay);
+            let config = ClientConfig::default().input_delay(rig.input_delay).kill_cam(kill_cam(index));
             let program = match setup.mode {
                 Mode::Listen if index == 0 => Program::Host,
                 Mode::Dedicated | Mode::Listen => {
@@ -137,7 +141,7 @@ impl Stage {
                     Program::Peer(Box::new(start(
                         rules.clone(),
                         PlayerId::new(index as u64 + 1),
-                        PeerConfig::default().seed(seed).input_delay(rig.input_delay),
+                        PeerConfig::default().seed(seed).input_delay(rig.input_delay).kill_cam(kill_cam(index)),
                     )))
                 }
             };
@@ -291,8 +295,13 @@ impl Stage {
 
     /// Makes the link between `bot` and the server thin, with a deep queue.
     pub(crate) fn narrow(&mut self, bot: usize, bytes_per_second: u32) {
+        self.set_link(bot, self.machines[bot].link.clone().bandwidth(bytes_per_second).queue(Duration::from_secs(5)));
+    }
+
+    /// Replaces the link between `bot` and the server.
+    pub(crate) fn set_link(&mut self, bot: usize, new: Link) {
         let Machine { plug, link, .. } = &mut self.machines[bot];
-        *link = link.clone().bandwidth(bytes_per_second).queue(Duration::from_secs(5));
+        *link = new;
         let mut network = self.network.borrow_mut();
         network.set_link(plug.1, self.server_plug.1, link.clone());
         network.set_link(self.server_plug.1, plug.1, link.clone());

@@ -4,7 +4,7 @@ mod headless;
 mod hud;
 mod numbers;
 mod paint;
-mod scene;
+mod picture;
 mod session;
 mod window;
 

@@ -1,8 +1,9 @@
 //! The machines of one game in this process: the player's client, and perhaps a server with its bots.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 
-use arena::game::{Arena, Fizzles, Stick};
+use arena::game::{Arena, Body, Fizzles, Stick};
 use arena::host::{Host, Player, client_config};
 use precast::prelude::*;
 use precast::recording::MemoryFile;
@@ -39,8 +40,16 @@ impl Session {
         Ok(Self { me: player(Box::new(host.connect())), recording: Some(host.record()?), host: Some(host), numbers })
     }
 
-    pub fn server(&self) -> Option<&Server<Arena>> {
-        self.host.as_ref().map(|host| &host.server)
+    /// Where the server has all but the dead. With no server in this process, it is where the server last said.
+    pub fn true_bodies(&self) -> BTreeMap<ActorId, Body> {
+        let client = &self.me.client;
+        let kit = &client.rules().game().kit;
+        let truth = |id| self.host.as_ref().map_or_else(|| client.confirmed(id), |host| host.server.actor(id));
+        let actors = client.actors().filter_map(|actor| truth(actor.id()));
+        actors
+            .filter(|actor| !actor.has(kit.fighter) || actor.has(kit.alive))
+            .map(|actor| (actor.id(), *actor.body()))
+            .collect()
     }
 
     /// Returns what to tell the player, if the file of numbers has changed.

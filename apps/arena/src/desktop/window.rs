@@ -9,7 +9,7 @@ use macroquad::prelude::*;
 use precast::{Event, Refusal};
 
 use crate::hud::Hud;
-use crate::scene::Scene;
+use crate::picture::Picture;
 use crate::session::Session;
 use crate::{Flags, Network, paint};
 use arena::cinema::Cinema;
@@ -87,8 +87,10 @@ fn adjust(Network { rtt, loss }: Network) -> Network {
 }
 
 async fn play(mut session: Session, flags: Flags) -> Result<(), Box<dyn Error>> {
-    let (start, mut network, mut scene, mut hud) = (Instant::now(), flags.network, Scene::default(), Hud::default());
+    let (start, mut network, mut picture, mut hud) =
+        (Instant::now(), flags.network, Picture::default(), Hud::default());
     let (mut fizzles, mut ending) = (Fizzles::new(), None);
+    let mut has_ghosts = true;
     let mut cinema = Cinema::default();
     if flags.timeline.is_some() {
         session.me.client.record_timeline();
@@ -98,7 +100,7 @@ async fn play(mut session: Session, flags: Flags) -> Result<(), Box<dyn Error>> 
     while !(is_quit_requested() || is_key_pressed(KeyCode::Escape) || is_over() || ending.is_some()) {
         network = adjust(network);
         session.me.link.set_link(network.link());
-        scene.ghosts ^= is_key_pressed(KeyCode::G);
+        has_ghosts ^= is_key_pressed(KeyCode::G);
         let stick = read_controls(&mut session, &mut hud);
         session.update(start.elapsed(), stick, &mut fizzles);
 
@@ -111,20 +113,20 @@ async fn play(mut session: Session, flags: Flags) -> Result<(), Box<dyn Error>> 
         ending =
             events.iter().find_map(|event| if let Event::Disconnected(why) = event { Some(why.clone()) } else { None });
         let client = &session.me.client;
-        for event in cinema.update(client, start.elapsed(), &events, session.me.behind()) {
-            scene.hear(client, cinema.screen(client), &event);
-        }
+        cinema.update(client, start.elapsed(), &events, session.me.behind());
         for (ability, why) in fizzles.drain(..) {
             let rules = client.rules();
-            scene.fizzle(client, format!("{} fizzled: {}", rules.name(ability), rules.explain(&why)));
+            picture.fizzle(client, format!("{} fizzled: {}", rules.name(ability), rules.explain(&why)));
             hud.flash(ability);
         }
+        let me = client.player();
+        let ghosts = if has_ghosts && cinema.is_live() { session.true_bodies() } else { Default::default() };
         paint::begin();
-        scene.draw(client, cinema.screen(client), session.server());
+        picture.draw(cinema.screen(&mut session.me.client), me, &ghosts);
         if let Some(caption) = cinema.caption() {
             paint::centred(&caption, vec2(paint::CANVAS.x / 2.0, 84.0), 24, paint::AMBER);
         }
-        hud.draw(&session.me.client, network, scene.ghosts);
+        hud.draw(&session.me.client, network, has_ghosts);
         next_frame().await;
     }
     flags.timeline.iter().try_for_each(|path| session.me.client.write_timeline(path))?;

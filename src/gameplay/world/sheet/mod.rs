@@ -8,7 +8,6 @@ mod reader;
 mod terms;
 mod values;
 
-
 pub use document::Sheet;
 
 use self::reader::{SheetNode, SheetReader};
@@ -138,6 +137,8 @@ impl<G: Game> RulesBuilder<G> {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
+
+    use serde_json::Value;
 
     use super::*;
 

@@ -130,7 +130,10 @@ impl Survey {
         feed.actors.retain_mut(|actor| {
             let mut unlisted = SurveyResult::default();
             let mark = self.mark(actor.listing).unwrap_or(&mut unlisted);
-            if actor.has_left() {
+            if actor.presence == Presence::Hidden && mark.was_seen_to_end {
+                // It came back into view just in time to end. The cues of that need the place where it did.
+                see_off(snapshot, actor, true);
+            } else if actor.has_left() {
                 let is_old_news = !actor.was_sent() && actor.eventful < oldest;
                 if actor.acknowledged() >= actor.eventful || is_old_news {
                     return false;

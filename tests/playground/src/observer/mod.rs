@@ -2,6 +2,7 @@
 //!
 //! What must hold at once is checked as it happens. What must hold in the end is asked for with `outstanding`.
 
+mod footage;
 mod majority;
 mod mistakes;
 mod picture;
@@ -77,6 +78,8 @@ pub struct Totals {
     pub overloads: u64,
     /// Times that a peer on the smaller side of a split took another's state.
     pub sides_overruled: u64,
+    /// Frames of recordings and kill cams that were looked at.
+    pub playback_frames: u64,
 }
 
 impl std::ops::AddAssign for Totals {
@@ -91,6 +94,7 @@ impl std::ops::AddAssign for Totals {
         self.panics += other.panics;
         self.overloads += other.overloads;
         self.sides_overruled += other.sides_overruled;
+        self.playback_frames += other.playback_frames;
     }
 }
 

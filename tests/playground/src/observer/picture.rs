@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use precast::prelude::*;
-use precast::{Participant, Tick, Timeline};
+use precast::{Moment, Participant, Tick, Timeline};
 
 use super::{HORIZON, Observer, Promise};
 use crate::field::{Body, Field};
@@ -15,6 +15,9 @@ use crate::stage::Stage;
 const CATCH_UP: f32 = 4.5;
 /// The 4 s of the match's time for which a server keeps a cue, less what it takes to learn of a loss and send it again.
 const CUES_OUTLAST: Duration = Duration::from_secs(3);
+/// Below the first share of its speed a cart stands still, and above the second it is under way.
+const STILL: f32 = 0.01;
+const MOVING: f32 = 0.4;
 /// The defaults, in seconds.
 const SWITCHING: f32 = 0.3;
 const SMOOTHING: f32 = 0.15;
@@ -24,6 +27,8 @@ struct Sighting {
     timeline: Timeline,
     /// When it came onto that timeline, and the drawn tick then.
     since: (Duration, u64),
+    /// How fast it moved on the frame before and on this one, as shares of the match's speed, where that says anything.
+    paces: [Option<f32>; 2],
 }
 
 #[derive(Default)]
@@ -32,6 +37,7 @@ pub(super) struct Picture {
     props: BTreeMap<ActorId, Sighting>,
     at: Duration,
     confirmed: Tick,
+    drawn: Option<Moment>,
     /// The most ticks that there have been between the drawn past and the present, or in one frame.
     widest: u64,
 }
@@ -57,7 +63,7 @@ impl Observer {
             if events.contains(&Event::CueCancelled(cue.instance())) {
                 continue;
             }
-            let actor = player.scene_actor(cue.target());
+            let actor = player.scene().actor(cue.target());
             // One that goes out of sight before an update has carried it is never sent.
             let may_be_unseen = self.players[bot].is_blinkered || self.server.has_ever_hidden(cue.target());
             self.require(actor.is_some() || may_be_unseen || self.has_split, Promise::WholeLives, || {
@@ -104,7 +110,11 @@ impl Observer {
         let blended = widest as f32 * seconds * (3.0 * self.fastest / SWITCHING + 1.0 / SMOOTHING);
         let most_ticks = CATCH_UP * ticks + blended + 1.0;
 
-        let mut picture = Picture { props: BTreeMap::new(), at: self.now, confirmed, widest };
+        let drawn = stage.client(bot).map(Client::drawn_moment);
+        let scale = stage.client(bot).map_or(1.0, Client::time_scale);
+        let stride = seconds * player.rules().rate().get() as f32 * scale * CART_STRIDE;
+
+        let mut picture = Picture { props: BTreeMap::new(), at: self.now, confirmed, drawn, widest };
         let mut settled = Vec::new();
         for prop in player.scene().filter(|actor| actor.state().has(kit.props.prop)) {
             let x = prop.body()[0];
@@ -112,7 +122,13 @@ impl Observer {
             let last = before.props.get(&prop.id());
             let since =
                 last.filter(|last| last.timeline == timeline).map_or((self.now, drawn_tick.get()), |last| last.since);
-            picture.props.insert(prop.id(), Sighting { x, timeline, since });
+            // A cart may wait for the match, or for an update. Once it has gone, it is drawn once more as it was.
+            let newest = player.actor(prop.id()).map(|it| it.body()[0]);
+            let may_wait =
+                newest.is_none_or(|newest| timeline == Timeline::Watched && (x >= newest || drawn == before.drawn));
+            let pace = last.filter(|_| stride > 0.0 && !is_troubled && !may_wait).map(|last| (x - last.x) / stride);
+            let [earlier_pace, last_pace] = last.map_or([None; 2], |last| last.paces);
+            picture.props.insert(prop.id(), Sighting { x, timeline, since, paces: [last_pace, pace] });
             if prop.state().has(kit.props.cart) {
                 // One that the budget holds back is further behind than the drawn past.
                 picture.widest = picture.widest.max(player.tick().get().saturating_sub((x / CART_STRIDE) as u64));
@@ -130,6 +146,14 @@ impl Observer {
             self.require(moved.abs() <= most_ticks, Promise::NoJumps, || {
                 format!("bot {bot} drew a cart {moved} ticks further on, in a frame of {ticks}")
             });
+            if let [Some(earlier), Some(middle), Some(latest)] = [earlier_pace, last_pace, pace] {
+                let has_stumbled = middle.abs() < STILL && earlier.min(latest) > MOVING;
+                self.require(!has_stumbled, Promise::NoJumps, || {
+                    format!(
+                        "bot {bot} drew a {timeline:?} cart still for a frame, between paces of {earlier} and {latest}"
+                    )
+                });
+            }
             // One that has just gone out of view is drawn once more, and is no longer predicted.
             if let Some(predicted) = player.actor(prop.id()).filter(|_| timeline != Timeline::Watched) {
                 self.watch_predicted_cart(player.tick(), predicted);
@@ -138,6 +162,9 @@ impl Observer {
                     settled.push(x);
                 }
             }
+        }
+        for cart in player.actors().filter(|it| it.has(kit.props.cart)).filter_map(|it| player.confirmed(it.id())) {
+            self.players[bot].footage.note_cart(cart, player.rules().rate());
         }
         let apart = settled.windows(2).any(|pair| (pair[0] - pair[1]).abs() > CART_STRIDE / 2.0);
         self.require(!apart, Promise::Together, || format!("bot {bot} drew two predicted carts at {settled:?}"));

@@ -8,6 +8,7 @@ use precast::prediction::{KeyId, Verdict};
 use precast::prelude::*;
 use precast::{CueInstance, Disconnect};
 
+use super::footage::Footage;
 use super::picture::Picture;
 use super::server::ServerRecord;
 use super::shots::Marksman;
@@ -57,6 +58,7 @@ pub(super) struct PlayerRecord {
     pub(super) is_blinkered: bool,
     pub(super) restarts: u32,
     pub(super) picture: Picture,
+    pub(super) footage: Footage,
     pub(super) marksman: Marksman,
     /// When it is sure to have recovered from an outage that passed its horizon.
     pub(super) cut_off_until: Duration,

@@ -38,7 +38,7 @@ pub(super) struct Marksman {
 
 /// Only a snipe gives a reason with a number.
 fn is_miss(refusal: Refusal) -> bool {
-    matches!(refusal, Refusal::GameWith(..))
+    matches!(refusal, Refusal::Game(_, Some(_)))
 }
 
 impl Observer {

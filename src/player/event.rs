@@ -11,11 +11,12 @@ use crate::gameplay::cue::{Cue, CueInstance};
 use crate::gameplay::world::Fault;
 use crate::peer::PeerEvent;
 use crate::prediction::{KeyId, PredictionKey, Verdict};
+use crate::stored::FileError;
 
 /// Something for the game to show or act on. Poll them all once a frame.
 ///
-/// Changes to actors are net changes since the last update or command, so a replay never repeats one. They are
-/// those of the newest state. `poll_scene_event` gives the same kinds for the actors as they are drawn.
+/// What is to be shown on the screen comes from `poll_scene_event`, on the frame that shows it. Everything else comes from
+/// `poll_event`, which also tells of cues and of changes to the newest state. Changes are net, so a replay never repeats one.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
@@ -140,12 +141,33 @@ pub enum Event {
     },
     /// The prediction has reached a [reload](crate::Server::reload), and `rules` now gives its numbers.
     Reloaded,
-    /// A mesh could not write its recording, which has ended. This says why.
-    RecordingFailed(String),
+    /// A mesh could not write its recording, which has ended.
+    RecordingFailed(FileError),
     /// One of the game's own messages.
     Message(Message),
     /// News of the other peers of a [`Mesh`](crate::Mesh).
     Peer(PeerEvent),
     /// A mistake in the game's code.
     Fault(Fault),
+}
+
+impl Event {
+    /// Whether a game must act on it. The others are dropped first, if the game has stopped polling.
+    pub(super) fn is_essential(&self) -> bool {
+        use Event::*;
+        !matches!(
+            self,
+            Predicted { .. }
+                | Corrected { .. }
+                | AttributeChanged { .. }
+                | TagAdded(..)
+                | TagRemoved(..)
+                | EffectAdded { .. }
+                | EffectStacks { .. }
+                | EffectRemoved { .. }
+                | AbilityStarted { .. }
+                | AbilityEnded { .. }
+                | Fault(_)
+        )
+    }
 }

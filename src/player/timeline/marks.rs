@@ -9,7 +9,7 @@ use crate::base::id::{ActorId, EffectHandle, LastingCueId, TagId};
 use crate::gameplay::actor::Timeline;
 use crate::gameplay::cue::CueInstance;
 use crate::gameplay::world::{Game, Rules};
-use crate::player::presentation::Event;
+use crate::player::Event;
 use crate::prediction::KeyId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -78,16 +78,16 @@ struct Builder<'a, G: Game> {
 }
 
 pub(super) fn section<G: Game>(rules: &Rules<G>, source: &TimelineSource<'_>) -> Option<ChartSection> {
-    let recorder = source.recorder?;
+    let log = source.log?;
     let (marks, keys, cues, open) = Default::default();
-    let last = recorder.now.as_millis() as u64;
+    let last = log.now.as_millis() as u64;
     let mut builder = Builder { rules, me: source.actor, at: 0, last, marks, keys, cues, open };
-    for (at, note) in &recorder.notes {
+    for (at, note) in &log.notes {
         builder.at = at.as_millis() as u64;
         builder.read(note);
     }
     let who = source.player.map_or("a client that has not joined".to_owned(), |player| player.to_string());
-    let title = if recorder.is_cut { format!("{who} (the oldest part was let go)") } else { who };
+    let title = if log.is_cut { format!("{who} (the oldest part was let go)") } else { who };
     Some(ChartSection { title, marks: builder.marks })
 }
 

@@ -4,22 +4,22 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::{Event, Events};
+use super::Event;
 use crate::base::id::{
     AbilityId, ActivationId, ActorId, AttributeId, Counts, EffectHandle, EffectId, Erased, LastingCueId, TagId,
 };
 use crate::gameplay::actor::Actor;
+use crate::wire::Departure;
 
 /// One actor as a player has it.
-pub(crate) struct Sight<'a, B> {
-    pub(crate) predicted: &'a Actor<B>,
+pub(super) struct Observed<'a, B> {
+    pub(super) state: &'a Actor<B>,
     /// For someone else's actor: its lasting cues in the newest update, and at the moment being drawn.
-    pub(crate) delayed: Option<[&'a Counts<LastingCueId>; 2]>,
+    pub(super) delayed_cues: Option<[&'a Counts<LastingCueId>; 2]>,
 }
 
 #[derive(Default)]
 struct Told {
-    round: u64,
     attributes: Vec<f32>,
     tags: Vec<TagId>,
     effects: Vec<(u64, EffectId)>,
@@ -31,9 +31,8 @@ struct Told {
 }
 
 #[derive(Default)]
-pub(crate) struct Changes {
+pub(super) struct ChangeTracker {
     told: BTreeMap<ActorId, Told>,
-    round: u64,
 }
 
 /// Makes `told` equal `now`, and reports each item that goes (false) and comes (true).
@@ -55,53 +54,69 @@ fn follow<T: Copy + PartialEq>(
     told.extend(now);
 }
 
-impl Changes {
-    pub(crate) fn tell<'a, B: 'a>(
+impl ChangeTracker {
+    pub(super) fn knows(&self, id: ActorId) -> bool {
+        self.told.contains_key(&id)
+    }
+
+    pub(super) fn known(&self) -> impl Iterator<Item = ActorId> {
+        self.told.keys().copied()
+    }
+
+    /// Tells how each of `ids` differs from when it was last reported. One that cannot be observed has gone.
+    pub(super) fn report<'a, B: 'a>(
         &mut self,
-        sights: impl Iterator<Item = Sight<'a, B>>,
-        is_hidden: impl Fn(ActorId) -> bool,
-        events: &mut Events,
+        ids: impl Iterator<Item = ActorId>,
+        observe: impl Fn(ActorId) -> Option<Observed<'a, B>>,
+        departure_of: impl Fn(ActorId) -> Departure,
+        mut tell: impl FnMut(Event),
     ) {
-        self.round += 1;
-        for sight in sights {
-            let id = sight.predicted.id;
-            let mut is_new = false;
-            let told = self.told.entry(id).or_insert_with(|| {
-                is_new = true;
-                events.push(Event::Appeared(id));
-                Told {
-                    attributes: sight.predicted.attributes.iter().map(|value| value.current).collect(),
-                    ..Told::default()
-                }
-            });
-            told.round = self.round;
-            told.follow_state(sight.predicted, events);
-            told.follow_cues(&sight, is_new, events);
+        let mut gone = Vec::new();
+        for id in ids {
+            match observe(id) {
+                Some(observed) => self.follow(&observed, &mut tell),
+                None => gone.extend(self.told.remove_entry(&id)),
+            }
         }
-        for (actor, told) in self.told.extract_if(.., |_, told| told.round != self.round) {
+        for (actor, told) in gone {
             for cue in told.cues {
-                events.push(Event::CueStopped { actor, cue });
+                tell(Event::CueStopped { actor, cue });
             }
             for (id, ability) in told.activations {
-                events.offer(Event::AbilityEnded { actor, ability, activation: id });
+                tell(Event::AbilityEnded { actor, ability, activation: id });
             }
-            events.push(if is_hidden(actor) { Event::Hidden(actor) } else { Event::Despawned(actor) });
+            tell(match departure_of(actor) {
+                Departure::Hidden => Event::Hidden(actor),
+                Departure::Despawned => Event::Despawned(actor),
+            });
         }
+    }
+
+    fn follow<B>(&mut self, observed: &Observed<'_, B>, tell: &mut dyn FnMut(Event)) {
+        let state = observed.state;
+        let mut is_new = false;
+        let told = self.told.entry(state.id).or_insert_with(|| {
+            is_new = true;
+            tell(Event::Appeared(state.id));
+            Told { attributes: state.attributes.iter().map(|value| value.current).collect(), ..Told::default() }
+        });
+        told.follow_state(state, tell);
+        told.follow_cues(observed, is_new, tell);
     }
 }
 
 impl Told {
-    fn follow_state<B>(&mut self, state: &Actor<B>, events: &mut Events) {
+    fn follow_state<B>(&mut self, state: &Actor<B>, tell: &mut dyn FnMut(Event)) {
         let actor = state.id;
         for (index, (told, value)) in self.attributes.iter_mut().zip(&state.attributes).enumerate() {
             let from = std::mem::replace(told, value.current);
             let to = value.current;
             if from.to_bits() != to.to_bits() {
-                events.offer(Event::AttributeChanged { actor, attribute: AttributeId(index as u16), from, to });
+                tell(Event::AttributeChanged { actor, attribute: AttributeId(index as u16), from, to });
             }
         }
         follow(&mut self.tags, state.tags.iter().map(|held| held.0), |tag, came| {
-            events.offer(if came { Event::TagAdded(actor, tag) } else { Event::TagRemoved(actor, tag) });
+            tell(if came { Event::TagAdded(actor, tag) } else { Event::TagRemoved(actor, tag) });
         });
         let handle = |serial| EffectHandle { target: actor, serial };
         follow(
@@ -109,7 +124,7 @@ impl Told {
             state.effects.iter().map(|effect| (effect.serial, effect.stacks)),
             |(serial, stacks), came| {
                 if came && self.effects.iter().any(|known| known.0 == serial) {
-                    events.offer(Event::EffectStacks { handle: handle(serial), stacks });
+                    tell(Event::EffectStacks { handle: handle(serial), stacks });
                 }
             },
         );
@@ -117,7 +132,7 @@ impl Told {
             &mut self.effects,
             state.effects.iter().map(|effect| (effect.serial, effect.spec.effect)),
             |(serial, effect), came| {
-                events.offer(if came {
+                tell(if came {
                     Event::EffectAdded { handle: handle(serial), effect }
                 } else {
                     Event::EffectRemoved { handle: handle(serial), effect }
@@ -125,7 +140,7 @@ impl Told {
             },
         );
         follow(&mut self.activations, state.activations.iter().map(|it| (it.id, it.ability)), |(id, ability), came| {
-            events.offer(if came {
+            tell(if came {
                 Event::AbilityStarted { actor, ability, activation: id }
             } else {
                 Event::AbilityEnded { actor, ability, activation: id }
@@ -135,10 +150,10 @@ impl Told {
 
     /// Another actor's cues follow the drawn timeline. One that this player predicted is ahead of that,
     /// and stays ahead until the timeline has caught up, or it would blink when it is confirmed.
-    fn follow_cues<B>(&mut self, sight: &Sight<'_, B>, is_new: bool, events: &mut Events) {
-        let actor = sight.predicted.id;
-        let predicted = &sight.predicted.cues;
-        let [confirmed, drawn] = sight.delayed.unwrap_or([predicted; 2]);
+    fn follow_cues<B>(&mut self, observed: &Observed<'_, B>, is_new: bool, tell: &mut dyn FnMut(Event)) {
+        let actor = observed.state.id;
+        let predicted = &observed.state.cues;
+        let [confirmed, drawn] = observed.delayed_cues.unwrap_or([predicted; 2]);
         let mut known: SmallVec<[_; 16]> =
             predicted.iter().chain(confirmed.iter()).chain(drawn.iter()).map(|held| held.0).collect();
         known.sort_unstable();
@@ -150,9 +165,9 @@ impl Told {
             }
             if self.early_cues.contains(&cue) { predicted.contains(cue) } else { drawn.contains(cue) }
         });
-        let already_active = is_new && sight.delayed.is_some();
+        let already_active = is_new && observed.delayed_cues.is_some();
         follow(&mut self.cues, known.iter().copied(), |cue, came| {
-            events.push(if came {
+            tell(if came {
                 Event::CueStarted { actor, cue, already_active }
             } else {
                 Event::CueStopped { actor, cue }

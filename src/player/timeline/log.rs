@@ -1,24 +1,22 @@
-//! Recording what one player's machine saw, for a page that shows it over time.
+//! What one player's machine saw, with when.
 
-mod marks;
-
-use std::collections::{BTreeMap, VecDeque};
-use std::io;
-use std::path::Path;
-use std::time::Duration;
-
-use super::{Changes, Event, Events, Sight};
 use crate::base::codec::Difference;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::actor::Timeline;
 use crate::gameplay::cue::CueInstance;
-use crate::gameplay::world::{Game, Rules, World};
+use crate::gameplay::world::World;
+use crate::player::Event;
+use crate::player::changes::{ChangeTracker, Observed};
 use crate::prediction::KeyId;
+use crate::wire::Departure;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
 /// How many notes are kept. Past this the oldest go. Ten busy minutes take about half.
 const NOTE_LIMIT: usize = 1 << 17;
+
 /// How many of a key's changes are kept.
 const CHANGE_LIMIT: usize = 32;
 
@@ -41,7 +39,7 @@ pub(crate) enum Note {
 }
 
 impl Note {
-    pub(super) fn is_drawn(event: &Event) -> bool {
+    pub(crate) fn is_drawn(event: &Event) -> bool {
         use Event::*;
         !matches!(
             event,
@@ -49,7 +47,7 @@ impl Note {
         )
     }
 
-    pub(super) fn changed(key: KeyId, mut changes: Vec<(ActorId, Difference)>) -> Self {
+    pub(crate) fn changed(key: KeyId, mut changes: Vec<(ActorId, Difference)>) -> Self {
         changes.truncate(CHANGE_LIMIT);
         changes.shrink_to_fit();
         Self::Changed(key, changes)
@@ -60,9 +58,9 @@ impl Note {
 pub(crate) struct TimelineLog {
     /// The game's own time on this frame.
     pub(crate) now: Duration,
-    notes: VecDeque<(Duration, Note)>,
-    is_cut: bool,
-    server: Changes,
+    pub(super) notes: VecDeque<(Duration, Note)>,
+    pub(super) is_cut: bool,
+    server: ChangeTracker,
     /// As they were last noted.
     timelines: BTreeMap<ActorId, Timeline>,
 }
@@ -91,9 +89,11 @@ impl TimelineLog {
 
     /// Notes how the server's state has changed, as having happened `at`.
     pub(crate) fn note_truth<B>(&mut self, at: Duration, truth: &World<B>) {
-        let mut events = Events::default();
-        self.server.tell(truth.iter().map(|predicted| Sight { predicted, delayed: None }), |_| false, &mut events);
-        for event in std::iter::from_fn(|| events.pop()).filter(Note::is_drawn) {
+        let ids: BTreeSet<_> = self.server.known().chain(truth.ids().iter().copied()).collect();
+        let observe = |id| Some(Observed { state: truth.get(id)?, delayed_cues: None });
+        let mut events = Vec::new();
+        self.server.report(ids.into_iter(), observe, |_| Departure::Despawned, |event| events.push(event));
+        for event in events.into_iter().filter(Note::is_drawn) {
             self.note(at, Note::Server(event));
         }
     }
@@ -101,27 +101,7 @@ impl TimelineLog {
 
 /// One player's part of a page.
 pub(crate) struct TimelineSource<'a> {
-    pub(crate) recorder: Option<&'a TimelineLog>,
+    pub(crate) log: Option<&'a TimelineLog>,
     pub(crate) player: Option<PlayerId>,
     pub(crate) actor: Option<ActorId>,
-}
-
-/// There is none if nothing is being recorded.
-pub(crate) fn page<'a, G: Game>(
-    rules: &Rules<G>,
-    sources: impl IntoIterator<Item = TimelineSource<'a>>,
-) -> Option<String> {
-    let sections: Vec<_> = sources.into_iter().filter_map(|source| marks::section(rules, &source)).collect();
-    if sections.is_empty() {
-        return None;
-    }
-    // No name can close the script element without a `<`, and the page shows every string as text.
-    let data = serde_json::to_string(&sections).ok()?.replace('<', "\\u003c");
-    Some(include_str!("page.html").replacen("/*SCRIPT*/", include_str!("page.js"), 1).replacen("/*DATA*/", &data, 1))
-}
-
-pub(crate) fn write(page: Option<String>, path: &Path) -> io::Result<()> {
-    let page = page.ok_or_else(|| io::Error::other("no timeline is being recorded; call `record_timeline` first"))?;
-    std::fs::write(path, page)
-        .map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
 }

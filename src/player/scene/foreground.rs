@@ -6,62 +6,52 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::blend::{Offset, Placed};
 use crate::base::codec::{self, Data};
-use crate::base::id::ActorId;
+use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;
 use crate::gameplay::actor::Actor;
 use crate::gameplay::world::{Game, Hooks, World};
 use crate::prediction::Recent;
 
-/// A body, with the count of teleports that says what it may be blended with.
-#[derive(Clone, Default)]
-pub(crate) struct Placed<B> {
-    pub(crate) body: B,
-    pub(crate) teleports: u32,
+/// The most ticks by which a motion is followed back from its last two.
+const FURTHEST_GUESS: f32 = 8.0;
+
+/// The prediction as one frame shows it.
+pub(crate) struct Present<'a, B> {
+    pub(crate) world: &'a World<B>,
+    /// How far the frame is from the tick before to the world's own.
+    pub(crate) fraction: f32,
+    /// A client's player, and the server's newest state.
+    pub(crate) watching: Option<(PlayerId, &'a World<B>)>,
 }
 
-impl<B: Clone> Placed<B> {
-    pub(crate) fn of(actor: &Actor<B>) -> Self {
-        Self { body: actor.body.clone(), teleports: actor.roles.teleports }
+impl<'a, B> Present<'a, B> {
+    /// Those that are left out are watched ones, which the prediction has only changed or displaced.
+    fn actors(self) -> impl Iterator<Item = &'a Actor<B>> {
+        self.world.iter().filter(move |actor| {
+            let Some((player, confirmed)) = self.watching else { return true };
+            actor.is_in_present_for(player)
+                || confirmed.get(actor.id).is_none_or(|known| known.is_in_present_for(player))
+        })
     }
 }
 
-impl<B: Data> Placed<B> {
-    /// A body need not be `PartialEq`, so its bytes are compared.
-    fn is_same(&self, other: &Self, scratch: &mut [Vec<u8>; 2]) -> bool {
-        let [ours, theirs] = scratch;
-        ours.clear();
-        theirs.clear();
-        self.teleports == other.teleports
-            && codec::encode(&self.body, ours).is_ok()
-            && codec::encode(&other.body, theirs).is_ok()
-            && ours == theirs
+impl<B> Clone for Present<'_, B> {
+    fn clone(&self) -> Self {
+        *self
     }
 }
 
-/// The gap between where a body was drawn and where it should have been.
-pub(crate) struct Offset<B> {
-    was: B,
-    should: Placed<B>,
-}
+impl<B> Copy for Present<'_, B> {}
 
-impl<B> Offset<B> {
-    pub(crate) fn new(was: B, should: Placed<B>) -> Self {
-        Self { was, should }
-    }
-
-    /// Moves `placed` by `share` of the gap, unless it has teleported since.
-    pub(crate) fn apply<G: Game<Body = B>>(&self, game: &Hooks<G>, share: f32, placed: &mut Placed<B>) {
-        if share > 0.0 && placed.teleports == self.should.teleports {
-            placed.body = shifted(game, &placed.body, [&self.should.body, &self.was], share);
-        }
-    }
-}
-
-/// `body + share × (to − from)`, from blends alone.
-pub(crate) fn shifted<G: Game>(game: &Hooks<G>, body: &G::Body, [from, to]: [&G::Body; 2], share: f32) -> G::Body {
-    let halfway = game.blend(&game.blend(from, to, share), body, 0.5);
-    game.blend(from, &halfway, 2.0)
+/// A body need not be `PartialEq`, so its bytes are compared.
+fn is_same<B: Data>(ours: &Placed<B>, theirs: &Placed<B>, scratch: &mut [Vec<u8>; 2]) -> bool {
+    scratch.iter_mut().for_each(Vec::clear);
+    ours.teleports == theirs.teleports
+        && codec::encode(&ours.body, &mut scratch[0]).is_ok()
+        && codec::encode(&theirs.body, &mut scratch[1]).is_ok()
+        && scratch[0] == scratch[1]
 }
 
 #[derive(Default)]
@@ -74,22 +64,22 @@ struct Figure<B> {
     destination: Placed<B>,
     /// There is none until it has been arranged.
     drawn: Option<Placed<B>>,
+    /// The tick that was shown when it was last seen to teleport.
+    teleported_on: Tick,
     /// The last pass over the actors that it was in.
     pass: u64,
 }
 
 impl<B: Clone> Figure<B> {
     fn between_ticks<G: Game<Body = B>>(&self, game: &Hooks<G>, actor: &Actor<B>, fraction: f32) -> Placed<B> {
-        let teleports = actor.roles.teleports;
-        match self.previous.as_ref().filter(|previous| previous.teleports == teleports) {
-            Some(previous) => Placed { body: game.blend(&previous.body, &actor.body, fraction), teleports },
-            None => Placed::of(actor),
-        }
+        let placed = Placed::of(actor);
+        let between = self.previous.as_ref().and_then(|previous| previous.as_ref().towards(game, placed, fraction));
+        between.unwrap_or_else(|| placed.cloned())
     }
 }
 
 /// An actor that has come into the foreground, or has gone from it without dying there.
-pub(crate) enum Move<B> {
+pub(super) enum Move<B> {
     Entered(ActorId),
     /// With where it was last drawn.
     Left(ActorId, Placed<B>),
@@ -108,25 +98,22 @@ pub(crate) struct Foreground<B> {
     /// Where the actors that are gone were last drawn.
     finished: Recent<ActorId, B>,
     /// The actors that a predicted cue has played on during this frame.
-    pub(crate) cued: BTreeSet<ActorId>,
+    pub(super) cued: BTreeSet<ActorId>,
     /// The newest tick that has been shown.
     tick: Tick,
     scratch: [Vec<u8>; 2],
 }
 
 impl<B: Clone + Default> Foreground<B> {
-    pub(crate) fn begin_frame(&mut self) {
+    pub(super) fn begin_frame(&mut self) {
         self.earlier_looks = std::mem::take(&mut self.last_looks);
         self.cued.clear();
     }
 
-    /// Notes the bodies as they are a tick before the one that is shown.
-    pub(crate) fn remember<'a>(&mut self, actors: impl Iterator<Item = &'a Actor<B>>)
-    where
-        B: 'a,
-    {
+    /// Notes the bodies as they are a tick before the one that is shown, or that they are not known.
+    pub(crate) fn remember(&mut self, before: Option<Present<'_, B>>) {
         self.pass += 1;
-        for actor in actors {
+        for actor in before.into_iter().flat_map(Present::actors) {
             let figure = self.figures.entry(actor.id).or_default();
             let previous = figure.previous.get_or_insert_default();
             previous.body.clone_from(&actor.body);
@@ -138,29 +125,47 @@ impl<B: Clone + Default> Foreground<B> {
         }
     }
 
-    /// Has each body go on from where it was last drawn, and not from where `world` has it. A teleport is not smoothed.
-    pub(crate) fn correct<G: Game<Body = B>>(&mut self, game: &Hooks<G>, world: &World<B>, fraction: f32)
-    where
+    /// Has each body go on from where it was last drawn. `present` is the same moment as that picture, put right.
+    ///
+    /// Two histories can each have a teleport, to different places, and so the same count. `has_other_teleport` says
+    /// whether they may, given the actor and the tick of the last teleport that was drawn.
+    pub(crate) fn correct<G: Game<Body = B>>(
+        &mut self,
+        game: &Hooks<G>,
+        present: Present<'_, B>,
+        has_other_teleport: impl Fn(ActorId, Tick) -> bool,
+    ) where
         B: Data,
     {
         for (id, figure) in &mut self.figures {
-            let Some((actor, drawn)) = world.get(*id).zip(figure.drawn.as_ref()) else { continue };
-            let should = figure.between_ticks(game, actor, fraction);
+            let Some((actor, drawn)) = present.world.get(*id).zip(figure.drawn.as_ref()) else { continue };
+            let should = figure.between_ticks(game, actor, present.fraction);
             // A replay for another actor's sake must not start this one's fade over.
-            if should.is_same(&figure.destination, &mut self.scratch) {
+            if is_same(&should, &figure.destination, &mut self.scratch) {
                 continue;
             }
             figure.destination.clone_from(&should);
-            let offset = || Offset::new(drawn.body.clone(), should);
-            figure.error = (drawn.teleports == actor.roles.teleports).then(|| (offset(), 1.0));
+            let offset = Offset::between(drawn.clone(), should);
+            figure.error =
+                offset.filter(|_| !has_other_teleport(*id, figure.teleported_on)).map(|offset| (offset, 1.0));
         }
     }
 
+    /// Has each body go on from where it was last drawn, although the clock has leapt to `present`. It still moves by
+    /// the ticks that have `passed` in this frame.
+    pub(crate) fn smooth_leap<G: Game<Body = B>>(&mut self, game: &Hooks<G>, present: Present<'_, B>, passed: f32)
+    where
+        B: Data,
+    {
+        let fraction = present.fraction - passed.min(FURTHEST_GUESS);
+        self.correct(game, Present { fraction, ..present }, |_, _| false);
+    }
+
     /// Has an actor that has just entered set out from `start`.
-    pub(crate) fn set_out_from(&mut self, id: ActorId, start: Placed<B>) {
+    pub(super) fn set_out_from(&mut self, id: ActorId, start: Placed<B>) {
         let Some(figure) = self.figures.get_mut(&id) else { return };
-        if let Some(should) = figure.drawn.take_if(|drawn| drawn.teleports == start.teleports) {
-            figure.error = Some((Offset::new(start.body.clone(), should), 1.0));
+        if let Some(offset) = figure.drawn.clone().and_then(|should| Offset::between(start.clone(), should)) {
+            figure.error = Some((offset, 1.0));
             figure.drawn = Some(start);
         }
     }
@@ -181,33 +186,28 @@ impl<B: Clone + Default> Foreground<B> {
     }
 
     /// Forgets the deaths on the ticks that are about to be run again.
-    pub(super) fn unwind(&mut self, is_unwound: impl Fn(Tick) -> bool) {
+    pub(crate) fn unwind(&mut self, is_unwound: impl Fn(Tick) -> bool) {
         self.dying.retain(|(tick, _)| !is_unwound(*tick));
     }
 
-    /// Works out this frame's bodies, `fraction` of the way to `tick`, and says who has come and gone.
-    pub(crate) fn arrange<'a, G: Game<Body = B>>(
-        &mut self,
-        game: &Hooks<G>,
-        actors: impl Iterator<Item = &'a Actor<B>>,
-        tick: Tick,
-        fraction: f32,
-    ) -> Vec<Move<B>>
-    where
-        B: 'a,
-    {
+    /// Works out this frame's bodies, and says who has come and gone.
+    pub(super) fn arrange<G: Game<Body = B>>(&mut self, game: &Hooks<G>, present: Present<'_, B>) -> Vec<Move<B>> {
+        let tick = present.world.tick;
         self.see_off(tick);
         self.tick = tick;
         self.pass += 1;
         let mut moves = Vec::new();
-        for actor in actors {
+        for actor in present.actors() {
             let figure = self.figures.entry(actor.id).or_default();
-            let mut placed = figure.between_ticks(game, actor, fraction);
+            let mut placed = figure.between_ticks(game, actor, present.fraction);
             figure.destination.clone_from(&placed);
             if let Some((offset, left)) = &figure.error {
                 offset.apply(game, *left, &mut placed);
             }
             figure.pass = self.pass;
+            if figure.drawn.as_ref().is_some_and(|drawn| drawn.teleports != placed.teleports) {
+                figure.teleported_on = tick;
+            }
             if figure.drawn.replace(placed).is_none() {
                 self.last_looks.remove(&actor.id);
                 moves.push(Move::Entered(actor.id));
@@ -237,7 +237,7 @@ impl<B: Clone + Default> Foreground<B> {
     }
 
     /// Draws an actor that is gone, on this frame only.
-    pub(crate) fn show_once(&mut self, actor: Actor<B>) {
+    pub(super) fn show_once(&mut self, actor: Actor<B>) {
         self.finished.insert(actor.id, actor.body.clone());
         self.last_looks.insert(actor.id, actor);
     }
@@ -247,18 +247,31 @@ impl<B: Clone + Default> Foreground<B> {
         self.finished.get(id)
     }
 
-    pub(crate) fn last_look(&self, id: ActorId) -> Option<&Actor<B>> {
+    pub(super) fn last_look(&self, id: ActorId) -> Option<&Actor<B>> {
         self.last_looks.get(&id)
     }
 
     /// Where an actor was drawn on the frame before, if that was to be its last.
-    pub(crate) fn earlier_look(&self, id: ActorId) -> Option<Placed<B>> {
-        self.earlier_looks.get(&id).map(Placed::of)
+    pub(super) fn earlier_look(&self, id: ActorId) -> Option<Placed<B>> {
+        self.earlier_looks.get(&id).map(|actor| Placed::of(actor).cloned())
     }
 
     /// Where a living actor is drawn.
-    pub(crate) fn drawn(&self, id: ActorId) -> Option<&Placed<B>> {
+    pub(super) fn drawn(&self, id: ActorId) -> Option<&Placed<B>> {
         self.figures.get(&id)?.drawn.as_ref()
+    }
+
+    pub(super) fn drawn_or_last(&self, id: ActorId) -> Option<Placed<&B>> {
+        self.drawn(id).map(Placed::as_ref).or_else(|| self.last_look(id).map(Placed::of))
+    }
+
+    /// The newest tick that has been shown.
+    pub(super) fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    pub(super) fn last_looks(&self) -> impl Iterator<Item = ActorId> {
+        self.last_looks.keys().copied()
     }
 
     pub(crate) fn has(&self, id: ActorId) -> bool {
@@ -266,7 +279,7 @@ impl<B: Clone + Default> Foreground<B> {
     }
 
     /// In no order.
-    pub(crate) fn ids(&self) -> impl Iterator<Item = ActorId> {
+    pub(super) fn ids(&self) -> impl Iterator<Item = ActorId> {
         self.figures.keys().chain(self.last_looks.keys()).copied()
     }
 }

@@ -4,34 +4,32 @@
 //! Replays run the same step again and again. This is what makes each of those happen once: a key or cue is
 //! announced when it is first predicted, and after that only a verdict or the true state can settle it.
 
-mod changes;
-mod event;
 mod events;
-mod foreground;
 mod gather;
 mod guesses;
 mod registrar;
-mod scene;
-pub(crate) mod timeline;
+mod reporter;
+mod worlds;
 
 use std::collections::BTreeMap;
 use std::ops::RangeBounds;
 use std::time::Duration;
 
-pub(crate) use changes::{Changes, Sight};
-pub use event::Event;
-pub(crate) use events::Events;
-pub(crate) use foreground::{Foreground, Move, Offset, Placed, shifted};
-pub(crate) use gather::Gathered;
 pub use registrar::Registrar;
-pub use scene::SceneActor;
-pub(crate) use scene::SceneEvents;
+pub(crate) use worlds::Worlds;
 
+use self::events::Events;
+use self::gather::Gathered;
 use self::guesses::{Guess, Guesses, Truth};
-use self::timeline::Note;
+use self::reporter::StateReporter;
+use super::Event;
+use super::kill_cam::KillCamBuffer;
+use super::scene::{Compositor, Scene, Viewing};
+use super::timeline::Note;
 use crate::base::codec::Sampled;
-use crate::base::id::{ActorId, PlayerId};
-use crate::base::tick::{Lag, Tick};
+use crate::base::id::PlayerId;
+use crate::base::net::Monotonic;
+use crate::base::tick::{Lag, Moment, Tick, TickRate};
 use crate::gameplay::ability::{Command, Issued, Refusal};
 use crate::gameplay::cue::{Cue, CueInstance};
 use crate::gameplay::world::{
@@ -43,9 +41,13 @@ use crate::wire::INPUT_LIMIT;
 pub(crate) struct Presenter<G: Game> {
     pub(crate) ledger: Ledger<ViewsOf<G>, Refusal>,
     pub(crate) events: Events,
-    pub(crate) foreground: Foreground<G::Body>,
+    pub(crate) scene: Compositor<G::Body>,
+    pub(super) kill_cam: Option<KillCamBuffer<G::Body>>,
     pub(crate) gathered: Gathered<G::Input>,
-    changes: Changes,
+    pub(crate) reporter: StateReporter,
+    given_time: Monotonic,
+    /// The time of this frame.
+    now: Duration,
     guesses: Guesses,
     /// With input delay, the newest tick that is shown. Predicted cues of later ticks are held back.
     pub(crate) shown_until: Tick,
@@ -60,12 +62,16 @@ pub(crate) struct Presenter<G: Game> {
 }
 
 impl<G: Game> Presenter<G> {
-    pub(crate) fn new() -> Self {
+    /// It keeps so much of the match for a `kill_cam`.
+    pub(crate) fn new(rate: TickRate, kill_cam: Duration) -> Self {
         Self {
             ledger: Ledger::new(),
             events: Events::default(),
-            changes: Changes::default(),
-            foreground: Foreground::default(),
+            scene: Compositor::default(),
+            kill_cam: KillCamBuffer::new(rate, kill_cam),
+            reporter: StateReporter::default(),
+            given_time: Monotonic::default(),
+            now: Duration::ZERO,
             gathered: Gathered::default(),
             guesses: Guesses::default(),
             shown_until: Tick::NEVER,
@@ -116,13 +122,39 @@ impl<G: Game> Presenter<G> {
         Ok((issued, parent))
     }
 
-    /// Tells the game how the actors differ from when this was last called.
-    pub(crate) fn tell_changes<'a>(
-        &mut self,
-        sights: impl Iterator<Item = Sight<'a, G::Body>>,
-        is_hidden: impl Fn(ActorId) -> bool,
-    ) {
-        self.changes.tell(sights, is_hidden, &mut self.events);
+    /// Returns the time to run the frame at, given the game's.
+    pub(crate) fn begin_frame(&mut self, given: Duration) -> Duration {
+        let now = self.given_time.observe(given);
+        // With the same time it is the same frame, whose picture has not been drawn yet.
+        if now > self.now {
+            self.scene.begin_frame(now - self.now);
+        }
+        self.now = now;
+        self.events.queue.begin_frame();
+        if let Some(timeline) = &mut self.events.timeline {
+            timeline.now = now;
+        }
+        now
+    }
+
+    /// Starts a timeline, unless there is one.
+    pub(crate) fn record_timeline(&mut self) {
+        self.events.timeline.get_or_insert_default().now = self.now;
+    }
+
+    /// Works out the scene, and tells the game what has changed and which cues are due. The foreground is `fraction` of
+    /// the way to its tick, and the background is at the moment `past`.
+    pub(crate) fn present(&mut self, rules: &Rules<G>, worlds: Worlds<'_, G::Body>, fraction: f32, past: Moment) {
+        self.scene.arrange(rules.hooks(), Some(worlds.present(fraction)), past);
+        let cues = self.scene.finish(rules.rate(), |id| self.reporter.note_change(id));
+        self.reporter.report(worlds, &self.scene.background, |event| self.events.push(event));
+        for cue in cues {
+            self.events.push(Event::Cue(cue));
+        }
+        if let Some((timeline, viewer)) = self.events.timeline.as_mut().zip(worlds.watcher()) {
+            let viewing = Viewing { viewer: Some(viewer), shown: Some(worlds.shown), camera: None };
+            timeline.note_timelines(Scene::new(&self.scene, rules, viewing).timelines());
+        }
     }
 
     /// Whether `command` may run in the present prediction, as far as its parent goes.
@@ -149,7 +181,7 @@ impl<G: Game> Presenter<G> {
     pub(crate) fn unwind(&mut self, ticks: impl RangeBounds<Tick>) {
         let is_unwound = |tick| ticks.contains(&tick);
         self.guesses.unwind(is_unwound);
-        self.foreground.unwind(is_unwound);
+        self.scene.foreground.unwind(is_unwound);
         self.held_back.retain(|(_, guess)| !is_unwound(guess.tick));
     }
 
@@ -200,7 +232,7 @@ impl<G: Game> Presenter<G> {
         if is_over || self.guesses.cues.insert(instance, guess).is_some() {
             return;
         }
-        self.foreground.cued.insert(cue.target);
+        self.scene.play(cue.clone());
         self.events.push(Event::Cue(cue));
         if let Some(key) = guess.under {
             self.events.note(|| Note::CueUnder(instance, key));
@@ -219,7 +251,7 @@ impl<G: Game> Presenter<G> {
     fn predict_key(&mut self, WindowRecord { key, parent, gate, ability, .. }: WindowRecord, tick: Tick) {
         if self.ledger.open(key, parent) {
             tracing::debug!(%key, %tick, "key predicted");
-            self.events.offer(Event::Predicted { key, parent, ability });
+            self.events.push(Event::Predicted { key, parent, ability });
         }
         if self.ledger.standing(key.current()) == KeyStatus::Pending {
             self.guesses.keys.insert(key.current(), Guess { tick, live: true, under: parent, gate });
@@ -228,14 +260,16 @@ impl<G: Game> Presenter<G> {
 
     /// Calls the callbacks whose verdicts have come, and reports what went wrong outside the steps.
     pub(crate) fn end_frame(&mut self, rules: &Rules<G>, view: &mut G::View<'_>) {
-        self.ledger.dispatch(view, |callback| _ = rules.hooks().ask("a callback", None, |_| callback()));
-        self.report_faults(rules.hooks().take_faults());
+        let hooks = rules.hooks();
+        let run = |callback: &mut dyn FnMut()| _ = hooks.ask("a callback", None, |_| callback());
+        self.ledger.dispatch(view, run, |key| hooks.report(Fault::UnknownKey(key)));
+        self.report_faults(hooks.take_faults());
     }
 
     pub(crate) fn report_faults(&mut self, faults: impl IntoIterator<Item = Fault>) {
         for fault in faults {
             tracing::error!(%fault);
-            self.events.offer(Event::Fault(fault));
+            self.events.push(Event::Fault(fault));
         }
     }
 
@@ -324,6 +358,7 @@ impl<G: Game> Presenter<G> {
 
     fn cancel_cue(&mut self, instance: CueInstance) {
         self.cancelled.insert(instance, ());
+        self.scene.cancel(instance);
         self.events.push(Event::CueCancelled(instance));
     }
 }

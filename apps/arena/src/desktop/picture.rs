@@ -1,10 +1,11 @@
 //! Drawing the fight, and the short-lived things that cues start.
 
+use std::collections::BTreeMap;
+
 use macroquad::prelude::*;
-use precast::{ActorRef, Client, CueInstance, Event, Server};
+use precast::{ActorId, ActorRef, Client, CueInstance, Event, PlayerId, Scene, SceneSource};
 
 use crate::paint::*;
-use arena::cinema::Screen;
 use arena::game::{Arena, Body, RADIUS, SIZE, WALLS};
 use arena::kit::{FROST_RADIUS, Kit};
 use arena::props::PLATFORM;
@@ -49,24 +50,58 @@ impl Spark {
     }
 }
 
-pub struct Scene {
-    pub ghosts: bool,
+#[derive(Default)]
+pub struct Picture {
     sparks: Vec<Spark>,
 }
 
-impl Default for Scene {
-    fn default() -> Self {
-        Self { ghosts: true, sparks: Vec::new() }
+fn side(me: Option<PlayerId>, actor: ActorRef<'_, Body>) -> Color {
+    if actor.owner() == me { MINE } else { FOE }
+}
+
+impl Picture {
+    /// Draws one frame of a client, a mesh, a replay or a kill cam. A ring marks each of the `ghosts`.
+    pub fn draw(
+        &mut self,
+        screen: &mut dyn SceneSource<Arena>,
+        me: Option<PlayerId>,
+        ghosts: &BTreeMap<ActorId, Body>,
+    ) {
+        while let Some(event) = screen.poll_scene_event() {
+            self.hear(&screen.scene(), me, &event);
+        }
+        let scene = screen.scene();
+        let kit = &scene.rules().game().kit;
+        let viewpoint = scene.viewpoint();
+        draw_level();
+        // The platform has the lowest id, so it is drawn under the rest.
+        for drawn in scene {
+            let actor = drawn.state();
+            let at = place(drawn.body().at);
+            if actor.has(kit.platform) {
+                draw_platform(at);
+                continue;
+            }
+            let color = if actor.has(kit.ball) { AMBER } else { side(me, actor) };
+            let radius = if actor.has(kit.fighter) || actor.has(kit.ball) { RADIUS * SCALE } else { 5.0 };
+            if let Some(ghost) = ghosts.get(&actor.id()) {
+                ring(place(ghost.at), radius, 1.5, color.with_alpha(0.5));
+            }
+            if viewpoint == Some(actor.id()) && actor.owner() != me {
+                ring(at, radius + 16.0, 3.0, AMBER);
+            }
+            if actor.has(kit.fighter) {
+                draw_fighter(kit, actor, drawn.body(), color);
+            } else {
+                disc(at, radius, color);
+            }
+        }
+        self.sparks.retain(Spark::draw);
+        ring(place(cursor()), 6.0, 1.5, FAINT);
     }
-}
 
-fn side(client: &Client<Arena>, actor: ActorRef<'_, Body>) -> Color {
-    if actor.owner() == client.player() { MINE } else { FOE }
-}
-
-impl Scene {
-    pub fn hear(&mut self, client: &Client<Arena>, screen: Screen<'_>, event: &Event) -> Option<()> {
-        let (kit, point) = (&client.rules().game().kit, |[x, y, _]: [f32; 3]| place([x, y]));
+    fn hear(&mut self, scene: &Scene<'_, Arena>, me: Option<PlayerId>, event: &Event) -> Option<()> {
+        let (kit, point) = (&scene.rules().game().kit, |[x, y, _]: [f32; 3]| place([x, y]));
         let cue = match event {
             Event::Cue(cue) => cue,
             Event::CueCancelled(instance) => {
@@ -75,9 +110,9 @@ impl Scene {
             }
             _ => return None,
         };
-        let target = || Some(place(screen.actor(cue.target())?.body().at));
+        let target = || Some(place(scene.actor(cue.target())?.body().at));
         let (look, at, color) = if let Some(end) = cue.payload(kit.shot) {
-            (Look::Tracer(point(end)), target()?, side(client, screen.actor(cue.target())?.state()))
+            (Look::Tracer(point(end)), target()?, side(me, scene.actor(cue.target())?.state()))
         } else if let Some(damage) = cue.payload(kit.hurt) {
             (Look::Number(format!("{damage:.0}")), target()?, AMBER)
         } else if let Some(centre) = cue.payload(kit.burst) {
@@ -99,38 +134,6 @@ impl Scene {
         self.sparks.retain(|spark| !matches!(spark.look, Look::Fizzle(_)));
         let at = client.me().map_or(CANVAS / 2.0, |me| place(me.body().at));
         self.sparks.push(Spark { look: Look::Fizzle(words), at, color: BAD, born: get_time(), cue: None });
-    }
-
-    /// With no server in this process, a ghost is where the server last said.
-    pub fn draw(&mut self, client: &Client<Arena>, screen: Screen<'_>, server: Option<&Server<Arena>>) {
-        let kit = &client.rules().game().kit;
-        draw_level();
-        // The platform has the lowest id, so it is drawn under the rest.
-        let has_ghosts = self.ghosts && matches!(screen, Screen::Live(_));
-        for drawn in screen.scene() {
-            let actor = drawn.state();
-            let at = place(drawn.body().at);
-            if actor.has(kit.platform) {
-                draw_platform(at);
-                continue;
-            }
-            let color = if actor.has(kit.ball) { AMBER } else { side(client, actor) };
-            let radius = if actor.has(kit.fighter) || actor.has(kit.ball) { RADIUS * SCALE } else { 5.0 };
-            let truth = server.map_or_else(|| client.confirmed(actor.id()), |server| server.actor(actor.id()));
-            if let Some(truth) = truth.filter(|truth| has_ghosts && (!truth.has(kit.fighter) || truth.has(kit.alive))) {
-                ring(place(truth.body().at), radius, 1.5, color.with_alpha(0.5));
-            }
-            if screen.spotlight() == Some(actor.id()) {
-                ring(at, radius + 16.0, 3.0, AMBER);
-            }
-            if actor.has(kit.fighter) {
-                draw_fighter(kit, actor, drawn.body(), color);
-            } else {
-                disc(at, radius, color);
-            }
-        }
-        self.sparks.retain(Spark::draw);
-        ring(place(cursor()), 6.0, 1.5, FAINT);
     }
 }
 

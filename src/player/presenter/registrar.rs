@@ -8,7 +8,7 @@ use crate::prediction::{Callback, CallbackQueue, PredictionKey};
 
 /// Registers callbacks without borrowing the client, so that a callback can register more while it runs.
 ///
-/// A callback for a key that is unknown is dropped.
+/// A callback for a key that is unknown is dropped, with a [`Fault::UnknownKey`](crate::Fault::UnknownKey).
 pub struct Registrar<G: Game>(pub(crate) CallbackQueue<ViewsOf<G>, Refusal>);
 
 impl<G: Game> Registrar<G> {

@@ -1,0 +1,75 @@
+//! All the blending of bodies. Nothing else calls `Game::blend` for the scene, so nothing is drawn across a teleport.
+
+use crate::gameplay::actor::Actor;
+use crate::gameplay::world::{Game, Hooks, Shift};
+
+/// A body, with the count of teleports that says what it may be blended with.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Placed<B> {
+    pub(crate) body: B,
+    pub(crate) teleports: u32,
+}
+
+impl<'a, B: Clone> Placed<&'a B> {
+    pub(crate) fn of(actor: &'a Actor<B>) -> Self {
+        Self { body: &actor.body, teleports: actor.roles.teleports }
+    }
+
+    pub(crate) fn cloned(self) -> Placed<B> {
+        Placed { body: self.body.clone(), teleports: self.teleports }
+    }
+
+    /// The body `share` of the way to `next`. There is none if a teleport lies between the two.
+    pub(super) fn towards<G: Game<Body = B>>(self, game: &Hooks<G>, next: Self, share: f32) -> Option<Placed<B>> {
+        let Self { body, teleports } = self;
+        (teleports == next.teleports).then(|| Placed { body: game.blend(body, next.body, share), teleports })
+    }
+}
+
+impl<B: Clone> Placed<B> {
+    pub(super) fn as_ref(&self) -> Placed<&B> {
+        Placed { body: &self.body, teleports: self.teleports }
+    }
+
+    /// Moves the body by a share of each of `shifts`.
+    pub(super) fn displace<'a, G: Game<Body = B>>(
+        &mut self,
+        game: &Hooks<G>,
+        shifts: impl Iterator<Item = (&'a Shift<[B; 2]>, f32)>,
+    ) where
+        B: 'a,
+    {
+        let mut shifts = shifts.peekable();
+        // They are added up on a body that stands still, so that their rounding does not change with each frame.
+        let Some(origin) = shifts.peek().map(|(shift, _)| &shift.drawing[0]) else { return };
+        let sum =
+            shifts.fold(origin.clone(), |sum, (shift, share)| shifted(game, &sum, shift.drawing.each_ref(), share));
+        self.body = shifted(game, &self.body, [origin, &sum], 1.0);
+    }
+}
+
+/// The gap between where a body was drawn and where it should have been.
+pub(super) struct Offset<B> {
+    was: B,
+    should: Placed<B>,
+}
+
+impl<B> Offset<B> {
+    /// There is none if a teleport lies between the two.
+    pub(super) fn between(was: Placed<B>, should: Placed<B>) -> Option<Self> {
+        (was.teleports == should.teleports).then(|| Self { was: was.body, should })
+    }
+
+    /// Moves `placed` by `share` of the gap, unless it has teleported since.
+    pub(super) fn apply<G: Game<Body = B>>(&self, game: &Hooks<G>, share: f32, placed: &mut Placed<B>) {
+        if share > 0.0 && placed.teleports == self.should.teleports {
+            placed.body = shifted(game, &placed.body, [&self.should.body, &self.was], share);
+        }
+    }
+}
+
+/// `body + share × (to − from)`, from blends alone.
+fn shifted<G: Game>(game: &Hooks<G>, body: &G::Body, [from, to]: [&G::Body; 2], share: f32) -> G::Body {
+    let halfway = game.blend(&game.blend(from, to, share), body, 0.5);
+    game.blend(from, &halfway, 2.0)
+}
