@@ -8,6 +8,7 @@ pub mod math;
 pub(crate) mod net;
 pub(crate) mod query;
 pub(crate) mod queue;
+pub(crate) mod recent;
 pub(crate) mod rng;
 pub(crate) mod space;
 pub(crate) mod tick;

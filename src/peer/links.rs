@@ -15,7 +15,7 @@ use super::{PeerEvent, PeerPhase, Simulation};
 use crate::base::codec;
 use crate::base::id::PlayerId;
 use crate::base::net::{self, Channel, ConnectionId, Disconnect, Message, MessageError, NetEvent, Outbox};
-use crate::prediction::Recent;
+use crate::base::recent::Recent;
 
 /// The most connections of one peer.
 const LINK_LIMIT: usize = 1024;

@@ -10,7 +10,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use slotmap::{SlotMap, new_key_type};
 
 use super::past::PastKeys;
-use super::{KeyId, PredictionKey, Recent, Verdict};
+use super::{KeyId, PredictionKey, Verdict};
+use crate::base::recent::Recent;
 
 /// A type that callbacks may touch, for any lifetime that it borrows with.
 pub(crate) trait Views: 'static {

@@ -30,7 +30,6 @@ mod key;
 mod ledger;
 mod past;
 mod predictor;
-mod recent;
 mod verdict;
 mod window;
 
@@ -41,6 +40,5 @@ pub(crate) use key::{Ordinals, Origin};
 pub use ledger::UnknownKey;
 pub(crate) use ledger::{Callback, CallbackQueue, KeyStatus, Ledger, Views};
 pub use predictor::{Predictor, Registrar};
-pub(crate) use recent::Recent;
 pub use verdict::{Rejection, Verdict};
 pub use window::Window;

@@ -3,7 +3,8 @@
 //! A dependent of a rejected key must never run, however old that key is, and memory is bounded. So the rejected
 //! keys are kept for longest, and where one may have been let go the answer is "not confirmed".
 
-use super::{KeyId, Origin, Recent};
+use super::{KeyId, Origin};
+use crate::base::recent::Recent;
 
 /// How many rejected keys are remembered.
 const REJECTIONS_KEPT: usize = 4096;

@@ -24,6 +24,7 @@ static BREACHES: LazyLock<Vec<(u64, Breach)>> = LazyLock::new(|| {
     assert!([Mode::Dedicated, Mode::Listen, Mode::Mesh].iter().all(|mode| modes.contains(mode)));
     assert!(totals.confirmed.min(totals.rejected).min(totals.cancelled_cues) > 100, "too little happened: {totals:?}");
     assert!(totals.displaced_shots > 5 && totals.shots > 50, "too few shots were judged: {totals:?}");
+    assert!(totals.playback_frames > 5000, "too little was played back: {totals:?}");
     assert!(
         totals.panics > 50 && totals.overloads > 2 && totals.sides_overruled > 0,
         "too little went wrong: {totals:?}"

@@ -24,7 +24,8 @@ use crate::gameplay::ability::Refusal;
 use crate::gameplay::actor::Actor;
 use crate::gameplay::cue::Cue;
 use crate::gameplay::world::{
-    COMMANDS_PER_TICK, CommandContext, Cx, Displacement, Game, Handled, Record, Rules, WindowRecord, Work, World,
+    COMMANDS_PER_TICK, CommandContext, Cx, Displacement, Engine, Game, Handled, Record, Rules, WindowRecord, Work,
+    World,
 };
 use crate::prediction::PredictionKey;
 
@@ -71,9 +72,9 @@ impl<G: Game> Sim<'_, G> {
 
         // Not sooner: the edit that follows a spawn may be the one that hides the actor.
         self.show_births(&mut witness);
-        self.run(Stage::Steps, |cx| {
-            cx.finish_tick();
-            cx.take_reload(reloaded);
+        self.run(Stage::Steps, |engine| {
+            engine.finish_tick();
+            engine.take_reload(reloaded);
         });
         self.show_births(&mut witness);
         for actor in self.state.world.despawned() {
@@ -96,7 +97,7 @@ impl<G: Game> Sim<'_, G> {
 
     /// Brings actors that were saved under other rules in line with these.
     pub(crate) fn refit(&mut self) {
-        self.run(Stage::Edit, |cx| cx.refit());
+        self.run(Stage::Edit, |engine| engine.refit());
     }
 
     /// Makes an edit at the very start of the next tick. It is made at once, so that a server's game can read it back.
@@ -104,13 +105,15 @@ impl<G: Game> Sim<'_, G> {
         match edit {
             Edit::Join(player) => self.state.join(player),
             Edit::Leave(player) => self.state.leave(player),
-            Edit::Spawn { id, key, seed, spawn } => self.run(Stage::Edit, |cx| cx.spawn_root(id, key, seed, *spawn)),
-            Edit::Despawn { actor, key } => self.run_if_there(actor, key, |cx| cx.despawn(actor)),
+            Edit::Spawn { id, key, seed, spawn } => {
+                self.run(Stage::Edit, |engine| engine.spawn_root(id, key, seed, *spawn))
+            }
+            Edit::Despawn { actor, key } => self.run_if_there(actor, key, |engine| engine.despawn(actor)),
             Edit::Abandon { actor, key } => {
                 let driver_hook = self.driver.on_abandon();
-                self.run_if_there(actor, key, |cx| {
-                    cx.abandon();
-                    driver_hook(cx);
+                self.run_if_there(actor, key, |engine| {
+                    engine.abandon();
+                    driver_hook(&mut engine.cx());
                 });
             }
         }
@@ -124,14 +127,15 @@ impl<G: Game> Sim<'_, G> {
         key: PredictionKey,
         code: impl FnOnce(&mut Cx<G>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        self.run(Stage::Edit, |cx| cx.edit(actor, key, code))
+        self.run(Stage::Edit, |engine| engine.edit(actor, key, |engine| code(&mut engine.cx())))
     }
 
-    fn run_if_there(&mut self, actor: ActorId, key: PredictionKey, code: impl FnOnce(&mut Cx<G>)) {
-        let _gone_already = self.run_code(actor, key, |cx| {
-            code(cx);
+    fn run_if_there(&mut self, actor: ActorId, key: PredictionKey, code: impl FnOnce(&mut Engine<G>)) {
+        let edit = |engine: &mut Engine<G>| {
+            code(engine);
             Ok(())
-        });
+        };
+        let _gone_already = self.run(Stage::Edit, |engine| engine.edit(actor, key, edit));
     }
 
     /// Runs a player's commands in order. One that is held keeps back all that follow it.
@@ -141,7 +145,7 @@ impl<G: Game> Sim<'_, G> {
         for command in sender.commands.iter().take(COMMANDS_PER_TICK) {
             let parent_stands = self.state.admits(player, command.awaits);
             let context = CommandContext { player, origin: sender.origin, grace: self.input.grace, parent_stands };
-            let handled = self.run(Stage::Command(player, command), |cx| cx.run_command(command, context));
+            let handled = self.run(Stage::Command(player, command), |engine| engine.run_command(command, context));
             if let Handled::Held(_) = handled {
                 return;
             }
@@ -152,11 +156,11 @@ impl<G: Game> Sim<'_, G> {
 
     /// Runs one piece of the tick. What it did is noted straight away, since the next piece may depend on a key
     /// that it confirmed, or may hide the target of its cue.
-    fn run<T>(&mut self, stage: Stage<'_>, piece: impl FnOnce(&mut Cx<G>) -> T) -> T {
+    fn run<T>(&mut self, stage: Stage<'_>, piece: impl FnOnce(&mut Engine<G>) -> T) -> T {
         let tick = self.state.world.tick + 1;
         let noted = self.work.output.records.len();
         let host = SimHost { rules: self.rules, driver: &self.driver, input: self.input, stage, tick };
-        let value = piece(&mut Cx::new(self.rules, &mut self.state.world, self.work, &host));
+        let value = piece(&mut Engine::new(self.rules, &mut self.state.world, self.work, &host));
 
         let records = std::mem::take(&mut self.work.output.records);
         for record in &records[noted..] {

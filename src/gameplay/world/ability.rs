@@ -67,8 +67,8 @@ pub(super) trait ErasedAbility<G: Game>: Send + Sync {
 }
 
 fn bad_state<G: Game>(cx: &mut Cx<G>, error: &CodecError) -> Refusal {
-    cx.fault(Fault::BadData {
-        what: format!("the state of ability {:?}", cx.running_name()),
+    cx.engine.fault(Fault::BadData {
+        what: format!("the state of ability {:?}", cx.engine.running_name()),
         cause: error.to_string(),
     });
     Refusal::BadState

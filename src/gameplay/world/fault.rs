@@ -89,6 +89,13 @@ pub enum Fault {
         /// The builder's method that it needs.
         needs: &'static str,
     },
+    /// A call that is about the running ability was made where none is, such as in `Game::step` or in an execution.
+    #[error("`{call}` is about the running ability, and was called outside of one")]
+    #[non_exhaustive]
+    OutsideAbility {
+        /// What was called.
+        call: &'static str,
+    },
     /// A number was infinite or not a number, and was not used.
     #[error("{what} is not a finite number, so it was left out")]
     #[non_exhaustive]

@@ -189,7 +189,9 @@ impl Clock {
         self.steady_ahead = if is_steered { steer(before, elapsed, target) } else { target.max(before) };
         self.steady_ahead = self.steady_ahead.max(self.newest);
         let expected = self.ahead + 1.25 * self.passed(self.steady_ahead, elapsed);
-        self.ahead = self.ahead.max(self.tempo.time_at(self.steady_ahead)).max(newest.get() as f64);
+        // If the news of a slower time scale came late, the prediction is too far on. It goes at half speed until it is not.
+        let slowest = self.ahead + self.passed(self.steady_ahead, (self.steady_ahead - before).min(elapsed)) / 2.0;
+        self.ahead = slowest.max(self.tempo.time_at(self.steady_ahead)).max(newest.get() as f64);
 
         let arriving = if self.local_server { target - self.input_delay } else { self.local + self.downlink.mean };
         // In a pause there is no next update to wait for, so the drawing runs on to the last one.

@@ -12,7 +12,7 @@ use crate::base::id::PlayerId;
 use crate::base::tick::{Lag, Moment, Tick};
 use crate::gameplay::ability::{Command, Issued, Refusal};
 use crate::gameplay::actor::Actor;
-use crate::gameplay::world::{COMMANDS_PER_TICK, Cx, Fault, Game, Handled, Work, World, first_stray};
+use crate::gameplay::world::{COMMANDS_PER_TICK, Engine, Fault, Game, Handled, Work, World, first_stray};
 use crate::player::presenter::Presenter;
 use crate::prediction::PredictionKey;
 use crate::reconcile::Buffer;
@@ -77,6 +77,11 @@ impl<G: Game> Forecast<G> {
         // Ticks before the server's newest are no longer held.
         let oldest = self.tick() - self.buffer.len() as u64;
         &self.buffer.state_at(oldest.max(self.tick() - self.input_delay)).unwrap_or(&self.open).world
+    }
+
+    /// How many ticks the shown world is behind. It is less than the input delay while the server has overtaken it.
+    pub(super) fn shown_delay(&self) -> u64 {
+        self.tick().since(self.shown().tick)
     }
 
     /// The earliest moment that a replay could ask about.
@@ -212,7 +217,7 @@ impl<G: Game> Forecast<G> {
         let claim = ViewTime::of_command(claim);
         let host = ClientHost { setting, presenter, reads, input, tick, claim };
         Handled::result(
-            Cx::new(setting.eras.at(world.tick), &mut world, &mut work, &host)
+            Engine::new(setting.eras.at(world.tick), &mut world, &mut work, &host)
                 .run_command(&issued, setting.context(presenter, &issued)),
         )
     }

@@ -21,6 +21,8 @@ use crate::wire::Welcome;
 
 /// A tick this far behind the newest has already been run by the server, with the input before it.
 const TOO_OLD_FOR_NEW_INPUT: u64 = 8;
+/// The scene's input delay grows by one tick in this many. If it grew faster, a walker would be drawn standing or going back.
+const TICKS_PER_DELAY_STEP: u64 = 4;
 
 impl<G: Game> Backend<G> for ClientBackend<G> {
     fn rules(&self) -> &Rules<G> {
@@ -139,19 +141,18 @@ impl<G: Game> ClientBackend<G> {
 
         // Until the clocks move, a change is measured against the last frame's picture. It so costs no motion.
         self.reconcile(presenter, player, rejections);
-        if self.follow_latency() {
-            self.remember_previous_tick(presenter, player);
-            self.smooth_over(presenter, player);
-        }
         self.received.replica.teleported.clear();
         presenter.scene.foreground.fade(rate.span(elapsed), self.config.smoothing);
 
         // The input was chosen by looking at the last frame.
         let claim = self.clock.behind();
         self.clock.packet_spacing = rate.fractional(self.connection.uplink.congestion.spacing());
+        self.clock.input_delay =
+            self.config.input_delay.follow(self.clock.input_delay as u64, self.clock.round_trip()) as f64;
         let has_leapt = self.clock.advance(elapsed, self.received.replica.world.tick, is_joining);
-        self.predict(presenter, welcome, claim);
-        if has_leapt {
+        let delay_before = self.forecast.shown_delay();
+        self.predict(presenter, welcome, claim, is_joining);
+        if has_leapt || self.forecast.shown_delay() != delay_before {
             self.remember_previous_tick(presenter, player);
             let passed = elapsed as f32 * self.clock.scale();
             presenter.scene.foreground.smooth_leap(self.rules.hooks(), self.shown(player), passed);
@@ -176,11 +177,17 @@ impl<G: Game> ClientBackend<G> {
         has_changed
     }
 
-    /// Sets the input delay. Returns whether it has changed.
-    fn follow_latency(&mut self) -> bool {
-        let delay = self.config.input_delay.follow(self.forecast.input_delay, self.clock.round_trip());
-        self.clock.input_delay = delay as f64;
-        std::mem::replace(&mut self.forecast.input_delay, delay) != delay
+    /// Gives the scene the clock's input delay. Call it just before a tick closes, so that the tick which is shown until
+    /// then is the one to draw from.
+    fn delay_scene(&mut self, is_joining: bool) {
+        // In slow motion the prediction is fewer ticks ahead, so the delay keeps its length in real time.
+        let scale = Some(self.clock.scale()).filter(|scale| *scale > 0.0).map_or(1.0, |scale| scale.min(1.0));
+        let wanted = (self.clock.input_delay * f64::from(scale)) as u64;
+        // It reaches no further back than the prediction does.
+        let wanted = wanted.min(self.forecast.buffer.len() as u64);
+        let may_grow = self.forecast.tick().get().is_multiple_of(TICKS_PER_DELAY_STEP);
+        let most = if is_joining { wanted } else { self.forecast.input_delay + u64::from(may_grow) };
+        self.forecast.input_delay = wanted.min(most);
     }
 
     fn reconcile(&mut self, presenter: &mut Presenter<G>, player: PlayerId, rejections: u64) {
@@ -213,11 +220,20 @@ impl<G: Game> ClientBackend<G> {
         if stale.is_some() {
             self.comparison.own_bodies_differ(&self.forecast.open.world, player);
         }
-        if finding != Finding::Same || has_rejection || has_late_reload || self.config.always_replay {
+        // The server may overtake a delayed scene, as it does on the way into a pause, or even the prediction.
+        let is_overtaken = truth > self.forecast.shown().tick;
+        if is_overtaken {
+            let previous = self.forecast.buffer.state_at(truth - 1).filter(|_| self.clock.scale() > 0.0);
+            presenter.scene.foreground.remember(previous.map(|it| Present { world: &it.world, ..self.shown(player) }));
+        }
+        let must_replay = finding != Finding::Same || has_rejection || has_late_reload || self.config.always_replay;
+        if must_replay {
             self.replay(presenter);
-            self.smooth_over(presenter, player);
         } else {
-            self.acknowledge(presenter, player, truth);
+            self.forecast.buffer.acknowledge(truth);
+        }
+        if must_replay || is_overtaken {
+            self.smooth_over(presenter, player);
         }
         if let Some(actor) = stale
             && self.comparison.own_bodies_differ(&self.forecast.open.world, player)
@@ -233,17 +249,6 @@ impl<G: Game> ClientBackend<G> {
         }
     }
 
-    /// Lets go of the ticks up to `truth`, which were as predicted.
-    fn acknowledge(&mut self, presenter: &mut Presenter<G>, player: PlayerId, truth: Tick) {
-        let shown_before = self.forecast.shown().tick;
-        self.forecast.buffer.acknowledge(truth);
-        if self.forecast.shown().tick != shown_before {
-            // The server has overtaken a delayed scene, as it does on the way into a pause.
-            presenter.scene.foreground.remember(None);
-            self.smooth_over(presenter, player);
-        }
-    }
-
     /// A watched actor that has moved, and that the prediction read. One that it asked for by id comes first.
     fn moved_and_read(&self, player: PlayerId) -> Option<ActorId> {
         let replica = &self.received.replica;
@@ -255,21 +260,16 @@ impl<G: Game> ClientBackend<G> {
 
     fn replay(&mut self, presenter: &mut Presenter<G>) {
         let Some(welcome) = self.connection.welcome else { return };
-        let shown_before = self.forecast.shown().tick;
         let displaced = presenter.scene.displaced(self.rules.hooks());
         let ticks = self.forecast.replay(&self.received.setting(welcome), presenter, self.received.handled) as u64;
         presenter.scene.smooth_displaced(self.rules.hooks(), displaced);
         presenter.events.note(|| Note::Replay { ticks });
         self.stats.ticks_replayed += ticks;
         self.stats.replays += 1;
-        if self.forecast.shown().tick != shown_before {
-            // The server has overtaken the prediction, so what is remembered is not the tick before.
-            presenter.scene.foreground.remember(None);
-        }
         self.remember_previous_tick(presenter, welcome.seat.player);
     }
 
-    fn predict(&mut self, presenter: &mut Presenter<G>, welcome: Welcome, claim: Moment) {
+    fn predict(&mut self, presenter: &mut Presenter<G>, welcome: Welcome, claim: Moment, is_joining: bool) {
         let target = self.clock.ahead().tick();
         let horizon = self.received.replica.world.tick + self.forecast.buffer.capacity().get() as u64;
         let is_unheard = self.clock.is_unheard();
@@ -303,6 +303,7 @@ impl<G: Game> ClientBackend<G> {
             let input = fresh.unwrap_or_else(|| self.rules.repeated(&self.forecast.last_input.value));
             let input = presenter.sample(&input, &self.forecast.last_input);
             if left == 1 {
+                self.delay_scene(is_joining);
                 presenter.scene.foreground.remember(Some(self.shown(welcome.seat.player)));
             }
             self.forecast.close_tick(&self.received.setting(welcome), presenter, input, claim);
@@ -356,6 +357,7 @@ impl<G: Game> ClientBackend<G> {
         // What is left to show is the last that the server said.
         self.forecast.commands.clear();
         self.forecast.buffer.clear();
+        presenter.scene.foreground.remember(None);
         self.replay(presenter);
         self.present(presenter);
         presenter.events.push(Event::Disconnected(reason));

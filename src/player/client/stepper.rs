@@ -9,7 +9,7 @@ use super::host::{ClientHost, ViewTime};
 use super::setting::{Reads, Setting};
 use crate::base::tick::{Lag, Tick};
 use crate::gameplay::ability::Issued;
-use crate::gameplay::world::{COMMANDS_PER_TICK, Cx, Game, Handled, Record, Work, World};
+use crate::gameplay::world::{COMMANDS_PER_TICK, Engine, Game, Handled, Record, Work, World};
 use crate::player::presenter::Presenter;
 
 /// The actors that the player owns or foresees, and copies of those that a prediction has changed.
@@ -62,7 +62,7 @@ impl<G: Game> Stepper<'_, G> {
         world: &mut World<G::Body>,
         input: &G::Input,
         claim: ViewTime,
-        step: impl FnOnce(&mut Cx<G>) -> T,
+        step: impl FnOnce(&mut Engine<G>) -> T,
     ) -> T {
         let Self { setting, present, .. } = &*self;
         let tick = world.tick + 1;
@@ -70,7 +70,7 @@ impl<G: Game> Stepper<'_, G> {
         let present = self.presenter.shown_until.min(*present);
         let reads = RefCell::new(&mut *self.reads);
         let host = ClientHost { setting, presenter: self.presenter, reads, input, tick, claim };
-        let value = step(&mut Cx::new(setting.eras.at(world.tick), world, self.work, &host));
+        let value = step(&mut Engine::new(setting.eras.at(world.tick), world, self.work, &host));
         for record in self.work.output.records.extract_if(.., |record| matches!(record, Record::Displaced { .. })) {
             if let Record::Displaced { actor, displacement, .. } = record {
                 self.presenter.scene.displacements.add(actor, tick, claim.moment, displacement);
@@ -91,8 +91,8 @@ impl<G: Game> Stepper<'_, G> {
         earlier_input: &G::Input,
     ) -> Handled {
         let context = self.setting.context(self.presenter, command);
-        self.run(&mut state.world, earlier_input, ViewTime::of_command(command.lag.before(command.stamp)), |cx| {
-            cx.run_command(command, context)
+        self.run(&mut state.world, earlier_input, ViewTime::of_command(command.lag.before(command.stamp)), |engine| {
+            engine.run_command(command, context)
         })
     }
 
@@ -125,9 +125,9 @@ impl<G: Game> Stepper<'_, G> {
         let moment = lag.before(state.world.tick + 1);
         let claim = ViewTime { moment, earlier: moment.minus(lag.advance()) };
         let eras = self.setting.eras;
-        self.run(&mut state.world, input, claim, |cx| {
-            cx.finish_tick();
-            cx.take_reload(eras.arriving(cx.tick()));
+        self.run(&mut state.world, input, claim, |engine| {
+            engine.finish_tick();
+            engine.take_reload(eras.arriving(engine.tick()));
         });
         for actor in state.world.despawned() {
             self.presenter.scene.foreground.note_death(state.world.tick, actor.clone());

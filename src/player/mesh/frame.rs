@@ -14,7 +14,9 @@ use crate::base::net::{Disconnect, MessageError, NetEvent, Outbox};
 use crate::base::tick::{Lag, Moment, Tick};
 use crate::gameplay::ability::{Command, Issued, Refusal};
 use crate::gameplay::actor::Actor;
-use crate::gameplay::world::{COMMANDS_PER_TICK, CommandContext, Cx, Game, Host, Machine, Record, Rules, Work, World};
+use crate::gameplay::world::{
+    COMMANDS_PER_TICK, CommandContext, Engine, Game, Host, Machine, Record, Rules, Work, World,
+};
 use crate::peer::{PeerEvent, PeerPhase};
 use crate::player::Event;
 use crate::player::local::Backend;
@@ -254,7 +256,7 @@ impl<G: MeshGame> MeshBackend<G> {
         let context = CommandContext { player: me, origin: origin_of(me), grace: 0, parent_stands };
         let host = PressHost { me, input: &self.open.last_input.value };
         let command = Issued { stamp: world.tick + 1, ..command.clone() };
-        Cx::new(&self.rules, world, work, &host).run_command(&command, context).result()
+        Engine::new(&self.rules, world, work, &host).run_command(&command, context).result()
     }
 
     /// The world just before the tick that a command would now be stamped with.

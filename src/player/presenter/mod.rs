@@ -29,13 +29,14 @@ use super::timeline::Note;
 use crate::base::codec::Sampled;
 use crate::base::id::PlayerId;
 use crate::base::net::Monotonic;
+use crate::base::recent::Recent;
 use crate::base::tick::{Lag, Moment, Tick, TickRate};
 use crate::gameplay::ability::{Command, Issued, Refusal};
 use crate::gameplay::cue::{Cue, CueInstance};
 use crate::gameplay::world::{
     Disclosure, Fault, Game, GameCallback, Machine, Record, Rules, ViewsOf, WindowRecord, World,
 };
-use crate::prediction::{KeyId, KeyStatus, Ledger, PredictionKey, Recent};
+use crate::prediction::{KeyId, KeyStatus, Ledger, PredictionKey};
 use crate::wire::INPUT_LIMIT;
 
 pub(crate) struct Presenter<G: Game> {

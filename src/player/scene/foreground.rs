@@ -9,10 +9,10 @@ use std::time::Duration;
 use super::blend::{Offset, Placed};
 use crate::base::codec::{self, Data};
 use crate::base::id::{ActorId, PlayerId};
+use crate::base::recent::Recent;
 use crate::base::tick::Tick;
 use crate::gameplay::actor::Actor;
 use crate::gameplay::world::{Game, Hooks, World};
-use crate::prediction::Recent;
 
 /// The most ticks by which a motion is followed back from its last two.
 const FURTHEST_GUESS: f32 = 8.0;
@@ -151,7 +151,7 @@ impl<B: Clone + Default> Foreground<B> {
         }
     }
 
-    /// Has each body go on from where it was last drawn, although the clock has leapt to `present`. It still moves by
+    /// Has each body go on from where it was last drawn, although the picture has leapt to `present`. It still moves by
     /// the ticks that have `passed` in this frame.
     pub(crate) fn smooth_leap<G: Game<Body = B>>(&mut self, game: &Hooks<G>, present: Present<'_, B>, passed: f32)
     where

@@ -78,7 +78,8 @@ fn among_peers_a_projectile_is_drawn_under_its_impact_even_if_its_life_is_over_w
         }
     }
     assert_eq!(impacts, [Some(3.0); 2]);
-    assert!(matches!(story[..], [Event::Appeared(came), Event::Despawned(went)] if came == went), "{story:?}");
+    let is_whole = matches!(story[..], [Event::Appeared(came), Event::Cue(_), Event::Cue(_), Event::Despawned(went)] if came == went);
+    assert!(is_whole, "{story:?}");
 }
 
 #[test]

@@ -57,3 +57,40 @@ fn a_tag_may_be_32_levels_deep_and_a_deeper_one_is_refused_with_no_memory_spent_
         assert!(bytes < 2000, "{bytes}");
     }
 }
+
+#[test]
+fn a_call_that_is_about_the_running_ability_is_a_fault_where_none_is_running() {
+    let (mut r, a) = arena();
+    let glow = r.lasting_cue("Glow");
+    let aura = r.effect("Aura", EffectDef::infinite());
+    let (mut game, me) = solo(r, a, at(0.0));
+    let actor = game.actor(me);
+    let calls: [(&str, &dyn Fn(&mut Cx<Arena>)); 5] = [
+        ("Cx::hold_cue", &|cx| cx.hold_cue(glow)),
+        ("Cx::set_data", &|cx| cx.set_data(&1u8)),
+        ("Cx::data", &|cx| _ = cx.data::<u8>()),
+        ("Cx::waive", &|cx| cx.waive()),
+        ("Cx::hold", &|cx| _ = cx.hold(aura, actor)),
+    ];
+    for (name, call) in calls {
+        game.take_server_events();
+        game.server_mut().edit(actor, |cx| Ok(call(cx))).unwrap();
+        game.step();
+        let is_named = |event: &ServerEvent| matches!(event, ServerEvent::Fault(Fault::OutsideAbility { call, .. }) if *call == name);
+        assert!(game.server_events().iter().any(is_named), "{name}");
+    }
+}
+
+#[test]
+fn a_callback_that_a_registrar_is_given_for_another_clients_key_is_a_fault() {
+    let (mut r, a) = arena();
+    let wave = r.ability("Wave", nothing());
+    let (mut game, me) = solo(r, a, at(0.0).grant(wave));
+    let other = game.join(Link::ping(100), at(1.0));
+    let key = game.client_mut(me).activate(wave, ()).unwrap();
+    game.client(other).registrar().on_confirm(key, |_| {});
+    game.step();
+    assert!(
+        game.events(other).iter().any(|event| matches!(event, Event::Fault(Fault::UnknownKey(it)) if it.key == key))
+    );
+}

@@ -243,6 +243,10 @@ impl Stage {
         written.transpose().expect("memory takes every write");
     }
 
+    pub(crate) fn is_host(&self, bot: usize) -> bool {
+        matches!(self.machines[bot].program, Program::Host)
+    }
+
     pub(crate) fn client(&self, bot: usize) -> Option<&Client<Field>> {
         match (&self.machines[bot].program, &self.authority) {
             (Program::Client(client), _) => Some(client),

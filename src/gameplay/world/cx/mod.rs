@@ -1,223 +1,85 @@
-//! The context through which all gameplay code reads and changes the world.
-//!
-//! Two things keep a prediction, a replay and the true run alike. Every id is derived from its cause, never from
-//! a tick or a counter that another machine could have moved. And every write passes through `touch` or
-//! `own_mut`, where the open window saves the actor first.
+//! All that a game's code can do. Each call is passed on to the engine, which does the work.
 
-mod activation;
+mod abilities;
 mod actors;
-mod applied;
-mod attributes;
-mod commands;
-mod containment;
-mod costs;
 mod effects;
-mod execution;
-mod foresight;
-mod grants;
-mod journal;
-mod overshoots;
 mod presentation;
-mod pushes;
-mod queries;
-mod reactions;
-mod renewal;
-mod spatial;
-mod step;
-mod targets;
-mod timers;
-mod tracking;
-mod window;
-mod work;
+mod space;
 
 use std::fmt;
 use std::time::Duration;
 
 use serde::Serialize;
 
-pub(crate) use commands::{COMMANDS_PER_TICK, CommandContext, Handled};
-pub use execution::Execution;
-pub use targets::Vantage;
-pub(crate) use tracking::first_stray;
-pub(crate) use work::Work;
-
-use super::rules::Inner;
-use super::{Fault, Game, Gate, Host, Machine, Names, Rules, World};
-use crate::base::id::{AbilityId, ActivationId, ActorId, Audience, Erased, GrantId, PlayerId};
-use crate::base::mark::{DefinitionKind, Mark};
-use crate::base::query::Query;
+use super::engine::{Engine, guard};
+use crate::base::id::ActorId;
 use crate::base::rng::Rng;
-use crate::base::tick::{Moment, Tick, TickRate};
-use crate::gameplay::actor::{Actor, ActorRef, Definitions};
+use crate::base::tick::{Tick, TickRate};
+use crate::gameplay::ability::Refusal;
+use crate::gameplay::actor::ActorRef;
 use crate::gameplay::attribute::Magnitude;
+use crate::gameplay::world::{Game, Names};
 use crate::prediction::PredictionKey;
-
-/// The kinds of thing whose ids are derived from a cause.
-#[derive(Clone, Copy)]
-enum IdKind {
-    Window,
-    Activate,
-    Activation,
-    Wake,
-    Wait,
-    Tick,
-    Step,
-    Beat,
-    Effect,
-    Grant,
-    Spawn,
-    Cue,
-    Retune,
-}
-
-/// What is causing the things that happen now.
-#[derive(Clone, Copy, Debug)]
-struct Scope {
-    /// The seed of their ids.
-    cause: u64,
-    /// The key that they ride on.
-    key: Option<PredictionKey>,
-    /// Whether this is `key`'s own window. Otherwise it is something that the key led to, later.
-    is_window: bool,
-    gate: Gate,
-}
-
-impl Scope {
-    const OUTSIDE: Self = Self { cause: 0, key: None, is_window: false, gate: Gate::Passed };
-}
-
-/// The activation whose code is running.
-#[derive(Clone, Copy, Debug)]
-struct Running {
-    id: ActivationId,
-    grant: GrantId,
-    ability: AbilityId<Erased>,
-    level: u16,
-    /// What its next delay counts from.
-    now: Moment,
-    /// Whether this step of it has paid.
-    committed: bool,
-    /// Whether this step has paid what the activation owes, or waived it. An end hook has no activation to note that in.
-    has_settled: bool,
-}
-
-/// The effect whose execution is running.
-#[derive(Clone, Copy, Debug)]
-struct Executing {
-    instigator: ActorId,
-    causer: ActorId,
-    level: u16,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct CallFrame {
-    actor: ActorId,
-    /// The actor whose step, command or timer has led to this.
-    root: ActorId,
-    /// Where the actor was last seen in the world.
-    slot: usize,
-    scope: Scope,
-    /// The player whose client predicts this.
-    sponsor: Option<PlayerId>,
-    /// It is the code of an ability that no client runs.
-    is_server_only: bool,
-    /// It is a step that is tried with no input, and will be undone.
-    is_rehearsal: bool,
-    running: Option<Running>,
-    executing: Option<Executing>,
-}
 
 /// The world, as one actor's code sees it: in [`Game::step`], in an ability, in an execution, or in an
 /// edit that the server makes.
 ///
 /// All that is done through it is predicted on the owner's client and undone if the server disagrees.
 pub struct Cx<'a, G: Game> {
-    rules: &'a Inner<G>,
-    world: &'a mut World<G::Body>,
-    work: &'a mut Work<G>,
-    host: &'a dyn Host<G>,
-    frame: CallFrame,
+    pub(super) engine: Engine<'a, G>,
 }
 
 impl<'a, G: Game> Cx<'a, G> {
-    pub(crate) fn new(
-        rules: &'a Rules<G>,
-        world: &'a mut World<G::Body>,
-        work: &'a mut Work<G>,
-        host: &'a dyn Host<G>,
-    ) -> Self {
-        // No user code runs in this frame: each entry point first makes one for a real actor.
-        let scope = Scope::OUTSIDE;
-        let frame = CallFrame {
-            actor: ActorId::NOBODY,
-            root: ActorId::NOBODY,
-            slot: 0,
-            scope,
-            sponsor: None,
-            is_server_only: false,
-            is_rehearsal: false,
-            running: None,
-            executing: None,
-        };
-        Self { rules: &rules.0, world, work, host, frame }
-    }
-
     /// The game.
     pub fn game(&self) -> &'a G {
-        &self.rules.hooks.game
+        self.engine.game()
     }
 
     /// The rules' names, for a rejection callback that shows its refusal.
     pub fn names(&self) -> Names {
-        self.rules.names.clone()
+        self.engine.names()
     }
 
     /// The tick that the world is at.
     pub fn tick(&self) -> Tick {
-        self.world.tick
+        self.engine.tick()
     }
 
     /// The tick rate.
     pub fn rate(&self) -> TickRate {
-        self.rules.defs.rate
+        self.engine.rate()
     }
 
     /// The length of a tick in seconds.
     pub fn dt(&self) -> f32 {
-        self.rate().dt()
+        self.engine.dt()
     }
 
     /// The id of the actor that this code runs for.
     pub fn id(&self) -> ActorId {
-        self.frame.actor
+        self.engine.id()
     }
 
     /// The actor that this code runs for.
     pub fn me(&self) -> ActorRef<'_, G::Body> {
-        self.view(self.own())
+        self.engine.me()
     }
 
     /// This actor's body.
     pub fn body(&self) -> &G::Body {
-        &self.own().body
+        self.engine.body()
     }
 
     /// This actor's body, to change.
     pub fn body_mut(&mut self) -> &mut G::Body {
-        self.note_loan(self.frame.actor);
-        self.world.note_move(self.frame.actor);
-        &mut self.own_mut().body
+        self.engine.body_mut()
     }
 
     /// The input of this actor's controller on this tick, or the default input if it has none.
     ///
     /// Among peers, any late change to it then causes a rollback. [`query`](Self::query) depends on less.
     pub fn input(&self) -> &'a G::Input {
-        let input = self.peek_input();
-        if let Some((queries, player)) = self.host.queries().zip(self.own().roles.controller) {
-            queries.borrow_mut().push((player, Query::whole(input)));
-        }
-        input
+        self.engine.input()
     }
 
     /// Asks one thing of [`input`](Self::input). Among peers, a late input causes a rollback only if it changes
@@ -230,120 +92,47 @@ impl<'a, G: Game> Cx<'a, G> {
         C: fmt::Debug + Send + Sync + 'static,
         A: Serialize + 'static,
     {
-        let answer = ask(self.peek_input(), &context);
-        if let Some((queries, player)) = self.host.queries().zip(self.own().roles.controller) {
-            queries.borrow_mut().push((player, Query::new(context, ask, &answer)));
-        }
-        answer
-    }
-
-    fn peek_input(&self) -> &'a G::Input {
-        self.host.input(self.own()).filter(|_| !self.frame.is_rehearsal).unwrap_or(&self.rules.idle_input)
+        self.engine.query(context, ask)
     }
 
     /// The level of the running ability or effect, or 1 outside of both.
     pub fn level(&self) -> u16 {
-        let CallFrame { running, executing, .. } = self.frame;
-        running.map(|running| running.level).or(executing.map(|executing| executing.level)).unwrap_or(1)
+        self.engine.level()
     }
 
     /// The value of `magnitude` for this actor, at the present level.
     pub fn evaluate(&self, magnitude: &Magnitude) -> f32 {
-        self.own().evaluate_own(magnitude, self.level())
+        self.engine.evaluate(magnitude)
     }
 
     /// [`evaluate`](Self::evaluate) as seconds, for a wait that attack speed shortens. What is negative or
     /// not finite gives zero.
     pub fn duration(&self, magnitude: &Magnitude) -> Duration {
-        Duration::try_from_secs_f32(self.evaluate(magnitude)).unwrap_or_default()
+        self.engine.duration(magnitude)
     }
 
     /// A new stream of rolls. The server seeds each actor and the streams are counted, so a roll can be
     /// predicted but not chosen.
     pub fn rng(&mut self) -> Rng {
-        Rng::seeded(self.roll())
+        self.engine.rng()
     }
 
-    fn roll(&mut self) -> u64 {
-        match &mut self.work.cascade.dice {
-            Some(dice) => dice.roll(),
-            None => self.own_mut().dice.roll(),
-        }
+    /// The key that what happens now rides on. There is none in [`Game::step`], outside a window.
+    pub fn key(&self) -> Option<PredictionKey> {
+        self.engine.key()
     }
 
-    fn defs(&self) -> &'a Definitions {
-        &self.rules.defs
-    }
-
-    fn view<'s>(&'s self, state: &'s Actor<G::Body>) -> ActorRef<'s, G::Body> {
-        ActorRef { state, defs: self.defs(), now: self.world.tick }
-    }
-
-    /// Whether this machine runs `actor`'s steps and abilities.
-    fn simulates(&self, actor: &Actor<G::Body>) -> bool {
-        self.host.machine().timeline(actor).is_simulated()
-    }
-
-    /// How much this machine knows of the running actor.
-    fn audience(&self) -> Audience {
-        match self.host.machine() {
-            Machine::Client(player) => self.own().timeline(player).audience(),
-            Machine::Server | Machine::Peer => Audience::Server,
-        }
-    }
-
-    fn is_client(&self) -> bool {
-        matches!(self.host.machine(), Machine::Client(_))
-    }
-
-    /// What stands for a definition in the ids that are derived from it.
-    #[inline]
-    fn subject(&self, kind: DefinitionKind, number: u16) -> u64 {
-        self.work.recorded_numbers.as_ref().map_or(number.into(), |it| it.apply(Mark::Handle(kind), number.into()))
-    }
-
-    /// A new id for something of this kind and subject in the present scope.
-    fn derive(&mut self, kind: IdKind, subject: u64, target: u64) -> u64 {
-        self.work.cascade.ordinals.next(self.frame.scope.cause, [kind as u64, subject, target])
-    }
-
-    /// A [derived](Self::derive) id that `holder` does not use. An actor from a save has the ids of another match, whose
-    /// keys this one gives out again.
-    fn derive_unused(
-        &mut self,
-        kind: IdKind,
-        [subject, target]: [u64; 2],
-        holder: ActorId,
-        uses: impl Fn(&Actor<G::Body>, u64) -> bool,
-    ) -> u64 {
-        loop {
-            let id = self.derive(kind, subject, target);
-            if !self.find(holder).is_some_and(|actor| uses(actor, id)) {
-                return id;
-            }
-        }
-    }
-
-    pub(super) fn fault(&mut self, fault: Fault) {
-        // One that a read has noted came first, and may be this one's cause.
-        self.report_faults_in_reads();
-        self.work.output.add_fault(fault);
-    }
-
-    /// Notes a fault in a call that only reads. The first is enough.
-    fn fault_in_read(&self, fault: Fault) {
-        let _has_one_already = self.work.cascade.unread.set(fault);
-    }
-
-    #[inline]
-    fn report_faults_in_reads(&mut self) {
-        if let Some(fault) = self.work.cascade.unread.take() {
-            self.work.output.add_fault(fault);
-        }
-    }
-
-    pub(super) fn running_name(&self) -> &'a str {
-        self.frame.running.map_or("", |running| self.defs().abilities.name(running.ability.index()))
+    /// Runs `body` as a transaction, under a key that depends on the current one.
+    ///
+    /// Its success holds only if the windows around it succeed too.
+    ///
+    /// # Errors
+    /// What `body` returns, or [`Refusal::Panicked`]. All that it did is then undone: changes, spawns, cues, events
+    /// and rolls.
+    pub fn window<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        let window = self.engine.open_nested_window();
+        let outcome = guard(|| body(self));
+        self.engine.close_window(window, outcome)
     }
 }
 

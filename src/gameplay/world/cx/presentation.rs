@@ -1,57 +1,26 @@
 //! Cues and callbacks: what gameplay code asks of the view.
 
-use super::{Cx, IdKind};
-use crate::base::codec::{Data, Payload};
+use super::Cx;
+use crate::base::codec::Data;
 use crate::base::id::{ActorId, CueId, LastingCueId};
-use crate::base::mark::DefinitionKind;
 use crate::gameplay::ability::Refusal;
-use crate::gameplay::cue::{Cue, CueInstance};
-use crate::gameplay::world::{Fault, Game, GameCallback, Record};
-use crate::prediction::{Callback, PredictionKey};
+use crate::gameplay::world::Game;
 
 impl<G: Game> Cx<'_, G> {
     /// Plays a one-shot cue on this actor. It plays at most once on each client, however many replays
     /// there are, and is cancelled if the server never runs it.
     pub fn cue(&mut self, cue: CueId) {
-        self.cue_on(self.id(), cue, ());
+        self.engine.cue(cue);
     }
 
     /// Plays a one-shot cue on `target`, with a payload. It is sent to those who can see `target`.
     pub fn cue_on<P: Data>(&mut self, target: ActorId, cue: CueId<P>, payload: P) {
-        let cues = &self.defs().cues;
-        if cue.index() >= cues.len() {
-            return self.fault(Fault::ForeignHandle { what: "a cue" });
-        }
-        let payload = match Payload::encode(&payload) {
-            Ok(payload) => payload,
-            Err(error) => {
-                let what = format!("the payload of cue {:?}", cues.name(cue.index()));
-                return self.fault(Fault::BadData { what, cause: error.to_string() });
-            }
-        };
-        if self.find_any(target).is_none() {
-            return;
-        }
-        let subject = self.subject(DefinitionKind::Cue, cue.number);
-        let instance = CueInstance::derived(self.derive(IdKind::Cue, subject, target.0));
-        let cue = Cue { instance, id: cue.erase(), target, payload, tick: self.tick(), age: Default::default() };
-        let scope = self.frame.scope;
-        self.work.output.records.push(Record::Cue {
-            cue,
-            key: scope.key.map(PredictionKey::current),
-            gate: scope.gate,
-            root: self.frame.root,
-        });
+        self.engine.cue_on(target, cue, payload);
     }
 
-    /// Shows a lasting cue on this actor until the running activation ends. Outside one it does nothing.
+    /// Shows a lasting cue on this actor until the running activation ends. Outside one it is a [`Fault`](crate::Fault).
     pub fn hold_cue(&mut self, cue: LastingCueId) {
-        let Some(running) = self.frame.running else { return };
-        let actor = self.own_mut();
-        if let Some(activation) = actor.activation_mut(running.id).filter(|it| !it.held_cues.contains(&cue)) {
-            activation.held_cues.push(cue);
-            actor.cues.add(cue);
-        }
+        self.engine.hold_cue(cue);
     }
 
     /// Calls `callback` if the current key is rejected, after the state has been corrected.
@@ -59,25 +28,16 @@ impl<G: Game> Cx<'_, G> {
     /// Like the other callbacks, it counts the first time that the predicting client runs this step, even
     /// if that is in a replay, and never on the server.
     pub fn on_reject(&mut self, callback: impl FnOnce(&mut G::View<'_>, &Refusal) + Send + Sync + 'static) {
-        self.register(|| Callback::OnReject(Box::new(callback)));
+        self.engine.on_reject(callback);
     }
 
     /// Calls `callback` if the current key is confirmed. With no key, it counts as confirmed already.
     pub fn on_confirm(&mut self, callback: impl FnOnce(&mut G::View<'_>) + Send + Sync + 'static) {
-        self.register(|| Callback::OnConfirm(Box::new(callback)));
+        self.engine.on_confirm(callback);
     }
 
     /// Calls `callback` at the end of the predicting client's present or next update, whatever the verdict.
     pub fn once(&mut self, callback: impl FnOnce(&mut G::View<'_>) + Send + Sync + 'static) {
-        self.register(|| Callback::Now(Box::new(callback)));
-    }
-
-    fn register(&mut self, callback: impl FnOnce() -> GameCallback<G>) {
-        let scope = self.frame.scope;
-        let window = scope.key.filter(|_| scope.is_window).map(PredictionKey::current);
-        if !self.is_foreseeing() && self.host.takes_callbacks(self.frame.sponsor, window, scope.cause) {
-            let loose = (!scope.is_window).then_some(scope.cause);
-            self.work.output.records.push(Record::Callback { key: scope.key, loose, callback: callback() });
-        }
+        self.engine.once(callback);
     }
 }

@@ -27,10 +27,15 @@ pub(super) struct Footage {
 }
 
 impl Footage {
+    /// Whether a cart that is drawn at `x` has yet to get past such a gap.
+    pub(super) fn is_in_gap(&self, x: f32) -> bool {
+        x < self.last_gap.get() as f32 * CART_STRIDE
+    }
+
     pub(super) fn note_cart(&mut self, cart: ActorRef<'_, Body>, rate: TickRate) {
         let x = cart.body()[0];
-        let before = self.carts.insert(cart.id(), x).unwrap_or(x);
-        if (x - before) / CART_STRIDE > (rate.get() / 2) as f32 {
+        // The way from its birth to its first state has one step more than ticks.
+        if self.carts.insert(cart.id(), x).is_none_or(|before| (x - before) / CART_STRIDE > (rate.get() / 2) as f32) {
             self.last_gap = self.last_gap.max(Tick::new((x / CART_STRIDE) as u64));
         }
     }
@@ -52,7 +57,9 @@ impl Observer {
         let (first, last) = playback.span();
         let start = first + rng.below(last.since(first) as u32 / 2 + 1).into();
         self.require_ok(playback.seek(start).map_err(|error| error.to_string()), Promise::Recorded);
-        self.watch_playback("the recording", playback, &Excuses::default(), kit, rng);
+        // The recording of a side that was overruled goes on with the other side's actors.
+        let excuses = Excuses { is_blinkered: self.has_split, ..Excuses::default() };
+        self.watch_playback("the recording", playback, &excuses, kit, rng);
     }
 
     /// Plays `bot`'s kill cam of `killer`, if it keeps one.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use precast::prelude::*;
-use precast::{Moment, Participant, Tick, Timeline};
+use precast::{Participant, Tick, Timeline};
 
 use super::{HORIZON, Observer, Promise};
 use crate::field::{Body, Field};
@@ -18,6 +18,8 @@ const CUES_OUTLAST: Duration = Duration::from_secs(3);
 /// Below the first share of its speed a cart stands still, and above the second it is under way.
 const STILL: f32 = 0.01;
 const MOVING: f32 = 0.4;
+/// In seconds. A frame as long as this says nothing of smoothness, and a peer may let its time go by.
+const HITCH: f32 = 0.25;
 /// The defaults, in seconds.
 const SWITCHING: f32 = 0.3;
 const SMOOTHING: f32 = 0.15;
@@ -37,7 +39,6 @@ pub(super) struct Picture {
     props: BTreeMap<ActorId, Sighting>,
     at: Duration,
     confirmed: Tick,
-    drawn: Option<Moment>,
     /// The most ticks that there have been between the drawn past and the present, or in one frame.
     widest: u64,
 }
@@ -110,11 +111,20 @@ impl Observer {
         let blended = widest as f32 * seconds * (3.0 * self.fastest / SWITCHING + 1.0 / SMOOTHING);
         let most_ticks = CATCH_UP * ticks + blended + 1.0;
 
-        let drawn = stage.client(bot).map(Client::drawn_moment);
         let scale = stage.client(bot).map_or(1.0, Client::time_scale);
         let stride = seconds * player.rules().rate().get() as f32 * scale * CART_STRIDE;
 
-        let mut picture = Picture { props: BTreeMap::new(), at: self.now, confirmed, drawn, widest };
+        // A host waits for its own server if that is overloaded, and a client for its inputs to get through.
+        let may_stall = match stage.client(bot) {
+            Some(_) if stage.is_host(bot) => stage.tick_cost > 0.0,
+            Some(client) => client.tick() <= confirmed,
+            None => false,
+        };
+        for cart in player.actors().filter(|it| it.has(kit.props.cart)).filter_map(|it| player.confirmed(it.id())) {
+            self.players[bot].footage.note_cart(cart, player.rules().rate());
+        }
+
+        let mut picture = Picture { props: BTreeMap::new(), at: self.now, confirmed, widest };
         let mut settled = Vec::new();
         for prop in player.scene().filter(|actor| actor.state().has(kit.props.prop)) {
             let x = prop.body()[0];
@@ -122,11 +132,17 @@ impl Observer {
             let last = before.props.get(&prop.id());
             let since =
                 last.filter(|last| last.timeline == timeline).map_or((self.now, drawn_tick.get()), |last| last.since);
-            // A cart may wait for the match, or for an update. Once it has gone, it is drawn once more as it was.
+            // A watched cart waits for an update, and stands through the start of a long gap. One that has gone is drawn
+            // once more as it was.
             let newest = player.actor(prop.id()).map(|it| it.body()[0]);
-            let may_wait =
-                newest.is_none_or(|newest| timeline == Timeline::Watched && (x >= newest || drawn == before.drawn));
-            let pace = last.filter(|_| stride > 0.0 && !is_troubled && !may_wait).map(|last| (x - last.x) / stride);
+            let is_starved =
+                |newest| x >= newest || drawn_tick >= before.confirmed || self.players[bot].footage.is_in_gap(x);
+            let was_watched =
+                timeline == Timeline::Watched || last.is_some_and(|last| last.timeline == Timeline::Watched);
+            let may_wait = may_stall || newest.is_none_or(|newest| was_watched && is_starved(newest));
+            let pace = last
+                .filter(|_| stride > 0.0 && seconds < HITCH && !is_troubled && !may_wait)
+                .map(|last| (x - last.x) / stride);
             let [earlier_pace, last_pace] = last.map_or([None; 2], |last| last.paces);
             picture.props.insert(prop.id(), Sighting { x, timeline, since, paces: [last_pace, pace] });
             if prop.state().has(kit.props.cart) {
@@ -162,9 +178,6 @@ impl Observer {
                     settled.push(x);
                 }
             }
-        }
-        for cart in player.actors().filter(|it| it.has(kit.props.cart)).filter_map(|it| player.confirmed(it.id())) {
-            self.players[bot].footage.note_cart(cart, player.rules().rate());
         }
         let apart = settled.windows(2).any(|pair| (pair[0] - pair[1]).abs() > CART_STRIDE / 2.0);
         self.require(!apart, Promise::Together, || format!("bot {bot} drew two predicted carts at {settled:?}"));

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::Cx;
+use super::Engine;
 use crate::base::codec;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::space::{Point, along, distance, minus};
@@ -28,12 +28,14 @@ pub(super) struct Loan<B> {
 
 type Shifts<B> = Vec<Shift<[B; 2]>>;
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     /// Notes that the running code is about to be given the body of an actor that is in the world.
     #[inline]
     pub(super) fn note_loan(&mut self, id: ActorId) {
         let Some(player) = self.pusher(id) else { return };
-        let Some(actor) = self.world.slot_near(id, self.frame.slot).map(|slot| self.world.at(slot)) else { return };
+        let Some(actor) = self.world.slot_near(id, self.work.frame.slot).map(|slot| self.world.at(slot)) else {
+            return;
+        };
         if !actor.is_owned_by(player) && self.draws_for(player) {
             let loan = || Loan { player, body: actor.body.clone(), teleports: actor.roles.teleports };
             self.work.loans.entry(id).or_insert_with(loan);
@@ -43,17 +45,17 @@ impl<G: Game> Cx<'_, G> {
     /// The player who predicts the running code's write to `id`.
     #[inline]
     fn pusher(&self, id: ActorId) -> Option<PlayerId> {
-        if self.frame.is_server_only {
+        if self.work.frame.is_server_only {
             return None;
         }
         // A knockback goes on as a public ability of its target, under a key of the player who started it.
-        let running = self.frame.running.filter(|running| {
+        let running = self.work.frame.running.filter(|running| {
             id == self.id() && self.defs().terms(running.ability).is_some_and(|it| it.is_public && !it.is_passive())
         });
         let starter = running
             .filter(|_| self.rules.is_target(self.me()))
             .and_then(|running| self.host.player_of(self.own().activation(running.id)?.first_key.current().origin()));
-        starter.or(self.frame.sponsor)
+        starter.or(self.work.frame.sponsor)
     }
 
     /// Whether this machine needs to know how `player` draws others.
@@ -122,11 +124,11 @@ impl<G: Game> Cx<'_, G> {
         let records = self.work.output.records.len();
         let faults = self.work.output.faults.len();
         let mut shifts = Shifts::new();
-        self.as_actor(id, |cx| {
-            cx.frame.is_server_only = true;
-            cx.frame.is_rehearsal = true;
-            let _undone = cx.transact(PredictionKey::derived(None, id.get()), None, None, |cx| {
-                cx.step_apart(bodies, is_whole, &mut shifts);
+        self.as_actor(id, |engine| {
+            engine.work.frame.is_server_only = true;
+            engine.work.frame.is_rehearsal = true;
+            let _undone = engine.transact(PredictionKey::derived(None, id.get()), None, None, |engine| {
+                engine.step_apart(bodies, is_whole, &mut shifts);
                 Err::<(), _>(Refusal::NotAllowed)
             });
         });
@@ -141,7 +143,7 @@ impl<G: Game> Cx<'_, G> {
         for _ in 0..self.rate().ticks(LONGEST_REHEARSAL) {
             let stepped = bodies.clone().map(|body| {
                 *self.body_mut() = body;
-                game.step(self);
+                game.step(&mut self.cx());
                 self.body().clone()
             });
             let [unpushed, pushed] = [0, 1].map(|which| {

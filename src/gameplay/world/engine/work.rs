@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::OnceLock;
 
+use super::CallFrame;
 use super::journal::Undo;
 use super::overshoots::Overshoots;
 use super::pushes::Loan;
@@ -20,6 +21,8 @@ use crate::prediction::Ordinals;
 pub(crate) struct Work<G: Game> {
     pub(crate) output: StepOutput<G>,
     pub(crate) tracking: Tracking<G::Body>,
+    /// Whose code is running, and why.
+    pub(super) frame: CallFrame,
     pub(super) journal: Journal<G::Body>,
     pub(super) cascade: Cascade,
     /// The bodies that the running piece has lent to a player who does not own them.
@@ -91,6 +94,7 @@ impl<G: Game> Work<G> {
         Self {
             output: StepOutput { records: Vec::new(), faults: Vec::new(), spawned: Vec::new() },
             tracking: Tracking { explains: false, footprints: None, written: None, keeps_input: false },
+            frame: CallFrame::NONE,
             journal: Journal { undos: Vec::new(), windows: 0, open_window: None },
             cascade: Cascade::default(),
             loans: BTreeMap::new(),

@@ -1,7 +1,7 @@
 //! Running the game's code so that a mistake in it costs no more than that code.
 
 use super::reactions::ChainLink;
-use super::{CallFrame, Cx};
+use super::{CallFrame, Engine};
 use crate::base::id::{AbilityId, EffectId, Erased};
 use crate::base::space;
 use crate::base::unwind;
@@ -18,15 +18,42 @@ pub(super) enum EntryPoint {
     Window,
 }
 
-impl<G: Game> Cx<'_, G> {
+/// Where the engine was when it called the game's code.
+pub(super) struct CallMark {
+    frame: CallFrame,
+    /// The length of the chain.
+    depth: usize,
+}
+
+/// What some code returned or panicked with, and whether the positions that it made were finite.
+pub(in crate::gameplay::world) type Guarded<T> = (Result<T, String>, space::Finiteness);
+
+#[inline]
+pub(in crate::gameplay::world) fn guard<T>(code: impl FnOnce() -> T) -> Guarded<T> {
+    space::watch_numbers(|| unwind::catch(code))
+}
+
+impl<G: Game> Engine<'_, G> {
     /// Runs `body`, and reports a fault if it panics or makes a position from a number that is not finite.
     ///
     /// The calls that a panic cut short are closed, but what they changed is the caller's to undo.
     #[inline]
     pub(super) fn contain<T>(&mut self, entry: EntryPoint, body: impl FnOnce(&mut Self) -> T) -> Result<T, Refusal> {
-        let frame = self.frame;
-        let depth = self.work.cascade.chain.len();
-        match space::watch_numbers(|| unwind::catch(|| body(self))) {
+        let mark = self.call_mark();
+        let outcome = guard(|| body(self));
+        self.judge(entry, mark, outcome)
+    }
+
+    #[inline]
+    pub(super) fn call_mark(&self) -> CallMark {
+        CallMark { frame: self.work.frame, depth: self.work.cascade.chain.len() }
+    }
+
+    /// The second half of [`contain`](Self::contain), for code that was called at `mark`.
+    #[inline]
+    pub(super) fn judge<T>(&mut self, entry: EntryPoint, mark: CallMark, outcome: Guarded<T>) -> Result<T, Refusal> {
+        let CallMark { frame, depth } = mark;
+        match outcome {
             (Ok(value), space::Finiteness::Finite) => Ok(value),
             (Ok(_), space::Finiteness::NotFinite) => {
                 self.fault(Fault::BadPosition { code: self.describe(entry), actor: frame.actor });
@@ -65,7 +92,7 @@ impl<G: Game> Cx<'_, G> {
         if let Some(effect) = innermost_effect {
             code = format!("{}, in {code},", self.describe(EntryPoint::Execution(effect)));
         }
-        self.frame = frame;
+        self.work.frame = frame;
         self.work.cascade.chain.truncate(depth);
         self.fault(Fault::Panicked { code, actor: Some(frame.actor), message });
     }

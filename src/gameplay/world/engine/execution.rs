@@ -1,12 +1,12 @@
 //! Running an instant effect, or one period of a periodic one.
 
 use super::containment::EntryPoint;
-use super::{Cx, Executing};
+use super::{Engine, Executing};
 use crate::base::id::{ActorId, CaptureId};
 use crate::gameplay::actor::Dice;
 use crate::gameplay::attribute::Aggregate;
 use crate::gameplay::effect::{EffectDef, EffectSpec};
-use crate::gameplay::world::{Fault, Game};
+use crate::gameplay::world::{Cx, Fault, Game};
 
 /// One run of an effect, as its execution sees it. [`Cx::me`] is the target.
 #[derive(Debug)]
@@ -30,17 +30,18 @@ impl Execution<'_> {
     /// The value of the magnitude that the effect [captures](EffectDef::capture_as) as `capture`, with the numbers of
     /// the last reload. If the effect has no such capture, the result is not a number, and a [`Fault`] names both.
     pub fn evaluate<G: Game>(&self, cx: &Cx<G>, capture: CaptureId) -> f32 {
+        let engine = &cx.engine;
         let Some((_, magnitude)) = self.def.captures.iter().find(|(handle, _)| *handle == Some(capture)) else {
-            let effect = cx.defs().effects.name(self.spec.effect.index()).to_owned();
-            let capture = cx.defs().captures.name(capture.index()).to_owned();
-            cx.fault_in_read(Fault::MissingCapture { effect, capture });
+            let effect = engine.defs().effects.name(self.spec.effect.index()).to_owned();
+            let capture = engine.defs().captures.name(capture.index()).to_owned();
+            engine.fault_in_read(Fault::MissingCapture { effect, capture });
             return f32::NAN;
         };
-        cx.own().evaluate(magnitude, self.spec)
+        engine.own().evaluate(magnitude, self.spec)
     }
 }
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     pub(super) fn run_effect(&mut self, def: &EffectDef, spec: &EffectSpec, target: ActorId, stacks: u16, seed: u64) {
         for modifier in &def.modifiers {
             let Some(actor) = self.find(target) else { return };
@@ -56,14 +57,14 @@ impl<G: Game> Cx<'_, G> {
         let executing = Executing { instigator: spec.instigator, causer: spec.causer, level: spec.level };
         let executions = &self.rules.executions;
         for execution in def.executions.iter().filter_map(|id| executions.get(id.index())) {
-            self.as_actor(target, |cx| {
-                cx.frame.executing = Some(executing);
-                let run = |cx: &mut Self| execution(cx, &Execution { def, spec, stacks });
+            self.as_actor(target, |engine| {
+                engine.work.frame.executing = Some(executing);
+                let run = |engine: &mut Self| execution(&mut engine.cx(), &Execution { def, spec, stacks });
                 // A window can undo the whole application. Without one, the library must get to finish it.
-                if cx.work.journal.open_window.is_some() {
-                    run(cx);
+                if engine.work.journal.open_window.is_some() {
+                    run(engine);
                 } else {
-                    let _the_execution_ends_there = cx.contain(EntryPoint::Execution(spec.effect), run);
+                    let _the_execution_ends_there = engine.contain(EntryPoint::Execution(spec.effect), run);
                 }
             });
         }

@@ -1,6 +1,6 @@
 //! Savepoints: how all that some code has done is kept, or undone.
 
-use super::Cx;
+use super::Engine;
 use crate::base::id::ActorId;
 use crate::gameplay::actor::{Actor, Dice};
 use crate::gameplay::world::Game;
@@ -22,7 +22,7 @@ pub(super) struct Savepoint {
     outer: Option<u64>,
 }
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     /// From here on, each actor is copied before it is first written to.
     #[inline]
     pub(super) fn save(&mut self) -> Savepoint {

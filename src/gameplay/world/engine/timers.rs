@@ -2,7 +2,7 @@
 
 use super::attributes::Readings;
 use super::reactions::ChainLink;
-use super::{Cx, IdKind, Scope};
+use super::{Engine, IdKind, Scope};
 use crate::base::codec::mix;
 use crate::base::id::{ActivationId, ActorId, EffectHandle, PlayerId};
 use crate::base::tick::{Moment, Tick};
@@ -30,7 +30,7 @@ impl Scope {
     }
 }
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     /// Fires the timers of the actor at `slot` that are due, earliest first.
     pub(super) fn run_due(&mut self, mut slot: usize) {
         let id = self.world.at(slot).id;
@@ -89,9 +89,9 @@ impl<G: Game> Cx<'_, G> {
         let gate = Gate::Beat { actor: handle.target, effect: serial, beat };
         let earliest = Moment::from(self.tick() - 1);
         self.work.cascade.fired = effect.next_due().map(|due| (actor.id, due.max(earliest)));
-        self.root(slot, Scope { cause, key: effect.key, is_window: false, gate }, |cx| {
-            cx.frame.sponsor = sponsor.or(cx.frame.sponsor);
-            let Some(effect) = cx.own_mut().effect_mut(serial) else { return };
+        self.root(slot, Scope { cause, key: effect.key, is_window: false, gate }, |engine| {
+            engine.work.frame.sponsor = sponsor.or(engine.work.frame.sponsor);
+            let Some(effect) = engine.own_mut().effect_mut(serial) else { return };
             effect.beats = beat;
             let timer = if is_period { &mut effect.period } else { &mut effect.expiry };
             for timer in timer.iter_mut() {
@@ -99,9 +99,9 @@ impl<G: Game> Cx<'_, G> {
             }
             let Some(def) = defs.effect(id) else { return };
             match def.stacking.as_ref().map(|rule| rule.expiry).unwrap_or_default() {
-                _ if is_period => _ = cx.deeper(ChainLink::Effect(id), |cx| cx.run_period(handle, def)),
-                Expiry::ClearAll => _ = cx.remove_effect(handle),
-                Expiry::DropOne => _ = cx.remove_stacks(handle, 1),
+                _ if is_period => _ = engine.deeper(ChainLink::Effect(id), |engine| engine.run_period(handle, def)),
+                Expiry::ClearAll => _ = engine.remove_effect(handle),
+                Expiry::DropOne => _ = engine.remove_stacks(handle, 1),
                 Expiry::RestartOnly => {}
             }
         });

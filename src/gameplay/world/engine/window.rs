@@ -1,31 +1,37 @@
 //! Windows, each of which is a transaction, and the writes that they journal.
 
-use super::containment::EntryPoint;
-use super::journal::Undo;
+use tracing::span::EnteredSpan;
+
+use super::containment::{CallMark, EntryPoint, Guarded, guard};
+use super::journal::{Savepoint, Undo};
 use super::tracking::Author;
-use super::{CallFrame, Cx, IdKind, Scope};
+use super::{CallFrame, Engine, IdKind, Scope};
 use crate::base::id::{AbilityId, ActorId, Erased};
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::actor::Actor;
 use crate::gameplay::world::{Disclosure, Game, Gate, Machine, Record, WindowRecord};
 use crate::prediction::{KeyId, Origin, PredictionKey};
 
-impl<G: Game> Cx<'_, G> {
-    /// The key that what happens now rides on. There is none in [`Game::step`], outside a window.
-    pub fn key(&self) -> Option<PredictionKey> {
-        self.frame.scope.key
+/// A window whose code is running.
+pub(in crate::gameplay::world) struct OpenWindow {
+    /// The frame around it.
+    outer: CallFrame,
+    entered: CallMark,
+    savepoint: Savepoint,
+    record: WindowRecord,
+    _span: EnteredSpan,
+}
+
+impl<G: Game> Engine<'_, G> {
+    pub(crate) fn key(&self) -> Option<PredictionKey> {
+        self.work.frame.scope.key
     }
 
-    /// Runs `body` as a transaction, under a key that depends on the current one.
-    ///
-    /// Its success holds only if the windows around it succeed too.
-    ///
-    /// # Errors
-    /// What `body` returns, or [`Refusal::Panicked`]. All that it did is then undone: changes, spawns, cues, events
-    /// and rolls.
-    pub fn window<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
-        let ability = self.frame.running.map(|running| running.ability);
-        self.derived_window(IdKind::Window, [self.frame.actor.0, 0], ability, body)
+    /// Opens a window that the game's code has asked for.
+    pub(in crate::gameplay::world) fn open_nested_window(&mut self) -> OpenWindow {
+        let CallFrame { actor, scope, running, .. } = self.work.frame;
+        let key = PredictionKey::derived(scope.key, self.derive(IdKind::Window, actor.0, 0));
+        self.open_window(key, scope.key.map(PredictionKey::current), running.map(|running| running.ability))
     }
 
     pub(super) fn derived_window<T>(
@@ -35,7 +41,7 @@ impl<G: Game> Cx<'_, G> {
         ability: Option<AbilityId<Erased>>,
         body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let parent = self.frame.scope.key;
+        let parent = self.work.frame.scope.key;
         let key = PredictionKey::derived(parent, self.derive(kind, subject, detail));
         self.transact(key, parent.map(PredictionKey::current), ability, body)
     }
@@ -47,20 +53,44 @@ impl<G: Game> Cx<'_, G> {
         ability: Option<AbilityId<Erased>>,
         body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let _span = tracing::trace_span!("window", %key, actor = %self.frame.actor).entered();
-        let frame = self.frame;
+        let window = self.open_window(key, parent, ability);
+        let outcome = guard(|| body(self));
+        self.close_window(window, outcome)
+    }
+
+    #[inline]
+    fn open_window(
+        &mut self,
+        key: PredictionKey,
+        parent: Option<KeyId>,
+        ability: Option<AbilityId<Erased>>,
+    ) -> OpenWindow {
+        let _span = tracing::trace_span!("window", %key, actor = %self.work.frame.actor).entered();
+        let frame = self.work.frame;
         let player = self.own().roles.owner;
         let disclosure = self.disclosure(key, ability);
         let gate = frame.scope.gate;
-        let mut record = WindowRecord { key, parent, gate, player, ability, refusal: None, disclosure };
+        let record = WindowRecord { key, parent, gate, player, ability, refusal: None, disclosure };
         let savepoint = self.save();
         self.work.output.records.push(Record::Window(record));
-        self.frame.scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
+        self.work.frame.scope =
+            Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
+        OpenWindow { outer: frame, entered: self.call_mark(), savepoint, record, _span }
+    }
 
-        let result = self.contain(ability.map_or(EntryPoint::Window, EntryPoint::Ability), body).flatten();
+    /// Keeps what the window did, or undoes it, by the `outcome` of its code.
+    #[inline]
+    pub(in crate::gameplay::world) fn close_window<T>(
+        &mut self,
+        window: OpenWindow,
+        outcome: Guarded<Result<T, Refusal>>,
+    ) -> Result<T, Refusal> {
+        let OpenWindow { outer: frame, entered, savepoint, mut record, _span } = window;
+        let WindowRecord { key, player, ability, disclosure, .. } = record;
+        let result = self.judge(ability.map_or(EntryPoint::Window, EntryPoint::Ability), entered, outcome).flatten();
         // A commit belongs to the step, so it outlasts a window that stands.
-        let running = if result.is_ok() { self.frame.running } else { frame.running };
-        self.frame = CallFrame { running, ..frame };
+        let running = if result.is_ok() { self.work.frame.running } else { frame.running };
+        self.work.frame = CallFrame { running, ..frame };
         if let Err(refusal) = &result {
             self.undo(savepoint);
             record.refusal = Some(*refusal);
@@ -102,7 +132,7 @@ impl<G: Game> Cx<'_, G> {
 
     pub(super) fn enter(&mut self, slot: usize, scope: Scope) {
         let actor = self.world.at(slot);
-        self.frame = CallFrame {
+        self.work.frame = CallFrame {
             actor: actor.id,
             root: actor.id,
             slot,
@@ -117,7 +147,7 @@ impl<G: Game> Cx<'_, G> {
 
     fn own_slot(&self) -> usize {
         // A frame is made only for an actor in the world, and a despawned one stays there until the sweep.
-        self.world.slot_near(self.frame.actor, self.frame.slot).expect("the running actor is in the world")
+        self.world.slot_near(self.work.frame.actor, self.work.frame.slot).expect("the running actor is in the world")
     }
 
     pub(super) fn own(&self) -> &Actor<G::Body> {
@@ -125,13 +155,13 @@ impl<G: Game> Cx<'_, G> {
     }
 
     pub(super) fn own_mut(&mut self) -> &mut Actor<G::Body> {
-        self.frame.slot = self.own_slot();
-        self.touch_slot(self.frame.slot)
+        self.work.frame.slot = self.own_slot();
+        self.touch_slot(self.work.frame.slot)
     }
 
     /// An actor to read, even one that was despawned on this tick.
     pub(super) fn find_any(&self, id: ActorId) -> Option<&Actor<G::Body>> {
-        match self.world.slot_near(id, self.frame.slot) {
+        match self.world.slot_near(id, self.work.frame.slot) {
             Some(slot) => Some(self.world.at(slot)),
             None => self.host.remote(id),
         }
@@ -143,7 +173,7 @@ impl<G: Game> Cx<'_, G> {
 
     /// The slot of an actor that is about to be changed. A client takes a copy of one that it does not hold.
     pub(super) fn fetch(&mut self, id: ActorId) -> Option<usize> {
-        if let Some(slot) = self.world.slot_near(id, self.frame.slot) {
+        if let Some(slot) = self.world.slot_near(id, self.work.frame.slot) {
             return (!self.world.at(slot).notes.gone).then_some(slot);
         }
         let slot = self.world.adopt(&self.rules.defs, self.host.remote(id)?);
@@ -175,7 +205,7 @@ impl<G: Game> Cx<'_, G> {
         if let Some(written) = &mut self.work.tracking.written {
             written.insert(actor.id);
         }
-        if let Some(player) = self.frame.sponsor
+        if let Some(player) = self.work.frame.sponsor
             && !actor.is_owned_by(player)
             && self.host.machine() == Machine::Server
             && !matches!(self.work.output.records.last(), Some(Record::Touched { actor: a, player: p }) if (*a, *p) == (actor.id, player))

@@ -1,6 +1,6 @@
 //! Actors that come from a save, and numbers that change under running ones.
 
-use super::{Cx, IdKind, Scope};
+use super::{Engine, IdKind, Scope};
 use crate::base::codec::{self, mix};
 use crate::base::id::ActorId;
 use crate::base::mark::Mark;
@@ -11,7 +11,7 @@ use crate::gameplay::world::state::followed;
 use crate::gameplay::world::{Fault, Game, Retiming, Rules, Unreadable};
 use crate::prediction::PredictionKey;
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     /// Gives `fresh`, which is about to enter the world, all that was saved of an actor.
     pub(super) fn restore(&mut self, fresh: &mut Actor<G::Body>, saved: &Saved) {
         if let Err(Unreadable { what, cause }) = self.try_restore(fresh, saved) {
@@ -62,7 +62,8 @@ impl<G: Game> Cx<'_, G> {
     pub(crate) fn take_reload(&mut self, reloaded: Option<&Rules<G>>) {
         if let Some(rules) = reloaded {
             let before = self.defs();
-            Cx::new(rules, self.world, self.work, self.host).for_each_living(|cx| cx.retune_own(Some(before)));
+            Engine::new(rules, self.world, self.work, self.host)
+                .for_each_living(|engine| engine.retune_own(Some(before)));
         }
     }
 
@@ -72,11 +73,11 @@ impl<G: Game> Cx<'_, G> {
     }
 
     fn for_each_living(&mut self, change: impl Fn(&mut Self)) {
-        self.for_each_actor(|cx, slot| {
-            let actor = cx.world.at(slot);
+        self.for_each_actor(|engine, slot| {
+            let actor = engine.world.at(slot);
             if !actor.notes.gone {
-                let cause = mix([actor.id.0, IdKind::Retune as u64, cx.tick().get()]);
-                cx.root(slot, Scope { cause, ..Scope::OUTSIDE }, &change);
+                let cause = mix([actor.id.0, IdKind::Retune as u64, engine.tick().get()]);
+                engine.root(slot, Scope { cause, ..Scope::OUTSIDE }, &change);
             }
         });
     }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::Cx;
+use super::Engine;
 use super::queries::Onlooker;
 use crate::base::id::ActorId;
 use crate::base::space::{Region, Spot, Travel, along, distance, dot, minus};
@@ -46,17 +46,8 @@ impl TargetMoves {
     }
 }
 
-impl<G: Game> Cx<'_, G> {
-    /// The [targets](crate::RulesBuilder::mark_targets) that a sphere meets as it takes this tick to go along `trace`,
-    /// earliest first. It finds them through the index of places. This actor is never hit, and the level is not asked.
-    ///
-    /// The targets move too, so one that dashes through the sphere is met. For their moves to be known, call it from an
-    /// ability that [ticks last](crate::AbilityDef::ticks_last). A target that is only a position is met where the
-    /// sphere comes nearest to it, and its hit has that position for each point.
-    ///
-    /// # Errors
-    /// [`Refusal::NotFinite`] if the trace is not.
-    pub fn sweep_targets(&self, trace: Trace<ActorId>, vantage: Vantage) -> Result<Vec<Hit<ActorId>>, Refusal> {
+impl<G: Game> Engine<'_, G> {
+    pub(crate) fn sweep_targets(&self, trace: Trace<ActorId>, vantage: Vantage) -> Result<Vec<Hit<ActorId>>, Refusal> {
         let trace = trace.ignoring(self.id());
         let Segment { from, to, radius, .. } = trace.segment;
         if !(distance(from, to) + radius).is_finite() || radius < 0.0 {
@@ -89,11 +80,7 @@ impl<G: Game> Cx<'_, G> {
         Ok(hits)
     }
 
-    /// Where an actor is, from `vantage`. One that is no target is taken in the present. It is `None` if there is no
-    /// such actor.
-    ///
-    /// Work out a push or a pull from where the owner draws its target, and their client and the server agree on it.
-    pub fn position_of(&self, id: ActorId, vantage: Vantage) -> Option<[f32; 3]> {
+    pub(crate) fn position_of(&self, id: ActorId, vantage: Vantage) -> Option<[f32; 3]> {
         let actor = self.find(id)?;
         let present = (self.locator("Cx::position_of")?.position)(&actor.body);
         Some(self.travel(actor, self.viewer(vantage, "Cx::position_of")).map_or(present, |travel| travel.to))

@@ -1,6 +1,6 @@
 //! Asking what a shot hits.
 
-use super::Cx;
+use super::Engine;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::space::minus;
 use crate::gameplay::ability::Refusal;
@@ -11,25 +11,12 @@ use crate::rewind::{Hit, Level, Probe, Trace};
 /// A player who sees others in the past, and what knows how they did.
 pub(super) type Onlooker<'a, G> = (&'a dyn Past<G>, PlayerId);
 
-impl<'a, G: Game> Cx<'a, G> {
-    /// What `trace` hits, nearest first, among the actors as this actor's player saw them and the level.
-    ///
-    /// On the client it asks the bodies as they were drawn, and on the server the history at that moment, as
-    /// far as the clamp allows. This actor is never hit. What the player owns or foresees is met in the
-    /// present, and so is everyone if no player controls this actor, or among peers.
-    ///
-    /// # Errors
-    /// [`Refusal::NotFinite`] if the trace is not.
-    pub fn trace(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+impl<'a, G: Game> Engine<'a, G> {
+    pub(crate) fn trace(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
         self.trace_for(self.own().roles.controller, trace)
     }
 
-    /// Like [`trace`](Self::trace), as this actor's owner saw the others: for a turret, say. A projectile uses
-    /// [`sweep_targets`](Self::sweep_targets), which takes their moves into account.
-    ///
-    /// # Errors
-    /// [`Refusal::NotFinite`] if the trace is not.
-    pub fn trace_as_owner(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+    pub(crate) fn trace_as_owner(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
         self.trace_for(self.own().roles.owner, trace)
     }
 
@@ -90,21 +77,12 @@ impl<'a, G: Game> Cx<'a, G> {
         }
     }
 
-    /// Like [`trace`](Self::trace), with every actor where it is now.
-    ///
-    /// # Errors
-    /// [`Refusal::NotFinite`] if the trace is not.
-    pub fn trace_present(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+    pub(crate) fn trace_present(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
         let search = |probe: &mut Probe<'_, ActorId>| self.actors().for_each(|actor| self.probe_now(actor, probe));
         self.answer(&trace.ignoring(self.id()), self.game().level(), search)
     }
 
-    /// The other actors that a sphere touches, in order of id, as [`trace`](Self::trace) sees them. The level
-    /// gives cover: an actor is left out if the middle of each hitbox that is touched is hidden from `centre`.
-    ///
-    /// # Errors
-    /// [`Refusal::NotFinite`] if the sphere is not.
-    pub fn overlap(&self, centre: impl Into<[f32; 3]>, radius: f32) -> Result<Vec<ActorId>, Refusal> {
+    pub(crate) fn overlap(&self, centre: impl Into<[f32; 3]>, radius: f32) -> Result<Vec<ActorId>, Refusal> {
         let centre = centre.into();
         let hits = self.trace(Trace::sweep(centre, centre, radius))?;
         let is_exposed = |hit: &Hit<_>| self.game().level().is_none_or(|level| !level.gives_cover(centre, hit.centre));

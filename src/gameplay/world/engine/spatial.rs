@@ -2,13 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::Cx;
+use super::Engine;
 use crate::base::id::ActorId;
 use crate::base::space::{Locator, Region, distance};
 use crate::gameplay::actor::ActorRef;
 use crate::gameplay::world::{Fault, Game};
 
-impl<'a, G: Game> Cx<'a, G> {
+impl<'a, G: Game> Engine<'a, G> {
     /// The locator, which `call` cannot do without.
     pub(super) fn locator(&self, call: &'static str) -> Option<&'a Locator<G::Body>> {
         let locator = self.rules.places.locator.as_ref();
@@ -18,16 +18,11 @@ impl<'a, G: Game> Cx<'a, G> {
         locator
     }
 
-    /// Where a body is, if the rules [say](crate::RulesBuilder::locate).
-    pub fn locate(&self, body: &G::Body) -> Option<[f32; 3]> {
+    pub(crate) fn locate(&self, body: &G::Body) -> Option<[f32; 3]> {
         self.rules.places.locator.as_ref().map(|locator| (locator.position)(body))
     }
 
-    /// The actors that are in `region` now, this one too, in order of id. It is a [`Fault`] if the rules
-    /// do not [locate](crate::RulesBuilder::locate) bodies.
-    ///
-    /// As with [`actors`](Self::actors), a prediction that calls this is replayed whenever any actor has changed.
-    pub fn actors_in(&self, region: Region) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
+    pub(crate) fn actors_in(&self, region: Region) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
         let mut ids = SmallVec::<[ActorId; 32]>::new();
         if let Some(locator) = self.locator("Cx::actors_in") {
             self.world.find(locator, &region, |id| ids.push(id));
@@ -40,8 +35,7 @@ impl<'a, G: Game> Cx<'a, G> {
         ids.into_iter().filter_map(|id| self.actor(id))
     }
 
-    /// Up to `count` actors within `range` of `point` that `wanted` takes, nearest first. Ties go by id.
-    pub fn nearest(
+    pub(crate) fn nearest(
         &self,
         point: impl Into<[f32; 3]>,
         range: f32,

@@ -2,25 +2,23 @@
 
 use smallvec::SmallVec;
 
-use super::Cx;
+use super::Engine;
 use super::reactions::ChainLink;
 use crate::base::id::{ActorId, AmountId, EffectHandle, EffectId};
 use crate::gameplay::effect::{Applied, EffectDef, OnResume, Timer};
 use crate::gameplay::tag::TagQuery;
 use crate::gameplay::world::{Fault, Game};
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     pub(super) fn applied(&self, handle: EffectHandle) -> Option<&Applied> {
         self.find(handle.target)?.effect(handle.serial)
     }
 
-    /// Removes an effect with all its stacks. Returns whether it was there.
-    pub fn remove_effect(&mut self, handle: EffectHandle) -> bool {
+    pub(crate) fn remove_effect(&mut self, handle: EffectHandle) -> bool {
         self.remove_stacks(handle, u16::MAX)
     }
 
-    /// Removes up to `stacks` stacks of an effect, and the effect with the last. Returns whether it was there.
-    pub fn remove_stacks(&mut self, handle: EffectHandle, stacks: u16) -> bool {
+    pub(crate) fn remove_stacks(&mut self, handle: EffectHandle, stacks: u16) -> bool {
         self.change_applied(handle, |effect| effect.remove_stacks(stacks))
     }
 
@@ -29,9 +27,7 @@ impl<G: Game> Cx<'_, G> {
         self.change_applied(handle, Applied::release);
     }
 
-    /// Changes an amount of an effect that is on its target, such as the points that a shield has left. Its modifiers
-    /// follow at once, and its duration and period stay. Returns whether the effect was there.
-    pub fn set_amount(&mut self, handle: EffectHandle, amount: AmountId, value: f32) -> bool {
+    pub(crate) fn set_amount(&mut self, handle: EffectHandle, amount: AmountId, value: f32) -> bool {
         if !value.is_finite() {
             let what = format!("the new value of amount {:?}", self.defs().amounts.name(amount.index()));
             self.fault(Fault::NotFinite { what });
@@ -61,8 +57,7 @@ impl<G: Game> Cx<'_, G> {
         true
     }
 
-    /// Removes every effect on `target` whose own and granted tags match `query`. Returns how many.
-    pub fn remove_effects(&mut self, target: ActorId, query: &TagQuery) -> usize {
+    pub(crate) fn remove_effects(&mut self, target: ActorId, query: &TagQuery) -> usize {
         let defs = self.defs();
         let matches = |effect: &&Applied| {
             defs.effect(effect.spec.effect).is_some_and(|def| query.matches(&defs.tags, &def.describing_tags()))
@@ -151,7 +146,7 @@ impl<G: Game> Cx<'_, G> {
         let Some(period) = applied.and_then(|applied| applied.period.as_mut()) else { return };
         *period = Timer::starting(now, period.length);
         if def.on_resume == OnResume::RunAndReset {
-            self.deeper(ChainLink::Effect(effect), |cx| cx.run_period(handle, def));
+            self.deeper(ChainLink::Effect(effect), |engine| engine.run_period(handle, def));
         }
     }
 }

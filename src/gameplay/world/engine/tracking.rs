@@ -1,6 +1,6 @@
 //! What a step notes only when asked to: what each window changed, and the world after each piece of code.
 
-use super::Cx;
+use super::Engine;
 use super::journal::Undo;
 use crate::base::id::{AbilityId, Erased};
 use crate::gameplay::actor::differences;
@@ -34,7 +34,7 @@ pub(crate) fn first_stray<G: Game>(rules: &Rules<G>, [first, second]: &[Vec<Foot
     })
 }
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     #[inline]
     pub(super) fn leave_footprint(&mut self, author: Author) {
         if let Some(footprints) = &mut self.work.tracking.footprints {

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::containment::EntryPoint;
 use super::tracking::Author;
-use super::{Cx, IdKind, Scope};
+use super::{Engine, IdKind, Scope};
 use crate::base::codec::mix;
 use crate::base::id::ActorId;
 use crate::gameplay::ability::{Ending, Refusal};
@@ -12,7 +12,7 @@ use crate::gameplay::actor::Roles;
 use crate::gameplay::world::{Game, Gate, Spawn};
 use crate::prediction::PredictionKey;
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     /// Runs the rest of the open tick, after its commands: each actor's step, then the abilities that tick last. Then the
     /// clock advances, and whatever has come due runs.
     pub(crate) fn finish_tick(&mut self) {
@@ -21,9 +21,9 @@ impl<G: Game> Cx<'_, G> {
         self.note_steps_are_over();
         self.tick_last();
         self.world.tick = self.world.tick + 1;
-        self.for_each_actor(|cx, slot| {
-            if cx.world.at(slot).notes.idle_until <= cx.world.tick {
-                cx.run_due(slot);
+        self.for_each_actor(|engine, slot| {
+            if engine.world.at(slot).notes.idle_until <= engine.world.tick {
+                engine.run_due(slot);
             }
         });
         self.work.pass.targets.clear();
@@ -79,9 +79,10 @@ impl<G: Game> Cx<'_, G> {
         }
         if !self.world.at(slot).notes.gone {
             let cause = mix([id.0, IdKind::Step as u64, self.tick().get()]);
-            self.root(slot, Scope { cause, ..Scope::OUTSIDE }, |cx| {
-                let _the_step_ends_there = cx.contain(EntryPoint::Step, |cx| cx.game().step(cx));
-                cx.leave_footprint(Author::Step);
+            self.root(slot, Scope { cause, ..Scope::OUTSIDE }, |engine| {
+                let _the_step_ends_there =
+                    engine.contain(EntryPoint::Step, |engine| engine.game().step(&mut engine.cx()));
+                engine.leave_footprint(Author::Step);
             });
         }
     }
@@ -94,9 +95,9 @@ impl<G: Game> Cx<'_, G> {
         body: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let slot = self.fetch(id).ok_or(Refusal::NoTarget)?;
-        self.root(slot, Scope::OUTSIDE, |cx| {
-            cx.frame.sponsor = None;
-            cx.transact(key, None, None, body)
+        self.root(slot, Scope::OUTSIDE, |engine| {
+            engine.work.frame.sponsor = None;
+            engine.transact(key, None, None, body)
         })
     }
 
@@ -105,7 +106,7 @@ impl<G: Game> Cx<'_, G> {
         let placeholder = self.world.fresh(&self.rules.defs, id, G::Body::default());
         let slot = self.world.insert(placeholder);
         let scope = Scope { cause: key.current().cause(), key: Some(key), is_window: true, gate: Gate::Passed };
-        self.root(slot, scope, |cx| cx.add_actor(id, Roles::default(), seed, spawn));
+        self.root(slot, scope, |engine| engine.add_actor(id, Roles::default(), seed, spawn));
     }
 
     /// Stops what this actor's player had it doing. Its passives, and what the server started, go on.

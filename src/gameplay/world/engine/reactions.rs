@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Cx, Scope};
+use super::{Engine, Scope};
 use crate::base::codec::{Data, Payload};
 use crate::base::id::{AbilityId, ActorId, EffectId, Erased, EventId};
 use crate::gameplay::ability::{Ending, Granted, Signal, Trigger, Until, Wake};
@@ -45,10 +45,8 @@ pub(super) struct Reaction {
     chain: Chain,
 }
 
-impl<G: Game> Cx<'_, G> {
-    /// Sends an event to an actor. Once the code that is running has finished, it wakes the abilities
-    /// that wait for it and activates those that it triggers, each under a dependent key.
-    pub fn send<P: Data>(&mut self, to: ActorId, event: EventId<P>, payload: P) {
+impl<G: Game> Engine<'_, G> {
+    pub(crate) fn send<P: Data>(&mut self, to: ActorId, event: EventId<P>, payload: P) {
         match Payload::encode(&payload) {
             Ok(payload) => self.enqueue(to, Some(Signal { event: event.erase(), payload })),
             Err(error) => {
@@ -59,7 +57,7 @@ impl<G: Game> Cx<'_, G> {
     }
 
     pub(super) fn notice_change(&mut self, actor: ActorId) {
-        let cause = self.frame.scope.cause;
+        let cause = self.work.frame.scope.cause;
         let same = |last: &Reaction| last.actor == actor && last.event.is_none() && last.scope.cause == cause;
         if !self.work.cascade.reactions.back().is_some_and(same) {
             self.enqueue(actor, None);
@@ -67,10 +65,10 @@ impl<G: Game> Cx<'_, G> {
     }
 
     fn enqueue(&mut self, actor: ActorId, event: Option<Signal>) {
-        let held = self.world.slot_near(actor, self.frame.slot).map(|slot| self.world.at(slot));
+        let held = self.world.slot_near(actor, self.work.frame.slot).map(|slot| self.world.at(slot));
         if held.is_some_and(|held| self.simulates(held) && !held.grants.is_empty()) {
             let chain = SmallVec::from_slice(&self.work.cascade.chain);
-            self.work.cascade.reactions.push_back(Reaction { actor, event, scope: self.frame.scope, chain });
+            self.work.cascade.reactions.push_back(Reaction { actor, event, scope: self.work.frame.scope, chain });
         }
     }
 
@@ -105,7 +103,7 @@ impl<G: Game> Cx<'_, G> {
 
     pub(super) fn react(&mut self) {
         while let Some(Reaction { actor, event, scope, chain }) = self.work.cascade.reactions.pop_front() {
-            let Some(slot) = self.world.slot_near(actor, self.frame.slot) else { continue };
+            let Some(slot) = self.world.slot_near(actor, self.work.frame.slot) else { continue };
             if self.world.at(slot).notes.gone {
                 continue;
             }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::Cx;
+use super::Engine;
 use crate::base::id::{ActorId, AttributeId};
 use crate::gameplay::actor::Actor;
 use crate::gameplay::attribute::{Input, Side};
@@ -17,9 +17,8 @@ pub(super) enum Readings {
     Live,
 }
 
-impl<G: Game> Cx<'_, G> {
-    /// Sets the base of an actor's attribute, within its limits. Returns how much it changed.
-    pub fn set_base(&mut self, id: ActorId, attribute: AttributeId, base: f32) -> f32 {
+impl<G: Game> Engine<'_, G> {
+    pub(crate) fn set_base(&mut self, id: ActorId, attribute: AttributeId, base: f32) -> f32 {
         let defs = self.defs();
         if !base.is_finite() {
             let what = format!("the new base of {:?}", defs.attributes.name(attribute.index()));
@@ -44,8 +43,7 @@ impl<G: Game> Cx<'_, G> {
         delta
     }
 
-    /// Adds `delta` to the base of an actor's attribute, within its limits. Returns how much it changed.
-    pub fn add_base(&mut self, id: ActorId, attribute: AttributeId, delta: f32) -> f32 {
+    pub(crate) fn add_base(&mut self, id: ActorId, attribute: AttributeId, delta: f32) -> f32 {
         match self.find(id) {
             Some(actor) => self.set_base(id, attribute, actor.value(attribute).base + delta),
             None => 0.0,

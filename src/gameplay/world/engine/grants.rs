@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Cx, IdKind};
+use super::{Engine, IdKind};
 use crate::base::codec::{Data, Payload, ValueType};
 use crate::base::id::{ActorId, GrantId};
 use crate::base::mark::DefinitionKind;
@@ -12,9 +12,8 @@ use crate::gameplay::world::{Fault, Game};
 
 const GRANTS_PER_ACTOR: usize = 256;
 
-impl<G: Game> Cx<'_, G> {
-    /// Gives an actor an ability. It is `None` if there is no such actor.
-    pub fn grant(&mut self, id: ActorId, grant: impl Into<Grant>) -> Option<GrantId> {
+impl<G: Game> Engine<'_, G> {
+    pub(crate) fn grant(&mut self, id: ActorId, grant: impl Into<Grant>) -> Option<GrantId> {
         self.add_grant(id, grant.into(), None)
     }
 
@@ -50,35 +49,30 @@ impl<G: Game> Cx<'_, G> {
         Some(id)
     }
 
-    /// Takes a grant away, and ends its activations, in mid-cast too.
-    pub fn revoke(&mut self, id: ActorId, grant: GrantId) {
-        self.as_actor(id, |cx| {
-            cx.end_where(Ending::Revoked, |activation, _| activation.grant == grant);
-            let actor = cx.own_mut();
+    pub(crate) fn revoke(&mut self, id: ActorId, grant: GrantId) {
+        self.as_actor(id, |engine| {
+            engine.end_where(Ending::Revoked, |activation, _| activation.grant == grant);
+            let actor = engine.own_mut();
             actor.grants.retain(|held| held.id != grant);
             actor.buffered.take_if(|press| press.grant == grant);
             // An end hook may have started it again.
-            cx.end_where(Ending::Revoked, |activation, _| activation.grant == grant);
+            engine.end_where(Ending::Revoked, |activation, _| activation.grant == grant);
         });
     }
 
-    /// Changes the level of a grant. Activations that are running keep theirs.
-    pub fn set_level(&mut self, id: ActorId, grant: GrantId, level: u16) {
+    pub(crate) fn set_level(&mut self, id: ActorId, grant: GrantId, level: u16) {
         if let Some(grant) = self.touch(id).and_then(|actor| actor.grant_mut(grant)) {
             grant.level = level;
         }
     }
 
-    /// The grant that the running ability comes from.
-    pub fn running_grant(&self) -> Option<GrantRef<'_, G::Body>> {
-        let grant = self.frame.running?.grant;
+    pub(crate) fn running_grant(&self) -> Option<GrantRef<'_, G::Body>> {
+        let grant = self.work.frame.running?.grant;
         self.me().grants().find(|held| held.id() == grant)
     }
 
-    /// The data of the running ability's grant, if it has any. Data that cannot be read as a `T` is `None`, and a
-    /// [`Fault`] that names the field.
-    pub fn data<T: Data>(&self) -> Option<T> {
-        let granted = self.own().grant(self.frame.running?.grant)?;
+    pub(crate) fn data<T: Data>(&self) -> Option<T> {
+        let granted = self.own().grant(self.running_for("Cx::data")?.grant)?;
         self.defs().terms(granted.ability)?.read_data(&granted.data).unwrap_or_else(|error| {
             let what = format!("the data of {:?}", self.running_name());
             self.fault_in_read(Fault::BadData { what, cause: error.to_string() });
@@ -86,9 +80,8 @@ impl<G: Game> Cx<'_, G> {
         })
     }
 
-    /// Replaces the data of the running ability's grant. It outlives the activation.
-    pub fn set_data<T: Data>(&mut self, data: &T) {
-        let Some(running) = self.frame.running else { return };
+    pub(crate) fn set_data<T: Data>(&mut self, data: &T) {
+        let Some(running) = self.running_for("Cx::set_data") else { return };
         let Some(terms) = self.defs().terms(running.ability) else { return };
         match Payload::encode(data).and_then(|data| terms.hold_data(data, Some(ValueType::of::<T>()))) {
             Ok(data) => {

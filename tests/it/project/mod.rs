@@ -1,5 +1,9 @@
 //! The project's own shape.
 
+mod examples;
+mod imports;
+mod structure;
+
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,29 +21,6 @@ fn sources(path: &Path) -> Vec<(PathBuf, String)> {
     let mut entries: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
     entries.sort();
     entries.iter().flat_map(|entry| sources(entry)).collect()
-}
-
-#[test]
-fn a_module_imports_only_from_the_rows_below_its_own_in_the_books_table() {
-    let page = fs::read_to_string(at("docs/architecture.md")).unwrap();
-    let rows: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("| `")?.split_once(" |")).collect();
-    let row = |module: &str| rows.iter().position(|row| row.0.split(['`', ',', ' ']).any(|name| name == module));
-    let mut imports = 0;
-    for (path, text) in sources(&at("src")) {
-        let top = Path::new(path.strip_prefix(at("src")).unwrap().iter().next().unwrap());
-        let module = top.file_stem().unwrap().to_str().unwrap();
-        if matches!(module, "lib" | "prelude" | "book") {
-            continue;
-        }
-        let own = row(module).unwrap_or_else(|| panic!("{module} is not in the table"));
-        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-        for rest in code.flat_map(|line| line.split("crate::").skip(1)) {
-            let used = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-            assert!(used == module || row(used) > Some(own), "{} imports crate::{rest}", path.display());
-            imports += 1;
-        }
-    }
-    assert!(imports > 100);
 }
 
 /// A snippet that cannot be a doctest names the file that it is from, which CI builds.
@@ -77,24 +58,26 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("The obvious code", &["obvious"]),
     ("Ready-made abilities and recipes", &["ready_made.rs", "recipes.rs"]),
     ("Lag compensation", &["shooting.rs", "rewind.rs", "../oracle/src"]),
-    ("Clocks and drawing", &["clocks.rs", "smooth_play.rs", "../../src/client"]),
+    ("Clocks and drawing", &["clocks.rs", "smooth_play.rs", "../../src/player"]),
     ("The scene: foreseen actors", &["scene/foresight.rs"]),
     ("The scene: whole lives", &["scene/lives.rs"]),
+    ("The scene: smoothing", &["scene/smoothing.rs"]),
+    ("The scene: events", &["scene/events.rs"]),
     ("The scene: pushes and vehicles", &["scene/pushes.rs"]),
     ("The scene: projectiles", &["scene/projectiles.rs"]),
     ("Input and time", &["scene/input.rs", "scene/time.rs"]),
-    ("Bandwidth and visibility", &["replication.rs", "secrets.rs", "../../src/protocol"]),
+    ("Bandwidth and visibility", &["replication.rs", "secrets.rs", "../../src/wire"]),
     ("Big fights", &["crowds.rs"]),
     ("Places and precision", &["space.rs"]),
     ("Sessions", &["sessions.rs", "connections.rs"]),
-    ("Recordings and kill cams", &["recordings.rs"]),
+    ("Recordings and kill cams", &["recordings.rs", "scene/kill_cams.rs"]),
     ("Saves and stored data", &["saves.rs", "stored"]),
     ("Files after a patch", &["patches"]),
     ("Files after a crash", &["crashes.rs"]),
-    ("Definitions as data, and reloads", &["definitions.rs", "../../src/world/sheet"]),
+    ("Definitions as data, and reloads", &["definitions.rs", "../../src/gameplay/world/sheet"]),
     ("Mistakes in the game's code", &["strain/panics.rs", "strain/hooks.rs", "strain/limits.rs"]),
     ("Slow servers and bad links", &["strain/servers.rs", "strain/links.rs", "strain/quic.rs"]),
-    ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/codec"]),
+    ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/base/codec"]),
     ("Transports", &["transports.rs", "quic.rs", "../../src/transport"]),
     ("WebSockets and rooms", &["../../web/tests"]),
     ("Peers: joining, leaving and silence", &["peers/membership.rs"]),
@@ -124,7 +107,8 @@ fn sentence(name: &str) -> String {
 
 fn tests_in(path: &str) -> Vec<String> {
     let name = |test: &str| sentence(test.split_once("fn ").unwrap().1.split_once('(').unwrap().0);
-    let files = sources(&at("tests/it").join(path)).into_iter().filter(|file| !file.0.ends_with("project.rs"));
+    let files =
+        sources(&at("tests/it").join(path)).into_iter().filter(|file| !file.0.iter().any(|part| part == "project"));
     files.flat_map(|(_, text)| text.split("#[test]").skip(1).map(name).collect::<Vec<_>>()).collect()
 }
 
@@ -146,11 +130,11 @@ fn the_scenario_catalogue_lists_every_test() {
     );
     let page = format!(
         "# Scenario catalogue\n\nEach of these {count} sentences is the name of a test. \
-         `UPDATE_CATALOGUE=1 cargo test --test it catalogue` writes this page.\n{body}"
+         `UPDATE_CATALOGUE=1 cargo test --workspace --test it catalogue` writes this page.\n{body}"
     );
     if std::env::var_os("UPDATE_CATALOGUE").is_some() {
         fs::write(at("docs/scenarios.md"), &page).unwrap();
     }
     let written = fs::read_to_string(at("docs/scenarios.md")).unwrap();
-    assert!(written.lines().eq(page.lines()), "run `UPDATE_CATALOGUE=1 cargo test --test it catalogue`");
+    assert!(written.lines().eq(page.lines()), "run `UPDATE_CATALOGUE=1 cargo test --workspace --test it catalogue`");
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::activation::Activations;
-use super::{Cx, Scope};
+use super::{Engine, Scope};
 use crate::base::codec::{CodecError, Payload, Screen};
 use crate::base::id::{AbilityId, ActorId, Erased, GrantId, PlayerId};
 use crate::base::mark::Mark;
@@ -70,7 +70,7 @@ impl<B> World<B> {
     }
 }
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     /// Runs a command at the start of the tick that is open.
     pub(crate) fn run_command(&mut self, command: &Issued, context: CommandContext) -> Handled {
         let key = command.key(context.origin);
@@ -101,8 +101,8 @@ impl<G: Game> Cx<'_, G> {
         let allowance = self.world.at(slot).allowance;
         let allowed = if command.stamp <= allowance.until { allowance.ticks } else { 0 };
         let records = self.work.output.records.len();
-        let result = self.root(slot, Scope::OUTSIDE, |cx| {
-            cx.transact(key, command.awaits, ability, |cx| {
+        let result = self.root(slot, Scope::OUTSIDE, |engine| {
+            engine.transact(key, command.awaits, ability, |engine| {
                 if late > context.grace && command.action.can_expire() {
                     return Err(Refusal::Expired);
                 }
@@ -110,10 +110,10 @@ impl<G: Game> Cx<'_, G> {
                     return Err(Refusal::ParentRejected);
                 }
                 if late > 0 {
-                    let until = cx.tick() + cx.rate().ticks(ALLOWANCE_LASTS);
-                    cx.own_mut().allowance = Allowance { ticks: late.min(context.grace).max(allowed), until };
+                    let until = engine.tick() + engine.rate().ticks(ALLOWANCE_LASTS);
+                    engine.own_mut().allowance = Allowance { ticks: late.min(context.grace).max(allowed), until };
                 }
-                cx.perform(command, key, context.player)
+                engine.perform(command, key, context.player)
             })
         });
         match result {
@@ -215,9 +215,9 @@ impl<G: Game> Cx<'_, G> {
             .filter(|grant| actor.check_start(self.defs(), grant, now, actor.notes.knowledge).is_ok());
         let ability = ready.map(|grant| grant.ability);
         if ability.is_some() || now >= press.until {
-            self.root(slot, Scope::waiting(actor.id, press.key, press.grant.0, None), |cx| {
-                if let Some((press, ability)) = cx.own_mut().buffered.take().zip(ability) {
-                    let _refused_like_any_press = cx.start_derived(press.grant, ability, &press.args);
+            self.root(slot, Scope::waiting(actor.id, press.key, press.grant.0, None), |engine| {
+                if let Some((press, ability)) = engine.own_mut().buffered.take().zip(ability) {
+                    let _refused_like_any_press = engine.start_derived(press.grant, ability, &press.args);
                 }
             });
         }

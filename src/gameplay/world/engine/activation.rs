@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::containment::EntryPoint;
 use super::reactions::ChainLink;
 use super::tracking::Author;
-use super::{Cx, IdKind, Running, Scope};
+use super::{Engine, IdKind, Running, Scope};
 use crate::base::codec::{Data, Payload};
 use crate::base::id::{AbilityId, ActivationId, ActorId, Erased, GrantId, TagId};
 use crate::base::tick::{Moment, Tick};
@@ -17,14 +17,10 @@ use crate::gameplay::world::{Fault, Game};
 
 pub(super) type Activations = SmallVec<[ActivationId; 8]>;
 
-impl<'a, G: Game> Cx<'a, G> {
-    /// Activates one of this actor's abilities now, in a window under a dependent key.
-    ///
-    /// # Errors
-    /// Why it was refused. Pass that on with `?` to undo the caller too, or ignore it to go on.
-    pub fn activate<A: Data>(&mut self, ability: AbilityId<A>, args: A) -> Result<(), Refusal> {
+impl<'a, G: Game> Engine<'a, G> {
+    pub(crate) fn activate<A: Data>(&mut self, ability: AbilityId<A>, args: A) -> Result<(), Refusal> {
         // A move that has just been made may be what has a client run this actor.
-        if !self.frame.is_rehearsal {
+        if !self.work.frame.is_rehearsal {
             self.settle_loans();
         }
         // A prediction wakes none of another actor's abilities, and cannot tell whether they would start.
@@ -35,15 +31,13 @@ impl<'a, G: Game> Cx<'a, G> {
         self.start_derived(grant, ability.erase(), &Payload::encode(&args).map_err(|_| Refusal::BadArguments)?)
     }
 
-    /// Cancels an actor's activations of `ability`.
-    pub fn cancel<A>(&mut self, id: ActorId, ability: AbilityId<A>) {
-        self.as_actor(id, |cx| cx.end_where(Ending::Cancelled, |activation, _| activation.ability == ability));
+    pub(crate) fn cancel<A>(&mut self, id: ActorId, ability: AbilityId<A>) {
+        self.as_actor(id, |engine| engine.end_where(Ending::Cancelled, |activation, _| activation.ability == ability));
     }
 
-    /// Cancels an actor's activations of the abilities that are tagged `tag`.
-    pub fn cancel_tagged(&mut self, id: ActorId, tag: TagId) {
+    pub(crate) fn cancel_tagged(&mut self, id: ActorId, tag: TagId) {
         let tags = &self.defs().tags;
-        self.as_actor(id, |cx| cx.end_where(Ending::Cancelled, |_, terms| tags.any_is_a(&terms.tags, &[tag])));
+        self.as_actor(id, |engine| engine.end_where(Ending::Cancelled, |_, terms| tags.any_is_a(&terms.tags, &[tag])));
     }
 
     pub(super) fn code(&self, ability: AbilityId<Erased>) -> Result<&'a dyn ErasedAbility<G>, Refusal> {
@@ -61,7 +55,7 @@ impl<'a, G: Game> Cx<'a, G> {
         ability: AbilityId<Erased>,
         args: &Payload,
     ) -> Result<(), Refusal> {
-        self.derived_window(IdKind::Activate, [grant.0, 0], Some(ability), |cx| cx.start(grant, args))
+        self.derived_window(IdKind::Activate, [grant.0, 0], Some(ability), |engine| engine.start(grant, args))
     }
 
     /// Starts a grant in the window that is open.
@@ -78,17 +72,17 @@ impl<'a, G: Game> Cx<'a, G> {
         if self.is_client() && terms.prediction != Prediction::Predicted {
             return Ok(());
         }
-        let started = self.deeper(ChainLink::Ability(ability), |cx| {
-            cx.end_where(Ending::Cancelled, |other, other_terms| match other.grant == grant {
+        let started = self.deeper(ChainLink::Ability(ability), |engine| {
+            engine.end_where(Ending::Cancelled, |other, other_terms| match other.grant == grant {
                 true => terms.overlap == Overlap::Restart,
                 false => defs.tags.any_is_a(&other_terms.tags, &terms.cancels),
             });
             // The end hooks of those may have taken the grant or the actor away.
-            cx.usable_grant(grant)?;
-            let id = ActivationId(cx.derive_unused(IdKind::Activation, [grant.0, 0], cx.id(), |actor, id| {
+            engine.usable_grant(grant)?;
+            let id = ActivationId(engine.derive_unused(IdKind::Activation, [grant.0, 0], engine.id(), |actor, id| {
                 actor.activations.iter().any(|activation| activation.id.0 == id)
             }));
-            let actor = cx.own_mut();
+            let actor = engine.own_mut();
             actor.activations.reserve_exact(1);
             actor.activations.push(Activation {
                 id,
@@ -108,12 +102,12 @@ impl<'a, G: Game> Cx<'a, G> {
                 for tag in &terms.owned_tags {
                     actor.tags.add(*tag);
                 }
-                cx.tags_changed(cx.id());
+                engine.tags_changed(engine.id());
             }
             let running = Running { id, grant, ability, level, now: now.into(), committed: false, has_settled: false };
-            let code = cx.code(ability)?;
-            let step = cx.run_as(running, |cx| code.activate(cx, args))?;
-            cx.proceed(running, step);
+            let code = engine.code(ability)?;
+            let step = engine.run_as(running, |engine| code.activate(&mut engine.cx(), args))?;
+            engine.proceed(running, step);
             Ok(())
         });
         started.unwrap_or(Err(Refusal::TooDeep))
@@ -125,14 +119,14 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     fn run_as<T>(&mut self, running: Running, body: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.frame;
-        self.frame.running = Some(running);
-        self.frame.executing = None;
-        self.frame.is_server_only |= self.defs().is_server_only(running.ability);
+        let outer = self.work.frame;
+        self.work.frame.running = Some(running);
+        self.work.frame.executing = None;
+        self.work.frame.is_server_only |= self.defs().is_server_only(running.ability);
         let value = body(self);
         self.report_faults_in_reads();
         self.leave_footprint(Author::Ability(running.ability));
-        self.frame = outer;
+        self.work.frame = outer;
         value
     }
 
@@ -178,9 +172,9 @@ impl<'a, G: Game> Cx<'a, G> {
         let running = Running::of(activation, at);
         let state = activation.state.clone();
         let code = self.code(running.ability)?;
-        let resumed = self.deeper(ChainLink::Ability(running.ability), |cx| {
-            let step = cx.run_as(running, |cx| code.resume(cx, &state, wake))?;
-            cx.proceed(running, step);
+        let resumed = self.deeper(ChainLink::Ability(running.ability), |engine| {
+            let step = engine.run_as(running, |engine| code.resume(&mut engine.cx(), &state, wake))?;
+            engine.proceed(running, step);
             Ok(())
         });
         resumed.unwrap_or(Err(Refusal::TooDeep))
@@ -191,7 +185,7 @@ impl<'a, G: Game> Cx<'a, G> {
         let Some(ability) = self.own().activation(id).map(|activation| activation.ability) else { return };
         let kind = wake.kind(|kind, number| self.subject(kind, number));
         if let Err(refusal) =
-            self.derived_window(IdKind::Wake, [id.0, kind], Some(ability), |cx| cx.resume(id, wake, at))
+            self.derived_window(IdKind::Wake, [id.0, kind], Some(ability), |engine| engine.resume(id, wake, at))
         {
             self.end(id, Ending::Refused(refusal));
         }
@@ -204,7 +198,7 @@ impl<'a, G: Game> Cx<'a, G> {
         // Only the remainder of a tick is carried, or a timer that was held up would fire in a burst.
         let at = due.max(Moment::from(self.tick() - 1));
         self.work.cascade.fired = (wake == Wake::Time).then_some((actor.id, at));
-        self.root(slot, Scope::waiting(actor.id, activation.key, id.0, None), |cx| cx.wake(id, wake, at));
+        self.root(slot, Scope::waiting(actor.id, activation.key, id.0, None), |engine| engine.wake(id, wake, at));
     }
 
     pub(super) fn tick_activation(&mut self, slot: usize, id: ActivationId) {
@@ -217,19 +211,20 @@ impl<'a, G: Game> Cx<'a, G> {
         let mut state = activation.state.clone();
         let Ok(code) = self.code(running.ability) else { return };
         let actor = actor.id;
-        let flow = self.root(slot, Scope::waiting(actor, key, id.0, Some(now.since(wait.since))), |cx| {
-            let ticked = cx
-                .run_as(running, |cx| cx.contain(EntryPoint::Ability(running.ability), |cx| code.tick(cx, &mut state)));
+        let flow = self.root(slot, Scope::waiting(actor, key, id.0, Some(now.since(wait.since))), |engine| {
+            let ticked = engine.run_as(running, |engine| {
+                engine.contain(EntryPoint::Ability(running.ability), |engine| code.tick(&mut engine.cx(), &mut state))
+            });
             // It would most likely fail again on each tick, and never get to its end.
             let flow = ticked.unwrap_or_else(|refusal| {
-                cx.end(id, Ending::Refused(refusal));
+                engine.end(id, Ending::Refused(refusal));
                 Flow::Continue
             });
-            if cx.own().activation(id).is_some_and(|activation| activation.state != state)
-                && let Some(activation) = cx.own_mut().activation_mut(id)
+            if engine.own().activation(id).is_some_and(|activation| activation.state != state)
+                && let Some(activation) = engine.own_mut().activation_mut(id)
             {
                 activation.state = state;
-                cx.leave_footprint(Author::Ability(running.ability));
+                engine.leave_footprint(Author::Ability(running.ability));
             }
             flow
         });
@@ -279,10 +274,12 @@ impl<'a, G: Game> Cx<'a, G> {
         }
         if let (true, Ok(code)) = (self.runs(activation.ability), self.code(activation.ability)) {
             let state = activation.has_waited().then_some(&activation.state);
-            let has_settled = self.run_as(Running::of(&activation, now.into()), |cx| {
+            let has_settled = self.run_as(Running::of(&activation, now.into()), |engine| {
                 // It fails alone. If it took a cancel or a despawn with it, the ability could never be ended.
-                let ended = cx.contain_whole(EntryPoint::Ability(activation.ability), |cx| code.end(cx, state, ending));
-                ended.is_err() || cx.frame.running.is_some_and(|running| running.has_settled)
+                let ended = engine.contain_whole(EntryPoint::Ability(activation.ability), |engine| {
+                    code.end(&mut engine.cx(), state, ending)
+                });
+                ended.is_err() || engine.work.frame.running.is_some_and(|running| running.has_settled)
             });
             if ending == Ending::Finished && activation.owes && !has_settled {
                 let ability = defs.abilities.name(activation.ability.index()).to_owned();

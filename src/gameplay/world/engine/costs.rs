@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::Cx;
+use super::Engine;
 use crate::base::id::{AbilityId, ActorId, CooldownId};
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::ability::{Granted, Refusal, Terms};
@@ -12,14 +12,9 @@ use crate::gameplay::actor::{Actor, Bill, Knowledge};
 use crate::gameplay::attribute::Magnitude;
 use crate::gameplay::world::{Game, Machine};
 
-impl<'a, G: Game> Cx<'a, G> {
-    /// Pays the running ability's cost and starts its cooldowns. A second call in the same step does nothing,
-    /// and one after a wait pays again.
-    ///
-    /// # Errors
-    /// If a cooldown is running or the cost cannot be paid in full. Nothing is then paid or started.
-    pub fn commit(&mut self) -> Result<(), Refusal> {
-        if self.frame.running.is_some_and(|running| running.committed) {
+impl<'a, G: Game> Engine<'a, G> {
+    pub(crate) fn commit(&mut self) -> Result<(), Refusal> {
+        if self.work.frame.running.is_some_and(|running| running.committed) {
             return Ok(());
         }
         let (terms, grant) = self.own_terms()?;
@@ -27,17 +22,13 @@ impl<'a, G: Game> Cx<'a, G> {
         let bill = self.bill()?;
         self.start_cooldown()?;
         self.settle_bill(&bill);
-        if let Some(running) = &mut self.frame.running {
+        if let Some(running) = &mut self.work.frame.running {
             running.committed = true;
         }
         Ok(())
     }
 
-    /// Pays the running ability's cost, and leaves its cooldowns alone.
-    ///
-    /// # Errors
-    /// If the cost cannot be paid in full.
-    pub fn pay(&mut self) -> Result<(), Refusal> {
+    pub(crate) fn pay(&mut self) -> Result<(), Refusal> {
         let bill = self.bill()?;
         self.settle_bill(&bill);
         Ok(())
@@ -75,10 +66,9 @@ impl<'a, G: Game> Cx<'a, G> {
         self.waive();
     }
 
-    /// Says that the running ability means to finish without a [`commit`](Self::commit), as a gun's reload does. It
-    /// would otherwise be a [`Fault`](crate::Fault).
-    pub fn waive(&mut self) {
-        let Some(running) = &mut self.frame.running else { return };
+    pub(crate) fn waive(&mut self) {
+        self.running_for("Cx::waive");
+        let Some(running) = &mut self.work.frame.running else { return };
         running.has_settled = true;
         let id = running.id;
         if self.own().activation(id).is_some_and(|activation| activation.owes)
@@ -88,12 +78,7 @@ impl<'a, G: Game> Cx<'a, G> {
         }
     }
 
-    /// Spends a charge of the running ability and starts its shared cooldowns. It works in the end hook
-    /// too, for a cooldown that begins when the ability is over.
-    ///
-    /// # Errors
-    /// If a cooldown is running already.
-    pub fn start_cooldown(&mut self) -> Result<(), Refusal> {
+    pub(crate) fn start_cooldown(&mut self) -> Result<(), Refusal> {
         let now = self.tick();
         let (terms, grant) = self.own_terms()?;
         self.own().check_cooldown(self.defs(), terms, grant, now)?;
@@ -135,9 +120,7 @@ impl<'a, G: Game> Cx<'a, G> {
         Ok((begins, ends))
     }
 
-    /// Brings forward the cooldown and charges of each of an actor's grants of `ability`.
-    /// [`Duration::MAX`] resets them.
-    pub fn shorten_cooldown<A>(&mut self, id: ActorId, ability: AbilityId<A>, by: Duration) {
+    pub(crate) fn shorten_cooldown<A>(&mut self, id: ActorId, ability: AbilityId<A>, by: Duration) {
         let ticks = self.rate().ticks(by);
         let grants = self.touch(id).into_iter().flat_map(|actor| &mut actor.grants);
         for recharge in grants.filter(|grant| grant.ability == ability).flat_map(|grant| &mut grant.recharges) {
@@ -145,8 +128,7 @@ impl<'a, G: Game> Cx<'a, G> {
         }
     }
 
-    /// Brings forward the end of one of an actor's shared cooldowns.
-    pub fn shorten_shared_cooldown(&mut self, id: ActorId, cooldown: CooldownId, by: Duration) {
+    pub(crate) fn shorten_shared_cooldown(&mut self, id: ActorId, cooldown: CooldownId, by: Duration) {
         let ticks = self.rate().ticks(by);
         let cooldowns = self.touch(id).into_iter().flat_map(|actor| &mut actor.cooldowns);
         for running in cooldowns.filter(|running| running.0 == cooldown) {
@@ -155,7 +137,7 @@ impl<'a, G: Game> Cx<'a, G> {
     }
 
     pub(super) fn own_grant(&self) -> Option<&Granted> {
-        self.own().grant(self.frame.running?.grant)
+        self.own().grant(self.work.frame.running?.grant)
     }
 
     fn own_terms(&self) -> Result<(&'a Terms, &Granted), Refusal> {

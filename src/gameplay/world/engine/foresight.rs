@@ -1,10 +1,10 @@
 //! What a prediction may do with actors that its player does not own.
 
-use super::Cx;
+use super::Engine;
 use crate::gameplay::actor::{Actor, Foresight, Timeline};
 use crate::gameplay::world::{Game, Machine, Viewer};
 
-impl<G: Game> Cx<'_, G> {
+impl<G: Game> Engine<'_, G> {
     /// Has a client foresee the actor that it has just spawned, if the server will tell it to.
     pub(super) fn foresee_if_chosen(&mut self) {
         let Machine::Client(player) = self.host.machine() else { return };
@@ -28,7 +28,7 @@ impl<G: Game> Cx<'_, G> {
             Timeline::Foreseen if actor.foresight == Some(Foresight::Displaced) => false,
             Timeline::Foreseen if roles.owner.is_none() => matches!(actor.foresight, Some(Foresight::Chosen(_))),
             Timeline::Foreseen => {
-                roles.controller.is_none() && actor.id == self.id() && self.frame.sponsor == roles.owner
+                roles.controller.is_none() && actor.id == self.id() && self.work.frame.sponsor == roles.owner
             }
         }
     }
@@ -36,7 +36,7 @@ impl<G: Game> Cx<'_, G> {
     /// Whether a client is running someone else's code, which has no business with its player's view.
     pub(super) fn is_foreseeing(&self) -> bool {
         match self.host.machine() {
-            Machine::Client(player) => self.frame.sponsor != Some(player) && !self.own().is_owned_by(player),
+            Machine::Client(player) => self.work.frame.sponsor != Some(player) && !self.own().is_owned_by(player),
             Machine::Server | Machine::Peer => false,
         }
     }
