@@ -50,7 +50,7 @@ impl fmt::Debug for Recorder {
 pub struct MemoryFile(Arc<Mutex<Vec<u8>>>);
 
 impl MemoryFile {
-    /// A copy of what has been written so far, ready for [`Playback::open`](super::Playback::open).
+    /// A copy of what has been written so far, ready for [`Playback::open`](crate::recording::Playback::open).
     pub fn contents(&self) -> io::Cursor<Vec<u8>> {
         io::Cursor::new(self.0.lock().unwrap_or_else(PoisonError::into_inner).clone())
     }

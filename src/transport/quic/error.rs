@@ -3,7 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 
-/// Why a QUIC endpoint could not be set up. A connection that fails later is a [`NetEvent::Disconnected`].
+/// Why a QUIC endpoint could not be set up. A connection that fails later is a [`NetEvent::Disconnected`](crate::transport::NetEvent::Disconnected).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum QuicError {

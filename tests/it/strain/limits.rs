@@ -65,7 +65,8 @@ fn a_call_that_is_about_the_running_ability_is_a_fault_where_none_is_running() {
     let aura = r.effect("Aura", EffectDef::infinite());
     let (mut game, me) = solo(r, a, at(0.0));
     let actor = game.actor(me);
-    let calls: [(&str, &dyn Fn(&mut Cx<Arena>)); 5] = [
+    type Call<'a> = &'a dyn Fn(&mut Cx<Arena>);
+    let calls: [(&str, Call<'_>); 5] = [
         ("Cx::hold_cue", &|cx| cx.hold_cue(glow)),
         ("Cx::set_data", &|cx| cx.set_data(&1u8)),
         ("Cx::data", &|cx| _ = cx.data::<u8>()),
@@ -74,7 +75,11 @@ fn a_call_that_is_about_the_running_ability_is_a_fault_where_none_is_running() {
     ];
     for (name, call) in calls {
         game.take_server_events();
-        game.server_mut().edit(actor, |cx| Ok(call(cx))).unwrap();
+        let edit = |cx: &mut Cx<Arena>| {
+            call(cx);
+            Ok(())
+        };
+        game.server_mut().edit(actor, edit).unwrap();
         game.step();
         let is_named = |event: &ServerEvent| matches!(event, ServerEvent::Fault(Fault::OutsideAbility { call, .. }) if *call == name);
         assert!(game.server_events().iter().any(is_named), "{name}");
