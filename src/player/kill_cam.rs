@@ -23,7 +23,7 @@ pub(super) enum CueCause {
     Unknown,
 }
 
-pub(super) struct KillCamBuffer<B> {
+pub(crate) struct KillCamBuffer<B> {
     pub(super) past: Background<B>,
     /// Each with the first tick whose state shows what it is about.
     cues: VecDeque<(Tick, Cue, CueCause)>,
@@ -37,6 +37,11 @@ impl<B: Clone + Default> KillCamBuffer<B> {
     pub(super) fn new(rate: TickRate, length: Duration) -> Option<Self> {
         let length = rate.ticks(length.min(LONGEST));
         (length > 0).then(|| Self { past: Background::trailing_by(length), cues: VecDeque::new(), span: None, length })
+    }
+
+    pub(super) fn copy(&self) -> Self {
+        let past = self.past.replayed(self.past.moment().tick(), |_| Delay::default());
+        Self { past, cues: self.cues.clone(), ..*self }
     }
 
     pub(super) fn add_cue(&mut self, tick: Tick, cue: Cue, cause: CueCause) {
@@ -72,7 +77,7 @@ impl<B: Clone + Default> KillCamBuffer<B> {
     /// A kill cam in which all but `killer`, and what it has spawned, are `behind` ticks late.
     ///
     /// The killer saw a target's body late, and what they did to it at once. So a target's state is not late, and nor are
-    /// the cues on it, except those that `viewer` is known to have caused.
+    /// the cues on it, except those that `viewer` is known to have caused, and those that come with its teleport or its end.
     pub(super) fn kill_cam<G: Game<Body = B>>(
         &self,
         rules: &Rules<G>,
@@ -96,7 +101,11 @@ impl<B: Clone + Default> KillCamBuffer<B> {
         let schedule = |(tick, cue, cause): &(Tick, Cue, CueCause)| {
             let delay = delay_of(cue.target);
             let is_prompt = delay.spares_state && (*cause == CueCause::Unknown || is_own_kill);
-            let due = if is_prompt { *tick } else { *tick + delay.ticks };
+            let due = match self.past.get(cue.target).and_then(|track| track.break_at(*tick)) {
+                Some(broken) => broken + delay.ticks,
+                None if is_prompt => *tick,
+                None => *tick + delay.ticks,
+            };
             ScheduledCue { due, on_track: due - delay.ticks, cue: cue.clone() }
         };
         let mut cues: Vec<_> = self.cues.iter().map(schedule).collect();

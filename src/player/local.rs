@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fmt, io};
 
+use super::kill_cam::KillCamBuffer;
 use super::presenter::{Presenter, Worlds};
 use super::scene::Viewing;
 use super::timeline::{self, TimelineSource};
@@ -39,6 +40,9 @@ pub(crate) trait Backend<G: Game> {
 
     /// Has each window that the player predicts say what it changed, for the timeline.
     fn explain_windows(&mut self);
+
+    /// Adds what has been drawn, and is not yet certain enough to be kept, to a copy of the kill cam's buffer.
+    fn complete_kill_cam(&self, kill_cam: &mut KillCamBuffer<G::Body>);
 }
 
 /// The player at this machine: their keys, callbacks, cues and scene. It is a [`Client`](crate::Client) or a
@@ -220,7 +224,9 @@ impl<G: Game, B: Backend<G>> LocalPlayer<G, B> {
     /// Peers draw no one in the past, so give zero there.
     pub fn kill_cam(&self, killer: ActorId, behind: Duration) -> Option<Playback<G>> {
         let viewer = self.backend.player()?;
-        let kill_cam = self.presenter.kill_cam.as_ref()?.kill_cam(self.rules(), viewer, killer, behind)?;
+        let mut buffer = self.presenter.kill_cam.as_ref()?.copy();
+        self.backend.complete_kill_cam(&mut buffer);
+        let kill_cam = buffer.kill_cam(self.rules(), viewer, killer, behind)?;
         Some(Playback::of_kill_cam(self.rules().clone(), kill_cam, viewer))
     }
 

@@ -359,7 +359,7 @@ fn there_is_no_kill_cam_unless_it_is_asked_for() {
 #[test]
 fn a_peer_records_final_ticks_through_rollbacks_and_has_a_kill_cam_and_saves() {
     let (rules, _) = precast_playground::rules();
-    let config = PeerConfig::default().kill_cam(secs(1.0));
+    let config = PeerConfig::default().kill_cam(secs(3.0));
     let mut table = Table::<Field>::with_config(Switchboard::new(1), &rules, 2, &Link::ping(150), config);
     let file = MemoryFile::default();
     table.peers[0].record(Recorder::new(file.clone())).unwrap();

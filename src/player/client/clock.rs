@@ -1,6 +1,7 @@
-//! The client's two clocks: one ahead of the server, to predict by, and one behind, to draw others by.
+//! The client's clocks: one ahead of the server, to predict by, and one behind, to draw others by. With an input delay, a
+//! third trails the first, and the prediction is drawn by that.
 //!
-//! Both follow the server's time as measured against the caller's own. Neither measurement involves the
+//! The first two follow the server's time as measured against the caller's own. Neither measurement involves the
 //! clock that it steers, so a clock cannot feed on itself. All times here are in fractional ticks. They are measured in
 //! the server's steady time, which a pause does not stop, and the tempo turns that into the match's.
 
@@ -34,14 +35,14 @@ impl Estimate {
     }
 }
 
-/// Moves `time` on by `elapsed`, faster or slower so as to meet `target`. It never goes back.
+/// Moves `time` on by `elapsed`, faster or slower so as to meet `target`. It never stands still.
 fn steer(time: f64, elapsed: f64, target: f64) -> f64 {
     const JUMP_FROM: f64 = 8.0;
     const TICKS_TO_CLOSE: f64 = 20.0;
     let error = target - (time + elapsed);
     match error > JUMP_FROM {
         true => target,
-        false => time + elapsed + (error * (elapsed / TICKS_TO_CLOSE).min(1.0)).clamp(-elapsed, elapsed / 4.0),
+        false => time + elapsed + (error * (elapsed / TICKS_TO_CLOSE).min(1.0)).clamp(-0.75 * elapsed, elapsed / 4.0),
     }
 }
 
@@ -74,9 +75,10 @@ pub(super) struct Clock {
     /// The latest time that the server is known to have reached, and where the prediction is. Both are steady.
     newest: f64,
     steady_ahead: f64,
-    /// These two are in the match's time.
+    /// These three are in the match's time. There is no `delayed` while it would be the same as `ahead`.
     ahead: f64,
     behind: f64,
+    delayed: Option<f64>,
     /// How far `behind` may get on this frame, whose second half brings a local server's ticks.
     reach: f64,
     /// What `newest` was on the last frame.
@@ -96,6 +98,8 @@ impl Clock {
     const PACKETS_KEPT: usize = 1024;
     const MOST_FOR_JITTER: f64 = 12.0;
     const FASTEST_CATCH_UP: f64 = 3.0;
+    /// How much faster or slower the delayed clock may run, as a share, to take on a new input delay.
+    const DELAY_LEAN: f64 = 0.2;
 
     /// A longer frame is a hitch.
     const LONGEST_FRAME: f64 = 8.0;
@@ -181,17 +185,20 @@ impl Clock {
         self.echoed.packet > 0
     }
 
-    /// Moves both clocks on. `newest` is the tick of the newest update. Returns whether the one ahead jumped.
+    /// Moves the clocks on. `newest` is the tick of the newest update. Returns whether the one ahead jumped.
     pub(super) fn advance(&mut self, elapsed: f64, newest: Tick, first: bool) -> bool {
         let is_steered = !first && !self.local_server;
         let target = self.local + self.uplink.mean + self.margin();
         let before = self.steady_ahead;
+        let ahead_before = self.ahead;
         self.steady_ahead = if is_steered { steer(before, elapsed, target) } else { target.max(before) };
         self.steady_ahead = self.steady_ahead.max(self.newest);
         let expected = self.ahead + 1.25 * self.passed(self.steady_ahead, elapsed);
         // If the news of a slower time scale came late, the prediction is too far on. It goes at half speed until it is not.
         let slowest = self.ahead + self.passed(self.steady_ahead, (self.steady_ahead - before).min(elapsed)) / 2.0;
         self.ahead = slowest.max(self.tempo.time_at(self.steady_ahead)).max(newest.get() as f64);
+        let has_leapt = self.ahead > expected + 1.0;
+        self.advance_delayed(self.delayed.unwrap_or(ahead_before), elapsed, first || has_leapt);
 
         let arriving = if self.local_server { target - self.input_delay } else { self.local + self.downlink.mean };
         // In a pause there is no next update to wait for, so the drawing runs on to the last one.
@@ -215,7 +222,29 @@ impl Clock {
             target.max(self.behind)
         };
         self.behind = behind.min(newest.get() as f64);
-        self.ahead > expected + 1.0
+        has_leapt
+    }
+
+    /// Moves the delayed clock on from `before`. It meets a pause or a new time scale when it comes to that tick.
+    fn advance_delayed(&mut self, before: f64, elapsed: f64, may_jump: bool) {
+        if self.input_delay == 0.0 && self.delayed.is_none() {
+            return;
+        }
+        // The delay is in steady time, as the margin that makes room for it is.
+        let steady = self.steady_ahead - self.input_delay;
+        let has_delay = self.input_delay > 0.0;
+        let target = if has_delay { self.tempo.time_at(steady) } else { self.ahead };
+        let passed = self.passed(steady, elapsed);
+        let slowest = before + passed * (1.0 - Self::DELAY_LEAN);
+        // In a pause it runs on to the last tick, if it has not got there.
+        let fastest = before + if passed > 0.0 { passed * (1.0 + Self::DELAY_LEAN) } else { elapsed };
+        let delayed = if may_jump { target.max(before) } else { target.clamp(slowest, fastest) };
+        self.delayed = Some(delayed.min(self.ahead)).filter(|delayed| has_delay || *delayed < self.ahead);
+    }
+
+    /// Puts the delayed clock on by `ticks`, since the states before that are no longer held.
+    pub(super) fn skip_delayed(&mut self, ticks: u64) {
+        self.delayed = self.delayed.map(|delayed| (delayed + ticks as f64).min(self.ahead));
     }
 
     /// How much of the match's time there is in the `elapsed` steady time up to `steady`.
@@ -276,6 +305,11 @@ impl Clock {
         Moment::from_ticks(self.ahead)
     }
 
+    /// The moment at which the prediction is drawn, if an input delay holds that back.
+    pub(super) fn delayed(&self) -> Option<Moment> {
+        self.delayed.map(Moment::from_ticks)
+    }
+
     /// The moment at which other actors are drawn.
     pub(super) fn behind(&self) -> Moment {
         Moment::from_ticks(self.behind)
@@ -285,6 +319,11 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::steer;
+
+    #[test]
+    fn a_clock_that_is_far_ahead_of_its_target_still_moves() {
+        assert_eq!(steer(100.0, 1.0, 50.0), 100.25);
+    }
 
     #[test]
     fn a_clock_put_five_ticks_behind_settles_within_one_and_stays_for_a_minute() {

@@ -36,8 +36,8 @@ pub(super) struct Forecast<G: Game> {
     pub(super) last_input: Sampled<G::Input>,
     /// The moment that went with that input.
     pub(super) last_claim: Moment,
-    /// How many ticks before the newest the one that is shown lies.
-    pub(super) input_delay: u64,
+    /// The tick that is drawn, if an input delay holds that back.
+    pub(super) delayed_tick: Option<Tick>,
     start: Predicted<G::Body>,
     pub(super) work: Work<G>,
 }
@@ -59,7 +59,7 @@ impl<G: Game> Forecast<G> {
             reads: Reads::default(),
             last_input: idle_input,
             last_claim: Moment::default(),
-            input_delay: 0,
+            delayed_tick: None,
             start: Predicted::new(),
             work: Work::new(),
         }
@@ -71,17 +71,10 @@ impl<G: Game> Forecast<G> {
 
     /// The world that the foreground is drawn from.
     pub(super) fn shown(&self) -> &World<G::Body> {
-        if self.input_delay == 0 {
-            return &self.open.world;
-        }
+        let Some(delayed) = self.delayed_tick else { return &self.open.world };
         // Ticks before the server's newest are no longer held.
         let oldest = self.tick() - self.buffer.len() as u64;
-        &self.buffer.state_at(oldest.max(self.tick() - self.input_delay)).unwrap_or(&self.open).world
-    }
-
-    /// How many ticks the shown world is behind. It is less than the input delay while the server has overtaken it.
-    pub(super) fn shown_delay(&self) -> u64 {
-        self.tick().since(self.shown().tick)
+        &self.buffer.state_at(delayed.clamp(oldest, self.tick())).unwrap_or(&self.open).world
     }
 
     /// The earliest moment that a replay could ask about.

@@ -12,6 +12,7 @@ use crate::base::tick::{Moment, Tick};
 use crate::gameplay::ability::{Command, Refusal};
 use crate::gameplay::world::{Game, Machine, Rules};
 use crate::player::Event;
+use crate::player::kill_cam::KillCamBuffer;
 use crate::player::local::Backend;
 use crate::player::presenter::{Presenter, Worlds};
 use crate::player::scene::Present;
@@ -21,8 +22,6 @@ use crate::wire::Welcome;
 
 /// A tick this far behind the newest has already been run by the server, with the input before it.
 const TOO_OLD_FOR_NEW_INPUT: u64 = 8;
-/// The scene's input delay grows by one tick in this many. If it grew faster, a walker would be drawn standing or going back.
-const TICKS_PER_DELAY_STEP: u64 = 4;
 
 impl<G: Game> Backend<G> for ClientBackend<G> {
     fn rules(&self) -> &Rules<G> {
@@ -92,6 +91,10 @@ impl<G: Game> Backend<G> for ClientBackend<G> {
         self.end(presenter, Disconnect::Left);
     }
 
+    fn complete_kill_cam(&self, _: &mut KillCamBuffer<G::Body>) {
+        // It has been given each update as that came.
+    }
+
     fn explain_windows(&mut self) {
         self.forecast.work.tracking.explains = true;
     }
@@ -150,9 +153,9 @@ impl<G: Game> ClientBackend<G> {
         self.clock.input_delay =
             self.config.input_delay.follow(self.clock.input_delay as u64, self.clock.round_trip()) as f64;
         let has_leapt = self.clock.advance(elapsed, self.received.replica.world.tick, is_joining);
-        let delay_before = self.forecast.shown_delay();
-        self.predict(presenter, welcome, claim, is_joining);
-        if has_leapt || self.forecast.shown_delay() != delay_before {
+        self.predict(presenter, welcome, claim);
+        let is_overtaken = self.follow_delay(presenter, player);
+        if has_leapt || is_overtaken {
             self.remember_previous_tick(presenter, player);
             let passed = elapsed as f32 * self.clock.scale();
             presenter.scene.foreground.smooth_leap(self.rules.hooks(), self.shown(player), passed);
@@ -177,17 +180,24 @@ impl<G: Game> ClientBackend<G> {
         has_changed
     }
 
-    /// Gives the scene the clock's input delay. Call it just before a tick closes, so that the tick which is shown until
-    /// then is the one to draw from.
-    fn delay_scene(&mut self, is_joining: bool) {
-        // In slow motion the prediction is fewer ticks ahead, so the delay keeps its length in real time.
-        let scale = Some(self.clock.scale()).filter(|scale| *scale > 0.0).map_or(1.0, |scale| scale.min(1.0));
-        let wanted = (self.clock.input_delay * f64::from(scale)) as u64;
-        // It reaches no further back than the prediction does.
-        let wanted = wanted.min(self.forecast.buffer.len() as u64);
-        let may_grow = self.forecast.tick().get().is_multiple_of(TICKS_PER_DELAY_STEP);
-        let most = if is_joining { wanted } else { self.forecast.input_delay + u64::from(may_grow) };
-        self.forecast.input_delay = wanted.min(most);
+    /// Has the scene go on to the delayed clock's tick. Returns whether the server was past that already.
+    fn follow_delay(&mut self, presenter: &mut Presenter<G>, player: PlayerId) -> bool {
+        let delayed = self.clock.delayed().map(Moment::tick);
+        if std::mem::replace(&mut self.forecast.delayed_tick, delayed) == delayed {
+            return false;
+        }
+        let is_overtaken = self.skip_to_shown();
+        self.remember_previous_tick(presenter, player);
+        is_overtaken
+    }
+
+    /// Brings the delayed clock up to the oldest tick that can be shown. Returns whether it was behind that.
+    fn skip_to_shown(&mut self) -> bool {
+        let shown = self.forecast.shown().tick;
+        let Some(delayed) = self.forecast.delayed_tick.filter(|delayed| *delayed < shown) else { return false };
+        self.clock.skip_delayed(shown.since(delayed));
+        self.forecast.delayed_tick = Some(shown);
+        true
     }
 
     fn reconcile(&mut self, presenter: &mut Presenter<G>, player: PlayerId, rejections: u64) {
@@ -233,6 +243,7 @@ impl<G: Game> ClientBackend<G> {
             self.forecast.buffer.acknowledge(truth);
         }
         if must_replay || is_overtaken {
+            self.skip_to_shown();
             self.smooth_over(presenter, player);
         }
         if let Some(actor) = stale
@@ -269,7 +280,7 @@ impl<G: Game> ClientBackend<G> {
         self.remember_previous_tick(presenter, welcome.seat.player);
     }
 
-    fn predict(&mut self, presenter: &mut Presenter<G>, welcome: Welcome, claim: Moment, is_joining: bool) {
+    fn predict(&mut self, presenter: &mut Presenter<G>, welcome: Welcome, claim: Moment) {
         let target = self.clock.ahead().tick();
         let horizon = self.received.replica.world.tick + self.forecast.buffer.capacity().get() as u64;
         let is_unheard = self.clock.is_unheard();
@@ -302,8 +313,7 @@ impl<G: Game> ClientBackend<G> {
             let fresh = if left <= TOO_OLD_FOR_NEW_INPUT { presenter.gathered.take() } else { None };
             let input = fresh.unwrap_or_else(|| self.rules.repeated(&self.forecast.last_input.value));
             let input = presenter.sample(&input, &self.forecast.last_input);
-            if left == 1 {
-                self.delay_scene(is_joining);
+            if left == 1 && self.forecast.delayed_tick.is_none() {
                 presenter.scene.foreground.remember(Some(self.shown(welcome.seat.player)));
             }
             self.forecast.close_tick(&self.received.setting(welcome), presenter, input, claim);
@@ -312,8 +322,8 @@ impl<G: Game> ClientBackend<G> {
 
     /// What the foreground is drawn from, as far into its tick as the clock is.
     fn shown(&self, player: PlayerId) -> Present<'_, G::Body> {
-        let ahead = self.clock.ahead();
-        self.worlds_of(player).present(if ahead.tick() > self.forecast.tick() { 1.0 } else { ahead.fraction() })
+        let moment = self.clock.delayed().unwrap_or(self.clock.ahead());
+        self.worlds_of(player).present(if moment.tick() > self.forecast.tick() { 1.0 } else { moment.fraction() })
     }
 
     /// Notes the bodies of the tick before the one that is shown, if that is still known.
@@ -337,7 +347,7 @@ impl<G: Game> ClientBackend<G> {
 
     fn present(&mut self, presenter: &mut Presenter<G>) {
         let Some(player) = self.player() else { return };
-        let is_delayed = self.forecast.input_delay > 0;
+        let is_delayed = self.forecast.delayed_tick.is_some();
         presenter.show_until(if is_delayed { self.forecast.shown().tick } else { Tick::NEVER });
         presenter.present(&self.rules, self.worlds_of(player), self.shown(player).fraction, self.clock.behind());
 

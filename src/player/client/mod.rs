@@ -90,7 +90,7 @@ impl<G: Game> Client<G> {
 
     /// The client's figures.
     pub fn stats(&self) -> ClientStats {
-        let ClientBackend { clock, forecast, connection, stats, .. } = &self.backend;
+        let ClientBackend { clock, connection, stats, .. } = &self.backend;
         let span = |ticks: f64| self.rules().rate().span(ticks / f64::from(clock.speed()));
         ClientStats {
             round_trip: span(clock.round_trip()),
@@ -98,7 +98,7 @@ impl<G: Game> Client<G> {
             drawing_delay: span(clock.delay()),
             loss: clock.loss_with_overdue() as f32,
             pending_keys: self.presenter.ledger.pending(),
-            input_delay: forecast.input_delay,
+            input_delay: clock.input_delay as u64,
             bytes_sent: connection.bytes_sent,
             bytes_received: connection.bytes_received,
             ..*stats

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::backend::MeshBackend;
 use super::game::MeshGame;
 use super::open::UnsettledCommand;
-use super::showing::Showing;
+use super::showing::{Showing, keep_for_kill_cam};
 use super::step::{MeshState, lock, origin_of, take_records};
 use crate::base::codec::{Data, Sampled};
 use crate::base::id::PlayerId;
@@ -19,6 +19,7 @@ use crate::gameplay::world::{
 };
 use crate::peer::{PeerEvent, PeerPhase};
 use crate::player::Event;
+use crate::player::kill_cam::KillCamBuffer;
 use crate::player::local::Backend;
 use crate::player::presenter::{Presenter, Worlds};
 use crate::player::scene::Present;
@@ -157,6 +158,14 @@ impl<G: MeshGame> Backend<G> for MeshBackend<G> {
             self.peer.leave();
             presenter.abandon();
             presenter.events.push(Event::Disconnected(Disconnect::Left));
+        }
+    }
+
+    fn complete_kill_cam(&self, kill_cam: &mut KillCamBuffer<G::Body>) {
+        // The kill is not final until `grace` has passed. These ticks may yet change, so only a copy is given them.
+        let guessed = (self.peer.confirmed_tick().get()..=self.peer.tick().get()).map(Tick::new);
+        for state in guessed.filter_map(|tick| self.peer.state_at(tick)) {
+            keep_for_kill_cam(kill_cam, &self.rules, self.peer.player(), state);
         }
     }
 

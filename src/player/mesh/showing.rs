@@ -6,7 +6,7 @@ use crate::base::tick::Tick;
 use crate::gameplay::sim::Fact;
 use crate::gameplay::world::{Game, Record, Rules, World};
 use crate::peer::RollbackEvent;
-use crate::player::kill_cam::CueCause;
+use crate::player::kill_cam::{CueCause, KillCamBuffer};
 use crate::player::presenter::Presenter;
 use crate::player::timeline::Note;
 use crate::prediction::PredictionKey;
@@ -52,7 +52,9 @@ impl<'a, G: Game> Showing<'a, G> {
                 }
             }
             RollbackEvent::Final(state) => {
-                self.keep_for_kill_cam(state);
+                if let Some(kill_cam) = &mut self.presenter.kill_cam {
+                    keep_for_kill_cam(kill_cam, self.rules, self.me, state);
+                }
                 self.settle(state);
             }
             RollbackEvent::Replaced => {
@@ -73,21 +75,6 @@ impl<'a, G: Game> Showing<'a, G> {
         self.presenter.absorb(&mut records, tick, self.me, |cue| self.rules.hear(cue, self.me, world, self.present));
     }
 
-    fn keep_for_kill_cam(&mut self, state: &MeshState<G>) {
-        let world = state.world();
-        let Some(kill_cam) = self.presenter.kill_cam.as_mut().filter(|it| it.lacks(world.tick)) else { return };
-        let despawned = state.result.as_ref().map_or(&[][..], |result| &result.despawned);
-        kill_cam.past.add_tick(world.tick, world.iter(), despawned, |_| Departure::Despawned);
-        for fact in state.result.iter().flat_map(|result| &result.output.facts) {
-            if let Fact::Cue { cue, .. } = fact
-                && let Some(cue) = self.rules.hear(cue.clone(), self.me, world, world.tick)
-            {
-                kill_cam.add_cue(world.tick, cue, CueCause::Unknown);
-            }
-        }
-        kill_cam.advance(world.tick);
-    }
-
     fn settle(&mut self, state: &MeshState<G>) {
         let Some(result) = &state.result else { return };
         for fact in &result.output.facts {
@@ -101,4 +88,27 @@ impl<'a, G: Game> Showing<'a, G> {
         }
         self.presenter.report_faults(result.faults.iter().cloned());
     }
+}
+
+/// Gives the kill cam of the player `me` the tick that led to `state`, unless it has that already.
+pub(super) fn keep_for_kill_cam<G: Game>(
+    kill_cam: &mut KillCamBuffer<G::Body>,
+    rules: &Rules<G>,
+    me: PlayerId,
+    state: &MeshState<G>,
+) {
+    let world = state.world();
+    if !kill_cam.lacks(world.tick) {
+        return;
+    }
+    let despawned = state.result.as_ref().map_or(&[][..], |result| &result.despawned);
+    kill_cam.past.add_tick(world.tick, world.iter(), despawned, |_| Departure::Despawned);
+    for fact in state.result.iter().flat_map(|result| &result.output.facts) {
+        if let Fact::Cue { cue, .. } = fact
+            && let Some(cue) = rules.hear(cue.clone(), me, world, world.tick)
+        {
+            kill_cam.add_cue(world.tick, cue, CueCause::Unknown);
+        }
+    }
+    kill_cam.advance(world.tick);
 }

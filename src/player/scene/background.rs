@@ -37,7 +37,13 @@ impl<B: Clone + Default> Background<B> {
     /// A copy that is drawn from `start` on, with each actor as late as `delay_of` says.
     pub(crate) fn replayed(&self, start: Tick, delay_of: impl Fn(ActorId) -> Delay) -> Self {
         let playing = self.iter().map(|(id, track)| (id, track.replayed(start.into(), delay_of(id)))).collect();
-        Self { playing, moment: start.into(), moment_before: start.into(), ..Self::default() }
+        Self {
+            playing,
+            moment: start.into(),
+            moment_before: start.into(),
+            extra_samples: self.extra_samples,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn moment(&self) -> Moment {

@@ -245,6 +245,14 @@ impl<B: Clone> Track<B> {
         past.rev().chain(&self.samples).find_map(|sample| sample.end)
     }
 
+    /// The tick of the first sample from `tick` on, if the actor has teleported or been despawned since the one before.
+    pub(crate) fn break_at(&self, tick: Tick) -> Option<Tick> {
+        let next = self.samples.partition_point(|sample| sample.tick < tick);
+        let (before, after) = (self.samples.get(next.checked_sub(1)?)?, self.samples.get(next)?);
+        let has_teleported = before.actor.roles.teleports != after.actor.roles.teleports;
+        (has_teleported || after.end == Some(Departure::Despawned)).then_some(after.tick)
+    }
+
     /// Starts drawing the actor now, if its first tick is still to come.
     pub(super) fn hurry(&mut self) {
         if self.shown().is_none()

@@ -95,3 +95,28 @@ fn a_kill_cam_tells_an_actor_that_is_hidden_from_one_that_is_despawned_as_it_pla
         );
     }
 }
+
+#[test]
+fn in_a_kill_cam_the_cues_of_a_targets_teleport_and_death_wait_for_its_body() {
+    let (mut rules, line) = line();
+    let [poof, die] = ["Poof", "Die"].map(|name| rules.cue(name));
+    let (mut game, me, killer) = duel(rules, &line, Link::ping(200), at(0.0));
+    let target = game.server_mut().spawn(at(5.0).tag(line.target));
+    game.run(200);
+    game.meddle(target, |cx| {
+        cx.body_mut().x = 50.0;
+        cx.mark_teleport();
+        cx.cue(poof);
+    });
+    game.run(40);
+    game.meddle(target, |cx| {
+        cx.cue(die);
+        cx.despawn(target);
+    });
+    game.run(40);
+
+    let frames = frames(game.client(me).kill_cam(killer, BEHIND).unwrap(), target);
+    let [poofed, died] = [poof, die].map(|cue| frames.iter().position(|(_, events)| events.iter().any(is_cue(cue))));
+    assert_eq!(poofed.unwrap(), frames.iter().position(|frame| frame.0 == Some(50.0)).unwrap());
+    assert_eq!(died.unwrap(), frames.iter().rposition(|frame| frame.0.is_some()).unwrap());
+}

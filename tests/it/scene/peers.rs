@@ -142,3 +142,36 @@ fn with_three_ticks_of_input_delay_peers_never_roll_back_up_to_100_ms() {
         table.assert_no_trouble();
     }
 }
+
+#[test]
+fn among_peers_a_kill_cam_has_the_shot_that_has_just_been_seen_although_it_is_not_final() {
+    let (mut rules, line) = line();
+    let bang = rules.cue("Bang");
+    let shoot = AbilityDef::instant(move |cx: &mut Cx<Line>, ()| {
+        cx.cue(bang);
+        Ok(())
+    });
+    let shoot = rules.ability("Shoot", shoot);
+    let config = PeerConfig::default().kill_cam(secs(2.0));
+    let mut table = table(rules, Line { avatar: at(0.0).grant(shoot), ..line }, 100, config);
+    let killer = table.actor(1);
+    table.inputs[1] = Some(walking(1.0));
+    table.run(200);
+    table.peers[1].activate(shoot, ()).unwrap();
+    table.run(10);
+
+    // The second is taken when that tick is final, so the first must have left nothing behind.
+    for _ in 0..2 {
+        let mut cam = table.peers[0].kill_cam(killer, Duration::ZERO).unwrap();
+        assert_eq!(cam.span(), (table.peers[0].tick() - 120, table.peers[0].tick()));
+        let (mut bangs, mut path) = (0, Vec::new());
+        for frame in 0..=120 {
+            cam.update(ticks(frame)).unwrap();
+            bangs += std::iter::from_fn(|| cam.poll_scene_event()).filter(is_cue(bang)).count();
+            path.push(cam.drawn(killer).unwrap().x);
+        }
+        assert_eq!(bangs, 1);
+        assert!(path.windows(2).all(|pair| (pair[1] - pair[0] - 1.0).abs() < 0.01), "{path:?}");
+        table.run(100);
+    }
+}

@@ -151,7 +151,7 @@ fn a_walker_never_stands_still_while_the_input_delay_follows_a_drifting_ping() {
     for ping in (20..150).step_by(5).chain((20..150).step_by(5).rev()) {
         game.set_link(me, Link::ping(ping));
         let strides = game.strides(me, actor, 15);
-        assert!(strides.iter().all(|stride| (0.6..1.5).contains(stride)), "{strides:?} at {ping} ms");
+        assert!(strides.iter().all(|stride| (0.7..1.4).contains(stride)), "{strides:?} at {ping} ms");
         delays.push(game.client(me).stats().input_delay);
     }
     delays.dedup();
@@ -173,10 +173,16 @@ fn a_walker_goes_on_moving_on_the_frame_on_which_its_clock_leaps() {
 }
 
 #[test]
-fn a_delayed_walker_keeps_an_even_pace_in_slow_motion() {
-    let (mut game, me, actor) = delayed_walker(InputDelay::fixed(8), 60);
-    game.server_mut().set_time_scale(0.25).unwrap();
-    game.run(120);
-    let strides = game.strides(me, actor, 60);
-    assert!(strides.iter().all(|stride| (0.2..0.3).contains(stride)), "{strides:?}");
+fn a_delayed_walker_goes_straight_from_one_pace_to_the_next_in_slow_motion_and_around_a_pause() {
+    let (mut game, me, actor) = delayed_walker(InputDelay::fixed(12), 60);
+    let mut pace = 1.0;
+    for scale in [0.25, 1.0, 0.0, 1.0, 2.0, 0.5] {
+        game.server_mut().set_time_scale(scale).unwrap();
+        let strides = game.strides(me, actor, 90);
+        let is_at = |stride: f32, pace: f32| (stride - pace).abs() <= 0.1 * pace;
+        let before = strides.iter().take_while(|stride| is_at(**stride, pace)).count();
+        // One frame has some of each.
+        assert!(strides[before + 1..].iter().all(|stride| is_at(*stride, scale)), "{strides:?} at {scale}");
+        pace = scale;
+    }
 }
