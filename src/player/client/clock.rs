@@ -204,7 +204,13 @@ impl Clock {
         // In a pause there is no next update to wait for, so the drawing runs on to the last one.
         let is_paused = self.tempo.scale_at(arriving) == 0.0;
         let target = self.tempo.time_at(arriving) - if is_paused { 0.0 } else { self.delay() };
-        let passed = if is_paused { elapsed } else { self.passed(arriving, elapsed) };
+        let was_paused = self.tempo.scale_at(arriving - elapsed) == 0.0;
+        let passed = match (is_paused, was_paused) {
+            (true, _) => elapsed,
+            // It may still be running on when a short pause ends.
+            (false, true) => elapsed * f64::from(self.tempo.scale_at(arriving)),
+            (false, false) => self.passed(arriving, elapsed),
+        };
         if elapsed > 0.0 {
             self.reach = self.behind + Self::FASTEST_CATCH_UP * passed + 1.0;
         }

@@ -40,7 +40,7 @@ pub struct ClientStats {
     pub stale_reads: u64,
     /// The actor that was read, the last time. If the prediction listed all actors, it is the first that moved.
     pub last_stale_read: Option<ActorId>,
-    /// By how many ticks the scene is delayed now.
+    /// The input delay that is in force, in ticks at the usual speed.
     pub input_delay: u64,
     /// Replays, whether or not they changed anything.
     pub replays: u64,
