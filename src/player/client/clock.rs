@@ -187,20 +187,43 @@ impl Clock {
 
     /// Moves the clocks on. `newest` is the tick of the newest update. Returns whether the one ahead jumped.
     pub(super) fn advance(&mut self, elapsed: f64, newest: Tick, first: bool) -> bool {
-        let is_steered = !first && !self.local_server;
-        let target = self.local + self.uplink.mean + self.margin();
-        let before = self.steady_ahead;
         let ahead_before = self.ahead;
+        let has_leapt = self.advance_ahead(elapsed, newest, first);
+        self.advance_delayed(self.delayed.unwrap_or(ahead_before), elapsed, first || has_leapt);
+        self.advance_behind(elapsed, newest, first);
+        has_leapt
+    }
+
+    /// Where the prediction aims to be, in steady time.
+    fn steady_target(&self) -> f64 {
+        self.local + self.uplink.mean + self.margin()
+    }
+
+    /// Moves the clock of the prediction on, and returns whether it jumped.
+    fn advance_ahead(&mut self, elapsed: f64, newest: Tick, first: bool) -> bool {
+        let is_steered = !first && !self.local_server;
+        let target = self.steady_target();
+        let before = self.steady_ahead;
         self.steady_ahead = if is_steered { steer(before, elapsed, target) } else { target.max(before) };
         self.steady_ahead = self.steady_ahead.max(self.newest);
         let expected = self.ahead + 1.25 * self.passed(self.steady_ahead, elapsed);
+        let on_time = self.tempo.time_at(self.steady_ahead);
+        let steady_passed = (self.steady_ahead - before).min(elapsed);
         // If the news of a slower time scale came late, the prediction is too far on. It goes at half speed until it is not.
-        let slowest = self.ahead + self.passed(self.steady_ahead, (self.steady_ahead - before).min(elapsed)) / 2.0;
-        self.ahead = slowest.max(self.tempo.time_at(self.steady_ahead)).max(newest.get() as f64);
-        let has_leapt = self.ahead > expected + 1.0;
-        self.advance_delayed(self.delayed.unwrap_or(ahead_before), elapsed, first || has_leapt);
+        let passed = match self.ahead > on_time {
+            // A pause that it has run through does not stop it, once that pause is over.
+            true => steady_passed * f64::from(self.scale()),
+            false => self.passed(self.steady_ahead, steady_passed),
+        };
+        self.ahead = (self.ahead + passed / 2.0).max(on_time).max(newest.get() as f64);
+        self.ahead > expected + 1.0
+    }
 
-        let arriving = if self.local_server { target - self.input_delay } else { self.local + self.downlink.mean };
+    /// Moves on the clock that other actors are drawn by.
+    fn advance_behind(&mut self, elapsed: f64, newest: Tick, first: bool) {
+        let is_steered = !first && !self.local_server;
+        let arriving =
+            if self.local_server { self.steady_target() - self.input_delay } else { self.local + self.downlink.mean };
         // In a pause there is no next update to wait for, so the drawing runs on to the last one.
         let is_paused = self.tempo.scale_at(arriving) == 0.0;
         let target = self.tempo.time_at(arriving) - if is_paused { 0.0 } else { self.delay() };
@@ -228,7 +251,6 @@ impl Clock {
             target.max(self.behind)
         };
         self.behind = behind.min(newest.get() as f64);
-        has_leapt
     }
 
     /// Moves the delayed clock on from `before`. It meets a pause or a new time scale when it comes to that tick.
@@ -324,7 +346,31 @@ impl Clock {
 
 #[cfg(test)]
 mod tests {
-    use super::steer;
+    use super::{Clock, steer};
+    use crate::base::tick::{Moment, Tick};
+
+    /// A clock that has heard of a pause from tick 90 to the very end of the frame that takes it from 100 to 101.
+    fn clock_at_the_end_of_a_pause() -> Clock {
+        let mut clock = Clock::default();
+        clock.tempo.schedule(Moment::from_ticks(90.0), 0.0);
+        clock.tempo.schedule(Moment::from_ticks(100.99), 1.0);
+        clock
+    }
+
+    #[test]
+    fn a_prediction_that_hears_of_a_pause_as_it_ends_goes_on_at_half_speed() {
+        let mut clock = Clock { steady_ahead: 100.0, ahead: 100.0, ..clock_at_the_end_of_a_pause() };
+        clock.local = 101.0 - clock.margin();
+        clock.advance(1.0, Tick::new(80), false);
+        assert_eq!(clock.ahead(), Moment::from_ticks(100.5));
+    }
+
+    #[test]
+    fn a_drawing_that_is_running_on_to_a_pause_keeps_moving_as_it_ends() {
+        let mut clock = Clock { local: 101.0, behind: 88.0, ticks_per_update: 1.0, ..clock_at_the_end_of_a_pause() };
+        clock.advance(1.0, Tick::new(90), false);
+        assert!(clock.behind > 88.9, "it got to {}", clock.behind);
+    }
 
     #[test]
     fn a_clock_that_is_far_ahead_of_its_target_still_moves() {
