@@ -73,3 +73,27 @@ pub fn race<const N: usize>(rounds: usize, mut contenders: [&mut dyn FnMut(); N]
 pub fn allocations(work: impl FnOnce()) -> f64 {
     allocation_counter::measure(work).count_total as f64
 }
+
+/// The live heap of one match, which is made and played on this thread.
+pub struct Heap(i64);
+
+impl Heap {
+    /// Starts the count with what `make` builds.
+    pub fn of<T>(make: impl FnOnce() -> T) -> (Self, T) {
+        let mut made = None;
+        let bytes = allocation_counter::measure(|| made = Some(make())).bytes_current;
+        (Self(bytes), made.expect("it was made"))
+    }
+
+    /// Plays each second of a minute, and returns the mean of the bytes that are held after each.
+    ///
+    /// The heap holds the last seconds' inputs, states and packets, so one sample says little of a trend.
+    pub fn mean_over_minute(&mut self, mut play_second: impl FnMut(usize)) -> f64 {
+        let mut sum = 0;
+        for second in 0..60 {
+            self.0 += allocation_counter::measure(|| play_second(second)).bytes_current;
+            sum += self.0;
+        }
+        sum as f64 / 60.0
+    }
+}

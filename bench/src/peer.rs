@@ -10,7 +10,7 @@ use precast::{PlayerId, Rng, TickRate};
 
 use crate::brawler::{Brawler, Pad, brawling, three_changes_a_second};
 use crate::ggrs_peers;
-use crate::measure::{Figure, figure};
+use crate::measure::{Figure, Heap, figure};
 
 /// Ticks each way.
 pub const DELAY: u64 = 6;
@@ -107,25 +107,19 @@ fn spectator_messages(spectators: usize, seed: u64) -> f64 {
     (count(&room) - before) as f64 / spectators as f64 / 20.0
 }
 
-/// The heap holds the last seconds' intents and packets, and so varies by a twentieth either way. A minute's mean does not.
+/// The mean heap of minute 30, over that of minute 5.
 fn memory_growth(seed: u64) -> f64 {
     const SECOND: usize = MINUTE / 60;
     let mut rng = Rng::seeded(seed);
-    let mut room = None;
     let lossy = link().jitter(20).loss(0.05);
-    let start = || room = Some(Room::new(Brawler::Asking, [PEERS, 1], &lossy, &PeerConfig::default(), seed));
-    let mut heap = allocation_counter::measure(start).bytes_current;
-    let mut room = room.expect("it was made");
+    let (mut heap, mut room) =
+        Heap::of(|| Room::new(Brawler::Asking, [PEERS, 1], &lossy, &PeerConfig::default(), seed));
 
     let mut play_minute = |_| {
         let scripts = scripts(brawling, &mut rng, MINUTE);
-        let mut sum = 0;
-        for first in (0..MINUTE).step_by(SECOND) {
-            let play = || (first..first + SECOND).for_each(|frame| room.step(|seat| scripts[seat][frame]));
-            heap += allocation_counter::measure(play).bytes_current;
-            sum += heap;
-        }
-        sum as f64
+        heap.mean_over_minute(|second| {
+            (second * SECOND..(second + 1) * SECOND).for_each(|frame| room.step(|seat| scripts[seat][frame]));
+        })
     };
     let minutes: [f64; 30] = std::array::from_fn(&mut play_minute);
     minutes[29] / minutes[4]

@@ -9,22 +9,21 @@ use precast::transport::quic::{Identity, Quic, Trust};
 use precast::{Phase, Rng};
 use precast_playground::{Field, Kit, Play, Stick, Weather, rules};
 
-use crate::measure::{Figure, figure, quantile, time};
+use crate::measure::{Figure, Heap, figure, quantile, time};
 
-const MINUTE: u64 = 3600;
+const FRAMES_A_SECOND: u64 = 60;
 
 pub fn run(seed: u64) -> Vec<Figure> {
-    let (weather, mut made) = (Weather::Stormy(Link::ping(200).jitter(20).loss(0.1)), None);
-    let early = allocation_counter::measure(|| made.insert(Play::new(seed, 16, &weather, 3)).run(5 * MINUTE));
-    let mut play = made.expect("it was made");
-    let later = allocation_counter::measure(|| play.run(25 * MINUTE));
+    let weather = Weather::Stormy(Link::ping(200).jitter(20).loss(0.1));
+    let (mut heap, mut play) = Heap::of(|| Play::new(seed, 16, &weather, 3));
+    let minutes: [f64; 30] = std::array::from_fn(|_| heap.mean_over_minute(|_| play.run(FRAMES_A_SECOND)));
+    eprintln!("heap by minute, in MB: {:.0?}", minutes.map(|bytes| bytes / 1e6));
     let breaches = play.finish();
     breaches.iter().take(10).for_each(|breach| eprintln!("{breach:?}"));
     vec![
         figure("broken_promises", breaches.len() as f64).at_most(0.0),
-        figure("memory_growth", (early.bytes_current + later.bytes_current) as f64 / early.bytes_current as f64)
-            .at_most(1.05),
-        figure("heap_mb_at_minute_5", early.bytes_current as f64 / 1e6),
+        figure("memory_growth", minutes[29] / minutes[4]).at_most(1.05),
+        figure("heap_mb_at_minute_5", minutes[4] / 1e6),
         figure("keys_rejected", play.totals().rejected as f64),
         figure("keys_confirmed", play.totals().confirmed as f64),
     ]
