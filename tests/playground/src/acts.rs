@@ -13,6 +13,7 @@ use crate::kit::Variant;
 use crate::mistakes::Lemon;
 use crate::observer::{COMMANDS_ISSUED_PER_TICK, Promise};
 use crate::play::Play;
+use crate::props::Props;
 use crate::script::Action;
 
 /// How a twin match differs. Clients must be sent the same bytes either way.
@@ -68,6 +69,9 @@ impl Play {
                 let rng = &mut Rng::seeded(seed.into());
                 let spark = (1 + rng.below(12) as u8, rng.chance(0.3));
                 self.issue(bot, Command::activate(self.kit.props.strike, spark));
+                if rng.chance(0.5) {
+                    self.issue(bot, Command::activate(self.kit.props.kick, ()));
+                }
             }
             Action::Pace(seed) => {
                 if let Some(server) = self.stage.server_mut() {
@@ -271,14 +275,21 @@ impl Play {
                 }
                 Action::GivePet => cx.set_controller(extras.pet, bot.player),
                 Action::FreePet => cx.set_owner(extras.pet, None),
-                Action::Switch(pick) => match pick % 4 {
-                    0 => cx.set_owner(extras.cart, bot.player),
-                    1 => cx.add_tag(extras.cart, kit.props.foreseen),
-                    _ => {
-                        cx.set_owner(extras.cart, None);
-                        cx.remove_tag(extras.cart, kit.props.foreseen);
+                Action::Switch(pick) => {
+                    for cart in [extras.cart, extras.hopper] {
+                        match pick % 4 {
+                            0 => cx.set_owner(cart, bot.player),
+                            1 => cx.add_tag(cart, kit.props.foreseen),
+                            _ => {
+                                cx.set_owner(cart, None);
+                                cx.remove_tag(cart, kit.props.foreseen);
+                            }
+                        }
                     }
-                },
+                    if (pick / 4).is_multiple_of(2) {
+                        cx.as_actor(extras.hopper, |cx| Props::hop(cx, 3));
+                    }
+                }
                 Action::Hide(seed) => {
                     let rng = &mut twist.secrets(seed);
                     cx.set_base(fighter, kit.probes.luck, rng.range(0.0..0.9));

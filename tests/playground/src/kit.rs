@@ -131,7 +131,7 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
     let regen = r.effect("Regen", regen.on_resume(OnResume::Reset));
 
     let probes = Probes::register(&mut r, rate, cheer);
-    let props = Props::register(&mut r);
+    let props = Props::register(&mut r, stunned);
     let reactive = [
         r.ability("Cheer", on_self(lifesteal).triggered_by(cheer).cooldown(ms(3000))),
         r.ability("Brace", on_self(ward).triggered_when(slowed).cooldown(ms(2000))),
@@ -204,7 +204,7 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
     let grants = plain.iter().chain(&reactive).chain([&rally]).map(|id| id.erase());
     let grants = grants.chain(aimed.iter().map(|id| id.erase())).chain(targeted.iter().map(|id| id.erase()));
     let fighter = grants.fold(Spawn::default().tag(target).effect(regen).grant(rifle).grant(blast), Spawn::grant);
-    let fighter = probes.equip(fighter).grant(props.strike);
+    let fighter = probes.equip(fighter).grant(props.strike).grant(props.kick);
     let attributes =
         vec![vigour, max_health, health, speed, shield, armour, crit, leech, probes.tally, probes.winnings];
     let kit = Kit {

@@ -52,8 +52,9 @@ pub(crate) struct Extras {
     pub(crate) pet: ActorId,
     /// No one ever sees it.
     pub(crate) ghost: ActorId,
-    /// It passes from timeline to timeline.
+    /// These two pass from timeline to timeline.
     pub(crate) cart: ActorId,
+    pub(crate) hopper: ActorId,
 }
 
 /// A match of the playground, with its bots and its observer.
@@ -180,9 +181,10 @@ impl Play {
                 server.spawn(self.kit.props.mote(server.rules().rate().ticks(JITTER)));
             }
             let stealthed = server.rules().game().stealthed;
-            let [_, cart] = self.kit.props.carts(server.tick()).map(|cart| server.spawn(cart));
+            let [_, cart, hopper] = self.kit.props.carts(server.tick()).map(|cart| server.spawn(cart));
             self.extras = Some(Extras {
                 cart,
+                hopper,
                 pet: server.spawn(Spawn::default().grant(self.kit.probes.bark)),
                 ghost: server.spawn(Spawn::default().tag(stealthed)),
             });

@@ -102,8 +102,9 @@ impl Observer {
             // A peer's recording leaps over the ticks that it missed.
             before.take_if(|_| playback.tick().since(last_tick) as f32 > passed + 1.0);
             self.watch_playbacks_cues(name, &mut playback, excuses, kit);
+            self.watch_teleports(|| name.to_owned(), playback.scene(), kit);
 
-            let props = playback.scene().filter(|actor| actor.state().has(kit.props.prop));
+            let props = playback.scene().filter(|actor| kit.props.is_even(actor.state()));
             let props: Vec<_> = props.map(|it| (it.id(), *it.body(), it.state().has(kit.props.cart))).collect();
             if let Some(before) = &before {
                 let is_even = last_tick > excuses.is_uneven_until && !excuses.is_blinkered;

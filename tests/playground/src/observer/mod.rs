@@ -9,6 +9,7 @@ mod picture;
 mod player;
 mod server;
 mod shots;
+mod teleports;
 
 use std::collections::BTreeSet;
 

@@ -86,6 +86,7 @@ impl Observer {
     pub(crate) fn watch_picture(&mut self, bot: usize, stage: &Stage, events: &[Event], kit: &Kit) {
         let player = stage.player(bot);
         self.watch_cues(bot, player, events, kit);
+        self.watch_teleports(|| format!("bot {bot}"), player.scene(), kit);
         let record = &mut self.players[bot];
         let before = std::mem::take(&mut record.picture);
         let drawn_tick = stage.client(bot).map_or(player.tick(), |client| client.drawn_moment().tick());
@@ -120,13 +121,14 @@ impl Observer {
             Some(client) => client.tick() <= confirmed,
             None => false,
         };
-        for cart in player.actors().filter(|it| it.has(kit.props.cart)).filter_map(|it| player.confirmed(it.id())) {
+        let carts = player.actors().filter(|it| it.has(kit.props.cart) && kit.props.is_even(*it));
+        for cart in carts.filter_map(|it| player.confirmed(it.id())) {
             self.players[bot].footage.note_cart(cart, player.rules().rate());
         }
 
         let mut picture = Picture { props: BTreeMap::new(), at: self.now, confirmed, widest };
         let mut settled = Vec::new();
-        for prop in player.scene().filter(|actor| actor.state().has(kit.props.prop)) {
+        for prop in player.scene().filter(|actor| kit.props.is_even(actor.state())) {
             let x = prop.body()[0];
             let timeline = prop.timeline();
             let last = before.props.get(&prop.id());
