@@ -1,11 +1,14 @@
 //! Deciding whether an update calls for a replay.
 
+use std::collections::BTreeSet;
+
 use super::forecast::{Forecast, is_predicted};
 use super::replica::{Before, Replica};
 use crate::base::codec::{self, Difference};
 use crate::base::id::{ActorId, PlayerId};
 use crate::gameplay::actor::{Actor, Timeline, differences};
 use crate::gameplay::world::{Game, Rules, World};
+use crate::player::scene::Placed;
 use crate::wire::Encoded;
 
 /// How the server's state compares with what was predicted for the same tick.
@@ -25,6 +28,7 @@ pub(super) struct Comparison<G: Game> {
     projected: Actor<G::Body>,
     bytes: [Encoded; 2],
     own_bodies: [Vec<u8>; 2],
+    scratch: [Vec<u8>; 2],
 }
 
 impl<G: Game> Comparison<G> {
@@ -33,6 +37,7 @@ impl<G: Game> Comparison<G> {
             projected: Actor::bare(ActorId::NOBODY, G::Body::default()),
             bytes: Default::default(),
             own_bodies: Default::default(),
+            scratch: Default::default(),
         }
     }
 
@@ -95,6 +100,19 @@ impl<G: Game> Comparison<G> {
         let Some(foresight) = replica.world.get(id).and_then(|actor| actor.foresight.clone()) else { return false };
         self.projected.foresight = Some(foresight);
         self.bytes[0].write(&self.projected).is_err() || Some(&self.bytes[0]) != replica.encoded(id)
+    }
+
+    /// The actors that are shown past a predicted teleport, where the server has just told of one that ends elsewhere.
+    pub(super) fn misguessed_teleports(&mut self, forecast: &Forecast<G>, replica: &Replica<G>) -> BTreeSet<ActorId> {
+        let truth = &replica.world;
+        let predicted = forecast.buffer.state_at(truth.tick);
+        let mut is_misguessed = |id, teleports_before| {
+            let was_guessed = forecast.shown().get(id).is_some_and(|shown| shown.roles.teleports != teleports_before);
+            let both = predicted.and_then(|predicted| predicted.world.get(id)).zip(truth.get(id));
+            was_guessed
+                && !both.is_some_and(|(ours, theirs)| Placed::of(ours).is_same(Placed::of(theirs), &mut self.scratch))
+        };
+        replica.teleported.iter().filter(|(id, before)| is_misguessed(**id, **before)).map(|(id, _)| *id).collect()
     }
 
     /// Notes the bodies of the player's own actors, and says whether they differ from when this was last called.

@@ -1,5 +1,6 @@
 //! What a client does with the player's commands, and on each frame: reconcile, predict, present, and send.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::backend::ClientBackend;
@@ -144,7 +145,6 @@ impl<G: Game> ClientBackend<G> {
 
         // Until the clocks move, a change is measured against the last frame's picture. It so costs no motion.
         self.reconcile(presenter, player, rejections);
-        self.received.replica.teleported.clear();
         presenter.scene.foreground.fade(rate.span(elapsed), self.config.smoothing);
 
         // The input was chosen by looking at the last frame.
@@ -217,6 +217,8 @@ impl<G: Game> ClientBackend<G> {
         let has_rejection = presenter.rejections > rejections;
         // If nothing was wrong and the replay still moves the player, it is because of what it read.
         let stale = self.moved_and_read(player).filter(|_| finding == Finding::News && !has_rejection);
+        let misguessed = self.comparison.misguessed_teleports(&self.forecast, &self.received.replica);
+        self.received.replica.teleported.clear();
         self.received.replica.changed.clear();
         self.received.replica.moved.clear();
         if let Finding::Wrong(actor) = finding
@@ -244,7 +246,7 @@ impl<G: Game> ClientBackend<G> {
         }
         if must_replay || is_overtaken {
             self.skip_to_shown();
-            self.smooth_over(presenter, player);
+            self.smooth_over(presenter, player, &misguessed);
         }
         if let Some(actor) = stale
             && self.comparison.own_bodies_differ(&self.forecast.open.world, player)
@@ -337,11 +339,11 @@ impl<G: Game> ClientBackend<G> {
         }
     }
 
-    /// Has the scene go on from the last frame's picture, after the prediction has changed under it.
-    fn smooth_over(&self, presenter: &mut Presenter<G>, player: PlayerId) {
+    /// Has the scene go on from the last frame's picture, after the prediction has changed under it. The actors whose
+    /// teleports were `misguessed` jump.
+    fn smooth_over(&self, presenter: &mut Presenter<G>, player: PlayerId, misguessed: &BTreeSet<ActorId>) {
         let shown = self.shown(player);
-        let teleported = &self.received.replica.teleported;
-        presenter.scene.foreground.correct(self.rules.hooks(), shown, |id, _| teleported.contains(&id));
+        presenter.scene.foreground.correct(self.rules.hooks(), shown, |id, _| misguessed.contains(&id));
         presenter.scene.arrange(self.rules.hooks(), Some(shown), self.clock.behind());
     }
 

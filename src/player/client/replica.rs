@@ -61,8 +61,8 @@ pub(super) struct Replica<G: Game> {
     pub(super) changed: BTreeMap<ActorId, Before>,
     /// Those of them whose bodies have changed.
     pub(super) moved: Vec<ActorId>,
-    /// Those of them that have teleported.
-    pub(super) teleported: BTreeSet<ActorId>,
+    /// Those of them that have teleported, each with its count of teleports before.
+    pub(super) teleported: BTreeMap<ActorId, u32>,
     /// The inputs that foreseen actors are run with.
     pub(super) guesses: BTreeMap<ActorId, G::Input>,
     /// The actors that a prediction may start with, so that a replay need not look at the rest.
@@ -92,7 +92,7 @@ impl<G: Game> Replica<G> {
             moved: Vec::new(),
             guesses: BTreeMap::new(),
             involved: BTreeSet::new(),
-            teleported: BTreeSet::new(),
+            teleported: BTreeMap::new(),
             news: News::default(),
             ack: Ack::default(),
             progress: UpdateProgress::default(),
@@ -200,8 +200,9 @@ impl<G: Game> Replica<G> {
                 } else {
                     self.involved.remove(&id);
                 }
-                if self.world.get(id).is_some_and(|before| before.roles.teleports != actor.roles.teleports) {
-                    self.teleported.insert(id);
+                let teleports = self.world.get(id).map(|before| before.roles.teleports);
+                if let Some(before) = teleports.filter(|before| *before != actor.roles.teleports) {
+                    self.teleported.entry(id).or_insert(before);
                 }
                 self.world.insert(actor);
                 match guess {

@@ -1,5 +1,6 @@
 //! All the blending of bodies. Nothing else calls `Game::blend` for the scene, so nothing is drawn across a teleport.
 
+use crate::base::codec::{self, Data};
 use crate::gameplay::actor::Actor;
 use crate::gameplay::world::{Game, Hooks, Shift};
 
@@ -17,6 +18,18 @@ impl<'a, B: Clone> Placed<&'a B> {
 
     pub(crate) fn cloned(self) -> Placed<B> {
         Placed { body: self.body.clone(), teleports: self.teleports }
+    }
+
+    /// A body need not be `PartialEq`, so its bytes are compared.
+    pub(crate) fn is_same(self, other: Self, scratch: &mut [Vec<u8>; 2]) -> bool
+    where
+        B: Data,
+    {
+        scratch.iter_mut().for_each(Vec::clear);
+        self.teleports == other.teleports
+            && codec::encode(self.body, &mut scratch[0]).is_ok()
+            && codec::encode(other.body, &mut scratch[1]).is_ok()
+            && scratch[0] == scratch[1]
     }
 
     /// The body `share` of the way to `next`. There is none if a teleport lies between the two.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::background::Background;
 use super::blend::Placed;
 use super::events::SceneEvents;
-use super::foreground::{Foreground, Move, Present};
+use super::foreground::{Foreground, LastDrawn, Move, Present};
 use super::switches::{Switches, Towards};
 use super::track::Track;
 use crate::base::id::ActorId;
@@ -120,8 +120,13 @@ impl<B: Clone + Default> Compositor<B> {
             if track.refresh(foreground.has(id), is_touched) {
                 changed.push(id);
             }
-            if track.is_drawn() && !was_drawn {
-                returned.extend(foreground.earlier_look(id).map(|was| (id, was)));
+            if track.is_drawn()
+                && !was_drawn
+                && let Some(placed) = foreground.earlier_look(id)
+            {
+                // No update has said whether a teleport that was predicted for it was the true one.
+                let is_astray = track.states().any(|state| state.roles.teleports != placed.teleports);
+                returned.push((id, LastDrawn { placed, is_astray }));
             }
         }
         for (id, was) in returned {
@@ -141,27 +146,32 @@ impl<B: Clone + Default> Compositor<B> {
         }
     }
 
-    fn send_back<G: Game<Body = B>>(&mut self, game: &Hooks<G>, id: ActorId, was: Placed<B>) {
+    fn send_back<G: Game<Body = B>>(&mut self, game: &Hooks<G>, id: ActorId, was: LastDrawn<B>) {
         self.changed.push(id);
         // With no track, it was a predicted spawn that has been undone.
         let Some(track) = self.background.get_mut(id) else { return };
         if track.is_in_present {
             // The server has ended it, and the cues of that come now.
-            return self.show_once_more(id, Some(was.body));
+            return self.show_once_more(id, Some(was.placed));
         }
         track.hurry();
-        track.skip_to_teleport(was.teleports);
-        if let Some(should) = self.in_past(game, id) {
-            self.switches.begin(game, id, Towards::Past, [was, should], self.background.moment());
+        track.skip_to_teleport(was.placed.teleports);
+        if was.is_astray {
+            self.switches.cut_to_past(id, self.background.moment());
+        } else if let Some(should) = self.in_past(game, id) {
+            self.switches.begin(game, id, Towards::Past, [was.placed, should], self.background.moment());
         }
     }
 
     /// Draws an actor that the prediction no longer has, for this frame.
-    fn show_once_more(&mut self, id: ActorId, body: Option<B>) {
+    fn show_once_more(&mut self, id: ActorId, was: Option<Placed<B>>) {
         let Some(newest) = self.background.get(id).and_then(Track::newest) else { return };
         let mut actor = Actor::clone(&newest.actor);
-        if let Some(body) = body.or_else(|| self.foreground.final_body(id).cloned()) {
-            actor.body = body;
+        if let Some(was) = was {
+            actor.body = was.body;
+            actor.roles.teleports = was.teleports;
+        } else if let Some(body) = self.foreground.final_body(id) {
+            actor.body.clone_from(body);
         }
         self.foreground.show_once(actor);
         self.changed.push(id);

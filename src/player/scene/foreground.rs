@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::blend::{Offset, Placed};
-use crate::base::codec::{self, Data};
+use crate::base::codec::Data;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::recent::Recent;
 use crate::base::tick::Tick;
@@ -45,15 +45,6 @@ impl<B> Clone for Present<'_, B> {
 
 impl<B> Copy for Present<'_, B> {}
 
-/// A body need not be `PartialEq`, so its bytes are compared.
-fn is_same<B: Data>(ours: &Placed<B>, theirs: &Placed<B>, scratch: &mut [Vec<u8>; 2]) -> bool {
-    scratch.iter_mut().for_each(Vec::clear);
-    ours.teleports == theirs.teleports
-        && codec::encode(&ours.body, &mut scratch[0]).is_ok()
-        && codec::encode(&theirs.body, &mut scratch[1]).is_ok()
-        && scratch[0] == scratch[1]
-}
-
 #[derive(Default)]
 struct Figure<B> {
     /// As it was a tick before the one that is shown.
@@ -66,6 +57,8 @@ struct Figure<B> {
     drawn: Option<Placed<B>>,
     /// The tick that was shown when it was last seen to teleport.
     teleported_on: Tick,
+    /// `drawn` is past a teleport that has turned out to be another than the true one, so nothing goes on from there.
+    is_astray: bool,
     /// The last pass over the actors that it was in.
     pass: u64,
 }
@@ -81,8 +74,14 @@ impl<B: Clone> Figure<B> {
 /// An actor that has come into the foreground, or has gone from it without dying there.
 pub(super) enum Move<B> {
     Entered(ActorId),
-    /// With where it was last drawn.
-    Left(ActorId, Placed<B>),
+    Left(ActorId, LastDrawn<B>),
+}
+
+/// Where an actor was when it was last drawn in the foreground.
+pub(super) struct LastDrawn<B> {
+    pub(super) placed: Placed<B>,
+    /// It may have got there by another teleport than the true one.
+    pub(super) is_astray: bool,
 }
 
 #[derive(Default)]
@@ -138,16 +137,17 @@ impl<B: Clone + Default> Foreground<B> {
         B: Data,
     {
         for (id, figure) in &mut self.figures {
-            let Some((actor, drawn)) = present.world.get(*id).zip(figure.drawn.as_ref()) else { continue };
-            let should = figure.between_ticks(game, actor, present.fraction);
+            let Some(drawn) = &figure.drawn else { continue };
+            let should = present.world.get(*id).map(|actor| figure.between_ticks(game, actor, present.fraction));
             // A replay for another actor's sake must not start this one's fade over.
-            if is_same(&should, &figure.destination, &mut self.scratch) {
+            if should.as_ref().is_some_and(|it| it.as_ref().is_same(figure.destination.as_ref(), &mut self.scratch)) {
                 continue;
             }
+            figure.is_astray |= has_other_teleport(*id, figure.teleported_on);
+            let Some(should) = should else { continue };
             figure.destination.clone_from(&should);
-            let offset = Offset::between(drawn.clone(), should);
-            figure.error =
-                offset.filter(|_| !has_other_teleport(*id, figure.teleported_on)).map(|offset| (offset, 1.0));
+            let offset = Offset::between(drawn.clone(), should).filter(|_| !figure.is_astray);
+            figure.error = offset.map(|offset| (offset, 1.0));
         }
     }
 
@@ -205,6 +205,7 @@ impl<B: Clone + Default> Foreground<B> {
                 offset.apply(game, *left, &mut placed);
             }
             figure.pass = self.pass;
+            figure.is_astray = false;
             if figure.drawn.as_ref().is_some_and(|drawn| drawn.teleports != placed.teleports) {
                 figure.teleported_on = tick;
             }
@@ -214,7 +215,7 @@ impl<B: Clone + Default> Foreground<B> {
             }
         }
         for (id, figure) in self.figures.extract_if(.., |_, figure| figure.pass != self.pass) {
-            moves.extend(figure.drawn.map(|drawn| Move::Left(id, drawn)));
+            moves.extend(figure.drawn.map(|placed| Move::Left(id, LastDrawn { placed, is_astray: figure.is_astray })));
         }
         moves
     }

@@ -67,6 +67,48 @@ fn a_teleport_that_was_predicted_is_not_shown_again_when_its_actor_goes_to_the_p
     assert_eq!((path, game.timeline(me, pet)), (vec![50.0], Timeline::Watched));
 }
 
+/// Sends a ball to 50, where it is no longer foreseen. A mark blocks it.
+fn with_send_away() -> (Match<Line>, Line, Tester, AbilityId<ActorId>) {
+    let (mut rules, line) = line();
+    let foreseen = line.foreseen;
+    let send_away = AbilityDef::instant(move |cx: &mut Cx<Line>, ball: ActorId| {
+        cx.remove_tag(ball, foreseen);
+        cx.as_actor(ball, |cx| teleport(cx, 50.0)).ok_or(Refusal::NoTarget)
+    });
+    let send_away = rules.ability("Send away", send_away.blocked_by(line.marked));
+    let mut game = start(rules, &line);
+    let me = game.enter(at(0.0).grant(send_away));
+    (game, line, me, send_away)
+}
+
+#[test]
+fn a_ball_that_goes_to_the_past_by_another_teleport_than_was_predicted_does_not_slide_there() {
+    let (mut game, line, me, send_away) = with_send_away();
+    let ball = game.server_mut().spawn(at(1.0).tag(line.foreseen));
+    game.run(60);
+    let actor = game.actor(me);
+    game.meddle(ball, |cx| {
+        teleport(cx, -70.0);
+        cx.remove_tag(ball, line.foreseen);
+        cx.add_tag(actor, line.marked);
+    });
+    game.client_mut(me).activate(send_away, ball).unwrap();
+    assert_eq!(places(&mut game, me, ball, 60), [50.0, -70.0]);
+    assert_eq!(game.timeline(me, ball), Timeline::Watched);
+}
+
+#[test]
+fn a_rolling_ball_that_goes_to_the_past_by_the_teleport_that_was_predicted_does_not_jump_back() {
+    let (mut game, line, me, send_away) = with_send_away();
+    let ball = game.server_mut().spawn(rolling(1.0, 0.125).tag(line.foreseen));
+    game.run(60);
+    game.client_mut(me).activate(send_away, ball).unwrap();
+    game.run(2);
+    let strides = game.strides(me, ball, 60);
+    assert!(strides.iter().all(|stride| stride.abs() < 0.2), "{strides:?}");
+    assert_eq!(game.timeline(me, ball), Timeline::Watched);
+}
+
 /// A blink to 30, which a mark blocks.
 fn with_blink() -> (RulesBuilder<Line>, Line, AbilityId) {
     let (mut rules, line) = line();
