@@ -1,6 +1,5 @@
 //! What a client does with the player's commands, and on each frame: reconcile, predict, present, and send.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::backend::ClientBackend;
@@ -246,7 +245,8 @@ impl<G: Game> ClientBackend<G> {
         }
         if must_replay || is_overtaken {
             self.skip_to_shown();
-            self.smooth_over(presenter, player, &misguessed);
+            presenter.scene.foreground.doubt_teleports(|id, _| misguessed.contains(&id));
+            self.smooth_over(presenter, player);
         }
         if let Some(actor) = stale
             && self.comparison.own_bodies_differ(&self.forecast.open.world, player)
@@ -339,11 +339,10 @@ impl<G: Game> ClientBackend<G> {
         }
     }
 
-    /// Has the scene go on from the last frame's picture, after the prediction has changed under it. The actors whose
-    /// teleports were `misguessed` jump.
-    fn smooth_over(&self, presenter: &mut Presenter<G>, player: PlayerId, misguessed: &BTreeSet<ActorId>) {
+    /// Has the scene go on from the last frame's picture, after the prediction has changed under it.
+    fn smooth_over(&self, presenter: &mut Presenter<G>, player: PlayerId) {
         let shown = self.shown(player);
-        presenter.scene.foreground.correct(self.rules.hooks(), shown, |id, _| misguessed.contains(&id));
+        presenter.scene.foreground.correct(self.rules.hooks(), shown);
         presenter.scene.arrange(self.rules.hooks(), Some(shown), self.clock.behind());
     }
 

@@ -109,8 +109,16 @@ impl<G: MeshGame> Backend<G> for MeshBackend<G> {
             presenter.events.push(Event::RecordingFailed(error));
         }
 
-        if let Some(unwound) = unwound.filter(|_| !was_catching_up) {
-            self.smooth_rollback(presenter, unwound, present, fraction);
+        // A catch-up may end in another peer's history, which can differ from this one's at any tick.
+        let changed_from = if was_catching_up || was_replaced { Some(Tick::ZERO) } else { unwound };
+        if let Some(changed_from) = changed_from {
+            presenter.scene.foreground.doubt_teleports(|_, tick| tick.is_some_and(|tick| tick >= changed_from));
+        }
+        if unwound.is_some()
+            && !was_catching_up
+            && let Some(last_drawn) = self.look_back(presenter, present, fraction)
+        {
+            presenter.scene.foreground.correct(self.rules.hooks(), last_drawn);
         }
         presenter.scene.foreground.fade(elapsed, self.smoothing);
         let has_leapt = self.peer.tick().since(present) > 2 * self.rules.rate().ticks(elapsed) + 2;
@@ -206,16 +214,6 @@ impl<G: MeshGame> MeshBackend<G> {
         }
         if let Some(state) = self.peer.confirmed_state() {
             presenter.conclude(state.world(), state.world().tick, Machine::Peer);
-        }
-    }
-
-    /// Has each body go on from where it was drawn, `fraction` of the way to `tick`, before history changed from `unwound` on.
-    fn smooth_rollback(&self, presenter: &mut Presenter<G>, unwound: Tick, tick: Tick, fraction: f32) {
-        if let Some(present) = self.look_back(presenter, tick, fraction) {
-            presenter
-                .scene
-                .foreground
-                .correct(self.rules.hooks(), present, |_, teleported_on| teleported_on >= unwound);
         }
     }
 

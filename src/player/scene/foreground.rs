@@ -56,8 +56,8 @@ struct Figure<B> {
     /// There is none until it has been arranged.
     drawn: Option<Placed<B>>,
     /// The tick that was shown when it was last seen to teleport.
-    teleported_on: Tick,
-    /// `drawn` is past a teleport that has turned out to be another than the true one, so nothing goes on from there.
+    teleported_on: Option<Tick>,
+    /// `drawn` may be past another teleport than the true one, so nothing goes on from there.
     is_astray: bool,
     /// The last pass over the actors that it was in.
     pass: u64,
@@ -124,27 +124,29 @@ impl<B: Clone + Default> Foreground<B> {
         }
     }
 
-    /// Has each body go on from where it was last drawn. `present` is the same moment as that picture, put right.
+    /// Notes whose last teleport may have been another than was drawn, so that they are not smoothed on this frame.
     ///
-    /// Two histories can each have a teleport, to different places, and so the same count. `has_other_teleport` says
-    /// whether they may, given the actor and the tick of the last teleport that was drawn.
-    pub(crate) fn correct<G: Game<Body = B>>(
-        &mut self,
-        game: &Hooks<G>,
-        present: Present<'_, B>,
-        has_other_teleport: impl Fn(ActorId, Tick) -> bool,
-    ) where
+    /// Two histories can each have a teleport, to different places, and so the same count. `is_doubtful` is given the
+    /// actor, and the tick on which it was last seen to teleport if it has been.
+    pub(crate) fn doubt_teleports(&mut self, is_doubtful: impl Fn(ActorId, Option<Tick>) -> bool) {
+        for (id, figure) in &mut self.figures {
+            figure.is_astray |= is_doubtful(*id, figure.teleported_on);
+        }
+    }
+
+    /// Has each body go on from where it was last drawn. `present` is the same moment as that picture, put right.
+    pub(crate) fn correct<G: Game<Body = B>>(&mut self, game: &Hooks<G>, present: Present<'_, B>)
+    where
         B: Data,
     {
         for (id, figure) in &mut self.figures {
-            let Some(drawn) = &figure.drawn else { continue };
-            let should = present.world.get(*id).map(|actor| figure.between_ticks(game, actor, present.fraction));
+            let Some((actor, drawn)) = present.world.get(*id).zip(figure.drawn.as_ref()) else { continue };
+            let should = figure.between_ticks(game, actor, present.fraction);
             // A replay for another actor's sake must not start this one's fade over.
-            if should.as_ref().is_some_and(|it| it.as_ref().is_same(figure.destination.as_ref(), &mut self.scratch)) {
+            if should.as_ref().is_same(figure.destination.as_ref(), &mut self.scratch) {
+                figure.is_astray = false;
                 continue;
             }
-            figure.is_astray |= has_other_teleport(*id, figure.teleported_on);
-            let Some(should) = should else { continue };
             figure.destination.clone_from(&should);
             let offset = Offset::between(drawn.clone(), should).filter(|_| !figure.is_astray);
             figure.error = offset.map(|offset| (offset, 1.0));
@@ -158,7 +160,7 @@ impl<B: Clone + Default> Foreground<B> {
         B: Data,
     {
         let fraction = present.fraction - passed.min(FURTHEST_GUESS);
-        self.correct(game, Present { fraction, ..present }, |_, _| false);
+        self.correct(game, Present { fraction, ..present });
     }
 
     /// Has an actor that has just entered set out from `start`.
@@ -207,7 +209,7 @@ impl<B: Clone + Default> Foreground<B> {
             figure.pass = self.pass;
             figure.is_astray = false;
             if figure.drawn.as_ref().is_some_and(|drawn| drawn.teleports != placed.teleports) {
-                figure.teleported_on = tick;
+                figure.teleported_on = Some(tick);
             }
             if figure.drawn.replace(placed).is_none() {
                 self.last_looks.remove(&actor.id);
