@@ -276,7 +276,7 @@ impl Play {
                 Action::GivePet => cx.set_controller(extras.pet, bot.player),
                 Action::FreePet => cx.set_owner(extras.pet, None),
                 Action::Switch(pick) => {
-                    for cart in [extras.cart, extras.hopper] {
+                    for cart in extras.hoppers.into_iter().chain([extras.cart]) {
                         match pick % 4 {
                             0 => cx.set_owner(cart, bot.player),
                             1 => cx.add_tag(cart, kit.props.foreseen),
@@ -287,7 +287,9 @@ impl Play {
                         }
                     }
                     if (pick / 4).is_multiple_of(2) {
-                        cx.as_actor(extras.hopper, |cx| Props::hop(cx, 3));
+                        for hopper in extras.hoppers {
+                            cx.as_actor(hopper, |cx| Props::hop(cx, 3));
+                        }
                     }
                 }
                 Action::Hide(seed) => {

@@ -96,7 +96,7 @@ impl Game for Field {
     }
 
     fn rig(&self, actor: ActorRef<'_, Body>) -> Option<&Rig> {
-        actor.has(self.target).then_some(&self.rig)
+        (actor.has(self.target) || actor.has(self.props.solid_hopper)).then_some(&self.rig)
     }
 
     fn pose(&self, body: &Body, bones: &mut [Pose]) {

@@ -52,9 +52,9 @@ pub(crate) struct Extras {
     pub(crate) pet: ActorId,
     /// No one ever sees it.
     pub(crate) ghost: ActorId,
-    /// These two pass from timeline to timeline.
+    /// These pass from timeline to timeline.
     pub(crate) cart: ActorId,
-    pub(crate) hopper: ActorId,
+    pub(crate) hoppers: [ActorId; 2],
 }
 
 /// A match of the playground, with its bots and its observer.
@@ -181,10 +181,10 @@ impl Play {
                 server.spawn(self.kit.props.mote(server.rules().rate().ticks(JITTER)));
             }
             let stealthed = server.rules().game().stealthed;
-            let [_, cart, hopper] = self.kit.props.carts(server.tick()).map(|cart| server.spawn(cart));
+            let [_, cart, hoppers @ ..] = self.kit.props.carts(server.tick()).map(|cart| server.spawn(cart));
             self.extras = Some(Extras {
                 cart,
-                hopper,
+                hoppers,
                 pet: server.spawn(Spawn::default().grant(self.kit.probes.bark)),
                 ghost: server.spawn(Spawn::default().tag(stealthed)),
             });

@@ -22,6 +22,8 @@ pub(crate) struct Props {
     pub(crate) cart: TagId,
     /// A cart that teleports from rung to rung.
     pub(crate) hopper: TagId,
+    /// A hopper with a hitbox. A player who kicks it draws it displaced, where they would foresee the other.
+    pub(crate) solid_hopper: TagId,
     /// Its x counts its ticks, and it ends with a cue when that reaches its y.
     pub(crate) spark: TagId,
     /// It is no prop. It jitters for as many ticks as its y counts down, which makes updates large.
@@ -54,6 +56,7 @@ impl Props {
             prop,
             cart,
             hopper,
+            solid_hopper: r.tag("Prop.Cart.Hopper.Solid"),
             spark,
             mote: r.tag("Mote"),
             fizzled: r.cue("Fizzled"),
@@ -63,10 +66,10 @@ impl Props {
         }
     }
 
-    /// One that is always foreseen, one that is not at first, and a hopper.
-    pub(crate) fn carts(&self, now: Tick) -> [Spawn<Body>; 3] {
+    /// One that is always foreseen, one that is not at first, and a hopper of each kind.
+    pub(crate) fn carts(&self, now: Tick) -> [Spawn<Body>; 4] {
         let cart = Spawn::new([now.get() as f32 * CART_STRIDE, 0.0, PROP_LANE]).tag(self.cart);
-        [cart.clone().foreseen(), cart.clone(), cart.tag(self.hopper)]
+        [cart.clone().foreseen(), cart.clone(), cart.clone().tag(self.hopper), cart.tag(self.solid_hopper)]
     }
 
     /// Each cause of a hop has its own number of `rungs`, so that two histories with as many hops can still differ.

@@ -78,9 +78,9 @@ pub(crate) enum Action {
     FreePet,
     /// The server limits the bot to some of the actors, or lifts the limit.
     Interest(u32),
-    /// The bot spawns an actor with a short life, and may teleport the hopper.
+    /// The bot spawns an actor with a short life, and may teleport the hoppers.
     Spark(u32),
-    /// The server moves a cart and the hopper to another timeline, and may teleport the hopper as it does.
+    /// The server moves a cart and the hoppers to another timeline, and may teleport the hoppers as it does.
     Switch(u32),
     /// The server pauses the match or changes its speed.
     Pace(u32),

@@ -16,7 +16,8 @@ impl Observer {
             let y = hopper.body()[1];
             let nearest_rung = (y / RUNG).round() * RUNG;
             self.require((y - nearest_rung).abs() < ROUNDING, Promise::NoJumps, || {
-                format!("{} drew a {:?} hopper across a teleport, at {y}", name(), hopper.timeline())
+                let kind = if hopper.state().has(kit.props.solid_hopper) { "solid hopper" } else { "hopper" };
+                format!("{} drew a {:?} {kind} across a teleport, at {y}", name(), hopper.timeline())
             });
         }
     }
