@@ -120,10 +120,11 @@ impl<D> Displacements<D> {
         shifts.filter(|(_, share)| *share > 0.0)
     }
 
-    /// The actor's count of teleports as it is drawn, if the player has teleported it and the past does not show that yet.
-    pub(crate) fn teleports(&self, actor: ActorId, glance: Glance) -> Option<u32> {
-        let is_shown = |entry: &&LoggedDisplacement<D>| entry.displacement.is_teleport && entry.share(0, glance) > 0.0;
-        Some(self.0.get(&actor)?.iter().rfind(is_shown)?.displacement.teleports)
+    /// The actor's count of teleports after each one of the player's that is drawn on top of its past.
+    pub(crate) fn teleports(&self, actor: ActorId, glance: Glance) -> impl Iterator<Item = u32> {
+        let entries = self.0.get(&actor).into_iter().flatten();
+        let shown = entries.filter(move |entry| entry.displacement.is_teleport && entry.share(0, glance) > 0.0);
+        shown.map(|entry| entry.displacement.teleports)
     }
 
     /// The sum of what is [`shown`](Self::shown).

@@ -105,6 +105,6 @@ fn add_birth<G: Game>(
     state: &Actor<G::Body>,
     birth: &Birth,
 ) -> Result<(), Disconnect> {
-    background.add_birth(birth.tick, state, Placed { body: codec::decode(&birth.body)?, teleports: birth.teleports });
+    background.add_birth(birth.tick, state, Placed::new(codec::decode(&birth.body)?, birth.teleports));
     Ok(())
 }

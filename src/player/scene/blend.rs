@@ -9,15 +9,32 @@ use crate::gameplay::world::{Game, Hooks, Shift};
 pub(crate) struct Placed<B> {
     pub(crate) body: B,
     pub(crate) teleports: u32,
+    /// It may have got here by other teleports than the true ones of that count, so no gap to it is smoothed.
+    pub(super) is_astray: bool,
+}
+
+impl<B> Placed<B> {
+    pub(crate) fn new(body: B, teleports: u32) -> Self {
+        Self { body, teleports, is_astray: false }
+    }
+
+    fn with_body<T>(&self, body: T) -> Placed<T> {
+        Placed { body, teleports: self.teleports, is_astray: self.is_astray }
+    }
+
+    /// Whether no teleport lies between the two.
+    fn is_joined_to(&self, other: &Self) -> bool {
+        self.teleports == other.teleports && !self.is_astray && !other.is_astray
+    }
 }
 
 impl<'a, B: Clone> Placed<&'a B> {
     pub(crate) fn of(actor: &'a Actor<B>) -> Self {
-        Self { body: &actor.body, teleports: actor.roles.teleports }
+        Self::new(&actor.body, actor.roles.teleports)
     }
 
     pub(crate) fn cloned(self) -> Placed<B> {
-        Placed { body: self.body.clone(), teleports: self.teleports }
+        self.with_body(self.body.clone())
     }
 
     /// A body need not be `PartialEq`, so its bytes are compared.
@@ -34,14 +51,13 @@ impl<'a, B: Clone> Placed<&'a B> {
 
     /// The body `share` of the way to `next`. There is none if a teleport lies between the two.
     pub(super) fn towards<G: Game<Body = B>>(self, game: &Hooks<G>, next: Self, share: f32) -> Option<Placed<B>> {
-        let Self { body, teleports } = self;
-        (teleports == next.teleports).then(|| Placed { body: game.blend(body, next.body, share), teleports })
+        self.is_joined_to(&next).then(|| self.with_body(game.blend(self.body, next.body, share)))
     }
 }
 
 impl<B: Clone> Placed<B> {
     pub(super) fn as_ref(&self) -> Placed<&B> {
-        Placed { body: &self.body, teleports: self.teleports }
+        self.with_body(&self.body)
     }
 
     /// Moves the body by a share of each of `shifts`.
@@ -70,12 +86,12 @@ pub(super) struct Offset<B> {
 impl<B> Offset<B> {
     /// There is none if a teleport lies between the two.
     pub(super) fn between(was: Placed<B>, should: Placed<B>) -> Option<Self> {
-        (was.teleports == should.teleports).then(|| Self { was: was.body, should })
+        was.is_joined_to(&should).then(|| Self { was: was.body, should })
     }
 
     /// Moves `placed` by `share` of the gap, unless it has teleported since.
     pub(super) fn apply<G: Game<Body = B>>(&self, game: &Hooks<G>, share: f32, placed: &mut Placed<B>) {
-        if share > 0.0 && placed.teleports == self.should.teleports {
+        if share > 0.0 && placed.is_joined_to(&self.should) {
             placed.body = shifted(game, &placed.body, [&self.should.body, &self.was], share);
         }
     }

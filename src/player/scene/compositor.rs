@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::background::Background;
 use super::blend::Placed;
 use super::events::SceneEvents;
-use super::foreground::{Foreground, LastDrawn, Move, Present};
+use super::foreground::{Foreground, Move, Present};
 use super::switches::{Switches, Towards};
 use super::track::Track;
 use crate::base::id::ActorId;
@@ -122,11 +122,11 @@ impl<B: Clone + Default> Compositor<B> {
             }
             if track.is_drawn()
                 && !was_drawn
-                && let Some(placed) = foreground.earlier_look(id)
+                && let Some(mut was) = foreground.earlier_look(id)
             {
                 // No update has said whether a teleport that was predicted for it was the true one.
-                let is_astray = track.states().any(|state| state.roles.teleports != placed.teleports);
-                returned.push((id, LastDrawn { placed, is_astray }));
+                was.is_astray = track.states().any(|state| state.roles.teleports != was.teleports);
+                returned.push((id, was));
             }
         }
         for (id, was) in returned {
@@ -146,20 +146,18 @@ impl<B: Clone + Default> Compositor<B> {
         }
     }
 
-    fn send_back<G: Game<Body = B>>(&mut self, game: &Hooks<G>, id: ActorId, was: LastDrawn<B>) {
+    fn send_back<G: Game<Body = B>>(&mut self, game: &Hooks<G>, id: ActorId, was: Placed<B>) {
         self.changed.push(id);
         // With no track, it was a predicted spawn that has been undone.
         let Some(track) = self.background.get_mut(id) else { return };
         if track.is_in_present {
             // The server has ended it, and the cues of that come now.
-            return self.show_once_more(id, Some(was.placed));
+            return self.show_once_more(id, Some(was));
         }
         track.hurry();
-        track.skip_to_teleport(was.placed.teleports);
-        if was.is_astray {
-            self.switches.cut_to_past(id, self.background.moment());
-        } else if let Some(should) = self.in_past(game, id) {
-            self.switches.begin(game, id, Towards::Past, [was.placed, should], self.background.moment());
+        track.skip_to_teleport(was.teleports);
+        if let Some(should) = self.in_past(game, id) {
+            self.switches.begin(game, id, Towards::Past, [was, should], self.background.moment());
         }
     }
 
@@ -209,7 +207,11 @@ impl<B: Clone + Default> Compositor<B> {
         if !self.displacements.is_empty() {
             let glance = self.glance(track);
             placed.displace(game, self.displacements.shown(id, glance));
-            placed.teleports = self.displacements.teleports(id, glance).unwrap_or(placed.teleports);
+            for teleports in self.displacements.teleports(id, glance) {
+                // If the past has yet to show a teleport before the player's, their sum is no place where it ever was.
+                placed.is_astray |= teleports != placed.teleports.wrapping_add(1);
+                placed.teleports = teleports;
+            }
         }
         Some(placed)
     }

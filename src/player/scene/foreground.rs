@@ -57,8 +57,6 @@ struct Figure<B> {
     drawn: Option<Placed<B>>,
     /// The tick that was shown when it was last seen to teleport.
     teleported_on: Option<Tick>,
-    /// `drawn` may be past another teleport than the true one, so nothing goes on from there.
-    is_astray: bool,
     /// The last pass over the actors that it was in.
     pass: u64,
 }
@@ -74,14 +72,8 @@ impl<B: Clone> Figure<B> {
 /// An actor that has come into the foreground, or has gone from it without dying there.
 pub(super) enum Move<B> {
     Entered(ActorId),
-    Left(ActorId, LastDrawn<B>),
-}
-
-/// Where an actor was when it was last drawn in the foreground.
-pub(super) struct LastDrawn<B> {
-    pub(super) placed: Placed<B>,
-    /// It may have got there by another teleport than the true one.
-    pub(super) is_astray: bool,
+    /// With where it was last drawn.
+    Left(ActorId, Placed<B>),
 }
 
 #[derive(Default)]
@@ -130,7 +122,9 @@ impl<B: Clone + Default> Foreground<B> {
     /// actor, and the tick on which it was last seen to teleport if it has been.
     pub(crate) fn doubt_teleports(&mut self, is_doubtful: impl Fn(ActorId, Option<Tick>) -> bool) {
         for (id, figure) in &mut self.figures {
-            figure.is_astray |= is_doubtful(*id, figure.teleported_on);
+            if let Some(drawn) = &mut figure.drawn {
+                drawn.is_astray |= is_doubtful(*id, figure.teleported_on);
+            }
         }
     }
 
@@ -140,16 +134,16 @@ impl<B: Clone + Default> Foreground<B> {
         B: Data,
     {
         for (id, figure) in &mut self.figures {
-            let Some((actor, drawn)) = present.world.get(*id).zip(figure.drawn.as_ref()) else { continue };
+            let Some(actor) = present.world.get(*id) else { continue };
             let should = figure.between_ticks(game, actor, present.fraction);
+            let Some(drawn) = &mut figure.drawn else { continue };
             // A replay for another actor's sake must not start this one's fade over.
             if should.as_ref().is_same(figure.destination.as_ref(), &mut self.scratch) {
-                figure.is_astray = false;
+                drawn.is_astray = false;
                 continue;
             }
             figure.destination.clone_from(&should);
-            let offset = Offset::between(drawn.clone(), should).filter(|_| !figure.is_astray);
-            figure.error = offset.map(|offset| (offset, 1.0));
+            figure.error = Offset::between(drawn.clone(), should).map(|offset| (offset, 1.0));
         }
     }
 
@@ -207,7 +201,6 @@ impl<B: Clone + Default> Foreground<B> {
                 offset.apply(game, *left, &mut placed);
             }
             figure.pass = self.pass;
-            figure.is_astray = false;
             if figure.drawn.as_ref().is_some_and(|drawn| drawn.teleports != placed.teleports) {
                 figure.teleported_on = Some(tick);
             }
@@ -217,7 +210,7 @@ impl<B: Clone + Default> Foreground<B> {
             }
         }
         for (id, figure) in self.figures.extract_if(.., |_, figure| figure.pass != self.pass) {
-            moves.extend(figure.drawn.map(|placed| Move::Left(id, LastDrawn { placed, is_astray: figure.is_astray })));
+            moves.extend(figure.drawn.map(|drawn| Move::Left(id, drawn)));
         }
         moves
     }

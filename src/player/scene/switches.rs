@@ -45,11 +45,6 @@ impl<B> Switches<B> {
         self.all.insert(id, Switch { towards, offset: Offset::between(was, should), start });
     }
 
-    /// Puts an actor in the past at once, since a teleport lies between there and where it was drawn.
-    pub(super) fn cut_to_past(&mut self, id: ActorId, start: Moment) {
-        self.all.insert(id, Switch { towards: Towards::Past, offset: None, start });
-    }
-
     /// Moves a body by as much as it still had to go to its timeline, when `moment` was drawn.
     pub(crate) fn shift<G: Game<Body = B>>(
         &self,
