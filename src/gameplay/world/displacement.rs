@@ -80,10 +80,10 @@ impl<D> Displacements<D> {
         self.0.keys().copied()
     }
 
-    /// Keeps the entries for whose actor and tick `keep` holds.
-    pub(crate) fn retain(&mut self, keep: impl Fn(ActorId, Tick) -> bool) {
+    /// Keeps the entries for whose actor, tick and drawn moment `keep` holds.
+    pub(crate) fn retain(&mut self, keep: impl Fn(ActorId, Tick, Moment) -> bool) {
         self.0.retain(|actor, entries| {
-            entries.retain(|entry| keep(*actor, entry.tick));
+            entries.retain(|entry| keep(*actor, entry.tick, entry.drawn));
             !entries.is_empty()
         });
     }

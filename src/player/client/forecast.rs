@@ -101,7 +101,13 @@ impl<G: Game> Forecast<G> {
         presenter.unwind(..);
         // The server has the client run each actor that the player really has moved lately.
         let is_confirmed = |id| truth.get(id).is_some_and(|actor| actor.foresight.is_some());
-        presenter.scene.displacements.retain(|id, tick| tick <= truth.tick && is_confirmed(id));
+        // A command that is late is run again on a later tick, and must not move its target twice.
+        let is_run_again = |tick, drawn| {
+            let mut late = commands.iter().filter(|command| command.number > handled && command.stamp <= tick);
+            late.any(|command| command.lag.before(command.stamp) == drawn)
+        };
+        let stands = |id, tick, drawn| tick <= truth.tick && is_confirmed(id) && !is_run_again(tick, drawn);
+        presenter.scene.displacements.retain(stands);
         let mut stepper = Stepper { setting, presenter, work, reads, present };
         let replayed = buffer.reconcile(truth.tick, start, |state, _, frame| {
             stepper.commands(state, commands, &frame.earlier_input, false);

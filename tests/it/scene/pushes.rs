@@ -43,6 +43,26 @@ fn the_target_of_a_rejected_knockback_glides_back() {
     assert!((game.x(me, victim) - 5.0).abs() < 1e-4);
 }
 
+#[test]
+fn a_second_shove_that_reaches_the_server_late_is_drawn_once() {
+    let (mut rules, line) = line();
+    let shove = AbilityDef::instant(|cx: &mut Cx<Line>, target: ActorId| {
+        cx.body_of(target).ok_or(Refusal::NoTarget)?.x += 3.0;
+        Ok(())
+    });
+    let shove = rules.ability("Shove", shove);
+    let mut game = start(rules, &line);
+    let target = game.server_mut().spawn(at(5.0).tag(line.target));
+    let me = game.enter(at(0.0).grant(shove));
+    game.client_mut(me).activate(shove, target).unwrap();
+    game.run(10);
+    game.set_link(me, Link::ping(400));
+    game.client_mut(me).activate(shove, target).unwrap();
+    let strides = game.strides(me, target, 90);
+    assert!(strides.iter().all(|stride| *stride > -1e-4), "{strides:?}");
+    assert!((game.x(me, target) - 11.0).abs() < 1e-4);
+}
+
 /// Holds an actor one unit ahead until it is released.
 struct Carry;
 

@@ -176,6 +176,24 @@ fn a_target_whose_teleport_is_rejected_does_not_glide_back() {
     assert_eq!(places(&mut game, me, target, 60), [45.0, 5.0]);
 }
 
+#[test]
+fn a_target_that_is_banished_just_after_its_own_teleport_does_not_slide_when_it_comes_to_be_foreseen() {
+    let (mut rules, line) = line();
+    let banish = AbilityDef::instant(|cx: &mut Cx<Line>, target: ActorId| {
+        cx.as_actor(target, |cx| teleport(cx, cx.body().x + 40.0)).ok_or(Refusal::NoTarget)
+    });
+    let banish = rules.ability("Banish", banish);
+    let mut game = start(rules, &line);
+    let target = game.server_mut().spawn(at(5.0).tag(line.target));
+    let me = game.enter(at(0.0).grant(banish));
+    game.meddle(target, |cx| {
+        teleport(cx, 100.0);
+        cx.add_tag(target, line.foreseen);
+    });
+    game.client_mut(me).activate(banish, target).unwrap();
+    assert_eq!(places(&mut game, me, target, 60), [45.0, 140.0]);
+}
+
 fn delayed_walker(delay: InputDelay, ping: u32) -> (Match<Line>, Tester, ActorId) {
     let (rules, line) = line();
     let mut game = start(rules, &line);
