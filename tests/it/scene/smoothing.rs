@@ -100,7 +100,7 @@ fn a_ball_that_goes_to_the_past_by_another_teleport_than_was_predicted_does_not_
 #[test]
 fn a_rolling_ball_that_goes_to_the_past_by_the_teleport_that_was_predicted_does_not_jump_back() {
     let (mut game, line, me, send_away) = with_send_away();
-    let ball = game.server_mut().spawn(rolling(1.0, 0.125).tag(line.foreseen));
+    let ball = game.server_mut().spawn(rolling(1.0, 0.125).tag(line.foreseen).tag(line.target));
     game.run(60);
     game.client_mut(me).activate(send_away, ball).unwrap();
     game.run(2);
