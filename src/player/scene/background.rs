@@ -69,6 +69,13 @@ impl<B: Clone + Default> Background<B> {
         self.playing.get_mut(&id)
     }
 
+    /// Has the tracks of `ids` visited again from now on.
+    pub(super) fn wake_all(&mut self, ids: impl Iterator<Item = ActorId>) {
+        if !self.resting.is_empty() {
+            ids.for_each(|id| self.wake(id));
+        }
+    }
+
     fn wake(&mut self, id: ActorId) {
         if let Some(mut track) = self.resting.remove(&id) {
             track.wake(self.moment, self.moment_before);

@@ -109,15 +109,15 @@ impl<B: Clone + Default> Compositor<B> {
         for id in &foreground.cued {
             background.get_mut(*id).map(Track::hurry);
         }
-        if background.len() > 0 {
-            shown.into_iter().flat_map(World::ids).for_each(|id| _ = background.get_mut(*id));
-        }
+        background.wake_all(shown.into_iter().flat_map(World::ids).copied());
         // Those that went out of view in the present, and are back in the past with no frame between.
         let mut returned = Vec::new();
         for (id, track) in background.playing() {
             let was_drawn = track.is_drawn();
-            let is_touched = shown.is_some_and(|shown| shown.get(id).is_some());
-            if track.refresh(foreground.has(id), is_touched) {
+            let is_predicted = foreground.drawn(id).is_some();
+            let is_touched = is_predicted || shown.is_some_and(|shown| shown.get(id).is_some());
+            // Those that are predicted have been noted already.
+            if track.refresh(is_predicted || foreground.has(id), is_touched) && !is_predicted {
                 changed.push(id);
             }
             if track.is_drawn()
@@ -227,7 +227,8 @@ impl<B: Clone + Default> Compositor<B> {
             }
         }
         let mut ids = std::mem::take(&mut self.changed);
-        ids.sort_unstable();
+        // They come in a few runs that are in order, which the stable sort only merges.
+        ids.sort();
         ids.dedup();
         for id in ids.drain(..) {
             changed(id);

@@ -220,10 +220,12 @@ impl<B: Clone> Track<B> {
         // What the player has predicted of it has been shown, and must not be taken back when it is confirmed.
         let has_prediction = std::mem::replace(&mut self.is_touched, is_touched) || is_touched;
         if has_prediction {
-            self.show_state_of(Tick::NEVER);
+            self.state_from = self.state_from.max(self.newest().map_or(Tick::ZERO, |newest| newest.tick));
+            self.refreshed = None;
+            return true;
         }
         let shown = self.shown().zip(self.state()).map(|(body, state)| [body.tick, state.tick]);
-        self.refreshed.replace(shown) != Some(shown) || has_prediction || was_drawn != self.is_drawn
+        self.refreshed.replace(shown) != Some(shown) || was_drawn != self.is_drawn
     }
 
     /// Goes on to the teleport that gave the actor this count, if that is still to come. The player has seen it already.
