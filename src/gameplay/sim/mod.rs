@@ -195,7 +195,7 @@ impl<G: Game> Sim<'_, G> {
         let host = SimHost { rules: self.rules, driver: &self.driver, input: self.input, stage, tick };
         let drawn = host.claim(player).map(|(_, claim)| claim.moment());
         if let (Some(drawn), Driver::Server(compensation)) = (drawn, &mut self.driver) {
-            compensation.displacements.entry(player).or_default().add(actor, tick, drawn, displacement);
+            compensation.displacements.entry(player).or_default().add(actor, tick, drawn, None, displacement);
         }
     }
 

@@ -12,6 +12,7 @@ use super::World;
 use crate::base::id::ActorId;
 use crate::base::space::{Point, along};
 use crate::base::tick::{Moment, Tick};
+use crate::prediction::KeyId;
 
 /// One tick of a displacement.
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,6 +45,9 @@ struct LoggedDisplacement<D> {
     tick: Tick,
     /// The moment that the player was drawing when they made it.
     drawn: Moment,
+    /// The command that made it, if one did. Only a client notes this, since it may have to take that back.
+    #[serde(skip)]
+    command: Option<KeyId>,
     displacement: Displacement<D>,
 }
 
@@ -68,8 +72,15 @@ impl<D> Default for Displacements<D> {
 }
 
 impl<D> Displacements<D> {
-    pub(crate) fn add(&mut self, actor: ActorId, tick: Tick, drawn: Moment, displacement: Displacement<D>) {
-        self.0.entry(actor).or_default().push(LoggedDisplacement { tick, drawn, displacement });
+    pub(crate) fn add(
+        &mut self,
+        actor: ActorId,
+        tick: Tick,
+        drawn: Moment,
+        command: Option<KeyId>,
+        displacement: Displacement<D>,
+    ) {
+        self.0.entry(actor).or_default().push(LoggedDisplacement { tick, drawn, command, displacement });
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -80,10 +91,10 @@ impl<D> Displacements<D> {
         self.0.keys().copied()
     }
 
-    /// Keeps the entries for whose actor, tick and drawn moment `keep` holds.
-    pub(crate) fn retain(&mut self, keep: impl Fn(ActorId, Tick, Moment) -> bool) {
+    /// Keeps the entries for whose actor, tick and command `keep` holds.
+    pub(crate) fn retain(&mut self, keep: impl Fn(ActorId, Tick, Option<KeyId>) -> bool) {
         self.0.retain(|actor, entries| {
-            entries.retain(|entry| keep(*actor, entry.tick, entry.drawn));
+            entries.retain(|entry| keep(*actor, entry.tick, entry.command));
             !entries.is_empty()
         });
     }

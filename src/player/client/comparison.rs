@@ -102,17 +102,22 @@ impl<G: Game> Comparison<G> {
         self.bytes[0].write(&self.projected).is_err() || Some(&self.bytes[0]) != replica.encoded(id)
     }
 
-    /// The actors that are shown past a predicted teleport, where the server has just told of one that ends elsewhere.
-    pub(super) fn misguessed_teleports(&mut self, forecast: &Forecast<G>, replica: &Replica<G>) -> BTreeSet<ActorId> {
-        let truth = &replica.world;
-        let predicted = forecast.buffer.state_at(truth.tick);
-        let mut is_misguessed = |id, teleports_before| {
-            let was_guessed = forecast.shown().get(id).is_some_and(|shown| shown.roles.teleports != teleports_before);
-            let both = predicted.and_then(|predicted| predicted.world.get(id)).zip(truth.get(id));
-            was_guessed
-                && !both.is_some_and(|(ours, theirs)| Placed::of(ours).is_same(Placed::of(theirs), &mut self.scratch))
+    /// The actors that are shown past a predicted teleport, unless the server has just said that it ended there.
+    pub(super) fn unproven_teleports(&mut self, forecast: &Forecast<G>, replica: &Replica<G>) -> BTreeSet<ActorId> {
+        let predicted = forecast.buffer.state_at(replica.world.tick);
+        let is_unproven = |shown: &&Actor<G::Body>| {
+            let truth = replica.world.get(shown.id);
+            let confirmed = truth.map_or(0, |truth| truth.roles.teleports);
+            let confirmed_before = replica.teleported.get(&shown.id).copied().unwrap_or(confirmed);
+            if shown.roles.teleports == confirmed_before {
+                return false;
+            }
+            let both = predicted.and_then(|predicted| predicted.world.get(shown.id)).zip(truth);
+            let was_right =
+                both.is_some_and(|(ours, theirs)| Placed::of(ours).is_same(Placed::of(theirs), &mut self.scratch));
+            !was_right || shown.roles.teleports != confirmed
         };
-        replica.teleported.iter().filter(|(id, before)| is_misguessed(**id, **before)).map(|(id, _)| *id).collect()
+        forecast.shown().iter().filter(is_unproven).map(|actor| actor.id).collect()
     }
 
     /// Notes the bodies of the player's own actors, and says whether they differ from when this was last called.

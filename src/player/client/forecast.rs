@@ -14,7 +14,7 @@ use crate::gameplay::ability::{Command, Issued, Refusal};
 use crate::gameplay::actor::Actor;
 use crate::gameplay::world::{COMMANDS_PER_TICK, Engine, Fault, Game, Handled, Work, World, first_stray};
 use crate::player::presenter::Presenter;
-use crate::prediction::PredictionKey;
+use crate::prediction::{KeyStatus, PredictionKey};
 use crate::reconcile::Buffer;
 use crate::wire::COMMANDS_PENDING;
 
@@ -99,15 +99,7 @@ impl<G: Game> Forecast<G> {
         }
         reads.forget(Tick::NEVER);
         presenter.unwind(..);
-        // The server has the client run each actor that the player really has moved lately.
-        let is_confirmed = |id| truth.get(id).is_some_and(|actor| actor.foresight.is_some());
-        // A command that is late is run again on a later tick, and must not move its target twice.
-        let is_run_again = |tick, drawn| {
-            let mut late = commands.iter().filter(|command| command.number > handled && command.stamp <= tick);
-            late.any(|command| command.lag.before(command.stamp) == drawn)
-        };
-        let stands = |id, tick, drawn| tick <= truth.tick && is_confirmed(id) && !is_run_again(tick, drawn);
-        presenter.scene.displacements.retain(stands);
+        unwind_displacements(setting, presenter, commands);
         let mut stepper = Stepper { setting, presenter, work, reads, present };
         let replayed = buffer.reconcile(truth.tick, start, |state, _, frame| {
             stepper.commands(state, commands, &frame.earlier_input, false);
@@ -231,4 +223,20 @@ impl<G: Game> Forecast<G> {
         });
         moved.count() > 0
     }
+}
+
+/// Keeps only the displacements that the server's newest state has in it. `commands` are those that it has yet to run.
+fn unwind_displacements<G: Game>(setting: &Setting<'_, G>, presenter: &mut Presenter<G>, commands: &VecDeque<Issued>) {
+    let Presenter { ledger, scene, .. } = presenter;
+    let truth = setting.confirmed;
+    // The server has the client run each actor that the player really has moved lately.
+    let is_moved = |id| truth.get(id).is_some_and(|actor| actor.foresight.is_some());
+    // That may be by an earlier command. One that is late is run again on a later tick, and one that is rejected never.
+    let is_undone = |key| {
+        let is_late = commands.iter().any(|command| command.key(setting.welcome.origin).current() == key);
+        is_late || matches!(ledger.standing(key), KeyStatus::Rejected(_))
+    };
+    scene
+        .displacements
+        .retain(|id, tick, command| tick <= truth.tick && is_moved(id) && !command.is_some_and(is_undone));
 }

@@ -216,8 +216,6 @@ impl<G: Game> ClientBackend<G> {
         let has_rejection = presenter.rejections > rejections;
         // If nothing was wrong and the replay still moves the player, it is because of what it read.
         let stale = self.moved_and_read(player).filter(|_| finding == Finding::News && !has_rejection);
-        let misguessed = self.comparison.misguessed_teleports(&self.forecast, &self.received.replica);
-        self.received.replica.teleported.clear();
         self.received.replica.changed.clear();
         self.received.replica.moved.clear();
         if let Finding::Wrong(actor) = finding
@@ -239,13 +237,15 @@ impl<G: Game> ClientBackend<G> {
         }
         let must_replay = finding != Finding::Same || has_rejection || has_late_reload || self.config.always_replay;
         if must_replay {
+            let unproven = self.comparison.unproven_teleports(&self.forecast, &self.received.replica);
+            presenter.scene.foreground.doubt_teleports(|id, _| unproven.contains(&id));
             self.replay(presenter);
         } else {
             self.forecast.buffer.acknowledge(truth);
         }
+        self.received.replica.teleported.clear();
         if must_replay || is_overtaken {
             self.skip_to_shown();
-            presenter.scene.foreground.doubt_teleports(|id, _| misguessed.contains(&id));
             self.smooth_over(presenter, player);
         }
         if let Some(actor) = stale

@@ -11,6 +11,7 @@ use crate::base::tick::{Lag, Tick};
 use crate::gameplay::ability::Issued;
 use crate::gameplay::world::{COMMANDS_PER_TICK, Engine, Game, Handled, Record, Work, World};
 use crate::player::presenter::Presenter;
+use crate::prediction::KeyId;
 
 /// The actors that the player owns or foresees, and copies of those that a prediction has changed.
 #[derive(Debug)]
@@ -62,6 +63,7 @@ impl<G: Game> Stepper<'_, G> {
         world: &mut World<G::Body>,
         input: &G::Input,
         claim: ViewTime,
+        command: Option<KeyId>,
         step: impl FnOnce(&mut Engine<G>) -> T,
     ) -> T {
         let Self { setting, present, .. } = &*self;
@@ -73,7 +75,7 @@ impl<G: Game> Stepper<'_, G> {
         let value = step(&mut Engine::new(setting.eras.at(world.tick), world, self.work, &host));
         for record in self.work.output.records.extract_if(.., |record| matches!(record, Record::Displaced { .. })) {
             if let Record::Displaced { actor, displacement, .. } = record {
-                self.presenter.scene.displacements.add(actor, tick, claim.moment, displacement);
+                self.presenter.scene.displacements.add(actor, tick, claim.moment, command, displacement);
             }
         }
         self.presenter.absorb(&mut self.work.output.records, tick, setting.player(), |cue| {
@@ -91,9 +93,9 @@ impl<G: Game> Stepper<'_, G> {
         earlier_input: &G::Input,
     ) -> Handled {
         let context = self.setting.context(self.presenter, command);
-        self.run(&mut state.world, earlier_input, ViewTime::of_command(command.lag.before(command.stamp)), |engine| {
-            engine.run_command(command, context)
-        })
+        let claim = ViewTime::of_command(command.lag.before(command.stamp));
+        let key = command.key(self.setting.welcome.origin).current();
+        self.run(&mut state.world, earlier_input, claim, Some(key), |engine| engine.run_command(command, context))
     }
 
     /// Runs the commands that are due, as the server will. With `at_once`, those behind a held one are
@@ -125,7 +127,7 @@ impl<G: Game> Stepper<'_, G> {
         let moment = lag.before(state.world.tick + 1);
         let claim = ViewTime { moment, earlier: moment.minus(lag.advance()) };
         let eras = self.setting.eras;
-        self.run(&mut state.world, input, claim, |engine| {
+        self.run(&mut state.world, input, claim, None, |engine| {
             engine.finish_tick();
             engine.take_reload(eras.arriving(engine.tick()));
         });

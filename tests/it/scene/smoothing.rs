@@ -135,6 +135,22 @@ fn a_blink_that_loses_to_a_respawn_does_not_slide_from_one_place_to_the_other() 
 }
 
 #[test]
+fn a_blink_that_turns_out_to_set_out_from_elsewhere_does_not_slide_between_its_two_ends() {
+    let (mut rules, line) = line();
+    let blink = AbilityDef::instant(|cx: &mut Cx<Line>, ()| {
+        teleport(cx, cx.body().x + 30.0);
+        Ok(())
+    });
+    let blink = rules.ability("Blink", blink);
+    let mut game = start(rules, &line);
+    let me = game.enter(at(0.0).grant(blink));
+    let actor = game.actor(me);
+    game.meddle(actor, |cx| cx.body_mut().x = -10.0);
+    game.client_mut(me).activate(blink, ()).unwrap();
+    assert_eq!(places(&mut game, me, actor, 60), [30.0, 20.0]);
+}
+
+#[test]
 fn among_peers_a_blink_that_loses_to_a_banishment_does_not_slide_either() {
     let (mut rules, mut line, blink) = with_blink();
     let marked = line.marked;
@@ -192,6 +208,31 @@ fn a_target_that_is_banished_just_after_its_own_teleport_does_not_slide_when_it_
     });
     game.client_mut(me).activate(banish, target).unwrap();
     assert_eq!(places(&mut game, me, target, 60), [45.0, 140.0]);
+}
+
+#[test]
+fn a_target_whose_teleport_loses_to_one_that_makes_it_foreseen_does_not_slide_between_the_two() {
+    let (mut rules, line) = line();
+    let banish = AbilityDef::instant(|cx: &mut Cx<Line>, target: ActorId| {
+        cx.as_actor(target, |cx| teleport(cx, cx.body().x + 40.0)).ok_or(Refusal::NoTarget)
+    });
+    let banish = rules.ability("Banish", banish.blocked_by(line.marked));
+    let mut game = start(rules, &line);
+    let target = game.server_mut().spawn(at(5.0).tag(line.target));
+    let me = game.enter(at(0.0).grant(banish));
+    let actor = game.actor(me);
+    game.client_mut(me).activate(banish, target).unwrap();
+    // The same update tells of the teleport and of the rejection.
+    let pressed_after = game.client(me).tick();
+    while game.server().tick() < pressed_after {
+        game.step();
+    }
+    game.meddle(target, |cx| {
+        teleport(cx, 100.0);
+        cx.add_tag(target, line.foreseen);
+        cx.add_tag(actor, line.marked);
+    });
+    assert_eq!(places(&mut game, me, target, 60), [45.0, 100.0]);
 }
 
 fn delayed_walker(delay: InputDelay, ping: u32) -> (Match<Line>, Tester, ActorId) {
