@@ -117,7 +117,9 @@ impl<G: Game> Comparison<G> {
                 both.is_some_and(|(ours, theirs)| Placed::of(ours).is_same(Placed::of(theirs), &mut self.scratch));
             !was_right || shown.roles.teleports != confirmed
         };
-        forecast.shown().iter().filter(is_unproven).map(|actor| actor.id).collect()
+        // A delayed scene that the server has overtaken goes on from the prediction of the server's tick.
+        let overtaking = predicted.map(|it| &it.world).filter(|world| world.tick > forecast.shown().tick);
+        overtaking.unwrap_or(forecast.shown()).iter().filter(is_unproven).map(|actor| actor.id).collect()
     }
 
     /// Notes the bodies of the player's own actors, and says whether they differ from when this was last called.

@@ -109,6 +109,7 @@ impl<B: Clone + Default> Foreground<B> {
             let previous = figure.previous.get_or_insert_default();
             previous.body.clone_from(&actor.body);
             previous.teleports = actor.roles.teleports;
+            previous.is_astray = false;
             figure.pass = self.pass;
         }
         for figure in self.figures.values_mut().filter(|figure| figure.pass != self.pass) {
@@ -122,8 +123,9 @@ impl<B: Clone + Default> Foreground<B> {
     /// actor, and the tick on which it was last seen to teleport if it has been.
     pub(crate) fn doubt_teleports(&mut self, is_doubtful: impl Fn(ActorId, Option<Tick>) -> bool) {
         for (id, figure) in &mut self.figures {
-            if let Some(drawn) = &mut figure.drawn {
-                drawn.is_astray |= is_doubtful(*id, figure.teleported_on);
+            if is_doubtful(*id, figure.teleported_on) {
+                // The tick before may be out of a replay's reach, and then stays as it was predicted.
+                figure.drawn.iter_mut().chain(&mut figure.previous).for_each(|placed| placed.is_astray = true);
             }
         }
     }
