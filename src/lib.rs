@@ -35,7 +35,7 @@ pub use base::button::Button;
 pub use base::codec::{Data, Difference};
 pub use base::id::{
     AbilityId, ActivationId, ActorId, AmountId, AttributeId, Audience, CaptureId, CooldownId, CueId, EffectHandle,
-    EffectId, Erased, EventId, ExecutionId, GrantId, LastingCueId, PlayerId, ReasonId, TagId,
+    EffectId, Erased, EventId, ExecutionId, GrantId, LastingCueId, PlayerId, ReasonId, TagId, TunableId,
 };
 pub use base::mark::DefinitionKind;
 pub use base::math;
@@ -45,16 +45,22 @@ pub use base::space::{Angle, Direction, Position, Region};
 pub use base::tick::{Moment, Tick, TickRate};
 pub use base::time_scale::BadTimeScale;
 pub use gameplay::ability::{
-    Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step, Waited, Wake,
+    AimKind, AimShape, Aimable, Command, Detail, Ending, Flow, Grant, Overlap, Prediction, Refusal, Signal, Step,
+    Targeting, Waited, Wake,
 };
 pub use gameplay::actor::{ActivationRef, ActorRef, EffectRef, GrantRef, Progress, Timeline};
-pub use gameplay::attribute::{Attribute, Magnitude, Op};
+pub use gameplay::attribute::{Attribute, Keeps, Magnitude, Op};
 pub use gameplay::cue::{Cue, CueInstance};
-pub use gameplay::effect::{EffectDef, EffectSpec, Expiry, Impact, OnResume, Outcome, Refresh, Stacking, Status};
-pub use gameplay::tag::TagQuery;
+pub use gameplay::effect::{
+    EffectDef, EffectSpec, Expiry, Impact, OnResume, Outcome, Refresh, Response, Stacking, Status, When,
+};
+pub use gameplay::filter::{Filter, Filtered};
+pub use gameplay::lasting_cue::{CueSpec, CueStop, LastingCue};
+pub use gameplay::tag::{TagQuery, TagRule};
+pub use gameplay::team::{Relation, Team, TeamSight};
 pub use gameplay::world::{
-    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Names, Rules, RulesBuilder, Sheet,
-    Spawn, Vantage, Viewer,
+    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Member, Mistake, Named, Names, Rules, RulesBuilder,
+    Sheet, Spawn, StageId, Vantage, Viewer,
 };
 pub use host::listen::ListenServer;
 pub use host::server::{AcceptError, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent};
@@ -73,9 +79,9 @@ pub mod prelude {
     pub use crate::prediction::PredictionKey;
     pub use crate::{
         Ability, AbilityDef, AbilityId, ActorId, ActorRef, Attribute, AttributeId, Button, Client, ClientConfig,
-        Command, CueId, Cx, EffectDef, EffectId, Ending, Event, EventId, Flow, Game, Grant, LastingCueId, Magnitude,
-        Op, PlayerId, Refusal, Rules, RulesBuilder, Server, ServerConfig, ServerEvent, Spawn, Step, TagId, TagQuery,
-        TickRate, Waited, Wake,
+        Command, CueId, Cx, EffectDef, EffectId, Ending, Event, EventId, Filter, Flow, Game, Grant, LastingCueId,
+        Magnitude, Op, PlayerId, Refusal, Rules, RulesBuilder, Server, ServerConfig, ServerEvent, Spawn, Step, TagId,
+        TagQuery, Targeting, Team, TickRate, TunableId, Waited, Wake,
     };
 }
 

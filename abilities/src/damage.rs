@@ -1,12 +1,18 @@
 //! A damage pipeline.
 
 use precast::prelude::*;
-use precast::{CaptureId, Execution};
+use precast::{CaptureId, Execution, Member};
 use serde::Serialize;
 
-use crate::shield::Layers;
+use crate::healing::Heals;
+use crate::numbers::tunable;
+use crate::pipeline::{HealthChange, Pipeline, Stage, Way};
+use crate::shield::{Layers, absorb};
 
-/// How damage is dealt: crit, armour, shield, health, lifesteal and kill credit, in that order.
+/// How damage is dealt: crit, armour, shield, health, lifesteal and kill credit, in that order. Effects and passives
+/// [`join`](Self::join) in at the [stages](Stage) in between.
+///
+/// For an attribute called `Health`, the tunables `Health.DamageDealt` and `Health.DamageTaken` multiply each hit.
 ///
 /// Only health is required. Set it up once, and make each damaging effect with [`effect`](Self::effect).
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -27,7 +33,8 @@ impl Damage {
         Self { health, crit: None, armour: None, shield: None, lifesteal: None, on_kill: None, cue: None }
     }
 
-    /// A hit is multiplied by `factor` with the attacker's `chance`, from 0 to 1.
+    /// A hit is multiplied by `factor` with the attacker's `chance`, from 0 to 1. The factor becomes the tunable
+    /// `CritFactor` of each effect.
     pub fn crit(self, chance: AttributeId, factor: f32) -> Self {
         Self { crit: Some((chance, factor)), ..self }
     }
@@ -37,7 +44,8 @@ impl Damage {
         Self { armour: Some(armour), ..self }
     }
 
-    /// The target's `shield` is used up before its health: each [`Shield`](crate::Shield) from the oldest on, and then
+    /// The target's `shield` is used up before its health: each [`Shield`](crate::Shield) and
+    /// [`shield_effect`](Self::shield_effect) from the oldest on, and then
     /// the attribute's base.
     pub fn shield(self, shield: AttributeId) -> Self {
         Self { shield: Some(shield), ..self }
@@ -68,20 +76,73 @@ impl Damage {
         shape: EffectDef,
         amount: impl Into<Magnitude>,
     ) -> EffectId {
-        rules.add_to_fingerprint(&self);
+        rules.add_to_fingerprint(&Self { crit: self.crit.map(|(chance, _)| (chance, 0.0)), ..self });
         let dealing = Dealing {
             damage: self,
             amount: rules.capture("Damage.Amount"),
             chance: rules.capture("Damage.CritChance"),
-            layers: self.shield.map(|shield| Layers::of(rules, shield)),
+            factor: rules.capture("Damage.CritFactor"),
+            pipeline: Pipeline::of(rules, Way::Damage, self.health),
+            heals: Heals::of(rules, self.health),
         };
-        let mut shape = shape.capture_as(dealing.amount, amount);
-        if let Some((chance, _)) = self.crit {
-            // The spec carries it, so a hit is the same whether or not its attacker is still there.
-            shape = shape.capture_as(dealing.chance, Magnitude::source(chance));
+        if let Some(shield) = self.shield {
+            Layers::of(rules, shield);
+        }
+        // The spec carries these, so a hit is the same whether or not its attacker is still there.
+        let mut shape = shape.capture_as(dealing.amount, amount.into().times(dealing.pipeline.dealt));
+        if let Some((chance, factor)) = self.crit {
+            let factor = tunable(rules, name, "CritFactor", &factor.into());
+            shape = shape.capture_as(dealing.chance, Magnitude::source(chance)).capture_as(dealing.factor, factor);
         }
         let execution = rules.execution(name, move |cx, run| dealing.deal(cx, run));
         rules.effect(name, shape.execute(execution))
+    }
+
+    /// Has `code` take part in `stage` of each hit on this health, on the actors that have `member`: an effect, or an
+    /// ability that is running, such as a [`passive`](crate::passive). It is not called for a hit with nothing left.
+    pub fn join<G: Game>(
+        self,
+        rules: &mut RulesBuilder<G>,
+        stage: Stage,
+        member: impl Into<Member>,
+        code: impl Fn(&mut Cx<G>, &mut HealthChange) + Send + Sync + 'static,
+    ) {
+        Way::Damage.join(rules, (self.health, stage), member.into(), code);
+    }
+
+    /// Each actor resists the effects that are [tagged](EffectDef::tagged) `kind` by its `share`: 0.25 takes a quarter
+    /// off, 1 is immunity, and less than zero is a weakness.
+    pub fn resistance<G: Game>(self, rules: &mut RulesBuilder<G>, kind: TagId, share: AttributeId) {
+        rules.add_to_fingerprint(&(self.health, kind, share));
+        self.join(rules, Stage::Taken, Member::Everyone, move |cx, hit| {
+            if cx.effect_is(hit.spec().effect(), kind) {
+                hit.scale(1.0 - cx.me().get(share));
+            }
+        });
+    }
+
+    /// Registers the timed or infinite `shape` as a shield of `points`, to apply to anyone. It is removed when they are
+    /// used up, so [`When::Removed`](precast::When::Removed) is the place for a burst.
+    ///
+    /// `name`.Points is both the tunable that it starts at and the amount that it has left. That amount is also added
+    /// to the attribute given to [`shield`](Self::shield), if there is one.
+    pub fn shield_effect<G: Game>(
+        self,
+        rules: &mut RulesBuilder<G>,
+        name: &str,
+        shape: EffectDef,
+        points: impl Into<Magnitude>,
+    ) -> EffectId {
+        let left = rules.amount(&format!("{name}.Points"));
+        let shape = shape.amount(left, tunable(rules, name, "Points", &points.into()));
+        let shape = self.shield.into_iter().fold(shape, |shape, shield| shape.modify(shield, Op::Add, left));
+        let effect = rules.effect(name, shape);
+        self.join(rules, Stage::Absorbed, effect, move |cx, hit| {
+            if self.shield.is_none() || hit.shield == self.shield {
+                absorb(cx, left, hit);
+            }
+        });
+        effect
     }
 }
 
@@ -91,42 +152,71 @@ struct Dealing {
     damage: Damage,
     amount: CaptureId,
     chance: CaptureId,
-    layers: Option<Layers>,
+    factor: CaptureId,
+    pipeline: Pipeline,
+    heals: Heals,
 }
 
 impl Dealing {
-    fn deal<G: Game>(self, cx: &mut Cx<G>, run: &Execution) {
-        let Damage { health, crit, armour, lifesteal, on_kill, cue, .. } = self.damage;
-        let target = cx.id();
-        let attacker = run.spec().instigator();
-        let mut amount = run.evaluate(cx, self.amount) * f32::from(run.stacks());
+    fn deal<G: Game>(&self, cx: &mut Cx<G>, run: &Execution) {
+        let Damage { health, crit, shield, .. } = self.damage;
+        let amount = run.evaluate(cx, self.amount) * f32::from(run.stacks());
         // It is not a number on a client that is not told what the amount is made from.
         if amount.is_nan() || amount <= 0.0 || cx.me().base(health) <= 0.0 {
             return;
         }
-        if let Some((_, factor)) = crit
-            && cx.rng().chance(run.evaluate(cx, self.chance).max(0.0))
-        {
-            amount *= factor;
+        let mut hit = HealthChange::new(health, run.spec().clone(), cx.id(), amount.min(f32::MAX));
+        hit.shield = shield;
+        hit.is_crit = crit.is_some() && cx.rng().chance(run.evaluate(cx, self.chance).max(0.0));
+        if hit.is_crit {
+            hit.scale(run.evaluate(cx, self.factor));
         }
+        self.pipeline.run(cx, Stage::Dealt, &mut hit);
+        self.deliver(cx, hit);
+    }
+
+    /// The running actor is the target.
+    fn deliver<G: Game>(&self, cx: &mut Cx<G>, mut hit: HealthChange) {
+        let Damage { health, armour, shield, cue, .. } = self.damage;
+        let target = cx.id();
+        if cx.me().base(health) <= 0.0 {
+            return;
+        }
+        self.pipeline.take(cx, &mut hit);
         if let Some(armour) = armour {
-            amount *= 100.0 / (100.0 + cx.me().get(armour).max(0.0));
+            hit.scale(100.0 / (100.0 + cx.me().get(armour).max(0.0)));
         }
         if let Some(cue) = cue {
-            cx.cue_on(target, cue, amount);
+            cx.cue_on(target, cue, hit.amount());
         }
-        if let Some(layers) = self.layers {
-            amount = layers.absorb(cx, amount);
+        self.pipeline.run(cx, Stage::Absorbed, &mut hit);
+        if let Some(shield) = shield.filter(|_| hit.amount() > 0.0) {
+            let absorbed = hit.absorb(cx.me().base(shield));
+            cx.add_base(target, shield, -absorbed);
         }
-        let lost = -cx.add_base(target, health, -amount.min(cx.me().base(health)));
-        let share = lifesteal
-            .filter(|_| attacker != target)
-            .and_then(|share| Some(cx.actor(attacker).filter(|attacker| attacker.base(health) > 0.0)?.get(share)));
+        self.pipeline.run(cx, Stage::Redirected, &mut hit);
+        self.pipeline.run(cx, Stage::Lethal, &mut hit);
+        self.wound(cx, &mut hit);
+        hit.pass_on(cx, |cx, part| self.deliver(cx, part));
+    }
+
+    fn wound<G: Game>(&self, cx: &mut Cx<G>, hit: &mut HealthChange) {
+        let Damage { health, lifesteal, on_kill, .. } = self.damage;
+        let (target, attacker) = (cx.id(), hit.instigator());
+        // A stage may have set off another hit, which has killed it first.
+        let left = cx.me().base(health);
+        if left <= 0.0 {
+            return;
+        }
+        let lost = -cx.add_base(target, health, -hit.amount().min(left));
+        let is_kill = cx.me().base(health) <= 0.0;
+        let share = lifesteal.filter(|_| attacker != target).and_then(|share| Some(cx.actor(attacker)?.get(share)));
         if let Some(stolen) = share.map(|share| lost * share).filter(|stolen| *stolen > 0.0) {
-            cx.add_base(attacker, health, stolen);
+            self.heals.give(cx, hit.spec().clone(), attacker, stolen);
         }
-        if let Some(event) = on_kill.filter(|_| cx.me().base(health) <= 0.0) {
+        if let Some(event) = on_kill.filter(|_| is_kill) {
             cx.send(attacker, event, target);
         }
+        self.pipeline.report(cx, hit, lost);
     }
 }

@@ -2,10 +2,11 @@
 
 use precast::prelude::*;
 use precast::rewind::{Hit, Trace};
-use precast::{EffectSpec, Impact, Vantage};
+use precast::{EffectSpec, Impact, StageId, Tick, Vantage};
 use serde::{Deserialize, Serialize};
 
-use crate::projectile::{Favour, Homing, Projectile};
+use crate::deflect::{Course, Strike};
+use crate::projectile::{Favour, Numbers, Projectile};
 use crate::space::{Remainder, Space, Vector, along, distance, dot, heading, here, is_exposed};
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +19,44 @@ pub(crate) struct Flight {
     pub(crate) spec: Option<EffectSpec>,
     struck: Option<ActorId>,
     remainder: Remainder,
+    /// There are none unless its shooter's talents or level have changed them.
+    #[serde(default)]
+    pub(crate) sizes: Option<Sizes>,
+    /// When its life is over, if it has changed hands.
+    #[serde(default)]
+    ends: Option<Tick>,
+}
+
+/// The numbers that a projectile needs in flight. Each is zero if it is not set up for that.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sizes {
+    pub(crate) lifetime: f32,
+    pub(crate) radius: f32,
+    gravity: f32,
+    turn_rate: f32,
+    homing_range: f32,
+    elasticity: f32,
+    blast_radius: f32,
+}
+
+impl Sizes {
+    /// As the running actor has them.
+    pub(crate) fn of<G: Game>(cx: &Cx<G>, numbers: &Numbers) -> Self {
+        let optional = |number: &Option<Magnitude>| number.as_ref().map_or(0.0, |number| cx.evaluate(number));
+        Self {
+            lifetime: cx.evaluate(&numbers.lifetime),
+            radius: cx.evaluate(&numbers.radius),
+            gravity: optional(&numbers.gravity),
+            turn_rate: optional(&numbers.turn_rate),
+            homing_range: optional(&numbers.homing_range),
+            elasticity: optional(&numbers.elasticity),
+            blast_radius: optional(&numbers.blast_radius),
+        }
+    }
+
+    fn lifetime(self) -> Duration {
+        Duration::try_from_secs_f32(self.lifetime).unwrap_or_default()
+    }
 }
 
 /// A [`Flight`] as it was first stored.
@@ -32,14 +71,23 @@ pub(crate) struct FirstFlight {
 
 impl Flight {
     pub(crate) fn new(heading: Vector, speed: f32, bounces: u8) -> Self {
-        Self { heading, speed, bounces, spec: None, struck: None, remainder: Remainder::default() }
+        Self {
+            heading,
+            speed,
+            bounces,
+            spec: None,
+            struck: None,
+            remainder: Remainder::default(),
+            sizes: None,
+            ends: None,
+        }
     }
 
     pub(crate) fn from_first(FirstFlight { heading, speed, bounces, spec, struck }: FirstFlight, _: TickRate) -> Self {
         Self { spec, struck, ..Self::new(heading, speed, bounces) }
     }
 
-    fn accelerate(&mut self, by: Vector) {
+    pub(crate) fn accelerate(&mut self, by: Vector) {
         let velocity = along(by, self.heading, self.speed);
         self.speed = dot(velocity, velocity).sqrt();
         self.heading = heading(velocity).unwrap_or(self.heading);
@@ -63,11 +111,48 @@ pub(crate) struct Flying {
     pub(crate) projectile: Projectile,
     /// The ability whose grant holds the spec.
     pub(crate) load: Option<AbilityId>,
+    pub(crate) course: EventId<Course>,
+    pub(crate) strikes: StageId<Strike>,
 }
 
 impl Flying {
     fn vantage(&self) -> Vantage {
         if self.projectile.favour == Favour::Shooter { Vantage::Owner } else { Vantage::Present }
+    }
+
+    fn sizes<G: Game>(&self, cx: &Cx<G>, flight: &Flight) -> Sizes {
+        flight.sizes.unwrap_or_else(|| Sizes::of(cx, &self.projectile.numbers))
+    }
+
+    fn has_fuse(&self) -> bool {
+        self.projectile.numbers.blast_radius.is_some()
+    }
+
+    fn fly(&self, flight: Flight, time: Duration) -> Step<Flight> {
+        Step::wait(flight).after(time).until_event(self.course).ticking()
+    }
+
+    /// Goes on along `course`.
+    fn turn<G: Game>(&self, cx: &mut Cx<G>, mut flight: Flight, course: Course) -> Step<Flight> {
+        let (id, now) = (cx.id(), cx.tick());
+        let lifetime = cx.rate().ticks(self.sizes(cx, &flight).lifetime());
+        flight.heading = heading(course.heading).unwrap_or(flight.heading);
+        flight.struck = None;
+        if let Some(instigator) = course.instigator {
+            cx.set_instigator(id, instigator);
+            cx.set_team(id, cx.actor(instigator).and_then(|instigator| instigator.team()));
+            flight.ends = Some(now + lifetime);
+        }
+        let flown = cx.me().activations().next().map_or(0, |flight| cx.rate().ticks(flight.elapsed()));
+        let left = flight.ends.map_or(lifetime.saturating_sub(flown), |ends| ends.since(now));
+        self.fly(flight, cx.rate().duration(left))
+    }
+
+    /// The course that the target which it has struck sends it off on, if it does.
+    fn deflection<G: Game>(&self, cx: &mut Cx<G>, flight: &Flight) -> Option<Course> {
+        let mut strike = Strike { projectile: cx.id(), heading: flight.heading, turned: None };
+        cx.run_stage(flight.struck?, self.strikes, &mut strike);
+        strike.turned
     }
 
     /// The targets that a sphere meets on this tick, earliest first. One may be listed more than once.
@@ -79,22 +164,23 @@ impl Flying {
         radius: f32,
     ) -> impl Iterator<Item = (ActorId, Hit<ActorId>)> {
         let trace = Trace::sweep(from, to, radius).ignoring(cx.me().instigator());
-        let hits = cx.sweep_targets(trace, self.vantage()).unwrap_or_default().into_iter();
-        let hits = hits.filter_map(|hit| Some((hit.body?, hit)));
-        hits.filter(|(id, _)| cx.actor(*id).is_some_and(|actor| actor.matches(&self.projectile.targets)))
+        let hits = cx.sweep_targets(trace.meeting(&self.projectile.targets), self.vantage()).unwrap_or_default();
+        hits.into_iter().filter_map(|hit| Some((hit.body?, hit)))
     }
 
     /// The first target that it meets between two points, and where it is then.
-    fn first_struck<G: Space>(&self, cx: &Cx<G>, from: Vector, to: Vector) -> Option<(ActorId, Vector)> {
-        self.targets(cx, from, to, self.projectile.radius).find_map(|(target, hit)| {
+    fn first_struck<G: Space>(&self, cx: &Cx<G>, from: Vector, to: Vector, radius: f32) -> Option<(ActorId, Vector)> {
+        self.targets(cx, from, to, radius).find_map(|(target, hit)| {
             let place = along(from, heading(along(to, from, -1.0)).unwrap_or_default(), hit.entry.distance);
             is_exposed(cx.game(), place, &hit).then_some((target, place))
         })
     }
 
-    fn home<G: Space>(&self, cx: &Cx<G>, flight: &mut Flight, Homing { turn_rate, range }: Homing) {
+    fn home<G: Space>(&self, cx: &Cx<G>, flight: &mut Flight, Sizes { turn_rate, homing_range: range, .. }: Sizes) {
         let from = here(cx);
-        let places = self.targets(cx, from, from, range).filter_map(|(id, _)| cx.position_of(id, self.vantage()));
+        // A barrier stops it, and does not draw it.
+        let quarry = self.targets(cx, from, from, range).filter(|(id, _)| cx.passes(&self.projectile.targets, *id));
+        let places = quarry.filter_map(|(id, _)| cx.position_of(id, self.vantage()));
         let in_range = places.map(|place| (place, distance(from, place))).filter(|(_, far)| *far <= range);
         if let Some((place, _)) = in_range.min_by(|a, b| a.1.total_cmp(&b.1))
             && let Ok(wanted) = heading(along(place, from, -1.0))
@@ -104,8 +190,10 @@ impl Flying {
     }
 
     fn victims<G: Space>(&self, cx: &Cx<G>, flight: &Flight) -> Vec<ActorId> {
-        let Some(radius) = self.projectile.fuse else { return Vec::from_iter(flight.struck) };
-        let centre = here(cx);
+        if !self.has_fuse() {
+            return Vec::from_iter(flight.struck);
+        }
+        let (centre, radius) = (here(cx), self.sizes(cx, flight).blast_radius);
         let exposed = self.targets(cx, centre, centre, radius).filter(|(_, hit)| is_exposed(cx.game(), centre, hit));
         let mut victims: Vec<_> = exposed.map(|(id, _)| id).collect();
         victims.sort_unstable();
@@ -122,23 +210,26 @@ impl<G: Space> Ability<G> for Flying {
         if let Some((launch, _)) = self.projectile.cues {
             cx.cue(launch);
         }
-        Ok(Step::wait(flight).after(self.projectile.lifetime).ticking())
+        let lifetime = self.sizes(cx, &flight).lifetime();
+        Ok(self.fly(flight, lifetime))
     }
 
     fn tick(&self, cx: &mut Cx<G>, flight: &mut Flight) -> Flow {
-        let Projectile { gravity, homing, elasticity, fuse, .. } = self.projectile;
+        let sizes = self.sizes(cx, flight);
         let game = cx.game();
-        if let Some(homing) = homing {
-            self.home(cx, flight, homing);
+        if self.projectile.numbers.turn_rate.is_some() {
+            self.home(cx, flight, sizes);
         }
-        if let Some(gravity) = gravity {
-            flight.accelerate(along([0.0; 3], gravity, cx.dt()));
+        if let Some(gravity) = self.projectile.gravity {
+            flight.accelerate(along([0.0; 3], gravity, sizes.gravity * cx.dt()));
         }
 
         let from = here(cx);
         let wanted = along(flight.remainder.exact(cx), flight.heading, flight.speed * cx.dt());
         let reached = game.clip(from, wanted);
-        if let Some((target, place)) = fuse.is_none().then(|| self.first_struck(cx, from, reached)).flatten() {
+        if !self.has_fuse()
+            && let Some((target, place)) = self.first_struck(cx, from, reached, sizes.radius)
+        {
             game.place(cx.body_mut(), place);
             flight.struck = Some(target);
             return Flow::Wake;
@@ -148,21 +239,25 @@ impl<G: Space> Ability<G> for Flying {
             return Flow::Continue;
         }
         if flight.bounces > 0 {
-            flight.bounce(game.normal(from, wanted), elasticity);
+            flight.bounce(game.normal(from, wanted), sizes.elasticity);
             return Flow::Continue;
         }
         flight.speed = 0.0;
-        if fuse.is_some() { Flow::Continue } else { Flow::Wake }
+        if self.has_fuse() { Flow::Continue } else { Flow::Wake }
     }
 
-    fn resume(&self, cx: &mut Cx<G>, flight: Flight, _: Wake) -> Result<Step<Flight>, Refusal> {
+    fn resume(&self, cx: &mut Cx<G>, flight: Flight, wake: Wake) -> Result<Step<Flight>, Refusal> {
+        if let Some(course) = wake.payload(self.course).or_else(|| self.deflection(cx, &flight)) {
+            return Ok(self.turn(cx, flight, course));
+        }
         let id = cx.id();
         let impact = Impact::new(here(cx), flight.heading.map(|part| -part), 0);
         let victims = self.victims(cx, &flight);
         // One who only foresees the projectile is not told of its load, and leaves the effect to the server.
         if let Some(spec) = flight.spec.or_else(|| cx.me().grant(self.load?)?.data()) {
+            let spec: EffectSpec = spec.with_instigator(cx.me().instigator()).with_causer(id).with_impact(impact);
             for victim in victims {
-                cx.apply_spec(spec.clone().with_causer(id).with_impact(impact), victim);
+                cx.apply_spec(spec.clone(), victim);
             }
         }
         if let Some((_, cue)) = self.projectile.cues {

@@ -2,10 +2,10 @@
 
 use precast::prelude::*;
 use precast::{Overlap, Vantage};
-use serde::Serialize;
 
 use crate::movement::{Slide, slide};
-use crate::space::{Reach, Space, Vector, along, distance, heading, here};
+use crate::numbers::tunable;
+use crate::space::{Space, Vector, along, distance, heading, here, locate};
 
 /// Pushes a target away, or pulls it near. The level stops it, by [`Space::clip`].
 ///
@@ -14,34 +14,41 @@ use crate::space::{Reach, Space, Vector, along, distance, heading, here};
 ///
 /// Several on one target add up. The move ends if the target teleports, or gains a tag that this ability is `interrupted_by`. For a tag that should
 /// only keep the caster from pressing it, use `blocked_by`.
-#[derive(Clone, Copy, Debug, Serialize)]
+///
+/// Its tunables are `Distance`, `Duration` and `Range`.
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Knockback {
-    distance: f32,
-    duration: Duration,
-    range: f32,
+    distance: Magnitude,
+    duration: Magnitude,
+    range: Magnitude,
+    filter: Filter,
 }
 
 impl Knockback {
     /// Moves a target that is within `range` by `distance` over `duration`. A negative distance pulls, and never
     /// by more than the way to the one who pulls.
-    pub fn new(distance: f32, duration: Duration, range: f32) -> Self {
-        Self { distance, duration, range }
+    pub fn new(distance: impl Into<Magnitude>, duration: impl Into<Magnitude>, range: impl Into<Magnitude>) -> Self {
+        Self { distance: distance.into(), duration: duration.into(), range: range.into(), filter: Filter::foes() }
+    }
+
+    /// Whom it may be aimed at. The default is [`Filter::foes`].
+    pub fn filter(self, filter: impl Into<Filter>) -> Self {
+        Self { filter: filter.into(), ..self }
     }
 
     /// The ability. Its argument is the target. It registers the ability `name`.Slide, which the target is granted
     /// while it moves.
-    pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>, name: &str) -> AbilityDef<G, ActorId> {
-        rules.add_to_fingerprint(&self);
-        rules.keep_positions();
-        let reach = Reach::new(rules, self.range);
+    pub fn def<G: Space>(&self, rules: &mut RulesBuilder<G>, name: &str) -> AbilityDef<G, ActorId> {
+        locate(rules);
+        let length = tunable(rules, name, "Distance", &self.distance);
+        let duration = tunable(rules, name, "Duration", &self.duration);
         let sliding = AbilityDef::new(Sliding).public().pressable(false).overlap(Overlap::UpTo(u8::MAX));
         let sliding = rules.ability(&format!("{name}.Slide"), sliding.state_was(Slide::from_unrated));
-        AbilityDef::instant(move |cx, target| {
+        let push = AbilityDef::instant(move |cx, target| {
             let there = cx.position_of(target, Vantage::Owner).ok_or(Refusal::NoTarget)?;
-            reach.check_point(cx, there)?;
-            let whole_way = self.distance.max(-distance(here(cx), there));
-            let mut rest = Slide::new(away(cx, there, whole_way), whole_way, self.duration, cx.rate());
+            let whole_way = cx.evaluate(&length).max(-distance(here(cx), there));
+            let mut rest = Slide::new(away(cx, there, whole_way), whole_way, cx.duration(&duration), cx.rate());
             let interruptions: Vec<_> = cx.running_grant().into_iter().flat_map(|it| it.interrupted_by()).collect();
             let knock = |cx: &mut Cx<G>| {
                 // Moving it is what has the player's client run it, and so run the rest.
@@ -54,7 +61,8 @@ impl Knockback {
                 cx.activate(sliding, (rest, interruptions))
             };
             cx.as_actor(target, knock).ok_or(Refusal::NoTarget)?
-        })
+        });
+        push.aim(Targeting::actor(self.range.clone(), self.filter.clone()))
     }
 }
 

@@ -1,20 +1,26 @@
 //! Ready-made abilities for [`precast`], on its public API alone.
 //!
 //! Implement [`Space`] for your game, so that they can find and move your bodies. Each builder's `def` gives
-//! an [`AbilityDef`](precast::AbilityDef), to which you add your own cost, cooldown and tags, and adds its
-//! numbers to the rules' fingerprint. The functions in [`status`] give effects, which [`cast`] and
+//! an [`AbilityDef`](precast::AbilityDef), to which you add your own cost, cooldown and tags. Its numbers are
+//! magnitudes, and become [tunables](precast::RulesBuilder::tunable) named after the ability, such as `Dash.Range`. The functions in [`status`] give effects, which [`cast`] and
 //! [`on_self`] turn into abilities.
 
 #![forbid(unsafe_code)]
 
 mod area;
+mod barrier;
 mod casting;
 mod combo;
 mod damage;
+mod death;
+mod deflect;
 mod flight;
 mod heal;
+mod healing;
 mod knockback;
 mod movement;
+mod numbers;
+mod pipeline;
 mod projectile;
 mod rifle;
 mod shield;
@@ -22,12 +28,17 @@ mod space;
 pub mod status;
 
 pub use area::{Blast, Sweep};
-pub use casting::{cast, on_self};
+pub use barrier::Barrier;
+pub use casting::{cast, on_self, passive};
 pub use combo::Combo;
 pub use damage::Damage;
+pub use death::{Death, Kill};
+pub use deflect::{Course, Deflect, Strike};
 pub use heal::ChannelledHeal;
+pub use healing::Healing;
 pub use knockback::Knockback;
 pub use movement::{Dash, Grapple, Sprint};
+pub use pipeline::{HealthChange, Stage};
 pub use projectile::{ChargedShot, Favour, Projectile};
 pub use rifle::{Aim, Magazine, Rifle, RifleAction};
 pub use shield::Shield;

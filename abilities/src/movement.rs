@@ -4,7 +4,8 @@ use precast::ReasonId;
 use precast::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::space::{Remainder, Space, Vector, along, distance, heading, here, locate};
+use crate::numbers::{declared_aim, tunable};
+use crate::space::{Remainder, Space, Vector, along, distance, here, locate};
 
 /// What is left of a move in a straight line.
 #[derive(Serialize, Deserialize)]
@@ -59,37 +60,55 @@ pub(crate) fn slide<G: Space>(cx: &mut Cx<G>, rest: &mut Slide) -> Flow {
 
 /// A quick move in the direction that it is activated with. The level stops it, by [`Space::clip`], and
 /// a teleport ends it.
-#[derive(Clone, Copy, Debug, Serialize)]
+///
+/// Its tunables are `Range`, which is how far it goes, and `Duration`.
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Dash {
-    distance: f32,
-    duration: Duration,
-    charges: u8,
-    recharge: Duration,
+    distance: Magnitude,
+    duration: Magnitude,
+    charges: Magnitude,
+    recharge: Magnitude,
 }
 
 impl Dash {
     /// A dash of `distance` over `duration`, with `charges` that each come back after `recharge`.
-    pub fn new(distance: f32, duration: Duration, charges: u8, recharge: Duration) -> Self {
-        Self { distance, duration, charges, recharge }
+    pub fn new(
+        distance: impl Into<Magnitude>,
+        duration: impl Into<Magnitude>,
+        charges: impl Into<Magnitude>,
+        recharge: impl Into<Magnitude>,
+    ) -> Self {
+        Self {
+            distance: distance.into(),
+            duration: duration.into(),
+            charges: charges.into(),
+            recharge: recharge.into(),
+        }
     }
 
     /// The ability. Its argument is the direction.
-    pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
-        rules.add_to_fingerprint(&self);
+    pub fn def<G: Space>(&self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
         locate(rules);
-        AbilityDef::new(Dashing(self)).state_was(Slide::from_unrated).charges(self.charges).cooldown(self.recharge)
+        let Self { distance, duration, charges, recharge } = self.clone();
+        AbilityDef::by_name(move |rules, name| Dashing { duration: tunable(rules, name, "Duration", &duration) })
+            .aim(Targeting::direction(distance))
+            .state_was(Slide::from_unrated)
+            .charges(charges)
+            .cooldown(recharge)
     }
 }
 
-struct Dashing(Dash);
+struct Dashing {
+    duration: Magnitude,
+}
 
 impl<G: Space> Ability<G> for Dashing {
     type Args = Vector;
     type State = Slide;
 
-    fn activate(&self, cx: &mut Cx<G>, aim: Vector) -> Result<Step<Self::State>, Refusal> {
-        let whole = Slide::new(heading(aim)?, self.0.distance, self.0.duration, cx.rate());
+    fn activate(&self, cx: &mut Cx<G>, heading: Vector) -> Result<Step<Self::State>, Refusal> {
+        let whole = Slide::new(heading, declared_aim(cx)?.range(), cx.duration(&self.duration), cx.rate());
         cx.commit()?;
         Ok(Step::wait(whole).until_teleport().ticking())
     }
@@ -100,18 +119,20 @@ impl<G: Space> Ability<G> for Dashing {
 }
 
 /// Hooks the level, and pulls its own actor there. Let go early with `Command::release`. A teleport ends it too.
-#[derive(Clone, Copy, Debug, Serialize)]
+///
+/// Its tunables are `Range` and `Speed`.
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Grapple {
-    range: f32,
-    speed: f32,
+    range: Magnitude,
+    speed: Magnitude,
     cue: Option<CueId<[f32; 3]>>,
 }
 
 impl Grapple {
     /// Hooks the first point within `range` at which [`Space::clip`] stops, and pulls at `speed`.
-    pub fn new(range: f32, speed: f32) -> Self {
-        Self { range, speed, cue: None }
+    pub fn new(range: impl Into<Magnitude>, speed: impl Into<Magnitude>) -> Self {
+        Self { range: range.into(), speed: speed.into(), cue: None }
     }
 
     /// Plays `cue` on the actor when the hook holds, with the point.
@@ -120,16 +141,20 @@ impl Grapple {
     }
 
     /// The ability. Its argument is the direction. With no level in range it is refused as "nothing to hook".
-    pub fn def<G: Space>(self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
-        rules.add_to_fingerprint(&self);
+    pub fn def<G: Space>(&self, rules: &mut RulesBuilder<G>) -> AbilityDef<G, [f32; 3]> {
+        rules.add_to_fingerprint(&self.cue);
         locate(rules);
-        let grappling = Grappling { grapple: self, missed: rules.reason("nothing to hook") };
-        AbilityDef::new(grappling).state_was(|anchor, _| Rope { anchor, remainder: Remainder::default() })
+        let Self { range, speed, cue } = self.clone();
+        let missed = rules.reason("nothing to hook");
+        AbilityDef::by_name(move |rules, name| Grappling { speed: tunable(rules, name, "Speed", &speed), cue, missed })
+            .aim(Targeting::direction(range))
+            .state_was(|anchor, _| Rope { anchor, remainder: Remainder::default() })
     }
 }
 
 struct Grappling {
-    grapple: Grapple,
+    speed: Magnitude,
+    cue: Option<CueId<[f32; 3]>>,
     missed: ReasonId,
 }
 
@@ -144,27 +169,27 @@ impl<G: Space> Ability<G> for Grappling {
     type Args = Vector;
     type State = Rope;
 
-    fn activate(&self, cx: &mut Cx<G>, aim: Vector) -> Result<Step<Rope>, Refusal> {
-        let Grapple { range, speed, cue } = self.grapple;
+    fn activate(&self, cx: &mut Cx<G>, heading: Vector) -> Result<Step<Rope>, Refusal> {
+        let range = declared_aim(cx)?.range();
         let from = here(cx);
-        let furthest = along(from, heading(aim)?, range);
+        let furthest = along(from, heading, range);
         let anchor = cx.game().clip(from, furthest);
         if anchor == furthest {
             return Err(self.missed.into());
         }
         cx.commit()?;
-        if let Some(cue) = cue {
+        if let Some(cue) = self.cue {
             cx.cue_on(cx.id(), cue, anchor);
         }
         // It gives up if something keeps the actor from getting there.
-        let patience = Duration::try_from_secs_f32(2.0 * range / speed).unwrap_or_default();
+        let patience = Duration::try_from_secs_f32(2.0 * range / cx.evaluate(&self.speed)).unwrap_or_default();
         let rope = Rope { anchor, remainder: Remainder::default() };
         Ok(Step::wait(rope).after(patience).until_release().until_teleport().ticking())
     }
 
     fn tick(&self, cx: &mut Cx<G>, Rope { anchor, remainder }: &mut Rope) -> Flow {
         let from = remainder.exact(cx);
-        let share = self.grapple.speed * cx.dt() / distance(from, *anchor);
+        let share = cx.evaluate(&self.speed) * cx.dt() / distance(from, *anchor);
         let has_arrived = share >= 1.0;
         let to = if has_arrived { *anchor } else { along(from, along(*anchor, from, -1.0), share) };
         remainder.move_to(cx, to);
@@ -173,30 +198,39 @@ impl<G: Space> Ability<G> for Grappling {
 }
 
 /// More speed for as long as the button is held and stamina lasts. Stop it with `Command::release`.
-#[derive(Clone, Copy, Debug)]
+///
+/// Its numbers go into its effects and its cost, so it has no tunables of its own. Give it yours.
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Sprint {
     speed: AttributeId,
-    factor: f32,
+    factor: Magnitude,
     stamina: AttributeId,
-    drain: f32,
+    drain: Magnitude,
 }
 
 impl Sprint {
     /// Multiplies `speed` by `factor`, and drains `per_second` of `stamina`.
-    pub fn new(speed: AttributeId, factor: f32, stamina: AttributeId, per_second: f32) -> Self {
-        Self { speed, factor, stamina, drain: per_second }
+    pub fn new(
+        speed: AttributeId,
+        factor: impl Into<Magnitude>,
+        stamina: AttributeId,
+        per_second: impl Into<Magnitude>,
+    ) -> Self {
+        Self { speed, factor: factor.into(), stamina, drain: per_second.into() }
     }
 
     /// The ability. It registers two effects whose names begin with `name`.
     ///
     /// Stamina is paid ahead, a tenth of a second at a time, so tapping the button is not free.
-    pub fn def<G: Game>(self, rules: &mut RulesBuilder<G>, name: &str) -> AbilityDef<G> {
-        let Self { speed, factor, stamina, drain } = self;
+    pub fn def<G: Game>(&self, rules: &mut RulesBuilder<G>, name: &str) -> AbilityDef<G> {
+        let Self { speed, factor, stamina, drain } = self.clone();
+        // A constant stays one number, since a recording holds an effect's numbers by their places.
+        let over = |parts: f32| drain.constant().map_or(drain.clone().over(parts), |drain| (drain / parts).into());
         let boost = rules.effect(&format!("{name}.Speed"), EffectDef::infinite().modify(speed, Op::Multiply, factor));
-        let tiring = EffectDef::infinite().every(Duration::from_millis(100)).modify(stamina, Op::Add, -drain / 10.0);
+        let tiring = EffectDef::infinite().every(Duration::from_millis(100)).modify(stamina, Op::Add, over(-10.0));
         let effects = [boost, rules.effect(&format!("{name}.Drain"), tiring)];
-        AbilityDef::new(Sprinting { effects, stamina }).cost(stamina, drain / 10.0)
+        AbilityDef::new(Sprinting { effects, stamina }).cost(stamina, over(10.0))
     }
 }
 

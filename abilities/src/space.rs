@@ -1,6 +1,5 @@
 //! Where bodies are.
 
-use precast::ReasonId;
 use precast::prelude::*;
 use precast::rewind::Hit;
 use serde::{Deserialize, Serialize};
@@ -14,6 +13,13 @@ pub trait Space: Game {
 
     /// Puts `body` at `position`.
     fn place(&self, body: &mut Self::Body, position: [f32; 3]);
+
+    /// How fast `body` moves, in units a second. Only a projectile that [inherits](crate::Projectile::inheriting) it
+    /// asks. By default it is zero.
+    fn velocity(&self, body: &Self::Body) -> [f32; 3] {
+        let _ = body;
+        [0.0; 3]
+    }
 
     /// How far something gets from `from` towards `to` before the level stops it. By default that is 0.01 short of
     /// the first obstacle in [`Game::level`], or all the way if there is none.
@@ -75,6 +81,10 @@ pub(crate) fn here<G: Space>(cx: &Cx<G>) -> Vector {
     cx.game().position(cx.body())
 }
 
+pub(crate) fn eyes<G: Space>(cx: &Cx<G>) -> Vector {
+    along(here(cx), cx.game().eye_offset(cx.body()), 1.0)
+}
+
 /// Has the rules find bodies where [`Space`] has them.
 pub(crate) fn locate<G: Space>(rules: &mut RulesBuilder<G>) {
     rules.locate_by_default(G::position);
@@ -117,28 +127,5 @@ impl Remainder {
     /// Moves the running actor towards `wanted`, as far as the level lets it.
     pub(crate) fn move_to<G: Space>(&mut self, cx: &mut Cx<G>, wanted: Vector) {
         self.place(cx, wanted, cx.game().clip(here(cx), wanted));
-    }
-}
-
-/// How near a target must be.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Reach {
-    range: f32,
-    too_far: ReasonId,
-}
-
-impl Reach {
-    pub(crate) fn new<G: Space>(rules: &mut RulesBuilder<G>, range: f32) -> Self {
-        locate(rules);
-        rules.add_to_fingerprint(&range);
-        Self { range, too_far: rules.reason("out of range") }
-    }
-
-    pub(crate) fn check<G: Space>(self, cx: &Cx<G>, target: ActorId) -> Result<(), Refusal> {
-        self.check_point(cx, cx.game().position(cx.actor(target).ok_or(Refusal::NoTarget)?.body()))
-    }
-
-    pub(crate) fn check_point<G: Space>(self, cx: &Cx<G>, there: Vector) -> Result<(), Refusal> {
-        if distance(here(cx), there) <= self.range { Ok(()) } else { Err(self.too_far.into()) }
     }
 }

@@ -14,7 +14,12 @@ pub fn stun(stunned: TagId, duration: impl Into<Magnitude>) -> EffectDef {
 
 /// Multiplies `speed` by `factor` and gives the target `slowed`. Of all the slows with that tag, only the
 /// strongest counts.
-pub fn slow(speed: AttributeId, factor: f32, slowed: TagId, duration: impl Into<Magnitude>) -> EffectDef {
+pub fn slow(
+    speed: AttributeId,
+    factor: impl Into<Magnitude>,
+    slowed: TagId,
+    duration: impl Into<Magnitude>,
+) -> EffectDef {
     EffectDef::timed(duration).modify_strongest(slowed, speed, Op::Compound, factor).grants(slowed)
 }
 
@@ -25,6 +30,6 @@ pub fn cleanse(debuffs: impl Into<TagQuery>) -> EffectDef {
 
 /// For `duration`, the target heals by `share` of the damage that it deals. `lifesteal` is the attribute
 /// given to [`Damage::lifesteal`](crate::Damage::lifesteal).
-pub fn lifesteal(lifesteal: AttributeId, share: f32, duration: impl Into<Magnitude>) -> EffectDef {
+pub fn lifesteal(lifesteal: AttributeId, share: impl Into<Magnitude>, duration: impl Into<Magnitude>) -> EffectDef {
     EffectDef::timed(duration).modify(lifesteal, Op::Add, share)
 }

@@ -38,10 +38,12 @@ pub enum DefinitionKind {
     Reason,
     /// A magnitude that an effect keeps for its executions.
     Capture,
+    /// A named number in the rules.
+    Tunable,
 }
 
 impl DefinitionKind {
-    pub(crate) const ALL: [Self; 12] = [
+    pub(crate) const ALL: [Self; 13] = [
         Self::Tag,
         Self::Attribute,
         Self::Effect,
@@ -54,6 +56,7 @@ impl DefinitionKind {
         Self::Cooldown,
         Self::Reason,
         Self::Capture,
+        Self::Tunable,
     ];
 
     const fn mark(self) -> &'static str {
@@ -70,6 +73,7 @@ impl DefinitionKind {
             Self::Cooldown => "precast.cooldown",
             Self::Reason => "precast.reason",
             Self::Capture => "precast.capture",
+            Self::Tunable => "precast.tunable",
         }
     }
 

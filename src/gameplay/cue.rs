@@ -8,7 +8,7 @@ use crate::base::codec::{Data, Payload};
 use crate::base::id::{ActorId, CueId, Erased};
 use crate::base::tick::Tick;
 
-/// Names one playing of a one-shot cue. It comes from the cue's cause and never from its tick, so it is
+/// Names one playing of a cue. It comes from the cue's cause and never from its tick, so it is
 /// the same in a prediction, in a replay and on the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CueInstance(pub(crate) u64);

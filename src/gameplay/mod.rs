@@ -5,8 +5,12 @@
 pub(crate) mod ability;
 pub(crate) mod actor;
 pub(crate) mod attribute;
+pub(crate) mod carried;
 pub(crate) mod cue;
 pub(crate) mod effect;
+pub(crate) mod filter;
+pub(crate) mod lasting_cue;
 pub(crate) mod sim;
 pub(crate) mod tag;
+pub(crate) mod team;
 pub(crate) mod world;

@@ -14,6 +14,20 @@ pub(crate) struct TagDef {
     pub(crate) may_be_hidden: bool,
 }
 
+/// A meaning that a tag has for the whole game. See [`RulesBuilder::tag_rule`](crate::RulesBuilder::tag_rule).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub enum TagRule {
+    /// Every ability that a player may press is [`interrupted_by`](crate::AbilityDef::interrupted_by) it, unless that
+    /// ability requires it, owns it, or works [`despite`](crate::AbilityDef::despite) it.
+    Incapacitating,
+    /// A [`Filter`](crate::Filter) passes over an actor that has it, unless the filter names it.
+    Untargetable,
+    /// An actor that has it stops its foes' shots and projectiles with its hitboxes, whatever tags they look for, and
+    /// lets its friends' through. For all else it is untargetable.
+    Obstacle,
+}
+
 pub(crate) type Tags = Registry<TagDef>;
 
 impl Tags {
@@ -125,6 +139,16 @@ impl TagQuery {
             QueryNode::Any(queries) => any_is(queries, true),
             QueryNode::All(queries) => any_is(queries, false).map(|any_fails| !any_fails),
             QueryNode::None(queries) => any_is(queries, true).map(|any_matches| !any_matches),
+        }
+    }
+
+    /// Whether `is_it` holds for every tag that the query names.
+    pub(crate) fn names_only(&self, is_it: &impl Fn(TagId) -> bool) -> bool {
+        match &self.0 {
+            QueryNode::Has(tag) | QueryNode::Exactly(tag) => is_it(*tag),
+            QueryNode::Any(queries) | QueryNode::All(queries) | QueryNode::None(queries) => {
+                queries.iter().all(|query| query.names_only(is_it))
+            }
         }
     }
 

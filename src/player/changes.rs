@@ -5,29 +5,23 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::Event;
-use crate::base::id::{
-    AbilityId, ActivationId, ActorId, AttributeId, Counts, EffectHandle, EffectId, Erased, LastingCueId, TagId,
-};
-use crate::gameplay::actor::Actor;
+use super::lasting_cues::{CueSources, KnownCues};
+use crate::base::codec::mix;
+use crate::base::id::{AbilityId, ActivationId, ActorId, AttributeId, EffectHandle, EffectId, Erased, TagId};
+use crate::gameplay::actor::{Actor, Definitions};
+use crate::gameplay::carried::Carried;
+use crate::gameplay::effect::Applied;
 use crate::wire::Departure;
-
-/// One actor as a player has it.
-pub(super) struct Observed<'a, B> {
-    pub(super) state: &'a Actor<B>,
-    /// For someone else's actor: its lasting cues in the newest update, and at the moment being drawn.
-    pub(super) delayed_cues: Option<[&'a Counts<LastingCueId>; 2]>,
-}
 
 #[derive(Default)]
 struct Told {
     attributes: Vec<f32>,
     tags: Vec<TagId>,
     effects: Vec<(u64, EffectId)>,
-    stacks: Vec<(u64, u16)>,
+    /// Each effect's serial, stacks and [content](content_of).
+    details: Vec<(u64, u16, u64)>,
     activations: Vec<(ActivationId, AbilityId<Erased>)>,
-    cues: Vec<LastingCueId>,
-    /// Cues that a prediction moved ahead of the drawn timeline.
-    early_cues: Vec<LastingCueId>,
+    cues: KnownCues,
 }
 
 #[derive(Default)]
@@ -66,22 +60,21 @@ impl ChangeTracker {
     /// Tells how each of `ids` differs from when it was last reported. One that cannot be observed has gone.
     pub(super) fn report<'a, B: 'a>(
         &mut self,
+        defs: &Definitions,
         ids: impl Iterator<Item = ActorId>,
-        observe: impl Fn(ActorId) -> Option<Observed<'a, B>>,
+        observe: impl Fn(ActorId) -> Option<CueSources<'a, B>>,
         departure_of: impl Fn(ActorId) -> Departure,
         mut tell: impl FnMut(Event),
     ) {
         let mut gone = Vec::new();
         for id in ids {
             match observe(id) {
-                Some(observed) => self.follow(&observed, &mut tell),
+                Some(observed) => self.follow(defs, &observed, &mut tell),
                 None => gone.extend(self.told.remove_entry(&id)),
             }
         }
         for (actor, told) in gone {
-            for cue in told.cues {
-                tell(Event::CueStopped { actor, cue });
-            }
+            told.cues.stop_all(actor, &mut tell);
             for (id, ability) in told.activations {
                 tell(Event::AbilityEnded { actor, ability, activation: id });
             }
@@ -92,7 +85,7 @@ impl ChangeTracker {
         }
     }
 
-    fn follow<B>(&mut self, observed: &Observed<'_, B>, tell: &mut dyn FnMut(Event)) {
+    fn follow<B>(&mut self, defs: &Definitions, observed: &CueSources<'_, B>, tell: &mut dyn FnMut(Event)) {
         let state = observed.state;
         let mut is_new = false;
         let told = self.told.entry(state.id).or_insert_with(|| {
@@ -101,7 +94,7 @@ impl ChangeTracker {
             Told { attributes: state.attributes.iter().map(|value| value.current).collect(), ..Told::default() }
         });
         told.follow_state(state, tell);
-        told.follow_cues(observed, is_new, tell);
+        told.cues.follow(defs, observed, is_new, tell);
     }
 }
 
@@ -119,15 +112,17 @@ impl Told {
             tell(if came { Event::TagAdded(actor, tag) } else { Event::TagRemoved(actor, tag) });
         });
         let handle = |serial| EffectHandle { target: actor, serial };
-        follow(
-            &mut self.stacks,
-            state.effects.iter().map(|effect| (effect.serial, effect.stacks)),
-            |(serial, stacks), came| {
-                if came && self.effects.iter().any(|known| known.0 == serial) {
-                    tell(Event::EffectStacks { handle: handle(serial), stacks });
-                }
-            },
-        );
+        let details = state.effects.iter().map(|effect| (effect.serial, effect.stacks, content_of(effect)));
+        let details: SmallVec<[_; 16]> = details.collect();
+        for &(serial, stacks, content) in &details {
+            match self.details.iter().find(|known| known.0 == serial) {
+                Some(known) if known.1 != stacks => tell(Event::EffectStacks { handle: handle(serial), stacks }),
+                Some(known) if known.2 != content => tell(Event::EffectChanged { handle: handle(serial) }),
+                _ => {}
+            }
+        }
+        self.details.clear();
+        self.details.extend(details);
         follow(
             &mut self.effects,
             state.effects.iter().map(|effect| (effect.serial, effect.spec.effect)),
@@ -147,31 +142,11 @@ impl Told {
             });
         });
     }
+}
 
-    /// Another actor's cues follow the drawn timeline. One that this player predicted is ahead of that,
-    /// and stays ahead until the timeline has caught up, or it would blink when it is confirmed.
-    fn follow_cues<B>(&mut self, observed: &Observed<'_, B>, is_new: bool, tell: &mut dyn FnMut(Event)) {
-        let actor = observed.state.id;
-        let predicted = &observed.state.cues;
-        let [confirmed, drawn] = observed.delayed_cues.unwrap_or([predicted; 2]);
-        let mut known: SmallVec<[_; 16]> =
-            predicted.iter().chain(confirmed.iter()).chain(drawn.iter()).map(|held| held.0).collect();
-        known.sort_unstable();
-        known.dedup();
-        self.early_cues.retain(|cue| confirmed.contains(*cue) != drawn.contains(*cue));
-        known.retain(|&mut cue| {
-            if predicted.contains(cue) != confirmed.contains(cue) && !self.early_cues.contains(&cue) {
-                self.early_cues.push(cue);
-            }
-            if self.early_cues.contains(&cue) { predicted.contains(cue) } else { drawn.contains(cue) }
-        });
-        let already_active = is_new && observed.delayed_cues.is_some();
-        follow(&mut self.cues, known.iter().copied(), |cue, came| {
-            tell(if came {
-                Event::CueStarted { actor, cue, already_active }
-            } else {
-                Event::CueStopped { actor, cue }
-            });
-        });
-    }
+/// It differs when an effect's amounts, data or time have been changed.
+fn content_of(effect: &Applied) -> u64 {
+    let expiry = effect.expiry.map_or(0, |expiry| expiry.due.nearest().get());
+    let start = mix([expiry, effect.spec.carried().map_or(0, Carried::hash)]);
+    effect.spec.amounts.iter().fold(start, |hash, (_, amount)| mix([hash, amount.to_bits().into()]))
 }

@@ -8,6 +8,7 @@ use crate::base::net::{Disconnect, Message};
 use crate::base::tick::Tick;
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::cue::{Cue, CueInstance};
+use crate::gameplay::lasting_cue::{CueStop, LastingCue};
 use crate::gameplay::world::Fault;
 use crate::peer::PeerEvent;
 use crate::prediction::{KeyId, PredictionKey, Verdict};
@@ -55,15 +56,17 @@ pub enum Event {
     Cue(Cue),
     /// A one-shot cue that was played did not truly happen. Stop it if it is still going.
     CueCancelled(CueInstance),
-    /// Start showing a lasting cue.
+    /// Start showing a lasting cue. A restart is a stop and then a start.
     #[non_exhaustive]
     CueStarted {
         /// The actor that it is on.
         actor: ActorId,
         /// The cue.
         cue: LastingCueId,
-        /// The actor had it when it came into view, so skip its opening.
+        /// The actor had it when it came into view, or it is taken up again, so skip its opening.
         already_active: bool,
+        /// Its instance, payload, age and length.
+        playing: LastingCue,
     },
     /// Stop showing a lasting cue.
     #[non_exhaustive]
@@ -72,6 +75,10 @@ pub enum Event {
         actor: ActorId,
         /// The cue.
         cue: LastingCueId,
+        /// The playing that has stopped.
+        instance: CueInstance,
+        /// Why.
+        how: CueStop,
     },
     /// An actor was spawned or came into view. Its tags, effects and cues follow as events.
     Appeared(ActorId),
@@ -110,6 +117,12 @@ pub enum Event {
         handle: EffectHandle,
         /// How many it has now.
         stacks: u16,
+    },
+    /// An effect has other amounts, other data or another end, and as many stacks as before.
+    #[non_exhaustive]
+    EffectChanged {
+        /// This application of it, and the actor.
+        handle: EffectHandle,
     },
     /// An effect is off an actor.
     #[non_exhaustive]
@@ -164,6 +177,7 @@ impl Event {
                 | TagRemoved(..)
                 | EffectAdded { .. }
                 | EffectStacks { .. }
+                | EffectChanged { .. }
                 | EffectRemoved { .. }
                 | AbilityStarted { .. }
                 | AbilityEnded { .. }

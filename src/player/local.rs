@@ -212,7 +212,9 @@ impl<G: Game, B: Backend<G>> LocalPlayer<G, B> {
 
     /// See [`SceneSource::poll_scene_event`](crate::SceneSource::poll_scene_event).
     pub fn poll_scene_event(&mut self) -> Option<Event> {
-        self.presenter.scene.poll_event(self.backend.worlds().map(|worlds| worlds.shown))
+        let worlds = self.backend.worlds();
+        let [shown, confirmed] = [worlds.map(|worlds| worlds.shown), worlds.map(|worlds| worlds.confirmed)];
+        self.presenter.scene.poll_event(self.backend.rules().defs(), shown, confirmed)
     }
 
     /// The last seconds again, to be drawn from `killer`'s place while the match goes on. It holds only what this player

@@ -7,6 +7,7 @@ mod changes;
 mod client;
 mod event;
 mod kill_cam;
+mod lasting_cues;
 mod local;
 mod mesh;
 mod participant;

@@ -312,7 +312,8 @@ impl<G: Game> Playback<G> {
 
     /// See [`SceneSource::poll_scene_event`].
     pub fn poll_scene_event(&mut self) -> Option<Event> {
-        self.scene.poll_event(None)
+        let rules = self.rules().clone();
+        self.scene.poll_event(rules.defs(), None, None)
     }
 }
 

@@ -31,7 +31,7 @@ pub struct Trace<K> {
     pub(super) ignored: SmallVec<[K; 4]>,
     /// Bodies that a history must not answer for.
     pub(super) present_only: SmallVec<[K; 4]>,
-    pub(super) first_only: bool,
+    pub(crate) first_only: bool,
 }
 
 impl<K> Trace<K> {

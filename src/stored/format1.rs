@@ -55,6 +55,9 @@ frozen! {
         veiled: Vec<(AttributeId, Aggregate)>,
         tags: Vec<(TagId, u32)>,
         loose_tags: Vec<(TagId, u32)>,
+        // They follow from the effects and activations, and are made afresh from those.
+        #[serde(skip_serializing)]
+        #[expect(dead_code, reason = "it is decoded for the sake of what follows it")]
         cues: Vec<(LastingCueId, u32)>,
         effects: Vec<Applied>,
         grants: Vec<Granted>,
@@ -98,11 +101,13 @@ frozen! {
         causer: ActorId,
         amounts: Vec<(AmountId, f32)>,
         captured: Vec<(Capture, f32)>,
-        impact: Option<Impact>,
+        details: Details,
         stacks: u16,
     }
     struct Capture { attribute: AttributeId, side: Side, live: bool }
     enum Side { Source, Target }
+    // It was written as an `Option<Impact>`, which has the same bytes.
+    enum Details { Plain, Struck(Impact) }
     struct Impact { point: [f32; 3], normal: [f32; 3], label: u16 }
 
     struct Granted {

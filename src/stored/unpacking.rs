@@ -7,10 +7,10 @@ use super::context::revisions;
 use super::migration::MigrationAction;
 use super::{FileContext, FileError, Migration, StoredActor};
 use crate::base::codec::{self, CodecError, Data, Payload, Translation, Value};
-use crate::base::id::{AbilityId, ActorId, EffectHandle, NOTHING, Renumbering};
+use crate::base::id::{AbilityId, ActorId, NOTHING, Renumbering};
 use crate::base::mark::{DefinitionKind, Mark};
 use crate::base::tick::{Tick, TickRate};
-use crate::gameplay::actor::{Actor, Allowance, Definitions, release_holds};
+use crate::gameplay::actor::{Actor, Allowance, Definitions, Hold, release_holds};
 use crate::gameplay::world::{Game, Retiming, Role, Rules, Slot};
 
 pub(crate) struct Unpacker<G: Game> {
@@ -36,7 +36,7 @@ pub(crate) struct Losses {
     /// A reset has ended an activation, or forgotten some data.
     pub(crate) was_reset: bool,
     /// What the activations that are gone held, which may be on other actors.
-    holds: Vec<EffectHandle>,
+    holds: Vec<Hold>,
 }
 
 impl Losses {
@@ -308,6 +308,10 @@ impl<G: Game> Unpacker<G> {
                 timer.length = self.retiming.scale(timer.length);
             }
         }
+        // Format 1 only counted lasting cues.
+        if self.game_version == 0 {
+            actor.align_showings(defs, self.tick());
+        }
         Ok(actor)
     }
 
@@ -326,7 +330,7 @@ impl<G: Game> Unpacker<G> {
                 continue;
             }
             losses.was_reset = true;
-            losses.holds.extend(activation.held_effects.iter().map(|(handle, _)| *handle));
+            losses.holds.extend(activation.holds());
             // A passive starts again.
             if let Some(grant) = actor.grant_mut(activation.grant) {
                 grant.fired = false;

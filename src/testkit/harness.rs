@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
+use super::FrameLog;
 use crate::base::codec::mix;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::net::{Disconnect, Transport};
@@ -62,6 +63,9 @@ pub(super) struct TestClient<G: Game> {
     pub(super) events: Vec<Event>,
     pub(super) actor: Option<ActorId>,
     pub(super) frozen: bool,
+    pub(super) log: FrameLog<G>,
+    /// The length of its frames and the time of the next, if it does not have one on each of the server's.
+    pace: Option<(Duration, Duration)>,
     seat: Option<Seat>,
     /// It has joined, and since then the test has given it no cause to time out.
     is_undisturbed: bool,
@@ -71,7 +75,18 @@ pub(super) struct TestClient<G: Game> {
 }
 
 impl<G: Game> TestClient<G> {
-    fn run_frame(&mut self, now: Duration) {
+    /// The time of its next frame, which is taken off its schedule, if it has a pace of its own and that is before `end`.
+    fn take_frame_before(&mut self, end: Duration) -> Option<Duration> {
+        let (length, next) = self.pace.as_mut().filter(|(_, next)| *next < end)?;
+        Some(std::mem::replace(next, *next + *length))
+    }
+
+    fn run_frame(&mut self, now: Duration, is_recorded: bool) {
+        self.link.advance(now);
+        if self.frozen {
+            return;
+        }
+        let seen = self.events.len();
         self.client.receive(&mut self.link);
         self.client.update(now, self.input.clone(), &mut self.view);
         self.client.send(&mut self.link);
@@ -84,6 +99,9 @@ impl<G: Game> TestClient<G> {
                 _ => {}
             }
             self.events.push(event);
+        }
+        if is_recorded {
+            self.log.record(now, &mut self.client, &self.events[seen..]);
         }
     }
 
@@ -104,6 +122,7 @@ pub struct Match<G: Game> {
     /// The server's world after each of the last frames, while the match is settling.
     pub(super) truths: Option<VecDeque<World<G::Body>>>,
     pub(super) records: bool,
+    pub(super) records_frames: bool,
     pub(super) checks: bool,
     network: Network,
     frames: u64,
@@ -126,6 +145,7 @@ impl<G: Game> Match<G> {
             machines: Vec::new(),
             truths: None,
             records: false,
+            records_frames: false,
             checks: false,
             network,
             frames: 0,
@@ -175,6 +195,8 @@ impl<G: Game> Match<G> {
             events: Vec::new(),
             actor: None,
             frozen: false,
+            log: FrameLog::default(),
+            pace: None,
             seat: None,
             is_undisturbed: false,
             has_clean_link,
@@ -197,6 +219,7 @@ impl<G: Game> Match<G> {
         let machine = &mut self.machines[tester.0];
         machine.client = Client::new(self.server.rules().clone(), config);
         machine.link = link;
+        machine.log.restart();
         machine.frozen = false;
         machine.has_clean_link = has_clean_link;
         machine.is_undisturbed = false;
@@ -238,7 +261,11 @@ impl<G: Game> Match<G> {
         if !matches!(self.network, Network::Memory(_)) {
             std::thread::sleep(self.server.rules().rate().duration(1));
         }
+        let seen: Vec<_> = self.machines.iter().map(|machine| machine.events.len()).collect();
         for machine in &mut self.machines {
+            while let Some(time) = machine.take_frame_before(now) {
+                machine.run_frame(time, self.records_frames);
+            }
             machine.link.advance(now);
         }
         self.server.receive(self.network.transport());
@@ -246,15 +273,14 @@ impl<G: Game> Match<G> {
         self.server.send(self.network.transport());
         self.server_events.extend(std::iter::from_fn(|| self.server.poll_event()));
         self.remember_truth();
-        for machine in &mut self.machines {
-            machine.link.advance(now);
-            if !machine.frozen {
-                let seen = machine.events.len();
-                machine.run_frame(now);
-                for event in machine.events[seen..].iter().filter(|_| self.checks) {
-                    if let Event::Fault(fault @ Fault::NotDeterministic { .. }) = event {
-                        panic!("{fault}");
-                    }
+        for (machine, seen) in self.machines.iter_mut().zip(seen) {
+            match machine.pace {
+                None => machine.run_frame(now, self.records_frames),
+                Some(_) => machine.link.advance(now),
+            }
+            for event in machine.events[seen..].iter().filter(|_| self.checks) {
+                if let Event::Fault(fault @ Fault::NotDeterministic { .. }) = event {
+                    panic!("{fault}");
                 }
             }
         }
@@ -350,6 +376,18 @@ impl<G: Game> Match<G> {
         machine.is_undisturbed = false;
         machine.has_clean_link = false;
         machine.link.set_link(link);
+    }
+
+    /// Has a client draw this many frames a second from now on. By default it has one on each tick. Each
+    /// [`step`](Self::step) still takes a tick, and runs the client's frames that fall within that.
+    ///
+    /// # Panics
+    /// If it is not from 1 to 1,000.
+    #[track_caller]
+    pub fn set_frame_rate(&mut self, tester: Tester, frames_per_second: u32) {
+        assert!((1..=1000).contains(&frames_per_second), "{frames_per_second} frames a second is not from 1 to 1,000");
+        let length = Duration::from_secs(1) / frames_per_second;
+        self.machines[tester.0].pace = Some((length, self.now() + length));
     }
 
     /// Stops or restarts a client's frames, as a hitch or a killed process does. Its packets queue up meanwhile.

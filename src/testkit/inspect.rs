@@ -3,11 +3,11 @@
 use std::io;
 use std::path::Path;
 
-use super::{Match, Tester};
+use super::{Match, ShownFrame, Tester};
 use crate::base::id::ActorId;
 use crate::base::tick::Tick;
 use crate::gameplay::ability::Refusal;
-use crate::gameplay::actor::{Actor, ActorRef};
+use crate::gameplay::actor::{Actor, ActorRef, Standpoint};
 use crate::gameplay::world::Game;
 use crate::host::server::{Server, ServerEvent};
 use crate::player::{Client, Phase};
@@ -111,6 +111,32 @@ impl<G: Game> Match<G> {
         self.checks = true;
     }
 
+    /// From now on, all that every client is shown is recorded in its [`frames`](Self::frames). That takes the scene's
+    /// events, so read those from there.
+    pub fn record_frames(&mut self) {
+        self.records_frames = true;
+    }
+
+    /// What a client has been shown on each frame, oldest first.
+    ///
+    /// # Panics
+    /// If [`record_frames`](Self::record_frames) has not been called.
+    #[track_caller]
+    pub fn frames(&self, tester: Tester) -> &[ShownFrame<G>] {
+        assert!(self.records_frames, "no frames are being recorded; call `record_frames` first");
+        self.machines[tester.0].log.frames()
+    }
+
+    /// Takes those frames, and goes on recording.
+    ///
+    /// # Panics
+    /// If [`record_frames`](Self::record_frames) has not been called.
+    #[track_caller]
+    pub fn take_frames(&mut self, tester: Tester) -> Vec<ShownFrame<G>> {
+        assert!(self.records_frames, "no frames are being recorded; call `record_frames` first");
+        self.machines[tester.0].log.take_frames()
+    }
+
     /// From now on, every client records a timeline.
     pub fn record_timeline(&mut self) {
         self.records = true;
@@ -163,12 +189,14 @@ impl<G: Game> Match<G> {
                 let tick = machine.client.confirmed_tick();
                 let truth = self.truths.iter().flatten().rev().find(|truth| truth.tick == tick);
                 let (Some(truth), Some(player)) = (truth, client.player()) else { return false };
-                let mut visible = truth.iter().filter(|actor| self.server.shows(player, truth, actor));
+                let mut visible =
+                    truth.iter().filter_map(|actor| Some((actor, self.server.shows(player, truth, actor)?)));
                 tick >= goal
                     && client.stats().pending_keys == 0
                     && client.held().all(|held| {
-                        visible.next().filter(|actor| actor.id == held.id).is_some_and(|actor| {
-                            let is_projected = rules.project(actor, held.timeline(player), &mut projected).is_some();
+                        visible.next().filter(|(actor, _)| actor.id == held.id).is_some_and(|(actor, audience)| {
+                            let standpoint = Standpoint { timeline: held.timeline(player), audience };
+                            let is_projected = rules.project(actor, standpoint, &mut projected).is_some();
                             projected.foresight.clone_from(&held.foresight);
                             is_projected
                                 && bytes[0].write(&projected).is_ok()

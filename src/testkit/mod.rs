@@ -25,12 +25,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod frames;
 mod harness;
 mod inspect;
 #[cfg(feature = "quic")]
 mod loopback;
 mod switchboard;
 
+pub use frames::{FrameLog, ShownFrame};
 pub use harness::{Match, Tester};
 pub use switchboard::{Socket, Switchboard};
 

@@ -70,12 +70,12 @@ impl Encoded {
             match section {
                 Section::Attributes => codec::put(&actor.attributes, out),
                 Section::Roles => codec::put(&actor.roles, out),
-                Section::Tags => codec::put(&(&actor.tags, &actor.loose_tags, &actor.cues, &actor.veiled), out),
+                Section::Tags => codec::put(&(&actor.tags, &actor.loose_tags, &actor.showings, &actor.veiled), out),
                 Section::Effects => codec::put(&actor.effects, out),
                 Section::Grants => codec::put(&actor.grants, out),
                 Section::Abilities => {
-                    let Actor { dice, allowance, cooldowns, buffered, activations, foresight, .. } = actor;
-                    codec::put(&(dice, allowance, cooldowns, buffered, activations, foresight), out);
+                    let Actor { dice, allowance, cooldowns, buffered, activations, foresight, is_allied, .. } = actor;
+                    codec::put(&(dice, allowance, cooldowns, buffered, activations, foresight, is_allied), out);
                 }
             }
             *end = out.len();
@@ -124,11 +124,12 @@ impl Encoded {
         match section {
             Section::Attributes => actor.attributes = codec::decode(bytes)?,
             Section::Roles => actor.roles = codec::decode(bytes)?,
-            Section::Tags => (actor.tags, actor.loose_tags, actor.cues, actor.veiled) = codec::decode(bytes)?,
+            Section::Tags => (actor.tags, actor.loose_tags, actor.showings, actor.veiled) = codec::decode(bytes)?,
             Section::Effects => actor.effects = codec::decode(bytes)?,
             Section::Grants => actor.grants = codec::decode(bytes)?,
             Section::Abilities => {
-                (actor.dice, actor.allowance, actor.cooldowns, actor.buffered, actor.activations, actor.foresight) =
+                let Actor { dice, allowance, cooldowns, buffered, activations, foresight, is_allied, .. } = actor;
+                (*dice, *allowance, *cooldowns, *buffered, *activations, *foresight, *is_allied) =
                     codec::decode(bytes)?;
             }
         }

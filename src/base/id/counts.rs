@@ -35,14 +35,6 @@ impl<T: Copy + Ord> Counts<T> {
         true
     }
 
-    pub(crate) fn count(&self, item: T) -> u32 {
-        self.0.iter().find(|entry| entry.0 == item).map_or(0, |entry| entry.1)
-    }
-
-    pub(crate) fn contains(&self, item: T) -> bool {
-        self.count(item) > 0
-    }
-
     pub(crate) fn iter(&self) -> impl Iterator<Item = (T, u32)> + Clone {
         self.0.iter().copied()
     }

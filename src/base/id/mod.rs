@@ -65,6 +65,8 @@ definition_ids! {
     ReasonId: Reason,
     /// The name under which an effect keeps a magnitude for its executions.
     CaptureId: Capture,
+    /// A named number in the rules, such as `Nova.Radius`.
+    TunableId: Tunable,
 }
 
 /// An actor. The id is the same on every machine, survives confirmation and is never reused.
@@ -151,6 +153,8 @@ pub enum Audience {
     /// Every client that can see the actor.
     #[default]
     Everyone,
+    /// The actor's owner, and the players who control an [ally](crate::Relation::Ally) of it.
+    Allies,
     /// Only the actor's owner.
     Owner,
     /// No client.

@@ -51,6 +51,13 @@ impl<T> Registry<T> {
     }
 }
 
+impl<T> Registry<Option<T>> {
+    /// The definitions that are more than declared.
+    pub(crate) fn defined(&self) -> impl Iterator<Item = &T> {
+        self.0.values().flatten()
+    }
+}
+
 impl<T> Default for Registry<T> {
     fn default() -> Self {
         Self(IndexMap::new())

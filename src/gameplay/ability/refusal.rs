@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::base::id::{AbilityId, ActorId, AttributeId, Erased, ReasonId, TagId};
+use crate::gameplay::team::Relation;
 
 /// Why a command was refused, or a key rejected.
 ///
@@ -100,6 +101,15 @@ pub enum Refusal {
     /// The game's code panicked in the window. A [`Fault`](crate::Fault) on the machine that ran it has the message.
     #[error("the game's code failed")]
     Panicked,
+    /// The point or the actor is further off than the ability's [aim](crate::Targeting) reaches.
+    #[error("out of range")]
+    OutOfRange,
+    /// The level stands between the caster and the point or the actor.
+    #[error("no line of sight")]
+    Obstructed,
+    /// The aim's filter does not meet the actor, which is this to the caster.
+    #[error("not a valid target")]
+    WrongTarget(Relation),
 }
 
 /// The data that one of the game's own refusals carries. The player is sent it, so keep secrets out of it.
@@ -176,6 +186,9 @@ impl Refusal {
             Self::Withheld => "withheld",
             Self::Paused => "paused",
             Self::Panicked => "panicked",
+            Self::OutOfRange => "out_of_range",
+            Self::Obstructed => "obstructed",
+            Self::WrongTarget(_) => "wrong_target",
         }
     }
 

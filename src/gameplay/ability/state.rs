@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 
 use super::{Until, Wait};
 use crate::base::codec::{CodecError, Data, Payload, ValueType};
-use crate::base::id::{AbilityId, ActivationId, ActorId, EffectHandle, EffectId, Erased, GrantId, LastingCueId};
+use crate::base::id::{
+    AbilityId, ActivationId, ActorId, AttributeId, EffectHandle, EffectId, Erased, GrantId, LastingCueId,
+};
 use crate::base::tick::Tick;
 use crate::prediction::PredictionKey;
 
@@ -95,6 +97,12 @@ pub(crate) struct Activation {
     /// It has yet to pay its cost or, with no cost, to start its cooldown.
     #[serde(default)]
     pub(crate) owes: bool,
+    /// The part of its cost that its arguments set.
+    #[serde(default)]
+    pub(crate) prices: Vec<(AttributeId, f32)>,
+    /// The actors that are despawned when it ends.
+    #[serde(default)]
+    pub(crate) held_spawns: Vec<ActorId>,
 }
 
 impl Activation {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Conversion;
+use super::{AimFinder, Conversion, Pricing, Targeting};
 use crate::base::codec::ValueType;
 use crate::base::id::{AttributeId, Audience, CooldownId, Erased, EventId, TagId};
 use crate::gameplay::attribute::Magnitude;
@@ -48,18 +48,31 @@ pub(crate) enum Trigger {
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Terms {
     pub(crate) costs: Vec<(AttributeId, Magnitude)>,
+    /// The costs that depend on the arguments.
+    pub(crate) prices: Vec<(AttributeId, Pricing)>,
     pub(crate) cooldown: Option<Magnitude>,
-    pub(crate) charges: Option<u8>,
+    pub(crate) charges: Option<Magnitude>,
     pub(crate) shared_cooldowns: Vec<(CooldownId, Magnitude)>,
     pub(crate) required: Vec<TagId>,
     pub(crate) blocked_by: Vec<TagId>,
     pub(crate) conditions: Vec<TagQuery>,
     pub(crate) interrupted_by: Vec<TagId>,
+    /// How many of those, at their end, are there since they incapacitate.
+    pub(crate) incapacitating: usize,
+    /// The incapacitating tags that do not stop it.
+    pub(crate) despite: Vec<TagId>,
     pub(crate) tags: Vec<TagId>,
     pub(crate) owned_tags: Vec<TagId>,
     pub(crate) cancels: Vec<TagId>,
     pub(crate) blocks: Vec<TagId>,
     pub(crate) triggers: Vec<Trigger>,
+    pub(crate) aim: Option<Targeting>,
+    /// Where the aim is in its arguments, unless it is the whole of them.
+    #[serde(skip)]
+    pub(crate) aim_finder: Option<AimFinder>,
+    /// It was given aims of two kinds.
+    #[serde(skip)]
+    pub(crate) has_two_aims: bool,
     pub(crate) overlap: Overlap,
     pub(crate) prediction: Prediction,
     pub(crate) pressable: Option<bool>,
@@ -82,17 +95,22 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
-    pub(crate) fn charges(&self) -> u8 {
-        self.charges.unwrap_or(1)
-    }
-
     pub(crate) fn is_pressable(&self) -> bool {
         self.pressable.unwrap_or(self.prediction == Prediction::Predicted && self.triggers.is_empty())
     }
 
+    pub(crate) fn set_aim(&mut self, aim: Targeting) {
+        self.has_two_aims |= self.aim.as_ref().is_some_and(|old| old.kind != aim.kind);
+        self.aim = Some(aim);
+    }
+
+    pub(crate) fn has_cost(&self) -> bool {
+        !self.costs.is_empty() || !self.prices.is_empty()
+    }
+
     /// Whether a commit would do anything.
     pub(crate) fn has_price(&self) -> bool {
-        self.magnitudes().next().is_some()
+        self.has_cost() || self.magnitudes().next().is_some()
     }
 
     pub(crate) fn is_passive(&self) -> bool {
@@ -119,6 +137,11 @@ impl Terms {
         tags
     }
 
+    pub(crate) fn all_magnitudes(&self) -> impl Iterator<Item = &Magnitude> {
+        self.magnitudes().chain(&self.charges).chain(self.aim.iter().flat_map(Targeting::magnitudes))
+    }
+
+    /// Those of its costs and cooldowns.
     pub(crate) fn magnitudes(&self) -> impl Iterator<Item = &Magnitude> {
         let shared = self.shared_cooldowns.iter().map(|shared| &shared.1);
         self.costs.iter().map(|cost| &cost.1).chain(&self.cooldown).chain(shared)

@@ -3,7 +3,7 @@
 use super::tally::{Tally, Term};
 use super::{Actor, Definitions};
 use crate::base::id::AttributeId;
-use crate::base::tick::{Moment, TickRate};
+use crate::base::tick::Moment;
 use crate::gameplay::attribute::{AttributeValue, Capture, Input, Magnitude, Op, Side};
 use crate::gameplay::effect::{Applied, EffectDef, EffectSpec};
 
@@ -13,15 +13,16 @@ impl<B> Actor<B> {
     }
 
     /// A magnitude whose source and target are both this actor.
-    pub(crate) fn evaluate_own(&self, magnitude: &Magnitude, level: u16) -> f32 {
+    pub(crate) fn evaluate_own(&self, defs: &Definitions, magnitude: &Magnitude, level: u16) -> f32 {
         magnitude.evaluate(level, &|input| match input {
             Input::Attribute(capture) => self.value(capture.attribute).current,
             Input::Amount(_) => f32::NAN,
+            Input::Tunable(tunable) => self.tunable(defs, tunable, level),
         })
     }
 
     /// A magnitude of an effect whose target is this actor. What the spec lacks is not a number.
-    pub(crate) fn evaluate(&self, magnitude: &Magnitude, spec: &EffectSpec) -> f32 {
+    pub(crate) fn evaluate(&self, defs: &Definitions, magnitude: &Magnitude, spec: &EffectSpec) -> f32 {
         magnitude.evaluate(spec.level, &|input| match input {
             Input::Attribute(Capture { attribute, side, live: true })
                 if side == Side::Target || spec.instigator == self.id =>
@@ -30,16 +31,21 @@ impl<B> Actor<B> {
             }
             Input::Attribute(capture) => spec.captured(capture).unwrap_or(f32::NAN),
             Input::Amount(amount) => spec.amount(amount).unwrap_or(f32::NAN),
+            Input::Tunable(tunable) => {
+                let value = defs.tunables.value_of(tunable).map_or(f32::NAN, |value| self.evaluate(defs, value, spec));
+                spec.tuned(tunable).adjust(value)
+            }
         })
     }
 
     /// The lengths of an effect's duration and period on this actor, in the parts of a [`Moment`]. Each lasts at least
     /// a moment, so time moves on.
-    pub(crate) fn timer_lengths(&self, rate: TickRate, def: &EffectDef, spec: &EffectSpec) -> [Option<u64>; 2] {
+    pub(crate) fn timer_lengths(&self, defs: &Definitions, def: &EffectDef, spec: &EffectSpec) -> [Option<u64>; 2] {
+        let rate = defs.rate;
         let timers = [(def.duration(), Moment::PARTS), (def.period.as_ref(), rate.parts_of_secs(0.001))];
         timers.map(|(magnitude, least)| {
             // It is not a number on a client that is not told what it is made from.
-            let seconds = Some(self.evaluate(magnitude?, spec)).filter(|seconds| !seconds.is_nan())?;
+            let seconds = Some(self.evaluate(defs, magnitude?, spec)).filter(|seconds| !seconds.is_nan())?;
             Some(rate.parts_of_secs(seconds).max(least))
         })
     }
@@ -65,11 +71,14 @@ impl<B> Actor<B> {
         }
     }
 
+    /// An attribute's formula or one of its limits, if it has that and it is a finite number.
+    pub(crate) fn evaluate_bound(&self, defs: &Definitions, bound: &Option<Magnitude>) -> Option<f32> {
+        bound.as_ref().map(|bound| self.evaluate_own(defs, bound, 1)).filter(|value| value.is_finite())
+    }
+
     fn recompute_one(&mut self, defs: &Definitions, attribute: AttributeId) {
         let Some(def) = defs.attribute(attribute) else { return };
-        let own = |magnitude: &Option<Magnitude>| {
-            magnitude.as_ref().map(|magnitude| self.evaluate_own(magnitude, 1)).filter(|value| value.is_finite())
-        };
+        let own = |magnitude| self.evaluate_bound(defs, magnitude);
         let min = own(&def.min).unwrap_or(f32::MIN);
         let max = own(&def.max).unwrap_or(f32::MAX);
         // Not `f32::clamp`, which panics when the limits cross, nor `min`, which may pick either zero.
@@ -112,7 +121,7 @@ impl<B> Actor<B> {
                     if is_plain_override {
                         tally.outranked.append(&mut overrides_left_out);
                     }
-                    let value = self.evaluate(&modifier.magnitude, &effect.spec);
+                    let value = self.evaluate(defs, &modifier.magnitude, &effect.spec);
                     tally.add(Term { op, value, stacks: effect.stacks, group }, base);
                 }
             }

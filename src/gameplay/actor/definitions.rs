@@ -7,13 +7,14 @@ use serde::Serialize;
 
 use super::Actor;
 use crate::base::codec::{self, ValueType};
-use crate::base::id::{AbilityId, ActorId, AttributeId, Audience, EffectId, Registry};
+use crate::base::id::{AbilityId, ActorId, AttributeId, Audience, EffectId, Registry, TagId, TunableId};
 use crate::base::mark::DefinitionKind;
 use crate::base::tick::TickRate;
 use crate::gameplay::ability::{Prediction, Refusal, Terms, Until};
-use crate::gameplay::attribute::Attribute;
+use crate::gameplay::attribute::{Attribute, Input, Magnitude, Tunables};
 use crate::gameplay::effect::EffectDef;
-use crate::gameplay::tag::Tags;
+use crate::gameplay::tag::{TagRule, Tags};
+use crate::gameplay::team::TeamSight;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct EventDef {
@@ -41,6 +42,15 @@ pub(crate) struct Definitions {
     pub(crate) cooldowns: Registry<()>,
     pub(crate) reasons: Registry<()>,
     pub(crate) captures: Registry<()>,
+    pub(crate) tunables: Tunables,
+    pub(crate) tag_rules: Vec<(TagId, TagRule)>,
+    pub(crate) sight: Option<TeamSight>,
+    /// Whether any effect modifies a tunable, a cost, a cooldown or a count of charges.
+    #[serde(skip)]
+    pub(crate) has_adjustments: bool,
+    /// Whether any attribute's formula or limit reads a tunable.
+    #[serde(skip)]
+    pub(crate) attributes_read_tunables: bool,
     /// For each attribute: itself, then all that depend on it, each after what it reads.
     #[serde(skip)]
     pub(crate) affected: Vec<Vec<AttributeId>>,
@@ -69,7 +79,7 @@ macro_rules! with_registry {
     ($defs:ident, $kind:ident, $registry:ident => $body:expr) => {
         with_registry!($defs, $kind, $registry, $body; Tag tags, Attribute attributes, Effect effects, Ability abilities,
             Event events, Cue cues, LastingCue lasting_cues, Amount amounts, Execution executions, Cooldown cooldowns,
-            Reason reasons, Capture captures)
+            Reason reasons, Capture captures, Tunable tunables)
     };
     ($defs:ident, $kind:ident, $registry:ident, $body:expr; $($variant:ident $field:ident),*) => {
         match $kind {
@@ -118,6 +128,11 @@ impl Definitions {
             cooldowns: Registry::default(),
             reasons: Registry::default(),
             captures: Registry::default(),
+            tunables: Registry::default(),
+            tag_rules: Vec::new(),
+            sight: None,
+            has_adjustments: false,
+            attributes_read_tunables: false,
             movably_limited: Vec::new(),
             reading_audience: Audience::Everyone,
             handle_types: BTreeSet::new(),
@@ -158,6 +173,35 @@ impl Definitions {
                 !self.attribute_audience(attribute).includes(viewer)
             }
         }
+    }
+
+    pub(crate) fn tags_with(&self, rule: TagRule) -> impl Iterator<Item = TagId> {
+        self.tag_rules.iter().filter(move |entry| entry.1 == rule).map(|entry| entry.0)
+    }
+
+    /// Adds each incapacitating tag to the terms of the abilities that it interrupts.
+    pub(crate) fn spread_incapacity(&mut self) {
+        for tag in self.tags_with(TagRule::Incapacitating).collect::<Vec<_>>() {
+            for terms in self.abilities.values_mut().flatten().filter(|terms| terms.is_pressable()) {
+                let is_exempt = self.tags.any_is_a(&terms.required, &[tag])
+                    || self.tags.any_is_a(&terms.owned_tags, &[tag])
+                    || self.tags.any_is_a(&[tag], &terms.despite);
+                if !is_exempt && !terms.interrupted_by.contains(&tag) {
+                    terms.interrupted_by.push(tag);
+                    terms.incapacitating += 1;
+                }
+            }
+        }
+    }
+
+    /// The tunables that some definition reads.
+    pub(crate) fn tunables_in_use(&self) -> BTreeSet<TunableId> {
+        let attributes = self.attributes.defined().flat_map(Attribute::magnitudes);
+        let effects = self.effects.defined().flat_map(EffectDef::magnitudes);
+        let abilities = self.abilities.defined().flat_map(Terms::all_magnitudes);
+        let inputs =
+            attributes.chain(effects).chain(abilities).chain(self.tunables.defined()).flat_map(Magnitude::inputs);
+        inputs.filter_map(|input| if let Input::Tunable(id) = input { Some(id) } else { None }).collect()
     }
 
     pub(crate) fn is_server_only<A>(&self, ability: AbilityId<A>) -> bool {

@@ -97,12 +97,16 @@ pub(crate) fn differences<B: Serialize>(defs: &Definitions, sides: [Option<&Acto
         |it| it.0,
         |it| format!("cooldown {}", defs.cooldowns.name(it.0.index())),
     );
-    found.counts([&a.cues, &b.cues], |cue| format!("cue {}", defs.lasting_cues.name(cue.index())));
+    let cue = |cue: crate::base::id::LastingCueId| format!("cue {}", defs.lasting_cues.name(cue.index()));
+    found.counts([&a.cue_counts(), &b.cue_counts()], cue);
     found.fields("roles", [&a.roles, &b.roles]);
     found.fields("dice", [&a.dice, &b.dice]);
     found.fields("buffered press", [&a.buffered, &b.buffered]);
     found.fields("allowance for late commands", [&a.allowance, &b.allowance]);
     found.fields("hidden modifiers", [&a.veiled, &b.veiled]);
     found.fields("tags added by hand", [&a.loose_tags, &b.loose_tags]);
+    if found.0.is_empty() {
+        found.members([&a.showings, &b.showings], |it| it.instance, |it| cue(it.cue));
+    }
     found.0
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::ActorRef;
 use crate::base::codec::Data;
-use crate::base::id::{AbilityId, ActivationId, ActorId, EffectHandle, EffectId, Erased, GrantId, TagId};
+use crate::base::id::{AbilityId, ActivationId, ActorId, AttributeId, EffectHandle, EffectId, Erased, GrantId, TagId};
 use crate::base::tick::{Tick, TickRate};
-use crate::gameplay::ability::{Activation, Granted, Refusal};
+use crate::gameplay::ability::{Activation, AimShape, Granted, Refusal};
 use crate::gameplay::effect::{Applied, EffectSpec};
 use crate::prediction::PredictionKey;
 
@@ -150,8 +150,10 @@ impl<B> GrantRef<'_, B> {
     }
 
     /// The tags that its ability is [`interrupted_by`](crate::AbilityDef::interrupted_by), in code or in a sheet.
+    /// Those that [incapacitate](crate::TagRule::Incapacitating) every ability are left out.
     pub fn interrupted_by(self) -> impl Iterator<Item = TagId> {
-        self.actor.defs.terms(self.granted.ability).into_iter().flat_map(|terms| &terms.interrupted_by).copied()
+        let terms = self.actor.defs.terms(self.granted.ability).into_iter();
+        terms.flat_map(|terms| &terms.interrupted_by[..terms.interrupted_by.len() - terms.incapacitating]).copied()
     }
 
     /// Its data, if it has any and that can be read as a `T`.
@@ -161,14 +163,43 @@ impl<B> GrantRef<'_, B> {
 
     /// How many charges are ready. An ability that sets none has one.
     pub fn charges(self) -> u8 {
-        let most = self.actor.defs.terms(self.granted.ability).map_or(0, |terms| terms.charges());
-        most.saturating_sub(u8::try_from(self.granted.recharging(self.actor.now).count()).unwrap_or(u8::MAX))
+        let spent = self.granted.recharging(self.actor.now).count();
+        self.max_charges().saturating_sub(u8::try_from(spent).unwrap_or(u8::MAX))
+    }
+
+    /// How many charges it can store. This and the next two are for a tooltip, and count the actor's talents.
+    pub fn max_charges(self) -> u8 {
+        let ActorRef { state, defs, .. } = self.actor;
+        defs.terms(self.granted.ability).map_or(0, |terms| state.most_charges(defs, terms, self.granted.level))
+    }
+
+    /// What it would cost now, for each attribute. A cost that depends on the arguments is left out.
+    pub fn costs(self) -> impl Iterator<Item = (AttributeId, f32)> {
+        let ActorRef { state, defs, .. } = self.actor;
+        let costs = |terms| state.costs(defs, terms, self.granted.level, &[], state.notes.knowledge).ok();
+        defs.terms(self.granted.ability).and_then(costs).into_iter().flatten()
+    }
+
+    /// How long its own cooldown would be if that started now.
+    pub fn cooldown_length(self) -> Option<Duration> {
+        let ActorRef { state, defs, .. } = self.actor;
+        let seconds = state.cooldown_seconds(defs, defs.terms(self.granted.ability)?, self.granted.level)?;
+        Some(Duration::try_from_secs_f32(seconds).unwrap_or_default())
+    }
+
+    /// Its [declared aim](crate::AbilityDef::aim), if it has one, with the actor's talents counted.
+    pub fn aim(self) -> Option<AimShape> {
+        let ActorRef { state, defs, .. } = self.actor;
+        let aim = defs.terms(self.granted.ability)?.aim.as_ref()?;
+        let evaluate = |number| state.evaluate_own(defs, number, self.granted.level);
+        let [radius, half_angle] = [&aim.radius, &aim.half_angle].map(|number| number.as_ref().map_or(0.0, evaluate));
+        Some(AimShape { kind: aim.kind, range: evaluate(&aim.range), radius, half_angle })
     }
 
     /// The cooldown that keeps it from being used, its own or a shared one.
     pub fn cooldown(self) -> Option<Progress> {
         let ActorRef { state, defs, now } = self.actor;
-        Some(Progress::new(state.cooldown(defs.terms(self.granted.ability)?, self.granted, now)?, now, defs.rate))
+        Some(Progress::new(state.cooldown(defs, defs.terms(self.granted.ability)?, self.granted, now)?, now, defs.rate))
     }
 
     /// The charge that comes back next, even if others are ready.

@@ -3,6 +3,7 @@
 //! All of it but its [`Notes`] is sent, compared and rolled back, so equal actors must have equal bytes: every
 //! list has an order that follows from what happened, and no handle in it depends on this machine.
 
+mod adjustments;
 mod attributes;
 mod definitions;
 mod difference;
@@ -10,6 +11,7 @@ mod hud;
 mod projection;
 mod readiness;
 mod refit;
+mod showings;
 mod tally;
 mod timeline;
 mod tuning;
@@ -21,21 +23,22 @@ pub(crate) use definitions::{Definitions, EventDef};
 pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::Bill;
-pub(crate) use refit::release_holds;
+pub(crate) use refit::{Hold, release_holds};
+pub(crate) use timeline::Standpoint;
 pub use timeline::Timeline;
 pub(crate) use tuning::Tuning;
 pub use view::ActorRef;
 
 use self::tally::Tally;
 use crate::base::codec::{Payload, mix};
-use crate::base::id::{
-    ActivationId, ActorId, AttributeId, CooldownId, Counts, GrantId, LastingCueId, NOTHING, PlayerId, TagId,
-};
+use crate::base::id::{ActivationId, ActorId, AttributeId, CooldownId, Counts, GrantId, NOTHING, PlayerId, TagId};
 use crate::base::tick::Tick;
 use crate::gameplay::ability::{Activation, Buffered, Granted};
 use crate::gameplay::attribute::AttributeValue;
 use crate::gameplay::effect::Applied;
+use crate::gameplay::lasting_cue::Showing;
 use crate::gameplay::tag::{TagQuery, Tags};
+use crate::gameplay::team::{Team, TeamSight};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Roles {
@@ -47,6 +50,11 @@ pub(crate) struct Roles {
     pub(crate) teleports: u32,
     /// It was spawned to be foreseen by all who see it.
     pub(crate) is_foreseen: bool,
+    #[serde(default)]
+    pub(crate) team: Option<Team>,
+    /// No limit of range hides it.
+    #[serde(default)]
+    pub(crate) is_always_visible: bool,
 }
 
 /// A counted stream of rolls.
@@ -130,7 +138,9 @@ pub(crate) struct Actor<B> {
     pub(crate) tags: Counts<TagId>,
     /// The part of `tags` that was added by hand.
     pub(crate) loose_tags: Counts<TagId>,
-    pub(crate) cues: Counts<LastingCueId>,
+    /// Its lasting cues, oldest first.
+    #[serde(default)]
+    pub(crate) showings: Vec<Showing>,
     pub(crate) effects: Vec<Applied>,
     pub(crate) grants: Vec<Granted>,
     pub(crate) activations: Vec<Activation>,
@@ -139,8 +149,14 @@ pub(crate) struct Actor<B> {
     pub(crate) buffered: Option<Buffered>,
     pub(crate) dice: Dice,
     pub(crate) allowance: Allowance,
+    /// The other teams that had it in sight when the last tick ended, in order. No client is told.
+    #[serde(default)]
+    pub(crate) seen_by: Vec<Team>,
     #[serde(skip)]
     pub(crate) foresight: Option<Foresight>,
+    /// It is a client's copy, with what the actor's allies may know.
+    #[serde(skip)]
+    pub(crate) is_allied: bool,
 }
 
 impl<B> Actor<B> {
@@ -154,7 +170,7 @@ impl<B> Actor<B> {
             veiled: Vec::new(),
             tags: Counts::default(),
             loose_tags: Counts::default(),
-            cues: Counts::default(),
+            showings: Vec::new(),
             effects: Vec::new(),
             grants: Vec::new(),
             activations: Vec::new(),
@@ -162,7 +178,9 @@ impl<B> Actor<B> {
             buffered: None,
             dice: Dice::default(),
             allowance: Allowance::default(),
+            seen_by: Vec::new(),
             foresight: None,
+            is_allied: false,
             notes: Notes::default(),
         }
     }
@@ -173,6 +191,15 @@ impl<B> Actor<B> {
 
     pub(crate) fn matches(&self, tags: &Tags, query: &TagQuery) -> bool {
         query.matches(tags, &self.tags.iter().map(|held| held.0))
+    }
+
+    pub(crate) fn is_stealthed(&self, defs: &Definitions, sight: &TeamSight) -> bool {
+        sight.stealth.is_some_and(|tag| self.has(&defs.tags, tag))
+    }
+
+    /// Whether a player of `team` sees it wherever it is.
+    pub(crate) fn needs_no_eye(&self, defs: &Definitions, sight: &TeamSight, team: Option<Team>) -> bool {
+        (team.is_some() && self.roles.team == team) || (self.roles.is_always_visible && !self.is_stealthed(defs, sight))
     }
 
     pub(crate) fn grant(&self, id: GrantId) -> Option<&Granted> {
@@ -235,7 +262,7 @@ impl<B> Actor<B> {
             veiled,
             tags,
             loose_tags,
-            cues,
+            showings,
             effects,
             grants,
             activations,
@@ -243,7 +270,9 @@ impl<B> Actor<B> {
             buffered,
             dice,
             allowance,
+            seen_by,
             foresight,
+            is_allied,
             notes,
         } = source;
         self.id = *id;
@@ -255,12 +284,14 @@ impl<B> Actor<B> {
         self.veiled.clone_from(veiled);
         self.tags.clone_from(tags);
         self.loose_tags.clone_from(loose_tags);
-        self.cues.clone_from(cues);
+        self.showings.clone_from(showings);
         self.effects.clone_from(effects);
         self.grants.clone_from(grants);
         self.activations.clone_from(activations);
         self.cooldowns.clone_from(cooldowns);
         self.buffered.clone_from(buffered);
+        self.seen_by.clone_from(seen_by);
         self.foresight.clone_from(foresight);
+        self.is_allied = *is_allied;
     }
 }

@@ -1,7 +1,7 @@
 //! An actor as one audience may know it.
 
 use super::tally::Tally;
-use super::{Actor, Allowance, Definitions, Dice, Timeline};
+use super::{Actor, Allowance, Definitions, Dice, Knowledge, Standpoint, Timeline};
 use crate::base::codec::Payload;
 use crate::base::id::{ActorId, AmountId, AttributeId, Audience};
 use crate::gameplay::ability::{Activation, Until};
@@ -9,13 +9,16 @@ use crate::gameplay::attribute::{Capture, Side};
 use crate::gameplay::effect::{Applied, EffectDef};
 
 impl<B> Actor<B> {
-    /// Makes this a copy of `whole` with only what a client that has it on `timeline` may know. The body is left to
+    /// Makes this a copy of `whole` with only what a client may know from `standpoint`. The body is left to
     /// the caller.
     ///
     /// Projecting a projection changes nothing, so a client can project its prediction and compare.
-    pub(crate) fn project_from(&mut self, whole: &Self, defs: &Definitions, timeline: Timeline) {
-        let viewer = timeline.audience();
+    pub(crate) fn project_from(&mut self, whole: &Self, defs: &Definitions, standpoint: Standpoint) {
+        let Standpoint { timeline, audience: viewer } = standpoint;
         self.copy_all_but_body(whole);
+        self.notes.knowledge = Knowledge::Owners;
+        self.is_allied = viewer == Audience::Allies;
+        self.seen_by.clear();
         self.foresight.take_if(|_| timeline != Timeline::Foreseen);
         let id = whole.id;
         let shown = |effect: &Applied| is_shown(effect, id, defs, viewer);
@@ -40,8 +43,8 @@ impl<B> Actor<B> {
         }
         self.tags.retain(|tag| defs.tags.audience(tag).includes(viewer));
         self.loose_tags.retain(|tag| defs.tags.audience(tag).includes(viewer));
-        self.cues.retain(|cue| defs.lasting_cues.get(cue.index()).is_some_and(|audience| audience.includes(viewer)));
-        if viewer == Audience::Everyone {
+        self.showings.retain(|it| defs.lasting_cues.get(it.cue.index()).is_some_and(|cue| cue.includes(viewer)));
+        if viewer != Audience::Owner {
             self.keep_public_abilities(defs, timeline);
             self.buffered = None;
             self.dice = Dice::default();
@@ -73,6 +76,8 @@ fn conceal(activation: &mut Activation, defs: &Definitions, viewer: Audience) {
     if is_server_only {
         activation.state = Payload::default();
         activation.owes = false;
+        activation.prices.clear();
+        activation.held_spawns.clear();
     }
     if let Some(wait) = &mut activation.wait {
         // Of a wait that it does not run, a client needs only what its commands can answer.

@@ -6,6 +6,7 @@ use super::{Actor, Definitions, Knowledge};
 use crate::base::id::{AbilityId, AttributeId, Audience, Erased, GrantId, TagId};
 use crate::base::tick::Tick;
 use crate::gameplay::ability::{Granted, Overlap, Refusal, Terms};
+use crate::gameplay::effect::Adjusted;
 
 pub(crate) type Bill = SmallVec<[(AttributeId, f32); 4]>;
 
@@ -39,7 +40,7 @@ impl<B> Actor<B> {
             _ => {}
         }
         self.check_cooldown(defs, terms, grant, now)?;
-        self.bill(defs, terms, grant.level, knowledge).map(drop)
+        self.bill(defs, terms, grant.level, &[], knowledge).map(drop)
     }
 
     pub(crate) fn check_tags(&self, defs: &Definitions, terms: &Terms, knowledge: Knowledge) -> Result<(), Refusal> {
@@ -69,16 +70,23 @@ impl<B> Actor<B> {
         grant: &Granted,
         now: Tick,
     ) -> Result<(), Refusal> {
-        match self.cooldown(terms, grant, now) {
+        match self.cooldown(defs, terms, grant, now) {
             Some((_, ends)) => Err(Refusal::Cooldown { left: defs.rate.duration(ends.since(now)) }),
             None => Ok(()),
         }
     }
 
     /// From when until when the grant is held up, by its own cooldown or by a shared one.
-    pub(crate) fn cooldown(&self, terms: &Terms, grant: &Granted, now: Tick) -> Option<(Tick, Tick)> {
-        let empty = grant.recharging(now).count() >= usize::from(terms.charges());
-        let own = grant.recharging(now).next().filter(|_| empty);
+    pub(crate) fn cooldown(
+        &self,
+        defs: &Definitions,
+        terms: &Terms,
+        grant: &Granted,
+        now: Tick,
+    ) -> Option<(Tick, Tick)> {
+        // More may be on their way back than it can store, if it has lost a charge since they were spent.
+        let surplus = grant.recharging(now).count().checked_sub(self.most_charges(defs, terms, grant.level).into());
+        let own = surplus.and_then(|surplus| grant.recharging(now).nth(surplus));
         let shared = self
             .cooldowns
             .iter()
@@ -86,34 +94,51 @@ impl<B> Actor<B> {
         shared.map(|running| (running.1, running.2)).chain(own).max_by_key(|span| span.1)
     }
 
-    /// The cost, summed by attribute. It must be payable in full from the base value.
+    /// The cost, summed by attribute. `prices` is the part that the arguments set.
+    pub(crate) fn costs(
+        &self,
+        defs: &Definitions,
+        terms: &Terms,
+        level: u16,
+        prices: &[(AttributeId, f32)],
+        knowledge: Knowledge,
+    ) -> Result<Bill, Refusal> {
+        let is_unknown =
+            |attribute| knowledge == Knowledge::Owners && defs.attribute_audience(attribute) == Audience::Server;
+        let known = terms.costs.iter().filter(|(_, magnitude)| !magnitude.reads(&defs.tunables, &is_unknown));
+        let parts = known.map(|(attribute, magnitude)| (*attribute, self.evaluate_own(defs, magnitude, level)));
+        let not_negative = |amount: f32| if amount < 0.0 { 0.0 } else { amount };
+        let mut bill = Bill::new();
+        for (attribute, amount) in parts.chain(prices.iter().copied()).filter(|part| !is_unknown(part.0)) {
+            if !amount.is_finite() {
+                return Err(Refusal::NotFinite);
+            }
+            match bill.iter_mut().find(|item| item.0 == attribute) {
+                Some(item) => item.1 += not_negative(amount),
+                None => bill.push((attribute, not_negative(amount))),
+            }
+        }
+        let modifiers = self.modifiers_for(defs, terms, Adjusted::Cost);
+        for (_, amount) in &mut bill {
+            *amount = not_negative(modifiers.adjust(*amount));
+        }
+        Ok(bill)
+    }
+
+    /// The same, if it is payable in full from the base values.
     pub(crate) fn bill(
         &self,
         defs: &Definitions,
         terms: &Terms,
         level: u16,
+        prices: &[(AttributeId, f32)],
         knowledge: Knowledge,
     ) -> Result<Bill, Refusal> {
-        let is_unknown =
-            |attribute| knowledge == Knowledge::Owners && defs.attribute_audience(attribute) == Audience::Server;
-        let mut bill = Bill::new();
-        for (attribute, magnitude) in &terms.costs {
-            if is_unknown(*attribute) || magnitude.reads(&is_unknown) {
-                continue;
-            }
-            let amount = self.evaluate_own(magnitude, level);
-            if !amount.is_finite() {
-                return Err(Refusal::NotFinite);
-            }
-            let amount = if amount < 0.0 { 0.0 } else { amount };
-            match bill.iter_mut().find(|item| item.0 == *attribute) {
-                Some(item) => item.1 += amount,
-                None => bill.push((*attribute, amount)),
-            }
-        }
+        let bill = self.costs(defs, terms, level, prices, knowledge)?;
         for &(attribute, amount) in &bill {
             let floor = defs.attribute(attribute).and_then(|def| def.min.as_ref());
-            let short = amount - (self.value(attribute).base - floor.map_or(0.0, |min| self.evaluate_own(min, 1)));
+            let floor = floor.map_or(0.0, |min| self.evaluate_own(defs, min, 1));
+            let short = amount - (self.value(attribute).base - floor);
             if short > 0.0 {
                 return Err(Refusal::Cost { attribute, short });
             }

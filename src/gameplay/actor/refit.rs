@@ -9,13 +9,31 @@ use crate::gameplay::ability::Activation;
 use crate::gameplay::attribute::{AttributeValue, Input, Side};
 use crate::gameplay::effect::{Applied, EffectDef, Lifetime, Timer, scale};
 
-/// Takes back a stack for each of `holds`, whose activations are gone. The actors then need a [`Actor::refit`].
-pub(crate) fn release_holds<B>(
-    defs: &Definitions,
-    actors: &mut BTreeMap<ActorId, Actor<B>>,
-    mut holds: Vec<EffectHandle>,
-) {
-    while let Some(handle) = holds.pop() {
+/// Something that lasts for as long as an activation does.
+#[derive(Clone, Copy)]
+pub(crate) enum Hold {
+    Effect(EffectHandle),
+    Spawn(ActorId),
+}
+
+impl Activation {
+    pub(crate) fn holds(&self) -> impl Iterator<Item = Hold> {
+        let effects = self.held_effects.iter().map(|(handle, _)| Hold::Effect(*handle));
+        effects.chain(self.held_spawns.iter().copied().map(Hold::Spawn))
+    }
+}
+
+/// Lets go of each of `holds`, whose activations are gone. The actors then need a [`Actor::refit`].
+pub(crate) fn release_holds<B>(defs: &Definitions, actors: &mut BTreeMap<ActorId, Actor<B>>, mut holds: Vec<Hold>) {
+    while let Some(hold) = holds.pop() {
+        let handle = match hold {
+            Hold::Effect(handle) => handle,
+            Hold::Spawn(id) => {
+                let activations = actors.remove(&id).map(|spawn| spawn.activations).unwrap_or_default();
+                holds.extend(activations.iter().flat_map(Activation::holds));
+                continue;
+            }
+        };
         let Some(actor) = actors.get_mut(&handle.target) else { continue };
         let Some(effect) = actor.effect_mut(handle.serial) else { continue };
         effect.release();
@@ -39,11 +57,10 @@ impl<B> Actor<B> {
         }
         self.tags.sort();
         self.loose_tags.sort();
-        self.cues.sort();
     }
 
-    /// Drops what has no definition. Returns the effects that the dropped activations held, which may be on other actors.
-    pub(crate) fn prune(&mut self, defs: &Definitions) -> Vec<EffectHandle> {
+    /// Drops what has no definition. Returns what the dropped activations held, which may be on other actors.
+    pub(crate) fn prune(&mut self, defs: &Definitions) -> Vec<Hold> {
         let Self { effects, grants, activations, cooldowns, buffered, .. } = self;
         effects.retain(|effect| {
             defs.effect(effect.spec.effect).is_some_and(|def| !matches!(def.lifetime, Lifetime::Instant))
@@ -53,8 +70,8 @@ impl<B> Actor<B> {
         let goes_on = |id| grants.iter().any(|grant| grant.id == id);
         buffered.take_if(|press| !goes_on(press.grant));
         cooldowns.retain(|cooldown| cooldown.0.index() < defs.cooldowns.len());
-        let dropped = activations.extract_if(.., |activation| !goes_on(activation.grant));
-        dropped.flat_map(|activation| activation.held_effects).map(|(handle, _)| handle).collect()
+        let dropped: Vec<_> = activations.extract_if(.., |activation| !goes_on(activation.grant)).collect();
+        dropped.iter().flat_map(Activation::holds).collect()
     }
 
     /// Gives the timers of its effects the lengths that go with today's magnitudes. Each keeps the share that it had left.
@@ -65,7 +82,7 @@ impl<B> Actor<B> {
         for index in 0..self.effects.len() {
             let Applied { spec, period, .. } = &self.effects[index];
             let lengths = |defs: &Definitions| {
-                defs.effect(spec.effect).map_or([None; 2], |def| self.timer_lengths(defs.rate, def, spec))
+                defs.effect(spec.effect).map_or([None; 2], |def| self.timer_lengths(defs, def, spec))
             };
             let old = before.map_or([None, period.map(|period| period.length)], lengths);
             let changes = old.into_iter().zip(lengths(defs));
@@ -88,7 +105,8 @@ impl<B> Actor<B> {
             }
         }
         self.effects = effects;
-        self.count_tags_and_cues(defs);
+        self.count_tags(defs);
+        self.align_showings(defs, now);
         self.recompute_all(defs);
     }
 
@@ -103,30 +121,26 @@ impl<B> Actor<B> {
                 effect.spec.capture(capture, value.current);
             }
         }
-        let [duration, period] = self.timer_lengths(defs.rate, def, &effect.spec);
+        let [duration, period] = self.timer_lengths(defs, def, &effect.spec);
         // A length that is not a number must not make the effect last for ever.
         let start = |length: Option<u64>| Timer::starting(now.into(), length.unwrap_or(Moment::PARTS));
         effect.expiry = def.duration().map(|_| effect.expiry.unwrap_or_else(|| start(duration)));
         effect.period = def.period.as_ref().map(|_| effect.period.unwrap_or_else(|| start(period)));
     }
 
-    fn count_tags_and_cues(&mut self, defs: &Definitions) {
+    fn count_tags(&mut self, defs: &Definitions) {
         let mut loose = Counts::default();
         for (tag, count) in self.loose_tags.iter().filter(|(tag, _)| tag.index() < defs.tags.len()) {
             loose.add_many(tag, count);
         }
         self.tags = loose.clone();
         self.loose_tags = loose;
-        self.cues = Counts::default();
         let active = self.effects.iter().filter(|effect| !effect.inhibited);
         for def in active.filter_map(|effect| defs.effect(effect.spec.effect)) {
             def.granted_tags.iter().for_each(|tag| self.tags.add(*tag));
-            def.lasting_cues.iter().for_each(|cue| self.cues.add(*cue));
         }
-        for Activation { ability, held_cues, .. } in &mut self.activations {
+        for Activation { ability, .. } in &self.activations {
             defs.terms(*ability).into_iter().flat_map(|terms| &terms.owned_tags).for_each(|tag| self.tags.add(*tag));
-            held_cues.retain(|cue| cue.index() < defs.lasting_cues.len());
-            held_cues.iter().for_each(|cue| self.cues.add(*cue));
         }
     }
 }

@@ -20,14 +20,19 @@ impl Timeline {
     pub(crate) fn is_simulated(self) -> bool {
         self != Self::Watched
     }
+}
 
-    /// The narrowest audience that the player belongs to for this actor.
-    pub(crate) fn audience(self) -> Audience {
-        match self {
-            Self::Owned => Audience::Owner,
-            Self::Foreseen | Self::Watched => Audience::Everyone,
-        }
-    }
+/// All that decides how much of an actor a client is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Standpoint {
+    pub(crate) timeline: Timeline,
+    pub(crate) audience: Audience,
+}
+
+impl Standpoint {
+    pub(crate) const OWNER: Self = Self { timeline: Timeline::Owned, audience: Audience::Owner };
+    pub(crate) const ALLY: Self = Self { timeline: Timeline::Watched, audience: Audience::Allies };
+    pub(crate) const STRANGER: Self = Self { timeline: Timeline::Watched, audience: Audience::Everyone };
 }
 
 impl<B> Actor<B> {
@@ -38,6 +43,20 @@ impl<B> Actor<B> {
             Some(_) => Timeline::Foreseen,
             None => Timeline::Watched,
         }
+    }
+
+    /// The narrowest audience that `player` belongs to for their client's copy of this actor.
+    pub(crate) fn audience(&self, player: PlayerId) -> Audience {
+        match self.is_allied {
+            _ if self.is_owned_by(player) => Audience::Owner,
+            true => Audience::Allies,
+            false => Audience::Everyone,
+        }
+    }
+
+    /// How `player`'s client has its copy.
+    pub(crate) fn standpoint(&self, player: PlayerId) -> Standpoint {
+        Standpoint { timeline: self.timeline(player), audience: self.audience(player) }
     }
 
     pub(crate) fn is_owned_by(&self, player: PlayerId) -> bool {

@@ -8,7 +8,7 @@ use super::Definitions;
 use crate::base::id::{NOTHING, Registry, Renumbering};
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::ability::Terms;
-use crate::gameplay::attribute::Attribute;
+use crate::gameplay::attribute::{Attribute, Magnitude};
 use crate::gameplay::effect::{EffectDef, Lifetime};
 
 /// One definition's numbers. Each is a constant, or a table of levels.
@@ -22,6 +22,8 @@ pub(crate) struct Tuning {
     attributes: Vec<Numbers>,
     effects: Vec<Numbers>,
     abilities: Vec<Numbers>,
+    #[serde(default)]
+    tunables: Vec<Numbers>,
 }
 
 impl Tuning {
@@ -42,13 +44,14 @@ impl Tuning {
             attributes: moved(DefinitionKind::Attribute, &self.attributes),
             effects: moved(DefinitionKind::Effect, &self.effects),
             abilities: moved(DefinitionKind::Ability, &self.abilities),
+            tunables: moved(DefinitionKind::Tunable, &self.tunables),
         }
     }
 }
 
 type Tune<'a> = &'a mut dyn FnMut(&mut Vec<f32>);
 
-trait Tunable {
+trait HasNumbers {
     fn tune(&mut self, tune: Tune<'_>);
 }
 
@@ -58,7 +61,13 @@ fn tune_one(value: f32, tune: Tune<'_>) -> f32 {
     values.first().copied().unwrap_or(value)
 }
 
-impl Tunable for Attribute {
+impl HasNumbers for Magnitude {
+    fn tune(&mut self, tune: Tune<'_>) {
+        Self::tune(self, tune);
+    }
+}
+
+impl HasNumbers for Attribute {
     fn tune(&mut self, tune: Tune<'_>) {
         self.initial = tune_one(self.initial, tune);
         for magnitude in [&mut self.formula, &mut self.min, &mut self.max].into_iter().flatten() {
@@ -67,7 +76,7 @@ impl Tunable for Attribute {
     }
 }
 
-impl Tunable for EffectDef {
+impl HasNumbers for EffectDef {
     fn tune(&mut self, tune: Tune<'_>) {
         if let Lifetime::Timed(duration) = &mut self.lifetime {
             duration.tune(tune);
@@ -79,32 +88,43 @@ impl Tunable for EffectDef {
         }
         if let Some(stacking) = &mut self.stacking {
             stacking.limit = tune_one(stacking.limit.into(), tune) as u16;
+            stacking.carry_over = stacking.carry_over.map(|share| tune_one(share, tune));
+        }
+        let adjustments = self.adjustments.iter_mut().map(|adjustment| &mut adjustment.magnitude);
+        let amounts = self.amounts.iter_mut().map(|amount| &mut amount.1);
+        for magnitude in adjustments.chain(&mut self.chance).chain(amounts) {
+            magnitude.tune(tune);
+        }
+        if let Some(diminishing) = &mut self.diminishing {
+            tune(&mut diminishing.shares);
         }
     }
 }
 
-impl Tunable for Terms {
+impl HasNumbers for Terms {
     fn tune(&mut self, tune: Tune<'_>) {
         let costs = self.costs.iter_mut().map(|cost| &mut cost.1);
         let shared = self.shared_cooldowns.iter_mut().map(|shared| &mut shared.1);
         for magnitude in costs.chain(&mut self.cooldown).chain(shared) {
             magnitude.tune(tune);
         }
-        self.charges = Some(tune_one(self.charges().into(), tune) as u8).filter(|charges| *charges != 1);
+        let mut charges = self.charges.take().unwrap_or(1.0.into());
+        charges.tune(tune);
+        self.charges = (charges.constant() != Some(1.0)).then_some(charges);
         // In milliseconds, of which a whole number is exact.
         let buffer = tune_one(self.buffer.as_nanos() as f32 / 1e6, tune);
         self.buffer = Duration::from_micros((buffer * 1e3).round() as u64);
     }
 }
 
-fn numbers_of(def: &mut Option<impl Tunable>) -> Numbers {
+fn numbers_of(def: &mut Option<impl HasNumbers>) -> Numbers {
     let mut numbers = Vec::new();
     def.iter_mut().for_each(|def| def.tune(&mut |values| numbers.push(values.clone())));
     numbers
 }
 
 /// A definition that has been given more or fewer numbers since a recording was made keeps its own.
-fn set_numbers<T: Tunable>(registry: &mut Registry<Option<T>>, all: &[Numbers]) {
+fn set_numbers<T: HasNumbers>(registry: &mut Registry<Option<T>>, all: &[Numbers]) {
     for (def, numbers) in registry.values_mut().zip(all) {
         if numbers_of(def).len() == numbers.len() {
             let mut next = numbers.iter().cloned();
@@ -113,18 +133,19 @@ fn set_numbers<T: Tunable>(registry: &mut Registry<Option<T>>, all: &[Numbers]) 
     }
 }
 
-fn blank<T: Tunable>(registry: &mut Registry<Option<T>>) {
+fn blank<T: HasNumbers>(registry: &mut Registry<Option<T>>) {
     registry.values_mut().flatten().for_each(|def| def.tune(&mut |values| *values = vec![0.0]));
 }
 
 impl Definitions {
     pub(crate) fn tuning(&self, fingerprint: u64) -> Tuning {
-        let Self { mut attributes, mut effects, mut abilities, .. } = self.clone();
+        let Self { mut attributes, mut effects, mut abilities, mut tunables, .. } = self.clone();
         Tuning {
             fingerprint,
             attributes: attributes.values_mut().map(numbers_of).collect(),
             effects: effects.values_mut().map(numbers_of).collect(),
             abilities: abilities.values_mut().map(numbers_of).collect(),
+            tunables: tunables.values_mut().map(numbers_of).collect(),
         }
     }
 
@@ -134,6 +155,7 @@ impl Definitions {
         set_numbers(&mut defs.attributes, &tuning.attributes);
         set_numbers(&mut defs.effects, &tuning.effects);
         set_numbers(&mut defs.abilities, &tuning.abilities);
+        set_numbers(&mut defs.tunables, &tuning.tunables);
         defs
     }
 
@@ -144,6 +166,7 @@ impl Definitions {
             blank(&mut shape.attributes);
             blank(&mut shape.effects);
             blank(&mut shape.abilities);
+            blank(&mut shape.tunables);
             shape
         });
         // One that has come or gone moves the numbers by which others name each other, so it is looked for first.

@@ -1,11 +1,13 @@
 //! Reading an actor.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use super::{Actor, Definitions};
-use crate::base::id::{ActorId, AttributeId, LastingCueId, PlayerId, TagId};
+use super::{Actor, Definitions, Knowledge};
+use crate::base::id::{ActorId, AttributeId, LastingCueId, PlayerId, TagId, TunableId};
 use crate::base::tick::Tick;
-use crate::gameplay::tag::TagQuery;
+use crate::gameplay::tag::{TagQuery, TagRule};
+use crate::gameplay::team::Team;
 
 /// One actor, to read. `B` is the game's body type. Nothing here has a side effect.
 ///
@@ -38,6 +40,25 @@ impl<'a, B> ActorRef<'a, B> {
         self.state.roles.instigator.unwrap_or(self.state.id)
     }
 
+    /// Its team, if it has one. All who see the actor are told.
+    pub fn team(self) -> Option<Team> {
+        self.state.roles.team
+    }
+
+    /// Whether `team` had it in [sight](crate::TeamSight) when the last tick ended. It is for drawing fog among peers,
+    /// who hold every actor, and for a server's bots. A client is sent only what its team sees, and always reads `true`.
+    pub fn is_seen_by(self, team: Team) -> bool {
+        let Some(sight) = self.defs.sight.as_ref().filter(|_| self.state.notes.knowledge == Knowledge::Whole) else {
+            return true;
+        };
+        self.state.needs_no_eye(self.defs, sight, Some(team)) || self.state.seen_by.contains(&team)
+    }
+
+    /// Whether it has a tag that makes it an [obstacle](TagRule::Obstacle).
+    pub fn is_obstacle(self) -> bool {
+        self.defs.tags_with(TagRule::Obstacle).any(|tag| self.has(tag))
+    }
+
     /// The game's own state.
     pub fn body(self) -> &'a B {
         &self.state.body
@@ -51,6 +72,12 @@ impl<'a, B> ActorRef<'a, B> {
     /// The value of `attribute` without held modifiers.
     pub fn base(self, attribute: AttributeId) -> f32 {
         self.state.value(attribute).base
+    }
+
+    /// The value of `tunable` for it, at level 1 and with its effects' modifiers. A client counts the effects that it
+    /// is told of.
+    pub fn tunable(self, tunable: TunableId) -> f32 {
+        self.state.tunable(self.defs, tunable, 1)
     }
 
     /// Whether it has `tag`, or a tag below it.
@@ -76,7 +103,8 @@ impl<'a, B> ActorRef<'a, B> {
 
     /// The lasting cues that it holds.
     pub fn lasting_cues(self) -> impl Iterator<Item = LastingCueId> + 'a {
-        self.state.cues.iter().map(|held| held.0)
+        let live = self.state.showings.iter().filter(|showing| showing.is_live());
+        BTreeSet::from_iter(live.map(|showing| showing.cue)).into_iter()
     }
 }
 

@@ -76,6 +76,11 @@ impl Aggregate {
         }
     }
 
+    /// Like [`apply`](Self::apply), and a `base` that is not finite stays so, for whoever reads it to refuse.
+    pub(crate) fn adjust(&self, base: f32) -> f32 {
+        if base.is_finite() && *self != Self::NONE { self.apply(base) } else { base }
+    }
+
     /// The result for `base`. It is always finite.
     pub(crate) fn apply(&self, base: f32) -> f32 {
         let divisor = if self.divide == 0.0 { 1.0 } else { self.divide };

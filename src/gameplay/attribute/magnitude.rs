@@ -1,5 +1,6 @@
 //! Numbers that are worked out when they are used.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::base::id::{AmountId, AttributeId};
+use crate::base::id::{AmountId, AttributeId, Registry, TunableId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Side {
@@ -28,13 +29,23 @@ pub(crate) struct Capture {
 pub(crate) enum Input {
     Attribute(Capture),
     Amount(AmountId),
+    Tunable(TunableId),
+}
+
+/// What each tunable stands for. It is `None` while one has only been asked for.
+pub(crate) type Tunables = Registry<Option<Magnitude>>;
+
+impl Tunables {
+    pub(crate) fn value_of(&self, id: TunableId) -> Option<&Magnitude> {
+        self.get(id.index())?.as_ref()
+    }
 }
 
 /// A number in a definition: a modifier's size, a cost, a limit, or a duration in seconds.
 ///
-/// An `f32` and a [`Duration`] convert to a constant, an [`AttributeId`] to [`Magnitude::target`], and an
-/// [`AmountId`] to the amount that the caller sets. In an ability's cost or cooldown, and in an
-/// attribute's definition, source and target are both the actor itself.
+/// A number and a [`Duration`] convert to a constant, an [`AttributeId`] to [`Magnitude::target`], an
+/// [`AmountId`] to the amount that the caller sets, and a [`TunableId`] to its value for the source. In an ability's
+/// terms, and in an attribute's definition, source and target are both the actor itself.
 #[derive(Clone, Debug, Serialize)]
 #[must_use]
 pub struct Magnitude(Node);
@@ -122,6 +133,16 @@ impl Magnitude {
         Self(Node::Quotient(Box::new([self, other.into()])))
     }
 
+    /// Its value, if it is one number that reads nothing.
+    pub fn constant(&self) -> Option<f32> {
+        if let Node::Constant(value) = self.0 { Some(value) } else { None }
+    }
+
+    /// The tunable that it reads, if it does nothing else.
+    pub(crate) fn tunable(&self) -> Option<TunableId> {
+        if let Node::Input(Input::Tunable(id)) = self.0 { Some(id) } else { None }
+    }
+
     pub(crate) fn evaluate(&self, level: u16, read: &impl Fn(Input) -> f32) -> f32 {
         let pair = |pair: &[Self; 2]| (pair[0].evaluate(level, read), pair[1].evaluate(level, read));
         match &self.0 {
@@ -163,11 +184,28 @@ impl Magnitude {
         }
     }
 
+    /// Its [`inputs`](Self::inputs) and those of the tunables that it reads, each once. It ends even if those have a cycle.
+    pub(crate) fn all_inputs(&self, tunables: &Tunables) -> Vec<Input> {
+        let mut found = Vec::new();
+        let mut waiting = VecDeque::from(self.inputs());
+        while let Some(input) = waiting.pop_front() {
+            if found.contains(&input) {
+                continue;
+            }
+            found.push(input);
+            if let Input::Tunable(id) = input {
+                waiting.extend(tunables.value_of(id).into_iter().flat_map(Self::inputs));
+            }
+        }
+        found
+    }
+
     /// Whether it reads an attribute that `is_it` picks.
-    pub(crate) fn reads(&self, is_it: &impl Fn(AttributeId) -> bool) -> bool {
+    pub(crate) fn reads(&self, tunables: &Tunables, is_it: &impl Fn(AttributeId) -> bool) -> bool {
         match self.0 {
             Node::Input(Input::Attribute(capture)) => is_it(capture.attribute),
-            _ => self.parts().iter().any(|part| part.reads(is_it)),
+            Node::Input(Input::Tunable(id)) => tunables.value_of(id).is_some_and(|value| value.reads(tunables, is_it)),
+            _ => self.parts().iter().any(|part| part.reads(tunables, is_it)),
         }
     }
 
@@ -219,6 +257,24 @@ impl From<f32> for Magnitude {
     }
 }
 
+impl From<u8> for Magnitude {
+    fn from(count: u8) -> Self {
+        f32::from(count).into()
+    }
+}
+
+impl From<u16> for Magnitude {
+    fn from(count: u16) -> Self {
+        f32::from(count).into()
+    }
+}
+
+impl From<i32> for Magnitude {
+    fn from(count: i32) -> Self {
+        (count as f32).into()
+    }
+}
+
 impl From<Duration> for Magnitude {
     fn from(duration: Duration) -> Self {
         duration.as_secs_f32().into()
@@ -234,5 +290,11 @@ impl From<AttributeId> for Magnitude {
 impl From<AmountId> for Magnitude {
     fn from(amount: AmountId) -> Self {
         Self(Node::Input(Input::Amount(amount)))
+    }
+}
+
+impl From<TunableId> for Magnitude {
+    fn from(tunable: TunableId) -> Self {
+        Self(Node::Input(Input::Tunable(tunable)))
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use aggregate::Aggregate;
 pub use aggregate::Op;
 pub use magnitude::Magnitude;
-pub(crate) use magnitude::{Capture, Input, Side};
+pub(crate) use magnitude::{Capture, Input, Side, Tunables};
 
 use crate::base::id::Audience;
 
@@ -26,13 +26,41 @@ pub struct Attribute {
     pub(crate) formula: Option<Magnitude>,
     pub(crate) min: Option<Magnitude>,
     pub(crate) max: Option<Magnitude>,
+    pub(crate) keeps: Keeps,
     pub(crate) audience: Audience,
+}
+
+/// What stays the same about an attribute when its maximum changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub enum Keeps {
+    /// 50 of 100 becomes 50 of 200.
+    #[default]
+    Value,
+    /// 50 of 100 becomes 100 of 200.
+    Share,
+    /// 50 of 100 becomes 150 of 200. A maximum that falls never takes the last point above the minimum, and one that
+    /// rises does not lift a value that is at the minimum.
+    Distance,
+}
+
+impl Keeps {
+    /// What `value` becomes when its maximum goes from `old` to `new`.
+    pub(crate) fn follow(self, value: f32, [old, new]: [f32; 2]) -> f32 {
+        // What is full stays exactly full, however the arithmetic would round.
+        match self {
+            Self::Share | Self::Distance if value == old => new,
+            Self::Share if old > 0.0 => (f64::from(value) * f64::from(new) / f64::from(old)) as f32,
+            Self::Distance => value + (new - old),
+            Self::Share | Self::Value => value,
+        }
+    }
 }
 
 impl Attribute {
     /// An attribute that starts at `initial`, with no limits.
     pub fn new(initial: f32) -> Self {
-        Self { initial, formula: None, min: None, max: None, audience: Audience::Everyone }
+        Self { initial, formula: None, min: None, max: None, keeps: Keeps::Value, audience: Audience::Everyone }
     }
 
     /// An attribute whose base is always `formula` of the actor's other attributes.
@@ -51,6 +79,12 @@ impl Attribute {
     /// The highest value of both base and current: a number, or another attribute.
     pub fn max(mut self, bound: impl Into<Magnitude>) -> Self {
         self.max = Some(bound.into());
+        self
+    }
+
+    /// What its base keeps when its [`max`](Self::max) changes. The default is its value.
+    pub fn keeps(mut self, keeps: Keeps) -> Self {
+        self.keeps = keeps;
         self
     }
 

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::Stacking;
+use super::{Response, Stacking, When};
 use crate::base::id::{
-    AbilityId, AmountId, AttributeId, Audience, CaptureId, CueId, Erased, ExecutionId, LastingCueId, TagId,
+    AbilityId, AmountId, AttributeId, Audience, CaptureId, CueId, EffectId, Erased, ExecutionId, LastingCueId, TagId,
+    TunableId,
 };
-use crate::gameplay::attribute::{Input, Magnitude, Op, Side};
+use crate::gameplay::attribute::{Input, Magnitude, Op, Side, Tunables};
 use crate::gameplay::tag::TagQuery;
 
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +23,32 @@ pub(crate) struct Modifier {
     pub(crate) op: Op,
     pub(crate) magnitude: Magnitude,
     pub(crate) group: Option<TagId>,
+}
+
+/// A number of the rules that an effect can change for its bearer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub(crate) enum Adjusted {
+    Tunable(TunableId),
+    /// This and the rest are of the abilities that have the tag.
+    Cost(TagId),
+    Cooldown(TagId),
+    Charges(TagId),
+}
+
+/// A modifier on such a number. No actor stores the result, which is worked out when it is read.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Adjustment {
+    pub(crate) number: Adjusted,
+    pub(crate) op: Op,
+    pub(crate) magnitude: Magnitude,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Diminishing {
+    /// Its stacks count the recent applications.
+    pub(crate) counter: EffectId,
+    /// The share of the duration that is left at one stack, at two, and so on.
+    pub(crate) shares: Vec<f32>,
 }
 
 /// What a periodic effect does when its ongoing requirement holds again.
@@ -49,7 +76,13 @@ pub struct EffectDef {
     pub(crate) runs_on_application: bool,
     pub(crate) on_resume: OnResume,
     pub(crate) modifiers: Vec<Modifier>,
+    pub(crate) adjustments: Vec<Adjustment>,
     pub(crate) executions: Vec<ExecutionId>,
+    pub(crate) responses: Vec<(When, Response)>,
+    /// What its amounts start at, unless the spec sets them.
+    pub(crate) amounts: Vec<(AmountId, Magnitude)>,
+    pub(crate) chance: Option<Magnitude>,
+    pub(crate) diminishing: Option<Diminishing>,
     /// One with no handle is an amount that the executions read from the spec.
     pub(crate) captures: Vec<(Option<CaptureId>, Magnitude)>,
     pub(crate) tags: Vec<TagId>,
@@ -64,7 +97,7 @@ pub struct EffectDef {
     pub(crate) removes: Vec<TagQuery>,
     pub(crate) stacking: Option<Stacking>,
     pub(crate) audience: Audience,
-    /// All that its magnitudes read, each once. It is filled in when the effect is registered.
+    /// All that its magnitudes read, each once. It is filled in when the rules are built.
     pub(crate) inputs: Vec<Input>,
 }
 
@@ -76,7 +109,12 @@ impl EffectDef {
             runs_on_application: false,
             on_resume: OnResume::default(),
             modifiers: Vec::new(),
+            adjustments: Vec::new(),
             executions: Vec::new(),
+            responses: Vec::new(),
+            amounts: Vec::new(),
+            chance: None,
+            diminishing: None,
             captures: Vec::new(),
             tags: Vec::new(),
             granted_tags: Vec::new(),
@@ -143,6 +181,61 @@ impl EffectDef {
         magnitude: impl Into<Magnitude>,
     ) -> Self {
         self.modifiers.push(Modifier { attribute, op, magnitude: magnitude.into(), group: Some(group) });
+        self
+    }
+
+    /// Modifies `tunable` for the target while the effect is on, as a talent does. Modifiers on one tunable combine as
+    /// held ones do on an attribute.
+    pub fn modify_tunable(self, tunable: TunableId, op: Op, magnitude: impl Into<Magnitude>) -> Self {
+        self.adjust(Adjusted::Tunable(tunable), op, magnitude.into())
+    }
+
+    /// Modifies the cost of the target's abilities that are [tagged](crate::AbilityDef::tagged) `tag`, in each attribute.
+    pub fn modify_cost(self, tag: TagId, op: Op, magnitude: impl Into<Magnitude>) -> Self {
+        self.adjust(Adjusted::Cost(tag), op, magnitude.into())
+    }
+
+    /// The same for their own cooldowns, in seconds. One that is running, and a shared one, stay as they are.
+    pub fn modify_cooldown(self, tag: TagId, op: Op, magnitude: impl Into<Magnitude>) -> Self {
+        self.adjust(Adjusted::Cooldown(tag), op, magnitude.into())
+    }
+
+    /// The same for their counts of charges. A charge that is gained is ready at once.
+    pub fn modify_charges(self, tag: TagId, op: Op, magnitude: impl Into<Magnitude>) -> Self {
+        self.adjust(Adjusted::Charges(tag), op, magnitude.into())
+    }
+
+    fn adjust(mut self, number: Adjusted, op: Op, magnitude: Magnitude) -> Self {
+        self.adjustments.push(Adjustment { number, op, magnitude });
+        self
+    }
+
+    /// Applies another effect, or runs an execution, `when` this one gets to that point. It is skipped while the effect
+    /// is inhibited.
+    pub fn on(mut self, when: When, response: impl Into<Response>) -> Self {
+        self.responses.push((when, response.into()));
+        self
+    }
+
+    /// Starts `amount` at `value` as the effect is applied, unless the spec has set it. It is for state that the effect's
+    /// own code then [changes](crate::Cx::set_amount), such as a shield's points.
+    pub fn amount(mut self, amount: AmountId, value: impl Into<Magnitude>) -> Self {
+        self.amounts.push((amount, value.into()));
+        self
+    }
+
+    /// It is applied only with this `probability`, from 0 to 1. Whoever applies it rolls, so they predict the outcome.
+    pub fn chance(mut self, probability: impl Into<Magnitude>) -> Self {
+        self.chance = Some(probability.into());
+        self
+    }
+
+    /// Gives it diminishing returns. Each application also applies `counter`, a timed effect that stacks by target.
+    ///
+    /// With one stack of that on the target, the duration is the first of `shares` of what it would be, with two the
+    /// second, and so on. A share of zero makes the target immune. Effects that share a counter diminish one another.
+    pub fn diminishing(mut self, counter: EffectId, shares: impl IntoIterator<Item = f32>) -> Self {
+        self.diminishing = Some(Diminishing { counter, shares: shares.into_iter().collect() });
         self
     }
 
@@ -240,6 +333,10 @@ impl EffectDef {
         self
     }
 
+    pub(crate) fn is_instant(&self) -> bool {
+        matches!(self.lifetime, Lifetime::Instant)
+    }
+
     /// Whether its modifiers change the current value, and not the base.
     pub(crate) fn is_held(&self) -> bool {
         !matches!(self.lifetime, Lifetime::Instant) && self.period.is_none()
@@ -254,7 +351,10 @@ impl EffectDef {
     pub(crate) fn magnitudes(&self) -> impl Iterator<Item = &Magnitude> {
         let modifiers = self.modifiers.iter().map(|modifier| &modifier.magnitude);
         let captures = self.captures.iter().map(|capture| &capture.1);
-        modifiers.chain(self.duration()).chain(&self.period).chain(captures)
+        let adjustments = self.adjustments.iter().map(|adjustment| &adjustment.magnitude);
+        let amounts = self.amounts.iter().map(|amount| &amount.1);
+        let timers = self.duration().into_iter().chain(&self.period);
+        modifiers.chain(timers).chain(captures).chain(adjustments).chain(&self.chance).chain(amounts)
     }
 
     pub(crate) fn duration(&self) -> Option<&Magnitude> {
@@ -274,14 +374,18 @@ impl EffectDef {
         self.tags.iter().chain(&self.granted_tags).copied()
     }
 
-    pub(crate) fn with_inputs(mut self) -> Self {
+    /// Whether any of the game's code runs with its rolls.
+    pub(crate) fn needs_seed(&self) -> bool {
+        !self.executions.is_empty() || !self.responses.is_empty()
+    }
+
+    pub(crate) fn list_inputs(&mut self, tunables: &Tunables) {
         let mut inputs = Vec::new();
-        for input in self.magnitudes().flat_map(Magnitude::inputs) {
+        for input in self.magnitudes().flat_map(|magnitude| magnitude.all_inputs(tunables)) {
             if !inputs.contains(&input) {
                 inputs.push(input);
             }
         }
         self.inputs = inputs;
-        self
     }
 }

@@ -4,15 +4,17 @@
 
 mod applied;
 mod definition;
+mod response;
 mod spec;
 mod stacking;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use applied::{Applied, Tenure};
+pub(crate) use definition::{Adjusted, Adjustment, Diminishing, Lifetime, Modifier};
 pub use definition::{EffectDef, OnResume};
-pub(crate) use definition::{Lifetime, Modifier};
-pub(crate) use spec::BaseChange;
+pub use response::{Response, When};
+pub(crate) use spec::{BaseChange, SpecDetails};
 pub use spec::{EffectSpec, Impact, Outcome, Status};
 pub use stacking::{Expiry, Refresh, Stacking};
 

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::base::id::{ActorId, AmountId, AttributeId, EffectHandle, EffectId};
-use crate::gameplay::attribute::Capture;
+use crate::base::codec::Data;
+use crate::base::id::{ActorId, AmountId, AttributeId, EffectHandle, EffectId, TunableId};
+use crate::gameplay::attribute::{Aggregate, Capture};
+use crate::gameplay::carried::Carried;
 
 /// Where something struck, for executions and cues to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,8 +39,28 @@ pub struct EffectSpec {
     pub(crate) causer: ActorId,
     pub(crate) amounts: SmallVec<[(AmountId, f32); 2]>,
     pub(crate) captured: SmallVec<[(Capture, Reading); 4]>,
-    pub(crate) impact: Option<Impact>,
+    pub(crate) details: SpecDetails,
     pub(crate) stacks: u16,
+}
+
+/// What few specs have. A game's states hold specs, and format 1 reads those by position, so the first two variants
+/// must have the bytes of an `Option<Impact>`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum SpecDetails {
+    #[default]
+    Plain,
+    Struck(Impact),
+    Extended(Box<SpecExtension>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SpecExtension {
+    impact: Option<Impact>,
+    data: Carried,
+    /// Why the data that it was given could not be stored.
+    flaw: Option<String>,
+    /// The source's modifiers, on the tunables that the effect reads and that the source has any on.
+    tuned: Vec<(TunableId, Aggregate)>,
 }
 
 /// The value of an attribute, as a spec has kept it.
@@ -78,7 +100,25 @@ impl EffectSpec {
 
     /// Says where the target was struck.
     pub fn with_impact(mut self, impact: Impact) -> Self {
-        self.impact = Some(impact);
+        match &mut self.details {
+            SpecDetails::Extended(extension) => extension.impact = Some(impact),
+            details => *details = SpecDetails::Struck(impact),
+        }
+        self
+    }
+
+    /// Gives another actor the credit, as a deflect does. Snapshots of the first source stay.
+    pub fn with_instigator(mut self, instigator: ActorId) -> Self {
+        self.instigator = instigator;
+        self
+    }
+
+    /// Carries a value of your own, of up to 4,096 bytes with its field names. All who are told of the effect can read it.
+    pub fn with_data<T: Data>(mut self, data: &T) -> Self {
+        match Carried::new(data) {
+            Ok(data) => self.set_data(data),
+            Err(error) => self.extension_mut().flaw = Some(error.to_string()),
+        }
         self
     }
 
@@ -109,12 +149,60 @@ impl EffectSpec {
 
     /// Where the target was struck, if the caller said.
     pub fn impact(&self) -> Option<Impact> {
-        self.impact
+        match &self.details {
+            SpecDetails::Plain => None,
+            SpecDetails::Struck(impact) => Some(*impact),
+            SpecDetails::Extended(extension) => extension.impact,
+        }
+    }
+
+    /// Its data, if it has any and that can be read as a `T`.
+    pub fn data<T: Data>(&self) -> Option<T> {
+        self.carried()?.read()
+    }
+
+    fn extension(&self) -> Option<&SpecExtension> {
+        if let SpecDetails::Extended(extension) = &self.details { Some(extension) } else { None }
+    }
+
+    fn extension_mut(&mut self) -> &mut SpecExtension {
+        if self.extension().is_none() {
+            let extension = SpecExtension { impact: self.impact(), ..SpecExtension::default() };
+            self.details = SpecDetails::Extended(Box::new(extension));
+        }
+        let SpecDetails::Extended(extension) = &mut self.details else { unreachable!("it has just been extended") };
+        extension
+    }
+
+    pub(crate) fn carried(&self) -> Option<&Carried> {
+        self.extension().map(|extension| &extension.data).filter(|data| !data.is_empty())
+    }
+
+    pub(crate) fn set_data(&mut self, data: Carried) {
+        self.extension_mut().data = data;
+    }
+
+    pub(crate) fn flaw(&self) -> Option<&str> {
+        self.extension()?.flaw.as_deref()
+    }
+
+    /// The modifiers that the source had on `tunable`.
+    pub(crate) fn tuned(&self, tunable: TunableId) -> Aggregate {
+        let entry = self.extension().and_then(|extension| extension.tuned.iter().find(|entry| entry.0 == tunable));
+        entry.map_or(Aggregate::NONE, |entry| entry.1)
+    }
+
+    pub(crate) fn capture_tunable(&mut self, tunable: TunableId, modifiers: Aggregate) {
+        if modifiers != Aggregate::NONE {
+            self.extension_mut().tuned.push((tunable, modifiers));
+        }
     }
 
     pub(crate) fn set_amount(&mut self, amount: AmountId, value: f32) {
-        self.amounts.retain(|entry| entry.0 != amount);
-        self.amounts.push((amount, value));
+        match self.amounts.iter_mut().find(|entry| entry.0 == amount) {
+            Some(entry) => entry.1 = value,
+            None => self.amounts.push((amount, value)),
+        }
     }
 
     pub(crate) fn captured(&self, capture: Capture) -> Option<f32> {
@@ -135,7 +223,7 @@ impl EffectSpec {
 pub enum Status {
     /// It ran, or is now on the target.
     Applied,
-    /// The target is immune to it.
+    /// The target is immune to it, or diminishing returns have left it no time.
     Immune,
     /// The target does not meet its application requirement.
     Unmet,
@@ -145,6 +233,8 @@ pub enum Status {
     Gone,
     /// The spec is faulty: an amount is missing or a number is not finite. A `Fault` names it.
     Invalid,
+    /// It has a [chance](crate::EffectDef::chance) to apply, and the roll failed.
+    Missed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -41,6 +41,7 @@ pub struct Stacking {
     pub(crate) by_source: bool,
     pub(crate) limit: u16,
     pub(crate) refresh: Refresh,
+    pub(crate) carry_over: Option<f32>,
     pub(crate) resets_period: bool,
     pub(crate) expiry: Expiry,
     pub(crate) overflow: Vec<EffectId>,
@@ -55,6 +56,7 @@ impl Stacking {
             by_source: false,
             limit,
             refresh: Refresh::default(),
+            carry_over: None,
             resets_period: false,
             expiry: Expiry::default(),
             overflow: Vec::new(),
@@ -72,6 +74,12 @@ impl Stacking {
     /// What a new stack does to the duration. The default restarts it, and never shortens it.
     pub fn refresh(mut self, refresh: Refresh) -> Self {
         self.refresh = refresh;
+        self
+    }
+
+    /// When the duration starts again, this `share` of the time that was left is added to it, from 0 to 1.
+    pub fn carry_over(mut self, share: f32) -> Self {
+        self.carry_over = Some(share);
         self
     }
 

@@ -111,9 +111,7 @@ impl<G: Game> Host<G> for SimHost<'_, '_, G> {
 
     fn may_name(&self, world: &World<G::Body>, player: PlayerId, actor: &Actor<G::Body>) -> bool {
         match self.driver {
-            Driver::Server(_) => {
-                self.input.of(player).is_some_and(|input| input.visibility.shows(self.rules, world, player, actor))
-            }
+            Driver::Server(_) => self.input.of(player).is_some_and(|input| input.may_name(self.rules, world, actor)),
             Driver::Peer { .. } => true,
         }
     }

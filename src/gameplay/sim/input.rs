@@ -11,7 +11,8 @@ use crate::base::space::{Point, Region, distance};
 use crate::base::tick::{Lag, Moment};
 use crate::gameplay::ability::Issued;
 use crate::gameplay::actor::Actor;
-use crate::gameplay::world::{Game, Rules, Spawn, Viewer, World};
+use crate::gameplay::team::SIGHT_MARGIN;
+use crate::gameplay::world::Spawn;
 use crate::prediction::{Origin, PredictionKey};
 use crate::rewind::Latency;
 
@@ -104,6 +105,10 @@ pub(crate) struct PlayerInput<I> {
     /// The tick has asked for `lag` or `lookback`. A recording leaves them out when it has not.
     #[serde(skip)]
     pub(crate) is_claim_read: AtomicBool,
+    /// The actors that their last update had in view, in order, if they have a range of sight. A recording lacks this,
+    /// so no tick's outcome may depend on it.
+    #[serde(skip)]
+    pub(crate) in_view: Option<Vec<ActorId>>,
 }
 
 impl<I> PlayerInput<I> {
@@ -135,6 +140,7 @@ impl<I: Default> PlayerInput<I> {
             lookback: None,
             visibility: Visibility::default(),
             is_claim_read: AtomicBool::new(false),
+            in_view: None,
         }
     }
 }
@@ -186,8 +192,14 @@ pub(crate) struct Sight {
 }
 
 impl Sight {
+    /// Where an actor comes into view.
     pub(crate) fn region(self) -> Option<Region> {
         self.eye.map(|eye| Region::sphere(eye, self.range))
+    }
+
+    /// Where one that is in view stays so.
+    pub(crate) fn region_with_margin(self) -> Option<Region> {
+        self.eye.map(|eye| Region::sphere(eye, self.range * (1.0 + SIGHT_MARGIN)))
     }
 
     /// From 1 at the eye down to a tenth at the edge.
@@ -224,35 +236,5 @@ impl Placement {
             since = *start;
         }
         goal + gap * drawn.share_left(since, switching)
-    }
-}
-
-impl Visibility {
-    pub(crate) fn viewer<'a, G: Game>(
-        &self,
-        rules: &'a Rules<G>,
-        world: &'a World<G::Body>,
-        player: PlayerId,
-    ) -> Viewer<'a, G::Body> {
-        let actor = self.viewpoint.and_then(|id| world.get(id));
-        Viewer { player, actor: actor.map(|actor| rules.view(actor, world.tick)) }
-    }
-
-    pub(crate) fn shows<G: Game>(
-        &self,
-        rules: &Rules<G>,
-        world: &World<G::Body>,
-        player: PlayerId,
-        actor: &Actor<G::Body>,
-    ) -> bool {
-        let is_in_sight = |sight: Sight| {
-            sight.region().zip(rules.locate(actor)).is_some_and(|(region, point)| region.contains(point))
-        };
-        let can_see = || rules.hooks().can_see(self.viewer(rules, world, player), rules.view(actor, world.tick));
-        actor.is_owned_by(player) || (self.sight.is_none_or(is_in_sight) && self.is_of_interest(actor.id) && can_see())
-    }
-
-    pub(crate) fn is_of_interest(&self, actor: ActorId) -> bool {
-        self.interest.as_ref().is_none_or(|interest| interest.binary_search(&actor).is_ok())
     }
 }

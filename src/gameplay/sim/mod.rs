@@ -10,6 +10,7 @@ mod input;
 mod output;
 mod state;
 mod trail;
+mod visibility;
 
 pub(crate) use compensation::{Compensation, CompensationSettings, DisplacementLogs};
 pub(crate) use host::Driver;
@@ -82,6 +83,7 @@ impl<G: Game> Sim<'_, G> {
         }
         // A cue on an actor that is gone has been sent to its audience by now, so the actor can be dropped.
         self.state.world.sweep(self.rules.defs());
+        self.rules.survey_sight(&mut self.state.world);
         if let Driver::Server(compensation) = &mut self.driver {
             compensation.provide_for(input, self.rules.rate());
             self.work.output.faults.extend(compensation.capture(self.rules, &self.state.world).err());
@@ -160,7 +162,10 @@ impl<G: Game> Sim<'_, G> {
         let tick = self.state.world.tick + 1;
         let noted = self.work.output.records.len();
         let host = SimHost { rules: self.rules, driver: &self.driver, input: self.input, stage, tick };
+        // A playback changes the world between pieces, and a piece does so itself.
+        self.state.world.forget_sight();
         let value = piece(&mut Engine::new(self.rules, &mut self.state.world, self.work, &host));
+        self.state.world.forget_sight();
 
         let records = std::mem::take(&mut self.work.output.records);
         for record in &records[noted..] {
@@ -216,10 +221,11 @@ impl<G: Game> Sim<'_, G> {
         let audience = self.rules.defs().cues.get(cue.id.index()).copied().unwrap_or(Audience::Server);
         // A peer knows everything, and picks its own player's cues itself.
         if let (Driver::Server(_), Some(target)) = (&self.driver, world.get(cue.target)) {
-            for PlayerInput { player, visibility, .. } in &self.input.players {
-                let is_in_audience = audience.includes(target.timeline(*player).audience());
-                if is_in_audience && visibility.shows(self.rules, world, *player, target) {
-                    hearers.push(*player);
+            for input in &self.input.players {
+                let is_in_audience =
+                    audience == Audience::Everyone || audience.includes(input.audience(self.rules, world, target));
+                if is_in_audience && input.sees(self.rules, world, target) {
+                    hearers.push(input.player);
                 }
             }
         }

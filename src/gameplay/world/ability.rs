@@ -4,12 +4,13 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use super::{Cx, Fault, Game};
+use super::{Cx, Fault, Game, RulesBuilder};
 use crate::base::codec::{CodecError, Data, Payload, ValueType};
 use crate::base::id::{AttributeId, CooldownId, EventId, TagId};
 use crate::base::tick::TickRate;
 use crate::gameplay::ability::{
-    Conversion, Ending, Flow, Overlap, Prediction, Refusal, Step, Terms, Trigger, Waited, Wake,
+    AimFinder, Aimable, Conversion, Ending, Flow, Overlap, Prediction, Pricing, Refusal, Step, Targeting, Terms,
+    Trigger, Waited, Wake,
 };
 use crate::gameplay::attribute::Magnitude;
 use crate::gameplay::tag::TagQuery;
@@ -19,7 +20,7 @@ use crate::gameplay::tag::TagQuery;
 /// It is a state machine over plain data and not an `async fn`, because a future cannot be copied,
 /// compared or sent. `activate` and each `resume` run in a window: an `Err` undoes all that the call did.
 pub trait Ability<G: Game>: Send + Sync + 'static {
-    /// What it is activated with. A player chooses this, so check it. It may take up to 512 bytes.
+    /// What it is activated with. A player chooses this, so declare an [aim](AbilityDef::aim) or check it. It may take up to 512 bytes.
     type Args: Data;
 
     /// What it keeps while it waits. It may take up to 4,096 bytes.
@@ -126,10 +127,13 @@ where
     }
 }
 
+/// It is given the ability's name.
+type MakeCode<G> = dyn FnOnce(&mut RulesBuilder<G>, &str) -> Box<dyn ErasedAbility<G>> + Send + Sync;
+
 /// An ability with the terms on which it runs. `A` is the type of its arguments.
 #[must_use]
 pub struct AbilityDef<G: Game, A = ()> {
-    pub(super) code: Box<dyn ErasedAbility<G>>,
+    pub(super) make_code: Box<MakeCode<G>>,
     pub(super) terms: Terms,
     args: PhantomData<fn(A)>,
 }
@@ -137,7 +141,16 @@ pub struct AbilityDef<G: Game, A = ()> {
 impl<G: Game, A: Data> AbilityDef<G, A> {
     /// An ability that costs nothing, is predicted, and may be activated by the player.
     pub fn new(ability: impl Ability<G, Args = A>) -> Self {
-        Self { code: Box::new(ability), terms: Terms::default(), args: PhantomData }
+        Self::by_name(|_, _| ability)
+    }
+
+    /// The same, for an ability that is made when it is registered. `make` is given its name, so one that other games use
+    /// can register [tunables](RulesBuilder::tunable) such as `Dash.Duration` under it.
+    pub fn by_name<T: Ability<G, Args = A>>(
+        make: impl FnOnce(&mut RulesBuilder<G>, &str) -> T + Send + Sync + 'static,
+    ) -> Self {
+        let make_code: Box<MakeCode<G>> = Box::new(|rules, name| Box::new(make(rules, name)));
+        Self { make_code, terms: Terms::default(), args: PhantomData }
     }
 
     /// An ability of one step. It commits, runs `body`, and ends.
@@ -151,15 +164,27 @@ impl<G: Game, A: Data> AbilityDef<G, A> {
         self
     }
 
+    /// Adds a cost that depends on the arguments, as in a shop. `price` gives a number or a tunable, or `None` to refuse
+    /// them as [`Refusal::BadArguments`]. It is asked as the ability starts, and must depend on nothing else.
+    pub fn cost_by<M: Into<Magnitude>>(
+        mut self,
+        attribute: AttributeId,
+        price: impl Fn(&A) -> Option<M> + Send + Sync + 'static,
+    ) -> Self {
+        self.terms.prices.push((attribute, Pricing::new(move |arguments| price(arguments).map(M::into))));
+        self
+    }
+
     /// How long each grant takes to be ready again: a [`Duration`], or a magnitude in seconds.
     pub fn cooldown(mut self, duration: impl Into<Magnitude>) -> Self {
         self.terms.cooldown = Some(duration.into());
         self
     }
 
-    /// How many uses can be stored. They come back one at a time, each after the cooldown. The default is 1.
-    pub fn charges(mut self, charges: u8) -> Self {
-        self.terms.charges = Some(charges);
+    /// How many uses can be stored. They come back one at a time, each after the cooldown. The default is 1,
+    /// and a magnitude is rounded down to a count from 1 to 255.
+    pub fn charges(mut self, charges: impl Into<Magnitude>) -> Self {
+        self.terms.charges = Some(charges.into());
         self
     }
 
@@ -185,6 +210,27 @@ impl<G: Game, A: Data> AbilityDef<G, A> {
     /// It does not start while the actor has `tag`, and is cancelled if the actor gets it.
     pub fn interrupted_by(mut self, tag: TagId) -> Self {
         self.terms.interrupted_by.push(tag);
+        self
+    }
+
+    /// It works while the actor has `tag`, though that is [incapacitating](crate::TagRule::Incapacitating).
+    pub fn despite(mut self, tag: TagId) -> Self {
+        self.terms.despite.push(tag);
+        self
+    }
+
+    /// Says what it is aimed at. The library checks that before the ability starts, on every machine, and a HUD can
+    /// read it. The arguments are the aim: an [`ActorId`](crate::ActorId), or a `[f32; 3]`.
+    ///
+    /// Its numbers become the tunables `<ability>.Range`, `<ability>.Radius` and `<ability>.HalfAngle`.
+    pub fn aim(mut self, aim: Targeting) -> Self {
+        self.terms.set_aim(aim);
+        self
+    }
+
+    /// Says where the [`aim`](Self::aim) is in arguments that hold more. Those for which `find` gives `None` have no aim.
+    pub fn aimed_by<T: Aimable>(mut self, find: fn(&mut A) -> Option<&mut T>) -> Self {
+        self.terms.aim_finder = Some(AimFinder::new(find));
         self
     }
 

@@ -17,7 +17,7 @@ struct Edge<'a> {
 fn edges(defs: &Definitions) -> Vec<Edge<'_>> {
     let mut edges = Vec::new();
     let mut add = |reader: usize, magnitude: &Magnitude, through: Option<_>| {
-        for input in magnitude.inputs() {
+        for input in magnitude.all_inputs(&defs.tunables) {
             // An attribute's own definition has nothing to take a snapshot at.
             if let Input::Attribute(capture) = input
                 && (capture.live || through.is_none())

@@ -12,18 +12,20 @@ use super::mistakes::Mistakes;
 use super::places::PlacesBuilder;
 use super::rules::{ExecutionFn, Inner};
 use super::slot::probe_types;
+use super::stages::Stages;
 use super::validate;
 use super::{AbilityDef, BuildError, Cx, Execution, Game, Named, Names, Rules, Sheet};
 use crate::base::codec::{self, Data, ValueType};
 use crate::base::id::{
     AbilityId, AmountId, AttributeId, Audience, CaptureId, CooldownId, CueId, EffectId, EventId, ExecutionId,
-    LastingCueId, ReasonId, Registry, TagId,
+    LastingCueId, ReasonId, Registry, TagId, TunableId,
 };
 use crate::base::tick::TickRate;
 use crate::gameplay::actor::{Definitions, EventDef};
 use crate::gameplay::attribute::Attribute;
 use crate::gameplay::effect::EffectDef;
-use crate::gameplay::tag::TagDef;
+use crate::gameplay::tag::{TagDef, TagRule};
+use crate::gameplay::team::TeamSight;
 
 /// The most levels in the name of a tag. Each level is a tag of its own, with a name of its own.
 const TAG_DEPTH: usize = 32;
@@ -34,15 +36,22 @@ pub struct RulesBuilder<G: Game> {
     pub(super) defs: Definitions,
     /// Their names have been declared, and the rest waits for `build`.
     pub(super) sheets: Vec<Sheet>,
-    abilities: Vec<Option<Box<dyn ErasedAbility<G>>>>,
+    pub(super) abilities: Vec<Option<Box<dyn ErasedAbility<G>>>>,
     executions: Vec<Box<ExecutionFn<G>>>,
+    pub(super) stages: Stages<G>,
     pub(super) places: PlacesBuilder<G>,
     extra: Vec<u8>,
     version: u32,
     pub(super) mistakes: Mistakes,
 }
 
-fn register<T>(registry: &mut Registry<T>, mistakes: &mut Mistakes, kind: &str, name: &str, value: T) -> u16 {
+pub(super) fn register<T>(
+    registry: &mut Registry<T>,
+    mistakes: &mut Mistakes,
+    kind: &str,
+    name: &str,
+    value: T,
+) -> u16 {
     if name.trim().is_empty() {
         mistakes.add(kind, name, "the name is empty");
     }
@@ -90,6 +99,7 @@ impl<G: Game> RulesBuilder<G> {
             abilities,
             executions,
             sheets: Vec::new(),
+            stages: Stages::default(),
             places: PlacesBuilder::new(),
             extra: Vec::new(),
             version: 1,
@@ -165,7 +175,7 @@ impl<G: Game> RulesBuilder<G> {
 
     /// Defines a declared effect.
     pub fn define_effect(&mut self, id: EffectId, effect: EffectDef) {
-        define(&mut self.defs.effects, &mut self.mistakes, "effect", id.0, effect.with_inputs());
+        define(&mut self.defs.effects, &mut self.mistakes, "effect", id.0, effect);
     }
 
     /// Registers an ability.
@@ -185,8 +195,11 @@ impl<G: Game> RulesBuilder<G> {
 
     /// Defines a declared ability.
     pub fn define_ability<A: Data>(&mut self, id: AbilityId<A>, ability: AbilityDef<G, A>) {
-        if define(&mut self.defs.abilities, &mut self.mistakes, "ability", id.number, ability.terms) {
-            self.abilities[id.index()] = Some(ability.code);
+        let name = self.defs.abilities.name(id.index()).to_owned();
+        let AbilityDef { make_code, terms, .. } = ability;
+        if define(&mut self.defs.abilities, &mut self.mistakes, "ability", id.number, terms) {
+            self.name_aim(id.erase());
+            self.abilities[id.index()] = Some(make_code(self, &name));
         }
     }
 
@@ -222,6 +235,20 @@ impl<G: Game> RulesBuilder<G> {
     /// Chooses who is told about `tag` and the tags below it. The default is everyone.
     pub fn tag_audience(&mut self, tag: TagId, audience: Audience) {
         restrict(self.defs.tags.get_mut(tag.index()).map(|def| &mut def.audience), &mut self.mistakes, "tag", audience);
+    }
+
+    /// Gives `tag`, and the tags below it, a meaning for the whole game. A tag may have several.
+    pub fn tag_rule(&mut self, tag: TagId, rule: TagRule) {
+        if tag.index() >= self.defs.tags.len() {
+            self.mistakes.add("tag", "(unknown)", "is given a rule, and is not from these rules");
+        } else if !self.defs.tag_rules.contains(&(tag, rule)) {
+            self.defs.tag_rules.push((tag, rule));
+        }
+    }
+
+    /// Has each team share what its members see, and be sent nothing else.
+    pub fn team_sight(&mut self, sight: TeamSight) {
+        self.defs.sight = Some(sight);
     }
 
     /// Chooses who is sent a one-shot cue. The default is everyone who can see its target.
@@ -274,14 +301,22 @@ impl<G: Game> RulesBuilder<G> {
 
     /// The handle of what has been registered or [loaded](Self::load) as `name`, with the type that it was
     /// registered with. If there is none, [`build`](Self::build) reports that with the nearest name.
+    ///
+    /// A tunable may also be asked for before it is registered, such as one that a ready-made ability will bring.
     pub fn named<H: Named + 'static>(&mut self, name: &str) -> H {
+        if TypeId::of::<H>() == TypeId::of::<TunableId>() {
+            self.declare_tunable(name);
+        }
         super::names::find_or_report(&self.defs, &mut self.mistakes, name)
     }
 
     /// The same as [`named`](Self::named), for what need not be there. Abilities that share a definition register it if
     /// this finds none.
     pub fn find<H: Named + 'static>(&self, name: &str) -> Option<H> {
-        super::names::typed(&self.defs, self.defs.find(H::kind(), name)?)
+        let number = self.defs.find(H::kind(), name)?;
+        let is_tunable = TypeId::of::<H>() == TypeId::of::<TunableId>();
+        let is_only_asked_for = is_tunable && self.defs.tunables.value_of(TunableId(number)).is_none();
+        super::names::typed(&self.defs, number).filter(|_| !is_only_asked_for)
     }
 
     /// The name that a handle was registered with.
@@ -303,11 +338,13 @@ impl<G: Game> RulesBuilder<G> {
     /// Every mistake in them, by name, and each of the game's types that cannot be sent or stored.
     pub fn build(mut self, game: G) -> Result<Rules<G>, BuildError> {
         self.define_sheets();
-        let Self { mut defs, abilities, executions, places, mut extra, version, mut mistakes, .. } = self;
+        self.defs.spread_incapacity();
+        self.check_stages();
+        self.check_aims();
+        let Self { mut defs, abilities, executions, stages, places, mut extra, version, mut mistakes, .. } = self;
         probe_types(&defs, &abilities, &mut mistakes);
         let hooks = Arc::new(Hooks::new(Arc::new(game)));
-        let notes_travel = defs.abilities.iter().any(|entry| entry.2.as_ref().is_some_and(|terms| terms.ticks_last));
-        let places = places.build(&hooks, notes_travel, &mut mistakes);
+        let places = places.build(&hooks, &defs, &mut mistakes);
         let added = codec::hash(&extra);
         validate::finish(&mut defs, mistakes)?;
         codec::put(&defs, &mut extra);
@@ -321,6 +358,7 @@ impl<G: Game> RulesBuilder<G> {
             names,
             abilities: abilities.into(),
             executions: executions.into(),
+            stages: Arc::new(stages),
             places,
             idle_input,
             fingerprint,

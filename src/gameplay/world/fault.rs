@@ -96,6 +96,13 @@ pub enum Fault {
         /// What was called.
         call: &'static str,
     },
+    /// An ability has asked for an aim to be checked, and has not declared one of that type.
+    #[error("ability {ability:?} has called `check_aim`, and declares no aim of that type; add `AbilityDef::aim`")]
+    #[non_exhaustive]
+    NoAim {
+        /// The ability's name.
+        ability: String,
+    },
     /// A number was infinite or not a number, and was not used.
     #[error("{what} is not a finite number, so it was left out")]
     #[non_exhaustive]

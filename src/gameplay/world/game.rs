@@ -8,6 +8,7 @@ use crate::base::id::{Audience, PlayerId};
 use crate::base::space;
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::actor::ActorRef;
+use crate::gameplay::team::{Relation, Team};
 use crate::prediction::{Callback, Views};
 use crate::rewind::{Level, Pose, Rig};
 
@@ -76,7 +77,23 @@ pub trait Game: Sized + Send + Sync + 'static {
         None
     }
 
-    /// Whether `viewer` is sent `actor`. By default everyone is. An owner always is.
+    /// Where a body's eyes are, from its position. Lines of sight run between eyes, and the ready-made abilities shoot
+    /// from them. By default they are at the position, so write this if that is at the feet.
+    fn eye_offset(&self, body: &Self::Body) -> [f32; 3] {
+        let _ = body;
+        [0.0; 3]
+    }
+
+    /// What `other` is to `me`, for two actors that both have a team. By default those of one team are allies, and all
+    /// others are enemies. Write it for alliances, duels or neutral camps.
+    ///
+    /// A client is asked too, so decide by what everyone is told.
+    fn relation(&self, me: ActorRef<'_, Self::Body>, other: ActorRef<'_, Self::Body>) -> Relation {
+        if me.team() == other.team() { Relation::Ally } else { Relation::Enemy }
+    }
+
+    /// Whether `viewer` is sent `actor`. By default everyone is. An owner always is. If the rules have a
+    /// [`TeamSight`](crate::TeamSight), this is asked only about what the viewer's team sees.
     ///
     /// Nothing of a hidden actor is on the wire, and a command that names it is treated as naming no one.
     /// Peers have no secrets, so a `Mesh` calls neither this nor [`redact`](Self::redact).
@@ -107,7 +124,7 @@ pub trait Game: Sized + Send + Sync + 'static {
     }
 
     /// Blanks the fields of a body that `audience` may not know. It is called with [`Audience::Owner`] for
-    /// the owner's copy and [`Audience::Everyone`] for everyone else's.
+    /// the owner's copy, [`Audience::Allies`] for an ally's, and [`Audience::Everyone`] for everyone else's.
     fn redact(&self, body: &mut Self::Body, audience: Audience) {
         let _ = (body, audience);
     }
@@ -129,6 +146,16 @@ impl<'a, B> Viewer<'a, B> {
     /// The actor that they control, or the first by id of several. A spectator has none.
     pub fn actor(self) -> Option<ActorRef<'a, B>> {
         self.actor
+    }
+
+    /// The team of that actor.
+    pub fn team(self) -> Option<Team> {
+        self.member()?.team()
+    }
+
+    /// That actor, if it has a team and has not been taken from them since it was picked.
+    pub(crate) fn member(self) -> Option<ActorRef<'a, B>> {
+        self.actor.filter(|actor| actor.team().is_some() && actor.controller() == Some(self.player))
     }
 }
 

@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Fault, Game, Viewer, fault};
 use crate::base::id::{ActorId, Audience};
-use crate::base::space::Locator;
+use crate::base::space::{Locator, Point};
 use crate::base::unwind;
 use crate::gameplay::actor::ActorRef;
+use crate::gameplay::team::Relation;
 use crate::rewind::{Pose, Rig};
 
 /// A game, and the faults that have been met in asking it things.
@@ -51,6 +52,23 @@ impl<G: Game> Hooks<G> {
     #[inline]
     pub(crate) fn can_see(&self, viewer: Viewer<'_, G::Body>, actor: ActorRef<'_, G::Body>) -> bool {
         self.ask("`Game::can_see`", Some(actor.id()), |game| game.can_see(viewer, actor)).unwrap_or(false)
+    }
+
+    /// A panic makes the two neutral, which tells neither of the other's secrets.
+    #[inline]
+    pub(super) fn relation(&self, me: ActorRef<'_, G::Body>, other: ActorRef<'_, G::Body>) -> Relation {
+        self.ask("`Game::relation`", Some(other.id()), |game| game.relation(me, other)).unwrap_or(Relation::Neutral)
+    }
+
+    /// A panic leaves the eyes at the position.
+    pub(super) fn eye_offset(&self, actor: ActorId, body: &G::Body) -> Point {
+        self.ask("`Game::eye_offset`", Some(actor), |game| game.eye_offset(body)).unwrap_or_default()
+    }
+
+    /// Whether the level stands between two points. A panic says that it does.
+    pub(super) fn is_covered(&self, from: Point, to: Point) -> bool {
+        let is_covered = |game: &G| game.level().is_some_and(|level| level.gives_cover(from, to));
+        self.ask("`Game::level`", None, is_covered).unwrap_or(true)
     }
 
     /// With none, the body may still have its secrets.

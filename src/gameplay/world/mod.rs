@@ -4,6 +4,7 @@
 //! branch for where it runs.
 
 mod ability;
+mod aims;
 mod attribute_graph;
 mod builder;
 mod cx;
@@ -12,20 +13,26 @@ mod engine;
 mod eras;
 mod fault;
 mod game;
+mod handles;
 mod hooks;
 mod host;
+mod lookout;
 mod mistakes;
 mod names;
 mod overflows;
 mod places;
 mod record;
+mod relations;
 mod rules;
 mod sheet;
+mod sight;
 mod slot;
 mod spawn;
+mod stages;
 mod state;
 mod targets;
 mod translation;
+mod tunables;
 mod validate;
 
 pub use ability::{Ability, AbilityDef};
@@ -47,5 +54,6 @@ pub use rules::Rules;
 pub use sheet::Sheet;
 pub(crate) use slot::{Role, Slot};
 pub use spawn::Spawn;
+pub use stages::{Member, StageId};
 pub(crate) use state::World;
 pub(crate) use translation::{Retiming, Unreadable};

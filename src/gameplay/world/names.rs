@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::mistakes::Mistakes;
 use crate::base::id::{
     AbilityId, AmountId, AttributeId, CaptureId, CooldownId, CueId, EffectId, Erased, EventId, LastingCueId, ReasonId,
-    TagId,
+    TagId, TunableId,
 };
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::ability::{Detail, Refusal};
@@ -155,4 +155,5 @@ named! {
     CooldownId as Self, by Self, in cooldowns, a Cooldown;
     ReasonId as Self, by Self, in reasons, a Reason;
     CaptureId as Self, by Self, in captures, a Capture;
+    TunableId as Self, by Self, in tunables, a Tunable;
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use super::mistakes::Mistakes;
 use super::{Game, Hooks};
 use crate::base::space::{Locator, Point};
+use crate::gameplay::ability::AimKind;
+use crate::gameplay::actor::Definitions;
 use crate::gameplay::tag::TagQuery;
 
 /// Suits a game in metres. Any size gives the same answers.
@@ -16,6 +18,8 @@ pub(super) struct Places<B> {
     pub(super) locator: Option<Locator<B>>,
     pub(super) given_locator: Option<Locator<B>>,
     pub(super) targets: Vec<TagQuery>,
+    /// The tags of the actors that an ability can be aimed at.
+    pub(super) aimed_at: Vec<TagQuery>,
     pub(super) keeps_positions: bool,
     /// Whether any ability ticks last, and so may ask how targets have moved.
     pub(super) notes_travel: bool,
@@ -42,13 +46,14 @@ impl<G: Game> PlacesBuilder<G> {
             locator: None,
             given_locator: None,
             targets: Vec::new(),
+            aimed_at: Vec::new(),
             keeps_positions: false,
             notes_travel: false,
         };
         Self { places, fallback: None }
     }
 
-    pub(super) fn build(self, hooks: &Arc<Hooks<G>>, notes_travel: bool, mistakes: &mut Mistakes) -> Places<G::Body> {
+    pub(super) fn build(self, hooks: &Arc<Hooks<G>>, defs: &Definitions, mistakes: &mut Mistakes) -> Places<G::Body> {
         let Self { mut places, fallback } = self;
         if let (None, Some(position)) = (&places.given_locator, fallback) {
             let game = Arc::clone(&hooks.game);
@@ -58,6 +63,21 @@ impl<G: Game> PlacesBuilder<G> {
         if places.given_locator.is_none() && (places.keeps_positions || !places.targets.is_empty()) {
             mistakes.add("position", "of a target", "is not known; call `locate`");
         }
+        for (_, name, terms) in defs.abilities.iter() {
+            let Some(aim) = terms.as_ref().and_then(|terms| terms.aim.as_ref()) else { continue };
+            if places.given_locator.is_none() && aim.kind != AimKind::Direction {
+                mistakes.add("ability", name, "has a range, and the rules do not know where bodies are; call `locate`");
+            }
+            let query = TagQuery::all(aim.filter.query());
+            if aim.kind == AimKind::Actor && !places.aimed_at.contains(&query) {
+                places.aimed_at.push(query);
+                places.keeps_positions = true;
+            }
+        }
+        if places.given_locator.is_none() && defs.sight.is_some() {
+            mistakes.add("sight", "of teams", "needs to know where bodies are; call `locate`");
+        }
+        let notes_travel = defs.abilities.defined().any(|terms| terms.ticks_last);
         Places { notes_travel, ..places }.reporting_to(hooks)
     }
 }

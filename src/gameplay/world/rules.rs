@@ -6,13 +6,15 @@ use std::sync::Arc;
 use super::ability::ErasedAbility;
 use super::mistakes::Mistakes;
 use super::places::Places;
+use super::stages::Stages;
 use super::validate;
-use super::{BuildError, Cx, Execution, Game, Hooks, Named, Names, World};
+use super::{BuildError, Cx, Execution, Game, Hooks, Named, Names, Viewer, World};
 use crate::base::button::Buttons;
-use crate::base::id::{Audience, PlayerId};
+use crate::base::codec;
+use crate::base::id::{ActorId, Audience, PlayerId};
 use crate::base::tick::{Tick, TickRate};
 use crate::gameplay::ability::Refusal;
-use crate::gameplay::actor::{Actor, ActorRef, Definitions, Timeline, Tuning};
+use crate::gameplay::actor::{Actor, ActorRef, Definitions, Standpoint, Tuning};
 use crate::gameplay::cue::Cue;
 
 pub(super) type ExecutionFn<G> = dyn Fn(&mut Cx<G>, &Execution) + Send + Sync;
@@ -24,6 +26,7 @@ pub(super) struct Inner<G: Game> {
     pub(super) names: Names,
     pub(super) abilities: Arc<[Option<Box<dyn ErasedAbility<G>>>]>,
     pub(super) executions: Arc<[Box<ExecutionFn<G>>]>,
+    pub(super) stages: Arc<Stages<G>>,
     pub(super) places: Places<G::Body>,
     pub(super) idle_input: G::Input,
     pub(super) fingerprint: u64,
@@ -40,6 +43,7 @@ impl<G: Game> Inner<G> {
             names: self.names.clone(),
             abilities: Arc::clone(&self.abilities),
             executions: Arc::clone(&self.executions),
+            stages: Arc::clone(&self.stages),
             places: self.places.clone(),
             idle_input: G::Input::default(),
             ..*self
@@ -126,23 +130,31 @@ impl<G: Game> Rules<G> {
         if self.rate() != other.rate() {
             return Some("the tick rate".to_owned());
         }
+        let settings = |rules: &Self| codec::to_bytes(&(&rules.defs().tag_rules, &rules.defs().sight)).ok();
         let definition = self.defs().first_other_shape(other.defs()).map(|(kind, name)| format!("{kind} {name:?}"));
-        let added = "what was added to the fingerprint, such as a ready-made ability's settings";
-        definition.or_else(|| (self.0.added != other.0.added).then(|| added.to_owned()))
+        let added = "what was added to the fingerprint, such as a ready-made ability's effect, cues or filter";
+        let setting =
+            || (settings(self) != settings(other)).then(|| "the rules of tags, or the teams' sight".to_owned());
+        definition.or_else(setting).or_else(|| (self.0.added != other.0.added).then(|| added.to_owned()))
     }
 
     pub(crate) fn defs(&self) -> &Definitions {
         &self.0.defs
     }
 
-    /// Makes `into` a copy of `actor` with only what a client that has it on `timeline` may know. There is none if
+    /// Makes `into` a copy of `actor` with only what a client may know from `standpoint`. There is none if
     /// the game panics over that, and no one may then be shown `into`.
     #[must_use]
-    pub(crate) fn project(&self, actor: &Actor<G::Body>, timeline: Timeline, into: &mut Actor<G::Body>) -> Option<()> {
-        into.project_from(actor, self.defs(), timeline);
-        self.0.conceal_readings(into, timeline.audience());
+    pub(crate) fn project(
+        &self,
+        actor: &Actor<G::Body>,
+        standpoint: Standpoint,
+        into: &mut Actor<G::Body>,
+    ) -> Option<()> {
+        into.project_from(actor, self.defs(), standpoint);
+        self.0.conceal_readings(into, standpoint.audience);
         into.body.clone_from(&actor.body);
-        self.hooks().redact(actor.id, &mut into.body, timeline.audience())
+        self.hooks().redact(actor.id, &mut into.body, standpoint.audience)
     }
 
     /// `input` as it is on a tick that has none of its own.
@@ -164,11 +176,21 @@ impl<G: Game> Rules<G> {
         }
     }
 
-    /// `cue` as `player` is shown it at `now`, if they are in its audience.
-    pub(crate) fn hear(&self, cue: Cue, player: PlayerId, world: &World<G::Body>, now: Tick) -> Option<Cue> {
-        let viewer = world.get(cue.target).map_or(Audience::Everyone, |actor| actor.timeline(player).audience());
-        let heard = self.defs().cues.get(cue.id.index())?.includes(viewer);
+    /// `cue` as it is shown at `now`, if the player is in its audience. `viewer` gives the narrowest that they belong to
+    /// for its target.
+    pub(crate) fn hear(&self, cue: Cue, now: Tick, viewer: impl FnOnce(ActorId) -> Option<Audience>) -> Option<Cue> {
+        let audience = *self.defs().cues.get(cue.id.index())?;
+        let heard =
+            audience == Audience::Everyone || viewer(cue.target).is_some_and(|viewer| audience.includes(viewer));
         heard.then(|| Cue { age: self.rate().duration(now.since(cue.tick)), ..cue })
+    }
+
+    /// The same for a peer, who holds the whole of `world`.
+    pub(crate) fn hear_as_peer(&self, cue: Cue, player: PlayerId, world: &World<G::Body>, now: Tick) -> Option<Cue> {
+        self.hear(cue, now, |target| {
+            let viewer = Viewer { player, actor: world.controlled_by(player).map(|actor| self.view(actor, now)) };
+            Some(self.audience(viewer, self.view(world.get(target)?, now)))
+        })
     }
 
     pub(crate) fn view<'a>(&'a self, state: &'a Actor<G::Body>, now: Tick) -> ActorRef<'a, G::Body> {

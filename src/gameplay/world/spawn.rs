@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 use crate::base::id::{AttributeId, EffectId, PlayerId, TagId};
 use crate::base::tick::Tick;
 use crate::gameplay::ability::Grant;
-use crate::gameplay::actor::Actor;
+use crate::gameplay::actor::{Actor, Roles};
+use crate::gameplay::team::Team;
 
 /// A saved actor, already in the handles and the tick rate of these rules.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,6 +38,9 @@ pub struct Spawn<B> {
     pub(super) ownership: Ownership,
     pub(super) independent: bool,
     pub(super) is_foreseen: bool,
+    /// There is none if it takes its spawner's.
+    pub(super) team: Option<Option<Team>>,
+    pub(super) is_always_visible: bool,
     pub(super) attributes: SmallVec<[(AttributeId, f32); 4]>,
     pub(super) tags: SmallVec<[TagId; 4]>,
     pub(super) grants: SmallVec<[Grant; 2]>,
@@ -52,6 +56,8 @@ impl<B> Spawn<B> {
             ownership: Ownership::Spawner,
             independent: false,
             is_foreseen: false,
+            team: None,
+            is_always_visible: false,
             attributes: SmallVec::new(),
             tags: SmallVec::new(),
             grants: SmallVec::new(),
@@ -62,7 +68,8 @@ impl<B> Spawn<B> {
 
     pub(crate) fn of_saved(actor: Actor<B>, at: Tick) -> Self {
         let saved = Some(Box::new(Saved { actor: actor.with_body(()), at, has_body: true }));
-        Self { saved, is_foreseen: actor.roles.is_foreseen, ..Self::new(actor.body) }
+        let Roles { is_foreseen, team, is_always_visible, .. } = actor.roles;
+        Self { saved, is_foreseen, team: team.map(Some), is_always_visible, ..Self::new(actor.body) }
     }
 
     /// Replaces the body, so that one description can be cloned for many places.
@@ -98,6 +105,19 @@ impl<B> Spawn<B> {
     /// All who see it foresee it, whatever [`Game::foresees`](crate::Game::foresees) says.
     pub fn foreseen(mut self) -> Self {
         self.is_foreseen = true;
+        self
+    }
+
+    /// Puts it on a team, or on none. By default it has that of the actor which spawns it.
+    pub fn team(mut self, team: impl Into<Option<Team>>) -> Self {
+        self.team = Some(team.into());
+        self
+    }
+
+    /// No range of sight, list of interest or fog hides it, as suits a score or a tower. Stealth and
+    /// [`Game::can_see`](crate::Game::can_see) still do.
+    pub fn always_visible(mut self) -> Self {
+        self.is_always_visible = true;
         self
     }
 

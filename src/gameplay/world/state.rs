@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::lookout::Lookout;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::space::{Grid, Locator, Region};
 use crate::base::tick::Tick;
@@ -39,6 +40,8 @@ pub(crate) struct World<B> {
     moving: Option<ActorId>,
     #[serde(skip)]
     pub(super) untidy: bool,
+    #[serde(skip)]
+    pub(super) lookout: Lookout,
     /// Storage to reuse.
     #[serde(skip, default = "Vec::new")]
     spare: Vec<Box<Actor<B>>>,
@@ -56,6 +59,7 @@ impl<B> World<B> {
             owners: OnceLock::new(),
             moving: None,
             untidy: false,
+            lookout: Lookout::default(),
             spare: Vec::new(),
         }
     }
@@ -168,6 +172,12 @@ impl<B> World<B> {
         self.spare.push(self.actors.remove(slot));
     }
 
+    /// Notes that what the teams see may have changed.
+    #[inline]
+    pub(crate) fn forget_sight(&mut self) {
+        self.lookout = Lookout::default();
+    }
+
     /// Has the next [`sweep`](Self::sweep) drop an actor.
     pub(crate) fn discard(&mut self, id: ActorId) {
         if let Some(slot) = self.slot(id) {
@@ -232,6 +242,7 @@ impl<B> World<B> {
         self.late.clear();
         self.grid.take();
         self.owners.take();
+        self.forget_sight();
         self.spare.extend(self.actors.drain(..).rev());
     }
 
@@ -351,6 +362,7 @@ impl<B: Clone> Clone for World<B> {
         self.late.clone_from(&source.late);
         self.grid.take();
         self.owners.take();
+        self.forget_sight();
         let shared = self.actors.len().min(source.actors.len());
         self.spare.extend(self.actors.drain(shared..));
         for (actor, source) in self.actors.iter_mut().zip(&source.actors) {

@@ -56,6 +56,12 @@ impl<G: Game> Inner<G> {
         self.places.targets.iter().any(|query| actor.matches(query)) || self.hooks.rig(actor).is_some()
     }
 
+    /// Whether its past positions are kept, since it is a target or may be aimed at.
+    pub(super) fn keeps_position_of(&self, actor: ActorRef<'_, G::Body>) -> bool {
+        let may_be_aimed_at = || self.places.aimed_at.iter().any(|query| actor.matches(query));
+        self.places.keeps_positions && (self.is_target(actor) || may_be_aimed_at())
+    }
+
     /// How far its hitboxes reach from its position.
     pub(super) fn reach(&self, actor: ActorRef<'_, G::Body>) -> f32 {
         let Some((rig, spot)) = self.hooks.rig(actor).zip(self.spot(actor.state)) else { return 0.0 };
@@ -92,9 +98,8 @@ impl<G: Game> Rules<G> {
         self.0.is_target(actor)
     }
 
-    /// Whether `actor` is a target whose past positions are kept.
     pub(crate) fn keeps_position_of(&self, actor: ActorRef<'_, G::Body>) -> bool {
-        self.keeps_positions() && self.0.is_target(actor)
+        self.0.keeps_position_of(actor)
     }
 
     pub(crate) fn reach(&self, actor: ActorRef<'_, G::Body>) -> f32 {

@@ -8,8 +8,8 @@ use super::{attribute_graph, overflows};
 use crate::base::id::{AttributeId, Audience, Registry, TagId};
 use crate::gameplay::ability::{Overlap, Prediction, Terms, Trigger};
 use crate::gameplay::actor::Definitions;
-use crate::gameplay::attribute::{Attribute, AttributeValue, Input, Magnitude, Side};
-use crate::gameplay::effect::{EffectDef, Lifetime};
+use crate::gameplay::attribute::{Attribute, AttributeValue, Input, Keeps, Magnitude, Side};
+use crate::gameplay::effect::{Adjusted, Diminishing, EffectDef, Lifetime, Refresh, Response, When};
 use crate::gameplay::tag::TagQuery;
 
 /// Checks `defs`, and fills in the tables that are worked out from them.
@@ -26,10 +26,20 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
     check_each(defs, &defs.attributes, "attribute", &mut mistakes, |check, def| check.attribute(def));
     check_each(defs, &defs.effects, "effect", &mut mistakes, |check, def| check.effect(def));
     check_each(defs, &defs.abilities, "ability", &mut mistakes, |check, def| check.ability(def));
+    check_tunables(defs, &mut mistakes);
+    check_sight(defs, &mut mistakes);
     overflows::report_cycles(defs, &mut mistakes);
     attribute_graph::order(defs, &mut mistakes);
     mistakes.into_result()?;
     defs.tags.mark_hidden();
+    for def in defs.effects.values_mut().flatten() {
+        def.list_inputs(&defs.tunables);
+    }
+    defs.has_adjustments = defs.effects.defined().any(|def| !def.adjustments.is_empty());
+    let mut bounds = defs.attributes.defined().flat_map(Attribute::magnitudes).flat_map(Magnitude::inputs);
+    let attributes_read_tunables = bounds.any(|input| matches!(input, Input::Tunable(_)));
+    drop(bounds);
+    defs.attributes_read_tunables = attributes_read_tunables;
     for index in 0..defs.abilities.len() {
         if let Some(Some(terms)) = defs.abilities.get_mut(index) {
             let audiences = terms.firing_tags().into_iter().map(|tag| defs.tags.audience(tag));
@@ -44,6 +54,51 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
     template.recompute_all(defs);
     defs.template = template;
     Ok(())
+}
+
+/// A tunable is worked out by recursion each time that it is read, so only this many may stand on one another.
+const TUNABLE_DEPTH: usize = 4;
+
+fn check_tunables(defs: &Definitions, mistakes: &mut Mistakes) {
+    let mut is_grounded = vec![false; defs.tunables.len()];
+    for _ in 0..TUNABLE_DEPTH {
+        let stands = |input: &Input| match input {
+            Input::Tunable(id) => is_grounded.get(id.index()).is_none_or(|is_grounded| *is_grounded),
+            _ => true,
+        };
+        let values = defs.tunables.iter().map(|(_, _, value)| value);
+        is_grounded =
+            values.map(|value| value.iter().flat_map(Magnitude::inputs).all(|input| stands(&input))).collect();
+    }
+    for ((_, name, value), is_grounded) in defs.tunables.iter().zip(is_grounded) {
+        let mut check = Check { defs, problems: Vec::new() };
+        check.magnitudes(value.iter(), Subject::Tunable);
+        check.forbid(
+            !is_grounded,
+            format_args!("reads itself, or is more than {TUNABLE_DEPTH} tunables deep; give one of them a number"),
+        );
+        if value.is_none() {
+            let defined = defs.tunables.iter().filter(|(_, _, value)| value.is_some()).map(|(_, name, _)| name);
+            check
+                .problems
+                .push(format!("is asked for by the code, and is not defined{}", mistakes.hint(name, defined)));
+        }
+        for problem in check.problems {
+            mistakes.add("tunable", name, problem);
+        }
+    }
+}
+
+fn check_sight(defs: &Definitions, mistakes: &mut Mistakes) {
+    let Some(sight) = &defs.sight else { return };
+    let mut check = Check { defs, problems: Vec::new() };
+    check.handles(&defs.attributes, "an attribute", sight.true_sight.iter().chain([&sight.range]).map(|id| id.index()));
+    check.handles(&defs.tags, "a tag", sight.stealth.map(TagId::index));
+    check
+        .forbid(sight.true_sight.is_some() && sight.stealth.is_none(), "has true sight, and no stealth to see through");
+    for problem in check.problems {
+        mistakes.add("sight", "of teams", problem);
+    }
 }
 
 fn movably_limited(defs: &Definitions) -> Vec<AttributeId> {
@@ -117,6 +172,7 @@ impl Check<'_> {
                         self.handles(&self.defs.amounts, "an amount", [amount.index()]);
                         self.forbid(subject != Subject::Effect, "reads an amount, which only an effect's spec can set");
                     }
+                    Input::Tunable(tunable) => self.handles(&self.defs.tunables, "a tunable", [tunable.index()]),
                 }
             }
         }
@@ -133,7 +189,7 @@ impl Check<'_> {
 
     /// A client could not work out `audience`'s part of the state without being told a hidden number.
     fn reads_nothing_hidden<'m>(&mut self, magnitudes: impl Iterator<Item = &'m Magnitude>, audience: Audience) {
-        for input in magnitudes.flat_map(Magnitude::inputs) {
+        for input in magnitudes.flat_map(|magnitude| magnitude.all_inputs(&self.defs.tunables)) {
             if let Input::Attribute(read) = input
                 && self.defs.attribute(read.attribute).is_some_and(|def| !def.audience.includes(audience))
             {
@@ -154,6 +210,7 @@ impl Check<'_> {
         let outside =
             min <= max && def.formula.is_none() && def.initial.is_finite() && !(min..=max).contains(&def.initial);
         self.forbid(outside, format_args!("the initial value {} is outside its limits", def.initial));
+        self.forbid(def.keeps != Keeps::Value && def.max.is_none(), "follows its maximum, and has none; add `max`");
     }
 
     fn effect(&mut self, def: &EffectDef) {
@@ -185,9 +242,15 @@ impl Check<'_> {
             def.stacking.iter().flat_map(|rule| &rule.overflow).map(|id| id.index()),
         );
 
+        self.handles(&defs.amounts, "an amount", def.amounts.iter().map(|amount| amount.0.index()));
+        self.adjustments(def);
+        self.responses(def);
+        self.repeats(def);
+
         match &def.lifetime {
             Lifetime::Instant => {
                 let lasting = [
+                    (!def.adjustments.is_empty(), "a modifier on a tunable or an ability"),
                     (def.period.is_some(), "a period"),
                     (def.stacking.is_some(), "stacking"),
                     (!def.lasting_cues.is_empty(), "a lasting cue"),
@@ -226,13 +289,84 @@ impl Check<'_> {
         }
     }
 
+    fn adjustments(&mut self, def: &EffectDef) {
+        let defs = self.defs;
+        for adjustment in &def.adjustments {
+            match adjustment.number {
+                Adjusted::Tunable(tunable) => self.handles(&defs.tunables, "a tunable", [tunable.index()]),
+                Adjusted::Cost(tag) | Adjusted::Cooldown(tag) | Adjusted::Charges(tag) => {
+                    self.handles(&defs.tags, "a tag", [tag.index()]);
+                    let is_used = defs.abilities.defined().any(|terms| defs.tags.any_is_a(&terms.tags, &[tag]));
+                    let name = defs.tags.name(tag.index());
+                    self.forbid(!is_used, format_args!("modifies the abilities that are tagged {name:?}, and none is"));
+                }
+            }
+            // Nothing would work out again the attributes that are made from the result.
+            let inputs = adjustment.magnitude.all_inputs(&defs.tunables);
+            self.forbid(
+                inputs.iter().any(|input| matches!(input, Input::Attribute(read) if read.live)),
+                "follows an attribute in a modifier on a tunable or an ability; read a snapshot",
+            );
+            self.reads_nothing_hidden(std::iter::once(&adjustment.magnitude), Audience::Owner);
+            self.forbid(
+                def.audience == Audience::Server,
+                "modifies a tunable or an ability, and its owner is not told of it, so that cannot be predicted",
+            );
+        }
+    }
+
+    fn responses(&mut self, def: &EffectDef) {
+        for (when, response) in &def.responses {
+            match response {
+                Response::Apply(effect) => self.handles(&self.defs.effects, "an effect", [effect.index()]),
+                Response::Execute(id) => self.handles(&self.defs.executions, "an execution", [id.index()]),
+            }
+            let can_happen = match (when, &def.lifetime) {
+                (When::Applied, _) => true,
+                (_, Lifetime::Instant) | (When::Expired, Lifetime::Infinite) => false,
+                (When::Stacks(count), _) => (1..=def.stack_limit()).contains(count),
+                (When::Expired | When::Removed, _) => true,
+            };
+            self.forbid(
+                !can_happen,
+                format_args!("responds to `{when:?}`, which its duration or its limit of stacks rules out"),
+            );
+        }
+    }
+
+    /// The settings for an effect that is applied again and again.
+    fn repeats(&mut self, def: &EffectDef) {
+        let is_share = |share: &f32| (0.0..=1.0).contains(share);
+        let chances = def.chance.as_ref().map_or(&[][..], Magnitude::fixed_values);
+        self.forbid(!chances.iter().all(is_share), "the chance is not from 0 to 1");
+        if let Some((rule, share)) = def.stacking.as_ref().and_then(|rule| Some((rule, rule.carry_over?))) {
+            self.forbid(!is_share(&share), "the share that carries over is not from 0 to 1");
+            let restarts = matches!(rule.refresh, Refresh::KeepLonger | Refresh::Restart) && def.duration().is_some();
+            self.forbid(!restarts, "carries time over, and a new stack does not start its duration again");
+        }
+        if let Some(Diminishing { counter, shares }) = &def.diminishing {
+            self.forbid(def.duration().is_none(), "has diminishing returns and no duration; make it timed");
+            self.forbid(shares.is_empty() || !shares.iter().all(is_share), "needs diminishing shares from 0 to 1");
+            let counts = self.defs.effect(*counter).is_some_and(|counter| {
+                let stacks_by_target = counter.stacking.as_ref().is_some_and(|rule| !rule.by_source);
+                stacks_by_target && usize::from(counter.stack_limit()) >= shares.len()
+            });
+            let name = self.defs.effects.name(counter.index());
+            self.forbid(
+                !counts,
+                format_args!("is diminished by {name:?}, which must stack by target up to {} or more", shares.len()),
+            );
+        }
+    }
+
     fn ability(&mut self, terms: &Terms) {
         let defs = self.defs;
-        self.magnitudes(terms.magnitudes(), Subject::Ability);
+        let paid_in = || terms.costs.iter().map(|cost| cost.0).chain(terms.prices.iter().map(|price| price.0));
+        self.magnitudes(terms.all_magnitudes(), Subject::Ability);
         if terms.prediction == Prediction::Predicted {
-            self.reads_nothing_hidden(terms.magnitudes(), Audience::Owner);
-            for (attribute, _) in &terms.costs {
-                let is_hidden = defs.attribute(*attribute).is_some_and(|def| def.audience == Audience::Server);
+            self.reads_nothing_hidden(terms.all_magnitudes(), Audience::Owner);
+            for attribute in paid_in() {
+                let is_hidden = defs.attribute(attribute).is_some_and(|def| def.audience == Audience::Server);
                 let name = defs.attributes.name(attribute.index());
                 self.forbid(
                     is_hidden,
@@ -247,22 +381,25 @@ impl Check<'_> {
         });
         let latched = watched.clone().count() + usize::from(terms.is_passive());
         self.tags(
-            &[required, blocked_by, interrupted_by, tags, owned_tags, cancels, blocks],
-            watched.chain(&terms.conditions),
+            &[required, blocked_by, interrupted_by, &terms.despite, tags, owned_tags, cancels, blocks],
+            watched.chain(&terms.conditions).chain(terms.aim.iter().flat_map(|aim| &aim.filter.queries)),
         );
-        self.handles(&defs.attributes, "an attribute", terms.costs.iter().map(|cost| cost.0.index()));
+        self.handles(&defs.attributes, "an attribute", paid_in().map(AttributeId::index));
         self.handles(&defs.cooldowns, "a cooldown", terms.shared_cooldowns.iter().map(|shared| shared.0.index()));
         for trigger in &terms.triggers {
             if let Trigger::Event(event) = trigger {
                 self.handles(&defs.events, "an event", [event.index()]);
             }
         }
-        for cost in &terms.costs {
-            self.changes_base(cost.0);
+        for attribute in paid_in() {
+            self.changes_base(attribute);
         }
         let negative = terms.magnitudes().flat_map(Magnitude::fixed_values).any(|value| *value < 0.0);
         self.forbid(negative, "a cost or cooldown is negative");
-        self.forbid(terms.charges == Some(0), "has zero charges; use 1 or more");
+        let charges = terms.charges.as_ref().map_or(&[][..], Magnitude::fixed_values);
+        self.forbid(charges.contains(&0.0), "has zero charges; use 1 or more");
+        let is_count = |charges: &f32| charges.fract() == 0.0 && (0.0..=255.0).contains(charges);
+        self.forbid(!charges.iter().all(is_count), "its charges are no whole number from 1 to 255");
         self.forbid(
             terms.charges.is_some() && terms.cooldown.is_none(),
             "has charges but no cooldown to bring them back",
@@ -285,4 +422,5 @@ enum Subject {
     Attribute,
     Effect,
     Ability,
+    Tunable,
 }

@@ -35,7 +35,7 @@ use self::connections::Connections;
 use self::replication::{ByteCounter, Replication};
 use self::simulation::TrueWorld;
 use crate::base::codec::{self, Data};
-use crate::base::id::{ActorId, PlayerId};
+use crate::base::id::{ActorId, Audience, PlayerId};
 use crate::base::net::{self, Channel, ConnectionId, Message, MessageError, NetEvent, Outgoing, Transport};
 use crate::base::queue::Queue;
 use crate::base::tick::Tick;
@@ -223,11 +223,11 @@ impl<G: Game> Server<G> {
         &self.simulation.state.world
     }
 
-    /// Whether `player` would be sent `actor` of `world`.
-    pub(crate) fn shows(&self, player: PlayerId, world: &World<G::Body>, actor: &Actor<G::Body>) -> bool {
-        let input = self.simulation.input.of(player);
-        input.is_some_and(|input| input.visibility.shows(self.rules(), world, player, actor))
-            && self.replication.can_send(actor.id, player)
+    /// The audience as which `player` would be sent `actor` of `world`, if they would be.
+    pub(crate) fn shows(&self, player: PlayerId, world: &World<G::Body>, actor: &Actor<G::Body>) -> Option<Audience> {
+        let input = self.simulation.input.of(player)?;
+        let is_sent = input.sees(self.rules(), world, actor) && self.replication.can_send(actor.id, player);
+        is_sent.then(|| input.audience(self.rules(), world, actor))
     }
 }
 

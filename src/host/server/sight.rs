@@ -19,6 +19,7 @@ impl<G: Game> Server<G> {
 
     /// Limits a player to their own actors and those within `range` of the one that they control, or lifts the limit
     /// with `None`. It lasts as [`set_interest`](Self::set_interest) does. Nearer actors also get more of their byte budget.
+    /// An actor that is in view stays so until it is a twentieth further off than `range`.
     ///
     /// [`Game::can_see`] is then asked only about those. A player who controls no actor has none in range. If the rules
     /// do not [locate](crate::RulesBuilder::locate) bodies then no one has, and that is a [`Fault`].
@@ -41,6 +42,7 @@ impl<G: Game> Server<G> {
         };
         let eye = input.visibility.viewpoint.and_then(|id| truth.rules.locate(truth.state.world.get(id)?));
         input.visibility.sight = limits.range.map(|range| Sight { range, eye });
+        input.in_view = limits.range.map(|_| input.in_view.take().unwrap_or_default());
         input.visibility.interest.clone_from(&limits.interest);
     }
 }

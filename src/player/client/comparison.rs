@@ -6,7 +6,7 @@ use super::forecast::{Forecast, is_predicted};
 use super::replica::{Before, Replica};
 use crate::base::codec::{self, Difference};
 use crate::base::id::{ActorId, PlayerId};
-use crate::gameplay::actor::{Actor, Timeline, differences};
+use crate::gameplay::actor::{Actor, Standpoint, Timeline, differences};
 use crate::gameplay::world::{Game, Rules, World};
 use crate::player::scene::Placed;
 use crate::wire::Encoded;
@@ -45,10 +45,10 @@ impl<G: Game> Comparison<G> {
         &mut self,
         rules: &Rules<G>,
         actor: &Actor<G::Body>,
-        timeline: Timeline,
+        standpoint: Standpoint,
         side: usize,
     ) -> Option<&Encoded> {
-        rules.project(actor, timeline, &mut self.projected)?;
+        rules.project(actor, standpoint, &mut self.projected)?;
         self.bytes[side].write(&self.projected).ok().map(|()| &self.bytes[side])
     }
 
@@ -69,7 +69,10 @@ impl<G: Game> Comparison<G> {
 
         for actor in predicted.world.iter() {
             let timeline = actor.timeline(player);
-            if self.encode(rules, actor, timeline, 0).is_some_and(|bytes| Some(bytes) == replica.encoded(actor.id)) {
+            if self
+                .encode(rules, actor, actor.standpoint(player), 0)
+                .is_some_and(|bytes| Some(bytes) == replica.encoded(actor.id))
+            {
                 continue;
             }
             // An actor that has just been handed over brings private state, which no one could have predicted.
@@ -142,15 +145,17 @@ impl<G: Game> Comparison<G> {
     ) -> Option<Difference> {
         let predicted = forecast.buffer.state_at(truth.tick)?.world.get(id);
         let predicted = match predicted {
-            Some(actor) => Some(rules.project(actor, Timeline::Owned, &mut self.projected).map(|()| &self.projected)?),
+            Some(actor) => {
+                Some(rules.project(actor, Standpoint::OWNER, &mut self.projected).map(|()| &self.projected)?)
+            }
             None => None,
         };
         differences(rules.defs(), [predicted, truth.get(id)]).into_iter().next()
     }
 
     fn alike_in_public(&mut self, rules: &Rules<G>, a: &Actor<G::Body>, b: &Actor<G::Body>) -> bool {
-        self.encode(rules, a, Timeline::Watched, 0).is_some()
-            && self.encode(rules, b, Timeline::Watched, 1).is_some()
+        self.encode(rules, a, Standpoint::STRANGER, 0).is_some()
+            && self.encode(rules, b, Standpoint::STRANGER, 1).is_some()
             && self.bytes[0] == self.bytes[1]
     }
 }

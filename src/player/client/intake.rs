@@ -135,7 +135,7 @@ impl<G: Game> ClientBackend<G> {
             let at = sent.saturating_sub(rate.duration(tick.since(notice.tick)));
             timeline.note(at, Note::Ruling(notice.what.key, notice.what.refusal, notice.tick));
         }
-        timeline.note_truth(sent, &self.received.replica.world);
+        timeline.note_truth(self.rules.defs(), sent, &self.received.replica.world);
         let due = known.map_or(0, |known| tick.since(known)) / self.received.updates.ticks_per_update;
         if due > 1 {
             timeline.note(sent, Note::UpdatesLost(due - 1));

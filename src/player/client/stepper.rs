@@ -79,7 +79,8 @@ impl<G: Game> Stepper<'_, G> {
             }
         }
         self.presenter.absorb(&mut self.work.output.records, tick, setting.player(), |cue| {
-            setting.rules.hear(cue, setting.player(), world, present)
+            let audience = |id| Some(world.get(id).or_else(|| setting.confirmed.get(id))?.audience(setting.player()));
+            setting.rules.hear(cue, present, audience)
         });
         value
     }

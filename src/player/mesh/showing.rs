@@ -72,7 +72,8 @@ impl<'a, G: Game> Showing<'a, G> {
             Record::Changed { key, .. } => self.presenter.takes_callbacks(Some(key), 0),
             _ => true,
         });
-        self.presenter.absorb(&mut records, tick, self.me, |cue| self.rules.hear(cue, self.me, world, self.present));
+        self.presenter
+            .absorb(&mut records, tick, self.me, |cue| self.rules.hear_as_peer(cue, self.me, world, self.present));
     }
 
     fn settle(&mut self, state: &MeshState<G>) {
@@ -105,7 +106,7 @@ pub(super) fn keep_for_kill_cam<G: Game>(
     kill_cam.past.add_tick(world.tick, world.iter(), despawned, |_| Departure::Despawned);
     for fact in state.result.iter().flat_map(|result| &result.output.facts) {
         if let Fact::Cue { cue, .. } = fact
-            && let Some(cue) = rules.hear(cue.clone(), me, world, world.tick)
+            && let Some(cue) = rules.hear_as_peer(cue.clone(), me, world, world.tick)
         {
             kill_cam.add_cue(world.tick, cue, CueCause::Unknown);
         }

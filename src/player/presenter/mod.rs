@@ -148,7 +148,7 @@ impl<G: Game> Presenter<G> {
     pub(crate) fn present(&mut self, rules: &Rules<G>, worlds: Worlds<'_, G::Body>, fraction: f32, past: Moment) {
         self.scene.arrange(rules.hooks(), Some(worlds.present(fraction)), past);
         let cues = self.scene.finish(rules.rate(), |id| self.reporter.note_change(id));
-        self.reporter.report(worlds, &self.scene.background, |event| self.events.push(event));
+        self.reporter.report(rules.defs(), worlds, &self.scene.background, |event| self.events.push(event));
         for cue in cues {
             self.events.push(Event::Cue(cue));
         }

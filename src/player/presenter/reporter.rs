@@ -2,8 +2,10 @@
 
 use super::Worlds;
 use crate::base::id::ActorId;
+use crate::gameplay::actor::Definitions;
 use crate::player::Event;
-use crate::player::changes::{ChangeTracker, Observed};
+use crate::player::changes::ChangeTracker;
+use crate::player::lasting_cues::CueSources;
 use crate::player::scene::{Background, Track};
 use crate::wire::Departure;
 
@@ -23,6 +25,7 @@ impl StateReporter {
 
     pub(super) fn report<B: Clone + Default>(
         &mut self,
+        defs: &Definitions,
         worlds: Worlds<'_, B>,
         background: &Background<B>,
         tell: impl FnMut(Event),
@@ -35,15 +38,17 @@ impl StateReporter {
         }
         let observe = |id| {
             let (state, _) = worlds.actor(id)?;
-            let delayed_cues = worlds.watched(state).map(|watched| {
-                let drawn = background.get(id).and_then(Track::nearest);
-                [&watched.cues, drawn.map_or(&watched.cues, |sample| &sample.actor.cues)]
+            let past = worlds.watched(state).map(|watched| {
+                let track = background.get(id);
+                let drawn = track.and_then(Track::nearest).map_or(watched, |sample| &sample.actor);
+                (drawn, track.map_or(background.moment(), |track| track.now(background.moment())))
             });
-            Some(Observed { state, delayed_cues })
+            let (present, is_predicted) = (worlds.predicted.tick.into(), worlds.predicted.get(id).is_some());
+            Some(CueSources { state, present, past, confirmed: worlds.confirmed.get(id), is_predicted })
         };
         let departure_of =
             |id| background.get(id).and_then(|track| track.newest()?.end).unwrap_or(Departure::Despawned);
-        self.tracker.report(self.stale.drain(..), observe, departure_of, tell);
+        self.tracker.report(defs, self.stale.drain(..), observe, departure_of, tell);
         self.stale.extend(worlds.predicted.ids());
     }
 }

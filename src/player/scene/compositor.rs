@@ -14,11 +14,11 @@ use super::track::Track;
 use crate::base::id::ActorId;
 use crate::base::space::Point;
 use crate::base::tick::{Moment, Tick, TickRate};
-use crate::gameplay::actor::Actor;
+use crate::gameplay::actor::{Actor, Definitions};
 use crate::gameplay::cue::{Cue, CueInstance};
 use crate::gameplay::world::{Displacements, Game, Glance, Hooks, World};
 use crate::player::Event;
-use crate::player::changes::Observed;
+use crate::player::lasting_cues::CueSources;
 use crate::wire::Departure;
 
 /// The most cues that wait for the drawing to reach them.
@@ -320,12 +320,30 @@ impl<B: Clone + Default> Compositor<B> {
         Some((&sample.actor, sample.tick.max(track.now(self.background.moment()).tick())))
     }
 
-    pub(crate) fn poll_event(&mut self, shown: Option<&World<B>>) -> Option<Event> {
+    /// What an actor's lasting cues are read from. They go with its body, even while the rest of its state is ahead.
+    pub(super) fn cue_sources<'a>(
+        &'a self,
+        shown: Option<&'a World<B>>,
+        confirmed: Option<&'a World<B>>,
+        id: ActorId,
+    ) -> Option<CueSources<'a, B>> {
+        let (state, _) = self.state(shown, id)?;
+        let track = self.background.get(id).filter(|_| !self.foreground.has(id));
+        let past = track.and_then(|track| Some((&*track.shown()?.actor, track.now(self.background.moment()))));
+        // All that a playback has is true.
+        let confirmed = confirmed.map_or(past.map(|past| past.0), |world| world.get(id));
+        let is_predicted = shown.is_some_and(|shown| shown.get(id).is_some());
+        Some(CueSources { state, present: self.foreground.moment, past, confirmed, is_predicted })
+    }
+
+    pub(crate) fn poll_event(
+        &mut self,
+        defs: &Definitions,
+        shown: Option<&World<B>>,
+        confirmed: Option<&World<B>>,
+    ) -> Option<Event> {
         let mut events = std::mem::take(&mut self.events);
-        let event = events.poll(|id| {
-            let (state, _) = self.state(shown, id)?;
-            Some(Observed { state, delayed_cues: (!self.foreground.has(id)).then_some([&state.cues; 2]) })
-        });
+        let event = events.poll(defs, |id| self.cue_sources(shown, confirmed, id));
         self.events = events;
         event
     }

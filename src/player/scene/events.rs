@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use crate::base::id::ActorId;
+use crate::gameplay::actor::Definitions;
 use crate::gameplay::cue::{Cue, CueInstance};
 use crate::player::Event;
-use crate::player::changes::{ChangeTracker, Observed};
+use crate::player::changes::ChangeTracker;
+use crate::player::lasting_cues::CueSources;
 use crate::wire::Departure;
 
 /// A cue that has waited for longer is of a picture that is no longer on the screen.
@@ -62,11 +64,16 @@ impl SceneEvents {
     }
 
     /// Changes come first, so that an actor has appeared before a cue plays on it.
-    pub(super) fn poll<'a, B: 'a>(&mut self, observe: impl Fn(ActorId) -> Option<Observed<'a, B>>) -> Option<Event> {
+    pub(super) fn poll<'a, B: 'a>(
+        &mut self,
+        defs: &Definitions,
+        observe: impl Fn(ActorId) -> Option<CueSources<'a, B>>,
+    ) -> Option<Event> {
         if self.changes.is_empty() && !self.stale.is_empty() {
             let stale = std::mem::take(&mut self.stale);
             let departure_of = |id| stale[&id].unwrap_or(Departure::Despawned);
-            self.tracker.report(stale.keys().copied(), observe, departure_of, |event| self.changes.push_back(event));
+            self.tracker
+                .report(defs, stale.keys().copied(), observe, departure_of, |event| self.changes.push_back(event));
         }
         self.changes
             .pop_front()

@@ -10,7 +10,7 @@ use super::blend::{Offset, Placed};
 use crate::base::codec::Data;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::recent::Recent;
-use crate::base::tick::Tick;
+use crate::base::tick::{Moment, Tick};
 use crate::gameplay::actor::Actor;
 use crate::gameplay::world::{Game, Hooks, World};
 
@@ -92,6 +92,8 @@ pub(crate) struct Foreground<B> {
     pub(super) cued: BTreeSet<ActorId>,
     /// The newest tick that has been shown.
     tick: Tick,
+    /// The moment that is drawn, which is up to a tick before that.
+    pub(super) moment: Moment,
     scratch: [Vec<u8>; 2],
 }
 
@@ -193,6 +195,7 @@ impl<B: Clone + Default> Foreground<B> {
         let tick = present.world.tick;
         self.see_off(tick);
         self.tick = tick;
+        self.moment = Moment::new(tick - 1, present.fraction);
         self.pass += 1;
         let mut moves = Vec::new();
         for actor in present.actors() {

@@ -112,7 +112,7 @@ impl<B: Clone> Track<B> {
     }
 
     /// Its own moment, while the scene's is `drawn`.
-    pub(super) fn now(&self, drawn: Moment) -> Moment {
+    pub(crate) fn now(&self, drawn: Moment) -> Moment {
         if self.is_resting { self.delayed(drawn) } else { self.now }
     }
 

@@ -5,6 +5,7 @@ use std::{fmt, vec};
 use super::compositor::Compositor;
 use crate::base::id::{ActorId, PlayerId};
 use crate::gameplay::actor::{Actor, ActorRef, Timeline};
+use crate::gameplay::lasting_cue::LastingCue;
 use crate::gameplay::world::{Game, Rules, World};
 use crate::player::Event;
 
@@ -57,6 +58,12 @@ impl<'a, G: Game> Scene<'a, G> {
         let (state, tick) = self.compositor.state(self.viewing.shown, id)?;
         let body = self.compositor.body(self.rules.hooks(), id)?;
         Some(SceneActor { state: self.rules.view(state, tick), body, timeline: self.timeline_of(state) })
+    }
+
+    /// A lasting cue that the scene's events have [started](Event::CueStarted), with its age and its length on this frame.
+    /// An animation that is set to that age follows a pause, a time scale and a seek. It is `None` once the cue is gone.
+    pub fn lasting_cue(&self, started: &LastingCue) -> Option<LastingCue> {
+        self.compositor.cue_sources(self.viewing.shown, None, started.target())?.refresh(self.rules.defs(), started)
     }
 
     /// The actor to put the camera at: the one that the player controls, or in a kill cam the killer.
@@ -131,6 +138,10 @@ pub struct SceneActor<'a, B> {
 }
 
 impl<'a, B> SceneActor<'a, B> {
+    pub(crate) fn new(state: ActorRef<'a, B>, body: B, timeline: Timeline) -> Self {
+        Self { state, body, timeline }
+    }
+
     /// Its id.
     pub fn id(&self) -> ActorId {
         self.state.id()

@@ -4,11 +4,12 @@ use crate::base::codec::Difference;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;
 use crate::gameplay::ability::Refusal;
-use crate::gameplay::actor::Timeline;
+use crate::gameplay::actor::{Definitions, Timeline};
 use crate::gameplay::cue::CueInstance;
 use crate::gameplay::world::World;
 use crate::player::Event;
-use crate::player::changes::{ChangeTracker, Observed};
+use crate::player::changes::ChangeTracker;
+use crate::player::lasting_cues::CueSources;
 use crate::prediction::KeyId;
 use crate::wire::Departure;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -88,11 +89,11 @@ impl TimelineLog {
     }
 
     /// Notes how the server's state has changed, as having happened `at`.
-    pub(crate) fn note_truth<B>(&mut self, at: Duration, truth: &World<B>) {
+    pub(crate) fn note_truth<B>(&mut self, defs: &Definitions, at: Duration, truth: &World<B>) {
         let ids: BTreeSet<_> = self.server.known().chain(truth.ids().iter().copied()).collect();
-        let observe = |id| Some(Observed { state: truth.get(id)?, delayed_cues: None });
+        let observe = |id| Some(CueSources::of_truth(truth.get(id)?, truth.tick.into()));
         let mut events = Vec::new();
-        self.server.report(ids.into_iter(), observe, |_| Departure::Despawned, |event| events.push(event));
+        self.server.report(defs, ids.into_iter(), observe, |_| Departure::Despawned, |event| events.push(event));
         for event in events.into_iter().filter(Note::is_drawn) {
             self.note(at, Note::Server(event));
         }

@@ -206,7 +206,7 @@ impl<G: Game> Builder<'_, G> {
             Event::TagAdded(actor, tag) => (actor, Lasting::Tag(tag), Some(rules.name(tag))),
             Event::TagRemoved(actor, tag) => (actor, Lasting::Tag(tag), None),
             Event::CueStarted { actor, cue, .. } => (actor, Lasting::Cue(cue), Some(rules.name(cue))),
-            Event::CueStopped { actor, cue } => (actor, Lasting::Cue(cue), None),
+            Event::CueStopped { actor, cue, .. } => (actor, Lasting::Cue(cue), None),
             Event::Despawned(actor) | Event::Hidden(actor) => {
                 let ended = self.open.extract_if(.., |open, _| open.0 == actor && open.1 == lane);
                 for (_, mark) in ended {

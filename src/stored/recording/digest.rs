@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::codes::{BitReader, BitWriter, Unread};
 use crate::base::codec::{CodecError, StableHasher};
 use crate::gameplay::ability::Activation;
-use crate::gameplay::actor::Actor;
+use crate::gameplay::actor::{Actor, Roles};
 use crate::gameplay::attribute::AttributeValue;
-use crate::gameplay::effect::Applied;
+use crate::gameplay::effect::{Applied, EffectSpec};
 
 #[derive(Clone, Copy)]
 pub(super) enum Field {
@@ -112,11 +112,13 @@ fn add_items(
 
 fn hashed_effect(effect: &Applied) -> impl Serialize {
     let Applied { serial, key, spec, stacks, expiry, period, beats, inhibited, seed, holds: _ } = effect;
+    let EffectSpec { effect, level, instigator, causer, amounts, captured, details: _, stacks: given } = spec;
+    let spec = (effect, level, instigator, causer, amounts, captured, spec.impact(), given);
     (serial, key, spec, stacks, expiry, period, beats, inhibited, seed)
 }
 
 fn hashed_activation(activation: &Activation) -> impl Serialize {
-    let Activation { id, grant, ability, level, key, first_key, began, wait, state, held_effects, held_cues, owes: _ } =
+    let Activation { id, grant, ability, level, key, first_key, began, wait, state, held_effects, held_cues, .. } =
         activation;
     (id, grant, ability, level, key, first_key, began, wait, state, held_effects, held_cues)
 }
@@ -137,11 +139,18 @@ impl Digester {
         for actor in world {
             let id = actor.id.get();
             actors.word(id);
-            actors.value(&actor.roles)?;
+            let Roles { owner, controller, instigator, teleports, is_foreseen, team, is_always_visible: _ } =
+                actor.roles;
+            actors.value(&(owner, controller, instigator, teleports, is_foreseen))?;
+            if let Some(team) = team {
+                actors.value(&team)?;
+            }
             bodies.value(&actor.body)?;
             add_items(id, actor.effects.iter().map(hashed_effect), effects)?;
             add_list(id, actor.tags.as_slice(), tags)?;
-            add_list(id, actor.cues.as_slice(), tags)?;
+            if !actor.showings.is_empty() {
+                add_list(id, actor.cue_counts().as_slice(), tags)?;
+            }
             add_items(id, actor.activations.iter().map(hashed_activation), abilities)?;
             add_list(id, actor.buffered.as_slice(), abilities)?;
             add_list(id, &actor.grants, grants)?;

@@ -7,9 +7,9 @@ use super::frame::{Frame, Keyframe};
 use super::poses::capture_again;
 use super::reader::{RecordedItem, RecordingReader};
 use super::verifier::{Mismatch, Verifier};
-use crate::base::id::{ActorId, PlayerId};
+use crate::base::id::{ActorId, Audience, PlayerId};
 use crate::base::tick::Tick;
-use crate::gameplay::actor::{Actor, Timeline, Tuning};
+use crate::gameplay::actor::{Actor, Standpoint, Tuning};
 use crate::gameplay::cue::Cue;
 use crate::gameplay::sim::{Compensation, Driver, Fact, Milestone, Sim, State, TickInput, TickOutput};
 use crate::gameplay::world::{Game, Queries, Rules, Work};
@@ -240,9 +240,12 @@ impl<G: Game> Rerun<G> {
         let known = |actor: &Actor<G::Body>| {
             let mut known = actor.clone();
             let Some(player) = limited else { return Some(known) };
-            let timeline = if actor.is_owned_by(player) { Timeline::Owned } else { Timeline::Watched };
-            self.input.of(player).filter(|input| input.visibility.shows(&self.rules, world, player, actor))?;
-            self.rules.project(actor, timeline, &mut known).map(|()| known)
+            let input = self.input.of(player).filter(|input| input.sees(&self.rules, world, actor))?;
+            let standpoint = match input.audience(&self.rules, world, actor) {
+                Audience::Owner => Standpoint::OWNER,
+                audience => Standpoint { audience, ..Standpoint::STRANGER },
+            };
+            self.rules.project(actor, standpoint, &mut known).map(|()| known)
         };
         let mut living = Vec::new();
         let mut hidden = BTreeSet::new();
@@ -255,7 +258,7 @@ impl<G: Game> Rerun<G> {
         let cues = self.cues.iter().filter_map(|(cue, hearers)| match viewer {
             None => Some(cue.clone()),
             Some(player) if limited.is_some() => hearers.contains(&player).then(|| cue.clone()),
-            Some(player) => self.rules.hear(cue.clone(), player, world, world.tick),
+            Some(player) => self.rules.hear_as_peer(cue.clone(), player, world, world.tick),
         });
         let despawned = self.despawned.iter().filter_map(known).collect();
         VisibleTick { tick: world.tick, living, despawned, hidden, cues: cues.collect() }

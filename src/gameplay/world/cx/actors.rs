@@ -3,6 +3,8 @@
 use super::Cx;
 use crate::base::id::{ActorId, PlayerId, TagId};
 use crate::gameplay::actor::ActorRef;
+use crate::gameplay::filter::Filter;
+use crate::gameplay::team::{Relation, Team};
 use crate::gameplay::world::{Game, Spawn};
 
 impl<G: Game> Cx<'_, G> {
@@ -44,6 +46,12 @@ impl<G: Game> Cx<'_, G> {
         self.engine.spawn(spawn)
     }
 
+    /// Adds an actor that is despawned when the running activation ends, such as a barrier. Outside one it is a
+    /// [`Fault`](crate::Fault), and the actor is only [spawned](Self::spawn).
+    pub fn hold_spawn(&mut self, spawn: Spawn<G::Body>) -> ActorId {
+        self.engine.hold_spawn(spawn)
+    }
+
     /// Ends an actor's abilities and removes it. A client predicts this for its own actors, for foreseen ones
     /// that have no owner, and for a foreseen projectile that ends itself. No other player dies by prediction.
     pub fn despawn(&mut self, id: ActorId) {
@@ -59,6 +67,26 @@ impl<G: Game> Cx<'_, G> {
     /// Chooses who predicts an actor. A controller who is not the new owner loses control.
     pub fn set_owner(&mut self, id: ActorId, player: Option<PlayerId>) {
         self.engine.set_owner(id, player);
+    }
+
+    /// Puts an actor on a team, or on none. What it has spawned keeps the team that it has.
+    pub fn set_team(&mut self, id: ActorId, team: impl Into<Option<Team>>) {
+        self.engine.set_team(id, team.into());
+    }
+
+    /// Gives `instigator` the credit for what an actor does from now on, as for a bolt that is deflected.
+    pub fn set_instigator(&mut self, id: ActorId, instigator: ActorId) {
+        self.engine.set_instigator(id, instigator);
+    }
+
+    /// What an actor is to this one, if there is such an actor.
+    pub fn relation(&self, id: ActorId) -> Option<Relation> {
+        self.engine.relation(id)
+    }
+
+    /// Whether there is such an actor, and `filter` meets it.
+    pub fn passes(&self, filter: &Filter, id: ActorId) -> bool {
+        self.engine.passes(filter, id)
     }
 
     /// Adds one count of `tag` to an actor, until [`remove_tag`](Self::remove_tag).

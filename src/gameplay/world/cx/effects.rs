@@ -1,10 +1,14 @@
 //! Applying and removing effects, and changing attributes.
 
+use std::time::Duration;
+
 use super::Cx;
-use crate::base::id::{ActorId, AmountId, AttributeId, EffectHandle, EffectId};
+use crate::base::codec::Data;
+use crate::base::id::{ActorId, AmountId, AttributeId, EffectHandle, EffectId, TagId};
+use crate::gameplay::actor::EffectRef;
 use crate::gameplay::effect::{EffectSpec, Outcome};
 use crate::gameplay::tag::TagQuery;
-use crate::gameplay::world::Game;
+use crate::gameplay::world::{Game, StageId};
 
 impl<G: Game> Cx<'_, G> {
     /// A spec of `effect` from this actor, at the present level. Snapshots of the source are taken now.
@@ -50,6 +54,32 @@ impl<G: Game> Cx<'_, G> {
     /// follow at once, and its duration and period stay. Returns whether the effect was there.
     pub fn set_amount(&mut self, handle: EffectHandle, amount: AmountId, value: f32) -> bool {
         self.engine.set_amount(handle, amount, value)
+    }
+
+    /// Replaces the [data](EffectSpec::with_data) of an effect that is on its target. Returns whether the effect was there.
+    pub fn set_effect_data<T: Data>(&mut self, handle: EffectHandle, data: &T) -> bool {
+        self.engine.set_effect_data(handle, data)
+    }
+
+    /// Has a timed effect run out `left` from now. Returns whether it was there and is timed.
+    pub fn set_time_left(&mut self, handle: EffectHandle, left: Duration) -> bool {
+        self.engine.set_time_left(handle, left)
+    }
+
+    /// The effect whose execution, response or part in a [stage](Self::run_stage) is running, while it is on this actor.
+    pub fn running_effect(&self) -> Option<EffectRef<'_>> {
+        self.engine.running_effect()
+    }
+
+    /// Whether `effect` is [tagged](crate::EffectDef::tagged) with `tag` or one below it, or grants such a tag.
+    pub fn effect_is(&self, effect: EffectId, tag: TagId) -> bool {
+        self.engine.effect_is(effect, tag)
+    }
+
+    /// Passes `value` to all that has [joined](crate::RulesBuilder::join) `stage` on an actor, at once: its effects from
+    /// the oldest on, then its running abilities, then what is joined for everyone.
+    pub fn run_stage<T: 'static>(&mut self, id: ActorId, stage: StageId<T>, value: &mut T) {
+        self.engine.run_stage(id, stage.erase(), value);
     }
 
     /// Removes every effect on `target` whose own and granted tags match `query`. Returns how many.

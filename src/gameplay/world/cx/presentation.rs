@@ -4,6 +4,7 @@ use super::Cx;
 use crate::base::codec::Data;
 use crate::base::id::{ActorId, CueId, LastingCueId};
 use crate::gameplay::ability::Refusal;
+use crate::gameplay::lasting_cue::CueSpec;
 use crate::gameplay::world::Game;
 
 impl<G: Game> Cx<'_, G> {
@@ -19,8 +20,15 @@ impl<G: Game> Cx<'_, G> {
     }
 
     /// Shows a lasting cue on this actor until the running activation ends. Outside one it is a [`Fault`](crate::Fault).
-    pub fn hold_cue(&mut self, cue: LastingCueId) {
-        self.engine.hold_cue(cue);
+    ///
+    /// Holding it again restarts it if it has a length or another payload, and otherwise does nothing.
+    pub fn hold_cue(&mut self, cue: impl Into<CueSpec>) {
+        self.engine.hold_cue(cue.into());
+    }
+
+    /// Finishes a lasting cue that the running activation holds.
+    pub fn release_cue(&mut self, cue: LastingCueId) {
+        self.engine.release_cue(cue);
     }
 
     /// Calls `callback` if the current key is rejected, after the state has been corrected.

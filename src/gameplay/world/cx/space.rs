@@ -3,8 +3,9 @@
 use super::Cx;
 use crate::base::id::ActorId;
 use crate::base::space::Region;
-use crate::gameplay::ability::Refusal;
+use crate::gameplay::ability::{Aimable, Refusal};
 use crate::gameplay::actor::ActorRef;
+use crate::gameplay::filter::{Filter, Filtered};
 use crate::gameplay::world::{Game, Vantage};
 use crate::rewind::{Hit, Trace};
 
@@ -15,10 +16,12 @@ impl<G: Game> Cx<'_, G> {
     /// far as the clamp allows. This actor is never hit. What the player owns or foresees is met in the
     /// present, and so is everyone if no player controls this actor, or among peers.
     ///
+    /// It meets every actor that has hitboxes, allies too, unless it is given a filter with [`Trace::meeting`].
+    ///
     /// # Errors
     /// [`Refusal::NotFinite`] if the trace is not.
-    pub fn trace(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
-        self.engine.trace(trace)
+    pub fn trace<'f>(&self, trace: impl Into<Filtered<'f, Trace<ActorId>>>) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        self.engine.sift(trace.into(), |trace| self.engine.trace(trace))
     }
 
     /// Like [`trace`](Self::trace), as this actor's owner saw the others: for a turret, say. A projectile uses
@@ -26,16 +29,22 @@ impl<G: Game> Cx<'_, G> {
     ///
     /// # Errors
     /// [`Refusal::NotFinite`] if the trace is not.
-    pub fn trace_as_owner(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
-        self.engine.trace_as_owner(trace)
+    pub fn trace_as_owner<'f>(
+        &self,
+        trace: impl Into<Filtered<'f, Trace<ActorId>>>,
+    ) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        self.engine.sift(trace.into(), |trace| self.engine.trace_as_owner(trace))
     }
 
     /// Like [`trace`](Self::trace), with every actor where it is now.
     ///
     /// # Errors
     /// [`Refusal::NotFinite`] if the trace is not.
-    pub fn trace_present(&self, trace: Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal> {
-        self.engine.trace_present(trace)
+    pub fn trace_present<'f>(
+        &self,
+        trace: impl Into<Filtered<'f, Trace<ActorId>>>,
+    ) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        self.engine.sift(trace.into(), |trace| self.engine.trace_present(trace))
     }
 
     /// The other actors that a sphere touches, in order of id, as [`trace`](Self::trace) sees them. The level
@@ -44,7 +53,30 @@ impl<G: Game> Cx<'_, G> {
     /// # Errors
     /// [`Refusal::NotFinite`] if the sphere is not.
     pub fn overlap(&self, centre: impl Into<[f32; 3]>, radius: f32) -> Result<Vec<ActorId>, Refusal> {
-        self.engine.overlap(centre, radius)
+        self.engine.overlap(centre.into(), radius, None)
+    }
+
+    /// The same as [`overlap`](Self::overlap), for only those that `filter` meets.
+    ///
+    /// # Errors
+    /// [`Refusal::NotFinite`] if the sphere is not.
+    pub fn overlap_meeting(
+        &self,
+        centre: impl Into<[f32; 3]>,
+        radius: f32,
+        filter: &Filter,
+    ) -> Result<Vec<ActorId>, Refusal> {
+        self.engine.overlap(centre.into(), radius, Some(filter))
+    }
+
+    /// Checks `aim` as the running ability's arguments were checked when it started, and returns it with a direction
+    /// made one long. It is for an aim that comes later in an event, or a target that must stay in range.
+    ///
+    /// # Errors
+    /// Why the aim is refused. With no [declared aim](crate::AbilityDef::aim) of that type, it is a
+    /// [`Fault`](crate::Fault) too.
+    pub fn check_aim<T: Aimable>(&self, aim: T) -> Result<T, Refusal> {
+        self.engine.check_aim(aim)
     }
 
     /// Where a body is, if the rules [say](crate::RulesBuilder::locate).
@@ -52,12 +84,15 @@ impl<G: Game> Cx<'_, G> {
         self.engine.locate(body)
     }
 
-    /// The actors that are in `region` now, this one too, in order of id. It is a [`Fault`](crate::Fault) if the rules
+    /// The actors that are in `region` now, this one too, in order of id. [`Region::meeting`] adds a filter. It is a [`Fault`](crate::Fault) if the rules
     /// do not [locate](crate::RulesBuilder::locate) bodies.
     ///
     /// As with [`actors`](Self::actors), a prediction that calls this is replayed whenever any actor has changed.
-    pub fn actors_in(&self, region: Region) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
-        self.engine.actors_in(region)
+    pub fn actors_in<'f>(
+        &self,
+        region: impl Into<Filtered<'f, Region>>,
+    ) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
+        self.engine.actors_among(region.into())
     }
 
     /// Up to `count` actors within `range` of `point` that `wanted` takes, nearest first. Ties go by id.
@@ -80,8 +115,12 @@ impl<G: Game> Cx<'_, G> {
     ///
     /// # Errors
     /// [`Refusal::NotFinite`] if the trace is not.
-    pub fn sweep_targets(&self, trace: Trace<ActorId>, vantage: Vantage) -> Result<Vec<Hit<ActorId>>, Refusal> {
-        self.engine.sweep_targets(trace, vantage)
+    pub fn sweep_targets<'f>(
+        &self,
+        trace: impl Into<Filtered<'f, Trace<ActorId>>>,
+        vantage: Vantage,
+    ) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        self.engine.sift(trace.into(), |trace| self.engine.sweep_targets(trace, vantage))
     }
 
     /// Where an actor is, from `vantage`. One that is no target is taken in the present. It is `None` if there is no

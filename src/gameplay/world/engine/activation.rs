@@ -12,6 +12,7 @@ use crate::base::tick::{Moment, Tick};
 use crate::gameplay::ability::{
     Activation, Ending, Flow, Granted, Overlap, Prediction, Refusal, Step, Terms, Until, Wait, Wake,
 };
+use crate::gameplay::lasting_cue::CueStop;
 use crate::gameplay::world::ability::ErasedAbility;
 use crate::gameplay::world::{Fault, Game};
 
@@ -69,6 +70,9 @@ impl<'a, G: Game> Engine<'a, G> {
             actor.check_start(defs, actor.grant(grant).ok_or(Refusal::NotGranted)?, now, knowledge)
         })?;
         let (terms, key) = defs.terms(ability).zip(self.key()).ok_or(Refusal::NotGranted)?;
+        let aimed = self.check_arguments(terms, level, args)?;
+        let args = aimed.as_ref().unwrap_or(args);
+        let prices = self.prices(terms, level, args)?;
         if self.is_client() && terms.prediction != Prediction::Predicted {
             return Ok(());
         }
@@ -97,6 +101,8 @@ impl<'a, G: Game> Engine<'a, G> {
                 held_effects: SmallVec::new(),
                 held_cues: SmallVec::new(),
                 owes: terms.has_price(),
+                prices,
+                held_spawns: Vec::new(),
             });
             if !terms.owned_tags.is_empty() {
                 for tag in &terms.owned_tags {
@@ -118,7 +124,7 @@ impl<'a, G: Game> Engine<'a, G> {
         actor.grant(grant).filter(|_| !actor.notes.gone && !actor.notes.is_leaving).ok_or(Refusal::NotGranted)
     }
 
-    fn run_as<T>(&mut self, running: Running, body: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn run_as<T>(&mut self, running: Running, body: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.work.frame;
         self.work.frame.running = Some(running);
         self.work.frame.executing = None;
@@ -261,16 +267,18 @@ impl<'a, G: Game> Engine<'a, G> {
         for tag in owned_tags.iter() {
             actor.tags.remove(*tag);
         }
-        for cue in &activation.held_cues {
-            actor.cues.remove(*cue);
-        }
+        let how = if ending == Ending::Finished { CueStop::Finished } else { CueStop::Interrupted };
+        actor.stop_showings(now, how, |showing| showing.holder == id.0);
         match owned_tags.is_empty() {
             // A passive may have been waiting for this to stop blocking it.
             true => self.notice_change(self.id()),
             false => self.tags_changed(self.id()),
         }
         for (handle, _) in &activation.held_effects {
-            self.release(*handle);
+            self.release(*handle, how);
+        }
+        for spawn in &activation.held_spawns {
+            self.despawn(*spawn);
         }
         if let (true, Ok(code)) = (self.runs(activation.ability), self.code(activation.ability)) {
             let state = activation.has_waited().then_some(&activation.state);
@@ -290,7 +298,7 @@ impl<'a, G: Game> Engine<'a, G> {
 }
 
 impl Running {
-    fn of(activation: &Activation, now: Moment) -> Self {
+    pub(super) fn of(activation: &Activation, now: Moment) -> Self {
         Self {
             id: activation.id,
             grant: activation.grant,

@@ -4,6 +4,8 @@ use super::{CallFrame, Engine, IdKind};
 use crate::base::id::{ActorId, PlayerId, TagId};
 use crate::gameplay::ability::Ending;
 use crate::gameplay::actor::{ActorRef, Dice, Roles};
+use crate::gameplay::filter::Filter;
+use crate::gameplay::team::{Relation, Team};
 use crate::gameplay::world::spawn::Ownership;
 use crate::gameplay::world::{Fault, Game, Machine, Spawn};
 use crate::rewind::Pose;
@@ -57,9 +59,27 @@ impl<G: Game> Engine<'_, G> {
     pub(crate) fn spawn(&mut self, spawn: Spawn<G::Body>) -> ActorId {
         let id = ActorId::derived(self.derive(IdKind::Spawn, self.id().0, 0));
         let instigator = self.work.frame.executing.map_or(self.me().instigator(), |executing| executing.instigator);
-        let inherited = Roles { owner: self.own().roles.owner, instigator: Some(instigator), ..Roles::default() };
+        // What an effect spawns is on the side of whoever applied it, and not on its victim's.
+        let side = if self.work.frame.executing.is_some() { self.find(instigator) } else { Some(self.own()) };
+        let team = side.and_then(|actor| actor.roles.team);
+        let inherited = Roles { owner: self.own().roles.owner, instigator: Some(instigator), team, ..Roles::default() };
         let seed = self.roll();
         self.add_actor(id, inherited, seed, spawn);
+        id
+    }
+
+    pub(crate) fn hold_spawn(&mut self, spawn: Spawn<G::Body>) -> ActorId {
+        let running = self.running_for("Cx::hold_spawn");
+        let id = self.spawn(spawn);
+        let Some(running) = running else { return id };
+        let held = self.own().activation(running.id).map(|activation| activation.held_spawns.iter().copied());
+        // Those that have gone by themselves are dropped, or a long activation's list would only grow.
+        let is_left = |held: &ActorId| self.find(*held).is_some();
+        let kept = held.map(|held| held.filter(is_left).chain([id]).collect());
+        match kept.zip(self.own_mut().activation_mut(running.id)) {
+            Some((kept, activation)) => activation.held_spawns = kept,
+            None => self.despawn(id),
+        }
         id
     }
 
@@ -75,6 +95,8 @@ impl<G: Game> Engine<'_, G> {
         }
         roles.instigator.take_if(|_| spawn.independent);
         roles.is_foreseen = spawn.is_foreseen;
+        roles.team = spawn.team.unwrap_or(roles.team);
+        roles.is_always_visible = spawn.is_always_visible;
         let mut actor = self.world.fresh(&self.rules.defs, id, spawn.body);
         actor.roles = roles;
         actor.dice = Dice::seeded(seed);
@@ -144,6 +166,26 @@ impl<G: Game> Engine<'_, G> {
             roles.owner = player;
             roles.controller.take_if(|controller| Some(*controller) != player);
         });
+    }
+
+    pub(crate) fn set_team(&mut self, id: ActorId, team: Option<Team>) {
+        if let Some(actor) = self.touch(id) {
+            actor.roles.team = team;
+        }
+    }
+
+    pub(crate) fn set_instigator(&mut self, id: ActorId, instigator: ActorId) {
+        if let Some(actor) = self.touch(id) {
+            actor.roles.instigator = (instigator != id).then_some(instigator);
+        }
+    }
+
+    pub(crate) fn relation(&self, id: ActorId) -> Option<Relation> {
+        Some(self.rules.relation(self.me(), self.actor(id)?))
+    }
+
+    pub(crate) fn passes(&self, filter: &Filter, id: ActorId) -> bool {
+        self.actor(id).is_some_and(|other| self.rules.passes(filter, [self.me(), other], |_| true))
     }
 
     fn change_roles(&mut self, id: ActorId, change: impl FnOnce(&mut Roles)) {

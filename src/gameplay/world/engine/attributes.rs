@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::Engine;
 use crate::base::id::{ActorId, AttributeId};
-use crate::gameplay::actor::Actor;
-use crate::gameplay::attribute::{Input, Side};
+use crate::gameplay::actor::{Actor, Definitions};
+use crate::gameplay::attribute::{Attribute, Input, Keeps, Side};
 use crate::gameplay::effect::{BaseChange, EffectDef, EffectSpec};
 use crate::gameplay::world::state::followed;
 use crate::gameplay::world::{Fault, Game};
@@ -15,6 +15,33 @@ use crate::gameplay::world::{Fault, Game};
 pub(super) enum Readings {
     All,
     Live,
+}
+
+/// An attribute that follows its maximum, as it was before a change.
+struct Pegged<'a> {
+    def: &'a Attribute,
+    base: f32,
+    max: f32,
+}
+
+impl<'a> Pegged<'a> {
+    fn of<B>(defs: &'a Definitions, actor: &Actor<B>, attribute: AttributeId) -> Option<Self> {
+        let def = defs.attribute(attribute).filter(|def| def.keeps != Keeps::Value)?;
+        Some(Self { def, base: actor.value(attribute).base, max: actor.evaluate_bound(defs, &def.max)? })
+    }
+
+    /// What the base that was `wanted` would be after the change with no limits, and what it is to be.
+    fn follow<B>(&self, defs: &Definitions, actor: &Actor<B>, wanted: f32) -> [f32; 2] {
+        let max = actor.evaluate_bound(defs, &self.def.max).unwrap_or(self.max);
+        let min = actor.evaluate_bound(defs, &self.def.min).unwrap_or(0.0);
+        if self.base <= min {
+            return [wanted; 2];
+        }
+        let followed = if max == self.max { wanted } else { self.def.keeps.follow(wanted, [self.max, max]) };
+        // The end of a buff must not kill.
+        let least = if self.def.keeps == Keeps::Distance { self.base.min(min + 1.0) } else { min };
+        [followed, followed.max(least)]
+    }
 }
 
 impl<G: Game> Engine<'_, G> {
@@ -53,12 +80,13 @@ impl<G: Game> Engine<'_, G> {
     /// Works out again the attributes that a held effect modifies.
     pub(super) fn recompute_for(&mut self, id: ActorId, def: &EffectDef) {
         let defs = self.defs();
-        let recompute = |actor: &mut Actor<G::Body>| {
-            for modifier in &def.modifiers {
-                actor.recompute(defs, modifier.attribute);
-            }
+        let may_change_any = defs.attributes_read_tunables && !def.adjustments.is_empty();
+        let recompute = |actor: &mut Actor<G::Body>| match may_change_any {
+            true => actor.recompute_all(defs),
+            false => def.modifiers.iter().for_each(|modifier| actor.recompute(defs, modifier.attribute)),
         };
-        if def.is_held() && !def.modifiers.is_empty() && self.change_attributes(id, None, recompute).is_some() {
+        let changes_any = may_change_any || (def.is_held() && !def.modifiers.is_empty());
+        if changes_any && self.change_attributes(id, None, recompute).is_some() {
             self.attributes_changed(id);
         }
     }
@@ -82,12 +110,18 @@ impl<G: Game> Engine<'_, G> {
                 .wanted((id, attribute))
                 .unwrap_or(self.world.at(slot).value(attribute).base),
         };
-        let wanted: SmallVec<[f32; 8]> = defs.movably_limited.iter().copied().map(wanted_for).collect();
+        let before = |attribute: &AttributeId| {
+            let is_asked = asked.is_some_and(|(set, _)| set == *attribute);
+            let pegged = (!is_asked).then(|| Pegged::of(defs, self.world.at(slot), *attribute)).flatten();
+            (wanted_for(*attribute), pegged)
+        };
+        let before: SmallVec<[_; 8]> = defs.movably_limited.iter().map(before).collect();
         let value = change(self.touch_slot(slot));
         let actor = self.world.at_mut(slot);
-        for (&attribute, wanted) in defs.movably_limited.iter().zip(wanted) {
-            if actor.value(attribute).base != wanted {
-                actor.set_base(defs, attribute, wanted);
+        for (&attribute, (wanted, pegged)) in defs.movably_limited.iter().zip(before) {
+            let [wanted, base] = pegged.map_or([wanted; 2], |pegged| pegged.follow(defs, actor, wanted));
+            if actor.value(attribute).base != base {
+                actor.set_base(defs, attribute, base);
             }
             self.work.cascade.overshoots.note((id, attribute), wanted, actor.value(attribute).base);
         }

@@ -6,7 +6,7 @@ use crate::base::id::{AbilityId, EffectId, Erased};
 use crate::base::space;
 use crate::base::unwind;
 use crate::gameplay::ability::Refusal;
-use crate::gameplay::world::{Fault, Game};
+use crate::gameplay::world::{Fault, Game, StageId};
 
 /// The code that the library has called, for a fault to name.
 #[derive(Clone, Copy)]
@@ -14,6 +14,7 @@ pub(super) enum EntryPoint {
     Step,
     Ability(AbilityId<Erased>),
     Execution(EffectId),
+    Stage(StageId<Erased>),
     /// A window of no ability, such as a server's edit.
     Window,
 }
@@ -42,6 +43,16 @@ impl<G: Game> Engine<'_, G> {
         let mark = self.call_mark();
         let outcome = guard(|| body(self));
         self.judge(entry, mark, outcome)
+    }
+
+    /// Runs code that the library calls in the middle of its own work. A window can undo all of that work. Without
+    /// one, the library must get to finish it.
+    pub(super) fn run_contained(&mut self, entry: EntryPoint, body: impl FnOnce(&mut Self)) {
+        if self.work.journal.open_window.is_some() {
+            body(self);
+        } else {
+            let _the_code_ends_there = self.contain(entry, body);
+        }
     }
 
     #[inline]
@@ -87,7 +98,7 @@ impl<G: Game> Engine<'_, G> {
         let mut code = self.describe(entry);
         let innermost_effect = self.work.cascade.chain[depth..].iter().rev().find_map(|link| match link {
             ChainLink::Effect(effect) => Some(*effect),
-            ChainLink::Ability(_) => None,
+            ChainLink::Ability(_) | ChainLink::Stage(_) => None,
         });
         if let Some(effect) = innermost_effect {
             code = format!("{}, in {code},", self.describe(EntryPoint::Execution(effect)));
@@ -104,6 +115,7 @@ impl<G: Game> Engine<'_, G> {
             EntryPoint::Step => "`Game::step`".to_owned(),
             EntryPoint::Ability(ability) => format!("ability {:?}", defs.abilities.name(ability.index())),
             EntryPoint::Execution(effect) => format!("effect {:?}", defs.effects.name(effect.index())),
+            EntryPoint::Stage(stage) => format!("stage {:?}", self.rules.stages.name(stage.index())),
             EntryPoint::Window => "a window".to_owned(),
         }
     }

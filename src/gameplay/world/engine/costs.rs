@@ -5,11 +5,11 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::Engine;
-use crate::base::id::{AbilityId, ActorId, CooldownId};
+use crate::base::codec::Payload;
+use crate::base::id::{AbilityId, ActorId, AttributeId, CooldownId};
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::ability::{Granted, Refusal, Terms};
 use crate::gameplay::actor::{Actor, Bill, Knowledge};
-use crate::gameplay::attribute::Magnitude;
 use crate::gameplay::world::{Game, Machine};
 
 impl<'a, G: Game> Engine<'a, G> {
@@ -56,7 +56,30 @@ impl<'a, G: Game> Engine<'a, G> {
         let defs = self.defs();
         let terms = self.own_terms()?.0;
         let level = self.level();
-        self.check(|actor, knowledge| actor.bill(defs, terms, level, knowledge))
+        let running = self.work.frame.running.map(|running| running.id);
+        self.check(|actor, knowledge| {
+            let prices = running.and_then(|id| actor.activation(id)).map_or(&[][..], |activation| &activation.prices);
+            actor.bill(defs, terms, level, prices, knowledge)
+        })
+    }
+
+    /// The part of a cost that `args` set, if the whole can be paid.
+    pub(super) fn prices(
+        &mut self,
+        terms: &Terms,
+        level: u16,
+        args: &Payload,
+    ) -> Result<Vec<(AttributeId, f32)>, Refusal> {
+        let defs = self.defs();
+        let mut prices = Vec::new();
+        for (attribute, pricing) in &terms.prices {
+            let price = pricing.of(args).ok_or(Refusal::BadArguments)?;
+            prices.push((*attribute, self.own().evaluate_own(defs, &price, level)));
+        }
+        if !prices.is_empty() {
+            self.check(|actor, knowledge| actor.bill(defs, terms, level, &prices, knowledge))?;
+        }
+        Ok(prices)
     }
 
     fn settle_bill(&mut self, bill: &Bill) {
@@ -84,10 +107,11 @@ impl<'a, G: Game> Engine<'a, G> {
         self.own().check_cooldown(self.defs(), terms, grant, now)?;
         let grant = grant.id;
         let queued_until = self.own_grant().and_then(|grant| grant.recharging(now).last()).map(|recharge| recharge.1);
-        let own = terms.cooldown.as_ref().map(|duration| self.cooldown_span(duration, queued_until)).transpose()?;
+        let seconds = self.own().cooldown_seconds(self.defs(), terms, self.level());
+        let own = seconds.map(|seconds| self.cooldown_span(seconds, queued_until)).transpose()?;
         let mut shared = SmallVec::<[_; 4]>::new();
         for (id, duration) in &terms.shared_cooldowns {
-            let (begins, ends) = self.cooldown_span(duration, None)?;
+            let (begins, ends) = self.cooldown_span(self.evaluate(duration), None)?;
             shared.push((*id, begins, ends));
         }
         let actor = self.own_mut();
@@ -97,18 +121,20 @@ impl<'a, G: Game> Engine<'a, G> {
             grant.recharges.retain(|recharge| recharge.1 > now);
             grant.recharges.push(recharge);
         }
-        if terms.costs.is_empty() {
+        if !terms.has_cost() {
             self.waive();
         }
         Ok(())
     }
 
-    /// From when until when a cooldown of `duration` runs, if it starts now or when the charges ahead of it are back.
+    /// From when until when a cooldown of `seconds` runs, if it starts now or when the charges ahead of it are back.
     ///
     /// One that this actor's timer has led to counts from when that was due, as the timer's next round does. The two
     /// then end on the same tick, and automatic fire never finds its own cooldown in the way.
-    fn cooldown_span(&self, duration: &Magnitude, queued_until: Option<Tick>) -> Result<(Tick, Tick), Refusal> {
-        let seconds = Some(self.evaluate(duration)).filter(|seconds| seconds.is_finite()).ok_or(Refusal::NotFinite)?;
+    fn cooldown_span(&self, seconds: f32, queued_until: Option<Tick>) -> Result<(Tick, Tick), Refusal> {
+        if !seconds.is_finite() {
+            return Err(Refusal::NotFinite);
+        }
         let parts = self.rate().parts_of_secs(seconds);
         let begins = queued_until.unwrap_or(self.tick());
         let fired = self.work.cascade.fired.filter(|(actor, _)| *actor == self.id() && queued_until.is_none());

@@ -1,19 +1,20 @@
-//! Running an instant effect, or one period of a periodic one.
+//! Running an instant effect, one period of a periodic one, or an effect's response to a turning point.
 
 use super::containment::EntryPoint;
+use super::reactions::ChainLink;
 use super::{Engine, Executing};
-use crate::base::id::{ActorId, CaptureId};
+use crate::base::id::{CaptureId, EffectHandle, ExecutionId};
 use crate::gameplay::actor::Dice;
 use crate::gameplay::attribute::Aggregate;
-use crate::gameplay::effect::{EffectDef, EffectSpec};
+use crate::gameplay::effect::{EffectDef, EffectSpec, Response, When};
 use crate::gameplay::world::{Cx, Fault, Game};
 
 /// One run of an effect, as its execution sees it. [`Cx::me`] is the target.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Execution<'a> {
-    def: &'a EffectDef,
-    spec: &'a EffectSpec,
-    stacks: u16,
+    pub(super) def: &'a EffectDef,
+    pub(super) spec: &'a EffectSpec,
+    pub(super) stacks: u16,
 }
 
 impl Execution<'_> {
@@ -37,37 +38,69 @@ impl Execution<'_> {
             engine.fault_in_read(Fault::MissingCapture { effect, capture });
             return f32::NAN;
         };
-        engine.own().evaluate(magnitude, self.spec)
+        engine.own().evaluate(engine.defs(), magnitude, self.spec)
     }
 }
 
 impl<G: Game> Engine<'_, G> {
-    pub(super) fn run_effect(&mut self, def: &EffectDef, spec: &EffectSpec, target: ActorId, stacks: u16, seed: u64) {
+    /// An instant effect's `handle` has the serial zero.
+    pub(super) fn run_effect(&mut self, run: Execution<'_>, handle: EffectHandle, seed: u64) {
+        let Execution { def, spec, stacks } = run;
+        let target = handle.target;
         for modifier in &def.modifiers {
             let Some(actor) = self.find(target) else { return };
             let mut change = Aggregate::NONE;
-            change.include(modifier.op, actor.evaluate(&modifier.magnitude, spec), stacks);
+            change.include(modifier.op, actor.evaluate(self.defs(), &modifier.magnitude, spec), stacks);
             self.set_base(target, modifier.attribute, change.apply(actor.value(modifier.attribute).base));
         }
         for cue in &def.cues {
             self.cue_on(target, *cue, ());
         }
-        // The effect brings its own rolls, so that both its instigator and its target can predict them.
+        self.with_rolls(seed, |engine| {
+            for execution in &def.executions {
+                engine.as_target(run, handle, |engine| engine.execute(*execution, run));
+            }
+        });
+    }
+
+    /// Carries out the responses of an effect to the turning points that `has_come` picks.
+    pub(super) fn respond(
+        &mut self,
+        run: Execution<'_>,
+        handle: EffectHandle,
+        seed: u64,
+        has_come: impl Fn(When) -> bool,
+    ) {
+        self.with_rolls(seed, |engine| {
+            for (_, response) in run.def.responses.iter().filter(|(when, _)| has_come(*when)) {
+                engine.as_target(run, handle, |engine| match *response {
+                    Response::Apply(effect) => _ = engine.apply_spec(engine.follow_up(effect, run.spec), handle.target),
+                    // An execution that removes effects can lead back here with no application in between.
+                    Response::Execute(id) => {
+                        engine.deeper(ChainLink::Effect(run.spec.effect), |engine| engine.execute(id, run));
+                    }
+                });
+            }
+        });
+    }
+
+    /// An effect brings its own rolls, so that both its instigator and its target can predict them.
+    fn with_rolls(&mut self, seed: u64, body: impl FnOnce(&mut Self)) {
         let outer_dice = self.work.cascade.dice.replace(Dice::seeded(seed));
-        let executing = Executing { instigator: spec.instigator, causer: spec.causer, level: spec.level };
-        let executions = &self.rules.executions;
-        for execution in def.executions.iter().filter_map(|id| executions.get(id.index())) {
-            self.as_actor(target, |engine| {
-                engine.work.frame.executing = Some(executing);
-                let run = |engine: &mut Self| execution(&mut engine.cx(), &Execution { def, spec, stacks });
-                // A window can undo the whole application. Without one, the library must get to finish it.
-                if engine.work.journal.open_window.is_some() {
-                    run(engine);
-                } else {
-                    let _the_execution_ends_there = engine.contain(EntryPoint::Execution(spec.effect), run);
-                }
-            });
-        }
+        body(self);
         self.work.cascade.dice = outer_dice;
+    }
+
+    fn as_target(&mut self, run: Execution<'_>, handle: EffectHandle, body: impl FnOnce(&mut Self)) {
+        self.as_actor(handle.target, |engine| {
+            engine.work.frame.executing = Some(Executing::of(run.spec, handle.serial));
+            body(engine);
+        });
+    }
+
+    fn execute(&mut self, id: ExecutionId, run: Execution<'_>) {
+        if let Some(execution) = self.rules.executions.get(id.index()) {
+            self.run_contained(EntryPoint::Execution(run.spec.effect), |engine| execution(&mut engine.cx(), &run));
+        }
     }
 }

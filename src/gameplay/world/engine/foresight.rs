@@ -1,6 +1,7 @@
 //! What a prediction may do with actors that its player does not own.
 
 use super::Engine;
+use crate::base::id::Audience;
 use crate::gameplay::actor::{Actor, Foresight, Timeline};
 use crate::gameplay::world::{Game, Machine, Viewer};
 
@@ -13,9 +14,11 @@ impl<G: Game> Engine<'_, G> {
             return;
         }
         let viewer = Viewer { player, actor: self.world.controlled_by(player).map(|actor| self.view(actor)) };
+        let is_allied = self.rules.audience(viewer, self.view(actor)) == Audience::Allies;
         if actor.roles.is_foreseen || self.rules.hooks.foresees(viewer, self.view(actor)) {
             self.own_mut().foresight = Some(Foresight::Chosen(None));
         }
+        self.own_mut().is_allied = is_allied;
     }
 
     /// Whether this machine may despawn `actor`. No other player's actor dies by prediction, except one that no one

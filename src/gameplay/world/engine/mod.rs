@@ -6,6 +6,7 @@
 
 mod activation;
 mod actors;
+mod aims;
 mod applied;
 mod attributes;
 mod commands;
@@ -22,7 +23,10 @@ mod pushes;
 mod queries;
 mod reactions;
 mod renewal;
+mod showings;
 mod spatial;
+mod stacks;
+mod stages;
 mod step;
 mod targets;
 mod timers;
@@ -51,6 +55,7 @@ use crate::base::rng::Rng;
 use crate::base::tick::{Moment, Tick, TickRate};
 use crate::gameplay::actor::{Actor, ActorRef, Definitions};
 use crate::gameplay::attribute::Magnitude;
+use crate::gameplay::effect::EffectSpec;
 use crate::prediction::PredictionKey;
 
 /// The kinds of thing whose ids are derived from a cause.
@@ -69,6 +74,7 @@ enum IdKind {
     Spawn,
     Cue,
     Retune,
+    Showing,
 }
 
 /// What is causing the things that happen now.
@@ -108,6 +114,14 @@ struct Executing {
     instigator: ActorId,
     causer: ActorId,
     level: u16,
+    /// Its serial on the running actor. It is zero for an instant one.
+    serial: u64,
+}
+
+impl Executing {
+    fn of(spec: &EffectSpec, serial: u64) -> Self {
+        Self { instigator: spec.instigator, causer: spec.causer, level: spec.level, serial }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -237,7 +251,7 @@ impl<'a, G: Game> Engine<'a, G> {
     }
 
     pub(crate) fn evaluate(&self, magnitude: &Magnitude) -> f32 {
-        self.own().evaluate_own(magnitude, self.level())
+        self.own().evaluate_own(self.defs(), magnitude, self.level())
     }
 
     pub(crate) fn duration(&self, magnitude: &Magnitude) -> Duration {
@@ -271,7 +285,7 @@ impl<'a, G: Game> Engine<'a, G> {
     /// How much this machine knows of the running actor.
     fn audience(&self) -> Audience {
         match self.host.machine() {
-            Machine::Client(player) => self.own().timeline(player).audience(),
+            Machine::Client(player) => self.own().audience(player),
             Machine::Server | Machine::Peer => Audience::Server,
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Engine, IdKind};
 use crate::base::codec::{Data, Payload};
-use crate::base::id::{ActorId, CueId, LastingCueId};
+use crate::base::id::{ActorId, CueId};
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::cue::{Cue, CueInstance};
@@ -39,15 +39,6 @@ impl<G: Game> Engine<'_, G> {
             gate: scope.gate,
             root: self.work.frame.root,
         });
-    }
-
-    pub(crate) fn hold_cue(&mut self, cue: LastingCueId) {
-        let Some(running) = self.running_for("Cx::hold_cue") else { return };
-        let actor = self.own_mut();
-        if let Some(activation) = actor.activation_mut(running.id).filter(|it| !it.held_cues.contains(&cue)) {
-            activation.held_cues.push(cue);
-            actor.cues.add(cue);
-        }
     }
 
     pub(crate) fn on_reject(&mut self, callback: impl FnOnce(&mut G::View<'_>, &Refusal) + Send + Sync + 'static) {

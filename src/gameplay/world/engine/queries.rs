@@ -2,9 +2,10 @@
 
 use super::Engine;
 use crate::base::id::{ActorId, PlayerId};
-use crate::base::space::minus;
+use crate::base::space::{Point, minus};
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::actor::{Actor, ActorRef};
+use crate::gameplay::filter::{Filter, Filtered};
 use crate::gameplay::world::{Game, Ids, Past, Seen};
 use crate::rewind::{Hit, Level, Probe, Trace};
 
@@ -82,9 +83,27 @@ impl<'a, G: Game> Engine<'a, G> {
         self.answer(&trace.ignoring(self.id()), self.game().level(), search)
     }
 
-    pub(crate) fn overlap(&self, centre: impl Into<[f32; 3]>, radius: f32) -> Result<Vec<ActorId>, Refusal> {
-        let centre = centre.into();
-        let hits = self.trace(Trace::sweep(centre, centre, radius))?;
+    /// The hits that `ask` gives for a trace, less those on actors that its filter passes through.
+    pub(crate) fn sift(
+        &self,
+        Filtered { shape: mut trace, filter }: Filtered<'_, Trace<ActorId>>,
+        ask: impl FnOnce(Trace<ActorId>) -> Result<Vec<Hit<ActorId>>, Refusal>,
+    ) -> Result<Vec<Hit<ActorId>>, Refusal> {
+        let Some(filter) = filter else { return ask(trace) };
+        // The nearest hit may be one of those.
+        let wants_one = std::mem::take(&mut trace.first_only);
+        let mut hits = ask(trace)?;
+        let meets = |id| self.actor(id).is_some_and(|other| self.rules.is_in_the_way(filter, [self.me(), other]));
+        hits.retain(|hit| hit.body.is_none_or(meets));
+        if wants_one {
+            hits.truncate(1);
+        }
+        Ok(hits)
+    }
+
+    pub(crate) fn overlap(&self, centre: Point, radius: f32, filter: Option<&Filter>) -> Result<Vec<ActorId>, Refusal> {
+        let sphere = Filtered { shape: Trace::sweep(centre, centre, radius), filter };
+        let hits = self.sift(sphere, |trace| self.trace(trace))?;
         let is_exposed = |hit: &Hit<_>| self.game().level().is_none_or(|level| !level.gives_cover(centre, hit.centre));
         let mut actors: Vec<_> = hits.iter().filter_map(|hit| hit.body.filter(|_| is_exposed(hit))).collect();
         actors.dedup();

@@ -10,7 +10,7 @@ use crate::base::codec::{Data, Payload};
 use crate::base::id::{AbilityId, ActorId, EffectId, Erased, EventId};
 use crate::gameplay::ability::{Ending, Granted, Signal, Trigger, Until, Wake};
 use crate::gameplay::actor::Knowledge;
-use crate::gameplay::world::{Fault, Game};
+use crate::gameplay::world::{Fault, Game, StageId};
 
 const MAX_DEPTH: usize = 16;
 /// A chain that branches would take for ever to reach the greatest depth, so the links of one piece are counted too.
@@ -24,6 +24,7 @@ const MOST_DEEP_LINKS: usize = 4096;
 pub(super) enum ChainLink {
     Ability(AbilityId<Erased>),
     Effect(EffectId),
+    Stage(StageId<Erased>),
 }
 
 /// The abilities and effects that led to what is running.
@@ -97,6 +98,7 @@ impl<G: Game> Engine<'_, G> {
         let names = self.work.cascade.chain.iter().map(|link| match *link {
             ChainLink::Ability(ability) => defs.abilities.name(ability.index()).to_owned(),
             ChainLink::Effect(effect) => defs.effects.name(effect.index()).to_owned(),
+            ChainLink::Stage(stage) => self.rules.stages.name(stage.index()).to_owned(),
         });
         self.fault(Fault::EndlessChain { names: names.collect() });
     }

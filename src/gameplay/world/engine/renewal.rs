@@ -51,6 +51,7 @@ impl<G: Game> Engine<'_, G> {
             }
         }
         actor.roles = fresh.roles;
+        actor.seen_by.clear();
         actor.dice = fresh.dice;
         actor.allowance = Allowance::default();
         fresh.copy_all_but_body(&actor);

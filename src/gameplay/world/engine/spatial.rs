@@ -6,6 +6,7 @@ use super::Engine;
 use crate::base::id::ActorId;
 use crate::base::space::{Locator, Region, distance};
 use crate::gameplay::actor::ActorRef;
+use crate::gameplay::filter::Filtered;
 use crate::gameplay::world::{Fault, Game};
 
 impl<'a, G: Game> Engine<'a, G> {
@@ -33,6 +34,11 @@ impl<'a, G: Game> Engine<'a, G> {
         }
         ids.sort_unstable();
         ids.into_iter().filter_map(|id| self.actor(id))
+    }
+
+    pub(crate) fn actors_among(&self, region: Filtered<'_, Region>) -> impl Iterator<Item = ActorRef<'_, G::Body>> {
+        let Filtered { shape, filter } = region;
+        self.actors_in(shape).filter(move |actor| filter.is_none_or(|filter| self.passes(filter, actor.id())))
     }
 
     pub(crate) fn nearest(

@@ -8,6 +8,7 @@ use crate::base::id::ActorId;
 use crate::base::space::{Region, Spot, Travel, along, distance, dot, minus};
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::actor::Actor;
+use crate::gameplay::tag::TagRule;
 use crate::gameplay::world::{Fault, Game, Ids, Seen};
 use crate::rewind::{Contact, Hit, Segment, Trace};
 
@@ -19,7 +20,7 @@ pub enum Vantage {
     /// present. A target is its hitboxes, or its position if it has none. The rules must
     /// [keep positions](crate::RulesBuilder::keep_positions).
     Owner,
-    /// Where they are now. A target is its position.
+    /// Where they are now. A target is its position, unless it is an [obstacle](TagRule::Obstacle).
     Present,
 }
 
@@ -57,11 +58,15 @@ impl<G: Game> Engine<'_, G> {
         let mut hits = Vec::new();
         for id in self.candidates(&trace.segment, vantage, viewer) {
             let Some(actor) = self.find(id).filter(|_| !trace.ignores(id)) else { continue };
+            if !self.rules.is_target(self.view(actor)) {
+                continue;
+            }
             let Some(travel) = self.travel(actor, viewer) else { continue };
             // To the target, which ends the tick at rest, the sphere comes from further off by the target's own move.
             let moved = minus(travel.to, travel.from);
             let relative = trace.between(along(from, moved, 1.0), to);
-            let has_hitboxes = vantage == Vantage::Owner && self.rules.hooks.rig(self.view(actor)).is_some();
+            let has_shape = vantage == Vantage::Owner || self.view(actor).is_obstacle();
+            let has_hitboxes = has_shape && self.rules.hooks.rig(self.view(actor)).is_some();
             let met = match has_hitboxes {
                 true => self.trace_one(&relative, actor, viewer)?,
                 false => Vec::from_iter(meet_point(&relative.segment, id, travel.to)),
@@ -83,7 +88,9 @@ impl<G: Game> Engine<'_, G> {
     pub(crate) fn position_of(&self, id: ActorId, vantage: Vantage) -> Option<[f32; 3]> {
         let actor = self.find(id)?;
         let present = (self.locator("Cx::position_of")?.position)(&actor.body);
-        Some(self.travel(actor, self.viewer(vantage, "Cx::position_of")).map_or(present, |travel| travel.to))
+        let viewer = self.viewer(vantage, "Cx::position_of");
+        let travel = self.rules.keeps_position_of(self.view(actor)).then(|| self.travel(actor, viewer)).flatten();
+        Some(travel.map_or(present, |travel| travel.to))
     }
 
     /// The player in whose past `vantage` has targets, if any.
@@ -104,7 +111,8 @@ impl<G: Game> Engine<'_, G> {
         let Some(locator) = self.locator("Cx::sweep_targets") else { return ids };
         // It is a little wide, so that rounding cannot leave out what the exact test would take.
         let widened = |by: f32| Region::segment(segment.from, segment.to, (segment.radius + by) * 1.01 + 0.01);
-        let reach = if vantage == Vantage::Owner { self.longest_reach() } else { 0.0 };
+        let has_obstacles = self.defs().tags_with(TagRule::Obstacle).next().is_some();
+        let reach = if vantage == Vantage::Owner || has_obstacles { self.longest_reach() } else { 0.0 };
         let region = widened(self.longest_move() + reach);
         self.world.find(locator, &region, |id| ids.push(id));
         match (viewer, viewer.is_none().then(|| self.host.remotes()).flatten()) {
@@ -122,9 +130,6 @@ impl<G: Game> Engine<'_, G> {
 
     /// How a target has moved on this tick, as `viewer` drew it or else in the present.
     fn travel(&self, actor: &Actor<G::Body>, viewer: Option<Onlooker<'_, G>>) -> Option<Travel> {
-        if !self.rules.is_target(self.view(actor)) {
-            return None;
-        }
         match viewer.map(|(past, player)| (past, player, past.seen(player, actor))) {
             None | Some((.., Seen::Present)) => self.present_travel(actor),
             Some((past, player, Seen::Between)) => {

@@ -2,7 +2,7 @@
 
 use super::attributes::Readings;
 use super::reactions::ChainLink;
-use super::{Engine, IdKind, Scope};
+use super::{Engine, Execution, IdKind, Scope};
 use crate::base::codec::mix;
 use crate::base::id::{ActivationId, ActorId, EffectHandle, PlayerId};
 use crate::base::tick::{Moment, Tick};
@@ -19,6 +19,7 @@ const FIRINGS_PER_TICK: usize = 4096;
 enum Due {
     Effect(u64),
     Activation(ActivationId),
+    Showing,
 }
 
 impl Scope {
@@ -39,6 +40,7 @@ impl<G: Game> Engine<'_, G> {
             match next.filter(|next| next.0.nearest() <= self.tick()) {
                 Some((_, Due::Effect(serial))) => self.beat(slot, serial),
                 Some((due, Due::Activation(activation))) => self.wake_alone(slot, activation, Wake::Time, due),
+                Some((_, Due::Showing)) => self.expire_showings(slot),
                 None => {
                     // A client skips timers that may become its own later, so it looks on every tick.
                     let idle = self.simulates(self.world.at(slot)) && self.world.at(slot).buffered.is_none();
@@ -69,7 +71,8 @@ impl<G: Game> Engine<'_, G> {
         let timer = |activation: &Activation| Some((activation.wait.as_ref()?.timer?, Due::Activation(activation.id)));
         let waits =
             actor.activations.iter().filter(|activation| whole && self.runs(activation.ability)).filter_map(timer);
-        effects.chain(waits).min_by_key(|due| due.0)
+        let showing = actor.next_showing_due(self.defs()).filter(|_| whole).map(|due| (due.into(), Due::Showing));
+        effects.chain(waits).chain(showing).min_by_key(|due| due.0)
     }
 
     fn instigating_player(&self, effect: &Applied) -> Option<PlayerId> {
@@ -100,8 +103,8 @@ impl<G: Game> Engine<'_, G> {
             let Some(def) = defs.effect(id) else { return };
             match def.stacking.as_ref().map(|rule| rule.expiry).unwrap_or_default() {
                 _ if is_period => _ = engine.deeper(ChainLink::Effect(id), |engine| engine.run_period(handle, def)),
-                Expiry::ClearAll => _ = engine.remove_effect(handle),
-                Expiry::DropOne => _ = engine.remove_stacks(handle, 1),
+                Expiry::ClearAll => engine.expire(handle, u16::MAX),
+                Expiry::DropOne => engine.expire(handle, 1),
                 Expiry::RestartOnly => {}
             }
         });
@@ -118,6 +121,6 @@ impl<G: Game> Engine<'_, G> {
         {
             effect.spec.clone_from(&spec);
         }
-        self.run_effect(def, &spec, handle.target, stacks, seed);
+        self.run_effect(Execution { def, spec: &spec, stacks }, handle, seed);
     }
 }

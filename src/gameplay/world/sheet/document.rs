@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-/// Tags, attributes, cues, effects and the terms of abilities, from a file. Read one with any serde format that
+/// Tags, attributes, tunables, cues, effects and the terms of abilities, from a file. Read one with any serde format that
 /// describes itself, and give it to [`RulesBuilder::load`](crate::RulesBuilder::load).
 ///
 /// Only the format's own syntax can fail here. Every other mistake is reported by [`RulesBuilder::build`](crate::RulesBuilder::build).

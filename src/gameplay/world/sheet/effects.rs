@@ -1,10 +1,13 @@
 //! An effect in a sheet.
 
 use super::reader::{SheetNode, SheetReader};
-use crate::base::id::{AbilityId, AttributeId, CaptureId, CueId, EffectId, ExecutionId, LastingCueId, TagId};
+use crate::base::id::{AbilityId, AmountId, AttributeId, CaptureId, CueId, EffectId, ExecutionId, LastingCueId, TagId};
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::attribute::{Magnitude, Op};
-use crate::gameplay::effect::{EffectDef, Expiry, Lifetime, Modifier, OnResume, Refresh, Stacking};
+use crate::gameplay::effect::{
+    Adjusted, Adjustment, Diminishing, EffectDef, Expiry, Lifetime, Modifier, OnResume, Refresh, Response, Stacking,
+    When,
+};
 use crate::gameplay::world::names::typed;
 
 pub(super) const EFFECT: &[&str] = &[
@@ -26,12 +29,30 @@ pub(super) const EFFECT: &[&str] = &[
     "immune_to",
     "removes",
     "stacking",
+    "on",
+    "amounts",
+    "chance",
+    "diminishing",
     "audience",
 ];
 pub(super) const CAPTURE: &[&str] = &["name", "magnitude"];
-pub(super) const MODIFIER: &[&str] = &["attribute", "op", "magnitude", "strongest_in"];
-pub(super) const STACKING: &[&str] =
-    &["limit", "by", "refresh", "reset_period", "expiry", "on_overflow", "deny_overflow", "clear_on_overflow"];
+pub(super) const MODIFIER: &[&str] =
+    &["attribute", "tunable", "cost_of", "cooldown_of", "charges_of", "op", "magnitude", "strongest_in"];
+pub(super) const RESPONSE: &[&str] = &["when", "apply", "execute"];
+pub(super) const DIMINISHING: &[&str] = &["counter", "shares"];
+/// A modifier has one of these in place of an attribute.
+const ADJUSTED: [&str; 4] = ["tunable", "cost_of", "cooldown_of", "charges_of"];
+pub(super) const STACKING: &[&str] = &[
+    "limit",
+    "by",
+    "refresh",
+    "carry_over",
+    "reset_period",
+    "expiry",
+    "on_overflow",
+    "deny_overflow",
+    "clear_on_overflow",
+];
 
 const OPS: &[(&str, Op)] = &[
     ("add", Op::Add),
@@ -52,6 +73,12 @@ const REFRESHES: &[(&str, Refresh)] = &[
 const EXPIRIES: &[(&str, Expiry)] =
     &[("clear_all", Expiry::ClearAll), ("drop_one", Expiry::DropOne), ("restart_only", Expiry::RestartOnly)];
 
+const WHENS: &[(&str, When)] = &[("applied", When::Applied), ("expired", When::Expired), ("removed", When::Removed)];
+
+fn is_adjustment(entry: &SheetNode<'_>) -> bool {
+    ADJUSTED.iter().any(|key| entry.peek(key).is_some())
+}
+
 fn is_named_capture(entry: &SheetNode<'_>) -> bool {
     CAPTURE.iter().any(|key| entry.peek(key).is_some())
 }
@@ -69,13 +96,19 @@ pub(super) fn capture_name(effect: &str, place: usize, entry: &SheetNode<'_>) ->
 impl SheetReader<'_> {
     pub(super) fn effect(&mut self, spot: &SheetNode<'_>) -> EffectDef {
         let table = self.table(spot, EFFECT);
+        let (adjustments, modifiers): (Vec<_>, Vec<_>) = table.list("modifiers").into_iter().partition(is_adjustment);
         EffectDef {
             lifetime: table.get("duration").map_or(Lifetime::Instant, |duration| self.lifetime(duration)),
             // One that cannot be read still makes the effect periodic, so that no other mistake follows from it.
             period: table.get("period").map(|period| self.magnitude(period).unwrap_or(1.0.into())),
             runs_on_application: self.flag(&table, "run_on_application"),
             on_resume: table.get("on_resume").and_then(|word| self.word(word, RESUMES)).unwrap_or_default(),
-            modifiers: table.list("modifiers").iter().filter_map(|modifier| self.modifier(modifier)).collect(),
+            modifiers: modifiers.iter().filter_map(|modifier| self.modifier(modifier)).collect(),
+            adjustments: adjustments.iter().filter_map(|adjustment| self.adjustment(adjustment)).collect(),
+            responses: table.list("on").iter().flat_map(|responses| self.responses(responses)).collect(),
+            amounts: self.by_name(&table, "amounts", DefinitionKind::Amount, AmountId),
+            chance: self.optional_magnitude(&table, "chance"),
+            diminishing: table.get("diminishing").and_then(|diminishing| self.diminishing(diminishing)),
             executions: self.handles(&table, "executions", DefinitionKind::Execution, ExecutionId),
             captures: self.captures(&table.list("captures")),
             tags: self.tags(&table, "tags"),
@@ -98,7 +131,7 @@ impl SheetReader<'_> {
         match spot.value.as_str() {
             _ if Self::is_word(spot, "instant") => Lifetime::Instant,
             _ if Self::is_word(spot, "infinite") => Lifetime::Infinite,
-            Some(text) if self.defs.attributes.find(text).is_none() => {
+            Some(text) if self.defs.attributes.find(text).is_none() && !self.is_only_a_tunable(text) => {
                 let wanted = "a number of seconds, \"instant\", \"infinite\" or an attribute's name";
                 self.expected(spot, wanted).unwrap_or(Lifetime::Infinite)
             }
@@ -137,6 +170,48 @@ impl SheetReader<'_> {
         Some(Modifier { attribute: AttributeId(attribute?), op: op?, magnitude: magnitude?, group })
     }
 
+    fn adjustment(&mut self, spot: &SheetNode<'_>) -> Option<Adjustment> {
+        let table = self.table(spot, MODIFIER);
+        let subjects = ADJUSTED.iter().chain(&["attribute", "strongest_in"]);
+        if subjects.filter(|key| table.get(key).is_some()).count() > 1 {
+            return self
+                .report(spot, format_args!("must have just one of {ADJUSTED:?}, and then no attribute or group"));
+        }
+        let (key, name) = ADJUSTED.into_iter().find_map(|key| Some((key, table.get(key)?)))?;
+        let number = match key {
+            "tunable" => self.tunable(name).map(Adjusted::Tunable),
+            "cost_of" => self.handle(name, DefinitionKind::Tag).map(TagId).map(Adjusted::Cost),
+            "cooldown_of" => self.handle(name, DefinitionKind::Tag).map(TagId).map(Adjusted::Cooldown),
+            _ => self.handle(name, DefinitionKind::Tag).map(TagId).map(Adjusted::Charges),
+        };
+        let op = table.get("op").map_or(Some(Op::Add), |word| self.word(word, OPS));
+        let magnitude = self.required(&table, "magnitude").and_then(|magnitude| self.magnitude(magnitude));
+        Some(Adjustment { number: number?, op: op?, magnitude: magnitude? })
+    }
+
+    /// A number in place of a word is a count of stacks.
+    fn responses(&mut self, spot: &SheetNode<'_>) -> Vec<(When, Response)> {
+        let table = self.table(spot, RESPONSE);
+        let when = self.required(&table, "when").and_then(|when| match when.value.is_number() {
+            true => self.count(when, u16::MAX).map(When::Stacks),
+            false => self.word(when, WHENS),
+        });
+        if spot.value.is_object() && table.get("apply").or(table.get("execute")).is_none() {
+            self.report::<()>(spot, "needs \"apply\" or \"execute\"");
+        }
+        let applied = self.handles(&table, "apply", DefinitionKind::Effect, EffectId).into_iter().map(Response::Apply);
+        let executed = self.handles(&table, "execute", DefinitionKind::Execution, ExecutionId);
+        let responses = applied.chain(executed.into_iter().map(Response::Execute));
+        responses.filter_map(|response| Some((when?, response))).collect()
+    }
+
+    fn diminishing(&mut self, spot: &SheetNode<'_>) -> Option<Diminishing> {
+        let table = self.table(spot, DIMINISHING);
+        let counter = self.required(&table, "counter").and_then(|name| self.handle(name, DefinitionKind::Effect));
+        let shares: Vec<_> = self.required(&table, "shares")?.items().iter().map(|share| self.number(share)).collect();
+        Some(Diminishing { counter: EffectId(counter?), shares: shares.into_iter().collect::<Option<_>>()? })
+    }
+
     fn stacking(&mut self, spot: &SheetNode<'_>) -> Stacking {
         let table = self.table(spot, STACKING);
         Stacking {
@@ -146,6 +221,7 @@ impl SheetReader<'_> {
                 .and_then(|by| self.word(by, &[("target", false), ("source", true)]))
                 .unwrap_or(false),
             refresh: table.get("refresh").and_then(|word| self.word(word, REFRESHES)).unwrap_or_default(),
+            carry_over: table.get("carry_over").and_then(|share| self.number(share)),
             resets_period: self.flag(&table, "reset_period"),
             expiry: table.get("expiry").and_then(|word| self.word(word, EXPIRIES)).unwrap_or_default(),
             overflow: self.handles(&table, "on_overflow", DefinitionKind::Effect, EffectId),

@@ -5,19 +5,41 @@
 mod document;
 mod effects;
 mod reader;
+mod targets;
 mod terms;
 mod values;
+
+use std::collections::BTreeSet;
 
 pub use document::Sheet;
 
 use self::reader::{SheetNode, SheetReader};
 use super::{Game, RulesBuilder};
-use crate::base::id::{AttributeId, Audience, CueId, EffectId, LastingCueId, TagId};
+use crate::base::id::{AttributeId, Audience, CueId, EffectId, LastingCueId, TagId, TunableId};
 use crate::base::mark::DefinitionKind;
+use crate::gameplay::ability::Targeting;
+use crate::gameplay::tag::TagRule;
 
-const SECTIONS: &[&str] =
-    &["$schema", "tags", "cues", "lasting_cues", "amounts", "cooldowns", "attributes", "effects", "abilities"];
+const SECTIONS: &[&str] = &[
+    "$schema",
+    "tags",
+    "cues",
+    "lasting_cues",
+    "amounts",
+    "cooldowns",
+    "tunables",
+    "attributes",
+    "effects",
+    "abilities",
+    "sight",
+];
 const LISTED: &[&str] = &["name", "audience"];
+const TAG: &[&str] = &["name", "audience", "rules"];
+const TAG_RULES: &[(&str, TagRule)] = &[
+    ("incapacitating", TagRule::Incapacitating),
+    ("untargetable", TagRule::Untargetable),
+    ("obstacle", TagRule::Obstacle),
+];
 
 impl<G: Game> RulesBuilder<G> {
     /// Registers all that `sheet` defines. Get the handles with [`named`](Self::named).
@@ -51,6 +73,10 @@ impl<G: Game> RulesBuilder<G> {
         for (name, spot) in self.reader("sheet", "abilities").entries(top.get("abilities")) {
             self.note_place(DefinitionKind::Ability, name, &spot);
         }
+        self.reader("sheet", "tunables").entries(top.get("tunables"));
+        for (name, spot) in tunables_of(&SheetNode::root(&sheet.0)) {
+            self.note_place(DefinitionKind::Tunable, &name, &spot);
+        }
         self.sheets.push(sheet);
     }
 
@@ -74,8 +100,10 @@ impl<G: Game> RulesBuilder<G> {
     fn declare_listed(&mut self, kind: DefinitionKind, item: &SheetNode<'_>) {
         let has_audience = matches!(kind, DefinitionKind::Tag | DefinitionKind::Cue | DefinitionKind::LastingCue);
         let mut reader = self.reader(kind.word(), item.value["name"].as_str().unwrap_or_default());
+        let mut rules = Vec::new();
         let (name, audience): (_, Option<Audience>) = if item.value.is_object() && has_audience {
-            let table = reader.table(item, LISTED);
+            let table = reader.table(item, if kind == DefinitionKind::Tag { TAG } else { LISTED });
+            rules.extend(table.list("rules").iter().filter_map(|rule| reader.word(rule, TAG_RULES)));
             let name = reader.required(&table, "name").and_then(|name| reader.text(name));
             (name, table.get("audience").and_then(|audience| reader.audience(audience)))
         } else {
@@ -90,6 +118,9 @@ impl<G: Game> RulesBuilder<G> {
             DefinitionKind::Amount => self.amount(name).0,
             _ => self.cooldown(name).0,
         });
+        for rule in rules {
+            self.tag_rule(TagId(number), rule);
+        }
         match (kind, audience) {
             (DefinitionKind::Tag, Some(audience)) => self.tag_audience(TagId(number), audience),
             (DefinitionKind::Cue, Some(audience)) => self.cue_audience(CueId::<()>::new(number), audience),
@@ -100,8 +131,10 @@ impl<G: Game> RulesBuilder<G> {
 
     /// Reads the rest of each sheet, now that every name is known.
     pub(super) fn define_sheets(&mut self) {
-        for sheet in std::mem::take(&mut self.sheets) {
-            let root = SheetNode::root(&sheet.0);
+        let sheets = std::mem::take(&mut self.sheets);
+        let roots: Vec<_> = sheets.iter().map(|sheet| SheetNode::root(&sheet.0)).collect();
+        let added = self.declare_tunables(&roots);
+        for root in &roots {
             // A name that was taken has been reported, and keeps its first definition.
             for (name, spot) in root.section("attributes") {
                 let attribute = self.reader("attribute", name).attribute(&spot);
@@ -120,7 +153,40 @@ impl<G: Game> RulesBuilder<G> {
             for (name, spot) in root.section("abilities") {
                 self.add_terms(name, &spot);
             }
+            if let Some(sight) = root.peek("sight").and_then(|spot| self.reader("sight", "of teams").sight(&spot)) {
+                self.team_sight(sight);
+            }
         }
+        // These come last, so that they win over the numbers in an aim.
+        for (name, spot) in roots.iter().flat_map(tunables_of) {
+            let value = self.reader("tunable", &name).magnitude(&spot).unwrap_or(0.0.into());
+            let id = self.declare_tunable(&name);
+            self.set_tunable(id, value);
+        }
+        self.report_unread_tunables(&added);
+    }
+
+    /// Returns those that the sheets set and that the code has not named. They are numbered after the code's, so
+    /// setting one of the code's moves none, and a reload can take that.
+    fn declare_tunables(&mut self, roots: &[SheetNode<'_>]) -> BTreeSet<TunableId> {
+        for (ability, terms) in roots.iter().flat_map(|root| root.section("abilities")) {
+            let Some(aim) = terms.peek("aim") else { continue };
+            let is_given = [true, aim.peek("radius").is_some(), aim.peek("cone").is_some()];
+            for (part, _) in Targeting::NUMBERS.into_iter().zip(is_given).filter(|(_, is_given)| *is_given) {
+                // It stands in until the aim has been read.
+                let id = self.declare_tunable(&format!("{ability}.{part}"));
+                if self.defs.tunables.value_of(id).is_none() {
+                    self.set_tunable(id, 0.0.into());
+                }
+            }
+        }
+        let mut added = BTreeSet::new();
+        for (name, _) in roots.iter().flat_map(tunables_of) {
+            if self.defs.tunables.find(&name).is_none() {
+                added.insert(self.declare_tunable(&name));
+            }
+        }
+        added
     }
 
     fn add_terms(&mut self, name: &str, spot: &SheetNode<'_>) {
@@ -128,16 +194,38 @@ impl<G: Game> RulesBuilder<G> {
         let held = number.and_then(|number| self.defs.abilities.get(number)?.clone());
         let mut terms = held.unwrap_or_default();
         self.reader("ability", name).terms(spot, &mut terms);
+        for (part, number) in terms.aim.iter_mut().flat_map(Targeting::numbers_mut) {
+            let id = self.declare_tunable(&format!("{name}.{part}"));
+            if number.tunable() != Some(id) {
+                self.set_tunable(id, std::mem::replace(number, id.into()));
+            }
+        }
         if let Some(Some(held)) = number.and_then(|number| self.defs.abilities.get_mut(number)) {
             *held = terms;
         }
     }
 }
 
+/// TOML reads `Bolt.Speed = 30` as a table in a table, unless the name is in quotes. Both mean the same here.
+fn tunables_of<'v>(root: &SheetNode<'v>) -> Vec<(String, SheetNode<'v>)> {
+    let mut found = Vec::new();
+    let mut waiting: Vec<_> =
+        root.section("tunables").into_iter().map(|(name, spot)| (name.to_owned(), spot)).collect();
+    while let Some((name, spot)) = waiting.pop() {
+        let entries = spot.entries();
+        let is_formula = entries.len() == 1 && entries.keys().all(|key| values::MAGNITUDE.contains(key));
+        if entries.is_empty() || is_formula {
+            found.push((name, spot));
+        } else {
+            waiting.extend(entries.into_iter().map(|(part, inner)| (format!("{name}.{part}"), inner)));
+        }
+    }
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    found
+}
+
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use serde_json::Value;
 
     use super::*;
@@ -156,6 +244,11 @@ mod tests {
             ("/definitions/modifier", effects::MODIFIER),
             ("/definitions/stacking", effects::STACKING),
             ("/definitions/terms", terms::TERMS),
+            ("/definitions/tag/anyOf/1", TAG),
+            ("/definitions/response", effects::RESPONSE),
+            ("/definitions/diminishing", effects::DIMINISHING),
+            ("/definitions/aim", targets::AIM),
+            ("/definitions/sight", targets::SIGHT),
         ];
         for (path, keys) in tables {
             let listed = schema.pointer(path).unwrap()["properties"].as_object().unwrap().keys();

@@ -28,7 +28,7 @@ impl<'v> SheetNode<'v> {
     }
 
     /// In order of key, so that no handle depends on the order of the file.
-    fn entries(&self) -> BTreeMap<&'v str, Self> {
+    pub(super) fn entries(&self) -> BTreeMap<&'v str, Self> {
         let entry = |(key, value): (&'v String, &'v Value)| {
             let is_bare = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
             let step = if is_bare { key.clone() } else { format!("{key:?}") };

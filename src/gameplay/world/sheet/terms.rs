@@ -16,7 +16,9 @@ pub(super) const TERMS: &[&str] = &[
     "requires",
     "blocked_by",
     "interrupted_by",
+    "despite",
     "only_if",
+    "aim",
     "tags",
     "owns",
     "cancels",
@@ -41,11 +43,21 @@ impl SheetReader<'_> {
         if let Some(cooldown) = table.get("cooldown") {
             terms.cooldown = Some(self.magnitude(cooldown).unwrap_or(0.0.into()));
         }
-        terms.charges = table.get("charges").and_then(|charges| self.count(charges, u8::MAX)).or(terms.charges);
+        terms.despite.extend(self.tags(&table, "despite"));
+        if let Some(charges) = table.get("charges") {
+            let count = match charges.value.is_number() {
+                true => self.count(charges, u8::MAX).map(Magnitude::from),
+                false => self.magnitude(charges),
+            };
+            terms.charges = count.or(terms.charges.take());
+        }
+        if let Some(aim) = table.get("aim").and_then(|aim| self.aim(aim, terms.aim.as_ref())) {
+            terms.set_aim(aim);
+        }
         terms.buffer = table.get("buffer").and_then(|buffer| self.seconds(buffer)).unwrap_or(terms.buffer);
     }
 
-    fn by_name<H>(
+    pub(super) fn by_name<H>(
         &mut self,
         table: &SheetTable<'_>,
         key: &str,

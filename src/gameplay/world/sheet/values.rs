@@ -3,15 +3,23 @@
 use serde_json::Value;
 
 use super::reader::{SheetNode, SheetReader, SheetTable};
-use crate::base::id::{AmountId, AttributeId, Audience, TagId};
+use crate::base::id::{AmountId, AttributeId, Audience, TagId, TunableId};
 use crate::base::mark::DefinitionKind;
-use crate::gameplay::attribute::{Attribute, Magnitude};
+use crate::gameplay::attribute::{Attribute, Keeps, Magnitude};
 use crate::gameplay::tag::TagQuery;
 
-pub(super) const ATTRIBUTE: &[&str] = &["initial", "formula", "min", "max", "audience"];
+pub(super) const ATTRIBUTE: &[&str] = &["initial", "formula", "min", "max", "keeps", "audience"];
 pub(super) const MAGNITUDE: &[&str] =
-    &["source", "source_snapshot", "target", "target_snapshot", "amount", "sum", "product", "quotient"];
+    &["source", "source_snapshot", "target", "target_snapshot", "amount", "tunable", "sum", "product", "quotient"];
 pub(super) const QUERY: &[&str] = &["exactly", "any", "all", "none"];
+
+const AUDIENCES: &[(&str, Audience)] = &[
+    ("everyone", Audience::Everyone),
+    ("allies", Audience::Allies),
+    ("owner", Audience::Owner),
+    ("server", Audience::Server),
+];
+const KEEPS: &[(&str, Keeps)] = &[("value", Keeps::Value), ("share", Keeps::Share), ("distance", Keeps::Distance)];
 
 /// Magnitudes and queries are worked out by recursion, so these bound how deep it goes.
 const DEEPEST: usize = 32;
@@ -38,6 +46,7 @@ impl SheetReader<'_> {
             Value::String(text) if text.trim().parse::<f32>().is_ok_and(f32::is_finite) => {
                 self.expected(spot, "a number with no quotes")
             }
+            Value::String(name) if self.is_only_a_tunable(name) => self.tunable(spot).map(Magnitude::from),
             Value::String(_) => self.attribute_id(spot).map(Magnitude::target),
             Value::Object(_) => self.formula(spot),
             _ => self.number(spot).map(Magnitude::from),
@@ -48,7 +57,17 @@ impl SheetReader<'_> {
         self.magnitude(table.get(key)?)
     }
 
-    fn attribute_id(&mut self, spot: &SheetNode<'_>) -> Option<AttributeId> {
+    /// A bare name is an attribute's before it is a tunable's. One that is neither is taken for a tunable's if it has a dot.
+    pub(super) fn is_only_a_tunable(&self, name: &str) -> bool {
+        let may_be_one = self.defs.tunables.len() > 0 && name.contains('.');
+        self.defs.attributes.find(name).is_none() && (may_be_one || self.defs.tunables.find(name).is_some())
+    }
+
+    pub(super) fn tunable(&mut self, spot: &SheetNode<'_>) -> Option<TunableId> {
+        self.handle(spot, DefinitionKind::Tunable).map(TunableId)
+    }
+
+    pub(super) fn attribute_id(&mut self, spot: &SheetNode<'_>) -> Option<AttributeId> {
         self.handle(spot, DefinitionKind::Attribute).map(AttributeId)
     }
 
@@ -60,6 +79,7 @@ impl SheetReader<'_> {
             "target" => return self.attribute_id(&inner).map(Magnitude::target),
             "target_snapshot" => return self.attribute_id(&inner).map(Magnitude::target_snapshot),
             "amount" => return self.handle(&inner, DefinitionKind::Amount).map(|number| AmountId(number).into()),
+            "tunable" => return self.tunable(&inner).map(Magnitude::from),
             "sum" => Magnitude::plus,
             "product" => Magnitude::times,
             _ => Magnitude::over,
@@ -94,7 +114,7 @@ impl SheetReader<'_> {
     }
 
     pub(super) fn audience(&mut self, spot: &SheetNode<'_>) -> Option<Audience> {
-        self.word(spot, &[("everyone", Audience::Everyone), ("owner", Audience::Owner), ("server", Audience::Server)])
+        self.word(spot, AUDIENCES)
     }
 
     /// A number alone is its initial value.
@@ -111,6 +131,7 @@ impl SheetReader<'_> {
             formula: self.optional_magnitude(&table, "formula"),
             min: self.optional_magnitude(&table, "min"),
             max: self.optional_magnitude(&table, "max"),
+            keeps: table.get("keeps").and_then(|word| self.word(word, KEEPS)).unwrap_or_default(),
             audience: table.get("audience").and_then(|audience| self.audience(audience)).unwrap_or_default(),
         }
     }

@@ -12,7 +12,7 @@ use super::pool::WorkerPool;
 use crate::base::codec::{self, Scatter};
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;
-use crate::gameplay::actor::{Actor, Foresight, Timeline};
+use crate::gameplay::actor::{Actor, Foresight, Standpoint};
 use crate::gameplay::world::{Fault, Game, Rules, World};
 use crate::wire::{BASES_KEPT, Birth, Encoded, Versions, WINDOW};
 
@@ -21,7 +21,7 @@ new_key_type! {
 }
 
 /// For each edition that is foreseen, the snapshot that it is up to date for, and its versions.
-type ForeseenVersions = [(u64, Versions); 3];
+type ForeseenVersions = [(u64, Versions); 6];
 
 /// What clients may be told of one actor. It outlives the actor for as long as they may need to hear of its end.
 ///
@@ -30,9 +30,10 @@ type ForeseenVersions = [(u64, Versions); 3];
 pub(super) struct Listing {
     /// Where it is in the world, if it is.
     pub(super) slot: Option<usize>,
-    /// These three are copied here so that the usual update need not reach for the actor or its versions.
+    /// These four are copied here so that the usual update need not reach for the actor or its versions.
     pub(super) owner: Option<PlayerId>,
     pub(super) is_foreseen: bool,
+    pub(super) has_team: bool,
     pub(super) watched_since: Tick,
     /// It has kept to one course since its birth, which then shows its speed more exactly than two recent states do.
     pub(super) goes_straight: bool,
@@ -41,6 +42,8 @@ pub(super) struct Listing {
     pub(super) id: ActorId,
     pub(super) watched: Versions,
     pub(super) owned: Versions,
+    /// As its allies watch it. They are kept only while it has a team.
+    pub(super) allied: Versions,
     /// Each is brought up to date by the first client that needs it.
     pub(super) foreseen: Mutex<Option<Box<ForeseenVersions>>>,
     pub(super) birth: Option<Birth>,
@@ -81,16 +84,16 @@ impl<G: Game> Default for ActorEncoder<G> {
 }
 
 impl<G: Game> ActorEncoder<G> {
-    /// `actor`, as a client that has it on `timeline` may know it. There is none if it cannot be sent, and a
+    /// `actor`, as a client may know it from `standpoint`. There is none if it cannot be sent, and a
     /// fault then says why.
     pub(super) fn encode(
         &mut self,
         rules: &Rules<G>,
         actor: &Actor<G::Body>,
-        timeline: Timeline,
+        standpoint: Standpoint,
         foresight: Option<Foresight>,
     ) -> Option<&Encoded> {
-        rules.project(actor, timeline, &mut self.projected)?;
+        rules.project(actor, standpoint, &mut self.projected)?;
         self.projected.foresight = foresight;
         // A client could only take a body that it cannot read for a broken connection. All else in an actor is of the
         // library's own types.
@@ -120,6 +123,7 @@ impl Listing {
     pub(super) fn copy_roles<B>(&mut self, actor: &Actor<B>) {
         self.owner = actor.roles.owner;
         self.is_foreseen = actor.roles.is_foreseen;
+        self.has_team = actor.roles.team.is_some();
     }
 
     fn encode<G: Game>(
@@ -130,14 +134,20 @@ impl Listing {
         stamp: Stamp,
     ) {
         self.copy_roles(actor);
-        let watched = encoder.encode(rules, actor, Timeline::Watched, None);
+        let watched = encoder.encode(rules, actor, Standpoint::STRANGER, None);
         self.unsendable.to_others = watched.is_none();
         if watched.is_some_and(|encoded| stamp.add(encoded, &mut self.watched)) {
             self.watched_since = stamp.tick;
             self.goes_straight = self.birth.as_ref().is_some_and(|birth| self.watched.goes_straight_from(birth));
         }
+        if self.has_team {
+            match encoder.encode(rules, actor, Standpoint::ALLY, None) {
+                Some(encoded) => _ = stamp.add(encoded, &mut self.allied),
+                None => self.unsendable.to_others = true,
+            }
+        }
         if self.owner.is_some() {
-            let owned = encoder.encode(rules, actor, Timeline::Owned, None);
+            let owned = encoder.encode(rules, actor, Standpoint::OWNER, None);
             self.unsendable.to_owner = owned.is_none();
             if let Some(encoded) = owned {
                 stamp.add(encoded, &mut self.owned);
@@ -193,12 +203,14 @@ impl Catalog {
                 slot: None,
                 owner: None,
                 is_foreseen: false,
+                has_team: false,
                 watched_since: Tick::ZERO,
                 goes_straight: false,
                 unsendable: Unsendable::default(),
                 codes: Codes::default(),
                 watched: Versions::default(),
                 owned: Versions::default(),
+                allied: Versions::default(),
                 foreseen: Mutex::default(),
                 birth: None,
                 death: None,

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{OnceLock, PoisonError};
 
 use super::catalog::{Catalog, Listing};
-use super::foresight::Edition;
+use super::foresight::{Edition, Handling};
 use crate::base::tick::Tick;
 use crate::wire::{Bases, Encoded, Known, Packed, Versions, pack_whole};
 
@@ -114,8 +114,9 @@ impl Listing {
 
     fn with_versions<T>(&self, edition: Edition, look: impl FnOnce(&Versions) -> Option<T>) -> Option<T> {
         match edition.among_foreseen() {
+            None if edition.is_allied => look(&self.allied),
             Some(index) => look(&self.foreseen.lock().unwrap_or_else(PoisonError::into_inner).as_ref()?[index].1),
-            None if edition == Edition::Owned => look(&self.owned),
+            None if edition.handling == Handling::Owned => look(&self.owned),
             None => look(&self.watched),
         }
     }
@@ -123,7 +124,7 @@ impl Listing {
     /// The tick since which an edition has been as it is.
     #[inline]
     pub(super) fn unchanged_since(&self, edition: Edition) -> Tick {
-        if edition == Edition::Watched {
+        if edition == Edition::WATCHED {
             return self.watched_since;
         }
         self.with_versions(edition, |versions| Some(versions.newest()?.0)).unwrap_or(Tick::NEVER)

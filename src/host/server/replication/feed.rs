@@ -102,6 +102,9 @@ pub(in crate::host::server) struct Feed {
     pub(super) died: Vec<ListingKey>,
     /// What the last update means for traces, until the simulation is given it.
     pub(super) placements: Option<Vec<Placement>>,
+    /// The actors that this update has in view, in order, if the player has a range of sight. It is passed on with
+    /// the placements.
+    pub(super) in_view: Vec<ActorId>,
     /// How many actors the client foresees, and whether the game wanted more.
     pub(super) foreseen: usize,
     pub(super) is_over_limit: bool,
@@ -136,6 +139,7 @@ impl Feed {
             born: Vec::new(),
             died: Vec::new(),
             placements: None,
+            in_view: Vec::new(),
             foreseen: 0,
             is_over_limit: false,
             actors: Vec::new(),

@@ -8,8 +8,9 @@ use super::catalog::{ActorEncoder, Listing};
 use super::feed::{Feed, Push};
 use super::sent_actor::{Presence, SentActor};
 use crate::base::codec::{CodecError, Payload};
+use crate::base::id::Audience;
 use crate::base::tick::{Moment, Tick};
-use crate::gameplay::actor::{Actor, Foresight, Timeline};
+use crate::gameplay::actor::{Actor, Foresight, Standpoint, Timeline};
 use crate::gameplay::sim::{Placement, PlayerInput};
 use crate::gameplay::world::{Fault, Game, Viewer};
 use crate::prediction::Origin;
@@ -20,8 +21,30 @@ const FORESEEN_LIMIT: usize = 256;
 const PUSH_LASTS: Duration = Duration::from_millis(750);
 
 /// Which encoding of an actor a client is sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Edition {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Edition {
+    pub(super) handling: Handling,
+    /// The player controls an ally of the actor, and does not own it.
+    pub(super) is_allied: bool,
+}
+
+impl Edition {
+    pub(super) const WATCHED: Self = Self { handling: Handling::Watched, is_allied: false };
+
+    pub(super) fn is_simulated(self) -> bool {
+        self.handling.is_simulated()
+    }
+
+    /// Its place among the editions that are foreseen, if it is one.
+    pub(super) fn among_foreseen(self) -> Option<usize> {
+        let place = Handling::FORESEEN.iter().position(|handling| *handling == self.handling)?;
+        Some(2 * place + usize::from(self.is_allied))
+    }
+}
+
+/// What a client does with an actor, and why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Handling {
     Owned,
     Chosen,
     Pushed,
@@ -29,18 +52,15 @@ pub(super) enum Edition {
     Watched,
 }
 
-impl Edition {
-    pub(super) fn is_simulated(self) -> bool {
+impl Handling {
+    const FORESEEN: [Self; 3] = [Self::Chosen, Self::Pushed, Self::Displaced];
+
+    fn is_simulated(self) -> bool {
         self != Self::Watched
     }
 
-    /// Its place among the editions that are foreseen, if it is one.
-    pub(super) fn among_foreseen(self) -> Option<usize> {
-        [Self::Chosen, Self::Pushed, Self::Displaced].iter().position(|edition| *edition == self)
-    }
-
     fn is_foreseen(self) -> bool {
-        self.among_foreseen().is_some()
+        Self::FORESEEN.contains(&self)
     }
 
     /// Whether shots meet the actor in the present.
@@ -95,7 +115,7 @@ impl<'a, G: Game> Choice<'a, G> {
     pub(super) fn new(snapshot: &'a WorldSnapshot<'a, G>, player: &PlayerInput<G::Input>, feed: &Feed) -> Self {
         Self {
             snapshot,
-            viewer: player.visibility.viewer(snapshot.rules, snapshot.world, player.player),
+            viewer: player.viewer(snapshot.rules, snapshot.world),
             origin: player.origin,
             drawn: (snapshot.world.tick - 2 * u64::from(feed.ticks_per_update)).into(),
             room: FORESEEN_LIMIT - feed.foreseen,
@@ -109,17 +129,23 @@ impl<'a, G: Game> Choice<'a, G> {
     #[inline]
     pub(super) fn decide(&mut self, listing: &Listing, sent: &mut SentActor, encoder: &mut ActorEncoder<G>) -> Edition {
         let WorldSnapshot { rules, world, .. } = self.snapshot;
-        let Some(slot) = listing.slot else { return Edition::Watched };
+        let Some(slot) = listing.slot else { return Edition::WATCHED };
         let is_owned = listing.owner == Some(self.viewer.player);
         let is_chosen = || rules.hooks().foresees(self.viewer, rules.view(world.at(slot), world.tick));
         let wish = match () {
-            () if is_owned => Edition::Owned,
-            () if listing.is_foreseen || is_chosen() => Edition::Chosen,
-            () => Edition::Watched,
+            () if is_owned => Handling::Owned,
+            () if listing.is_foreseen || is_chosen() => Handling::Chosen,
+            () => Handling::Watched,
         };
-        if wish == Edition::Watched && sent.standing.is_none() {
-            sent.presence = Presence::InView(Edition::Watched);
-            return Edition::Watched;
+        let is_allied =
+            listing.has_team && rules.audience(self.viewer, rules.view(world.at(slot), world.tick)) == Audience::Allies;
+        if matches!(sent.presence, Presence::InView(had) if had.is_allied != is_allied) {
+            sent.start_over(world.tick);
+        }
+        let wish = Edition { handling: wish, is_allied };
+        if wish.handling == Handling::Watched && sent.standing.is_none() {
+            sent.presence = Presence::InView(wish);
+            return wish;
         }
         let edition = self.weigh(wish, world.at(slot), sent);
         self.encode(listing, world.at(slot), edition, encoder);
@@ -128,64 +154,66 @@ impl<'a, G: Game> Choice<'a, G> {
 
     /// Decides on an actor that is more than watched, or lately was.
     fn weigh(&mut self, wish: Edition, actor: &Actor<G::Body>, sent: &mut SentActor) -> Edition {
+        let Edition { handling: wish, is_allied } = wish;
         let tick = self.snapshot.world.tick;
-        let had = if let Presence::InView(edition) = sent.presence { Some(edition) } else { None };
+        let had = if let Presence::InView(edition) = sent.presence { Some(edition.handling) } else { None };
         let mut standing = sent.standing.take().unwrap_or_default();
-        let wish = if wish == Edition::Watched { self.follow_push(actor, &mut standing) } else { wish };
-        let edition = self.admit(wish, had);
+        let wish = if wish == Handling::Watched { self.follow_push(actor, &mut standing) } else { wish };
+        let handling = self.admit(wish, had);
+        let edition = Edition { handling, is_allied };
         sent.presence = Presence::InView(edition);
 
         // A client that pushes does not wait to be told.
         let start = standing.pushed_at.take().unwrap_or(self.drawn);
-        let before = had.unwrap_or(edition);
-        if before != edition {
+        let before = had.unwrap_or(handling);
+        if before != handling {
             sent.start_over(tick);
         }
-        if before.is_simulated() != edition.is_simulated() {
+        if before.is_simulated() != handling.is_simulated() {
             // Until it hears of this, the client would go on running the actor from an older tick than the others.
             sent.urgent = tick;
         }
-        if before.is_present() != edition.is_present() {
+        if before.is_present() != handling.is_present() {
             standing.switches.push(start);
         }
         let forgotten = standing.switches.iter().take_while(|start| start.tick() + self.snapshot.switch_memory < tick);
         standing.switches.drain(..forgotten.count());
         let mut switched_before = standing.switches.clone();
         let switched = switched_before.pop();
-        let is_present = edition.is_present();
-        if (is_present && edition != Edition::Owned) || switched.is_some() {
+        let is_present = handling.is_present();
+        if (is_present && handling != Handling::Owned) || switched.is_some() {
             self.placements.push(Placement { actor: actor.id, is_present, switched, switched_before });
         }
-        if wish != Edition::Watched || switched.is_some() {
+        if wish != Handling::Watched || switched.is_some() {
             sent.standing = Some(standing);
         }
         edition
     }
 
-    fn follow_push(&self, actor: &Actor<G::Body>, standing: &mut TimelineState) -> Edition {
+    fn follow_push(&self, actor: &Actor<G::Body>, standing: &mut TimelineState) -> Handling {
         let WorldSnapshot { rules, world, .. } = self.snapshot;
-        let (edition, until) = match standing {
-            TimelineState { pushed_until, .. } if *pushed_until > world.tick => (Edition::Pushed, pushed_until),
+        let (handling, until) = match standing {
+            TimelineState { pushed_until, .. } if *pushed_until > world.tick => (Handling::Pushed, pushed_until),
             TimelineState { displaced_until, .. } if *displaced_until > world.tick => {
-                (Edition::Displaced, displaced_until)
+                (Handling::Displaced, displaced_until)
             }
-            _ => return Edition::Watched,
+            _ => return Handling::Watched,
         };
         // A knockback goes on for as long as the ability that the player started on the actor does.
         let mut started = actor.activations.iter().filter(|it| it.first_key.current().origin() == self.origin);
         if started.any(|it| rules.defs().terms(it.ability).is_some_and(|terms| terms.is_public)) {
             *until = push_ends(self.snapshot);
         }
-        edition
+        handling
     }
 
-    fn admit(&mut self, wish: Edition, had: Option<Edition>) -> Edition {
+    fn admit(&mut self, wish: Handling, had: Option<Handling>) -> Handling {
         if !wish.is_foreseen() {
             return wish;
         }
         self.wanted += 1;
-        if !had.is_some_and(Edition::is_foreseen) {
-            let Some(room) = self.room.checked_sub(1) else { return Edition::Watched };
+        if !had.is_some_and(Handling::is_foreseen) {
+            let Some(room) = self.room.checked_sub(1) else { return Handling::Watched };
             self.room = room;
         }
         self.foreseen += 1;
@@ -201,12 +229,14 @@ impl<'a, G: Game> Choice<'a, G> {
         if std::mem::replace(snapshot, stamp.snapshot) == stamp.snapshot {
             return;
         }
-        let foresight = match edition {
-            Edition::Chosen => Foresight::Chosen(guess_input(self.snapshot, actor)),
-            Edition::Displaced => Foresight::Displaced,
+        let foresight = match edition.handling {
+            Handling::Chosen => Foresight::Chosen(guess_input(self.snapshot, actor)),
+            Handling::Displaced => Foresight::Displaced,
             _ => Foresight::Pushed,
         };
-        if let Some(encoded) = encoder.encode(self.snapshot.rules, actor, Timeline::Foreseen, Some(foresight)) {
+        let audience = if edition.is_allied { Audience::Allies } else { Audience::Everyone };
+        let standpoint = Standpoint { timeline: Timeline::Foreseen, audience };
+        if let Some(encoded) = encoder.encode(self.snapshot.rules, actor, standpoint, Some(foresight)) {
             stamp.add(encoded, versions);
         }
     }

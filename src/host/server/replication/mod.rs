@@ -38,7 +38,7 @@ use super::connections::{Connections, Sessions};
 use super::simulation::{Passing, TrueWorld};
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;
-use crate::gameplay::actor::Timeline;
+use crate::gameplay::actor::Standpoint;
 use crate::gameplay::cue::Cue;
 use crate::gameplay::sim::{Milestone, PlayerInput, TickInput};
 use crate::gameplay::world::{Game, Rules, World};
@@ -115,7 +115,7 @@ impl<G: Game> Replication<G> {
             return;
         }
         let _span = tracing::trace_span!("witness").entered();
-        let Some(state) = self.encoder.encode(rules, actor, Timeline::Watched, None) else { return };
+        let Some(state) = self.encoder.encode(rules, actor, Standpoint::STRANGER, None) else { return };
         let tick = world.tick;
         let key = self.catalog.list(actor.id, tick);
         let listing = &mut self.catalog.listings[key];
@@ -128,7 +128,7 @@ impl<G: Game> Replication<G> {
         }
         sessions.visit_with(players, |session, player| {
             let feed = &mut session.feed;
-            if feed.has_room_for_passings() && player.visibility.shows(rules, world, player.player, actor) {
+            if feed.has_room_for_passings() && player.sees(rules, world, actor) {
                 if milestone == Milestone::Born { &mut feed.born } else { &mut feed.died }.push(key);
             }
         });
@@ -176,12 +176,13 @@ impl<G: Game> Replication<G> {
         }
 
         self.catalog.refresh(rules, &mut state.world, &self.encoders);
-        Self::find_viewpoints(rules, &state.world, input, sessions);
+        let always_visible = Self::find_viewpoints(rules, &state.world, input, sessions);
         let snapshot = WorldSnapshot {
             rules,
             world: &state.world,
             catalog: &self.catalog,
             input,
+            always_visible: &always_visible,
             now: clock.now(),
             switch_memory: self.switch_memory,
             is_counting: self.tally.is_some(),
@@ -216,22 +217,28 @@ impl<G: Game> Replication<G> {
             pending_pieces.bytes.clear();
             if let Some(placements) = session.feed.placements.take() {
                 player.visibility.placements = placements;
+                if let Some(in_view) = &mut player.in_view {
+                    std::mem::swap(in_view, &mut session.feed.in_view);
+                }
             }
         });
     }
 
-    /// Lists each player's own actors, and finds where they see from.
+    /// Lists each player's own actors, and finds where they see from. Returns the slots of the actors that are always
+    /// visible.
     fn find_viewpoints(
         rules: &Rules<G>,
         world: &World<G::Body>,
         input: &mut TickInput<G::Input>,
         sessions: &mut Sessions<G>,
-    ) {
+    ) -> Vec<usize> {
+        let mut always_visible = Vec::new();
         sessions.visit_with(&mut input.players, |session, player| {
             session.feed.owned.clear();
             player.visibility.viewpoint = None;
         });
         for (slot, actor) in world.iter().enumerate() {
+            always_visible.extend(actor.roles.is_always_visible.then_some(slot));
             if let Some(owner) = actor.roles.owner
                 && let (Some(session), Some(player)) = (sessions.of_mut(owner), input.of_mut(owner))
             {
@@ -246,5 +253,6 @@ impl<G: Game> Replication<G> {
                 sight.eye = visibility.viewpoint.and_then(|id| rules.locate(world.get(id)?));
             }
         }
+        always_visible
     }
 }

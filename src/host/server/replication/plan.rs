@@ -118,7 +118,7 @@ impl<'a, G: Game> Plan<'a, '_, G> {
             let code = match edition {
                 Some(edition) => listing.map(|listing| self.code(listing, actor, edition)),
                 None if is_eventful && actor.presence == Presence::Ended => {
-                    listing.map(|listing| self.code(listing, actor, Edition::Watched))
+                    listing.map(|listing| self.code(listing, actor, Edition::WATCHED))
                 }
                 None => None,
             };
@@ -264,7 +264,7 @@ impl<'a, G: Game> Plan<'a, '_, G> {
             return 1.0;
         };
         let visibility = &self.player.visibility;
-        let viewer = visibility.viewer(rules, world, self.player.player);
+        let viewer = self.player.viewer(rules, world);
         let nearness = visibility.sight.map_or(1.0, |sight| sight.nearness(rules.locate(world.at(slot))));
         let share = nearness * rules.hooks().priority(viewer, rules.view(world.at(slot), world.tick));
         if share.is_nan() { 1.0 } else { share.clamp(*SHARES.start(), *SHARES.end()) }

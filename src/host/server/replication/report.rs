@@ -170,7 +170,7 @@ fn changed_in<B>(defs: &Definitions, section: Section, old: &Actor<B>, new: &Act
             let gone = old.effects.iter().filter(|effect| new.effect(effect.serial).is_none());
             return come.chain(gone).map(|effect| defs.effects.name(effect.spec.effect.index()).to_owned()).collect();
         }
-        Section::Roles => "owner and instigator",
+        Section::Roles => "owner, instigator and team",
         Section::Tags => "tags and lasting cues",
         Section::Grants => "grants",
         Section::Abilities => "running abilities",

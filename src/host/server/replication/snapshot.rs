@@ -12,6 +12,8 @@ pub(super) struct WorldSnapshot<'a, G: Game> {
     pub(super) world: &'a World<G::Body>,
     pub(super) catalog: &'a Catalog,
     pub(super) input: &'a TickInput<G::Input>,
+    /// The slots of the actors that no range hides.
+    pub(super) always_visible: &'a [usize],
     pub(super) now: Duration,
     /// For how many ticks a change of timeline can matter to a shot.
     pub(super) switch_memory: u64,

@@ -7,9 +7,9 @@ use super::catalog::ListingKey;
 use super::feed::Feed;
 use super::foresight::Edition;
 use super::sent_actor::{Presence, SentActor};
-use crate::base::id::PlayerId;
+use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;
-use crate::gameplay::sim::{PlayerInput, Visibility};
+use crate::gameplay::sim::{PlayerInput, Sight};
 use crate::gameplay::world::Game;
 use crate::wire::WINDOW;
 
@@ -82,10 +82,20 @@ impl Survey {
         self.mark(key)?.place.map(|place| place as usize)
     }
 
-    fn mark_visible<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, feed: &Feed, player: &PlayerInput<G::Input>) {
+    fn mark_visible<G: Game>(
+        &mut self,
+        snapshot: &WorldSnapshot<'_, G>,
+        feed: &mut Feed,
+        player: &PlayerInput<G::Input>,
+    ) {
         let &WorldSnapshot { rules, world, catalog, .. } = snapshot;
-        let viewer = player.visibility.viewer(rules, world, player.player);
-        self.list_candidates(snapshot, &player.visibility, &feed.owned);
+        let viewer = player.viewer(rules, world);
+        self.list_candidates(snapshot, player, &feed.owned);
+        if rules.defs().sight.is_some() {
+            let team = viewer.team();
+            let is_seen = |actor| rules.team_sees(world, team, actor) || actor.is_owned_by(viewer.player);
+            self.visible.retain(|&slot| is_seen(world.at(slot)));
+        }
         self.visible.retain(|&slot| {
             let actor = world.at(slot);
             rules.hooks().can_see(viewer, rules.view(actor, world.tick)) || actor.is_owned_by(viewer.player)
@@ -97,26 +107,50 @@ impl Survey {
             let mark = SurveyResult { survey: self.number, is_visible: true, ..SurveyResult::default() };
             self.marks.insert(catalog.present[slot].1, mark);
         }
+        feed.in_view.clear();
+        if player.in_view.is_some() {
+            feed.in_view.extend(self.visible.iter().map(|slot| world.ids()[*slot]));
+        }
     }
 
     /// Fills `visible` with the actors that the game is to be asked about.
-    fn list_candidates<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, visibility: &Visibility, owned: &[usize]) {
-        let world = snapshot.world;
+    fn list_candidates<G: Game>(
+        &mut self,
+        snapshot: &WorldSnapshot<'_, G>,
+        player: &PlayerInput<G::Input>,
+        owned: &[usize],
+    ) {
+        let (world, visibility) = (snapshot.world, &player.visibility);
         self.visible.clear();
         match (visibility.sight, &visibility.interest) {
             (None, None) => return self.visible.extend(0..world.ids().len()),
             (None, Some(interest)) => self.visible.extend(interest.iter().filter_map(|id| world.slot(*id))),
             (Some(sight), _) => {
-                if let Some((locator, region)) = snapshot.rules.locator().zip(sight.region()) {
+                if let Some((locator, region)) = snapshot.rules.locator().zip(sight.region_with_margin()) {
                     world.find(locator, &region, |id| {
                         self.visible.extend(world.slot(id).filter(|_| visibility.is_of_interest(id)));
                     });
+                    self.clear_margin(snapshot, sight, player.in_view.as_deref().unwrap_or_default());
                 }
             }
         }
-        self.visible.extend(owned);
-        self.visible.sort_unstable();
+        self.visible.extend(owned.iter().chain(snapshot.always_visible));
+        // They come in a few runs that are in order, which the stable sort only merges.
+        self.visible.sort();
         self.visible.dedup();
+    }
+
+    /// Takes out the actors that are in the margin of `sight`, unless they were `in_view` already.
+    fn clear_margin<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, sight: Sight, in_view: &[ActorId]) {
+        let &WorldSnapshot { rules, world, .. } = snapshot;
+        let mut in_view = in_view.iter().peekable();
+        self.visible.sort_unstable();
+        self.visible.retain(|&slot| {
+            let id = world.ids()[slot];
+            while in_view.next_if(|known| **known < id).is_some() {}
+            let is_in_range = || sight.region().zip(rules.locate(world.at(slot))).is_some_and(|it| it.0.contains(it.1));
+            in_view.peek() == Some(&&id) || is_in_range()
+        });
     }
 
     /// Sees off the feed's actors that are out of view, and drops those of which the client has heard the last.
@@ -256,7 +290,7 @@ fn see_off<G: Game>(snapshot: &WorldSnapshot<'_, G>, actor: &mut SentActor, was_
     let was = actor.presence;
     actor.presence = if was_seen_to_end { Presence::Ended } else { Presence::Hidden };
     // A last state is told as a watcher knows it, so it can build on no other edition.
-    if !was_seen_to_end || was != Presence::InView(Edition::Watched) {
+    if !was_seen_to_end || was != Presence::InView(Edition::WATCHED) {
         actor.start_over(tick);
     }
     if matches!(was, Presence::InView(edition) if edition.is_simulated()) {
