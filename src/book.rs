@@ -39,6 +39,21 @@ mod types {}
 #[doc = include_str!("../docs/effects.md")]
 mod effects {}
 
+#[doc = include_str!("../docs/teams.md")]
+mod teams {}
+
+#[doc = include_str!("../docs/aiming.md")]
+mod aiming {}
+
+#[doc = include_str!("../docs/damage.md")]
+mod damage {}
+
+#[doc = include_str!("../docs/tunables.md")]
+mod tunables {}
+
+#[doc = include_str!("../docs/animation.md")]
+mod animation {}
+
 #[doc = include_str!("../docs/faults.md")]
 mod faults {}
 
