@@ -56,11 +56,12 @@ pub use gameplay::effect::{
 };
 pub use gameplay::filter::{Filter, Filtered};
 pub use gameplay::lasting_cue::{CueSpec, CueStop, LastingCue};
+pub use gameplay::stage::{Member, StageId};
 pub use gameplay::tag::{TagQuery, TagRule};
 pub use gameplay::team::{Relation, Team, TeamSight};
 pub use gameplay::world::{
-    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Member, Mistake, Named, Names, Rules, RulesBuilder,
-    Sheet, Spawn, StageId, Vantage, Viewer,
+    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Names, Rules, RulesBuilder, Sheet,
+    Spawn, Vantage, Viewer,
 };
 pub use host::listen::ListenServer;
 pub use host::server::{AcceptError, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent};

@@ -11,6 +11,7 @@ pub(crate) mod effect;
 pub(crate) mod filter;
 pub(crate) mod lasting_cue;
 pub(crate) mod sim;
+pub(crate) mod stage;
 pub(crate) mod tag;
 pub(crate) mod team;
 pub(crate) mod world;

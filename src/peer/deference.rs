@@ -13,7 +13,7 @@ use std::time::Duration;
 use super::link::PeerLink;
 use super::links::Links;
 use super::local::Local;
-use super::roster::{Member, Roster};
+use super::roster::{Roster, RosterEntry};
 use super::wire::Rank;
 use super::{DesyncCause, PeerPhase, Simulation};
 use crate::base::id::PlayerId;
@@ -99,7 +99,7 @@ impl Links {
 
     pub(super) fn rank<S: Simulation>(&self, local: &Local<S>) -> Rank {
         let nobody = (Tick::NEVER, local.me);
-        let own = local.roster().and_then(|roster| roster.get(local.me)).map_or(nobody, Member::seniority);
+        let own = local.roster().and_then(|roster| roster.get(local.me)).map_or(nobody, RosterEntry::seniority);
         let authority = local.roster().and_then(Roster::authority).unwrap_or(nobody);
         let neighbours = self.open.values().filter(|link| link.flows && link.theirs.plays).filter_map(PeerLink::rank);
         let nearest = neighbours.filter(|rank| rank.authority == authority).map(|rank| rank.hops).min();

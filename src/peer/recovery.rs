@@ -16,7 +16,7 @@ use super::local::Local;
 use super::log::{Acceptance, Change, ChangeId, Log};
 use super::reports::Reports;
 use super::rollback::{Rollback, Watcher};
-use super::roster::{Member, PLAYER_LIMIT, Roster};
+use super::roster::{PLAYER_LIMIT, Roster, RosterEntry};
 use super::wire::{ChangeMessage, INTENT_LIMIT, ReliableMessage, StateTransfer, plausible};
 use super::{PeerEvent, PeerPhase, RollbackEvent, Simulation};
 use crate::base::codec::{self, CodecError, Sampled};
@@ -187,7 +187,8 @@ fn read_roster<S: Simulation>(members: Vec<(PlayerId, Tick, codec::Payload)>) ->
     if members.len() > PLAYER_LIMIT || !members.is_sorted_by(|a, b| a.0 < b.0) {
         return Err(Disconnect::malformed("a state has too many players, or has them out of order"));
     }
-    let member = |(id, since, bytes)| Ok(Member { id, since, intent: Arc::new(Sampled::read(bytes, INTENT_LIMIT)?) });
+    let member =
+        |(id, since, bytes)| Ok(RosterEntry { id, since, intent: Arc::new(Sampled::read(bytes, INTENT_LIMIT)?) });
     members.into_iter().map(member).collect::<Result<_, Disconnect>>().map(Roster::new)
 }
 

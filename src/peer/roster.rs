@@ -10,20 +10,20 @@ use crate::base::tick::Tick;
 /// The most peers that play at once. More can watch.
 pub(super) const PLAYER_LIMIT: usize = 32;
 
-pub(super) struct Member<I> {
+pub(super) struct RosterEntry<I> {
     pub(super) id: PlayerId,
     pub(super) since: Tick,
     pub(super) intent: Arc<Sampled<I>>,
 }
 
-impl<I> Member<I> {
+impl<I> RosterEntry<I> {
     /// The least of these is the authority.
     pub(super) fn seniority(&self) -> (Tick, PlayerId) {
         (self.since, self.id)
     }
 }
 
-impl<I> Clone for Member<I> {
+impl<I> Clone for RosterEntry<I> {
     fn clone(&self) -> Self {
         Self { intent: Arc::clone(&self.intent), ..*self }
     }
@@ -31,13 +31,13 @@ impl<I> Clone for Member<I> {
 
 pub(super) struct Roster<I> {
     /// In order of id.
-    pub(super) members: Vec<Member<I>>,
+    pub(super) members: Vec<RosterEntry<I>>,
     /// Those who were members on the tick before.
     pub(super) left: Vec<PlayerId>,
 }
 
 impl<I> Roster<I> {
-    pub(super) fn new(members: Vec<Member<I>>) -> Self {
+    pub(super) fn new(members: Vec<RosterEntry<I>>) -> Self {
         Self { members, left: Vec::new() }
     }
 
@@ -45,7 +45,7 @@ impl<I> Roster<I> {
         self.members.binary_search_by_key(&id, |member| member.id)
     }
 
-    pub(super) fn get(&self, id: PlayerId) -> Option<&Member<I>> {
+    pub(super) fn get(&self, id: PlayerId) -> Option<&RosterEntry<I>> {
         self.place(id).ok().map(|place| &self.members[place])
     }
 
@@ -54,12 +54,12 @@ impl<I> Roster<I> {
     }
 
     pub(super) fn authority(&self) -> Option<(Tick, PlayerId)> {
-        self.members.iter().map(Member::seniority).min()
+        self.members.iter().map(RosterEntry::seniority).min()
     }
 
     pub(super) fn has_same_players(&self, other: &Self) -> bool {
         self.left == other.left
-            && self.members.iter().map(Member::seniority).eq(other.members.iter().map(Member::seniority))
+            && self.members.iter().map(RosterEntry::seniority).eq(other.members.iter().map(RosterEntry::seniority))
     }
 
     pub(super) fn digest(&self) -> u64 {
@@ -79,7 +79,7 @@ impl<I> Roster<I> {
                 (Ok(place), Some(intent)) => next.members[place].intent = intent,
                 (Ok(place), None) => drop(next.members.remove(place)),
                 (Err(place), Some(intent)) if next.members.len() < PLAYER_LIMIT => {
-                    next.members.insert(place, Member { id, since: tick, intent });
+                    next.members.insert(place, RosterEntry { id, since: tick, intent });
                 }
                 (Err(_), _) => {}
             }

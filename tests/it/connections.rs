@@ -50,8 +50,8 @@ fn a_client_with_other_rules_is_told_so() {
 fn a_client_with_another_protocol_version_is_told_both_versions() {
     let events = client_hears(&plain(), answer_to(&hello(9, plain().fingerprint())));
     assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: wire::VERSION, theirs: 9, .. })));
-    let events = client_hears(&plain(), [(Channel::Reliable, b"precast\x08\x00anything".to_vec())]);
-    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: wire::VERSION, theirs: 8, .. })));
+    let events = client_hears(&plain(), [(Channel::Reliable, b"precast\x07\x00anything".to_vec())]);
+    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: wire::VERSION, theirs: 7, .. })));
 }
 
 #[test]

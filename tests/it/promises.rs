@@ -24,6 +24,7 @@ static BREACHES: LazyLock<Vec<(u64, Breach)>> = LazyLock::new(|| {
     assert!([Mode::Dedicated, Mode::Listen, Mode::Mesh].iter().all(|mode| modes.contains(mode)));
     assert!(totals.confirmed.min(totals.rejected).min(totals.cancelled_cues) > 100, "too little happened: {totals:?}");
     assert!(totals.displaced_shots > 5 && totals.shots > 50, "too few shots were judged: {totals:?}");
+    assert!(totals.deaths > 20 && totals.lasting_cues > 500, "too few heroes fought: {totals:?}");
     assert!(totals.playback_frames > 5000, "too little was played back: {totals:?}");
     assert!(
         totals.panics > 50 && totals.overloads > 2 && totals.sides_overruled > 0,
@@ -148,7 +149,7 @@ fn the_random_matches_that_once_broke_a_promise_keep_them_all() {
         assert_eq!(Script::ordinary(seed).play().breaches, [], "seed {seed}");
     }
     for seed in [9377, 49_304, 81_311, 90_024, 101_668] {
-        assert_eq!(Script::random(seed).play().breaches, [], "seed {seed}, with its hardships");
+        assert_eq!(Script::teamless(seed).play().breaches, [], "seed {seed}, with its hardships");
     }
 }
 

@@ -210,7 +210,7 @@ fn a_sweep_and_a_blast_hit_each_actor_once_and_not_through_a_wall() {
     game.run(30);
     game.client_mut(me).activate(sweep, [0.0, 0.0, -1.0]).unwrap();
     game.client_mut(me).activate(blast, [0.0, 0.0, 20.0]).unwrap();
-    assert!(matches!(game.client_mut(me).activate(blast, [0.0, 0.0, -7.0]), Err(Refusal::Game(..))));
+    assert_eq!(game.client_mut(me).activate(blast, [0.0, 0.0, -7.0]), Err(Refusal::Obstructed));
     game.settle();
     assert_eq!(
         (targets.map(|target| health(&game, target)), game.corrections(me)),

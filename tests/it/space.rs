@@ -167,7 +167,7 @@ fn a_player_with_limited_sight_is_sent_only_the_actors_and_cues_in_range_and_the
     };
     assert_eq!(seen(&mut game), [true, false, true]);
     let eye = game.actor(me);
-    put(game.server_mut(), eye, [0.0, 5.0, 0.0]);
+    put(game.server_mut(), eye, [0.0, 6.0, 0.0]);
     assert_eq!(seen(&mut game), [false, true, true]);
     game.server_mut().set_sight(player, None);
     assert_eq!(seen(&mut game), [true; 3]);

@@ -12,6 +12,7 @@ mod projection;
 mod readiness;
 mod refit;
 mod showings;
+mod stealth;
 mod tally;
 mod timeline;
 mod tuning;
@@ -23,7 +24,7 @@ pub(crate) use definitions::{Definitions, EventDef};
 pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::Bill;
-pub(crate) use refit::{Hold, release_holds};
+pub(crate) use refit::{Holding, release_holds};
 pub(crate) use timeline::Standpoint;
 pub use timeline::Timeline;
 pub(crate) use tuning::Tuning;
@@ -38,7 +39,7 @@ use crate::gameplay::attribute::AttributeValue;
 use crate::gameplay::effect::Applied;
 use crate::gameplay::lasting_cue::Showing;
 use crate::gameplay::tag::{TagQuery, Tags};
-use crate::gameplay::team::{Team, TeamSight};
+use crate::gameplay::team::Team;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Roles {
@@ -191,15 +192,6 @@ impl<B> Actor<B> {
 
     pub(crate) fn matches(&self, tags: &Tags, query: &TagQuery) -> bool {
         query.matches(tags, &self.tags.iter().map(|held| held.0))
-    }
-
-    pub(crate) fn is_stealthed(&self, defs: &Definitions, sight: &TeamSight) -> bool {
-        sight.stealth.is_some_and(|tag| self.has(&defs.tags, tag))
-    }
-
-    /// Whether a player of `team` sees it wherever it is.
-    pub(crate) fn needs_no_eye(&self, defs: &Definitions, sight: &TeamSight, team: Option<Team>) -> bool {
-        (team.is_some() && self.roles.team == team) || (self.roles.is_always_visible && !self.is_stealthed(defs, sight))
     }
 
     pub(crate) fn grant(&self, id: GrantId) -> Option<&Granted> {

@@ -11,24 +11,24 @@ use crate::gameplay::effect::{Applied, EffectDef, Lifetime, Timer, scale};
 
 /// Something that lasts for as long as an activation does.
 #[derive(Clone, Copy)]
-pub(crate) enum Hold {
+pub(crate) enum Holding {
     Effect(EffectHandle),
     Spawn(ActorId),
 }
 
 impl Activation {
-    pub(crate) fn holds(&self) -> impl Iterator<Item = Hold> {
-        let effects = self.held_effects.iter().map(|(handle, _)| Hold::Effect(*handle));
-        effects.chain(self.held_spawns.iter().copied().map(Hold::Spawn))
+    pub(crate) fn holds(&self) -> impl Iterator<Item = Holding> {
+        let effects = self.held_effects.iter().map(|(handle, _)| Holding::Effect(*handle));
+        effects.chain(self.held_spawns.iter().copied().map(Holding::Spawn))
     }
 }
 
 /// Lets go of each of `holds`, whose activations are gone. The actors then need a [`Actor::refit`].
-pub(crate) fn release_holds<B>(defs: &Definitions, actors: &mut BTreeMap<ActorId, Actor<B>>, mut holds: Vec<Hold>) {
+pub(crate) fn release_holds<B>(defs: &Definitions, actors: &mut BTreeMap<ActorId, Actor<B>>, mut holds: Vec<Holding>) {
     while let Some(hold) = holds.pop() {
         let handle = match hold {
-            Hold::Effect(handle) => handle,
-            Hold::Spawn(id) => {
+            Holding::Effect(handle) => handle,
+            Holding::Spawn(id) => {
                 let activations = actors.remove(&id).map(|spawn| spawn.activations).unwrap_or_default();
                 holds.extend(activations.iter().flat_map(Activation::holds));
                 continue;
@@ -60,7 +60,7 @@ impl<B> Actor<B> {
     }
 
     /// Drops what has no definition. Returns what the dropped activations held, which may be on other actors.
-    pub(crate) fn prune(&mut self, defs: &Definitions) -> Vec<Hold> {
+    pub(crate) fn prune(&mut self, defs: &Definitions) -> Vec<Holding> {
         let Self { effects, grants, activations, cooldowns, buffered, .. } = self;
         effects.retain(|effect| {
             defs.effect(effect.spec.effect).is_some_and(|def| !matches!(def.lifetime, Lifetime::Instant))

@@ -54,6 +54,5 @@ pub use rules::Rules;
 pub use sheet::Sheet;
 pub(crate) use slot::{Role, Slot};
 pub use spawn::Spawn;
-pub use stages::{Member, StageId};
 pub(crate) use state::World;
 pub(crate) use translation::{Retiming, Unreadable};

@@ -1,23 +1,34 @@
 //! A game's definitions, checked and frozen.
 
+use std::any::{Any, TypeId};
 use std::fmt;
 use std::sync::Arc;
 
 use super::ability::ErasedAbility;
 use super::mistakes::Mistakes;
 use super::places::Places;
-use super::stages::Stages;
 use super::validate;
 use super::{BuildError, Cx, Execution, Game, Hooks, Named, Names, Viewer, World};
 use crate::base::button::Buttons;
 use crate::base::codec;
-use crate::base::id::{ActorId, Audience, PlayerId};
+use crate::base::id::{ActorId, Audience, PlayerId, Registry};
 use crate::base::tick::{Tick, TickRate};
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::actor::{Actor, ActorRef, Definitions, Standpoint, Tuning};
 use crate::gameplay::cue::Cue;
+use crate::gameplay::stage::Member;
 
 pub(super) type ExecutionFn<G> = dyn Fn(&mut Cx<G>, &Execution) + Send + Sync;
+
+type MemberFn<G> = dyn Fn(&mut Cx<G>, &mut dyn Any) + Send + Sync;
+
+pub(super) struct StageDef<G: Game> {
+    pub(super) value_type: TypeId,
+    /// In the order in which they joined.
+    pub(super) members: Vec<(Member, Box<MemberFn<G>>)>,
+}
+
+pub(super) type Stages<G> = Registry<StageDef<G>>;
 
 pub(super) struct Inner<G: Game> {
     pub(super) hooks: Arc<Hooks<G>>,

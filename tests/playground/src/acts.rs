@@ -9,10 +9,11 @@ use precast::testkit::Link;
 
 use crate::field::{Field, Stick};
 use crate::hardship::{Side, Way};
+use crate::heroics::Heroics;
 use crate::kit::Variant;
 use crate::mistakes::Lemon;
 use crate::observer::{COMMANDS_ISSUED_PER_TICK, Promise};
-use crate::play::Play;
+use crate::play::{Extras, Play};
 use crate::props::Props;
 use crate::script::Action;
 
@@ -38,6 +39,7 @@ impl Play {
         match action {
             Action::Walk(seed)
             | Action::Press(seed)
+            | Action::Heroic(seed)
             | Action::Count(seed)
             | Action::Gamble(seed)
             | Action::Blunder(seed) => {
@@ -112,7 +114,15 @@ impl Play {
                 self.meddle(bot, action);
                 self.work_in_secret(&mut self.twist.secrets(seed));
             }
-            Action::Stun | Action::Drain | Action::Wound(_) | Action::GivePet | Action::FreePet | Action::Switch(_) => {
+            Action::Doom
+            | Action::Defect
+            | Action::Confide(_)
+            | Action::Stun
+            | Action::Drain
+            | Action::Wound(_)
+            | Action::GivePet
+            | Action::FreePet
+            | Action::Switch(_) => {
                 self.meddle(bot, action);
             }
         }
@@ -149,6 +159,11 @@ impl Play {
                 self.stage.machines[bot].stick = Stick { walk, aim, hop: Button::new(rng.chance(0.5)) };
             }
             Action::Count(_) => self.count(bot, chained(Command::activate(self.kit.probes.count, ()))),
+            Action::Heroic(_) => {
+                if let Some(command) = self.kit.heroics.as_ref().map(|heroics| heroics.any_command(rng, target)) {
+                    self.issue(bot, chained(command));
+                }
+            }
             Action::Gamble(_) => {
                 self.issue(bot, Command::activate(self.kit.probes.gamble, (!self.twist.empty_gambles, target)));
             }
@@ -224,7 +239,8 @@ impl Play {
         let me = self.stage.player(bot).me();
         let held: Vec<_> =
             me.into_iter().flat_map(ActorRef::activations).map(|activation| activation.ability()).collect();
-        for ability in held {
+        let heroics = self.kit.heroics.clone();
+        for ability in held.into_iter().filter(|it| !heroics.as_ref().is_some_and(|heroics| heroics.is_passive(*it))) {
             self.issue(bot, Command::cancel(ability));
         }
     }
@@ -307,7 +323,7 @@ impl Play {
                         cx.cue_on(extras.ghost, kit.probes.counted, ());
                     }
                 }
-                _ => {}
+                _ => kit.heroics.iter().for_each(|heroics| meddle_with_hero(cx, action, heroics, *extras, *twist)),
             }
             Ok(())
         };
@@ -319,5 +335,23 @@ impl Play {
             }
         }
         observer.pet_controller = server.actor(extras.pet).and_then(ActorRef::controller);
+    }
+}
+
+/// The running actor is the bot's fighter.
+fn meddle_with_hero(cx: &mut Cx<Field>, action: Action, heroics: &Heroics, extras: Extras, twist: Twist) {
+    let (fighter, team) = (cx.id(), cx.me().team());
+    match action {
+        Action::Doom => _ = cx.apply(heroics.doom, fighter),
+        Action::Defect => cx.set_team(fighter, team.map(|team| Team::new(team.get() ^ 1))),
+        Action::Confide(seed) => {
+            let is_secret = team == heroics.sides.secretive;
+            let mut own = if is_secret { twist.secrets(seed) } else { Twist::default().secrets(seed) };
+            heroics.for_allies.scramble(cx, fighter, &mut own);
+            if let Some(scoreboard) = extras.scoreboard {
+                heroics.for_allies.scramble(cx, scoreboard, &mut twist.secrets(seed));
+            }
+        }
+        _ => {}
     }
 }

@@ -7,6 +7,7 @@ use precast::{Audience, MeshGame, Viewer};
 use precast_abilities::{Aim, Space};
 use serde::{Deserialize, Serialize};
 
+use crate::heroics::Sides;
 use crate::mistakes::{Lemon, panic_as_planted};
 use crate::props::Props;
 
@@ -39,6 +40,8 @@ pub struct Field {
     pub(crate) sight: Option<f32>,
     /// How near a target must be to be foreseen, if any is.
     pub(crate) clinch: Option<f32>,
+    pub(crate) sides: Option<Sides>,
+    pub(crate) barrier: Option<TagId>,
     pub(crate) props: Props,
     /// This is a client's copy, whose code has been tampered with.
     pub(crate) is_dishonest: bool,
@@ -96,7 +99,8 @@ impl Game for Field {
     }
 
     fn rig(&self, actor: ActorRef<'_, Body>) -> Option<&Rig> {
-        (actor.has(self.target) || actor.has(self.props.solid_hopper)).then_some(&self.rig)
+        let is_barrier = self.barrier.is_some_and(|barrier| actor.has(barrier));
+        (actor.has(self.target) || is_barrier || actor.has(self.props.solid_hopper)).then_some(&self.rig)
     }
 
     fn pose(&self, body: &Body, bones: &mut [Pose]) {
@@ -118,8 +122,9 @@ impl Game for Field {
 }
 
 impl MeshGame for Field {
-    fn avatar(&self, _: PlayerId) -> Spawn<Body> {
-        self.fighter.clone()
+    fn avatar(&self, player: PlayerId) -> Spawn<Body> {
+        let team = self.sides.map(|sides| sides.team_of(player.get() as usize - 1));
+        team.into_iter().fold(self.fighter.clone(), Spawn::team)
     }
 
     fn scenery(&self) -> Vec<Spawn<Body>> {

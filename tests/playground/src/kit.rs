@@ -9,6 +9,7 @@ use precast_abilities::{
 };
 
 use crate::field::{Body, Field};
+use crate::heroics::{Basics, Heroics, Sides};
 use crate::probes::Probes;
 use crate::props::Props;
 use crate::sums;
@@ -21,6 +22,7 @@ pub struct Kit {
     pub(crate) mana: AttributeId,
     pub(crate) probes: Probes,
     pub(crate) props: Props,
+    pub(crate) heroics: Option<Heroics>,
     pub(crate) ward: EffectId,
     pub(crate) stun: EffectId,
     pub(crate) stealth: AbilityId,
@@ -43,6 +45,7 @@ pub(crate) struct Variant {
     pub(crate) rate: TickRate,
     pub(crate) sight: Option<f32>,
     pub(crate) clinch: Option<f32>,
+    pub(crate) sides: Option<Sides>,
     pub(crate) is_dishonest: bool,
     /// Picks the numbers that a reload can change.
     pub(crate) balance: u8,
@@ -66,6 +69,7 @@ pub fn rules() -> (Rules<Field>, Kit) {
         rate: TickRate::hz(60),
         sight: None,
         clinch: None,
+        sides: None,
         is_dishonest: false,
         balance: 0,
         is_renumbered: false,
@@ -83,9 +87,11 @@ fn register_newcomers(r: &mut RulesBuilder<Field>) {
     r.lasting_cue(NAME);
     r.amount(NAME);
     r.cooldown(NAME);
+    r.tunable(NAME, 1.0);
 }
 
-fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: Variant) -> (Rules<Field>, Kit) {
+fn build(variant: Variant) -> (Rules<Field>, Kit) {
+    let Variant { rate, sight, clinch, sides, is_dishonest, balance, is_renumbered } = variant;
     let tweak = f32::from(balance);
     let mut r = Rules::<Field>::builder(rate);
     r.locate(2.0, |body| *body);
@@ -205,6 +211,9 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
     let grants = grants.chain(aimed.iter().map(|id| id.erase())).chain(targeted.iter().map(|id| id.erase()));
     let fighter = grants.fold(Spawn::default().tag(target).effect(regen).grant(rifle).grant(blast), Spawn::grant);
     let fighter = probes.equip(fighter).grant(props.strike).grant(props.kick);
+    let basics = Basics { damage, hit, health, max_health, mana, stunned, tweak };
+    let heroics = sides.map(|sides| Heroics::register(&mut r, sides, &basics));
+    let fighter = heroics.iter().fold(fighter, |fighter, heroics| heroics.equip(fighter));
     let attributes =
         vec![vigour, max_health, health, speed, shield, armour, crit, leech, probes.tally, probes.winnings];
     let kit = Kit {
@@ -213,6 +222,7 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
         mana,
         probes,
         props,
+        heroics,
         ward,
         stun,
         stealth: plain[plain.len() - 1],
@@ -235,6 +245,8 @@ fn build(Variant { rate, sight, clinch, is_dishonest, balance, is_renumbered }: 
             target,
             sight,
             clinch,
+            sides,
+            barrier: kit.heroics.as_ref().map(|heroics| heroics.barrier),
             props,
             is_dishonest,
             speed,
@@ -250,6 +262,11 @@ impl Kit {
     /// An actor with every ability.
     pub fn fighter(&self) -> Spawn<Body> {
         self.fighter.clone()
+    }
+
+    /// The same, on the team of `bot` if there are teams.
+    pub(crate) fn fighter_of(&self, bot: usize) -> Spawn<Body> {
+        self.heroics.iter().fold(self.fighter(), |fighter, heroics| fighter.team(heroics.sides.team_of(bot)))
     }
 
     /// An actor that stands still and can be hit.

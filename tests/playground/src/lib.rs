@@ -6,6 +6,7 @@ mod archive;
 mod facts;
 mod field;
 mod hardship;
+mod heroics;
 mod kit;
 mod mistakes;
 mod observer;
@@ -17,6 +18,7 @@ mod search;
 mod stage;
 pub mod strain;
 mod sums;
+mod teamwork;
 
 pub use field::{Body, Field, Stick};
 pub use kit::{Kit, rules};

@@ -5,12 +5,13 @@ use std::fmt;
 
 use precast::prelude::*;
 use precast::testkit::Link;
-use precast::{Region, Rng, Tick};
+use precast::{Rng, Tick};
 
 use crate::acts::Twist;
 use crate::archive::{self, Archive};
 use crate::facts::Facts;
 use crate::field::Stick;
+use crate::heroics::Seen;
 use crate::kit::{Kit, Variant};
 use crate::observer::{Breach, Observer, PATIENCE, Promise, Totals};
 use crate::script::{Action, Mode, Rig, Setup};
@@ -42,7 +43,7 @@ pub(crate) struct Bot {
     /// What it has been limited to.
     pub(crate) interest: Option<Vec<ActorId>>,
     /// What it should hold of each tick, while the match settles.
-    expected: BTreeMap<Tick, Vec<Facts>>,
+    expected: BTreeMap<Tick, Vec<(Facts, Seen)>>,
 }
 
 /// The actors that only a match with a server has.
@@ -55,6 +56,8 @@ pub(crate) struct Extras {
     /// These pass from timeline to timeline.
     pub(crate) cart: ActorId,
     pub(crate) hoppers: [ActorId; 2],
+    /// If there are teams.
+    pub(crate) scoreboard: Option<ActorId>,
 }
 
 /// A match of the playground, with its bots and its observer.
@@ -93,6 +96,7 @@ impl Play {
             clinch: None,
             crowd: 0,
             range: None,
+            sides: None,
             is_steady: false,
             is_recorded: false,
             is_calm: matches!(weather, Weather::Calm(_)),
@@ -107,6 +111,7 @@ impl Play {
             rate: TickRate::hz(setup.ticks_per_second),
             sight: setup.sight,
             clinch: setup.clinch,
+            sides: setup.sides,
             is_dishonest: false,
             balance: 0,
             is_renumbered: false,
@@ -172,7 +177,7 @@ impl Play {
             let (Some(server), Some(player)) = (self.stage.server_mut(), bot.player) else { continue };
             let x = if self.setup.is_calm { CALM_SPACING } else { 2.0 } * index as f32;
             bot.targets = [-3.0, 3.0].map(|z| server.spawn(self.kit.dummy([x, 0.0, z]))).into();
-            server.spawn(self.kit.fighter().body([x, 0.0, 0.0]).controlled_by(player));
+            server.spawn(self.kit.fighter_of(index).body([x, 0.0, 0.0]).controlled_by(player));
             server.set_sight(player, self.setup.range);
         }
         if let Some(server) = self.stage.server_mut() {
@@ -185,6 +190,7 @@ impl Play {
             self.extras = Some(Extras {
                 cart,
                 hoppers,
+                scoreboard: self.kit.heroics.as_ref().map(|heroics| server.spawn(heroics.scoreboard())),
                 pet: server.spawn(Spawn::default().grant(self.kit.probes.bark)),
                 ghost: server.spawn(Spawn::default().tag(stealthed)),
             });
@@ -232,17 +238,27 @@ impl Play {
         }
         for (index, bot) in self.bots.iter_mut().enumerate() {
             let eye = bot.fighter.and_then(|id| server.actor(id));
-            let is_shown = |actor: &ActorRef<'_, _>| {
+            let team = eye.and_then(ActorRef::team);
+            let heroics = self.kit.heroics.as_ref();
+            let seen = |actor: ActorRef<'_, _>| {
+                if actor.owner() == bot.player {
+                    return Seen::Yes;
+                }
                 let is_of_interest = bot.interest.as_ref().is_none_or(|interest| interest.contains(&actor.id()));
-                let is_in_range = self.setup.range.is_none_or(|range| {
-                    eye.is_some_and(|eye| Region::sphere(*eye.body(), range).contains(*actor.body()))
+                let in_range = self.setup.range.map_or(Seen::Yes, |range| {
+                    eye.map_or(Seen::No, |eye| Seen::within(range, eye.body(), actor.body()))
                 });
-                let is_seen = Some(actor.id()) != self.lemon && server.rules().game().sees(eye, *actor);
-                actor.owner() == bot.player || (is_of_interest && is_in_range && is_seen)
+                let is_always_visible = heroics.is_some_and(|heroics| heroics.is_always_visible(actor));
+                let near = in_range.min(Seen::when(is_of_interest)).max(Seen::when(is_always_visible));
+                let through_fog = heroics.map_or(Seen::Yes, |heroics| heroics.through_fog(server, team, actor));
+                let is_allowed = Some(actor.id()) != self.lemon && server.rules().game().sees(eye, actor);
+                near.min(through_fog).min(Seen::when(is_allowed))
             };
             if self.setup.is_steady {
                 let field = server.rules().game();
-                for target in targets.iter().filter(|target| !is_shown(target) || field.is_in_clinch(eye, **target)) {
+                for target in
+                    targets.iter().filter(|target| seen(**target) != Seen::Yes || field.is_in_clinch(eye, **target))
+                {
                     self.observer.note_unwatched(index, target.id());
                 }
             }
@@ -250,7 +266,12 @@ impl Play {
                 continue;
             }
             let settling = server.actors().filter(|actor| !actor.has(self.kit.props.cart));
-            let facts = settling.filter(is_shown).map(|actor| Facts::of(actor, bot.player, &self.kit));
+            let known = |actor: ActorRef<'_, _>| {
+                let facts = Facts::of(actor, bot.player, &self.kit);
+                let is_ally = actor.owner() == bot.player || (team.is_some() && actor.team() == team);
+                if is_ally { facts } else { facts.for_outsider(&self.kit) }
+            };
+            let facts = settling.filter(|actor| seen(*actor) != Seen::No).map(|actor| (known(actor), seen(actor)));
             bot.expected.insert(server.tick(), facts.collect());
         }
     }
@@ -319,12 +340,16 @@ impl Play {
         let held = self.confirmed_facts(bot);
         let first_peers = (self.setup.mode == Mode::Mesh).then(|| self.confirmed_facts(0));
         // A long frame of the server sends ticks that no one else sees. Once all is settled, the next is the same.
-        let servers = self.bots[bot].expected.range(player.confirmed_tick()..).next().map(|(_, facts)| facts);
-        let expected = first_peers.as_ref().or(servers);
+        let servers = self.bots[bot].expected.range(player.confirmed_tick()..).next().map(|(_, facts)| {
+            let is_due = |(facts, seen): &&(Facts, Seen)| *seen == Seen::Yes || held.iter().any(|it| it.id == facts.id);
+            facts.iter().filter(is_due).map(|(facts, _)| facts).collect::<Vec<_>>()
+        });
+        let expected = first_peers.as_ref().map(|facts| facts.iter().collect()).or(servers);
         let Some(expected) = expected.filter(|_| player.is_playing()) else {
             return Some(format!("bot {bot} is not following"));
         };
-        if let Some(place) = (0..held.len().max(expected.len())).find(|place| held.get(*place) != expected.get(*place))
+        if let Some(place) =
+            (0..held.len().max(expected.len())).find(|place| held.get(*place) != expected.get(*place).copied())
         {
             return Some(format!("bot {bot} holds {:?} for {:?}", held.get(place), expected.get(place)));
         }
@@ -340,7 +365,8 @@ impl Play {
         let divergence = || (0..self.bots.len()).find_map(|bot| self.divergence(bot));
         let unsettled =
             self.observer.outstanding(self.stage.now).or_else(|| Some((Promise::Convergence, divergence()?)));
-        unsettled.or_else(|| self.observer.lost_counts(&self.stage, &self.kit))
+        let unsettled = unsettled.or_else(|| self.observer.lost_counts(&self.stage, &self.kit));
+        unsettled.or_else(|| self.observer.stuck_lasting_cue(&self.stage))
     }
 
     /// Stops all input, waits for everything to settle, and returns the promises that were broken.

@@ -8,6 +8,7 @@ use precast::testkit::Link;
 use precast::{InputDelay, Rng};
 
 use crate::hardship::{Side, Way};
+use crate::heroics::Sides;
 
 /// Who has the last word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +49,8 @@ pub(crate) struct Setup {
     pub(crate) is_steady: bool,
     /// The server records the match, or else the last peer does.
     pub(crate) is_recorded: bool,
+    /// Without them the rules have no hero's kit either.
+    pub(crate) sides: Option<Sides>,
     pub(crate) bots: Vec<Rig>,
     /// The bots that a split among peers cuts off from the rest, if there is one.
     pub(crate) smaller_side: BTreeSet<usize>,
@@ -106,6 +109,14 @@ pub(crate) enum Action {
     /// The smaller side is cut off from the larger.
     Split(Way, Duration),
     SideHitch(Side, Duration),
+    /// The bot presses one of a hero's abilities.
+    Heroic(u32),
+    /// The server deals the bot a hit that kills.
+    Doom,
+    /// The server moves the bot to the other team.
+    Defect,
+    /// The server changes what only some team's allies may see.
+    Confide(u32),
 }
 
 fn span(rng: &mut Rng, longest_ms: u32) -> Duration {
@@ -202,12 +213,19 @@ pub(crate) fn any_rig(rng: &mut Rng, setup: &Setup) -> Rig {
 impl Script {
     /// The match that follows from `seed`: a few seconds of play, and then as long as it takes to settle.
     pub fn random(seed: u64) -> Self {
+        let mut script = Self::teamless(seed);
+        script.add_teams(&mut Rng::seeded(seed.rotate_left(32) ^ 1));
+        script
+    }
+
+    /// The same with no teams, and no hero's kit.
+    pub fn teamless(seed: u64) -> Self {
         let mut script = Self::ordinary(seed);
         script.add_hardships(&mut Rng::seeded(!seed));
         script
     }
 
-    /// The same with no mistakes in the game, slow server, deep queue, one-way outage or planned split.
+    /// The same with no teams, mistakes in the game, slow server, deep queue, one-way outage or planned split.
     pub fn ordinary(seed: u64) -> Self {
         let rng = &mut Rng::seeded(seed);
         let mode =
@@ -224,6 +242,7 @@ impl Script {
             is_recorded: false,
             crowd: 0,
             range: None,
+            sides: None,
             bots: Vec::new(),
             smaller_side: BTreeSet::new(),
         };

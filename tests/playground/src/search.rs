@@ -49,10 +49,16 @@ impl Script {
         })
     }
 
+    /// A hash of what each client has been sent, but for those of a team whose secrets differ between twins.
+    fn sent_to_outsiders(&self, play: &Play) -> Vec<u64> {
+        let is_insider = |bot| self.setup.sides.is_some_and(|sides| Some(sides.team_of(bot)) == sides.secretive);
+        (0..self.setup.bots.len()).filter(|bot| !is_insider(*bot)).map(|bot| play.stage.received(bot)).collect()
+    }
+
     fn play_and_compare(&self) -> Outcome {
         let mut play = self.perform(Twist::default());
-        let received = play.stage.received();
-        let differs = |twist| self.perform(twist).stage.received() != received;
+        let received = self.sent_to_outsiders(&play);
+        let differs = |twist| self.sent_to_outsiders(&self.perform(twist)) != received;
         // One twin tests two promises. A second is needed only to say which is broken.
         if self.has_twin && differs(Twist { other_secrets: true, empty_gambles: true }) {
             let (promise, how) = match differs(Twist { other_secrets: true, empty_gambles: false }) {
@@ -78,6 +84,7 @@ impl Script {
         }
         self.try_change(&breaks, |script| script.setup.crowd = 0);
         self.try_change(&breaks, |script| script.setup.range = None);
+        self.try_change(&breaks, |script| script.setup.sides.iter_mut().for_each(|sides| sides.fog = None));
         self.try_change(&breaks, |script| script.setup.sight = None);
         self.try_change(&breaks, |script| script.setup.clinch = None);
         self.try_change(&breaks, |script| script.setup.bytes_per_second = 64_000);

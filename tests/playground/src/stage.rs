@@ -73,6 +73,8 @@ pub(crate) struct Machine {
     seat: Option<Seat>,
     /// When it last received anything.
     last_heard: Option<Duration>,
+    /// A hash of all that it has been sent since it joined, with when that came.
+    received: DefaultHasher,
     config: ClientConfig,
     pub(crate) stick: Stick,
     pub(crate) callbacks: CallbackLog,
@@ -97,8 +99,6 @@ pub(crate) struct Stage {
     pub(crate) now: Duration,
     /// The share of its length that each of the server's ticks takes to run.
     pub(crate) tick_cost: f32,
-    /// A hash of all that clients have been sent since they joined, with when it came.
-    received: DefaultHasher,
 }
 
 impl Stage {
@@ -153,6 +153,7 @@ impl Stage {
                 pace,
                 seat: None,
                 last_heard: None,
+                received: DefaultHasher::new(),
                 config,
                 stick: Stick::default(),
                 callbacks: Vec::new(),
@@ -167,7 +168,6 @@ impl Stage {
             machines,
             now: Duration::ZERO,
             tick_cost: 0.0,
-            received: DefaultHasher::new(),
         }
     }
 
@@ -210,7 +210,7 @@ impl Stage {
         while let Some(event) = machine.plug.poll() {
             machine.last_heard = Some(self.now);
             if let (NetEvent::Received(_, _, bytes), true) = (&event, is_welcomed) {
-                (self.now, bytes).hash(&mut self.received);
+                (self.now, bytes).hash(&mut machine.received);
             }
             player.handle(event);
         }
@@ -220,8 +220,8 @@ impl Stage {
         Some(Turn { ran_server: false, bot: Some(bot), silence })
     }
 
-    pub(crate) fn received(&self) -> u64 {
-        self.received.finish()
+    pub(crate) fn received(&self, bot: usize) -> u64 {
+        self.machines[bot].received.finish()
     }
 
     pub(crate) fn server_mut(&mut self) -> Option<&mut Server<Field>> {

@@ -69,6 +69,12 @@ impl Ledger<'_> {
         self.effects(actor, name).map(|effect| i32::from(effect.stacks())).sum()
     }
 
+    /// The sum of an amount over the effects of one kind, if the rules have that.
+    fn points(&self, actor: ActorRef<'_, Body>, effect: &str, amount: &str) -> f32 {
+        let Some(amount) = self.0.find::<AmountId>(amount) else { return 0.0 };
+        self.effects(actor, effect).filter_map(|it| it.spec().amount(amount)).sum()
+    }
+
     /// Checks the sums and the holds of all the `actors` that can have any.
     pub(crate) fn check_world(&self, actors: &[ActorRef<'_, Body>], balance: u8) -> Result<(), Error> {
         actors.iter().try_for_each(|actor| self.check_sums(*actor, balance))?;
@@ -81,8 +87,8 @@ impl Ledger<'_> {
         let stacks = |name| self.stacks(actor, name) as f32;
         let slow = if stacks("Slow") > 0.0 { slow_factor(balance) } else { 1.0 };
         let strongest_slow = slow.min(CHILL.powi(self.stacks(actor, "Chill")));
-        let points: AmountId = self.find("Shield.Points");
-        let shields: f32 = self.effects(actor, "Shield.Points").filter_map(|it| it.spec().amount(points)).sum();
+        let shields =
+            self.points(actor, "Shield.Points", "Shield.Points") + self.points(actor, "Bulwark", "Bulwark.Points");
         let vigour = base("Vigour") * (1.0 + (WARD - 1.0) * stacks("Ward"));
         let sums = [
             ("Speed", base("Speed") * (1.0 + (SPRINT - 1.0) * stacks("Sprint.Speed")) * strongest_slow),

@@ -7,8 +7,9 @@ use crate::base::codec::Data;
 use crate::base::id::{ActorId, AmountId, AttributeId, EffectHandle, EffectId, TagId};
 use crate::gameplay::actor::EffectRef;
 use crate::gameplay::effect::{EffectSpec, Outcome};
+use crate::gameplay::stage::StageId;
 use crate::gameplay::tag::TagQuery;
-use crate::gameplay::world::{Game, StageId};
+use crate::gameplay::world::Game;
 
 impl<G: Game> Cx<'_, G> {
     /// A spec of `effect` from this actor, at the present level. Snapshots of the source are taken now.

@@ -6,7 +6,8 @@ use crate::base::id::{AbilityId, EffectId, Erased};
 use crate::base::space;
 use crate::base::unwind;
 use crate::gameplay::ability::Refusal;
-use crate::gameplay::world::{Fault, Game, StageId};
+use crate::gameplay::stage::StageId;
+use crate::gameplay::world::{Fault, Game};
 
 /// The code that the library has called, for a fault to name.
 #[derive(Clone, Copy)]

@@ -10,7 +10,8 @@ use crate::base::codec::{Data, Payload};
 use crate::base::id::{AbilityId, ActorId, EffectId, Erased, EventId};
 use crate::gameplay::ability::{Ending, Granted, Signal, Trigger, Until, Wake};
 use crate::gameplay::actor::Knowledge;
-use crate::gameplay::world::{Fault, Game, StageId};
+use crate::gameplay::stage::StageId;
+use crate::gameplay::world::{Fault, Game};
 
 const MAX_DEPTH: usize = 16;
 /// A chain that branches would take for ever to reach the greatest depth, so the links of one piece are counted too.

@@ -8,7 +8,8 @@ use super::containment::EntryPoint;
 use super::reactions::ChainLink;
 use super::{Engine, Executing, Running};
 use crate::base::id::{ActivationId, ActorId, Erased};
-use crate::gameplay::world::{Fault, Game, Member, StageId};
+use crate::gameplay::stage::{Member, StageId};
+use crate::gameplay::world::{Fault, Game};
 
 /// What an actor has that makes it take part.
 #[derive(Clone, Copy)]

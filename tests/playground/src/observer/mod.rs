@@ -3,6 +3,7 @@
 //! What must hold at once is checked as it happens. What must hold in the end is asked for with `outstanding`.
 
 mod footage;
+mod lasting_cues;
 mod majority;
 mod mistakes;
 mod picture;
@@ -65,6 +66,10 @@ pub struct Totals {
     pub rejected: u64,
     /// Cues that were cancelled.
     pub cancelled_cues: u64,
+    /// Lasting cues that were started.
+    pub lasting_cues: u64,
+    /// Deaths that a server ruled.
+    pub deaths: u64,
     /// Updates in which a player's own actor was not as predicted.
     pub corrections: u64,
     /// Joins that timed out on a bad link, and were tried again.
@@ -88,6 +93,8 @@ impl std::ops::AddAssign for Totals {
         self.confirmed += other.confirmed;
         self.rejected += other.rejected;
         self.cancelled_cues += other.cancelled_cues;
+        self.lasting_cues += other.lasting_cues;
+        self.deaths += other.deaths;
         self.corrections += other.corrections;
         self.failed_joins += other.failed_joins;
         self.shots += other.shots;
@@ -121,7 +128,8 @@ pub(crate) struct Observer {
 
 impl Observer {
     pub(crate) fn new(setup: &Setup) -> Self {
-        let is_blinkered = setup.sight.or(setup.range).is_some() && setup.mode != Mode::Mesh;
+        let fog = setup.sides.and_then(|sides| sides.fog);
+        let is_blinkered = setup.sight.or(setup.range).or(fog).is_some() && setup.mode != Mode::Mesh;
         Self {
             breaches: Vec::new(),
             totals: Totals::default(),

@@ -48,6 +48,8 @@ pub(super) struct PlayerRecord {
     pub(super) pending: BTreeMap<KeyId, PendingKey>,
     pub(super) settled: BTreeMap<KeyId, SettledKey>,
     pub(super) played: BTreeMap<CueInstance, PlayedCue>,
+    /// The lasting cues that have started and not stopped.
+    pub(super) showing: BTreeMap<CueInstance, (ActorId, LastingCueId)>,
     pub(super) callbacks_due: Vec<Ruling>,
     pub(super) opened: u64,
     pub(super) counts_confirmed: u32,
@@ -205,6 +207,7 @@ impl Observer {
         self.require(cascade.is_empty(), Promise::Chains, || "a key fell with no parent".to_owned());
         self.require(record.pending.len() < MOST_PENDING, Promise::Bounds, || "keys are piling up".to_owned());
         self.players[bot] = record;
+        self.watch_lasting_cues(bot, events);
         self.watch_shots(bot, events);
         self.watch_side(bot, events);
     }

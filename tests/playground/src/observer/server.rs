@@ -90,7 +90,11 @@ impl Observer {
                 }
                 ServerEvent::Cue(cue) => {
                     let target = cue.target();
-                    let is_public = !was_hidden.contains(&target) && !self.server.hidden.contains(&target);
+                    let heroics = kit.heroics.as_ref();
+                    self.totals.deaths += u64::from(heroics.is_some_and(|heroics| cue.id() == heroics.died));
+                    let is_for_allies = heroics.is_some_and(|heroics| cue.id() == heroics.for_allies.ping);
+                    let is_public =
+                        !is_for_allies && !was_hidden.contains(&target) && !self.server.hidden.contains(&target);
                     self.server.cues.insert(cue.instance(), RunCue { at: self.now, is_public, target });
                 }
                 ServerEvent::Disconnected(player, reason @ (Disconnect::Malformed(_) | Disconnect::Overloaded)) => {
