@@ -13,6 +13,7 @@ mod dishonest_clients;
 mod effects;
 mod interface;
 mod keys;
+mod kit;
 mod mesh;
 mod obvious;
 mod patches;
