@@ -29,7 +29,7 @@ fn a_client_refuses_a_bad_aim_with_its_reason_and_pays_nothing() {
         let target = game.add(target);
         assert_eq!(game.client_mut(me).activate(smite, target), Err(refusal));
     }
-    for (z, refusal) in [(21.0, Refusal::OutOfRange), (-7.0, Refusal::Obstructed), (f32::NAN, Refusal::OutOfRange)] {
+    for (z, refusal) in [(21.0, Refusal::OutOfRange), (-7.0, Refusal::Obstructed), (f32::NAN, Refusal::NotFinite)] {
         assert_eq!(game.client_mut(me).activate(kit.blast, [0.0, 0.0, z]), Err(refusal));
     }
     assert_eq!(game.client_mut(me).activate(kit.bolt, [0.0; 3]), Err(Refusal::BadArguments));
@@ -58,7 +58,7 @@ fn the_server_refuses_the_bad_aims_of_a_dishonest_client() {
         assert_eq!(rig.attempt(order), Some(verdict));
         assert_eq!(rig.server.actor(target).unwrap().get(arena.health) < 100.0, verdict.is_ok());
     }
-    for (z, refusal) in [(11.0, Refusal::OutOfRange), (-7.0, Refusal::Obstructed), (f32::NAN, Refusal::OutOfRange)] {
+    for (z, refusal) in [(11.0, Refusal::OutOfRange), (-7.0, Refusal::Obstructed), (f32::NAN, Refusal::NotFinite)] {
         let order = rig.order(Action::Activate(mark.erase(), bytes(&[0.0, 0.0, z])));
         assert_eq!(rig.attempt(order), Some(Err(refusal)));
     }

@@ -26,7 +26,8 @@ fn brawl(kit: Kit, mut frame: impl FnMut(Vec<(usize, Command)>) -> [f32; 3]) {
         180 | 260 | 360 | 380 | 400 => kit.tap().map(|command| (0, command)).into(),
         _ => Vec::new(),
     };
-    let healths: Vec<_> = (0..600).map(|number| frame(commands(number))).collect();
+    // Among peers a tick is final only a while after it has run.
+    let healths: Vec<_> = (0..720).map(|number| frame(commands(number))).collect();
     assert_eq!([0, 1, 2].map(|seat| changes(healths.iter().map(|all| all[seat]))), HEALTHS);
 }
 
@@ -112,36 +113,39 @@ fn a_brawl_goes_the_same_way_among_peers() {
     table.events.iter().for_each(|events| assert_one_kill(kit, events, ids));
 }
 
-/// A red runner with a talent and 15 left of a shield, a second into a chant, and a blue hero who has just died.
+/// A blue player with a talent, who has just fallen to their death, and a red bot who is a second into a chant. Each has
+/// 15 left of a shield.
 fn mid_fight() -> (Match<Yard>, Kit, Tester, ActorId) {
     let (mut rules, kit) = yard();
     let radius = rules.named("Blast.Radius");
     let talent = rules.effect("Talent", EffectDef::infinite().modify_tunable(radius, Op::Add, 3.0));
+    let aegis = kit.damage.shield_effect(&mut rules, "Aegis", EffectDef::infinite(), 25.0);
     let mut game = start(rules, kit);
-    let me = game.enter(kit.runner().effect(talent));
-    let foe = game.add(kit.hero(BLUE, 6.0));
-    game.cast(me, kit.guard, ());
-    game.cast(me, kit.chant, ());
-    game.hurt(foe, game.actor(me), 10.0);
-    game.hurt(game.actor(me), foe, 100.0);
+    let me = game.enter(kit.hero(BLUE, 6.0).effect(talent).effect(aegis));
+    let (id, bot) = (game.actor(me), game.add(kit.runner()));
+    game.meddle(bot, |cx| [kit.guard, kit.chant].map(|ability| cx.activate(ability, ()).unwrap()));
+    game.run(60);
+    game.hurt(bot, id, 10.0);
+    game.hurt(id, bot, 10.0);
+    game.meddle(id, |cx| cx.set_base(id, kit.health, 0.0));
     game.run(2);
-    (game, kit, me, foe)
+    (game, kit, me, bot)
 }
 
-/// Checks the frames that the runner of [`mid_fight`] is shown on coming back.
+/// Checks the frames that the player of [`mid_fight`] is shown on coming back.
 #[track_caller]
-fn assert_fight_goes_on(kit: Kit, frames: &[ShownFrame<Yard>], [me, foe]: [ActorId; 2]) {
-    let radius = |actor: ActorRef<'_, Body>| actor.grant(kit.blast).unwrap().aim().unwrap().radius();
-    assert_eq!(shown(frames, me, |me| (me.team(), me.get(kit.shield), radius(me))), [(Some(RED), 15.0, 5.0)]);
-    let lives = shown(frames, foe, |foe| (foe.team(), foe.has(kit.dead), foe.get(kit.health)));
-    assert_eq!(lives, [(Some(BLUE), true, 0.0), (Some(BLUE), false, 100.0)]);
+fn assert_fight_goes_on(kit: Kit, frames: &[ShownFrame<Yard>], [me, bot]: [ActorId; 2]) {
+    let sides = [me, bot].map(|id| shown(frames, id, |actor| (actor.team(), actor.get(kit.shield))));
+    assert_eq!(sides, [[(Some(BLUE), 15.0)], [(Some(RED), 15.0)]]);
+    assert_eq!(shown(frames, me, |me| me.grant(kit.blast).unwrap().aim().unwrap().radius()), [5.0]);
+    assert_eq!(shown(frames, me, |me| (me.has(kit.dead), me.get(kit.health))), [(true, 0.0), (false, 100.0)]);
     assert!(ages_in_step(frames)[0] > 0.9);
     assert_eq!(story(frames), [None, Some(CueStop::Finished)]);
 }
 
 #[test]
 fn teams_a_shield_a_talent_a_respawn_and_the_age_of_a_cue_outlast_a_save() {
-    let (game, kit, me, foe) = mid_fight();
+    let (game, kit, me, bot) = mid_fight();
     let (rules, save) = (game.server().rules().clone(), game.server().save().unwrap());
     let server = Server::load(rules, ServerConfig::default(), &save, &Migration::default()).unwrap();
     let seat = ClientConfig::default().resume(game.client(me).seat().unwrap());
@@ -151,19 +155,19 @@ fn teams_a_shield_a_talent_a_respawn_and_the_age_of_a_cue_outlast_a_save() {
         log.record(now, host.client_mut(), &[]);
     }
     let me = game.actor(me);
-    assert_fight_goes_on(kit, log.frames(), [me, foe]);
+    assert_fight_goes_on(kit, log.frames(), [me, bot]);
 
     let hit = |cx: &mut Cx<Yard>| Ok(cx.apply_spec(cx.spec(kit.hit).with_amount(kit.points, 20.0), me));
-    host.server_mut().edit(foe, hit).unwrap();
+    host.server_mut().edit(bot, hit).unwrap();
     assert_eq!([kit.shield, kit.health].map(|it| host.server().actor(me).unwrap().get(it)), [0.0, 95.0]);
 }
 
 #[test]
 fn teams_a_shield_a_talent_a_respawn_and_the_age_of_a_cue_outlast_a_reconnect() {
-    let (mut game, kit, me, foe) = mid_fight();
+    let (mut game, kit, me, bot) = mid_fight();
     game.reconnect(me, Link::ping(150));
     game.take_frames(me);
     game.run(180);
-    assert_fight_goes_on(kit, game.frames(me), [game.actor(me), foe]);
+    assert_fight_goes_on(kit, game.frames(me), [game.actor(me), bot]);
     game.cast(me, kit.bolt, NORTH);
 }

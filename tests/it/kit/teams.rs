@@ -10,7 +10,7 @@ use super::yard::*;
 fn a_spawn_takes_the_team_of_its_spawner_unless_it_is_given_one_and_keeps_it() {
     let (mut rules, kit) = yard();
     let summon = AbilityDef::instant(|cx: &mut Cx<Yard>, ()| {
-        for spawn in [at(NORTH), at(NORTH).team(PINK), at(NORTH).team(None)] {
+        for spawn in [at([1.0; 3]), at([2.0; 3]).team(PINK), at([3.0; 3]).team(None)] {
             cx.spawn(spawn);
         }
         Ok(())
@@ -19,14 +19,15 @@ fn a_spawn_takes_the_team_of_its_spawner_unless_it_is_given_one_and_keeps_it() {
     let mut game = start(rules, kit);
     let me = game.enter(kit.hero(RED, 0.0).grant(summon));
     game.client_mut(me).activate(summon, ()).unwrap();
-    let predicted: Vec<_> = game.client(me).actors().map(|actor| actor.team()).collect();
-    assert_eq!(predicted, [Some(RED), Some(RED), Some(PINK), None]);
+    let teams = |game: &Match<Yard>| {
+        [0.0, 1.0, 2.0, 3.0].map(|x| game.client(me).actors().find(|actor| actor.body().at[0] == x).unwrap().team())
+    };
+    assert_eq!(teams(&game), [Some(RED), Some(RED), Some(PINK), None]);
 
     game.settle();
     game.meddle(game.actor(me), |cx| cx.set_team(cx.id(), BLUE));
     game.settle();
-    let teams: Vec<_> = game.client(me).actors().map(|actor| actor.team()).collect();
-    assert_eq!(teams, [Some(BLUE), Some(RED), Some(PINK), None]);
+    assert_eq!(teams(&game), [Some(BLUE), Some(RED), Some(PINK), None]);
 }
 
 #[test]
