@@ -4,6 +4,7 @@ mod brawler;
 mod displaced;
 mod fight;
 mod ggrs_peers;
+mod heroes;
 mod hits;
 mod latency;
 mod measure;
@@ -38,6 +39,7 @@ enum Name {
     Fight,
     Recording,
     Strain,
+    Heroes,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -87,6 +89,7 @@ fn main() {
         Name::Recording => fight::recording::run(seed),
         Name::Strain => strain::run(seed),
         Name::World => world::run(seed),
+        Name::Heroes => heroes::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }
 }
