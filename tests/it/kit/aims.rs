@@ -120,7 +120,12 @@ fn a_hud_reads_the_shape_the_range_and_the_cost_of_an_ability() {
 #[test]
 fn a_client_cannot_choose_its_team() {
     let (mut rules, arena) = support::arena();
-    let defect = || AbilityDef::instant(|cx: &mut Cx<Arena>, team: Team| Ok(cx.set_team(cx.id(), team)));
+    let defect = || {
+        AbilityDef::instant(|cx: &mut Cx<Arena>, team: Team| {
+            cx.set_team(cx.id(), team);
+            Ok(())
+        })
+    };
     let assign = rules.ability("Assign", defect().pressable(false));
     let defect = rules.ability("Defect", defect().blocked_by(arena.stunned));
     let rules = rules.build(arena).unwrap();

@@ -131,7 +131,10 @@ fn charges_from_a_talent_are_ready_at_once_and_losing_it_leaves_no_debt() {
 #[test]
 fn a_shop_charges_by_what_is_bought_and_refuses_what_it_does_not_sell() {
     let (mut rules, kit) = yard();
-    let buy = AbilityDef::instant(|cx: &mut Cx<Yard>, item: u32| Ok(cx.body_mut().plan = item));
+    let buy = AbilityDef::instant(|cx: &mut Cx<Yard>, item: u32| {
+        cx.body_mut().plan = item;
+        Ok(())
+    });
     let buy = rules.ability("Buy", buy.cost_by(kit.mana, |item| [10.0_f32, 70.0].get(*item as usize).copied()));
     let mut game = start(rules, kit);
     let me = game.enter(kit.hero(RED, 0.0).grant(buy));
