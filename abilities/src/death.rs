@@ -1,7 +1,7 @@
 //! Death, respawn, kills and assists.
 
 use precast::prelude::*;
-use precast::{Prediction, TagRule};
+use precast::{Prediction, Relation, TagRule};
 use serde::{Deserialize, Serialize};
 
 use crate::numbers::tunable;
@@ -21,12 +21,12 @@ impl Kill {
         self.victim
     }
 
-    /// The last other actor to have hurt it within the [window](Death::assist_window), even if a fall did the rest.
+    /// The last actor but itself and its allies to have hit it within the [window](Death::assist_window), even if a fall did the rest.
     pub fn killer(&self) -> Option<ActorId> {
         self.killer
     }
 
-    /// The others that have hurt it within that window, the latest last.
+    /// The others that have hit it within that window, if only on a shield, the latest last.
     pub fn assists(&self) -> &[ActorId] {
         &self.assists
     }
@@ -34,8 +34,9 @@ impl Kill {
 
 /// A passive that gives its actor a tag when its health runs out, credits the kill, and brings the actor back.
 ///
-/// Only the server runs it, so no player is shown a death that is then taken back, not even their own. The tag is made
-/// [incapacitating and untargetable](TagRule), and a death removes the actor's timed effects.
+/// Only the server runs it, so no player is shown a death that is then taken back, not even their own. A mesh has no
+/// server, and there a rollback can undo one. The tag is made [incapacitating and untargetable](TagRule), and a death
+/// removes the actor's timed effects.
 ///
 /// Its tunables are `Health`, `Delay` and `AssistWindow`.
 #[derive(Clone, Debug, Serialize)]
@@ -135,16 +136,16 @@ impl Death {
         let mark = EffectDef::timed(window).audience(precast::Audience::Server);
         let mark = rules.effect(&format!("{name}.Mark"), mark);
         let ability: AbilityId = rules.named(name);
-        Way::Damage.join(rules, (self.health, Stage::Suffered), ability.into(), move |cx, hit| {
+        Way::Damage.join(rules, (self.health, Stage::Taken), ability.into(), move |cx, hit| {
             remember(cx, mark, hit.instigator());
         });
         Dying { death: self, mark, revive: rules.event(&format!("{name}.Revive")), respawn }
     }
 }
 
-/// Puts `attacker`'s mark last among those on the running actor.
+/// Puts `attacker`'s mark last among those on the running actor. An ally earns none, and so cannot take an enemy's kill.
 fn remember<G: Game>(cx: &mut Cx<G>, mark: EffectId, attacker: ActorId) {
-    if attacker == cx.id() {
+    if attacker == cx.id() || cx.relation(attacker) == Some(Relation::Ally) {
         return;
     }
     let old = cx.me().effects().find(|it| (it.spec().effect(), it.spec().instigator()) == (mark, attacker));
@@ -179,15 +180,19 @@ impl<R> Dying<R> {
         let kill = Kill { victim, killer: assists.pop(), assists };
 
         cx.add_tag(victim, self.death.dead);
+        self.remove_timed_effects(cx);
+        self.announce(cx, kill);
+
+        let wait = Step::wait(Life::Dead).until_event(self.revive);
+        self.death.delay.iter().fold(wait, |wait, delay| wait.after(cx.duration(delay)))
+    }
+
+    fn remove_timed_effects<G: Game>(&self, cx: &mut Cx<G>) {
         let is_kept = |effect| self.death.kept.iter().any(|tag| cx.effect_is(effect, *tag));
         let ended = cx.me().effects().filter(|it| it.progress().is_some() && !is_kept(it.spec().effect()));
         for handle in ended.map(|effect| effect.handle()).collect::<Vec<_>>() {
             cx.remove_effect(handle);
         }
-        self.announce(cx, kill);
-
-        let wait = Step::wait(Life::Dead).until_event(self.revive);
-        self.death.delay.iter().fold(wait, |wait, delay| wait.after(cx.duration(delay)))
     }
 
     fn announce<G: Game>(&self, cx: &mut Cx<G>, kill: Kill) {
@@ -218,6 +223,10 @@ impl<G: Game, R: Fn(&mut Cx<G>) + Send + Sync + 'static> Ability<G> for Dying<R>
     fn resume(&self, cx: &mut Cx<G>, life: Life, wake: Wake) -> Result<Step<Life>, Refusal> {
         if life == Life::Alive {
             return Ok(self.die(cx));
+        }
+        if wake == Wake::Time {
+            // Code that asks no filter can have put some on the corpse.
+            self.remove_timed_effects(cx);
         }
         cx.set_base(cx.id(), self.death.health, cx.evaluate(&self.death.full));
         cx.remove_tag(cx.id(), self.death.dead);

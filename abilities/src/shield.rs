@@ -12,8 +12,10 @@ use crate::pipeline::{HealthChange, Stage, Way};
 /// `shield` is the attribute given to [`Damage::shield`](crate::Damage::shield). Each shield is an effect that adds its
 /// own points to the current value. Damage takes from the oldest first, and last from the attribute's base.
 ///
-/// It is an ability that shields its own actor. [`Damage::shield_effect`](crate::Damage::shield_effect) is one to put on
-/// others. Its tunables are `Points` and `Duration`.
+/// It is an ability that shields its own actor, so it ends when that is interrupted or its player disconnects.
+/// [`Damage::shield_effect`](crate::Damage::shield_effect) is one that stays, and can be put on others.
+///
+/// Its tunables are `Points` and `Duration`.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Shield {

@@ -155,7 +155,9 @@ impl KnownCues {
                 && showing.is_some_and(is_on_top)
                 && let Some(playing) = sources.describe(defs, known.instance, known.lead)
             {
-                let already_active = known.telling == Telling::Over || (is_new && sources.past.is_some());
+                // A player who reconnects finds their own actor with its cues, and has predicted none of them.
+                let was_found = sources.past.is_some() || (sources.is_predicted && known.is_confirmed);
+                let already_active = known.telling == Telling::Over || (is_new && was_found);
                 known.telling = Telling::Playing;
                 tell(Event::CueStarted { actor, cue: known.cue, already_active, playing });
             }

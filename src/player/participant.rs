@@ -128,7 +128,7 @@ pub trait Participant<G: Game>: SceneSource<G> + sealed::Sealed {
     /// Every actor that the player can see, as predicted, in order of id.
     fn actors(&self) -> Box<dyn Iterator<Item = ActorRef<'_, G::Body>> + '_>;
 
-    /// An actor on the confirmed tick.
+    /// An actor as it was last confirmed. If part of an update was lost, that can be a few ticks off the confirmed tick.
     fn confirmed(&self, id: ActorId) -> Option<ActorRef<'_, G::Body>>;
 
     /// A body as it should be drawn on this frame.

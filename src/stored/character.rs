@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{FileError, Format, Migration, Save, SaveWriter};
 use crate::base::id::ActorId;
-use crate::gameplay::actor::{Actor, Holding, release_holds};
+use crate::gameplay::actor::{Actor, HeldThing, release_holds};
 use crate::gameplay::world::{Game, Rules, Spawn, World};
 
 pub(crate) fn save_actor<G: Game>(rules: &Rules<G>, world: &World<G::Body>, id: ActorId) -> Result<Vec<u8>, FileError> {
@@ -23,7 +23,7 @@ fn freed_from_others<G: Game>(
 ) -> Option<Actor<G::Body>> {
     let activations = world.iter().filter(|other| other.id != actor.id).flat_map(|other| &other.activations);
     let holds = activations.flat_map(|activation| &activation.held_effects).map(|(handle, _)| *handle);
-    let holds: Vec<_> = holds.filter(|handle| handle.target == actor.id).map(Holding::Effect).collect();
+    let holds: Vec<_> = holds.filter(|handle| handle.target == actor.id).map(HeldThing::Effect).collect();
     if holds.is_empty() {
         return None;
     }

@@ -10,7 +10,7 @@ use crate::base::codec::{self, CodecError, Data, Payload, Translation, Value};
 use crate::base::id::{AbilityId, ActorId, NOTHING, Renumbering};
 use crate::base::mark::{DefinitionKind, Mark};
 use crate::base::tick::{Tick, TickRate};
-use crate::gameplay::actor::{Actor, Allowance, Definitions, Holding, release_holds};
+use crate::gameplay::actor::{Actor, Allowance, Definitions, HeldThing, release_holds};
 use crate::gameplay::world::{Game, Retiming, Role, Rules, Slot};
 
 pub(crate) struct Unpacker<G: Game> {
@@ -36,7 +36,7 @@ pub(crate) struct Losses {
     /// A reset has ended an activation, or forgotten some data.
     pub(crate) was_reset: bool,
     /// What the activations that are gone held, which may be on other actors.
-    holds: Vec<Holding>,
+    holds: Vec<HeldThing>,
 }
 
 impl Losses {

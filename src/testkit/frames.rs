@@ -108,7 +108,7 @@ impl<G: Game> FrameLog<G> {
             let ActorRef { state, now, .. } = actor.state();
             DrawnActor { state: state.clone(), tick: now, timeline: actor.timeline(), body: actor.into_body() }
         };
-        let verdict = |event: &Event| if let Event::Verdict(verdict) = event { Some(verdict.clone()) } else { None };
+        let verdict = |event: &Event| if let Event::Verdict(verdict) = event { Some(*verdict) } else { None };
         self.frames.push(ShownFrame {
             time,
             rules: scene.rules().clone(),

@@ -24,7 +24,7 @@ pub(crate) use definitions::{Definitions, EventDef};
 pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::Bill;
-pub(crate) use refit::{Holding, release_holds};
+pub(crate) use refit::{HeldThing, release_holds};
 pub(crate) use timeline::Standpoint;
 pub use timeline::Timeline;
 pub(crate) use tuning::Tuning;
@@ -56,6 +56,9 @@ pub(crate) struct Roles {
     /// No limit of range hides it.
     #[serde(default)]
     pub(crate) is_always_visible: bool,
+    /// Filters pass over it.
+    #[serde(default)]
+    pub(crate) is_intangible: bool,
 }
 
 /// A counted stream of rolls.

@@ -76,6 +76,18 @@ impl<B> Actor<B> {
         }
     }
 
+    /// Stops bringing back the charges that its grants can no longer store. Otherwise it would wait for all of them.
+    pub(crate) fn drop_lost_charges(&mut self, defs: &Definitions, now: Tick) {
+        for index in 0..self.grants.len() {
+            let grant = &self.grants[index];
+            let Some(terms) = defs.terms(grant.ability) else { continue };
+            let most = self.most_charges(defs, terms, grant.level);
+            let recharges = &mut self.grants[index].recharges;
+            let over = recharges.iter().filter(|recharge| recharge.1 <= now).count();
+            recharges.truncate(over + usize::from(most));
+        }
+    }
+
     /// From when until when the grant is held up, by its own cooldown or by a shared one.
     pub(crate) fn cooldown(
         &self,

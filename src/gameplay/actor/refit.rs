@@ -11,24 +11,28 @@ use crate::gameplay::effect::{Applied, EffectDef, Lifetime, Timer, scale};
 
 /// Something that lasts for as long as an activation does.
 #[derive(Clone, Copy)]
-pub(crate) enum Holding {
+pub(crate) enum HeldThing {
     Effect(EffectHandle),
     Spawn(ActorId),
 }
 
 impl Activation {
-    pub(crate) fn holds(&self) -> impl Iterator<Item = Holding> {
-        let effects = self.held_effects.iter().map(|(handle, _)| Holding::Effect(*handle));
-        effects.chain(self.held_spawns.iter().copied().map(Holding::Spawn))
+    pub(crate) fn holds(&self) -> impl Iterator<Item = HeldThing> {
+        let effects = self.held_effects.iter().map(|(handle, _)| HeldThing::Effect(*handle));
+        effects.chain(self.held_spawns.iter().copied().map(HeldThing::Spawn))
     }
 }
 
 /// Lets go of each of `holds`, whose activations are gone. The actors then need a [`Actor::refit`].
-pub(crate) fn release_holds<B>(defs: &Definitions, actors: &mut BTreeMap<ActorId, Actor<B>>, mut holds: Vec<Holding>) {
+pub(crate) fn release_holds<B>(
+    defs: &Definitions,
+    actors: &mut BTreeMap<ActorId, Actor<B>>,
+    mut holds: Vec<HeldThing>,
+) {
     while let Some(hold) = holds.pop() {
         let handle = match hold {
-            Holding::Effect(handle) => handle,
-            Holding::Spawn(id) => {
+            HeldThing::Effect(handle) => handle,
+            HeldThing::Spawn(id) => {
                 let activations = actors.remove(&id).map(|spawn| spawn.activations).unwrap_or_default();
                 holds.extend(activations.iter().flat_map(Activation::holds));
                 continue;
@@ -60,7 +64,7 @@ impl<B> Actor<B> {
     }
 
     /// Drops what has no definition. Returns what the dropped activations held, which may be on other actors.
-    pub(crate) fn prune(&mut self, defs: &Definitions) -> Vec<Holding> {
+    pub(crate) fn prune(&mut self, defs: &Definitions) -> Vec<HeldThing> {
         let Self { effects, grants, activations, cooldowns, buffered, .. } = self;
         effects.retain(|effect| {
             defs.effect(effect.spec.effect).is_some_and(|def| !matches!(def.lifetime, Lifetime::Instant))

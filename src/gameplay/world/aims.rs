@@ -1,8 +1,11 @@
 //! Registering the aims that abilities declare, and finding the mistakes in them.
 
+use std::f32::consts::PI;
+
 use super::{Game, RulesBuilder};
 use crate::base::id::{AbilityId, Erased};
 use crate::gameplay::ability::{AimFinder, AimKind};
+use crate::gameplay::attribute::Magnitude;
 
 impl<G: Game> RulesBuilder<G> {
     /// Makes each number of an ability's aim a tunable that is named after the ability.
@@ -34,6 +37,14 @@ impl<G: Game> RulesBuilder<G> {
             }
             if aim.filter.relations.is_empty() {
                 report("its aim's filter has no relation, so it meets no one");
+            }
+            let numbers = aim.magnitudes().filter_map(|number| self.defs.tunables.value_of(number.tunable()?));
+            if numbers.flat_map(Magnitude::fixed_values).any(|value| *value < 0.0) {
+                report("its aim has a range, a radius or an angle below zero");
+            }
+            let angle = aim.half_angle.iter().filter_map(|angle| self.defs.tunables.value_of(angle.tunable()?));
+            if angle.flat_map(Magnitude::fixed_values).any(|angle| *angle > PI) {
+                report("its aim's cone is wider than a circle; give half of its angle, in radians");
             }
             let arguments = code.arguments_type();
             let given = terms.aim_finder.as_ref().map_or(arguments.id(), |finder| finder.value_type);

@@ -46,9 +46,13 @@ impl<G: Game> Inner<G> {
         let is_shielded = self.defs.tag_rules.iter().any(|&(tag, rule)| {
             rule != TagRule::Incapacitating && other.has(tag) && !self.defs.tags.any_is_a(&filter.named, &[tag])
         });
+        let is_passed_over = other.state.roles.is_intangible
+            && !filter.named.iter().any(|tag| other.has(*tag))
+            && self.hooks.rig(other).is_none();
         let matches = |query: &TagQuery| other.matches(query) || !query.names_only(&is_known);
         filter.admits(self.relation(me, other))
             && !is_shielded
+            && !is_passed_over
             && filter.queries.iter().all(matches)
             && filter.tests.iter().all(|test| match test.downcast_ref::<FilterFn<G::Body>>() {
                 Some(test) => test(me, other),

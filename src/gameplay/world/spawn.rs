@@ -41,6 +41,7 @@ pub struct Spawn<B> {
     /// There is none if it takes its spawner's.
     pub(super) team: Option<Option<Team>>,
     pub(super) is_always_visible: bool,
+    pub(super) is_intangible: bool,
     pub(super) attributes: SmallVec<[(AttributeId, f32); 4]>,
     pub(super) tags: SmallVec<[TagId; 4]>,
     pub(super) grants: SmallVec<[Grant; 2]>,
@@ -58,6 +59,7 @@ impl<B> Spawn<B> {
             is_foreseen: false,
             team: None,
             is_always_visible: false,
+            is_intangible: false,
             attributes: SmallVec::new(),
             tags: SmallVec::new(),
             grants: SmallVec::new(),
@@ -68,8 +70,8 @@ impl<B> Spawn<B> {
 
     pub(crate) fn of_saved(actor: Actor<B>, at: Tick) -> Self {
         let saved = Some(Box::new(Saved { actor: actor.with_body(()), at, has_body: true }));
-        let Roles { is_foreseen, team, is_always_visible, .. } = actor.roles;
-        Self { saved, is_foreseen, team: team.map(Some), is_always_visible, ..Self::new(actor.body) }
+        let Roles { is_foreseen, team, is_always_visible, is_intangible, .. } = actor.roles;
+        Self { saved, is_foreseen, team: team.map(Some), is_always_visible, is_intangible, ..Self::new(actor.body) }
     }
 
     /// Replaces the body, so that one description can be cloned for many places.
@@ -118,6 +120,13 @@ impl<B> Spawn<B> {
     /// [`Game::can_see`](crate::Game::can_see) still do.
     pub fn always_visible(mut self) -> Self {
         self.is_always_visible = true;
+        self
+    }
+
+    /// No [`Filter`](crate::Filter) meets it unless it has hitboxes, or the filter names one of its tags. So an area
+    /// spell passes over a projectile or a trap.
+    pub fn intangible(mut self) -> Self {
+        self.is_intangible = true;
         self
     }
 

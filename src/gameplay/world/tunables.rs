@@ -38,19 +38,22 @@ impl<G: Game> RulesBuilder<G> {
         }
     }
 
-    /// Reports each of `added` that is named after an ability and that nothing reads. It is most likely a misspelling
-    /// of one that the ability has, which would keep its own value in silence.
+    /// Reports each of `added` that is named as a part of something, and that nothing reads. It is most likely a
+    /// misspelling of one that the code has, which would keep its own value in silence.
     pub(super) fn report_unread_tunables(&mut self, added: &BTreeSet<TunableId>) {
         let defs = &self.defs;
         let read = defs.tunables_in_use();
         let known = defs.tunables.iter().filter(|(number, ..)| !added.contains(&TunableId(*number)));
         let known: Vec<_> = known.map(|(_, name, _)| name).collect();
-        let abilities: BTreeSet<_> = defs.abilities.names().into_iter().map(str::to_lowercase).collect();
         for id in added.difference(&read) {
             let name = defs.tunables.name(id.index());
-            if name.rsplit_once('.').is_some_and(|(owner, _)| abilities.contains(&owner.to_lowercase())) {
+            if name.contains('.') {
                 let hint = self.mistakes.hint(name, known.iter().copied());
-                self.mistakes.add("tunable", name, format!("is set, and nothing reads it{hint}"));
+                self.mistakes.add(
+                    "tunable",
+                    name,
+                    format!("is set, and no magnitude reads it and no code asks for it by `named`{hint}"),
+                );
             }
         }
     }

@@ -38,6 +38,7 @@ impl<G: Game> Received<G> {
         let farewells = replica.news.farewells.iter().map(|farewell| farewell.state.id);
         let strangers: Vec<_> = farewells.filter(|id| !scene.background.get(*id).is_some_and(Track::is_open)).collect();
         add_news(&mut scene.background, replica, tick, still_until)?;
+        scene.background.complete = Some(updates.complete);
         for id in strangers {
             // If the prediction has drawn its life, the past must not draw it again.
             let was_predicted = scene.foreground.has(id) || scene.foreground.final_body(id).is_some();

@@ -23,6 +23,8 @@ pub(crate) struct Background<B> {
     /// The moment that is drawn, and the one that was on the frame before.
     moment: Moment,
     moment_before: Moment,
+    /// The tick of the last complete update, if states can come late.
+    pub(crate) complete: Option<Tick>,
     /// How many more samples than usual a track may hold.
     extra_samples: usize,
     spare: Spare<B>,
@@ -48,6 +50,11 @@ impl<B: Clone + Default> Background<B> {
 
     pub(crate) fn moment(&self) -> Moment {
         self.moment
+    }
+
+    /// The moment by which the lasting cues of `track` go.
+    pub(super) fn steady_moment(&self, track: &Track<B>) -> Moment {
+        self.complete.map_or(track.now(self.moment), |complete| track.steady_moment(self.moment, complete))
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -329,7 +329,7 @@ impl<B: Clone + Default> Compositor<B> {
     ) -> Option<CueSources<'a, B>> {
         let (state, _) = self.state(shown, id)?;
         let track = self.background.get(id).filter(|_| !self.foreground.has(id));
-        let past = track.and_then(|track| Some((&*track.shown()?.actor, track.now(self.background.moment()))));
+        let past = track.and_then(|track| Some((&*track.shown()?.actor, self.background.steady_moment(track))));
         // All that a playback has is true.
         let confirmed = confirmed.map_or(past.map(|past| past.0), |world| world.get(id));
         let is_predicted = shown.is_some_and(|shown| shown.get(id).is_some());

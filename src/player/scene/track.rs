@@ -116,6 +116,13 @@ impl<B: Clone> Track<B> {
         if self.is_resting { self.delayed(drawn) } else { self.now }
     }
 
+    /// The same, but no later than late states can set it back to, since an animation must not run backwards. `complete`
+    /// is the last update that surely left nothing out.
+    pub(super) fn steady_moment(&self, drawn: Moment, complete: Tick) -> Moment {
+        let awaited = self.newest().filter(|newest| self.is_under_way && newest.end.is_none());
+        awaited.map_or(self.now(drawn), |newest| self.now(drawn).min(newest.tick.max(complete).into()))
+    }
+
     fn delayed(&self, drawn: Moment) -> Moment {
         drawn.minus(self.delay.ticks * Moment::PARTS)
     }

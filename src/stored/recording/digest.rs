@@ -139,8 +139,7 @@ impl Digester {
         for actor in world {
             let id = actor.id.get();
             actors.word(id);
-            let Roles { owner, controller, instigator, teleports, is_foreseen, team, is_always_visible: _ } =
-                actor.roles;
+            let Roles { owner, controller, instigator, teleports, is_foreseen, team, .. } = actor.roles;
             actors.value(&(owner, controller, instigator, teleports, is_foreseen))?;
             if let Some(team) = team {
                 actors.value(&team)?;

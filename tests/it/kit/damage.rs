@@ -320,3 +320,40 @@ fn a_projectile_inherits_a_share_of_the_velocity_of_its_shooter() {
     let to = game.real(id).body().at;
     assert_eq!(([0, 2].map(|axis| (to[axis] - from[axis]).round()), game.corrections(me)), ([3.0, 20.0], 0));
 }
+
+#[test]
+fn a_hit_on_a_shield_earns_the_kill_and_an_allys_does_not() {
+    let (mut game, kit) = plain();
+    let [enemy, ally] = [kit.hero(RED, 0.0), kit.hero(BLUE, 3.0)].map(|hero| game.add(hero));
+    let victim = game.add(kit.hero(BLUE, 6.0).attribute(kit.shield, 25.0));
+    game.hurt(enemy, victim, 20.0);
+    assert_eq!(game.health(victim), 100.0);
+    game.hurt(ally, victim, 500.0);
+    game.run(5);
+    assert_eq!(kills(&game), [(victim, Some(enemy), vec![])]);
+}
+
+#[test]
+fn a_timed_effect_that_is_put_on_a_corpse_does_not_outlast_the_respawn() {
+    let (mut rules, kit) = yard();
+    let poison = kit.damage.effect(&mut rules, "Poison", EffectDef::timed(9.0).every(0.5), 5.0);
+    let mut game = start(rules, kit);
+    let victim = game.add(kit.hero(BLUE, 6.0));
+    game.hurt(victim, victim, 100.0);
+    game.run(5);
+    game.give(victim, poison);
+    assert!(game.real(victim).has(kit.dead) && game.real(victim).effect(poison).is_some());
+    game.run_for(secs(4.0));
+    assert_eq!(game.health(victim), 100.0);
+}
+
+#[test]
+fn a_filter_passes_over_a_projectile_unless_it_names_its_tag() {
+    let (mut game, kit) = plain();
+    let (me, foe) = (game.enter(kit.hero(RED, 0.0)), game.add(kit.hero(BLUE, -2.0)));
+    game.cast(me, kit.bolt, NORTH);
+    let (shooter, bolt) = (game.actor(me), tagged(&game, kit.missile).unwrap());
+    let mut meets = |filter: Filter, id| game.meddle(foe, |cx| cx.passes(&filter, id));
+    assert!(meets(Filter::foes(), shooter) && !meets(Filter::foes(), bolt));
+    assert!(meets(Filter::foes().matching(kit.missile), bolt));
+}

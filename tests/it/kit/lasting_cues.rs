@@ -179,3 +179,21 @@ fn testers_at_other_frame_rates_are_shown_that_many_frames_each_with_its_own_age
         }
     }
 }
+
+#[test]
+fn a_player_who_reconnects_is_told_to_skip_the_opening_of_a_cue_on_their_own_actor() {
+    let (mut rules, kit) = yard();
+    let glow = rules.effect("Glow", EffectDef::infinite().lasting_cue(kit.chanting));
+    let mut game = start(rules, kit);
+    let me = game.enter(kit.hero(RED, 0.0));
+    game.give(game.actor(me), glow);
+    let starts = |game: &mut Match<Yard>| {
+        game.run(90);
+        let is_old =
+            |event| if let Event::CueStarted { already_active, .. } = event { Some(already_active) } else { None };
+        game.take_events(me).into_iter().filter_map(is_old).collect::<Vec<_>>()
+    };
+    assert_eq!(starts(&mut game), [false]);
+    game.reconnect(me, Link::ping(150));
+    assert_eq!(starts(&mut game), [true]);
+}

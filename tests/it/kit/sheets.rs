@@ -152,6 +152,10 @@ fn a_sheet_sets_up_the_sight_of_teams_and_an_audience_of_allies() {
 fn a_mistake_in_a_kit_that_is_in_a_sheet_is_named() {
     for (from, to, wanted) in [
         ("Zap.Charges = 2", "Zap.Charges = 2\nRifle.Damag = 1", "the nearest is \"Rifle.Damage\""),
+        ("Zap.Charges = 2", "Zap.Charges = 2\nRilfe.Damage = 1", "the nearest is \"Rifle.Damage\""),
+        ("Zap.Charges = 2", "Zap.Charges = 2\nHealth.DamageTakn = 1", "the nearest is \"Health.DamageTaken\""),
+        ("Zap.Charges = 2", "Zap.Charges = 2\nZap.HalfAngle = 45", "in radians"),
+        ("actor = 10", "actor = -10", "below zero"),
         ("tunable = \"Zap.Range\"", "tunable = \"Zap.Rang\"", "the nearest is \"Zap.Range\""),
         ("product = [3, 2]", "product = [3, \"Drain.Power\"]", "Drain.Power"),
         ("actor = 10", "actor = 10, point = 5", "just one of"),

@@ -32,8 +32,20 @@ fn a_folder_imports_only_from_the_rows_below_its_own_in_the_books_table() {
 #[test]
 fn no_files_import_one_another_in_a_circle_but_those_that_the_book_names() {
     // `Game`, `Ability`, `Rules` and `Cx`, with the parts that they are made of.
-    let world =
-        ["game", "ability", "rules", "cx", "engine", "hooks", "host", "places", "record", "slot", "translation"];
+    let world = [
+        "game",
+        "ability",
+        "rules",
+        "builder",
+        "cx",
+        "engine",
+        "hooks",
+        "host",
+        "places",
+        "record",
+        "slot",
+        "translation",
+    ];
     let group = |module: &Module| match module {
         _ if is_under(module, "host/server/replication") => "replication".to_owned(),
         _ if world.iter().any(|part| is_under(module, &format!("gameplay/world/{part}"))) => "world".to_owned(),

@@ -192,7 +192,8 @@ fn passives(r: &mut RulesBuilder<Field>, basics: &Basics, dead: TagId, ultimate:
 
     let last_stand = r.ability("LastStand", passive().cooldown(ms(60_000)));
     basics.damage.join(r, Stage::Lethal, last_stand, |cx, hit| {
-        if cx.rng().chance(0.3) && cx.commit().is_ok() {
+        // A roll would differ between twins' predictions, and with it whether a heal is taken.
+        if cx.tick().get().is_multiple_of(3) && cx.commit().is_ok() {
             hit.set_amount(0.0);
         }
     });

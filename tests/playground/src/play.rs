@@ -371,7 +371,8 @@ impl Play {
 
     /// Stops all input, waits for everything to settle, and returns the promises that were broken.
     pub fn finish(&mut self) -> &[Breach] {
-        let deadline = self.stage.now + PATIENCE;
+        // A full queue has to drain before anything new gets through.
+        let deadline = self.stage.now + self.stage.deepest_queue + PATIENCE;
         for (bot, killer) in self.bots.iter().rev().filter_map(|bot| bot.fighter).enumerate() {
             self.observer.watch_kill_cam(bot, self.stage.player(bot), killer, &self.kit, &mut self.rng);
         }

@@ -16,6 +16,7 @@ use crate::field::{CallbackLog, Field, Stick};
 use crate::hardship::Way;
 use crate::script::{Mode, Setup};
 
+const DEEP_QUEUE: Duration = Duration::from_secs(5);
 const KILL_CAM: Duration = Duration::from_secs(2);
 
 /// One end of the network.
@@ -99,6 +100,8 @@ pub(crate) struct Stage {
     pub(crate) now: Duration,
     /// The share of its length that each of the server's ticks takes to run.
     pub(crate) tick_cost: f32,
+    /// For how long any link can hold a packet back.
+    pub(crate) deepest_queue: Duration,
 }
 
 impl Stage {
@@ -168,6 +171,7 @@ impl Stage {
             machines,
             now: Duration::ZERO,
             tick_cost: 0.0,
+            deepest_queue: Duration::ZERO,
         }
     }
 
@@ -299,7 +303,8 @@ impl Stage {
 
     /// Makes the link between `bot` and the server thin, with a deep queue.
     pub(crate) fn narrow(&mut self, bot: usize, bytes_per_second: u32) {
-        self.set_link(bot, self.machines[bot].link.clone().bandwidth(bytes_per_second).queue(Duration::from_secs(5)));
+        self.set_link(bot, self.machines[bot].link.clone().bandwidth(bytes_per_second).queue(DEEP_QUEUE));
+        self.deepest_queue = DEEP_QUEUE;
     }
 
     /// Replaces the link between `bot` and the server.

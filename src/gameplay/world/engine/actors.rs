@@ -97,6 +97,7 @@ impl<G: Game> Engine<'_, G> {
         roles.is_foreseen = spawn.is_foreseen;
         roles.team = spawn.team.unwrap_or(roles.team);
         roles.is_always_visible = spawn.is_always_visible;
+        roles.is_intangible = spawn.is_intangible;
         let mut actor = self.world.fresh(&self.rules.defs, id, spawn.body);
         actor.roles = roles;
         actor.dice = Dice::seeded(seed);

@@ -77,9 +77,14 @@ impl<G: Game> Engine<'_, G> {
         }
     }
 
-    /// Works out again the attributes that a held effect modifies.
+    /// Works out again the attributes and the charges that a held effect modifies.
     pub(super) fn recompute_for(&mut self, id: ActorId, def: &EffectDef) {
-        let defs = self.defs();
+        let (defs, now) = (self.defs(), self.tick());
+        if !def.adjustments.is_empty()
+            && let Some(actor) = self.touch(id)
+        {
+            actor.drop_lost_charges(defs, now);
+        }
         let may_change_any = defs.attributes_read_tunables && !def.adjustments.is_empty();
         let recompute = |actor: &mut Actor<G::Body>| match may_change_any {
             true => actor.recompute_all(defs),

@@ -4,11 +4,12 @@ use super::attributes::Readings;
 use super::reactions::ChainLink;
 use super::{Engine, Execution, IdKind, Scope};
 use crate::base::codec::mix;
-use crate::base::id::{ActivationId, ActorId, EffectHandle, PlayerId};
+use crate::base::id::{ActivationId, ActorId, Audience, EffectHandle, PlayerId};
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::ability::{Activation, Wake};
 use crate::gameplay::actor::Actor;
 use crate::gameplay::effect::{Applied, EffectDef, Expiry};
+use crate::gameplay::team::Relation;
 use crate::gameplay::world::{Game, Gate, Machine};
 use crate::prediction::PredictionKey;
 
@@ -79,6 +80,18 @@ impl<G: Game> Engine<'_, G> {
         self.world.get(effect.spec.instigator)?.roles.owner
     }
 
+    /// Whether the audience of `effect` on `bearer` takes in its instigator's player, if they do not own the bearer.
+    fn is_known_to_instigator(&self, effect: &Applied, bearer: &Actor<G::Body>) -> bool {
+        match self.defs().effect(effect.spec.effect).map(|def| def.audience) {
+            _ if self.host.machine() == Machine::Peer => true,
+            Some(Audience::Everyone) => true,
+            Some(Audience::Allies) => self.world.get(effect.spec.instigator).is_some_and(|instigator| {
+                self.rules.relation(self.view(instigator), self.view(bearer)) == Relation::Ally
+            }),
+            _ => false,
+        }
+    }
+
     /// Fires the earlier of an effect's period and expiry. The period goes first in a tie.
     fn beat(&mut self, slot: usize, serial: u64) {
         let actor = self.world.at(slot);
@@ -86,7 +99,9 @@ impl<G: Game> Engine<'_, G> {
         let (handle, Some(effect)) = (EffectHandle { target: actor.id, serial }, actor.effect(serial)) else { return };
         let beat = effect.beats.saturating_add(1);
         let id = effect.spec.effect;
-        let sponsor = if effect.spec.instigator == actor.id { None } else { self.instigating_player(effect) };
+        // A server hurries what a player's effect has touched, which would tell them of one that is hidden.
+        let is_sponsored = effect.spec.instigator != actor.id && self.is_known_to_instigator(effect, actor);
+        let sponsor = self.instigating_player(effect).filter(|_| is_sponsored);
         let is_period = effect.period.is_some_and(|period| Some(period.due) == effect.next_due());
         let cause = mix([serial, IdKind::Beat as u64, beat, is_period.into()]);
         let gate = Gate::Beat { actor: handle.target, effect: serial, beat };

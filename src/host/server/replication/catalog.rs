@@ -174,6 +174,8 @@ pub(super) struct Catalog {
     /// Whether any listing cannot be sent to someone, so that the usual survey need not ask each.
     pub(super) has_unsendable: bool,
     refreshed: Option<Tick>,
+    /// Of the rules that the listings were encoded under.
+    fingerprint: u64,
 }
 
 impl Catalog {
@@ -188,6 +190,7 @@ impl Catalog {
             stamp: Stamp::default(),
             has_unsendable: false,
             refreshed: None,
+            fingerprint: rules.fingerprint(),
         }
     }
 
@@ -251,6 +254,9 @@ impl Catalog {
         };
         self.stamp = stamp;
         let has_changed = world.take_changed();
+        // A hidden attribute is sent as its initial value, which a reload can change. If that waited for the actor's next
+        // change, it would tell of a hidden one.
+        let is_reloaded = std::mem::replace(&mut self.fingerprint, rules.fingerprint()) != rules.fingerprint();
         self.match_slots(world);
 
         let has_unsendable = AtomicBool::new(false);
@@ -258,7 +264,7 @@ impl Catalog {
         pool.share(&mut listings, |encoder, listings| {
             for listing in listings {
                 listing.codes.clear();
-                if let Some(slot) = listing.slot.filter(|slot| has_changed[*slot]) {
+                if let Some(slot) = listing.slot.filter(|slot| has_changed[*slot] || is_reloaded) {
                     listing.encode(rules, world.at(slot), encoder, stamp);
                 }
                 if listing.unsendable.to_owner || listing.unsendable.to_others {
