@@ -10,6 +10,9 @@ use super::game::{Body, Heroes};
 use super::kit::Kit;
 use crate::measure::{Figure, figure};
 
+/// A body's clock is an `f32`, so a blend of two equal ones can be off by this much.
+const CLOCK_STEP: f64 = 0.005;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Role {
     Caster,
@@ -59,7 +62,7 @@ fn holders_timer(actor: ActorRef<'_, Body>, cue: LastingCueId, kit: Kit) -> Opti
 /// towards, as before a respawn or while updates are lost, and its moment then goes on without its clock.
 fn drawn_moments(actor: &SceneActor<'_, Body>, past: Moment) -> [f64; 2] {
     let clock = f64::from(actor.body().clock);
-    let is_held = actor.timeline() == Timeline::Watched && clock.fract() == 0.0;
+    let is_held = actor.timeline() == Timeline::Watched && (clock - clock.round()).abs() < CLOCK_STEP;
     let past = past.tick().get() as f64 + f64::from(past.fraction());
     [clock, if is_held { past.max(clock) } else { clock }]
 }

@@ -190,7 +190,7 @@ fn passives(r: &mut RulesBuilder<Field>, basics: &Basics, dead: TagId, ultimate:
     let death = death.def(r, |cx| cx.body_mut()[2] = 0.0);
     let death = r.ability("Death", death);
 
-    let last_stand = r.ability("LastStand", passive().cooldown(ms(60_000)));
+    let last_stand = r.ability("LastStand", passive().cooldown(ms(3000)));
     basics.damage.join(r, Stage::Lethal, last_stand, |cx, hit| {
         // A roll would differ between twins' predictions, and with it whether a heal is taken.
         if cx.tick().get().is_multiple_of(3) && cx.commit().is_ok() {

@@ -49,16 +49,18 @@ impl Script {
         })
     }
 
-    /// A hash of what each client has been sent, but for those of a team whose secrets differ between twins.
-    fn sent_to_outsiders(&self, play: &Play) -> Vec<u64> {
-        let is_insider = |bot| self.setup.sides.is_some_and(|sides| Some(sides.team_of(bot)) == sides.secretive);
-        (0..self.setup.bots.len()).filter(|bot| !is_insider(*bot)).map(|bot| play.stage.received(bot)).collect()
+    /// Whether any client is sent other bytes in `twin`, but for those of a team whose secrets differ there.
+    fn differs(&self, play: &Play, twin: &Play) -> bool {
+        let is_insider = |bot: &usize| self.setup.sides.is_some_and(|it| Some(it.team_of(*bot)) == it.secretive);
+        let (insiders, outsiders): (Vec<_>, Vec<_>) = (0..self.setup.bots.len()).partition(is_insider);
+        // A secret can add a datagram to an insider's update. Others are then lost, and its player acts otherwise.
+        let has_parted = insiders.into_iter().any(|bot| play.stage.arrivals(bot) != twin.stage.arrivals(bot));
+        !has_parted && outsiders.into_iter().any(|bot| play.stage.received(bot) != twin.stage.received(bot))
     }
 
     fn play_and_compare(&self) -> Outcome {
         let mut play = self.perform(Twist::default());
-        let received = self.sent_to_outsiders(&play);
-        let differs = |twist| self.sent_to_outsiders(&self.perform(twist)) != received;
+        let differs = |twist| self.differs(&play, &self.perform(twist));
         // One twin tests two promises. A second is needed only to say which is broken.
         if self.has_twin && differs(Twist { other_secrets: true, empty_gambles: true }) {
             let (promise, how) = match differs(Twist { other_secrets: true, empty_gambles: false }) {

@@ -76,6 +76,8 @@ pub(crate) struct Machine {
     last_heard: Option<Duration>,
     /// A hash of all that it has been sent since it joined, with when that came.
     received: DefaultHasher,
+    /// The same of the times alone.
+    arrivals: DefaultHasher,
     config: ClientConfig,
     pub(crate) stick: Stick,
     pub(crate) callbacks: CallbackLog,
@@ -157,6 +159,7 @@ impl Stage {
                 seat: None,
                 last_heard: None,
                 received: DefaultHasher::new(),
+                arrivals: DefaultHasher::new(),
                 config,
                 stick: Stick::default(),
                 callbacks: Vec::new(),
@@ -215,6 +218,7 @@ impl Stage {
             machine.last_heard = Some(self.now);
             if let (NetEvent::Received(_, _, bytes), true) = (&event, is_welcomed) {
                 (self.now, bytes).hash(&mut machine.received);
+                self.now.hash(&mut machine.arrivals);
             }
             player.handle(event);
         }
@@ -226,6 +230,10 @@ impl Stage {
 
     pub(crate) fn received(&self, bot: usize) -> u64 {
         self.machines[bot].received.finish()
+    }
+
+    pub(crate) fn arrivals(&self, bot: usize) -> u64 {
+        self.machines[bot].arrivals.finish()
     }
 
     pub(crate) fn server_mut(&mut self) -> Option<&mut Server<Field>> {
