@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::backend::MeshBackend;
 use super::game::MeshGame;
 use super::open::UnsettledCommand;
-use super::showing::{Showing, keep_for_kill_cam};
+use super::showing::{MeshDisplay, keep_for_kill_cam};
 use super::step::{MeshState, lock, origin_of, take_records};
 use crate::base::codec::{Data, Sampled};
 use crate::base::id::PlayerId;
@@ -96,12 +96,12 @@ impl<G: MeshGame> Backend<G> for MeshBackend<G> {
             is_used = true;
             self.open.close(&self.rules, stamp, input.clone())
         };
-        let mut showing = Showing::new(presenter, &self.rules, self.peer.player(), present);
+        let mut showing = MeshDisplay::new(presenter, &self.rules, self.peer.player(), present);
         self.peer.run_frame(now, intent, &mut |event| {
             self.recording.follow(&self.rules, &event);
             showing.follow(event);
         });
-        let Showing { has_advanced, unwound, was_replaced, .. } = showing;
+        let MeshDisplay { has_advanced, unwound, was_replaced, .. } = showing;
         if let Some(input) = input.filter(|_| !is_used && self.is_playing()) {
             presenter.gathered.put_back(&self.rules, input.value);
         }
@@ -287,7 +287,7 @@ impl<G: MeshGame> MeshBackend<G> {
         // A delayed cue plays when its tick is shown.
         records.retain(|record| !(self.open.is_ahead && matches!(record, Record::Cue { .. })));
         let faults = std::mem::take(&mut work.output.faults);
-        Showing::new(presenter, &self.rules, me, world.tick).show(records, &world, world.tick + 1);
+        MeshDisplay::new(presenter, &self.rules, me, world.tick).show(records, &world, world.tick + 1);
         if result.is_err() {
             // Those of a command that runs are reported when its tick is final.
             presenter.report_faults(faults);

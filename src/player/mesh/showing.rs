@@ -13,7 +13,7 @@ use crate::prediction::PredictionKey;
 use crate::wire::Departure;
 
 /// It lasts for one frame.
-pub(super) struct Showing<'a, G: Game> {
+pub(super) struct MeshDisplay<'a, G: Game> {
     presenter: &'a mut Presenter<G>,
     rules: &'a Rules<G>,
     me: PlayerId,
@@ -26,7 +26,7 @@ pub(super) struct Showing<'a, G: Game> {
     pub(super) was_replaced: bool,
 }
 
-impl<'a, G: Game> Showing<'a, G> {
+impl<'a, G: Game> MeshDisplay<'a, G> {
     pub(super) fn new(presenter: &'a mut Presenter<G>, rules: &'a Rules<G>, me: PlayerId, present: Tick) -> Self {
         Self { presenter, rules, me, present, has_advanced: false, unwound: None, was_replaced: false }
     }

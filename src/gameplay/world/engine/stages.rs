@@ -13,7 +13,7 @@ use crate::gameplay::world::{Fault, Game};
 
 /// What an actor has that makes it take part.
 #[derive(Clone, Copy)]
-enum Ticket {
+enum Participation {
     /// By its serial.
     Effect(u64),
     Activation(ActivationId),
@@ -28,11 +28,11 @@ impl<G: Game> Engine<'_, G> {
         let Some(actor) = (!members.is_empty()).then(|| self.find(id)).flatten() else { return };
 
         // They are listed first, so one that is added on the way waits for the next run.
-        let effects = actor.effects.iter().map(|it| (Member::Effect(it.spec.effect), Ticket::Effect(it.serial)));
+        let effects = actor.effects.iter().map(|it| (Member::Effect(it.spec.effect), Participation::Effect(it.serial)));
         let activations = actor.activations.iter().filter(|it| self.runs(it.ability));
-        let activations = activations.map(|it| (Member::Ability(it.ability), Ticket::Activation(it.id)));
+        let activations = activations.map(|it| (Member::Ability(it.ability), Participation::Activation(it.id)));
         let mut turns = SmallVec::<[_; 8]>::new();
-        for (held, ticket) in effects.chain(activations).chain([(Member::Everyone, Ticket::None)]) {
+        for (held, ticket) in effects.chain(activations).chain([(Member::Everyone, Participation::None)]) {
             turns.extend(members.iter().filter(|(member, _)| *member == held).map(|(_, code)| (ticket, code)));
         }
 
@@ -47,20 +47,20 @@ impl<G: Game> Engine<'_, G> {
     }
 
     /// It does nothing if an earlier member has taken the ticket away.
-    fn take_turn(&mut self, ticket: Ticket, run: impl FnOnce(&mut Self)) {
+    fn take_turn(&mut self, ticket: Participation, run: impl FnOnce(&mut Self)) {
         match ticket {
-            Ticket::Effect(serial) => {
+            Participation::Effect(serial) => {
                 if let Some(effect) = self.own().effect(serial).filter(|effect| !effect.inhibited) {
                     self.work.frame.executing = Some(Executing::of(&effect.spec, serial));
                     run(self);
                 }
             }
-            Ticket::Activation(id) => {
+            Participation::Activation(id) => {
                 if let Some(activation) = self.own().activation(id) {
                     self.run_as(Running::of(activation, self.tick().into()), run);
                 }
             }
-            Ticket::None => run(self),
+            Participation::None => run(self),
         }
     }
 }
