@@ -41,7 +41,7 @@ impl Sweep {
 
     fn strike<G: Space>(&self, cx: &mut Cx<G>, heading: Vector) -> Result<(), Refusal> {
         let aim = declared_aim(cx)?;
-        let from = eyes(cx);
+        let from = cx.as_seen(eyes(cx));
         let mut struck = Vec::new();
         for hit in
             cx.trace(Trace::sweep(from, along(from, heading, aim.range()), aim.radius()).meeting(&self.filter))?

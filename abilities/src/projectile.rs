@@ -220,7 +220,7 @@ impl Launcher {
 
         let mut body = G::Body::default();
         // One that meets positions must fly at their height.
-        cx.game().place(&mut body, if self.favour == Favour::Shooter { eyes(cx) } else { here(cx) });
+        cx.game().place(&mut body, if self.favour == Favour::Shooter { cx.as_seen(eyes(cx)) } else { here(cx) });
         let mut spawn = self.tag.into_iter().fold(Spawn::new(body).intangible().grant(self.flight), Spawn::tag);
         match self.load {
             Some(load) => spawn = spawn.foreseen().grant(Grant::new(load).data(&spec)),

@@ -173,7 +173,7 @@ impl Rifle {
     }
 
     fn shoot<G: Aim>(&self, cx: &mut Cx<G>, forward: Vector) -> Result<(), Refusal> {
-        let from = cx.game().muzzle(cx.body());
+        let from = cx.as_seen(cx.game().muzzle(cx.body()));
         let mut end = along(from, self.scatter(cx, forward)?, declared_aim(cx)?.range());
         let mut damage = cx.evaluate(&self.damage);
         let mut thickness = cx.evaluate(&self.thickness);

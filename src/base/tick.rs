@@ -154,8 +154,9 @@ impl From<Tick> for Moment {
 
 /// How far a moment lies behind a tick. It is how a moment travels, since it is small.
 ///
-/// Its top byte holds a [`Gap`], and the three bits below that a [leap](Self::leaping_from). Those are nearly always
-/// none, and then take no room on the wire.
+/// Each half of its top byte holds one side of a [`Gap`] in two bits, and above those two bits of
+/// [what the player had heard](Self::having_heard). The three bits below that byte hold a [leap](Self::leaping_from).
+/// All are nearly always none, and then take no room on the wire.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Lag(u32);
 
@@ -163,6 +164,8 @@ impl Lag {
     const LEAP_SHIFT: u32 = 21;
     const LONGEST: u32 = (1 << Self::LEAP_SHIFT) - 1;
     const LONGEST_LEAP: u32 = 7;
+    const HEARD_BITS: u32 = 0xcc << 24;
+    const MOST_UPDATES_HEARD: u64 = 14;
 
     pub(crate) fn between(moment: Moment, tick: Tick) -> Self {
         Self(Moment::from(tick).parts_since(moment).min(Self::LONGEST.into()) as u32)
@@ -173,7 +176,30 @@ impl Lag {
     }
 
     pub(crate) fn across(self, gap: Gap) -> Self {
-        Self(self.0 & Self::LONGEST | u32::from(gap.earlier) << 24 | u32::from(gap.later) << 28)
+        Self(self.0 & (Self::LONGEST | Self::HEARD_BITS) | u32::from(gap.earlier) << 24 | u32::from(gap.later) << 28)
+    }
+
+    /// The same moment, as it goes with `later` in place of `tick`.
+    pub(crate) fn moved(self, tick: Tick, later: Tick) -> Self {
+        Self(self.0 & !Self::LONGEST | Self::between(self.before(tick), later).0)
+    }
+
+    /// Notes that the player had the update of `newest`, by how many updates that is past the moment. Zero is for none.
+    pub(crate) fn having_heard(self, newest: Tick, tick: Tick, ticks_per_update: u64) -> Self {
+        let [drawn, newest] = [self.before(tick).tick(), newest].map(|tick| tick.0 / ticks_per_update);
+        let count = newest.saturating_sub(drawn).min(Self::MOST_UPDATES_HEARD) as u32 + 1;
+        Self(self.without_heard().0 | (count & 3) << 26 | (count >> 2) << 30)
+    }
+
+    pub(crate) fn without_heard(self) -> Self {
+        Self(self.0 & !Self::HEARD_BITS)
+    }
+
+    /// The tick of the newest update that the player had, if that is noted.
+    pub(crate) fn heard_until(self, tick: Tick, ticks_per_update: u64) -> Option<Tick> {
+        let count = self.0 >> 26 & 3 | (self.0 >> 30) << 2;
+        let drawn = self.before(tick).tick().0 / ticks_per_update;
+        Some(Tick((drawn + u64::from(count.checked_sub(1)?)).saturating_mul(ticks_per_update)))
     }
 
     /// Notes how many more ticks than one the moment has moved on since `last`, which went with the tick before. The
@@ -198,7 +224,7 @@ impl Lag {
     }
 
     pub(crate) fn gap(self) -> Gap {
-        Gap::new((self.0 >> 24 & 0xf).into(), (self.0 >> 28).into())
+        Gap::new((self.0 >> 24 & 3).into(), (self.0 >> 28 & 3).into())
     }
 }
 

@@ -69,7 +69,7 @@ impl Encoded {
         for (section, end) in Section::ALL.into_iter().zip(ends) {
             match section {
                 Section::Attributes => codec::put(&actor.attributes, out),
-                Section::Roles => codec::put(&actor.roles, out),
+                Section::Roles => codec::put(&(&actor.roles, &actor.shoves), out),
                 Section::Tags => codec::put(&(&actor.tags, &actor.loose_tags, &actor.showings, &actor.veiled), out),
                 Section::Effects => codec::put(&actor.effects, out),
                 Section::Grants => codec::put(&actor.grants, out),
@@ -123,7 +123,7 @@ impl Encoded {
         let bytes = self.rest.get(section);
         match section {
             Section::Attributes => actor.attributes = codec::decode(bytes)?,
-            Section::Roles => actor.roles = codec::decode(bytes)?,
+            Section::Roles => (actor.roles, actor.shoves) = codec::decode(bytes)?,
             Section::Tags => (actor.tags, actor.loose_tags, actor.showings, actor.veiled) = codec::decode(bytes)?,
             Section::Effects => actor.effects = codec::decode(bytes)?,
             Section::Grants => actor.grants = codec::decode(bytes)?,

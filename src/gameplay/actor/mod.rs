@@ -11,6 +11,7 @@ mod hud;
 mod projection;
 mod readiness;
 mod refit;
+mod shoves;
 mod showings;
 mod stealth;
 mod tally;
@@ -25,6 +26,7 @@ pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::Bill;
 pub(crate) use refit::{HeldThing, release_holds};
+pub(crate) use shoves::Shove;
 pub(crate) use timeline::Standpoint;
 pub use timeline::Timeline;
 pub(crate) use tuning::Tuning;
@@ -153,6 +155,9 @@ pub(crate) struct Actor<B> {
     pub(crate) buffered: Option<Buffered>,
     pub(crate) dice: Dice,
     pub(crate) allowance: Allowance,
+    /// Oldest first. Only its owner is told.
+    #[serde(default)]
+    pub(crate) shoves: Vec<Shove>,
     /// The other teams that had it in sight when the last tick ended, in order. No client is told.
     #[serde(default)]
     pub(crate) seen_by: Vec<Team>,
@@ -182,6 +187,7 @@ impl<B> Actor<B> {
             buffered: None,
             dice: Dice::default(),
             allowance: Allowance::default(),
+            shoves: Vec::new(),
             seen_by: Vec::new(),
             foresight: None,
             is_allied: false,
@@ -265,6 +271,7 @@ impl<B> Actor<B> {
             buffered,
             dice,
             allowance,
+            shoves,
             seen_by,
             foresight,
             is_allied,
@@ -285,6 +292,7 @@ impl<B> Actor<B> {
         self.activations.clone_from(activations);
         self.cooldowns.clone_from(cooldowns);
         self.buffered.clone_from(buffered);
+        self.shoves.clone_from(shoves);
         self.seen_by.clone_from(seen_by);
         self.foresight.clone_from(foresight);
         self.is_allied = *is_allied;

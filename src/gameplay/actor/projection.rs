@@ -49,6 +49,7 @@ impl<B> Actor<B> {
             self.buffered = None;
             self.dice = Dice::default();
             self.allowance = Allowance::default();
+            self.shoves.clear();
         }
         for grant in &mut self.grants {
             grant.fired &= defs.terms(grant.ability).is_some_and(|terms| terms.firing_audience.includes(viewer));

@@ -90,6 +90,17 @@ impl Compensation {
         self.every_tick.as_ref().filter(|_| claim.has_every_tick).unwrap_or(&self.sent)
     }
 
+    /// The tick of a player's first update that has `tick` in it.
+    pub(super) fn next_update(&self, tick: Tick, has_every_tick: bool) -> Tick {
+        if has_every_tick { tick } else { Tick::new(tick.get().next_multiple_of(self.sent.ticks_per_update)) }
+    }
+
+    /// The newest update that the player of `claim` had. It is no earlier than what they are believed to have drawn.
+    pub(super) fn heard_until(&self, claim: &Claim) -> Option<Tick> {
+        let claimed = claim.lag.heard_until(claim.stamp, self.seen(claim).ticks_per_update)?;
+        Some(claimed.max(self.believed(claim).tick()))
+    }
+
     /// Tests the bodies at `claim`, or as near to that as this client can honestly have been looking.
     pub(super) fn probe(&self, claim: &Claim, probe: &mut Probe<'_, ActorId>) {
         let moment = self.sent.history.admit(&self.clamp, claim.moment(), claim.stamp, claim.present, claim.latency());

@@ -124,6 +124,14 @@ impl<G: Game> Host<G> for SimHost<'_, '_, G> {
         self.input.of(player)?.lookback.map(|_| self as _)
     }
 
+    fn tells_late(&self, player: PlayerId, root: Option<&Actor<G::Body>>) -> Option<Tick> {
+        let Driver::Server(compensation) = self.driver else { return None };
+        let has_every_tick = self.input.of(player)?.visibility.has_every_tick;
+        let is_predicted =
+            !matches!(self.stage, Stage::Edit) && root.is_some_and(|root| self.seen(player, root) != Seen::Past);
+        (!is_predicted).then(|| compensation.next_update(self.tick, has_every_tick))
+    }
+
     fn takes_callbacks(&self, sponsor: Option<PlayerId>, _: Option<KeyId>, _: u64) -> bool {
         matches!(self.driver, Driver::Peer { me, .. } if sponsor == Some(*me))
     }
@@ -141,6 +149,11 @@ impl<G: Game> Past<G> for SimHost<'_, '_, G> {
             Some(1.0) => Seen::Present,
             Some(_) => Seen::Between,
         }
+    }
+
+    fn heard_until(&self, player: PlayerId) -> Option<Tick> {
+        let (compensation, claim) = self.claim(player)?;
+        compensation.heard_until(&claim)
     }
 
     fn list_ahead(&self, world: &World<G::Body>, player: PlayerId, ids: &mut Ids) {

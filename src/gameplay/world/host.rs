@@ -8,6 +8,7 @@ use super::{Game, World};
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::query::Query;
 use crate::base::space::{Point, Region, Travel};
+use crate::base::tick::Tick;
 use crate::gameplay::actor::{Actor, Timeline};
 use crate::prediction::{KeyId, Origin};
 use crate::rewind::Probe;
@@ -84,6 +85,13 @@ pub(crate) trait Host<G: Game> {
         None
     }
 
+    /// The tick of the update that will tell `player` what the running code does, unless they predict it. They may if it
+    /// follows from a step, a command or a timer of `root`.
+    fn tells_late(&self, player: PlayerId, root: Option<&Actor<G::Body>>) -> Option<Tick> {
+        let _ = (player, root);
+        None
+    }
+
     /// Whether a callback registered now counts. `sponsor` predicts it, and `key` is `None` outside a window.
     fn takes_callbacks(&self, sponsor: Option<PlayerId>, key: Option<KeyId>, cause: u64) -> bool {
         let _ = (sponsor, key, cause);
@@ -95,6 +103,9 @@ pub(crate) trait Host<G: Game> {
 pub(crate) trait Past<G: Game> {
     /// When `player` saw `actor`.
     fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen;
+
+    /// The tick of the newest update that `player` had, if they have said.
+    fn heard_until(&self, player: PlayerId) -> Option<Tick>;
 
     /// Adds the actors of `world` that `player` saw in the present, and perhaps some others.
     fn list_ahead(&self, world: &World<G::Body>, player: PlayerId, ids: &mut Ids);

@@ -157,7 +157,7 @@ impl<B> World<B> {
     }
 
     /// Takes out an actor that was put in lately. It is quick if that was the last.
-    pub(super) fn remove(&mut self, id: ActorId) {
+    pub(crate) fn remove(&mut self, id: ActorId) {
         let Some(slot) = self.slot(id) else { return };
         if let Some((grid, _)) = self.grid.get_mut().map(Box::as_mut) {
             grid.remove(id);

@@ -141,8 +141,9 @@ impl<G: Game> Forecast<G> {
         let _span = tracing::trace_span!("tick", %tick).entered();
         let Self { buffer, open, commands, reads, last_input, last_claim, work, .. } = self;
         let mut stepper = Stepper { setting, presenter, work, reads, present: tick - 1 };
-        let lag = setting.updates.lag(claim, tick).leaping_from(std::mem::replace(last_claim, claim), tick);
+        let lag = setting.lag(claim, tick).leaping_from(std::mem::replace(last_claim, claim), tick);
         stepper.finish_tick(open, &input.value, lag);
+        let lag = stepper.reads.trim(lag);
         let earlier_input = std::mem::replace(last_input, input.clone()).value;
         let pushed = buffer.push(tick, GivenInput { input, earlier_input, lag }, open);
         debug_assert!(pushed.is_ok(), "{pushed:?}");
@@ -163,7 +164,7 @@ impl<G: Game> Forecast<G> {
         if on_this_tick >= COMMANDS_PER_TICK / 2 || self.commands.len() >= COMMANDS_PENDING {
             return Err(Refusal::TooMany);
         }
-        let lag = setting.updates.lag(claim, stamp);
+        let lag = setting.lag(claim, stamp);
         let (issued, _) = presenter.prepare(&self.open.world, setting.player(), self.issued + 1, lag, command)?;
         Ok(issued)
     }
@@ -176,11 +177,12 @@ impl<G: Game> Forecast<G> {
         command: Command,
         claim: Moment,
     ) -> Result<PredictionKey, Refusal> {
-        let issued = self.prepare(setting, presenter, command, claim)?;
+        let mut issued = self.prepare(setting, presenter, command, claim)?;
         let present = self.tick();
         let Self { work, reads, .. } = self;
         let mut stepper = Stepper { setting, presenter, work, reads, present };
         let handled = stepper.command(&mut self.open, &issued, &self.last_input.value);
+        issued.lag = self.reads.trim(issued.lag);
         presenter.report_faults(self.work.output.faults.drain(..));
         handled.result()?;
         let key = issued.key(setting.welcome.origin);
@@ -205,8 +207,8 @@ impl<G: Game> Forecast<G> {
         let input = &self.last_input.value;
         let tick = issued.stamp;
         let reads = RefCell::new(&mut reads);
-        let claim = ViewTime::of_command(claim);
-        let host = ClientHost { setting, presenter, reads, input, tick, claim };
+        let claim = ViewTime::of_command(&issued);
+        let host = ClientHost { setting, presenter, reads, departed: RefCell::default(), input, tick, claim };
         Handled::result(
             Engine::new(setting.eras.at(world.tick), &mut world, &mut work, &host)
                 .run_command(&issued, setting.context(presenter, &issued)),
@@ -218,7 +220,7 @@ impl<G: Game> Forecast<G> {
     pub(super) fn restamp(&mut self, sent: u64, stamp: Tick) -> bool {
         let unsent = self.commands.iter_mut().filter(|command| command.number > sent && command.stamp < stamp);
         let moved = unsent.map(|command| {
-            command.lag = Lag::between(command.lag.before(command.stamp), stamp).across(command.lag.gap());
+            command.lag = command.lag.moved(command.stamp, stamp);
             command.stamp = stamp;
         });
         moved.count() > 0

@@ -6,25 +6,36 @@ use super::aiming::PastTargets;
 use super::setting::{Reads, Setting};
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::space::{Point, Region, Travel};
-use crate::base::tick::{Moment, Tick};
+use crate::base::tick::{Lag, Moment, Tick};
+use crate::gameplay::ability::Issued;
 use crate::gameplay::actor::Actor;
 use crate::gameplay::world::{Game, Host, Ids, Machine, Past, Seen, World};
 use crate::player::presenter::Presenter;
 use crate::player::scene::Placed;
 use crate::prediction::{KeyId, Origin};
 use crate::rewind::Probe;
+use crate::wire::Departure;
 
 /// When other actors were drawn for an input or a command.
 #[derive(Clone, Copy)]
 pub(super) struct ViewTime {
-    pub(super) moment: Moment,
-    /// The same for the tick before.
-    pub(super) earlier: Moment,
+    pub(super) lag: Lag,
+    /// The tick that it was given for.
+    pub(super) stamp: Tick,
 }
 
 impl ViewTime {
-    pub(super) fn of_command(moment: Moment) -> Self {
-        Self { moment, earlier: moment.minus(Moment::PARTS) }
+    pub(super) fn of_command(command: &Issued) -> Self {
+        Self { lag: command.lag, stamp: command.stamp }
+    }
+
+    pub(super) fn moment(self) -> Moment {
+        self.lag.before(self.stamp)
+    }
+
+    /// The moment that went with the tick before.
+    fn earlier(self) -> Moment {
+        self.moment().minus(self.lag.advance())
     }
 }
 
@@ -32,6 +43,8 @@ pub(super) struct ClientHost<'a, G: Game> {
     pub(super) setting: &'a Setting<'a, G>,
     pub(super) presenter: &'a Presenter<G>,
     pub(super) reads: RefCell<&'a mut Reads>,
+    /// The actors that have been read from the scene, since they are drawn there and the server has hidden them.
+    pub(super) departed: RefCell<Vec<ActorId>>,
     pub(super) input: &'a G::Input,
     /// The tick being produced.
     pub(super) tick: Tick,
@@ -43,10 +56,22 @@ impl<G: Game> ClientHost<'_, G> {
         PastTargets { rules: self.setting.rules, scene: &self.presenter.scene }
     }
 
+    /// An actor that has left the player's sight, if it was still drawn. The server has a shot meet it, so the client must.
+    fn still_drawn(&self, id: ActorId) -> Option<&Actor<G::Body>> {
+        let track = self.presenter.scene.background.get(id).filter(|track| !track.is_in_present)?;
+        track.newest().filter(|newest| newest.end == Some(Departure::Hidden))?;
+        let actor = &*track.sample_at(self.claim.moment())?.actor;
+        if actor.is_simulated_by(self.setting.player()) {
+            return None;
+        }
+        self.departed.borrow_mut().push(id);
+        Some(actor)
+    }
+
     /// An actor of the present as it was drawn on its way there.
     fn between(&self, actor: &Actor<G::Body>) -> G::Body {
         let mut placed = Placed::of(actor).cloned();
-        self.presenter.scene.switches.shift(self.setting.rules.hooks(), actor.id, self.claim.moment, &mut placed);
+        self.presenter.scene.switches.shift(self.setting.rules.hooks(), actor.id, self.claim.moment(), &mut placed);
         placed.body
     }
 }
@@ -64,10 +89,15 @@ impl<G: Game> Host<G> for ClientHost<'_, G> {
         }
     }
 
+    fn may_name(&self, _: &World<G::Body>, _: PlayerId, actor: &Actor<G::Body>) -> bool {
+        !self.departed.borrow().contains(&actor.id)
+    }
+
     fn remote(&self, id: ActorId) -> Option<&Actor<G::Body>> {
         self.reads.borrow_mut().note(id, self.tick);
+        let Some(actor) = self.setting.confirmed.get(id) else { return self.still_drawn(id) };
         // One that the prediction runs and lacks has been despawned in it.
-        self.setting.confirmed.get(id).filter(|actor| !actor.is_simulated_by(self.setting.player()))
+        (!actor.is_simulated_by(self.setting.player())).then_some(actor)
     }
 
     fn remotes(&self) -> Option<&World<G::Body>> {
@@ -92,11 +122,16 @@ impl<G: Game> Past<G> for ClientHost<'_, G> {
     fn seen(&self, player: PlayerId, actor: &Actor<G::Body>) -> Seen {
         if !actor.is_in_present_for(player) {
             Seen::Past
-        } else if self.presenter.scene.switches.is_under_way(actor.id, self.claim.moment) {
+        } else if self.presenter.scene.switches.is_under_way(actor.id, self.claim.moment()) {
             Seen::Between
         } else {
             Seen::Present
         }
+    }
+
+    fn heard_until(&self, _: PlayerId) -> Option<Tick> {
+        self.reads.borrow_mut().has_asked_heard = true;
+        self.claim.lag.heard_until(self.claim.stamp, self.setting.updates.ticks_per_update)
     }
 
     fn list_ahead(&self, world: &World<G::Body>, _: PlayerId, ids: &mut Ids) {
@@ -113,13 +148,13 @@ impl<G: Game> Past<G> for ClientHost<'_, G> {
 
     fn past_travel(&self, _: PlayerId, actor: ActorId) -> Option<Travel> {
         let spot = |moment| self.targets().spot(actor, moment);
-        Some(spot(self.claim.moment)?.since(spot(self.claim.earlier)))
+        Some(spot(self.claim.moment())?.since(spot(self.claim.earlier())))
     }
 
     fn displacement(&self, _: PlayerId, actor: ActorId) -> Travel {
         let Some(track) = self.presenter.scene.background.get(actor) else { return Travel::default() };
         let offset = |moment| self.presenter.scene.displacements.offset(actor, track.glance(moment, moment));
-        Travel { from: offset(self.claim.earlier), to: offset(self.claim.moment) }
+        Travel { from: offset(self.claim.earlier()), to: offset(self.claim.moment()) }
     }
 
     fn position_between(&self, _: PlayerId, actor: &Actor<G::Body>) -> Option<Point> {
@@ -134,10 +169,10 @@ impl<G: Game> Past<G> for ClientHost<'_, G> {
     }
 
     fn probe_past(&self, _: PlayerId, probe: &mut Probe<'_, ActorId>) {
-        self.targets().probe(self.claim.moment, probe);
+        self.targets().probe(self.claim.moment(), probe);
     }
 
     fn probe_past_actor(&self, _: PlayerId, actor: ActorId, probe: &mut Probe<'_, ActorId>) {
-        self.targets().probe_actor(actor, self.claim.moment, probe);
+        self.targets().probe_actor(actor, self.claim.moment(), probe);
     }
 }

@@ -3,7 +3,7 @@
 use super::aiming::TargetIndex;
 use super::update_log::UpdateLog;
 use crate::base::id::{ActorId, PlayerId};
-use crate::base::tick::Tick;
+use crate::base::tick::{Lag, Moment, Tick};
 use crate::gameplay::ability::Issued;
 use crate::gameplay::world::{CommandContext, Eras, Game, Rules, World};
 use crate::player::presenter::Presenter;
@@ -16,6 +16,8 @@ use std::sync::OnceLock;
 pub(super) struct Reads {
     actors: Vec<(ActorId, Tick)>,
     pub(super) all: Tick,
+    /// It has asked which update was the newest. Only then is the server told, since that takes two bytes.
+    pub(super) has_asked_heard: bool,
 }
 
 impl Reads {
@@ -24,6 +26,11 @@ impl Reads {
             Ok(at) => self.actors[at].1 = tick,
             Err(at) => self.actors.insert(at, (id, tick)),
         }
+    }
+
+    /// `lag` as the server is to be given it, for the code that has run since this was last called.
+    pub(super) fn trim(&mut self, lag: Lag) -> Lag {
+        if std::mem::take(&mut self.has_asked_heard) { lag } else { lag.without_heard() }
     }
 
     /// Forgets the reads up to `tick`, which no replay will repeat.
@@ -58,6 +65,11 @@ pub(super) struct Setting<'a, G: Game> {
 impl<G: Game> Setting<'_, G> {
     pub(super) fn player(&self) -> PlayerId {
         self.welcome.seat.player
+    }
+
+    /// `claim` as it travels with the input or command of `tick`.
+    pub(super) fn lag(&self, claim: Moment, tick: Tick) -> Lag {
+        self.updates.lag(claim, tick).having_heard(self.confirmed.tick, tick, self.updates.ticks_per_update)
     }
 
     pub(super) fn context(&self, presenter: &Presenter<G>, command: &Issued) -> CommandContext {

@@ -71,17 +71,23 @@ impl<G: Game> Stepper<'_, G> {
         let setting = *setting;
         let present = self.presenter.shown_until.min(*present);
         let reads = RefCell::new(&mut *self.reads);
-        let host = ClientHost { setting, presenter: self.presenter, reads, input, tick, claim };
+        let departed = RefCell::default();
+        let host = ClientHost { setting, presenter: self.presenter, reads, departed, input, tick, claim };
         let value = step(&mut Engine::new(setting.eras.at(world.tick), world, self.work, &host));
+        let departed = host.departed.into_inner();
         for record in self.work.output.records.extract_if(.., |record| matches!(record, Record::Displaced { .. })) {
             if let Record::Displaced { actor, displacement, .. } = record {
-                self.presenter.scene.displacements.add(actor, tick, claim.moment, command, displacement);
+                self.presenter.scene.displacements.add(actor, tick, claim.moment(), command, displacement);
             }
         }
         self.presenter.absorb(&mut self.work.output.records, tick, setting.player(), |cue| {
             let audience = |id| Some(world.get(id).or_else(|| setting.confirmed.get(id))?.audience(setting.player()));
             setting.rules.hear(cue, present, audience)
         });
+        // What was lent from the scene is no part of the prediction.
+        for id in departed {
+            world.remove(id);
+        }
         value
     }
 
@@ -94,7 +100,7 @@ impl<G: Game> Stepper<'_, G> {
         earlier_input: &G::Input,
     ) -> Handled {
         let context = self.setting.context(self.presenter, command);
-        let claim = ViewTime::of_command(command.lag.before(command.stamp));
+        let claim = ViewTime::of_command(command);
         let key = command.key(self.setting.welcome.origin).current();
         self.run(&mut state.world, earlier_input, claim, Some(key), |engine| engine.run_command(command, context))
     }
@@ -125,8 +131,7 @@ impl<G: Game> Stepper<'_, G> {
     }
 
     pub(super) fn finish_tick(&mut self, state: &mut Predicted<G::Body>, input: &G::Input, lag: Lag) {
-        let moment = lag.before(state.world.tick + 1);
-        let claim = ViewTime { moment, earlier: moment.minus(lag.advance()) };
+        let claim = ViewTime { lag, stamp: state.world.tick + 1 };
         let eras = self.setting.eras;
         self.run(&mut state.world, input, claim, None, |engine| {
             engine.finish_tick();

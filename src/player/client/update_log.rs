@@ -40,7 +40,7 @@ impl UpdateLog {
         }
     }
 
-    /// `claim` as it travels with the input or command of `tick`.
+    /// How far `claim` is behind `tick`, and the gap that it is in.
     pub(super) fn lag(&self, claim: Moment, tick: Tick) -> Lag {
         let after = self.ticks.partition_point(|update| *update <= claim.tick());
         let around = after.checked_sub(1).and_then(|before| self.ticks.get(before)).zip(self.ticks.get(after));

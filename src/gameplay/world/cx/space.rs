@@ -79,6 +79,15 @@ impl<G: Game> Cx<'_, G> {
         self.engine.check_aim(aim)
     }
 
+    /// Where this actor's player had `point` of its body, such as a muzzle, when they aimed. Start a shot there.
+    ///
+    /// A player learns of another's push a round trip late, and this takes off what they had yet to learn. It is `point`
+    /// itself with no such push, across a teleport, among peers, and if the rules do not
+    /// [locate](crate::RulesBuilder::locate) bodies.
+    pub fn as_seen(&self, point: impl Into<[f32; 3]>) -> [f32; 3] {
+        self.engine.as_seen(point.into())
+    }
+
     /// Where a body is, if the rules [say](crate::RulesBuilder::locate).
     pub fn locate(&self, body: &G::Body) -> Option<[f32; 3]> {
         self.engine.locate(body)

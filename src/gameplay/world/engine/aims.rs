@@ -40,7 +40,7 @@ impl<G: Game> Engine<'_, G> {
             AimValue::Vector(point) => (*point, None),
             AimValue::Actor(id) => self.find_target(aim, id).map(|[there, eye_offset]| (there, Some(eye_offset)))?,
         };
-        let here = self.locate(self.body()).ok_or(Refusal::OutOfRange)?;
+        let here = self.as_seen(self.locate(self.body()).ok_or(Refusal::OutOfRange)?);
         // What is not a number is out of range too.
         let is_in_range = distance(here, there) <= self.own().evaluate_own(self.defs(), &aim.range, level);
         if !is_in_range {

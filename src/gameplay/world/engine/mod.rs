@@ -23,6 +23,7 @@ mod pushes;
 mod queries;
 mod reactions;
 mod renewal;
+mod shoves;
 mod showings;
 mod spatial;
 mod stacks;
@@ -216,6 +217,7 @@ impl<'a, G: Game> Engine<'a, G> {
 
     pub(crate) fn body_mut(&mut self) -> &mut G::Body {
         self.note_loan(self.work.frame.actor);
+        self.note_shove(self.work.frame.actor);
         self.world.note_move(self.work.frame.actor);
         &mut self.own_mut().body
     }

@@ -117,6 +117,7 @@ impl<G: Game> Engine<'_, G> {
                 None => self.follow_change(),
             }
             self.settle_loans();
+            self.settle_shoves();
         }
         self.work.cascade.chain.clear();
     }

@@ -51,6 +51,7 @@ impl<G: Game> Engine<'_, G> {
             }
         }
         actor.roles = fresh.roles;
+        actor.shoves.clear();
         actor.seen_by.clear();
         actor.dice = fresh.dice;
         actor.allowance = Allowance::default();

@@ -121,6 +121,7 @@ impl<G: Game> Engine<'_, G> {
         self.enter(slot, scope);
         let value = body(self);
         self.settle_loans();
+        self.settle_shoves();
         if !self.work.cascade.reactions.is_empty() {
             self.react();
         }

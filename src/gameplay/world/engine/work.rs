@@ -8,6 +8,7 @@ use super::journal::Undo;
 use super::overshoots::Overshoots;
 use super::pushes::Loan;
 use super::reactions::{Chain, ChainUsage, Reaction};
+use super::shoves::Shoving;
 use super::targets::TargetMoves;
 use super::tracking::Footprint;
 use crate::base::id::{ActivationId, ActorId, Renumbering};
@@ -27,6 +28,7 @@ pub(crate) struct Work<G: Game> {
     pub(super) cascade: Cascade,
     /// The bodies that the running piece has lent to a player who does not own them.
     pub(super) loans: BTreeMap<ActorId, Loan<G::Body>>,
+    pub(super) shovings: Vec<Shoving>,
     pub(super) pass: Pass,
     /// The numbers that a recording's rules gave today's definitions, if those differ. Ids are derived from them, so
     /// that a playback makes the ids that its inputs name.
@@ -98,6 +100,7 @@ impl<G: Game> Work<G> {
             journal: Journal { undos: Vec::new(), windows: 0, open_window: None },
             cascade: Cascade::default(),
             loans: BTreeMap::new(),
+            shovings: Vec::new(),
             pass: Pass::default(),
             recorded_numbers: None,
         }

@@ -1,0 +1,100 @@
+//! Noting the moves of a player's actor that the player could not predict, and taking them off where they aim from.
+
+use super::Engine;
+use crate::base::id::{ActivationId, ActorId, PlayerId};
+use crate::base::space::{Point, Spot, along, minus};
+use crate::base::tick::Tick;
+use crate::gameplay::ability::Activation;
+use crate::gameplay::actor::{Actor, Shove};
+use crate::gameplay::world::Game;
+
+/// A player's actor whose body the running piece may be shoving.
+pub(super) struct Shoving {
+    actor: ActorId,
+    from: Spot,
+    cause: ShoveCause,
+}
+
+#[derive(Clone, Copy)]
+enum ShoveCause {
+    /// Code that `player` does not predict. Only a server knows that it has run.
+    Unpredicted { player: PlayerId, told_on: Tick },
+    /// The activation that such code has left running.
+    Carrier(ActivationId),
+}
+
+impl<G: Game> Engine<'_, G> {
+    pub(crate) fn as_seen(&self, point: Point) -> Point {
+        let heard = self.onlooker(self.own().roles.controller).and_then(|(past, player)| past.heard_until(player));
+        heard.map_or(point, |heard| minus(point, self.own().shoved_since(heard)))
+    }
+
+    /// Notes that the running code is about to be given the body of an actor that is in the world.
+    #[inline]
+    pub(super) fn note_shove(&mut self, id: ActorId) {
+        let frame = &self.work.frame;
+        let is_own_step = frame.root == id && frame.running.is_none() && !frame.scope.is_window;
+        if !is_own_step && !frame.is_rehearsal {
+            let shoving = self.shoving(id);
+            self.work.shovings.extend(shoving);
+        }
+    }
+
+    fn shoving(&self, id: ActorId) -> Option<Shoving> {
+        let frame = &self.work.frame;
+        let actor = self.world.at(self.world.slot_near(id, frame.slot)?);
+        let player = actor.roles.controller?;
+        if self.work.shovings.iter().any(|noted| noted.actor == id) {
+            return None;
+        }
+        let predictable_root = self.world.get(frame.root).filter(|_| !frame.is_server_only);
+        let cause = match self.host.tells_late(player, predictable_root) {
+            Some(told_on) => ShoveCause::Unpredicted { player, told_on },
+            None => {
+                let running = frame.running?.id;
+                actor.shoves.iter().find(|shove| shove.carrier == Some(running))?;
+                ShoveCause::Carrier(running)
+            }
+        };
+        Some(Shoving { actor: id, from: self.rules.spot(actor)?, cause })
+    }
+
+    /// Adds what has become of each such body to its actor's shoves.
+    #[inline]
+    pub(super) fn settle_shoves(&mut self) {
+        while let Some(shoving) = self.work.shovings.pop() {
+            self.settle_shove(shoving);
+        }
+    }
+
+    fn settle_shove(&mut self, Shoving { actor: id, from, cause }: Shoving) -> Option<()> {
+        let actor = self.world.get(id)?;
+        let to = self.rules.spot(actor).filter(|to| to.teleports == from.teleports)?;
+        let by = minus(to.point, from.point);
+        if by == [0.0; 3] || !by.iter().all(|part| part.is_finite()) {
+            return None;
+        }
+        match cause {
+            ShoveCause::Unpredicted { player, told_on } => {
+                let shove = Shove { told_on, carrier: self.new_carrier(actor, player), teleports: to.teleports, by };
+                let second_ago = self.tick() - u64::from(self.rate().get());
+                self.touch(id)?.add_shove(shove, second_ago);
+            }
+            ShoveCause::Carrier(carrier) => {
+                let shove = self.touch(id)?.shoves.iter_mut().find(|shove| shove.carrier == Some(carrier))?;
+                shove.by = along(shove.by, by, 1.0);
+            }
+        }
+        Some(())
+    }
+
+    /// The activation that someone other than `player` has just started on their actor.
+    fn new_carrier(&self, actor: &Actor<G::Body>, player: PlayerId) -> Option<ActivationId> {
+        let is_new_and_foreign = |activation: &&Activation| {
+            activation.began == self.tick()
+                && self.host.player_of(activation.first_key.current().origin()) != Some(player)
+                && self.defs().terms(activation.ability).is_some_and(|terms| !terms.is_passive())
+        };
+        actor.activations.iter().rev().find(is_new_and_foreign).map(|activation| activation.id)
+    }
+}
