@@ -47,8 +47,9 @@ impl Knockback {
         let sliding = rules.ability(&format!("{name}.Slide"), sliding.state_was(Slide::from_unrated));
         let push = AbilityDef::instant(move |cx, target| {
             let there = cx.position_of(target, Vantage::Owner).ok_or(Refusal::NoTarget)?;
-            let whole_way = cx.evaluate(&length).max(-distance(here(cx), there));
-            let mut rest = Slide::new(away(cx, there, whole_way), whole_way, cx.duration(&duration), cx.rate());
+            let from = cx.as_seen(here(cx));
+            let whole_way = cx.evaluate(&length).max(-distance(from, there));
+            let mut rest = Slide::new(away(cx, from, there, whole_way), whole_way, cx.duration(&duration), cx.rate());
             let interruptions: Vec<_> = cx.running_grant().into_iter().flat_map(|it| it.interrupted_by()).collect();
             let knock = |cx: &mut Cx<G>| {
                 // Moving it is what has the player's client run it, and so run the rest.
@@ -66,9 +67,9 @@ impl Knockback {
     }
 }
 
-/// The direction from the running actor to `there`. On the very same spot, it is the way along x that has more room.
-fn away<G: Space>(cx: &Cx<G>, there: Vector, whole_way: f32) -> Vector {
-    heading(along(there, here(cx), -1.0)).unwrap_or_else(|_| {
+/// The direction from `from` to `there`. On the very same spot, it is the way along x that has more room.
+fn away<G: Space>(cx: &Cx<G>, from: Vector, there: Vector, whole_way: f32) -> Vector {
+    heading(along(there, from, -1.0)).unwrap_or_else(|_| {
         let [east, west] = [[1.0, 0.0, 0.0], [-1.0, 0.0, 0.0]];
         let room = |way| distance(there, cx.game().clip(there, along(there, way, whole_way)));
         if room(west) > room(east) { west } else { east }

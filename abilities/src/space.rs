@@ -88,6 +88,7 @@ pub(crate) fn eyes<G: Space>(cx: &Cx<G>) -> Vector {
 /// Has the rules find bodies where [`Space`] has them.
 pub(crate) fn locate<G: Space>(rules: &mut RulesBuilder<G>) {
     rules.locate_by_default(G::position);
+    rules.place_with(G::place);
 }
 
 /// Whether nothing of the level stands between `from` and the hitbox of `hit`.

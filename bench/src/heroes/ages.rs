@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use precast::prelude::*;
-use precast::testkit::{ShownFrame, Tester};
+use precast::testkit::{Match, ShownFrame, Tester};
 use precast::{CueInstance, CueStop, Moment, Progress, SceneActor, Tick, Timeline};
 
+use super::bot::Bot;
 use super::game::{Body, Heroes};
 use super::kit::Kit;
 use crate::measure::{Figure, figure};
@@ -30,6 +31,8 @@ struct Sighting {
     /// The bounds that its frames put on its start. With every age right, they do not cross.
     started_by: f64,
     started_from: f64,
+    /// Its actor's body has been held, and has yet to catch up with the scene.
+    is_behind: bool,
     /// Its greatest age so far.
     oldest: f64,
 }
@@ -59,10 +62,11 @@ fn holders_timer(actor: ActorRef<'_, Body>, cue: LastingCueId, kit: Kit) -> Opti
 /// The earliest and the latest that the moment at which `actor` is drawn can be, while the scene's is `past`.
 ///
 /// The clock in a blended body tells it exactly. A watched body stands as in one update when there is nothing to blend
-/// towards, as before a respawn or while updates are lost, and its moment then goes on without its clock.
-fn drawn_moments(actor: &SceneActor<'_, Body>, past: Moment) -> [f64; 2] {
+/// towards, as before a respawn or while updates are lost. Its moment then goes on without its clock, until it has made
+/// up the way. `was_behind` says that it had not on the last frame.
+fn drawn_moments(actor: &SceneActor<'_, Body>, past: Moment, was_behind: bool) -> [f64; 2] {
     let clock = f64::from(actor.body().clock);
-    let is_held = actor.timeline() == Timeline::Watched && (clock - clock.round()).abs() < CLOCK_STEP;
+    let is_held = actor.timeline() == Timeline::Watched && (was_behind || (clock - clock.round()).abs() < CLOCK_STEP);
     let past = past.tick().get() as f64 + f64::from(past.fraction());
     [clock, if is_held { past.max(clock) } else { clock }]
 }
@@ -80,6 +84,26 @@ impl CueAges {
         self.playing = playing;
     }
 
+    /// A cue that is cut short on its first tick is never seen playing, so the presses that start one are noted too.
+    pub fn watch_presses(&mut self, game: &Match<Heroes>, bots: &[Bot], kit: Kit) {
+        let blazing = game.server().rules().find("Blazing").expect("the ultimate has a cue");
+        let cues = [
+            (kit.barrier, kit.bracing),
+            (kit.deflect, kit.parrying),
+            (kit.shield, kit.glowing),
+            (kit.ultimate, blazing),
+        ];
+        for event in game.server_events() {
+            if let ServerEvent::Verdict { player, ability: Some(ability), verdict, .. } = event
+                && verdict.is_confirmed()
+                && let Some((_, cue)) = cues.iter().find(|(pressed, _)| *ability == *pressed)
+                && let Some(bot) = bots.iter().find(|bot| game.client(bot.tester).player() == Some(*player))
+            {
+                self.true_starts.entry((bot.hero, *cue)).or_default().push(game.server().tick() - 1);
+            }
+        }
+    }
+
     /// `hero` is the one that the tester plays, if any, and `past` is their drawn moment.
     pub fn watch_frame(
         &mut self,
@@ -93,7 +117,6 @@ impl CueAges {
             let (actor, cue) = (playing.target(), playing.id());
             let drawn = frame.actor(actor).expect("a cue plays on an actor that is drawn");
             let age = playing.age().as_secs_f64() * f64::from(super::RATE.get());
-            let [earliest, latest] = drawn_moments(&drawn, past);
             let first = Sighting {
                 actor,
                 cue,
@@ -101,9 +124,12 @@ impl CueAges {
                 connected_at,
                 started_by: f64::INFINITY,
                 started_from: f64::NEG_INFINITY,
+                is_behind: false,
                 oldest: age,
             };
             let sighting = self.sightings.entry((tester, playing.instance())).or_insert(first);
+            let [earliest, latest] = drawn_moments(&drawn, past, sighting.is_behind);
+            sighting.is_behind = latest - earliest > 2.0 * CLOCK_STEP;
             sighting.started_by = sighting.started_by.min(latest - age);
             sighting.started_from = sighting.started_from.max(earliest - age);
             sighting.oldest = sighting.oldest.max(age);

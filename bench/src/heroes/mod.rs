@@ -131,6 +131,7 @@ impl Bout {
         self.secrets.watch_server(game.server(), kit);
         self.shots.watch_server(game, kit);
         self.ages.watch_server(game.server(), kit);
+        self.ages.watch_presses(game, bots, kit);
         self.shields.watch_server(game, blows);
         self.tally.watch_server(game, kit);
         game.take_server_events();

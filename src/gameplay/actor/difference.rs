@@ -106,6 +106,7 @@ pub(crate) fn differences<B: Serialize>(defs: &Definitions, sides: [Option<&Acto
     found.fields("hidden modifiers", [&a.veiled, &b.veiled]);
     found.fields("tags added by hand", [&a.loose_tags, &b.loose_tags]);
     if found.0.is_empty() {
+        found.fields("moves by others", [&a.shoves, &b.shoves]);
         found.members([&a.showings, &b.showings], |it| it.instance, |it| cue(it.cue));
     }
     found.0

@@ -63,21 +63,30 @@ pub(crate) struct Roles {
     pub(crate) is_intangible: bool,
 }
 
-/// A counted stream of rolls.
+/// Two counted streams of rolls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Dice {
     pub(crate) seed: u64,
     pub(crate) rolls: u64,
+    /// Those for the effects that it applies. How many it makes depends on what it hits, which a client can get wrong.
+    /// In one stream, that would throw off each roll after it, such as the spread of the next shot.
+    #[serde(default)]
+    pub(crate) effect_rolls: u64,
 }
 
 impl Dice {
     pub(crate) fn seeded(seed: u64) -> Self {
-        Self { seed, rolls: 0 }
+        Self { seed, rolls: 0, effect_rolls: 0 }
     }
 
     pub(crate) fn roll(&mut self) -> u64 {
         self.rolls = self.rolls.saturating_add(1);
         mix([self.seed, self.rolls])
+    }
+
+    pub(crate) fn roll_for_effect(&mut self) -> u64 {
+        self.effect_rolls = self.effect_rolls.saturating_add(1);
+        mix([!self.seed, self.effect_rolls])
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Actor;
 use crate::base::id::ActivationId;
-use crate::base::space::{Point, along};
+use crate::base::space::{Point, along, minus};
 use crate::base::tick::Tick;
 
 /// It bounds what a player is sent who is pushed along on every tick. At 20 updates a second, it covers 400 ms.
@@ -26,9 +26,8 @@ pub(crate) struct Shove {
 }
 
 impl<B> Actor<B> {
-    /// Adds `shove`, and drops those that were told before `oldest`.
-    pub(crate) fn add_shove(&mut self, shove: Shove, oldest: Tick) {
-        self.shoves.retain(|held| held.told_on >= oldest && held.teleports == shove.teleports);
+    pub(crate) fn add_shove(&mut self, shove: Shove) {
+        self.forget_shoves(Tick::ZERO);
         let is_alike = |held: &&mut Shove| (held.told_on, held.carrier) == (shove.told_on, shove.carrier);
         if let Some(held) = self.shoves.iter_mut().find(is_alike) {
             held.by = along(held.by, shove.by, 1.0);
@@ -38,6 +37,29 @@ impl<B> Actor<B> {
             self.shoves.remove(0);
         }
         self.shoves.push(shove);
+    }
+
+    /// Drops those that were told before `oldest`, and those from before a teleport.
+    pub(crate) fn forget_shoves(&mut self, oldest: Tick) {
+        self.shoves.retain(|shove| shove.told_on >= oldest && shove.teleports == self.roles.teleports);
+    }
+
+    /// How far it is from where it would be without the newest shove, without the newest two, and so on.
+    pub(crate) fn shove_offsets(&self) -> Vec<Point> {
+        let add = |sum: &mut Point, shove: &Shove| {
+            *sum = along(*sum, shove.by, 1.0);
+            Some(*sum)
+        };
+        self.shoves.iter().rev().scan([0.0; 3], add).collect()
+    }
+
+    /// Resizes the shoves so that they give these [offsets](Self::shove_offsets).
+    pub(crate) fn set_shove_offsets(&mut self, offsets: impl Iterator<Item = Point>) {
+        let mut newer = [0.0; 3];
+        for (shove, offset) in self.shoves.iter_mut().rev().zip(offsets) {
+            shove.by = minus(offset, newer);
+            newer = offset;
+        }
     }
 
     /// The sum of the moves that are news to a player whose newest update is that of `heard`.

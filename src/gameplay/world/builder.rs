@@ -343,6 +343,7 @@ impl<G: Game> RulesBuilder<G> {
         let Self { mut defs, abilities, executions, stages, places, mut extra, version, mut mistakes, .. } = self;
         probe_types(&defs, &abilities, &mut mistakes);
         let hooks = Arc::new(Hooks::new(Arc::new(game)));
+        let placer = places.placer;
         let places = places.build(&hooks, &defs, &mut mistakes);
         let added = codec::hash(&extra);
         validate::finish(&mut defs, mistakes)?;
@@ -359,6 +360,7 @@ impl<G: Game> RulesBuilder<G> {
             executions: executions.into(),
             stages: Arc::new(stages),
             places,
+            placer,
             idle_input,
             fingerprint,
             added,

@@ -33,11 +33,13 @@ impl<B: Clone> Places<B> {
 }
 
 type PositionFn<G> = fn(&G, &<G as Game>::Body) -> Point;
+pub(super) type PlaceFn<G> = fn(&G, &mut <G as Game>::Body, Point);
 
 /// What a builder has been told of them.
 pub(super) struct PlacesBuilder<G: Game> {
     pub(super) places: Places<G::Body>,
     pub(super) fallback: Option<PositionFn<G>>,
+    pub(super) placer: Option<PlaceFn<G>>,
 }
 
 impl<G: Game> PlacesBuilder<G> {
@@ -50,11 +52,11 @@ impl<G: Game> PlacesBuilder<G> {
             keeps_positions: false,
             notes_travel: false,
         };
-        Self { places, fallback: None }
+        Self { places, fallback: None, placer: None }
     }
 
     pub(super) fn build(self, hooks: &Arc<Hooks<G>>, defs: &Definitions, mistakes: &mut Mistakes) -> Places<G::Body> {
-        let Self { mut places, fallback } = self;
+        let Self { mut places, fallback, .. } = self;
         if let (None, Some(position)) = (&places.given_locator, fallback) {
             let game = Arc::clone(&hooks.game);
             let position = Arc::new(move |body: &G::Body| position(&game, body));

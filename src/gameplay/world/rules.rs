@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::ability::ErasedAbility;
 use super::mistakes::Mistakes;
-use super::places::Places;
+use super::places::{PlaceFn, Places};
 use super::validate;
 use super::{BuildError, Cx, Execution, Game, Hooks, Named, Names, Viewer, World};
 use crate::base::button::Buttons;
@@ -39,6 +39,7 @@ pub(super) struct Inner<G: Game> {
     pub(super) executions: Arc<[Box<ExecutionFn<G>>]>,
     pub(super) stages: Arc<Stages<G>>,
     pub(super) places: Places<G::Body>,
+    pub(super) placer: Option<PlaceFn<G>>,
     pub(super) idle_input: G::Input,
     pub(super) fingerprint: u64,
     /// A hash of the part of the fingerprint that the game added.

@@ -28,6 +28,12 @@ impl<G: Game> RulesBuilder<G> {
         self.places.fallback = Some(position);
     }
 
+    /// Says how to put a body at a position. [`Cx::as_seen`](super::Cx::as_seen) can then allow for the walls and ledges
+    /// that a push has brought an actor to. A game that has registered a ready-made ability need not call it.
+    pub fn place_with(&mut self, place: fn(&G, &mut G::Body, [f32; 3])) {
+        self.places.placer = Some(place);
+    }
+
     /// Makes the actors that match `query` targets for [`Cx::sweep_targets`](super::Cx::sweep_targets). Those with
     /// hitboxes are targets already.
     pub fn mark_targets(&mut self, query: impl Into<TagQuery>) {

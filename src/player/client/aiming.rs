@@ -19,6 +19,7 @@ pub(super) struct TargetIndex {
 pub(super) struct PastTargets<'a, G: Game> {
     pub(super) rules: &'a Rules<G>,
     pub(super) scene: &'a Compositor<G::Body>,
+    pub(super) ticks_per_update: u64,
 }
 
 impl<G: Game> PastTargets<'_, G> {
@@ -52,6 +53,7 @@ impl<G: Game> PastTargets<'_, G> {
         let rules = self.rules;
         let game = rules.hooks();
         if let Some(sample) = track.sample_at(moment).filter(|_| probe.rewinds(id))
+            && track.is_captured_by(moment, self.ticks_per_update)
             && let Some(rig) = game.rig(rules.view(&sample.actor, sample.tick))
             && let Some(placed) = self.placed(id, track, moment)
         {
@@ -61,7 +63,7 @@ impl<G: Game> PastTargets<'_, G> {
 
     /// Where a watched actor was drawn at `moment`, without any displacement.
     pub(super) fn spot(&self, id: ActorId, moment: Moment) -> Option<Spot> {
-        let track = self.watched(id)?;
+        let track = self.watched(id).filter(|track| track.is_captured_by(moment, self.ticks_per_update))?;
         let spot = track.spot_at(self.rules, moment)?;
         if !self.scene.switches.is_going_to_past(id) || !self.scene.switches.is_under_way(id, moment) {
             return Some(spot);

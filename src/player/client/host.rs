@@ -53,7 +53,8 @@ pub(super) struct ClientHost<'a, G: Game> {
 
 impl<G: Game> ClientHost<'_, G> {
     fn targets(&self) -> PastTargets<'_, G> {
-        PastTargets { rules: self.setting.rules, scene: &self.presenter.scene }
+        let ticks_per_update = self.setting.updates.ticks_per_update;
+        PastTargets { rules: self.setting.rules, scene: &self.presenter.scene, ticks_per_update }
     }
 
     /// An actor that has left the player's sight, if it was still drawn. The server has a shot meet it, so the client must.

@@ -103,6 +103,7 @@ impl<B: Clone + Default> Background<B> {
         let actor = self.spare.copy_at(state, birth.as_ref());
         let track = self.push(state.id, Sample { tick, actor, end: None });
         track.birth = Some(birth);
+        track.born = Some(tick);
         track.is_under_way = true;
     }
 

@@ -73,6 +73,8 @@ pub(crate) struct Track<B> {
     late_end: Option<(Tick, Tick)>,
     /// Its body when it was spawned, until it has been drawn.
     pub(super) birth: Option<Placed<B>>,
+    /// The tick that its spawning is drawn on, if this machine was told of that.
+    pub(super) born: Option<Tick>,
     /// It is in the present, by the newest update, so it is neither drawn nor shot at from here.
     pub(crate) is_in_present: bool,
     /// If it is a target whose positions are kept, the furthest that its hitboxes have reached from its position.
@@ -307,6 +309,14 @@ impl<B: Clone> Track<B> {
     /// The sample at or before `moment`, if the actor was there then.
     pub(crate) fn sample_at(&self, moment: Moment) -> Option<&Sample<B>> {
         Some(&self.samples[self.count_until(moment).checked_sub(1)?]).filter(|sample| sample.end.is_none())
+    }
+
+    /// Whether an update had the actor by `moment`. One that was spawned between two updates is drawn from its birth,
+    /// but a server keeps poses only from the second of them.
+    pub(crate) fn is_captured_by(&self, moment: Moment, ticks_per_update: u64) -> bool {
+        let last_update = Tick::new(moment.tick().get() / ticks_per_update * ticks_per_update);
+        let is_carried = |born| self.samples.get(1).is_some_and(|first| first.tick == born && born == last_update);
+        self.born.is_none_or(|born| born < last_update || is_carried(born))
     }
 
     pub(crate) fn body_at<G: Game<Body = B>>(&self, game: &Hooks<G>, moment: Moment) -> Option<Placed<B>> {

@@ -54,6 +54,10 @@ pub(super) struct RecordingReader<G: Game> {
 }
 
 impl<G: Game> RecordingReader<G> {
+    pub(super) fn is_format_1(&self) -> bool {
+        matches!(self.decoder, AnyDecoder::One(_))
+    }
+
     pub(super) fn open(rules: &Rules<G>, source: Box<dyn Source>, migration: &Migration) -> Result<Self, FileError> {
         let (index, header) = Index::open(source)?;
         let header = match index.version {

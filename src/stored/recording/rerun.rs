@@ -52,6 +52,7 @@ impl<G: Game> Rerun<G> {
         let reader = RecordingReader::open(&rules, Box::new(source), migration)?;
         let mut work = Work::new();
         work.recorded_numbers = reader.unpacker.recorded_numbers();
+        work.has_one_stream = reader.is_format_1();
         let mut rerun = Self {
             verifier: Verifier::new(&reader.header, &reader.unpacker),
             reader,

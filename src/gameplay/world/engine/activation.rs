@@ -21,7 +21,7 @@ pub(super) type Activations = SmallVec<[ActivationId; 8]>;
 impl<'a, G: Game> Engine<'a, G> {
     pub(crate) fn activate<A: Data>(&mut self, ability: AbilityId<A>, args: A) -> Result<(), Refusal> {
         // A move that has just been made may be what has a client run this actor.
-        if !self.work.frame.is_rehearsal {
+        if self.work.frame.rehearsal.is_none() {
             self.settle_loans();
         }
         // A prediction wakes none of another actor's abilities, and cannot tell whether they would start.

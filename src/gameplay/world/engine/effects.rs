@@ -7,6 +7,7 @@ use super::reactions::ChainLink;
 use super::stacks::Application;
 use super::{Engine, Execution};
 use crate::base::id::{ActorId, EffectHandle, EffectId};
+use crate::base::rng::Rng;
 use crate::gameplay::attribute::{Input, Side};
 use crate::gameplay::effect::{
     Diminishing, EffectDef, EffectSpec, Lifetime, Outcome, SpecDetails, Status, Tenure, When,
@@ -180,7 +181,7 @@ impl<G: Game> Engine<'_, G> {
             return Err(Status::Immune);
         }
         let chance = def.chance.as_ref().map(|chance| actor.evaluate(self.defs(), chance, spec));
-        if chance.is_some_and(|chance| !self.rng().chance(chance)) {
+        if chance.is_some_and(|chance| !Rng::seeded(self.roll_for_effect()).chance(chance)) {
             return Err(Status::Missed);
         }
         Ok(share.unwrap_or(1.0))
@@ -193,7 +194,7 @@ impl<G: Game> Engine<'_, G> {
         application: Application,
         target: ActorId,
     ) -> Result<Option<EffectHandle>, Status> {
-        let seed = if def.needs_seed() { self.roll() } else { 0 };
+        let seed = if def.needs_seed() { self.roll_for_effect() } else { 0 };
         // Its responses must not repeat the rolls of its executions.
         let response_seed = !seed;
         for query in &def.removes {

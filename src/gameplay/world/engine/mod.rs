@@ -22,6 +22,7 @@ mod presentation;
 mod pushes;
 mod queries;
 mod reactions;
+mod rehearsal;
 mod renewal;
 mod shoves;
 mod showings;
@@ -47,6 +48,7 @@ pub use targets::Vantage;
 pub(crate) use tracking::first_stray;
 pub(crate) use work::Work;
 
+use self::rehearsal::Rehearsal;
 use super::rules::Inner;
 use super::{Cx, Fault, Game, Gate, Host, Machine, Names, Rules, World};
 use crate::base::id::{AbilityId, ActivationId, ActorId, Audience, Erased, GrantId, PlayerId};
@@ -137,8 +139,8 @@ pub(super) struct CallFrame {
     sponsor: Option<PlayerId>,
     /// It is the code of an ability that no client runs.
     is_server_only: bool,
-    /// It is a step that is tried with no input, and will be undone.
-    is_rehearsal: bool,
+    /// It is a step that is only tried, and will be undone.
+    rehearsal: Option<Rehearsal>,
     running: Option<Running>,
     executing: Option<Executing>,
 }
@@ -152,7 +154,7 @@ impl CallFrame {
         scope: Scope::OUTSIDE,
         sponsor: None,
         is_server_only: false,
-        is_rehearsal: false,
+        rehearsal: None,
         running: None,
         executing: None,
     };
@@ -244,7 +246,8 @@ impl<'a, G: Game> Engine<'a, G> {
     }
 
     fn peek_input(&self) -> &'a G::Input {
-        self.host.input(self.own()).filter(|_| !self.work.frame.is_rehearsal).unwrap_or(&self.rules.idle_input)
+        let is_idle = self.work.frame.rehearsal == Some(Rehearsal::Idle);
+        self.host.input(self.own()).filter(|_| !is_idle).unwrap_or(&self.rules.idle_input)
     }
 
     pub(crate) fn level(&self) -> u16 {
@@ -269,6 +272,13 @@ impl<'a, G: Game> Engine<'a, G> {
             Some(dice) => dice.roll(),
             None => self.own_mut().dice.roll(),
         }
+    }
+
+    fn roll_for_effect(&mut self) -> u64 {
+        if self.work.cascade.dice.is_some() || self.work.has_one_stream {
+            return self.roll();
+        }
+        self.own_mut().dice.roll_for_effect()
     }
 
     fn defs(&self) -> &'a Definitions {

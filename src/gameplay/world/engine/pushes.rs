@@ -5,14 +5,12 @@
 
 use std::time::Duration;
 
-use super::Engine;
+use super::{Engine, Rehearsal};
 use crate::base::codec;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::space::{Point, along, distance, minus};
-use crate::gameplay::ability::Refusal;
 use crate::gameplay::actor::Foresight;
 use crate::gameplay::world::{Displacement, Game, Machine, Record, Seen, Shift};
-use crate::prediction::PredictionKey;
 
 /// For how long the motion that follows from a change of speed is worked out.
 const LONGEST_REHEARSAL: Duration = Duration::from_millis(750);
@@ -70,6 +68,13 @@ impl<G: Game> Engine<'_, G> {
     /// Looks at what has become of each body that was lent.
     #[inline]
     pub(super) fn settle_loans(&mut self) {
+        if !self.work.loans.is_empty() {
+            self.settle_each_loan();
+        }
+    }
+
+    #[inline(never)]
+    fn settle_each_loan(&mut self) {
         while let Some((id, loan)) = self.work.loans.pop_first() {
             self.settle_loan(id, loan);
         }
@@ -90,7 +95,7 @@ impl<G: Game> Engine<'_, G> {
         let shifts = match [&before, &after].map(|body| self.whereabouts(id, body)) {
             _ if !is_changed => Shifts::new(),
             [Some(from), Some(to)] if from != to => vec![Shift { by: minus(to, from), drawing: [before, after] }],
-            [Some(_), Some(_)] => self.rehearse(id, [before, after], is_target),
+            [Some(_), Some(_)] => self.parting(id, [before, after], is_target),
             // With no way to tell where it is, any change may be a move.
             _ => return self.foresee(id, player),
         };
@@ -120,20 +125,9 @@ impl<G: Game> Engine<'_, G> {
 
     /// Steps an actor on from each of two `bodies` with no input, and returns how far they part on each tick. All of it is
     /// undone. It stops at the first move unless `is_whole`.
-    fn rehearse(&mut self, id: ActorId, bodies: [G::Body; 2], is_whole: bool) -> Shifts<G::Body> {
-        let records = self.work.output.records.len();
-        let faults = self.work.output.faults.len();
+    fn parting(&mut self, id: ActorId, bodies: [G::Body; 2], is_whole: bool) -> Shifts<G::Body> {
         let mut shifts = Shifts::new();
-        self.as_actor(id, |engine| {
-            engine.work.frame.is_server_only = true;
-            engine.work.frame.is_rehearsal = true;
-            let _undone = engine.transact(PredictionKey::derived(None, id.get()), None, None, |engine| {
-                engine.step_apart(bodies, is_whole, &mut shifts);
-                Err::<(), _>(Refusal::NotAllowed)
-            });
-        });
-        self.work.output.records.truncate(records);
-        self.work.output.faults.truncate(faults);
+        self.rehearse(id, Rehearsal::Idle, |engine| engine.step_apart(bodies, is_whole, &mut shifts));
         shifts
     }
 

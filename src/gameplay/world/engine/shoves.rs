@@ -1,6 +1,6 @@
 //! Noting the moves of a player's actor that the player could not predict, and taking them off where they aim from.
 
-use super::Engine;
+use super::{Engine, Rehearsal};
 use crate::base::id::{ActivationId, ActorId, PlayerId};
 use crate::base::space::{Point, Spot, along, minus};
 use crate::base::tick::Tick;
@@ -34,12 +34,13 @@ impl<G: Game> Engine<'_, G> {
     pub(super) fn note_shove(&mut self, id: ActorId) {
         let frame = &self.work.frame;
         let is_own_step = frame.root == id && frame.running.is_none() && !frame.scope.is_window;
-        if !is_own_step && !frame.is_rehearsal {
+        if !is_own_step && frame.rehearsal.is_none() {
             let shoving = self.shoving(id);
             self.work.shovings.extend(shoving);
         }
     }
 
+    #[inline(never)]
     fn shoving(&self, id: ActorId) -> Option<Shoving> {
         let frame = &self.work.frame;
         let actor = self.world.at(self.world.slot_near(id, frame.slot)?);
@@ -56,7 +57,7 @@ impl<G: Game> Engine<'_, G> {
                 ShoveCause::Carrier(running)
             }
         };
-        Some(Shoving { actor: id, from: self.rules.spot(actor)?, cause })
+        Some(Shoving { actor: id, from: self.finite_spot(actor)?, cause })
     }
 
     /// Adds what has become of each such body to its actor's shoves.
@@ -67,18 +68,18 @@ impl<G: Game> Engine<'_, G> {
         }
     }
 
+    #[cold]
     fn settle_shove(&mut self, Shoving { actor: id, from, cause }: Shoving) -> Option<()> {
         let actor = self.world.get(id)?;
-        let to = self.rules.spot(actor).filter(|to| to.teleports == from.teleports)?;
+        let to = self.finite_spot(actor).filter(|to| to.teleports == from.teleports)?;
         let by = minus(to.point, from.point);
-        if by == [0.0; 3] || !by.iter().all(|part| part.is_finite()) {
+        if by == [0.0; 3] {
             return None;
         }
         match cause {
             ShoveCause::Unpredicted { player, told_on } => {
                 let shove = Shove { told_on, carrier: self.new_carrier(actor, player), teleports: to.teleports, by };
-                let second_ago = self.tick() - u64::from(self.rate().get());
-                self.touch(id)?.add_shove(shove, second_ago);
+                self.touch(id)?.add_shove(shove);
             }
             ShoveCause::Carrier(carrier) => {
                 let shove = self.touch(id)?.shoves.iter_mut().find(|shove| shove.carrier == Some(carrier))?;
@@ -86,6 +87,40 @@ impl<G: Game> Engine<'_, G> {
             }
         }
         Some(())
+    }
+
+    /// Where the running actor's step would lead without its newest shove, without the newest two, and so on. The same
+    /// step may go otherwise from there, with no wall in its way or no ledge to fall from.
+    #[cold]
+    pub(super) fn step_unshoved(&mut self) -> Option<Vec<Point>> {
+        let second_ago = self.tick() - u64::from(self.rate().get());
+        self.own_mut().forget_shoves(second_ago);
+        self.own().shove_offsets().into_iter().map(|offset| self.step_from_elsewhere(offset)).collect()
+    }
+
+    /// Has the shoves lead from those `ends` to where the real step has.
+    #[cold]
+    pub(super) fn resize_shoves(&mut self, ends: Vec<Point>) {
+        if let Some(here) = self.finite_spot(self.own()) {
+            self.own_mut().set_shove_offsets(ends.into_iter().map(|end| minus(here.point, end)));
+        }
+    }
+
+    /// Where the running actor's step would lead, if it were moved back by `offset` first.
+    fn step_from_elsewhere(&mut self, offset: Point) -> Option<Point> {
+        let (place, from) = self.rules.placer.zip(self.finite_spot(self.own()))?;
+        let (game, mut end) = (self.game(), None);
+        self.rehearse(self.id(), Rehearsal::WithInput, |engine| {
+            place(game, engine.body_mut(), minus(from.point, offset));
+            game.step(&mut engine.cx());
+            end = engine.finite_spot(engine.own()).filter(|end| end.teleports == from.teleports);
+        });
+        end.map(|end| end.point)
+    }
+
+    /// A position that is no number is the body's fault, and must not spread to the shoves.
+    fn finite_spot(&self, actor: &Actor<G::Body>) -> Option<Spot> {
+        self.rules.spot(actor).filter(|spot| spot.point.iter().all(|part| part.is_finite()))
     }
 
     /// The activation that someone other than `player` has just started on their actor.

@@ -77,11 +77,17 @@ impl<G: Game> Engine<'_, G> {
                 slot = self.world.slot_near(id, slot).unwrap_or(slot);
             }
         }
-        if !self.world.at(slot).notes.gone {
+        let actor = self.world.at(slot);
+        if !actor.notes.gone {
+            let is_shoved = actor.roles.owner.is_some() && !actor.shoves.is_empty();
             let cause = mix([id.0, IdKind::Step as u64, self.tick().get()]);
             self.root(slot, Scope { cause, ..Scope::OUTSIDE }, |engine| {
+                let unshoved_ends = if is_shoved { engine.step_unshoved() } else { None };
                 let _the_step_ends_there =
                     engine.contain(EntryPoint::Step, |engine| engine.game().step(&mut engine.cx()));
+                if let Some(ends) = unshoved_ends {
+                    engine.resize_shoves(ends);
+                }
                 engine.leave_footprint(Author::Step);
             });
         }

@@ -6,7 +6,7 @@ use super::{Engine, Execution, IdKind, Scope};
 use crate::base::codec::mix;
 use crate::base::id::{ActivationId, ActorId, Audience, EffectHandle, PlayerId};
 use crate::base::tick::{Moment, Tick};
-use crate::gameplay::ability::{Activation, Wake};
+use crate::gameplay::ability::Wake;
 use crate::gameplay::actor::Actor;
 use crate::gameplay::effect::{Applied, EffectDef, Expiry};
 use crate::gameplay::team::Relation;
@@ -64,16 +64,23 @@ impl<G: Game> Engine<'_, G> {
         let mine = |effect: &&Applied| {
             whole || self.host.machine() == self.instigating_player(effect).map_or(Machine::Server, Machine::Client)
         };
-        let effects = actor
-            .effects
-            .iter()
-            .filter(mine)
-            .filter_map(|effect| Some((effect.next_due()?, Due::Effect(effect.serial))));
-        let timer = |activation: &Activation| Some((activation.wait.as_ref()?.timer?, Due::Activation(activation.id)));
-        let waits =
-            actor.activations.iter().filter(|activation| whole && self.runs(activation.ability)).filter_map(timer);
-        let showing = actor.next_showing_due(self.defs()).filter(|_| whole).map(|due| (due.into(), Due::Showing));
-        effects.chain(waits).chain(showing).min_by_key(|due| due.0)
+        // The first to be offered wins a tie.
+        let mut next: Option<(Moment, Due)> = None;
+        let mut offer = |moment: Option<Moment>, due| {
+            if let Some(moment) = moment.filter(|moment| next.is_none_or(|next| *moment < next.0)) {
+                next = Some((moment, due));
+            }
+        };
+        for effect in actor.effects.iter().filter(mine) {
+            offer(effect.next_due(), Due::Effect(effect.serial));
+        }
+        if whole {
+            for activation in actor.activations.iter().filter(|activation| self.runs(activation.ability)) {
+                offer(activation.wait.as_ref().and_then(|wait| wait.timer), Due::Activation(activation.id));
+            }
+            offer(actor.next_showing_due(self.defs()).map(Moment::from), Due::Showing);
+        }
+        next
     }
 
     fn instigating_player(&self, effect: &Applied) -> Option<PlayerId> {
@@ -101,7 +108,7 @@ impl<G: Game> Engine<'_, G> {
         let id = effect.spec.effect;
         // A server hurries what a player's effect has touched, which would tell them of one that is hidden.
         let is_sponsored = effect.spec.instigator != actor.id && self.is_known_to_instigator(effect, actor);
-        let sponsor = self.instigating_player(effect).filter(|_| is_sponsored);
+        let sponsor = if is_sponsored { self.instigating_player(effect) } else { None };
         let is_period = effect.period.is_some_and(|period| Some(period.due) == effect.next_due());
         let cause = mix([serial, IdKind::Beat as u64, beat, is_period.into()]);
         let gate = Gate::Beat { actor: handle.target, effect: serial, beat };

@@ -140,7 +140,7 @@ impl<G: Game> Engine<'_, G> {
             scope,
             sponsor: actor.roles.owner,
             is_server_only: false,
-            is_rehearsal: false,
+            rehearsal: None,
             running: None,
             executing: None,
         };

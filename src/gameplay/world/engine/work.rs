@@ -33,6 +33,8 @@ pub(crate) struct Work<G: Game> {
     /// The numbers that a recording's rules gave today's definitions, if those differ. Ids are derived from them, so
     /// that a playback makes the ids that its inputs name.
     pub(crate) recorded_numbers: Option<Renumbering>,
+    /// It plays a recording of format 1, in which effects take their rolls from an actor's main stream.
+    pub(crate) has_one_stream: bool,
 }
 
 /// What steps have done outside the state. It piles up until their host takes it.
@@ -103,6 +105,7 @@ impl<G: Game> Work<G> {
             shovings: Vec::new(),
             pass: Pass::default(),
             recorded_numbers: None,
+            has_one_stream: false,
         }
     }
 
