@@ -146,8 +146,10 @@ impl Budget {
         // What went over a link's rate has been paid for by the wait in its queue, and would only delay the recovery.
         let is_link_the_limit = self.link_limit().is_some_and(|rate| Some(rate) < self.allowed);
         let most_debt = if is_link_the_limit { savings } else { DEBT_OVER_SAVINGS * savings };
-        self.credit = (self.credit + self.share(self.rate() * updates as f64)).clamp(-most_debt, savings);
-        if self.backlog.is_holding() { 0 } else { usize::try_from(self.credit).unwrap_or(0) }
+        // What was saved during a hold would fill the queue again as soon as that had drained.
+        let most_credit = if self.backlog.is_holding() { 0 } else { savings };
+        self.credit = (self.credit + self.share(self.rate() * updates as f64)).clamp(-most_debt, most_credit);
+        usize::try_from(self.credit).unwrap_or(0)
     }
 
     /// How many bytes can be spent now that later updates will make up for.
