@@ -318,3 +318,22 @@ impl TickRate {
         Duration::try_from_secs_f64(ticks / f64::from(self.0)).unwrap_or_default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parts_of_a_lag_leave_one_another_alone() {
+        let (moment, tick) = (Moment::new(Tick(100), 0.5), Tick(120));
+        for (earlier, later, updates) in (0..=3).flat_map(|earlier| (0..=14).map(move |it| (earlier, 3 - earlier, it)))
+        {
+            let (gap, heard) = (Gap::new(earlier, later), Tick(99 + 3 * updates));
+            let lag = Lag::between(moment, tick).having_heard(heard, tick, 3).across(gap);
+            let lag = lag.leaping_from(Tick(96).into(), tick).moved(tick, tick + 2);
+            let parts = (lag.before(tick + 2), lag.gap(), lag.heard_until(tick + 2, 3), lag.advance());
+            assert_eq!(parts, (moment, gap, Some(heard), 5 * Moment::PARTS));
+            assert_eq!((lag.without_heard().heard_until(tick + 2, 3), lag.without_heard().gap()), (None, gap));
+        }
+    }
+}

@@ -26,7 +26,6 @@ pub(crate) use difference::differences;
 pub use hud::{ActivationRef, EffectRef, GrantRef, Progress};
 pub(crate) use readiness::Bill;
 pub(crate) use refit::{HeldThing, release_holds};
-pub(crate) use shoves::Shove;
 pub(crate) use timeline::Standpoint;
 pub use timeline::Timeline;
 pub(crate) use tuning::Tuning;
@@ -35,6 +34,7 @@ pub use view::ActorRef;
 use self::tally::Tally;
 use crate::base::codec::{Payload, mix};
 use crate::base::id::{ActivationId, ActorId, AttributeId, CooldownId, Counts, GrantId, NOTHING, PlayerId, TagId};
+use crate::base::space::Point;
 use crate::base::tick::Tick;
 use crate::gameplay::ability::{Activation, Buffered, Granted};
 use crate::gameplay::attribute::AttributeValue;
@@ -95,6 +95,18 @@ impl Dice {
 pub(crate) struct Allowance {
     pub(crate) ticks: u64,
     pub(crate) until: Tick,
+}
+
+/// A move that the actor's player could not predict.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Shove {
+    /// The tick of the first update that has it.
+    pub(crate) told_on: Tick,
+    /// The actor's activation that goes on with it, as a knockback's does.
+    pub(crate) carrier: Option<ActivationId>,
+    /// The actor's count of teleports. After the next, the move no longer bears on where it is.
+    pub(crate) teleports: u32,
+    pub(crate) by: Point,
 }
 
 /// What a check may go by.

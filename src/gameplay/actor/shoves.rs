@@ -3,27 +3,12 @@
 //! The player learns of that a round trip late, and until then aims from where the actor would have been. The sums are
 //! kept in the actor, so that the server and a replay take the same off a shot's origin.
 
-use serde::{Deserialize, Serialize};
-
-use super::Actor;
-use crate::base::id::ActivationId;
+use super::{Actor, Shove};
 use crate::base::space::{Point, along, minus};
 use crate::base::tick::Tick;
 
 /// It bounds what a player is sent who is pushed along on every tick. At 20 updates a second, it covers 400 ms.
 const SHOVES_KEPT: usize = 8;
-
-/// A move that the actor's player could not predict.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Shove {
-    /// The tick of the first update that has it.
-    pub(crate) told_on: Tick,
-    /// The actor's activation that goes on with it, as a knockback's does.
-    pub(crate) carrier: Option<ActivationId>,
-    /// The actor's count of teleports. After the next, the move no longer bears on where it is.
-    pub(crate) teleports: u32,
-    pub(crate) by: Point,
-}
 
 impl<B> Actor<B> {
     pub(crate) fn add_shove(&mut self, shove: Shove) {

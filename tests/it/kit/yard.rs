@@ -16,6 +16,8 @@ pub const BLUE: Team = Team::new(2);
 /// It is allied with red.
 pub const PINK: Team = Team::new(3);
 pub const NORTH: [f32; 3] = [0.0, 0.0, 1.0];
+/// The ground is one higher to the west of this x.
+pub const LEDGE: f32 = -1000.0;
 pub const SPAWN_POINT: [f32; 3] = [50.0, 0.0, 0.0];
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -149,6 +151,9 @@ impl Game for Yard {
         let stride = cx.body().drift * cx.dt();
         if stride != 0.0 && !cx.me().has(self.kit.plate) {
             cx.body_mut().at[0] += stride;
+        }
+        if cx.body().at[0] < LEDGE {
+            cx.body_mut().at[1] = 1.0;
         }
     }
 

@@ -59,6 +59,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Ready-made abilities and recipes", &["ready_made.rs", "recipes.rs"]),
     ("Kits: teams and sight", &["kit/teams.rs"]),
     ("Kits: aims", &["kit/aims.rs"]),
+    ("Kits: shots", &["kit/shots.rs"]),
     ("Kits: effects with state", &["kit/effects.rs"]),
     ("Kits: damage and death", &["kit/damage.rs"]),
     ("Kits: tunables, talents and sheets", &["kit/tunables.rs", "kit/sheets.rs"]),

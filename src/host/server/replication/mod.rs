@@ -176,7 +176,7 @@ impl<G: Game> Replication<G> {
         }
 
         self.catalog.refresh(rules, &mut state.world, &self.encoders);
-        let always_visible = Self::find_viewpoints(rules, &state.world, input, sessions);
+        let always_visible = Self::read_roles(rules, &state.world, input, sessions);
         let snapshot = WorldSnapshot {
             rules,
             world: &state.world,
@@ -226,7 +226,7 @@ impl<G: Game> Replication<G> {
 
     /// Lists each player's own actors, and finds where they see from. Returns the slots of the actors that are always
     /// visible.
-    fn find_viewpoints(
+    fn read_roles(
         rules: &Rules<G>,
         world: &World<G::Body>,
         input: &mut TickInput<G::Input>,
