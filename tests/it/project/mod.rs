@@ -66,7 +66,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Kits: lasting cues", &["kit/lasting_cues.rs"]),
     ("Kits: in each mode of play", &["kit/modes.rs"]),
     ("Lag compensation", &["shooting.rs", "rewind.rs", "../oracle/src"]),
-    ("Clocks and drawing", &["clocks.rs", "smooth_play.rs", "../../src/player"]),
+    ("Clocks and drawing", &["clocks.rs", "smooth_play.rs", "../../src/base/tick.rs", "../../src/player"]),
     ("The scene: foreseen actors", &["scene/foresight.rs"]),
     ("The scene: whole lives", &["scene/lives.rs"]),
     ("The scene: smoothing", &["scene/smoothing.rs"]),
