@@ -2,9 +2,11 @@
 
 use precast::TeamSight;
 use precast::recording::{MemoryFile, Playback, Recorder};
-use precast_abilities::{Knockback, on_self};
+use precast_abilities::{Dash, Knockback, RifleAction, on_self};
 
 use super::yard::*;
+
+const SOUTH: [f32; 3] = [0.0, 0.0, -1.0];
 
 /// A red shooter at `x`, a blue target six to the north, and a blue player to the west who can pull the shooter by three.
 struct Standoff {
@@ -152,6 +154,34 @@ fn a_victim_who_has_left_sight_is_hit_for_as_long_as_they_are_drawn() {
     game.run(60);
     assert_eq!((game.count(me, is_cue(marker)), game.corrections(me)), (1, 0));
     assert!(!game.knows(me, sneak));
+}
+
+#[test]
+fn a_hit_on_a_hidden_enemy_tells_the_shooter_nothing() {
+    let (mut rules, kit) = yard();
+    let (sight, stealth) = (rules.attribute("Sight", Attribute::new(20.0)), rules.tag("Stealth"));
+    rules.team_sight(TeamSight::new(sight).stealth(stealth));
+    let mut game = start(rules, kit);
+    let sneak = game.add(kit.hero(BLUE, 6.0).tag(stealth));
+    let me = game.enter(kit.hero(RED, 0.0));
+    game.shoot(me);
+    assert_eq!((game.health(sneak), game.corrections(me)), (70.0, 0));
+}
+
+#[test]
+fn a_shot_never_starts_beyond_a_wall() {
+    let (mut rules, kit) = yard();
+    let dash = Dash::new(4.0, 0.05, 1, 5.0).def(&mut rules);
+    let dash = rules.ability("Dash", dash);
+    let mut game = start(rules, kit);
+    let (me, beyond) = (game.enter(kit.hero(RED, -4.5).grant(dash)), game.add(kit.hero(BLUE, -12.0)));
+    // The wall stops the dash on the shooter's machine. On the server they have been moved clear of it.
+    game.meddle(game.actor(me), |cx| cx.body_mut().at[2] = 0.0);
+    game.client_mut(me).activate(dash, SOUTH).unwrap();
+    game.run(4);
+    game.client_mut(me).activate(kit.rifle, RifleAction::Fire(SOUTH)).unwrap();
+    game.run(60);
+    assert_eq!((game.actual(me).body().at[2].round(), game.health(beyond)), (-4.0, 100.0));
 }
 
 #[test]

@@ -181,7 +181,7 @@ impl<G: Game> Engine<'_, G> {
             return Err(Status::Immune);
         }
         let chance = def.chance.as_ref().map(|chance| actor.evaluate(self.defs(), chance, spec));
-        if chance.is_some_and(|chance| !Rng::seeded(self.roll_for_effect()).chance(chance)) {
+        if chance.is_some_and(|chance| !Rng::seeded(self.roll_for_effect(target)).chance(chance)) {
             return Err(Status::Missed);
         }
         Ok(share.unwrap_or(1.0))
@@ -194,7 +194,7 @@ impl<G: Game> Engine<'_, G> {
         application: Application,
         target: ActorId,
     ) -> Result<Option<EffectHandle>, Status> {
-        let seed = if def.needs_seed() { self.roll_for_effect() } else { 0 };
+        let seed = if def.needs_seed() { self.roll_for_effect(target) } else { 0 };
         // Its responses must not repeat the rolls of its executions.
         let response_seed = !seed;
         for query in &def.removes {

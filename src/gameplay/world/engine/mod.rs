@@ -51,6 +51,7 @@ pub(crate) use work::Work;
 use self::rehearsal::Rehearsal;
 use super::rules::Inner;
 use super::{Cx, Fault, Game, Gate, Host, Machine, Names, Rules, World};
+use crate::base::codec::mix;
 use crate::base::id::{AbilityId, ActivationId, ActorId, Audience, Erased, GrantId, PlayerId};
 use crate::base::mark::{DefinitionKind, Mark};
 use crate::base::query::Query;
@@ -78,6 +79,7 @@ enum IdKind {
     Cue,
     Retune,
     Showing,
+    Roll,
 }
 
 /// What is causing the things that happen now.
@@ -274,11 +276,17 @@ impl<'a, G: Game> Engine<'a, G> {
         }
     }
 
-    fn roll_for_effect(&mut self) -> u64 {
+    fn roll_for_effect(&mut self, target: ActorId) -> u64 {
         if self.work.cascade.dice.is_some() || self.work.has_one_stream {
             return self.roll();
         }
-        self.own_mut().dice.roll_for_effect()
+        let owner_and_target = self.own().roles.owner.filter(|_| target != self.id()).zip(self.find(target));
+        let unseen = owner_and_target.filter(|(owner, target)| !self.host.may_name(self.world, *owner, target));
+        match unseen.map(|(_, target)| target.dice.seed) {
+            // The owner is sent the count of rolls, which would tell them that they have hit something hidden.
+            Some(secret) => mix([secret, self.derive(IdKind::Roll, 0, target.0)]),
+            None => self.own_mut().dice.roll_for_effect(),
+        }
     }
 
     fn defs(&self) -> &'a Definitions {

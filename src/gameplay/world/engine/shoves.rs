@@ -8,6 +8,9 @@ use crate::gameplay::ability::Activation;
 use crate::gameplay::actor::{Actor, Shove};
 use crate::gameplay::world::Game;
 
+/// How far from a wall a shot starts that would have started beyond it.
+const WALL_MARGIN: f32 = 0.01;
+
 /// A player's actor whose body the running piece may be shoving.
 pub(super) struct Shoving {
     actor: ActorId,
@@ -26,7 +29,16 @@ enum ShoveCause {
 impl<G: Game> Engine<'_, G> {
     pub(crate) fn as_seen(&self, point: Point) -> Point {
         let heard = self.onlooker(self.own().roles.controller).and_then(|(past, player)| past.heard_until(player));
-        heard.map_or(point, |heard| minus(point, self.own().shoved_since(heard)))
+        let seen = heard.map_or(point, |heard| minus(point, self.own().shoved_since(heard)));
+        if seen == point {
+            return point;
+        }
+        // A wall may have cut short a dash or an earlier push where the player was, and not where the actor is.
+        match self.game().level().and_then(|level| level.obstacle(point, seen)) {
+            Some(wall) if wall.distance > 0.0 => along(wall.point, wall.normal, WALL_MARGIN),
+            Some(_) => point,
+            None => seen,
+        }
     }
 
     /// Notes that the running code is about to be given the body of an actor that is in the world.
