@@ -163,7 +163,7 @@ impl Shots {
             figure("hooked_shooter_share", f64::from(self.lost_to_hooks) / f64::from(self.all.shots)),
             figure("dead_victim_share", f64::from(self.at_the_dead) / fired),
             figure("dead_shooter_share", f64::from(self.by_the_dead) / fired),
-            figure("agreement_with_the_dead", f64::from(self.all.agreed) / fired).at_least(0.88),
+            figure("agreement_with_the_dead", f64::from(self.all.agreed) / fired).at_least(0.9),
         ]
     }
 }
