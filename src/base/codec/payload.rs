@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use smallvec::SmallVec;
 
 use super::{CodecError, Data};
 
 const INLINE: usize = 46;
+const ON_STACK: usize = 256;
 
 /// An encoded value. Cloning one never allocates, which is what keeps a replay from allocating.
 #[derive(Clone)]
@@ -20,12 +20,43 @@ pub(crate) enum Payload {
 }
 
 /// Holds an encoding on the stack while it is small.
-#[derive(Default)]
-struct Draft(SmallVec<[u8; 256]>);
+///
+/// An encoder writes a few bytes at a time, and a `SmallVec` takes about 100 instructions for each such write.
+struct Draft {
+    /// All that has been written, on the stack or not.
+    len: usize,
+    stack: [u8; ON_STACK],
+    /// The whole encoding, once it has outgrown the stack.
+    heap: Vec<u8>,
+}
+
+impl Draft {
+    fn new() -> Self {
+        Self { len: 0, stack: [0; ON_STACK], heap: Vec::new() }
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.stack.get(..self.len).unwrap_or(&self.heap)
+    }
+
+    #[cold]
+    fn spill(&mut self, bytes: &[u8]) {
+        if let Some(on_stack) = self.stack.get(..self.len) {
+            self.heap.extend_from_slice(on_stack);
+        }
+        self.heap.extend_from_slice(bytes);
+    }
+}
 
 impl Write for Draft {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.extend_from_slice(bytes);
+        let end = self.len + bytes.len();
+        match self.stack.get_mut(self.len..end) {
+            Some(room) => room.copy_from_slice(bytes),
+            None => self.spill(bytes),
+        }
+        self.len = end;
         Ok(bytes.len())
     }
 
@@ -46,10 +77,10 @@ impl Payload {
 
     /// Replaces the value, and keeps the storage if the bytes are the same.
     pub(crate) fn set<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), CodecError> {
-        let mut draft = Draft::default();
+        let mut draft = Draft::new();
         super::encode(value, &mut draft)?;
-        if self.bytes() != draft.0.as_slice() {
-            *self = Self::from_bytes(&draft.0)?;
+        if self.bytes() != draft.bytes() {
+            *self = Self::from_bytes(draft.bytes())?;
         }
         Ok(())
     }
@@ -110,5 +141,18 @@ impl<'de> Deserialize<'de> for Payload {
             false => Self::from_bytes(<&[u8]>::deserialize(deserializer)?),
         };
         payload.map_err(D::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_whole_wherever_it_outgrows_the_stack() {
+        for before in 0..2 * ON_STACK {
+            let value = (vec![7_u8; before], 1.5_f64, String::new(), "x".repeat(9));
+            assert_eq!(Payload::encode(&value).unwrap().decode::<(Vec<u8>, f64, String, String)>().unwrap(), value);
+        }
     }
 }

@@ -14,6 +14,8 @@ use crate::wire::{Bases, Prior, Serial};
 
 /// Where an actor is to a client.
 #[derive(Clone, Copy, PartialEq, Eq)]
+// Each update tests it for each client and actor, which is quicker with a tag than with one folded into `Edition`.
+#[repr(u8)]
 pub(super) enum Presence {
     /// It has just come into view, and has no edition yet.
     Arriving,

@@ -1,6 +1,7 @@
 //! Finding which actors one client can see, which it has stopped seeing, and what has happened to each.
 
 use slotmap::SecondaryMap;
+use smallvec::SmallVec;
 
 use super::WorldSnapshot;
 use super::catalog::ListingKey;
@@ -126,11 +127,12 @@ impl Survey {
             (None, None) => return self.visible.extend(0..world.ids().len()),
             (None, Some(interest)) => self.visible.extend(interest.iter().filter_map(|id| world.slot(*id))),
             (Some(sight), _) => {
-                if let Some((locator, region)) = snapshot.rules.locator().zip(sight.region_with_margin()) {
+                if let Some((locator, region)) = snapshot.rules.locator().zip(sight.region()) {
                     world.find(locator, &region, |id| {
                         self.visible.extend(world.slot(id).filter(|_| visibility.is_of_interest(id)));
                     });
-                    self.clear_margin(snapshot, sight, player.in_view.as_deref().unwrap_or_default());
+                    self.visible.sort_unstable();
+                    self.add_margin(snapshot, sight, player);
                 }
             }
         }
@@ -140,17 +142,20 @@ impl Survey {
         self.visible.dedup();
     }
 
-    /// Takes out the actors that are in the margin of `sight`, unless they were `in_view` already.
-    fn clear_margin<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, sight: Sight, in_view: &[ActorId]) {
+    /// Adds the actors that were in view, and have left the range of `sight` but not its margin. Those in range must be
+    /// listed already, in order.
+    fn add_margin<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, sight: Sight, player: &PlayerInput<G::Input>) {
         let &WorldSnapshot { rules, world, .. } = snapshot;
-        let mut in_view = in_view.iter().peekable();
-        self.visible.sort_unstable();
-        self.visible.retain(|&slot| {
-            let id = world.ids()[slot];
-            while in_view.next_if(|known| **known < id).is_some() {}
-            let is_in_range = || sight.region().zip(rules.locate(world.at(slot))).is_some_and(|it| it.0.contains(it.1));
-            in_view.peek() == Some(&&id) || is_in_range()
-        });
+        let (Some(margin), Some(in_view)) = (sight.region_with_margin(), &player.in_view) else { return };
+        let mut in_range = self.visible.iter().map(|slot| world.ids()[*slot]).peekable();
+        let has_left_range = |id: &ActorId| {
+            while in_range.next_if(|near| near < id).is_some() {}
+            in_range.peek() != Some(id)
+        };
+        let is_in_margin = |slot: &usize| rules.locate(world.at(*slot)).is_some_and(|point| margin.contains(point));
+        let leavers = in_view.iter().copied().filter(has_left_range).filter(|id| player.visibility.is_of_interest(*id));
+        let kept: SmallVec<[usize; 16]> = leavers.filter_map(|id| world.slot(id)).filter(is_in_margin).collect();
+        self.visible.extend(kept);
     }
 
     /// Sees off the feed's actors that are out of view, and drops those of which the client has heard the last.
