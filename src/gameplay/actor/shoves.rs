@@ -12,7 +12,7 @@ const SHOVES_KEPT: usize = 8;
 
 impl<B> Actor<B> {
     pub(crate) fn add_shove(&mut self, shove: Shove) {
-        self.forget_shoves(Tick::ZERO);
+        self.shoves.retain(|held| held.teleports == shove.teleports);
         let is_alike = |held: &&mut Shove| (held.told_on, held.carrier) == (shove.told_on, shove.carrier);
         if let Some(held) = self.shoves.iter_mut().find(is_alike) {
             held.by = along(held.by, shove.by, 1.0);

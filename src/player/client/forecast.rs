@@ -1,6 +1,5 @@
 //! The prediction: the server's newest state, plus a replay of what it has not answered yet.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 
@@ -206,9 +205,8 @@ impl<G: Game> Forecast<G> {
         let mut reads = Reads::default();
         let input = &self.last_input.value;
         let tick = issued.stamp;
-        let reads = RefCell::new(&mut reads);
         let claim = ViewTime::of_command(&issued);
-        let host = ClientHost { setting, presenter, reads, departed: RefCell::default(), input, tick, claim };
+        let host = ClientHost::new(setting, presenter, &mut reads, input, tick, claim);
         Handled::result(
             Engine::new(setting.eras.at(world.tick), &mut world, &mut work, &host)
                 .run_command(&issued, setting.context(presenter, &issued)),

@@ -40,18 +40,33 @@ impl ViewTime {
 }
 
 pub(super) struct ClientHost<'a, G: Game> {
-    pub(super) setting: &'a Setting<'a, G>,
-    pub(super) presenter: &'a Presenter<G>,
-    pub(super) reads: RefCell<&'a mut Reads>,
-    /// The actors that have been read from the scene, since they are drawn there and the server has hidden them.
-    pub(super) departed: RefCell<Vec<ActorId>>,
-    pub(super) input: &'a G::Input,
+    setting: &'a Setting<'a, G>,
+    presenter: &'a Presenter<G>,
+    reads: RefCell<&'a mut Reads>,
+    departed: RefCell<Vec<ActorId>>,
+    input: &'a G::Input,
     /// The tick being produced.
-    pub(super) tick: Tick,
-    pub(super) claim: ViewTime,
+    tick: Tick,
+    claim: ViewTime,
 }
 
-impl<G: Game> ClientHost<'_, G> {
+impl<'a, G: Game> ClientHost<'a, G> {
+    pub(super) fn new(
+        setting: &'a Setting<'a, G>,
+        presenter: &'a Presenter<G>,
+        reads: &'a mut Reads,
+        input: &'a G::Input,
+        tick: Tick,
+        claim: ViewTime,
+    ) -> Self {
+        Self { setting, presenter, reads: RefCell::new(reads), departed: RefCell::default(), input, tick, claim }
+    }
+
+    /// The actors that have been read from the scene, since they are drawn there and the server has hidden them.
+    pub(super) fn into_departed(self) -> Vec<ActorId> {
+        self.departed.into_inner()
+    }
+
     fn targets(&self) -> PastTargets<'_, G> {
         let ticks_per_update = self.setting.updates.ticks_per_update;
         PastTargets { rules: self.setting.rules, scene: &self.presenter.scene, ticks_per_update }

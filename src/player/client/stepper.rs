@@ -1,6 +1,5 @@
 //! Running the world's step on a prediction.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use smallvec::SmallVec;
@@ -70,11 +69,9 @@ impl<G: Game> Stepper<'_, G> {
         let tick = world.tick + 1;
         let setting = *setting;
         let present = self.presenter.shown_until.min(*present);
-        let reads = RefCell::new(&mut *self.reads);
-        let departed = RefCell::default();
-        let host = ClientHost { setting, presenter: self.presenter, reads, departed, input, tick, claim };
+        let host = ClientHost::new(setting, self.presenter, self.reads, input, tick, claim);
         let value = step(&mut Engine::new(setting.eras.at(world.tick), world, self.work, &host));
-        let departed = host.departed.into_inner();
+        let departed = host.into_departed();
         for record in self.work.output.records.extract_if(.., |record| matches!(record, Record::Displaced { .. })) {
             if let Record::Displaced { actor, displacement, .. } = record {
                 self.presenter.scene.displacements.add(actor, tick, claim.moment(), command, displacement);

@@ -1,8 +1,7 @@
 //! That a shooter's machine and the server hit the same, whatever has just happened to either side.
 
-use precast::TeamSight;
 use precast::recording::{MemoryFile, Playback, Recorder};
-use precast_abilities::{Dash, Knockback, RifleAction, on_self};
+use precast_abilities::{Dash, Knockback, RifleAction};
 
 use super::yard::*;
 
@@ -129,9 +128,7 @@ fn a_move_that_the_shooter_predicts_is_not_taken_off_their_shot() {
 #[test]
 fn a_victim_who_has_left_sight_is_hit_for_as_long_as_they_are_drawn() {
     let (mut rules, kit) = yard();
-    let (sight, stealth) = (rules.attribute("Sight", Attribute::new(20.0)), rules.tag("Stealth"));
-    rules.team_sight(TeamSight::new(sight).stealth(stealth));
-    let cloak = rules.effect("Cloak", EffectDef::infinite().grants(stealth));
+    let fog = Fog::register(&mut rules);
     let marker: CueId = rules.cue("Marker");
     let mark = rules.execution("Mark", move |cx, run| cx.cue_on(run.spec().instigator(), marker, ()));
     let marking = rules.effect("Marking", EffectDef::instant().execute(mark));
@@ -139,12 +136,11 @@ fn a_victim_who_has_left_sight_is_hit_for_as_long_as_they_are_drawn() {
     let jab = rules.ability("Jab", jab);
     let point: AbilityId<ActorId> =
         rules.ability("Point", AbilityDef::instant(|_, _| Ok(())).aim(Targeting::actor(20.0, kit.hero)));
-    let vanish = rules.ability("Vanish", on_self(cloak));
     let mut game = start(rules, kit);
-    let me = game.enter(kit.hero(RED, 0.0).grant(jab).grant(point));
-    let sneak = game.add(kit.hero(BLUE, 6.0).grant(vanish));
+    let me = game.enter(kit.hero(RED, 0.0).attribute(fog.sight, 10.0).grant(jab).grant(point));
+    let sneak = game.add(kit.hero(BLUE, 6.0).grant(fog.vanish));
 
-    game.meddle(sneak, |cx| cx.activate(vanish, ()).unwrap());
+    game.meddle(sneak, |cx| cx.activate(fog.vanish, ()).unwrap());
     game.run_until(|game| game.client(me).confirmed(sneak).is_none());
     assert!(game.client(me).drawn(sneak).is_some());
     assert_eq!(game.client_mut(me).activate(point, sneak), Err(Refusal::NoTarget));
@@ -158,12 +154,8 @@ fn a_victim_who_has_left_sight_is_hit_for_as_long_as_they_are_drawn() {
 
 #[test]
 fn a_hit_on_a_hidden_enemy_tells_the_shooter_nothing() {
-    let (mut rules, kit) = yard();
-    let (sight, stealth) = (rules.attribute("Sight", Attribute::new(20.0)), rules.tag("Stealth"));
-    rules.team_sight(TeamSight::new(sight).stealth(stealth));
-    let mut game = start(rules, kit);
-    let sneak = game.add(kit.hero(BLUE, 6.0).tag(stealth));
-    let me = game.enter(kit.hero(RED, 0.0));
+    let (mut game, kit, fog, me) = fog();
+    let sneak = game.add(kit.hero(BLUE, 6.0).tag(fog.stealth));
     game.shoot(me);
     assert_eq!((game.health(sneak), game.corrections(me)), (70.0, 0));
 }

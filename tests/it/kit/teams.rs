@@ -1,8 +1,8 @@
 //! Teams, filters, what allies are told, and what a team sees.
 
 use precast::rewind::Trace;
-use precast::{Audience, Region, Relation, TeamSight};
-use precast_abilities::{Blast, on_self};
+use precast::{Audience, Region, Relation};
+use precast_abilities::Blast;
 
 use super::yard::*;
 
@@ -184,28 +184,6 @@ fn what_is_for_allies_follows_a_change_of_team_by_the_viewer_or_by_the_actor() {
     };
     assert_eq!(shift(&mut game, &[(first, BLUE), (second, PINK)]), [([false; 6], 0), ([true; 6], 1)]);
     assert_eq!(shift(&mut game, &[(keeper, BLUE)]), [([true; 6], 1), ([false; 6], 1)]);
-}
-
-precast::handles!(
-    struct Fog;
-
-    fn register(rules: &mut Builder) -> Self {
-        let sight: AttributeId = rules.attribute("Sight", Attribute::new(0.0));
-        let true_sight: AttributeId = rules.attribute("TrueSight", Attribute::new(0.0));
-        let stealth: TagId = rules.tag("Stealth");
-        let cloak = rules.effect("Cloak", EffectDef::timed(2.0).grants(stealth));
-        let vanish: AbilityId = rules.ability("Vanish", on_self(cloak));
-        let _ = rules.team_sight(TeamSight::new(sight).stealth(stealth).true_sight(true_sight));
-    }
-);
-
-/// A match in fog, with a red player who sees 10 far.
-fn fog() -> (Match<Yard>, Kit, Fog, Tester) {
-    let (mut rules, kit) = yard();
-    let fog = Fog::register(&mut rules);
-    let mut game = start(rules, kit);
-    let me = game.enter(kit.hero(RED, 0.0).attribute(fog.sight, 10.0));
-    (game, kit, fog, me)
 }
 
 #[test]

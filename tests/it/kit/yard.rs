@@ -3,9 +3,9 @@
 pub use precast::prelude::*;
 use precast::rewind::{Hitbox, Level, Pose, Rig, Scenery};
 pub use precast::testkit::{Link, Match, ShownFrame, Tester};
-use precast::{AmountId, Audience, MeshGame, Outcome, Relation, TagRule};
+use precast::{AmountId, Audience, MeshGame, Outcome, Relation, TagRule, TeamSight};
 use precast_abilities::{
-    Aim, Barrier, Blast, Damage, Death, Deflect, Kill, Projectile, Rifle, RifleAction, Shield, Space, Sweep,
+    Aim, Barrier, Blast, Damage, Death, Deflect, Kill, Projectile, Rifle, RifleAction, Shield, Space, Sweep, on_self,
 };
 use serde::{Deserialize, Serialize};
 
@@ -349,4 +349,26 @@ pub fn shown<T: PartialEq>(
     read: impl Fn(ActorRef<'_, Body>) -> T,
 ) -> Vec<T> {
     changes(frames.iter().filter_map(|frame| Some(read(frame.actor(actor)?.state()))))
+}
+
+precast::handles!(
+    pub struct Fog;
+
+    pub fn register(rules: &mut Builder) -> Self {
+        let sight: AttributeId = rules.attribute("Sight", Attribute::new(0.0));
+        let true_sight: AttributeId = rules.attribute("TrueSight", Attribute::new(0.0));
+        let stealth: TagId = rules.tag("Stealth");
+        let cloak = rules.effect("Cloak", EffectDef::timed(2.0).grants(stealth));
+        let vanish: AbilityId = rules.ability("Vanish", on_self(cloak));
+        let _ = rules.team_sight(TeamSight::new(sight).stealth(stealth).true_sight(true_sight));
+    }
+);
+
+/// A match in fog, with a red player who sees 10 far.
+pub fn fog() -> (Match<Yard>, Kit, Fog, Tester) {
+    let (mut rules, kit) = yard();
+    let fog = Fog::register(&mut rules);
+    let mut game = start(rules, kit);
+    let me = game.enter(kit.hero(RED, 0.0).attribute(fog.sight, 10.0));
+    (game, kit, fog, me)
 }

@@ -26,9 +26,7 @@ impl<G: Game> Engine<'_, G> {
 
     pub(crate) fn body_of(&mut self, id: ActorId) -> Option<&mut G::Body> {
         self.fetch(id)?;
-        self.note_loan(id);
-        self.note_shove(id);
-        self.world.note_move(id);
+        self.lend_body(id);
         self.touch(id).map(|actor| &mut actor.body)
     }
 

@@ -220,10 +220,23 @@ impl<'a, G: Game> Engine<'a, G> {
     }
 
     pub(crate) fn body_mut(&mut self) -> &mut G::Body {
-        self.note_loan(self.work.frame.actor);
-        self.note_shove(self.work.frame.actor);
-        self.world.note_move(self.work.frame.actor);
+        self.lend_body(self.work.frame.actor);
         &mut self.own_mut().body
+    }
+
+    /// Notes that the running code is about to be given the body of an actor that is in the world.
+    #[inline]
+    fn lend_body(&mut self, id: ActorId) {
+        self.note_loan(id);
+        self.note_shove(id);
+        self.world.note_move(id);
+    }
+
+    /// Looks at what has become of the bodies that were lent.
+    #[inline]
+    fn settle_moves(&mut self) {
+        self.settle_loans();
+        self.settle_shoves();
     }
 
     pub(crate) fn input(&self) -> &'a G::Input {

@@ -27,7 +27,7 @@ pub(super) struct Loan<B> {
 type Shifts<B> = Vec<Shift<[B; 2]>>;
 
 impl<G: Game> Engine<'_, G> {
-    /// Notes that the running code is about to be given the body of an actor that is in the world.
+    /// Keeps a copy of the body of `id`, if a write to it now would be a player's push.
     #[inline]
     pub(super) fn note_loan(&mut self, id: ActorId) {
         let Some(player) = self.pusher(id) else { return };

@@ -116,8 +116,7 @@ impl<G: Game> Engine<'_, G> {
                 Some(signal) => self.deliver(&signal),
                 None => self.follow_change(),
             }
-            self.settle_loans();
-            self.settle_shoves();
+            self.settle_moves();
         }
         self.work.cascade.chain.clear();
     }

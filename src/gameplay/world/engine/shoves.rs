@@ -41,7 +41,7 @@ impl<G: Game> Engine<'_, G> {
         }
     }
 
-    /// Notes that the running code is about to be given the body of an actor that is in the world.
+    /// Notes where the body of `id` is, if a write to it now would be a shove.
     #[inline]
     pub(super) fn note_shove(&mut self, id: ActorId) {
         let frame = &self.work.frame;

@@ -120,8 +120,7 @@ impl<G: Game> Engine<'_, G> {
     pub(super) fn root<T>(&mut self, slot: usize, scope: Scope, body: impl FnOnce(&mut Self) -> T) -> T {
         self.enter(slot, scope);
         let value = body(self);
-        self.settle_loans();
-        self.settle_shoves();
+        self.settle_moves();
         if !self.work.cascade.reactions.is_empty() {
             self.react();
         }
