@@ -78,6 +78,43 @@ fn an_actor_that_a_key_touched_comes_with_the_verdict_whatever_the_budget() {
 }
 
 #[test]
+fn an_actor_is_sent_no_sooner_for_a_change_that_the_player_who_made_it_may_not_see() {
+    let places_told = |audience, is_suspect: bool| {
+        let (mut rules, a) = arena();
+        let suspect = rules.tag("Suspect");
+        rules.tag_audience(suspect, Audience::Server);
+        let guilt = rules.attribute("Guilt", Attribute::new(0.0).audience(audience));
+        let denounce = AbilityDef::instant(move |cx: &mut Cx<Arena>, target: ActorId| {
+            if cx.actor(target).is_some_and(|it| it.has(suspect)) {
+                cx.add_base(target, guilt, 1.0);
+            }
+            Ok(())
+        });
+        let denounce = rules.ability("Denounce", denounce);
+        let mut game = Match::with_config(rules.build(a).unwrap(), ServerConfig::default().bytes_per_second(1), 0);
+        let spawn = if is_suspect { at(0.0).tag(suspect).team(Team::new(1)) } else { at(0.0).team(Team::new(1)) };
+        let target = runners(&mut game, (0..60).map(|_| spawn.clone()))[30];
+        let [stranger, ally] = [2, 1].map(|team| at(0.0).team(Team::new(team)).grant(denounce));
+        let players = [stranger, ally].map(|spawn| game.join(Link::ping(100), spawn));
+        game.run(200);
+        for player in players {
+            game.client_mut(player).activate(denounce, target).unwrap();
+        }
+        game.run(15);
+        assert_eq!(game.server().actor(target).unwrap().get(guilt), if is_suspect { 2.0 } else { 0.0 });
+        players.map(|player| game.client(player).confirmed(target).unwrap().body().at)
+    };
+    // For a stranger, and for an ally.
+    let is_hurried = |audience| {
+        let [innocent, guilty] = [false, true].map(|is_suspect| places_told(audience, is_suspect));
+        [0, 1].map(|player| innocent[player] != guilty[player])
+    };
+    assert_eq!(is_hurried(Audience::Everyone), [true, true]);
+    assert_eq!(is_hurried(Audience::Allies), [false, true]);
+    assert_eq!(is_hurried(Audience::Owner), [false, false]);
+}
+
+#[test]
 fn an_update_too_large_for_a_datagram_still_arrives() {
     let (mut rules, a) = arena();
     let mark = rules.effect("Mark", EffectDef::infinite());

@@ -1,6 +1,6 @@
 //! What a client may not see reaches it neither in a refusal nor in its actor's state.
 
-use precast::{Audience, Prediction};
+use precast::{Audience, Prediction, Timeline};
 
 use crate::support::*;
 
@@ -130,4 +130,41 @@ fn waits_holds_and_triggers_on_what_is_hidden_send_the_same_bytes_whatever_it_is
         rig.heard
     };
     assert_eq!(heard(17.0), heard(99.0));
+}
+
+/// Its bodies are a number that all see and one that only the owner does. The rules cannot tell where they are.
+struct Cards;
+
+impl Game for Cards {
+    type Input = ();
+    type Body = [u8; 2];
+    type View<'v> = ();
+
+    fn step(&self, _: &mut Cx<Self>) {}
+
+    fn redact(&self, body: &mut [u8; 2], audience: Audience) {
+        if audience != Audience::Owner {
+            body[1] = 0;
+        }
+    }
+}
+
+#[test]
+fn a_write_to_a_hidden_field_of_a_body_does_not_have_the_writer_foresee_it() {
+    let mut rules = Rules::builder(TickRate::hz(60));
+    let write = AbilityDef::instant(|cx: &mut Cx<Cards>, (target, field): (ActorId, usize)| {
+        cx.body_of(target).ok_or(Refusal::NoTarget)?[field] += 1;
+        Ok(())
+    });
+    let write = rules.ability("Write", write);
+    let mut game = Match::new(rules.build(Cards).unwrap());
+    let target = game.server_mut().spawn(Spawn::new([0, 0]));
+    let me = game.join(Link::ping(100), Spawn::new([0, 0]).grant(write));
+    game.run(60);
+    for (field, timeline) in [(1, Timeline::Watched), (0, Timeline::Foreseen)] {
+        game.client_mut(me).activate(write, (target, field)).unwrap();
+        game.run(30);
+        assert_eq!(game.client(me).scene().actor(target).unwrap().timeline(), timeline);
+    }
+    assert_eq!(*game.server().actor(target).unwrap().body(), [1, 1]);
 }

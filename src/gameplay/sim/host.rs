@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::compensation::Claim;
 use super::{Compensation, Placement, TickInput};
-use crate::base::id::{ActorId, PlayerId};
+use crate::base::id::{ActorId, Audience, PlayerId};
 use crate::base::space::{Point, Region, Travel};
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::ability::Issued;
@@ -114,6 +114,10 @@ impl<G: Game> Host<G> for SimHost<'_, '_, G> {
             Driver::Server(_) => self.input.of(player).is_some_and(|input| input.may_name(self.rules, world, actor)),
             Driver::Peer { .. } => true,
         }
+    }
+
+    fn audience(&self, world: &World<G::Body>, player: PlayerId, actor: &Actor<G::Body>) -> Audience {
+        self.input.of(player).map_or(Audience::Everyone, |input| input.audience(self.rules, world, actor))
     }
 
     fn player_of(&self, origin: Origin) -> Option<PlayerId> {

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use smallvec::SmallVec;
 
 use super::{Game, World};
-use crate::base::id::{ActorId, PlayerId};
+use crate::base::id::{ActorId, Audience, PlayerId};
 use crate::base::query::Query;
 use crate::base::space::{Point, Region, Travel};
 use crate::base::tick::Tick;
@@ -60,6 +60,12 @@ pub(crate) trait Host<G: Game> {
     fn may_name(&self, world: &World<G::Body>, player: PlayerId, actor: &Actor<G::Body>) -> bool {
         let _ = (world, player, actor);
         true
+    }
+
+    /// The narrowest audience that `player` belongs to for `actor`.
+    fn audience(&self, world: &World<G::Body>, player: PlayerId, actor: &Actor<G::Body>) -> Audience {
+        let _ = world;
+        actor.audience(player)
     }
 
     /// An actor that the running world does not hold. The host notes that it was read.

@@ -48,6 +48,20 @@ pub(super) struct Inner<G: Game> {
 }
 
 impl<G: Game> Inner<G> {
+    /// See [`Rules::project`].
+    #[must_use]
+    pub(super) fn project(
+        &self,
+        actor: &Actor<G::Body>,
+        standpoint: Standpoint,
+        into: &mut Actor<G::Body>,
+    ) -> Option<()> {
+        into.project_from(actor, &self.defs, standpoint);
+        self.conceal_readings(into, standpoint.audience);
+        into.body.clone_from(&actor.body);
+        self.hooks.redact(actor.id, &mut into.body, standpoint.audience)
+    }
+
     fn copy(&self) -> Self {
         Self {
             hooks: Arc::clone(&self.hooks),
@@ -163,10 +177,7 @@ impl<G: Game> Rules<G> {
         standpoint: Standpoint,
         into: &mut Actor<G::Body>,
     ) -> Option<()> {
-        into.project_from(actor, self.defs(), standpoint);
-        self.0.conceal_readings(into, standpoint.audience);
-        into.body.clone_from(&actor.body);
-        self.hooks().redact(actor.id, &mut into.body, standpoint.audience)
+        self.0.project(actor, standpoint, into)
     }
 
     /// `input` as it is on a tick that has none of its own.

@@ -76,7 +76,7 @@ impl ServerConfig {
 
     /// How many bytes of updates each client is sent per second. The default is 64,000.
     ///
-    /// Verdicts, cues with their actors, and the actors that the player owns, foresees or touched are always sent.
+    /// Verdicts, cues with their actors, and the actors that the player owns, foresees or has changed are always sent.
     /// The other actors share what is left by priority, and at least one goes in each update. A new connection takes up to
     /// a second to reach this rate. A client whose link carries less is sent less, and its cues then get half of that. A listen server's own player has no budget.
     pub fn bytes_per_second(mut self, bytes: u32) -> Self {

@@ -32,6 +32,7 @@ mod stages;
 mod step;
 mod targets;
 mod timers;
+mod touches;
 mod tracking;
 mod window;
 mod work;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Engine, Rehearsal};
 use crate::base::codec;
-use crate::base::id::{ActorId, PlayerId};
+use crate::base::id::{ActorId, Audience, PlayerId};
 use crate::base::space::{Point, along, distance, minus};
 use crate::gameplay::actor::Foresight;
 use crate::gameplay::world::{Displacement, Game, Machine, Record, Seen, Shift};
@@ -86,6 +86,7 @@ impl<G: Game> Engine<'_, G> {
         };
         let after = actor.body.clone();
         let is_changed = codec::to_bytes(&before) != codec::to_bytes(&after);
+        let audience = self.host.audience(self.world, player, actor);
         let is_target = self.rules.is_target(self.view(actor));
         // What a player carries stays in the present while they stand still.
         let is_in_present = self.host.past(player).is_some_and(|past| past.seen(player, actor) == Seen::Present);
@@ -96,7 +97,8 @@ impl<G: Game> Engine<'_, G> {
             _ if !is_changed => Shifts::new(),
             [Some(from), Some(to)] if from != to => vec![Shift { by: minus(to, from), drawing: [before, after] }],
             [Some(_), Some(_)] => self.parting(id, [before, after], is_target),
-            // With no way to tell where it is, any change may be a move.
+            // With no way to tell where it is, any change may be a move. But to foresee a hidden one would tell of it.
+            _ if self.redacted(id, &before, audience) == self.redacted(id, &after, audience) => Shifts::new(),
             _ => return self.foresee(id, player),
         };
         match shifts.iter().find(|shift| shift.by != [0.0; 3]) {
@@ -109,6 +111,13 @@ impl<G: Game> Engine<'_, G> {
             None if is_in_present => self.foresee(id, player),
             None => {}
         }
+    }
+
+    /// The bytes of `body` as `audience` is told it.
+    fn redacted(&self, id: ActorId, body: &G::Body, audience: Audience) -> Option<Vec<u8>> {
+        let mut body = body.clone();
+        self.rules.hooks.redact(id, &mut body, audience)?;
+        codec::to_bytes(&body).ok()
     }
 
     fn whereabouts(&self, id: ActorId, body: &G::Body) -> Option<Point> {

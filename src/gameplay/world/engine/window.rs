@@ -124,6 +124,9 @@ impl<G: Game> Engine<'_, G> {
         if !self.work.cascade.reactions.is_empty() {
             self.react();
         }
+        self.settle_touches();
+        // What is written between pieces is no player's doing.
+        self.work.frame.sponsor = None;
         self.report_faults_in_reads();
         self.leave_footprint(Author::Other);
         self.work.cascade.finish();
@@ -194,6 +197,12 @@ impl<G: Game> Engine<'_, G> {
     }
 
     pub(super) fn touch_slot(&mut self, slot: usize) -> &mut Actor<G::Body> {
+        if let Some(player) = self.work.frame.sponsor
+            && !self.world.at(slot).is_owned_by(player)
+            && self.host.machine() == Machine::Server
+        {
+            self.note_touch(slot, player);
+        }
         if let Some(window) = self.work.journal.open_window
             && self.world.at(slot).notes.saved_in != window
         {
@@ -204,13 +213,6 @@ impl<G: Game> Engine<'_, G> {
         actor.notes.reported = false;
         if let Some(written) = &mut self.work.tracking.written {
             written.insert(actor.id);
-        }
-        if let Some(player) = self.work.frame.sponsor
-            && !actor.is_owned_by(player)
-            && self.host.machine() == Machine::Server
-            && !matches!(self.work.output.records.last(), Some(Record::Touched { actor: a, player: p }) if (*a, *p) == (actor.id, player))
-        {
-            self.work.output.records.push(Record::Touched { actor: actor.id, player });
         }
         actor
     }
