@@ -220,3 +220,12 @@ fn a_hit_that_was_wrongly_predicted_does_not_change_the_shooters_next_roll() {
         .find_map(|it| if let ServerEvent::Cue(cue) = it { cue.payload(rolled) } else { None });
     assert_eq!(predicted.unwrap(), real.unwrap());
 }
+
+#[test]
+fn after_a_reconnect_a_shot_is_predicted_to_hit_from_the_first_frame_that_draws_its_target() {
+    let mut standoff = Standoff::at(0.0);
+    let Standoff { game, shooter, target, .. } = &mut standoff;
+    game.reconnect(*shooter, Link::ping(150));
+    game.run_until(|game| game.client(*shooter).drawn(*target).is_some());
+    assert_eq!(standoff.fire(), [70.0; 2]);
+}
