@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use super::{Engine, Rehearsal};
 use crate::base::codec;
-use crate::base::id::{ActorId, Audience, PlayerId};
+use crate::base::id::{ActorId, PlayerId};
 use crate::base::space::{Point, along, distance, minus};
-use crate::gameplay::actor::Foresight;
+use crate::gameplay::actor::{Actor, Foresight};
 use crate::gameplay::world::{Displacement, Game, Machine, Record, Seen, Shift};
 
 /// For how long the motion that follows from a change of speed is worked out.
@@ -86,7 +86,6 @@ impl<G: Game> Engine<'_, G> {
         };
         let after = actor.body.clone();
         let is_changed = codec::to_bytes(&before) != codec::to_bytes(&after);
-        let audience = self.host.audience(self.world, player, actor);
         let is_target = self.rules.is_target(self.view(actor));
         // What a player carries stays in the present while they stand still.
         let is_in_present = self.host.past(player).is_some_and(|past| past.seen(player, actor) == Seen::Present);
@@ -98,7 +97,7 @@ impl<G: Game> Engine<'_, G> {
             [Some(from), Some(to)] if from != to => vec![Shift { by: minus(to, from), drawing: [before, after] }],
             [Some(_), Some(_)] => self.parting(id, [before, after], is_target),
             // With no way to tell where it is, any change may be a move. But to foresee a hidden one would tell of it.
-            _ if self.redacted(id, &before, audience) == self.redacted(id, &after, audience) => Shifts::new(),
+            _ if self.look_alike(actor, [&before, &after], player) => Shifts::new(),
             _ => return self.foresee(id, player),
         };
         match shifts.iter().find(|shift| shift.by != [0.0; 3]) {
@@ -113,11 +112,15 @@ impl<G: Game> Engine<'_, G> {
         }
     }
 
-    /// The bytes of `body` as `audience` is told it.
-    fn redacted(&self, id: ActorId, body: &G::Body, audience: Audience) -> Option<Vec<u8>> {
-        let mut body = body.clone();
-        self.rules.hooks.redact(id, &mut body, audience)?;
-        codec::to_bytes(&body).ok()
+    /// Whether two `bodies` of `actor` differ in nothing that `player` is told.
+    fn look_alike(&self, actor: &Actor<G::Body>, bodies: [&G::Body; 2], player: PlayerId) -> bool {
+        let audience = self.host.audience(self.world, player, actor);
+        let [first, second] = bodies.map(|body| {
+            let mut body = body.clone();
+            self.rules.hooks.redact(actor.id, &mut body, audience)?;
+            codec::to_bytes(&body).ok()
+        });
+        first == second
     }
 
     fn whereabouts(&self, id: ActorId, body: &G::Body) -> Option<Point> {

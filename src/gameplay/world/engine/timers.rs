@@ -106,7 +106,7 @@ impl<G: Game> Engine<'_, G> {
         let (handle, Some(effect)) = (EffectHandle { target: actor.id, serial }, actor.effect(serial)) else { return };
         let beat = effect.beats.saturating_add(1);
         let id = effect.spec.effect;
-        // A server hurries what a player's effect has touched, which would tell them of one that is hidden.
+        // A player predicts no effect that is hidden from them, and to hurry what it changes would tell them whose it is.
         let is_sponsored = effect.spec.instigator != actor.id && self.is_known_to_instigator(effect, actor);
         let sponsor = if is_sponsored { self.instigating_player(effect) } else { None };
         let is_period = effect.period.is_some_and(|period| Some(period.due) == effect.next_due());

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::Engine;
 use crate::base::codec;
 use crate::base::id::{ActorId, PlayerId};
-use crate::gameplay::actor::{Standpoint, Timeline};
+use crate::gameplay::actor::{Actor, Standpoint, Timeline};
 use crate::gameplay::world::{Game, Record};
 
 /// A hash of what one player may know of an actor.
@@ -15,12 +15,18 @@ use crate::gameplay::world::{Game, Record};
 struct Appearance(u64);
 
 /// The actors that the running piece has written to for a player who does not own them.
-#[derive(Default)]
-pub(super) struct Touches {
+pub(super) struct Touches<B> {
     /// Each as it appeared before the first write.
     before: BTreeMap<(ActorId, PlayerId), Option<Appearance>>,
-    /// Kept for its storage.
+    /// These two are kept for their storage.
+    projected: Option<Actor<B>>,
     encoding: Vec<u8>,
+}
+
+impl<B> Touches<B> {
+    pub(super) fn new() -> Self {
+        Self { before: BTreeMap::new(), projected: None, encoding: Vec::new() }
+    }
 }
 
 impl<G: Game> Engine<'_, G> {
@@ -54,16 +60,16 @@ impl<G: Game> Engine<'_, G> {
 
     /// There is none for an actor that is gone, or that cannot be sent.
     fn appearance(&mut self, slot: usize, player: PlayerId) -> Option<Appearance> {
-        let mut projected = self.world.copy_at(slot);
         let actor = self.world.at(slot);
+        if actor.notes.gone {
+            return None;
+        }
         let audience = self.host.audience(self.world, player, actor);
-        let standpoint = Standpoint { timeline: Timeline::Foreseen, audience };
-        let encoding = &mut self.work.touches.encoding;
+        let Touches { projected, encoding, .. } = &mut self.work.touches;
+        let projected = projected.get_or_insert_with(|| actor.clone());
+        self.rules.project(actor, Standpoint { timeline: Timeline::Foreseen, audience }, projected)?;
         encoding.clear();
-        let is_encoded = !actor.notes.gone
-            && self.rules.project(actor, standpoint, &mut projected).is_some()
-            && codec::encode(&projected, encoding).is_ok();
-        self.world.recycle(projected);
-        is_encoded.then(|| Appearance(codec::hash(encoding)))
+        codec::encode(projected, encoding).ok()?;
+        Some(Appearance(codec::hash(encoding)))
     }
 }

@@ -30,7 +30,7 @@ pub(crate) struct Work<G: Game> {
     /// The bodies that the running piece has lent to a player who does not own them.
     pub(super) loans: BTreeMap<ActorId, Loan<G::Body>>,
     pub(super) shovings: Vec<Shoving>,
-    pub(super) touches: Touches,
+    pub(super) touches: Touches<G::Body>,
     pub(super) pass: Pass,
     /// The numbers that a recording's rules gave today's definitions, if those differ. Ids are derived from them, so
     /// that a playback makes the ids that its inputs name.
@@ -105,7 +105,7 @@ impl<G: Game> Work<G> {
             cascade: Cascade::default(),
             loans: BTreeMap::new(),
             shovings: Vec::new(),
-            touches: Touches::default(),
+            touches: Touches::new(),
             pass: Pass::default(),
             recorded_numbers: None,
             has_one_stream: false,
