@@ -1,6 +1,6 @@
 //! What one player saw on the screen.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use precast::prelude::*;
 use precast::{Participant, Tick, Timeline};
@@ -41,6 +41,8 @@ pub(super) struct Picture {
     confirmed: Tick,
     /// The most ticks that there have been between the drawn past and the present, or in one frame.
     widest: u64,
+    /// The ticks on which the prediction has paused.
+    pauses: BTreeSet<Tick>,
 }
 
 impl Observer {
@@ -126,7 +128,11 @@ impl Observer {
             self.players[bot].footage.note_cart(cart, player.rules().rate());
         }
 
-        let mut picture = Picture { props: BTreeMap::new(), at: self.now, confirmed, widest };
+        let mut pauses = before.pauses;
+        if scale == 0.0 {
+            pauses.insert(player.tick());
+        }
+        let mut picture = Picture { props: BTreeMap::new(), at: self.now, confirmed, widest, pauses };
         let mut settled = Vec::new();
         for prop in player.scene().filter(|actor| kit.props.is_even(actor.state())) {
             let x = prop.body()[0];
@@ -141,7 +147,10 @@ impl Observer {
                 |newest| x >= newest || drawn_tick >= before.confirmed || self.players[bot].footage.is_in_gap(x);
             let was_watched =
                 timeline == Timeline::Watched || last.is_some_and(|last| last.timeline == Timeline::Watched);
-            let may_wait = may_stall || newest.is_none_or(|newest| was_watched && is_starved(newest));
+            // With an input delay the scene comes to a pause later, when the prediction may have left it. It then shows
+            // the start of that tick.
+            let is_paused = picture.pauses.iter().any(|pause| x == (pause.get() - 1) as f32 * CART_STRIDE);
+            let may_wait = may_stall || is_paused || newest.is_none_or(|newest| was_watched && is_starved(newest));
             let pace = last
                 .filter(|_| stride > 0.0 && seconds < HITCH && !is_troubled && !may_wait)
                 .map(|last| (x - last.x) / stride);
