@@ -225,6 +225,19 @@ impl Magnitude {
         }
     }
 
+    /// The length of the longest table of levels in it, given that of each tunable. There is none if it reads an actor or
+    /// a spec, or runs the game's code.
+    pub(super) fn levels(&self, of_tunable: &impl Fn(TunableId) -> Option<usize>) -> Option<usize> {
+        match &self.0 {
+            Node::Constant(_) | Node::ByLevel(_) => Some(self.fixed_values().len()),
+            Node::Input(Input::Tunable(id)) => of_tunable(*id),
+            Node::Input(_) | Node::Custom(..) => None,
+            Node::Sum(terms) | Node::Product(terms) | Node::Quotient(terms) => {
+                Some(terms[0].levels(of_tunable)?.max(terms[1].levels(of_tunable)?))
+            }
+        }
+    }
+
     /// Lets `tune` change each constant and each table of levels in it, always in the same order.
     pub(crate) fn tune(&mut self, tune: &mut dyn FnMut(&mut Vec<f32>)) {
         let parts: &mut [Self] = match &mut self.0 {

@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod magnitude;
+mod tuned;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,7 @@ pub(crate) use aggregate::Aggregate;
 pub use aggregate::Op;
 pub use magnitude::Magnitude;
 pub(crate) use magnitude::{Capture, Input, Side, Tunables};
+pub(crate) use tuned::{TUNABLE_DEPTH, TunedValues};
 
 use crate::base::id::Audience;
 

@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use super::{Game, RulesBuilder};
 use crate::base::id::{AbilityId, Erased};
 use crate::gameplay::ability::{AimFinder, AimKind};
-use crate::gameplay::attribute::Magnitude;
+use crate::gameplay::attribute::TunedValues;
 
 impl<G: Game> RulesBuilder<G> {
     /// Makes each number of an ability's aim a tunable that is named after the ability.
@@ -22,6 +22,7 @@ impl<G: Game> RulesBuilder<G> {
 
     /// Gives each aim its finder, or reports that it does not fit its ability's arguments.
     pub(super) fn check_aims(&mut self) {
+        let tuned = TunedValues::new(&self.defs.tunables);
         for (index, code) in self.abilities.iter().enumerate() {
             let name = self.defs.abilities.name(index).to_owned();
             let (Some(Some(terms)), Some(code)) = (self.defs.abilities.get_mut(index), code) else { continue };
@@ -38,12 +39,10 @@ impl<G: Game> RulesBuilder<G> {
             if aim.filter.relations.is_empty() {
                 report("its aim's filter has no relation, so it meets no one");
             }
-            let numbers = aim.magnitudes().filter_map(|number| self.defs.tunables.value_of(number.tunable()?));
-            if numbers.flat_map(Magnitude::fixed_values).any(|value| *value < 0.0) {
+            if aim.magnitudes().flat_map(|number| tuned.of(number)).any(|value| value < 0.0) {
                 report("its aim has a range, a radius or an angle below zero");
             }
-            let angle = aim.half_angle.iter().filter_map(|angle| self.defs.tunables.value_of(angle.tunable()?));
-            if angle.flat_map(Magnitude::fixed_values).any(|angle| *angle > PI) {
+            if aim.half_angle.iter().flat_map(|angle| tuned.of(angle)).any(|angle| angle > PI) {
                 report("its aim's cone is wider than a circle; give half of its angle, in radians");
             }
             let arguments = code.arguments_type();

@@ -8,7 +8,9 @@ use super::{attribute_graph, overflows};
 use crate::base::id::{AttributeId, Audience, Registry, TagId};
 use crate::gameplay::ability::{Overlap, Prediction, Terms, Trigger};
 use crate::gameplay::actor::Definitions;
-use crate::gameplay::attribute::{Attribute, AttributeValue, Input, Keeps, Magnitude, Side};
+use crate::gameplay::attribute::{
+    Attribute, AttributeValue, Input, Keeps, Magnitude, Side, TUNABLE_DEPTH, TunedValues,
+};
 use crate::gameplay::effect::{Adjusted, Diminishing, EffectDef, Lifetime, Refresh, Response, When};
 use crate::gameplay::tag::TagQuery;
 
@@ -23,9 +25,10 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
             mistakes.add("tag", name, format!("differs from {other:?} only in letter case; spell them alike"));
         }
     }
+    let tuned = TunedValues::new(&defs.tunables);
     check_each(defs, &defs.attributes, "attribute", &mut mistakes, |check, def| check.attribute(def));
-    check_each(defs, &defs.effects, "effect", &mut mistakes, |check, def| check.effect(def));
-    check_each(defs, &defs.abilities, "ability", &mut mistakes, |check, def| check.ability(def));
+    check_each(defs, &defs.effects, "effect", &mut mistakes, |check, def| check.effect(def, &tuned));
+    check_each(defs, &defs.abilities, "ability", &mut mistakes, |check, def| check.ability(def, &tuned));
     check_tunables(defs, &mut mistakes);
     check_sight(defs, &mut mistakes);
     overflows::report_cycles(defs, &mut mistakes);
@@ -55,9 +58,6 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
     defs.template = template;
     Ok(())
 }
-
-/// A tunable is worked out by recursion each time that it is read, so only this many may stand on one another.
-const TUNABLE_DEPTH: usize = 4;
 
 fn check_tunables(defs: &Definitions, mistakes: &mut Mistakes) {
     let mut is_grounded = vec![false; defs.tunables.len()];
@@ -213,7 +213,7 @@ impl Check<'_> {
         self.forbid(def.keeps != Keeps::Value && def.max.is_none(), "follows its maximum, and has none; add `max`");
     }
 
-    fn effect(&mut self, def: &EffectDef) {
+    fn effect(&mut self, def: &EffectDef, tuned: &TunedValues) {
         let defs = self.defs;
         self.magnitudes(def.magnitudes(), Subject::Effect);
         let queries = [
@@ -245,7 +245,7 @@ impl Check<'_> {
         self.handles(&defs.amounts, "an amount", def.amounts.iter().map(|amount| amount.0.index()));
         self.adjustments(def);
         self.responses(def);
-        self.repeats(def);
+        self.repeats(def, tuned);
 
         match &def.lifetime {
             Lifetime::Instant => {
@@ -262,15 +262,20 @@ impl Check<'_> {
                     self.forbid(has, format_args!("is instant, so it cannot have {what}; make it timed or infinite"));
                 }
             }
+            // Here and below, a tunable may leave a number at zero for a talent to raise.
             Lifetime::Timed(duration) => self.forbid(
-                duration.fixed_values().iter().any(|seconds| *seconds <= 0.0),
+                duration.fixed_values().contains(&0.0) || tuned.of(duration).iter().any(|seconds| *seconds < 0.0),
                 "duration is not above zero; use `EffectDef::instant` for an effect that does not last",
             ),
             Lifetime::Infinite => {}
         }
         let periods = def.period.as_ref().map_or(&[][..], Magnitude::fixed_values);
         self.forbid(periods.contains(&0.0), "period is zero; leave it out for an effect that does not repeat");
-        self.forbid(periods.iter().any(|seconds| *seconds != 0.0 && *seconds < 0.001), "period is below a millisecond");
+        let is_too_short = |seconds: f32| seconds != 0.0 && seconds < 0.001;
+        self.forbid(
+            def.period.iter().flat_map(|period| tuned.of(period)).any(is_too_short),
+            "period is below a millisecond",
+        );
         self.forbid(
             def.runs_on_application && def.period.is_none(),
             "runs on application but has no period; add `every`",
@@ -335,9 +340,9 @@ impl Check<'_> {
     }
 
     /// The settings for an effect that is applied again and again.
-    fn repeats(&mut self, def: &EffectDef) {
+    fn repeats(&mut self, def: &EffectDef, tuned: &TunedValues) {
         let is_share = |share: &f32| (0.0..=1.0).contains(share);
-        let chances = def.chance.as_ref().map_or(&[][..], Magnitude::fixed_values);
+        let chances = def.chance.as_ref().map(|chance| tuned.of(chance)).unwrap_or_default();
         self.forbid(!chances.iter().all(is_share), "the chance is not from 0 to 1");
         if let Some((rule, share)) = def.stacking.as_ref().and_then(|rule| Some((rule, rule.carry_over?))) {
             self.forbid(!is_share(&share), "the share that carries over is not from 0 to 1");
@@ -359,7 +364,7 @@ impl Check<'_> {
         }
     }
 
-    fn ability(&mut self, terms: &Terms) {
+    fn ability(&mut self, terms: &Terms, tuned: &TunedValues) {
         let defs = self.defs;
         let paid_in = || terms.costs.iter().map(|cost| cost.0).chain(terms.prices.iter().map(|price| price.0));
         self.magnitudes(terms.all_magnitudes(), Subject::Ability);
@@ -394,12 +399,14 @@ impl Check<'_> {
         for attribute in paid_in() {
             self.changes_base(attribute);
         }
-        let negative = terms.magnitudes().flat_map(Magnitude::fixed_values).any(|value| *value < 0.0);
+        let negative = terms.magnitudes().flat_map(|magnitude| tuned.of(magnitude)).any(|value| value < 0.0);
         self.forbid(negative, "a cost or cooldown is negative");
         let charges = terms.charges.as_ref().map_or(&[][..], Magnitude::fixed_values);
         self.forbid(charges.contains(&0.0), "has zero charges; use 1 or more");
-        let is_count = |charges: &f32| charges.fract() == 0.0 && (0.0..=255.0).contains(charges);
-        self.forbid(!charges.iter().all(is_count), "its charges are no whole number from 1 to 255");
+        // Those that are worked out are rounded down.
+        let is_whole = charges.iter().all(|count| count.fract() == 0.0);
+        let is_in_range = terms.charges.iter().flat_map(|count| tuned.of(count)).all(|it| (0.0..=255.0).contains(&it));
+        self.forbid(!is_whole || !is_in_range, "its charges are no whole number from 1 to 255");
         self.forbid(
             terms.charges.is_some() && terms.cooldown.is_none(),
             "has charges but no cooldown to bring them back",

@@ -154,6 +154,33 @@ fn a_tunable_that_is_never_given_a_value_is_a_mistake_that_names_the_nearest() {
     assert!(error.contains("\"Blast.Radios\"") && error.contains("the nearest is \"Blast.Radius\""), "{error}");
 }
 
+/// What `build` says of the yard with this sheet, which is nothing if it builds.
+fn mistakes_of(sheet: &str) -> String {
+    let (mut rules, kit) = yard();
+    rules.load(toml::from_str(sheet).unwrap());
+    rules.build(Yard::new(kit)).err().map(|error| error.to_string()).unwrap_or_default()
+}
+
+#[test]
+fn a_number_that_would_be_a_mistake_is_one_too_when_it_comes_from_a_tunable() {
+    let uses = [
+        ("effects.Test = { duration = 'Outer' }", -2, "duration is not above zero"),
+        ("effects.Test = { duration = 1, period = 'Outer' }", -2, "period is below a millisecond"),
+        ("effects.Test = { duration = 1, chance = 'Outer' }", 30, "the chance is not from 0 to 1"),
+        ("abilities.Bolt = { cooldown = 'Outer' }", -2, "a cost or cooldown is negative"),
+        ("abilities.Bolt = { cooldown = 1, charges = 'Outer' }", 300, "charges are no whole number"),
+        ("tunables.Bolt.Speed = 'Inner'", -20, "a range, a radius or an angle below zero"),
+    ];
+    for (usage, wrong, problem) in uses {
+        let with_second_level = |value: i32| {
+            mistakes_of(&format!("{usage}\ntunables.Inner = [1, {value}]\ntunables.Outer = {{ sum = ['Inner', 0] }}"))
+        };
+        let mistakes = with_second_level(wrong);
+        assert!(mistakes.contains(problem), "{usage}: {mistakes}");
+        assert_eq!(with_second_level(0), "", "a talent may raise a zero in {usage}");
+    }
+}
+
 #[test]
 fn a_struct_of_handles_has_a_field_for_each_typed_name() {
     let (mut rules, kit) = yard();
