@@ -4,7 +4,7 @@ use precast::Relation;
 use precast::prelude::*;
 
 use crate::healing::Heals;
-use crate::numbers::{count, tunable};
+use crate::numbers::{count, signed, tunable};
 use crate::space::{Space, locate};
 
 /// Heals a target in pulses while the caster channels. What was healed before an interruption stays. Each pulse goes
@@ -63,7 +63,7 @@ impl ChannelledHeal {
         locate(rules);
         let channelling = Channelling {
             health: self.health,
-            amount: tunable(rules, name, "Amount", &self.amount),
+            amount: signed(rules, name, "Amount", &self.amount),
             pulses: tunable(rules, name, "Pulses", &self.pulses),
             period: tunable(rules, name, "Period", &self.period),
             cue: self.cue,

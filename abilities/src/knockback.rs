@@ -4,7 +4,7 @@ use precast::prelude::*;
 use precast::{Overlap, Vantage};
 
 use crate::movement::{Slide, slide};
-use crate::numbers::tunable;
+use crate::numbers::{signed, tunable};
 use crate::space::{Space, Vector, along, distance, heading, here, locate};
 
 /// Pushes a target away, or pulls it near. The level stops it, by [`Space::clip`].
@@ -41,7 +41,7 @@ impl Knockback {
     /// while it moves.
     pub fn def<G: Space>(&self, rules: &mut RulesBuilder<G>, name: &str) -> AbilityDef<G, ActorId> {
         locate(rules);
-        let length = tunable(rules, name, "Distance", &self.distance);
+        let length = signed(rules, name, "Distance", &self.distance);
         let duration = tunable(rules, name, "Duration", &self.duration);
         let sliding = AbilityDef::new(Sliding).public().pressable(false).overlap(Overlap::UpTo(u8::MAX));
         let sliding = rules.ability(&format!("{name}.Slide"), sliding.state_was(Slide::from_unrated));

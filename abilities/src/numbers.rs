@@ -3,8 +3,13 @@
 use precast::AimShape;
 use precast::prelude::*;
 
-/// Registers `value` as `<name>.<part>`, and returns what reads that.
+/// Registers `value` as `<name>.<part>`, and returns what reads that. It is never below zero.
 pub(crate) fn tunable<G: Game>(rules: &mut RulesBuilder<G>, name: &str, part: &str, value: &Magnitude) -> Magnitude {
+    rules.unsigned_tunable(&format!("{name}.{part}"), value.clone()).into()
+}
+
+/// A [`tunable`] that means something below zero, as a pull or an amount that is added to health does.
+pub(crate) fn signed<G: Game>(rules: &mut RulesBuilder<G>, name: &str, part: &str, value: &Magnitude) -> Magnitude {
     rules.tunable(&format!("{name}.{part}"), value.clone()).into()
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::deflect::{Course, Strike};
 use crate::flight::{Flight, Flying, Sizes};
-use crate::numbers::{declared_aim, tunable};
+use crate::numbers::{declared_aim, signed, tunable};
 use crate::space::{Space, Vector, along, eyes, heading, here, locate};
 
 /// Whose screen a [`Projectile`] agrees with. Under latency, the shooter and the target cannot both be right.
@@ -70,14 +70,16 @@ impl Numbers {
         let [speed, lifetime, radius] =
             [("Speed", &self.speed), ("Lifetime", &self.lifetime), ("Radius", &self.radius)]
                 .map(|(part, value)| tunable(rules, name, part, value));
+        let [inherited, gravity] = [("Inherited", &self.inherited), ("Gravity", &self.gravity)]
+            .map(|(part, value)| value.as_ref().map(|value| signed(rules, name, part, value)));
         let mut optional = |part, value: &Option<_>| value.as_ref().map(|value| tunable(rules, name, part, value));
         Self {
             speed,
             lifetime,
             radius,
-            inherited: optional("Inherited", &self.inherited),
+            inherited,
             bounces: optional("Bounces", &self.bounces),
-            gravity: optional("Gravity", &self.gravity),
+            gravity,
             turn_rate: optional("TurnRate", &self.turn_rate),
             homing_range: optional("HomingRange", &self.homing_range),
             elasticity: optional("Elasticity", &self.elasticity),
@@ -277,7 +279,7 @@ impl ChargedShot {
     pub fn def<G: Space>(&self, rules: &mut RulesBuilder<G>, name: &str) -> (AbilityDef<G>, EventId<[f32; 3]>) {
         let Self { projectile, amount, strength: [weakest, strongest], full_after } = self.clone();
         rules.add_to_fingerprint(&amount);
-        let strength = [tunable(rules, name, "Weakest", &weakest), tunable(rules, name, "Strongest", &strongest)];
+        let strength = [signed(rules, name, "Weakest", &weakest), signed(rules, name, "Strongest", &strongest)];
         let full_after = tunable(rules, name, "FullAfter", &full_after);
         let loose = rules.player_event(&format!("{name}.Loose"));
         let launcher = projectile.register(rules, name);

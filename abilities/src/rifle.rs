@@ -5,7 +5,7 @@ use precast::rewind::Trace;
 use precast::{AmountId, Impact, ReasonId, Tick};
 use serde::{Deserialize, Serialize};
 
-use crate::numbers::{count, declared_aim, tunable};
+use crate::numbers::{count, declared_aim, signed, tunable};
 use crate::space::{Space, Vector, along, cross, heading, locate};
 
 /// Where a held weapon points.
@@ -143,8 +143,8 @@ impl Rifle {
 
     /// The same, with each number but the aim's as a tunable of `name`.
     fn named<G: Game>(mut self, rules: &mut RulesBuilder<G>, name: &str) -> Self {
+        self.damage = signed(rules, name, "Damage", &self.damage);
         let numbers = [
-            ("Damage", &mut self.damage),
             ("Interval", &mut self.interval),
             ("Rounds", &mut self.rounds),
             ("Reload", &mut self.reload),

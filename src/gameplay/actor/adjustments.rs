@@ -8,6 +8,13 @@ use crate::gameplay::ability::Terms;
 use crate::gameplay::attribute::Aggregate;
 use crate::gameplay::effect::Adjusted;
 
+impl Definitions {
+    /// `value`, within what `tunable` may be. What is not a number stays so.
+    pub(super) fn bounded(&self, tunable: TunableId, value: f32) -> f32 {
+        if value < 0.0 && self.unsigned_tunables.contains(&tunable) { 0.0 } else { value }
+    }
+}
+
 impl<B> Actor<B> {
     /// The sum of this actor's modifiers on the numbers that `is_it` picks.
     fn adjustments(&self, defs: &Definitions, is_it: impl Fn(Adjusted) -> bool) -> Aggregate {
@@ -28,7 +35,7 @@ impl<B> Actor<B> {
     /// It is not a number for a tunable of other rules.
     pub(crate) fn tunable(&self, defs: &Definitions, tunable: TunableId, level: u16) -> f32 {
         let Some(value) = defs.tunables.value_of(tunable) else { return f32::NAN };
-        self.modifiers_on(defs, tunable).adjust(self.evaluate_own(defs, value, level))
+        defs.bounded(tunable, self.modifiers_on(defs, tunable).adjust(self.evaluate_own(defs, value, level)))
     }
 
     /// The modifiers on one kind of number of an ability. `kind` is that kind's variant.

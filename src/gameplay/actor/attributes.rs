@@ -33,7 +33,7 @@ impl<B> Actor<B> {
             Input::Amount(amount) => spec.amount(amount).unwrap_or(f32::NAN),
             Input::Tunable(tunable) => {
                 let value = defs.tunables.value_of(tunable).map_or(f32::NAN, |value| self.evaluate(defs, value, spec));
-                spec.tuned(tunable).adjust(value)
+                defs.bounded(tunable, spec.tuned(tunable).adjust(value))
             }
         })
     }

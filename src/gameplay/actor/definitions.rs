@@ -43,6 +43,9 @@ pub(crate) struct Definitions {
     pub(crate) reasons: Registry<()>,
     pub(crate) captures: Registry<()>,
     pub(crate) tunables: Tunables,
+    /// The tunables that are never below zero.
+    #[serde(skip)]
+    pub(crate) unsigned_tunables: BTreeSet<TunableId>,
     pub(crate) tag_rules: Vec<(TagId, TagRule)>,
     pub(crate) sight: Option<TeamSight>,
     /// Whether any effect modifies a tunable, a cost, a cooldown or a count of charges.
@@ -131,6 +134,7 @@ impl Definitions {
             tunables: Registry::default(),
             tag_rules: Vec::new(),
             sight: None,
+            unsigned_tunables: BTreeSet::new(),
             has_adjustments: false,
             attributes_read_tunables: false,
             movably_limited: Vec::new(),

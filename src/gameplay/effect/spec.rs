@@ -223,7 +223,7 @@ impl EffectSpec {
 pub enum Status {
     /// It ran, or is now on the target.
     Applied,
-    /// The target is immune to it, or diminishing returns have left it no time.
+    /// The target is immune to it, or diminishing returns or a tunable have left it no time.
     Immune,
     /// The target does not meet its application requirement.
     Unmet,

@@ -13,7 +13,7 @@ impl<G: Game> RulesBuilder<G> {
         let Some(mut aim) = self.defs.terms(ability).and_then(|terms| terms.aim.clone()) else { return };
         let name = self.defs.abilities.name(ability.index()).to_owned();
         for (part, number) in aim.numbers_mut() {
-            *number = self.tunable(&format!("{name}.{part}"), number.clone()).into();
+            *number = self.unsigned_tunable(&format!("{name}.{part}"), number.clone()).into();
         }
         if let Some(Some(terms)) = self.defs.abilities.get_mut(ability.index()) {
             terms.aim = Some(aim);
@@ -38,9 +38,6 @@ impl<G: Game> RulesBuilder<G> {
             }
             if aim.filter.relations.is_empty() {
                 report("its aim's filter has no relation, so it meets no one");
-            }
-            if aim.magnitudes().flat_map(|number| tuned.of(number)).any(|value| value < 0.0) {
-                report("its aim has a range, a radius or an angle below zero");
             }
             if aim.half_angle.iter().flat_map(|angle| tuned.of(angle)).any(|angle| angle > PI) {
                 report("its aim's cone is wider than a circle; give half of its angle, in radians");

@@ -26,6 +26,14 @@ impl<G: Game> RulesBuilder<G> {
         id
     }
 
+    /// Registers a [`tunable`](Self::tunable) that is never below zero, such as a speed, a length or a count. A negative
+    /// value is a mistake, and a talent or an attribute takes it no lower than zero.
+    pub fn unsigned_tunable(&mut self, name: &str, value: impl Into<Magnitude>) -> TunableId {
+        let id = self.tunable(name, value);
+        self.defs.unsigned_tunables.insert(id);
+        id
+    }
+
     /// The handle for `name`, which `build` expects to have been given a value.
     pub(super) fn declare_tunable(&mut self, name: &str) -> TunableId {
         let tunables = &mut self.defs.tunables;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::mistakes::{BuildError, Mistakes};
 use super::{attribute_graph, overflows};
-use crate::base::id::{AttributeId, Audience, Registry, TagId};
+use crate::base::id::{AttributeId, Audience, Registry, TagId, TunableId};
 use crate::gameplay::ability::{Overlap, Prediction, Terms, Trigger};
 use crate::gameplay::actor::Definitions;
 use crate::gameplay::attribute::{
@@ -29,7 +29,7 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
     check_each(defs, &defs.attributes, "attribute", &mut mistakes, |check, def| check.attribute(def));
     check_each(defs, &defs.effects, "effect", &mut mistakes, |check, def| check.effect(def, &tuned));
     check_each(defs, &defs.abilities, "ability", &mut mistakes, |check, def| check.ability(def, &tuned));
-    check_tunables(defs, &mut mistakes);
+    check_tunables(defs, &tuned, &mut mistakes);
     check_sight(defs, &mut mistakes);
     overflows::report_cycles(defs, &mut mistakes);
     attribute_graph::order(defs, &mut mistakes);
@@ -59,7 +59,7 @@ pub(super) fn finish(defs: &mut Definitions, mut mistakes: Mistakes) -> Result<(
     Ok(())
 }
 
-fn check_tunables(defs: &Definitions, mistakes: &mut Mistakes) {
+fn check_tunables(defs: &Definitions, tuned: &TunedValues, mistakes: &mut Mistakes) {
     let mut is_grounded = vec![false; defs.tunables.len()];
     for _ in 0..TUNABLE_DEPTH {
         let stands = |input: &Input| match input {
@@ -70,13 +70,16 @@ fn check_tunables(defs: &Definitions, mistakes: &mut Mistakes) {
         is_grounded =
             values.map(|value| value.iter().flat_map(Magnitude::inputs).all(|input| stands(&input))).collect();
     }
-    for ((_, name, value), is_grounded) in defs.tunables.iter().zip(is_grounded) {
+    for ((number, name, value), is_grounded) in defs.tunables.iter().zip(is_grounded) {
         let mut check = Check { defs, problems: Vec::new() };
         check.magnitudes(value.iter(), Subject::Tunable);
         check.forbid(
             !is_grounded,
             format_args!("reads itself, or is more than {TUNABLE_DEPTH} tunables deep; give one of them a number"),
         );
+        if defs.unsigned_tunables.contains(&TunableId(number)) {
+            check.numbers(value, tuned, |value| value < 0.0, "may not be below zero");
+        }
         if value.is_none() {
             let defined = defs.tunables.iter().filter(|(_, _, value)| value.is_some()).map(|(_, name, _)| name);
             check
@@ -146,6 +149,28 @@ impl Check<'_> {
     fn forbid(&mut self, wrong: bool, problem: impl fmt::Display) {
         if wrong {
             self.problems.push(problem.to_string());
+        }
+    }
+
+    /// Reports `problem` for each of `magnitudes` with a value that `is_wrong`, and names the tunables that it is made from.
+    fn numbers<'m>(
+        &mut self,
+        magnitudes: impl IntoIterator<Item = &'m Magnitude>,
+        tuned: &TunedValues,
+        is_wrong: impl Fn(f32) -> bool,
+        problem: &str,
+    ) {
+        for magnitude in magnitudes {
+            let Some(wrong) = tuned.of(magnitude).into_iter().find(|value| is_wrong(*value)) else { continue };
+            let name_of = |input| match input {
+                Input::Tunable(id) => Some(format!("{:?}", self.defs.tunables.name(id.index()))),
+                _ => None,
+            };
+            let sources: Vec<_> = magnitude.inputs().into_iter().filter_map(name_of).collect();
+            self.problems.push(match sources.is_empty() {
+                true => problem.to_owned(),
+                false => format!("{problem}; it is {wrong}, from {}", sources.join(" and ")),
+            });
         }
     }
 
@@ -262,20 +287,18 @@ impl Check<'_> {
                     self.forbid(has, format_args!("is instant, so it cannot have {what}; make it timed or infinite"));
                 }
             }
-            // Here and below, a tunable may leave a number at zero for a talent to raise.
-            Lifetime::Timed(duration) => self.forbid(
-                duration.fixed_values().contains(&0.0) || tuned.of(duration).iter().any(|seconds| *seconds < 0.0),
-                "duration is not above zero; use `EffectDef::instant` for an effect that does not last",
-            ),
+            Lifetime::Timed(duration) if duration.fixed_values().iter().any(|seconds| *seconds <= 0.0) => {
+                let problem = "duration is not above zero; use `EffectDef::instant` for an effect that does not last";
+                self.problems.push(problem.to_owned());
+            }
+            // A tunable may leave it at zero, for a talent to raise.
+            Lifetime::Timed(duration) => self.numbers([duration], tuned, |it| it < 0.0, "duration is below zero"),
             Lifetime::Infinite => {}
         }
         let periods = def.period.as_ref().map_or(&[][..], Magnitude::fixed_values);
         self.forbid(periods.contains(&0.0), "period is zero; leave it out for an effect that does not repeat");
         let is_too_short = |seconds: f32| seconds != 0.0 && seconds < 0.001;
-        self.forbid(
-            def.period.iter().flat_map(|period| tuned.of(period)).any(is_too_short),
-            "period is below a millisecond",
-        );
+        self.numbers(&def.period, tuned, is_too_short, "period is below a millisecond");
         self.forbid(
             def.runs_on_application && def.period.is_none(),
             "runs on application but has no period; add `every`",
@@ -342,8 +365,7 @@ impl Check<'_> {
     /// The settings for an effect that is applied again and again.
     fn repeats(&mut self, def: &EffectDef, tuned: &TunedValues) {
         let is_share = |share: &f32| (0.0..=1.0).contains(share);
-        let chances = def.chance.as_ref().map(|chance| tuned.of(chance)).unwrap_or_default();
-        self.forbid(!chances.iter().all(is_share), "the chance is not from 0 to 1");
+        self.numbers(&def.chance, tuned, |chance| !is_share(&chance), "the chance is not from 0 to 1");
         if let Some((rule, share)) = def.stacking.as_ref().and_then(|rule| Some((rule, rule.carry_over?))) {
             self.forbid(!is_share(&share), "the share that carries over is not from 0 to 1");
             let restarts = matches!(rule.refresh, Refresh::KeepLonger | Refresh::Restart) && def.duration().is_some();
@@ -399,14 +421,12 @@ impl Check<'_> {
         for attribute in paid_in() {
             self.changes_base(attribute);
         }
-        let negative = terms.magnitudes().flat_map(|magnitude| tuned.of(magnitude)).any(|value| value < 0.0);
-        self.forbid(negative, "a cost or cooldown is negative");
-        let charges = terms.charges.as_ref().map_or(&[][..], Magnitude::fixed_values);
-        self.forbid(charges.contains(&0.0), "has zero charges; use 1 or more");
+        self.numbers(terms.magnitudes(), tuned, |value| value < 0.0, "a cost or cooldown is negative");
+        self.numbers(&terms.charges, tuned, |count| count == 0.0, "has zero charges; use 1 or more");
         // Those that are worked out are rounded down.
-        let is_whole = charges.iter().all(|count| count.fract() == 0.0);
-        let is_in_range = terms.charges.iter().flat_map(|count| tuned.of(count)).all(|it| (0.0..=255.0).contains(&it));
-        self.forbid(!is_whole || !is_in_range, "its charges are no whole number from 1 to 255");
+        let may_round = terms.charges.as_ref().is_some_and(|charges| charges.fixed_values().is_empty());
+        let is_no_count = |count: f32| !(0.0..=255.0).contains(&count) || (count.fract() != 0.0 && !may_round);
+        self.numbers(&terms.charges, tuned, is_no_count, "its charges are no whole number from 1 to 255");
         self.forbid(
             terms.charges.is_some() && terms.cooldown.is_none(),
             "has charges but no cooldown to bring them back",

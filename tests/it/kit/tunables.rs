@@ -1,5 +1,6 @@
 //! Tunables, talents and prices.
 
+use precast::Stacking;
 use precast_abilities::on_self;
 
 use super::yard::*;
@@ -164,21 +165,60 @@ fn mistakes_of(sheet: &str) -> String {
 #[test]
 fn a_number_that_would_be_a_mistake_is_one_too_when_it_comes_from_a_tunable() {
     let uses = [
-        ("effects.Test = { duration = 'Outer' }", -2, "duration is not above zero"),
-        ("effects.Test = { duration = 1, period = 'Outer' }", -2, "period is below a millisecond"),
-        ("effects.Test = { duration = 1, chance = 'Outer' }", 30, "the chance is not from 0 to 1"),
-        ("abilities.Bolt = { cooldown = 'Outer' }", -2, "a cost or cooldown is negative"),
-        ("abilities.Bolt = { cooldown = 1, charges = 'Outer' }", 300, "charges are no whole number"),
-        ("tunables.Bolt.Speed = 'Inner'", -20, "a range, a radius or an angle below zero"),
+        ("effects.Test = { duration = 'Outer' }", 0, -2, "duration is below zero"),
+        ("effects.Test = { duration = 1, period = 'Outer' }", 0, -2, "period is below a millisecond"),
+        ("effects.Test = { duration = 1, chance = 'Outer' }", 0, 30, "the chance is not from 0 to 1"),
+        ("abilities.Bolt = { cooldown = 'Outer' }", 0, -2, "a cost or cooldown is negative"),
+        ("abilities.Bolt = { cooldown = 1, charges = 'Outer' }", 1, 0, "has zero charges; use 1 or more"),
+        ("abilities.Bolt = { cooldown = 1, charges = 'Outer' }", 1, 300, "no whole number from 1 to 255"),
+        ("tunables.Bolt.Speed = 'Outer'", 0, -20, "may not be below zero"),
     ];
-    for (usage, wrong, problem) in uses {
+    for (usage, least, wrong, problem) in uses {
         let with_second_level = |value: i32| {
             mistakes_of(&format!("{usage}\ntunables.Inner = [1, {value}]\ntunables.Outer = {{ sum = ['Inner', 0] }}"))
         };
         let mistakes = with_second_level(wrong);
-        assert!(mistakes.contains(problem), "{usage}: {mistakes}");
-        assert_eq!(with_second_level(0), "", "a talent may raise a zero in {usage}");
+        assert!(mistakes.contains(&format!("{problem}; it is {wrong}, from \"Outer\"")), "{usage}: {mistakes}");
+        assert_eq!(with_second_level(least), "", "{usage}");
     }
+}
+
+#[test]
+fn a_ready_made_abilitys_length_speed_or_time_may_not_be_negative_and_its_damage_may() {
+    for name in ["Guard.Duration", "Guard.Points", "Death.Delay", "Bolt.Lifetime", "Blast.Radius", "Rifle.Interval"] {
+        let mistakes = mistakes_of(&format!("tunables.{name} = -3"));
+        assert!(mistakes.contains(&format!("at tunables.{name}: may not be below zero")), "{mistakes}");
+    }
+    assert_eq!(mistakes_of("tunables.Rifle.Damage = -3"), "");
+}
+
+#[test]
+fn a_talent_takes_an_unsigned_tunable_no_lower_than_zero() {
+    let (mut rules, kit) = yard();
+    let (drain, range) = (rules.unsigned_tunable("Drain", 4.0), rules.named("Blast.Range"));
+    let zap = rules.effect("Zap", EffectDef::instant().modify(kit.mana, Op::Add, Magnitude::from(drain).times(-1.0)));
+    let curse = EffectDef::infinite().modify_tunable(drain, Op::Add, -10.0).modify_tunable(range, Op::Add, -30.0);
+    let curse = rules.effect("Curse", curse);
+    let mut game = start(rules, kit);
+    let cursed = game.add(kit.hero(RED, 0.0).effect(curse));
+    game.meddle(cursed, |cx| cx.apply(zap, cursed));
+    let cursed = game.real(cursed);
+    assert_eq!((cursed.get(kit.mana), cursed.grant(kit.blast).unwrap().aim().unwrap().range()), (100.0, 0.0));
+}
+
+#[test]
+fn an_effect_that_only_a_talent_gives_a_duration_adds_no_stack_for_one_who_lacks_it() {
+    let (mut rules, kit) = yard();
+    let length = rules.tunable("Chill.Length", 0.0);
+    let chill = EffectDef::timed(length).modify(kit.mana, Op::Add, -10.0).stacking(Stacking::by_target(3));
+    let chill = rules.effect("Chill", chill);
+    let talent = rules.effect("Talent", EffectDef::infinite().modify_tunable(length, Op::Add, 3.0));
+    let mut game = start(rules, kit);
+    let (gifted, novice) = (game.add(kit.hero(RED, 0.0).effect(talent)), game.add(kit.hero(RED, 3.0)));
+    let victim = game.add(kit.hero(BLUE, 6.0));
+    game.meddle(gifted, |cx| cx.apply(chill, victim));
+    game.meddle(novice, |cx| cx.apply(chill, victim));
+    assert_eq!(game.real(victim).get(kit.mana), 90.0);
 }
 
 #[test]

@@ -161,10 +161,16 @@ impl<G: Game> Engine<'_, G> {
             let what = format!("the data of effect {:?}", defs.effects.name(spec.effect.index()));
             fault = Some(Fault::BadData { what, cause: cause.to_owned() });
         }
-        fault.map_or(Ok(()), |fault| {
+        if let Some(fault) = fault {
             self.fault(fault);
-            Err(Status::Invalid)
-        })
+            return Err(Status::Invalid);
+        }
+        // A source who lacks the talent that gives it a length must not add a stack to one who has it.
+        let has_no_time = def.duration().is_some_and(|duration| {
+            actor.evaluate(defs, duration, spec) <= 0.0
+                && duration.inputs().iter().any(|input| matches!(input, Input::Tunable(_)))
+        });
+        if has_no_time { Err(Status::Immune) } else { Ok(()) }
     }
 
     /// Rolls the effect's chance. Returns the share of its duration that diminishing returns leave.

@@ -196,6 +196,7 @@ impl<G: Game> RulesBuilder<G> {
         self.reader("ability", name).terms(spot, &mut terms);
         for (part, number) in terms.aim.iter_mut().flat_map(Targeting::numbers_mut) {
             let id = self.declare_tunable(&format!("{name}.{part}"));
+            self.defs.unsigned_tunables.insert(id);
             if number.tunable() != Some(id) {
                 self.set_tunable(id, std::mem::replace(number, id.into()));
             }
