@@ -151,7 +151,7 @@ fn the_random_matches_that_once_broke_a_promise_keep_them_all() {
     for seed in [9377, 49_304, 81_311, 90_024, 101_668] {
         assert_eq!(Script::teamless(seed).play().breaches, [], "seed {seed}, with its hardships");
     }
-    for seed in [86, 122, 217, 71_866] {
+    for seed in [86, 122, 217, 71_866, 201_358, 204_837] {
         assert_eq!(Script::random(seed).play().breaches, [], "seed {seed}, with teams");
     }
 }

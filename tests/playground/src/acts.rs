@@ -151,6 +151,7 @@ impl Play {
         // One that is out of sight is named all the same.
         let there = player.confirmed(target).map(|target| *target.body()).unwrap_or_default();
         let aim: [f32; 3] = std::array::from_fn(|axis| there[axis] - me.body()[axis] + rng.range(-0.3..0.3));
+        self.bots[bot].aims.push(aim);
         let parent = self.bots[bot].last_key.filter(|_| rng.chance(0.3));
         let chained = |command| parent.into_iter().fold(command, Command::after);
         match action {

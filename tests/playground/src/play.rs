@@ -40,6 +40,8 @@ pub(crate) struct Bot {
     pub(crate) fighter: Option<ActorId>,
     pub(crate) targets: Vec<ActorId>,
     pub(crate) last_key: Option<PredictionKey>,
+    /// Each direction that it has aimed in.
+    pub(crate) aims: Vec<[f32; 3]>,
     /// What it has been limited to.
     pub(crate) interest: Option<Vec<ActorId>>,
     /// What it should hold of each tick, while the match settles.

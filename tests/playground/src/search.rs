@@ -53,8 +53,11 @@ impl Script {
     fn differs(&self, play: &Play, twin: &Play) -> bool {
         let is_insider = |bot: &usize| self.setup.sides.is_some_and(|it| Some(it.team_of(*bot)) == it.secretive);
         let (insiders, outsiders): (Vec<_>, Vec<_>) = (0..self.setup.bots.len()).partition(is_insider);
-        // A secret can add a datagram to an insider's update. Others are then lost, and its player acts otherwise.
-        let has_parted = insiders.into_iter().any(|bot| play.stage.arrivals(bot) != twin.stage.arrivals(bot));
+        // A secret can add a datagram to an insider's update, or move an actor to one that is lost. Its player then
+        // acts otherwise, which anyone may see.
+        let has_parted = insiders.into_iter().any(|bot| {
+            play.stage.arrivals(bot) != twin.stage.arrivals(bot) || play.bots[bot].aims != twin.bots[bot].aims
+        });
         !has_parted && outsiders.into_iter().any(|bot| play.stage.received(bot) != twin.stage.received(bot))
     }
 

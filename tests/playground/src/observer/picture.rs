@@ -147,9 +147,9 @@ impl Observer {
                 |newest| x >= newest || drawn_tick >= before.confirmed || self.players[bot].footage.is_in_gap(x);
             let was_watched =
                 timeline == Timeline::Watched || last.is_some_and(|last| last.timeline == Timeline::Watched);
-            // With an input delay the scene comes to a pause later, when the prediction may have left it. It then shows
-            // the start of that tick.
-            let is_paused = picture.pauses.iter().any(|pause| x == (pause.get() - 1) as f32 * CART_STRIDE);
+            // With an input delay the scene comes to a pause later, when the prediction may have left it.
+            let is_paused =
+                picture.pauses.iter().any(|pause| (0.0..=1.0).contains(&(pause.get() as f32 - x / CART_STRIDE)));
             let may_wait = may_stall || is_paused || newest.is_none_or(|newest| was_watched && is_starved(newest));
             let pace = last
                 .filter(|_| stride > 0.0 && seconds < HITCH && !is_troubled && !may_wait)
