@@ -209,6 +209,10 @@ impl Magnitude {
         }
     }
 
+    pub(crate) fn reads_a_tunable(&self) -> bool {
+        self.tunable().is_some() || self.parts().iter().any(Self::reads_a_tunable)
+    }
+
     pub(crate) fn reads_amount(&self, amount: AmountId) -> bool {
         match self.0 {
             Node::Input(input) => input == Input::Amount(amount),

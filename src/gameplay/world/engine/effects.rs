@@ -166,10 +166,9 @@ impl<G: Game> Engine<'_, G> {
             return Err(Status::Invalid);
         }
         // A source who lacks the talent that gives it a length must not add a stack to one who has it.
-        let has_no_time = def.duration().is_some_and(|duration| {
-            actor.evaluate(defs, duration, spec) <= 0.0
-                && duration.inputs().iter().any(|input| matches!(input, Input::Tunable(_)))
-        });
+        let has_no_time = def
+            .duration()
+            .is_some_and(|duration| duration.reads_a_tunable() && actor.evaluate(defs, duration, spec) <= 0.0);
         if has_no_time { Err(Status::Immune) } else { Ok(()) }
     }
 
