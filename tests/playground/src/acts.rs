@@ -1,6 +1,7 @@
 //! Carrying out a script's actions.
 
 use std::collections::BTreeSet;
+use std::hash::Hash;
 
 use precast::Rng;
 use precast::prediction::KeyId;
@@ -151,7 +152,7 @@ impl Play {
         // One that is out of sight is named all the same.
         let there = player.confirmed(target).map(|target| *target.body()).unwrap_or_default();
         let aim: [f32; 3] = std::array::from_fn(|axis| there[axis] - me.body()[axis] + rng.range(-0.3..0.3));
-        self.bots[bot].aims.push(aim);
+        aim.map(f32::to_bits).hash(&mut self.bots[bot].aims);
         let parent = self.bots[bot].last_key.filter(|_| rng.chance(0.3));
         let chained = |command| parent.into_iter().fold(command, Command::after);
         match action {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::DefaultHasher;
 
 use precast::prelude::*;
 use precast::testkit::Link;
@@ -40,8 +41,8 @@ pub(crate) struct Bot {
     pub(crate) fighter: Option<ActorId>,
     pub(crate) targets: Vec<ActorId>,
     pub(crate) last_key: Option<PredictionKey>,
-    /// Each direction that it has aimed in.
-    pub(crate) aims: Vec<[f32; 3]>,
+    /// A hash of each direction that it has aimed in. A list would grow through a soak, which measures the heap.
+    pub(crate) aims: DefaultHasher,
     /// What it has been limited to.
     pub(crate) interest: Option<Vec<ActorId>>,
     /// What it should hold of each tick, while the match settles.

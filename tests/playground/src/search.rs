@@ -1,5 +1,6 @@
 //! Playing a script, and shrinking one that breaks a promise.
 
+use std::hash::Hasher;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
@@ -56,7 +57,8 @@ impl Script {
         // A secret can add a datagram to an insider's update, or move an actor to one that is lost. Its player then
         // acts otherwise, which anyone may see.
         let has_parted = insiders.into_iter().any(|bot| {
-            play.stage.arrivals(bot) != twin.stage.arrivals(bot) || play.bots[bot].aims != twin.bots[bot].aims
+            play.stage.arrivals(bot) != twin.stage.arrivals(bot)
+                || play.bots[bot].aims.finish() != twin.bots[bot].aims.finish()
         });
         !has_parted && outsiders.into_iter().any(|bot| play.stage.received(bot) != twin.stage.received(bot))
     }
