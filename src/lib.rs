@@ -4,7 +4,7 @@
 //! and a rejection undoes just what the press caused.
 //!
 //! - Describe your game with [`Game`], and its tags, attributes, effects and abilities with [`Rules`].
-//! - Write each [`Ability`] once, against [`Cx`]. It runs on the server, in prediction and in replay.
+//! - Write each ability once: as [`Steps`], in a [`Sheet`], or as an [`Ability`]. It runs on the server, in prediction and in replay.
 //! - Run a [`Server`] and a [`Client`] for each player, over any [`transport`].
 //!   With no server, each player runs a [`Mesh`].
 //! - Test it at any latency with [`testkit`].
@@ -57,11 +57,13 @@ pub use gameplay::effect::{
 pub use gameplay::filter::{Filter, Filtered};
 pub use gameplay::lasting_cue::{CueSpec, CueStop, LastingCue};
 pub use gameplay::stage::{Member, StageId};
+pub use gameplay::steps::{FilterRef, Sequel};
 pub use gameplay::tag::{TagQuery, TagRule};
 pub use gameplay::team::{Relation, Team, TeamSight};
 pub use gameplay::world::{
-    Ability, AbilityDef, BuildError, Cx, Execution, Fault, Game, Mistake, Named, Names, Rules, RulesBuilder, Sheet,
-    Spawn, Vantage, Viewer,
+    Ability, AbilityDef, ActionCall, Argument, Branch, BuildError, Cx, Execution, Fault, Formula, Game, HookId, Local,
+    Locals, Mistake, NameError, Named, Names, Param, Parameter, Params, Rules, RulesBuilder, Sheet, Spawn, StepAction,
+    Steps, Then, Toward, Vantage, Viewer,
 };
 pub use host::listen::ListenServer;
 pub use host::server::{AcceptError, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent};
@@ -81,8 +83,8 @@ pub mod prelude {
     pub use crate::{
         Ability, AbilityDef, AbilityId, ActorId, ActorRef, Attribute, AttributeId, Button, Client, ClientConfig,
         Command, CueId, Cx, EffectDef, EffectId, Ending, Event, EventId, Filter, Flow, Game, Grant, LastingCueId,
-        Magnitude, Op, PlayerId, Refusal, Rules, RulesBuilder, Server, ServerConfig, ServerEvent, Spawn, Step, TagId,
-        TagQuery, Targeting, Team, TickRate, TunableId, Waited, Wake,
+        Magnitude, Op, PlayerId, Refusal, Rules, RulesBuilder, Server, ServerConfig, ServerEvent, Spawn, Step, Steps,
+        TagId, TagQuery, Targeting, Team, TickRate, TunableId, Waited, Wake,
     };
 }
 

@@ -1,7 +1,7 @@
 //! A damage pipeline.
 
 use precast::prelude::*;
-use precast::{CaptureId, Execution, Member};
+use precast::{AmountId, Execution, ExecutionId, Member};
 use serde::Serialize;
 
 use crate::healing::Heals;
@@ -76,26 +76,39 @@ impl Damage {
         shape: EffectDef,
         amount: impl Into<Magnitude>,
     ) -> EffectId {
-        rules.add_to_fingerprint(&Self { crit: self.crit.map(|(chance, _)| (chance, 0.0)), ..self });
-        let dealing = Dealing {
-            damage: self,
-            amount: rules.capture("Damage.Amount"),
-            chance: rules.capture("Damage.CritChance"),
-            factor: rules.capture("Damage.CritFactor"),
-            pipeline: Pipeline::of(rules, Way::Damage, self.health),
-            heals: Heals::of(rules, self.health),
-        };
-        if let Some(shield) = self.shield {
-            Layers::of(rules, shield);
-        }
+        let dealing = Dealing::new(rules, self);
+        let [size, chance, factor] =
+            ["Damage.Amount", "Damage.CritChance", "Damage.CritFactor"].map(|name| rules.capture(name));
         // The spec carries these, so a hit is the same whether or not its attacker is still there.
-        let mut shape = shape.capture_as(dealing.amount, amount.into().times(dealing.pipeline.dealt));
-        if let Some((chance, factor)) = self.crit {
-            let factor = tunable(rules, name, "CritFactor", &factor.into());
-            shape = shape.capture_as(dealing.chance, Magnitude::source(chance)).capture_as(dealing.factor, factor);
+        let mut shape = shape.capture_as(size, amount.into().times(dealing.pipeline.dealt));
+        if let Some((attribute, times)) = self.crit {
+            let times = tunable(rules, name, "CritFactor", &times.into());
+            shape = shape.capture_as(chance, Magnitude::source(attribute)).capture_as(factor, times);
         }
-        let execution = rules.execution(name, move |cx, run| dealing.deal(cx, run));
+        let execution = rules.execution(name, move |cx, run| {
+            let crit = self.crit.map(|_| [chance, factor].map(|capture| run.evaluate(cx, capture)));
+            dealing.deal(cx, run, run.evaluate(cx, size), crit);
+        });
         rules.effect(name, shape.execute(execution))
+    }
+
+    /// Registers an execution for effects that capture nothing of their attacker. It reads that one as the hit lands.
+    pub(crate) fn execution<G: Game>(
+        self,
+        rules: &mut RulesBuilder<G>,
+        name: &str,
+        size: impl Fn(&Cx<G>, &Execution) -> f32 + Send + Sync + 'static,
+    ) -> ExecutionId {
+        let dealing = Dealing::new(rules, self);
+        let crit =
+            self.crit.map(|(chance, factor)| (chance, rules.unsigned_tunable(&format!("{name}.CritFactor"), factor)));
+        rules.execution(name, move |cx, run| {
+            let attacker = cx.actor(run.spec().instigator());
+            let amount = size(cx, run) * attacker.map_or(1.0, |attacker| attacker.tunable(dealing.pipeline.dealt));
+            let crit =
+                attacker.zip(crit).map(|(attacker, (chance, factor))| [attacker.get(chance), attacker.tunable(factor)]);
+            dealing.deal(cx, run, amount, crit);
+        })
     }
 
     /// Has `code` take part in `stage` of each hit on this health, on the actors that have `member`: an effect, or an
@@ -135,6 +148,17 @@ impl Damage {
     ) -> EffectId {
         let left = rules.amount(&format!("{name}.Points"));
         let shape = shape.amount(left, tunable(rules, name, "Points", &points.into()));
+        self.absorbing(rules, name, shape, left)
+    }
+
+    /// Registers `shape` as a shield whose points are the amount `left`.
+    pub(crate) fn absorbing<G: Game>(
+        self,
+        rules: &mut RulesBuilder<G>,
+        name: &str,
+        shape: EffectDef,
+        left: AmountId,
+    ) -> EffectId {
         let shape = self.shield.into_iter().fold(shape, |shape, shield| shape.modify(shield, Op::Add, left));
         let effect = rules.effect(name, shape);
         self.join(rules, Stage::Absorbed, effect, move |cx, hit| {
@@ -150,26 +174,33 @@ impl Damage {
 #[derive(Clone, Copy)]
 struct Dealing {
     damage: Damage,
-    amount: CaptureId,
-    chance: CaptureId,
-    factor: CaptureId,
     pipeline: Pipeline,
     heals: Heals,
 }
 
 impl Dealing {
-    fn deal<G: Game>(&self, cx: &mut Cx<G>, run: &Execution) {
-        let Damage { health, crit, shield, .. } = self.damage;
-        let amount = run.evaluate(cx, self.amount) * f32::from(run.stacks());
+    fn new<G: Game>(rules: &mut RulesBuilder<G>, damage: Damage) -> Self {
+        rules.add_to_fingerprint(&Damage { crit: damage.crit.map(|(chance, _)| (chance, 0.0)), ..damage });
+        let (pipeline, heals) = (Pipeline::of(rules, Way::Damage, damage.health), Heals::of(rules, damage.health));
+        if let Some(shield) = damage.shield {
+            Layers::of(rules, shield);
+        }
+        Self { damage, pipeline, heals }
+    }
+
+    /// `amount` is for one stack, and `crit` is a chance and a factor.
+    fn deal<G: Game>(&self, cx: &mut Cx<G>, run: &Execution, amount: f32, crit: Option<[f32; 2]>) {
+        let Damage { health, shield, .. } = self.damage;
+        let amount = amount * f32::from(run.stacks());
         // It is not a number on a client that is not told what the amount is made from.
         if amount.is_nan() || amount <= 0.0 || cx.me().base(health) <= 0.0 {
             return;
         }
         let mut hit = HealthChange::new(health, run.spec().clone(), cx.id(), amount.min(f32::MAX));
         hit.shield = shield;
-        hit.is_crit = crit.is_some() && cx.rng().chance(run.evaluate(cx, self.chance).max(0.0));
-        if hit.is_crit {
-            hit.scale(run.evaluate(cx, self.factor));
+        if let Some([_, factor]) = crit.filter(|[chance, _]| cx.rng().chance(chance.max(0.0))) {
+            hit.is_crit = true;
+            hit.scale(factor);
         }
         self.pipeline.run(cx, Stage::Dealt, &mut hit);
         self.deliver(cx, hit);

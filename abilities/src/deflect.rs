@@ -92,12 +92,15 @@ impl Deflect {
             let duration = tunable(rules, name, "Duration", &deflect.duration);
             let stance = deflect.cue.into_iter().fold(EffectDef::timed(duration.clone()), EffectDef::lasting_cue);
             let stance = rules.effect(&format!("{name}.Stance"), stance);
-            rules.join(strikes, stance, |cx, strike| {
-                strike.turn(Course::new(strike.heading.map(|part| -part)).credited_to(cx.id()));
-            });
+            rules.join(strikes, stance, send_back);
             Deflecting { stance, duration }
         })
     }
+}
+
+/// Turns a projectile back the way it came, as the running actor's.
+pub(crate) fn send_back<G: Game>(cx: &mut Cx<G>, strike: &mut Strike) {
+    strike.turn(Course::new(strike.heading.map(|part| -part)).credited_to(cx.id()));
 }
 
 struct Deflecting {

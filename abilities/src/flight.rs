@@ -17,7 +17,7 @@ pub(crate) struct Flight {
     bounces: u8,
     /// There is none here if the load has it.
     pub(crate) spec: Option<EffectSpec>,
-    struck: Option<ActorId>,
+    pub(crate) struck: Option<ActorId>,
     remainder: Remainder,
     /// There are none unless its shooter's talents or level have changed them.
     #[serde(default)]
@@ -28,15 +28,15 @@ pub(crate) struct Flight {
 }
 
 /// The numbers that a projectile needs in flight. Each is zero if it is not set up for that.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Sizes {
     pub(crate) lifetime: f32,
     pub(crate) radius: f32,
-    gravity: f32,
-    turn_rate: f32,
-    homing_range: f32,
-    elasticity: f32,
-    blast_radius: f32,
+    pub(crate) gravity: f32,
+    pub(crate) turn_rate: f32,
+    pub(crate) homing_range: f32,
+    pub(crate) elasticity: f32,
+    pub(crate) blast_radius: f32,
 }
 
 impl Sizes {
@@ -105,56 +105,43 @@ impl Flight {
         self.speed *= elasticity;
         self.bounces -= 1;
     }
-}
-
-pub(crate) struct Flying {
-    pub(crate) projectile: Projectile,
-    /// The ability whose grant holds the spec.
-    pub(crate) load: Option<AbilityId>,
-    pub(crate) course: EventId<Course>,
-    pub(crate) strikes: StageId<Strike>,
-}
-
-impl Flying {
-    fn vantage(&self) -> Vantage {
-        if self.projectile.favour == Favour::Shooter { Vantage::Owner } else { Vantage::Present }
-    }
-
-    fn sizes<G: Game>(&self, cx: &Cx<G>, flight: &Flight) -> Sizes {
-        flight.sizes.unwrap_or_else(|| Sizes::of(cx, &self.projectile.numbers))
-    }
-
-    fn has_fuse(&self) -> bool {
-        self.projectile.numbers.blast_radius.is_some()
-    }
-
-    fn fly(&self, flight: Flight, time: Duration) -> Step<Flight> {
-        Step::wait(flight).after(time).until_event(self.course).ticking()
-    }
-
-    /// Goes on along `course`.
-    fn turn<G: Game>(&self, cx: &mut Cx<G>, mut flight: Flight, course: Course) -> Step<Flight> {
-        let (id, now) = (cx.id(), cx.tick());
-        let lifetime = cx.rate().ticks(self.sizes(cx, &flight).lifetime());
-        flight.heading = heading(course.heading).unwrap_or(flight.heading);
-        flight.struck = None;
-        if let Some(instigator) = course.instigator {
-            cx.set_instigator(id, instigator);
-            cx.set_team(id, cx.actor(instigator).and_then(|instigator| instigator.team()));
-            flight.ends = Some(now + lifetime);
-        }
-        let flown = cx.me().activations().next().map_or(0, |flight| cx.rate().ticks(flight.elapsed()));
-        let left = flight.ends.map_or(lifetime.saturating_sub(flown), |ends| ends.since(now));
-        self.fly(flight, cx.rate().duration(left))
-    }
 
     /// The course that the target which it has struck sends it off on, if it does.
-    fn deflection<G: Game>(&self, cx: &mut Cx<G>, flight: &Flight) -> Option<Course> {
-        let mut strike = Strike { projectile: cx.id(), heading: flight.heading, turned: None };
-        cx.run_stage(flight.struck?, self.strikes, &mut strike);
+    pub(crate) fn deflection<G: Game>(&self, cx: &mut Cx<G>, strikes: StageId<Strike>) -> Option<Course> {
+        let mut strike = Strike { projectile: cx.id(), heading: self.heading, turned: None };
+        cx.run_stage(self.struck?, strikes, &mut strike);
         strike.turned
     }
 
+    pub(crate) fn take_course<G: Game>(&mut self, cx: &mut Cx<G>, course: Course, sizes: Sizes) {
+        self.heading = heading(course.heading).unwrap_or(self.heading);
+        self.struck = None;
+        if let Some(instigator) = course.instigator {
+            cx.set_instigator(cx.id(), instigator);
+            cx.set_team(cx.id(), cx.actor(instigator).and_then(|instigator| instigator.team()));
+            self.ends = Some(cx.tick() + cx.rate().ticks(sizes.lifetime()));
+        }
+    }
+
+    pub(crate) fn time_left<G: Game>(&self, cx: &Cx<G>, sizes: Sizes) -> Duration {
+        let flown = cx.me().activations().next().map_or(0, |flight| cx.rate().ticks(flight.elapsed()));
+        let of_lifetime = cx.rate().ticks(sizes.lifetime()).saturating_sub(flown);
+        cx.rate().duration(self.ends.map_or(of_lifetime, |ends| ends.since(cx.tick())))
+    }
+}
+
+/// How a projectile flies, and what it meets.
+pub(crate) struct Motion<'a> {
+    pub(crate) targets: &'a Filter,
+    pub(crate) vantage: Vantage,
+    pub(crate) gravity: Option<Vector>,
+    pub(crate) homes: bool,
+    pub(crate) has_fuse: bool,
+    /// It passes through these.
+    pub(crate) spared: &'a [ActorId],
+}
+
+impl Motion<'_> {
     /// The targets that a sphere meets on this tick, earliest first. One may be listed more than once.
     fn targets<G: Space>(
         &self,
@@ -164,8 +151,8 @@ impl Flying {
         radius: f32,
     ) -> impl Iterator<Item = (ActorId, Hit<ActorId>)> {
         let trace = Trace::sweep(from, to, radius).ignoring(cx.me().instigator());
-        let hits = cx.sweep_targets(trace.meeting(&self.projectile.targets), self.vantage()).unwrap_or_default();
-        hits.into_iter().filter_map(|hit| Some((hit.body?, hit)))
+        let hits = cx.sweep_targets(trace.meeting(self.targets), self.vantage).unwrap_or_default();
+        hits.into_iter().filter_map(|hit| Some((hit.body.filter(|it| !self.spared.contains(it))?, hit)))
     }
 
     /// The first target that it meets between two points, and where it is then.
@@ -179,8 +166,8 @@ impl Flying {
     fn home<G: Space>(&self, cx: &Cx<G>, flight: &mut Flight, Sizes { turn_rate, homing_range: range, .. }: Sizes) {
         let from = here(cx);
         // A barrier stops it, and does not draw it.
-        let quarry = self.targets(cx, from, from, range).filter(|(id, _)| cx.passes(&self.projectile.targets, *id));
-        let places = quarry.filter_map(|(id, _)| cx.position_of(id, self.vantage()));
+        let quarry = self.targets(cx, from, from, range).filter(|(id, _)| cx.passes(self.targets, *id));
+        let places = quarry.filter_map(|(id, _)| cx.position_of(id, self.vantage));
         let in_range = places.map(|place| (place, distance(from, place))).filter(|(_, far)| *far <= range);
         if let Some((place, _)) = in_range.min_by(|a, b| a.1.total_cmp(&b.1))
             && let Ok(wanted) = heading(along(place, from, -1.0))
@@ -189,12 +176,70 @@ impl Flying {
         }
     }
 
+    /// One tick of `flight`. It wakes when it has struck a target, or the level has stopped it.
+    pub(crate) fn advance<G: Space>(&self, cx: &mut Cx<G>, flight: &mut Flight, sizes: Sizes) -> Flow {
+        let game = cx.game();
+        if self.homes {
+            self.home(cx, flight, sizes);
+        }
+        if let Some(gravity) = self.gravity {
+            flight.accelerate(along([0.0; 3], gravity, sizes.gravity * cx.dt()));
+        }
+
+        let from = here(cx);
+        let wanted = along(flight.remainder.exact(cx), flight.heading, flight.speed * cx.dt());
+        let reached = game.clip(from, wanted);
+        if !self.has_fuse
+            && let Some((target, place)) = self.first_struck(cx, from, reached, sizes.radius)
+        {
+            game.place(cx.body_mut(), place);
+            flight.struck = Some(target);
+            return Flow::Wake;
+        }
+        flight.remainder.place(cx, wanted, reached);
+        if reached == wanted {
+            return Flow::Continue;
+        }
+        if flight.bounces > 0 {
+            flight.bounce(game.normal(from, wanted), sizes.elasticity);
+            return Flow::Continue;
+        }
+        flight.speed = 0.0;
+        if self.has_fuse { Flow::Continue } else { Flow::Wake }
+    }
+}
+
+pub(crate) struct Flying {
+    pub(crate) projectile: Projectile,
+    /// The ability whose grant holds the spec.
+    pub(crate) load: Option<AbilityId>,
+    pub(crate) course: EventId<Course>,
+    pub(crate) strikes: StageId<Strike>,
+}
+
+impl Flying {
+    fn motion(&self) -> Motion<'_> {
+        let Projectile { targets, favour, gravity, numbers, .. } = &self.projectile;
+        let vantage = if *favour == Favour::Shooter { Vantage::Owner } else { Vantage::Present };
+        let (homes, has_fuse) = (numbers.turn_rate.is_some(), numbers.blast_radius.is_some());
+        Motion { targets, vantage, gravity: *gravity, homes, has_fuse, spared: &[] }
+    }
+
+    fn sizes<G: Game>(&self, cx: &Cx<G>, flight: &Flight) -> Sizes {
+        flight.sizes.unwrap_or_else(|| Sizes::of(cx, &self.projectile.numbers))
+    }
+
+    fn fly(&self, flight: Flight, time: Duration) -> Step<Flight> {
+        Step::wait(flight).after(time).until_event(self.course).ticking()
+    }
+
     fn victims<G: Space>(&self, cx: &Cx<G>, flight: &Flight) -> Vec<ActorId> {
-        if !self.has_fuse() {
+        let motion = self.motion();
+        if !motion.has_fuse {
             return Vec::from_iter(flight.struck);
         }
         let (centre, radius) = (here(cx), self.sizes(cx, flight).blast_radius);
-        let exposed = self.targets(cx, centre, centre, radius).filter(|(_, hit)| is_exposed(cx.game(), centre, hit));
+        let exposed = motion.targets(cx, centre, centre, radius).filter(|(_, hit)| is_exposed(cx.game(), centre, hit));
         let mut victims: Vec<_> = exposed.map(|(id, _)| id).collect();
         victims.sort_unstable();
         victims.dedup();
@@ -216,39 +261,15 @@ impl<G: Space> Ability<G> for Flying {
 
     fn tick(&self, cx: &mut Cx<G>, flight: &mut Flight) -> Flow {
         let sizes = self.sizes(cx, flight);
-        let game = cx.game();
-        if self.projectile.numbers.turn_rate.is_some() {
-            self.home(cx, flight, sizes);
-        }
-        if let Some(gravity) = self.projectile.gravity {
-            flight.accelerate(along([0.0; 3], gravity, sizes.gravity * cx.dt()));
-        }
-
-        let from = here(cx);
-        let wanted = along(flight.remainder.exact(cx), flight.heading, flight.speed * cx.dt());
-        let reached = game.clip(from, wanted);
-        if !self.has_fuse()
-            && let Some((target, place)) = self.first_struck(cx, from, reached, sizes.radius)
-        {
-            game.place(cx.body_mut(), place);
-            flight.struck = Some(target);
-            return Flow::Wake;
-        }
-        flight.remainder.place(cx, wanted, reached);
-        if reached == wanted {
-            return Flow::Continue;
-        }
-        if flight.bounces > 0 {
-            flight.bounce(game.normal(from, wanted), sizes.elasticity);
-            return Flow::Continue;
-        }
-        flight.speed = 0.0;
-        if self.has_fuse() { Flow::Continue } else { Flow::Wake }
+        self.motion().advance(cx, flight, sizes)
     }
 
-    fn resume(&self, cx: &mut Cx<G>, flight: Flight, wake: Wake) -> Result<Step<Flight>, Refusal> {
-        if let Some(course) = wake.payload(self.course).or_else(|| self.deflection(cx, &flight)) {
-            return Ok(self.turn(cx, flight, course));
+    fn resume(&self, cx: &mut Cx<G>, mut flight: Flight, wake: Wake) -> Result<Step<Flight>, Refusal> {
+        if let Some(course) = wake.payload(self.course).or_else(|| flight.deflection(cx, self.strikes)) {
+            let sizes = self.sizes(cx, &flight);
+            flight.take_course(cx, course, sizes);
+            let left = flight.time_left(cx, sizes);
+            return Ok(self.fly(flight, left));
         }
         let id = cx.id();
         let impact = Impact::new(here(cx), flight.heading.map(|part| -part), 0);

@@ -1,7 +1,7 @@
 //! Healing, which goes the same way as damage.
 
 use precast::prelude::*;
-use precast::{EffectSpec, Member};
+use precast::{EffectSpec, Execution, ExecutionId, Member};
 use serde::Serialize;
 
 use crate::pipeline::{HealthChange, Pipeline, Stage, Way};
@@ -46,6 +46,21 @@ impl Healing {
             heals.deal(cx, run.spec().clone(), amount);
         });
         rules.effect(name, shape.execute(execution))
+    }
+
+    /// Registers an execution for effects that capture nothing of their healer.
+    pub(crate) fn execution<G: Game>(
+        self,
+        rules: &mut RulesBuilder<G>,
+        name: &str,
+        size: impl Fn(&Cx<G>, &Execution) -> f32 + Send + Sync + 'static,
+    ) -> ExecutionId {
+        rules.add_to_fingerprint(&self);
+        let heals = Heals { cue: self.cue, ..Heals::of(rules, self.health) };
+        rules.execution(name, move |cx, run| {
+            let amount = size(cx, run) * f32::from(run.stacks());
+            heals.give(cx, run.spec().clone(), cx.id(), amount);
+        })
     }
 
     /// The same as [`Damage::join`](crate::Damage::join), for healing.

@@ -43,27 +43,60 @@ impl Knockback {
         locate(rules);
         let length = signed(rules, name, "Distance", &self.distance);
         let duration = tunable(rules, name, "Duration", &self.duration);
-        let sliding = AbilityDef::new(Sliding).public().pressable(false).overlap(Overlap::UpTo(u8::MAX));
-        let sliding = rules.ability(&format!("{name}.Slide"), sliding.state_was(Slide::from_unrated));
+        let sliding = sliding(rules, &format!("{name}.Slide"));
         let push = AbilityDef::instant(move |cx, target| {
-            let there = cx.position_of(target, Vantage::Owner).ok_or(Refusal::NoTarget)?;
-            let from = cx.as_seen(here(cx));
-            let whole_way = cx.evaluate(&length).max(-distance(from, there));
-            let mut rest = Slide::new(away(cx, from, there, whole_way), whole_way, cx.duration(&duration), cx.rate());
-            let interruptions: Vec<_> = cx.running_grant().into_iter().flat_map(|it| it.interrupted_by()).collect();
-            let knock = |cx: &mut Cx<G>| {
-                // Moving it is what has the player's client run it, and so run the rest.
-                if slide(cx, &mut rest) == Flow::Wake {
-                    return Ok(());
-                }
-                if cx.me().grant(sliding).is_none() {
-                    cx.grant(target, sliding);
-                }
-                cx.activate(sliding, (rest, interruptions))
+            let shove = Shove {
+                from: cx.as_seen(here(cx)),
+                length: cx.evaluate(&length),
+                duration: cx.duration(&duration),
+                ended_by: cx.running_grant().into_iter().flat_map(|it| it.interrupted_by()).collect(),
+                lasts_while: None,
             };
-            cx.as_actor(target, knock).ok_or(Refusal::NoTarget)?
+            shove.give(cx, sliding, target)
         });
         push.aim(Targeting::actor(self.range.clone(), self.filter.clone()))
+    }
+}
+
+/// What is left of the move, the tags that end it, and the tag that it needs.
+pub(crate) type SlideArguments = (Slide, Vec<TagId>, Option<TagId>);
+
+/// Registers the ability that a target is granted while it moves.
+pub(crate) fn sliding<G: Space>(rules: &mut RulesBuilder<G>, name: &str) -> AbilityId<SlideArguments> {
+    let sliding = AbilityDef::new(Sliding).public().pressable(false).overlap(Overlap::UpTo(u8::MAX));
+    rules.ability(name, sliding.state_was(Slide::from_unrated))
+}
+
+/// One move of another actor, away `from` a point.
+pub(crate) struct Shove {
+    pub(crate) from: Vector,
+    pub(crate) length: f32,
+    pub(crate) duration: Duration,
+    pub(crate) ended_by: Vec<TagId>,
+    pub(crate) lasts_while: Option<TagId>,
+}
+
+impl Shove {
+    pub(crate) fn give<G: Space>(
+        self,
+        cx: &mut Cx<G>,
+        sliding: AbilityId<SlideArguments>,
+        target: ActorId,
+    ) -> Result<(), Refusal> {
+        let there = cx.position_of(target, Vantage::Owner).ok_or(Refusal::NoTarget)?;
+        let whole_way = self.length.max(-distance(self.from, there));
+        let mut rest = Slide::new(away(cx, self.from, there, whole_way), whole_way, self.duration, cx.rate());
+        let knock = |cx: &mut Cx<G>| {
+            // Moving it is what has the player's client run it, and so run the rest.
+            if self.lasts_while.is_some_and(|tag| !cx.me().has(tag)) || slide(cx, &mut rest) == Flow::Wake {
+                return Ok(());
+            }
+            if cx.me().grant(sliding).is_none() {
+                cx.grant(target, sliding);
+            }
+            cx.activate(sliding, (rest, self.ended_by, self.lasts_while))
+        };
+        cx.as_actor(target, knock).ok_or(Refusal::NoTarget)?
     }
 }
 
@@ -79,14 +112,14 @@ fn away<G: Space>(cx: &Cx<G>, from: Vector, there: Vector, whole_way: f32) -> Ve
 struct Sliding;
 
 impl<G: Space> Ability<G> for Sliding {
-    /// With the tags that end it.
-    type Args = (Slide, Vec<TagId>);
+    type Args = SlideArguments;
     type State = Slide;
 
-    fn activate(&self, cx: &mut Cx<G>, (rest, interruptions): Self::Args) -> Result<Step<Slide>, Refusal> {
+    fn activate(&self, cx: &mut Cx<G>, (rest, interruptions, needed): Self::Args) -> Result<Step<Slide>, Refusal> {
         // One who is stunned already can still be moved.
         let new_tags = interruptions.into_iter().filter(|tag| !cx.me().has(*tag));
-        Ok(new_tags.fold(Step::wait(rest).until_teleport().ticking(), Step::until_tag))
+        let wait = new_tags.fold(Step::wait(rest).until_teleport().ticking(), Step::until_tag);
+        Ok(needed.into_iter().fold(wait, Step::until_no_tag))
     }
 
     fn tick(&self, cx: &mut Cx<G>, rest: &mut Slide) -> Flow {

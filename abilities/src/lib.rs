@@ -4,9 +4,12 @@
 //! an [`AbilityDef`](precast::AbilityDef), to which you add your own cost, cooldown and tags. Its numbers are
 //! magnitudes, and become [tunables](precast::RulesBuilder::tunable) named after the ability, such as `Dash.Range`. The functions in [`status`] give effects, which [`cast`] and
 //! [`on_self`] turn into abilities.
+//!
+//! [`register_actions`] gives the same damage, projectiles and moves to abilities that are written as steps.
 
 #![forbid(unsafe_code)]
 
+mod actions;
 mod area;
 mod barrier;
 mod casting;
@@ -27,6 +30,7 @@ mod shield;
 mod space;
 pub mod status;
 
+pub use actions::{ReadyMadeSteps, register_actions};
 pub use area::{Blast, Sweep};
 pub use barrier::Barrier;
 pub use casting::{cast, on_self, passive};

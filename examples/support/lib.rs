@@ -6,6 +6,7 @@ pub mod dedicated;
 pub mod line;
 pub mod peers;
 pub mod picture;
+pub mod roster;
 pub mod wizards;
 
 use std::error::Error;

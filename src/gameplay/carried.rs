@@ -42,6 +42,10 @@ impl Carried {
 
     /// It is `None` if there is no value, or if that is no `T`.
     pub(crate) fn read<T: Data>(&self) -> Option<T> {
+        self.value()?.read(codec::UNCHANGED).ok()
+    }
+
+    pub(crate) fn value(&self) -> Option<Value> {
         if self.is_empty() {
             return None;
         }
@@ -51,7 +55,7 @@ impl Carried {
             Mark::Reading => number,
             _ => marked.borrow_mut().next().map_or(number, |marked| marked.number()),
         });
-        value.read(codec::UNCHANGED).ok()
+        Some(value)
     }
 
     pub(crate) fn hash(&self) -> u64 {

@@ -104,6 +104,11 @@ impl LastingCue {
     pub fn payload<P: Data>(&self) -> Option<P> {
         self.payload.read()
     }
+
+    /// The same with no need to know its type. See [`Rules::describe_payload`](crate::Rules::describe_payload).
+    pub fn describe_payload<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
+        self.payload.value()?.read_as_json()
+    }
 }
 
 /// A playing of a lasting cue, as its actor keeps it.

@@ -12,6 +12,7 @@ pub(crate) mod filter;
 pub(crate) mod lasting_cue;
 pub(crate) mod sim;
 pub(crate) mod stage;
+pub(crate) mod steps;
 pub(crate) mod tag;
 pub(crate) mod team;
 pub(crate) mod world;

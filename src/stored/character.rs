@@ -41,7 +41,7 @@ impl<G: Game> Rules<G> {
     /// # Errors
     /// If the bytes are no such save, or it has definitions or types that these rules lack and `migration` does not settle.
     pub fn load_actor(&self, bytes: &[u8], migration: &Migration) -> Result<Spawn<G::Body>, FileError> {
-        let mut save = Save::<G, ()>::open(Format::Actor, bytes, self, migration)?;
+        let mut save = Save::<G, ()>::open(Format::Actor, bytes, |()| Ok(self.clone()), migration)?;
         let (_, actor) = save.actors.pop_first().ok_or(FileError::NoActor)?;
         Ok(Spawn::of_saved(actor, save.tick))
     }

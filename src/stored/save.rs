@@ -104,6 +104,8 @@ impl<'r, G: Game> SaveWriter<'r, G> {
 
 /// A save that has been read, in today's types, handles and tick rate.
 pub(crate) struct Save<G: Game, Ledger> {
+    /// Those that it was read with.
+    pub(crate) rules: Rules<G>,
     pub(crate) tick: Tick,
     /// Its ticks are as they were stored.
     pub(crate) ledger: Ledger,
@@ -119,7 +121,7 @@ impl<G: Game, Ledger: Data> Save<G, Ledger> {
     pub(crate) fn open(
         format: Format,
         bytes: &[u8],
-        rules: &Rules<G>,
+        choose_rules: impl FnOnce(&Ledger) -> Result<Rules<G>, FileError>,
         migration: &Migration,
     ) -> Result<Self, FileError> {
         let (version, sealed) = format.read_head(bytes)?;
@@ -129,26 +131,27 @@ impl<G: Game, Ledger: Data> Save<G, Ledger> {
         let (_, mut content) = whole.ok_or_else(|| FileError::damaged("it was cut short or changed"))?;
         if version == Version::One {
             let (context, ledger, entries) = format1::open_save(format, content)?;
-            return Self::read(&context, ledger, entries, rules, migration);
+            return Self::read(&context, ledger, entries, choose_rules, migration);
         }
         let context = read_item(&mut content)?.read_own(codec::UNCHANGED).map_err(FileError::damaged)?;
         let ledger = read_item(&mut content)?;
         let entries = std::iter::from_fn(|| (!content.is_empty()).then(|| read_item(&mut content)));
         let entries =
             entries.map(|item| SaveItem::from_value(item?).ok_or_else(|| FileError::damaged("an item is no actor")));
-        Self::read(&context, ledger, entries, rules, migration)
+        Self::read(&context, ledger, entries, choose_rules, migration)
     }
 
     fn read(
         context: &FileContext,
         ledger: Value,
         entries: impl Iterator<Item = Result<SaveItem, FileError>>,
-        rules: &Rules<G>,
+        choose_rules: impl FnOnce(&Ledger) -> Result<Rules<G>, FileError>,
         migration: &Migration,
     ) -> Result<Self, FileError> {
-        let unpacker = Unpacker::new(rules, context, migration)?;
-        unpacker.require(|_| true)?;
         let ledger = ledger.read_own(codec::UNCHANGED).map_err(FileError::damaged)?;
+        let rules = choose_rules(&ledger)?;
+        let unpacker = Unpacker::new(&rules, context, migration)?;
+        unpacker.require(|_| true)?;
         let mut actors = BTreeMap::new();
         let mut bots = BTreeMap::new();
         let mut losses = Losses::default();
@@ -167,6 +170,6 @@ impl<G: Game, Ledger: Data> Save<G, Ledger> {
         if is_refitted {
             losses.settle(rules.defs(), &mut actors, tick);
         }
-        Ok(Self { tick, ledger, actors, bots, has_same_rules, is_refitted })
+        Ok(Self { rules, tick, ledger, actors, bots, has_same_rules, is_refitted })
     }
 }

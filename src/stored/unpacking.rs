@@ -10,7 +10,7 @@ use crate::base::codec::{self, CodecError, Data, Payload, Translation, Value};
 use crate::base::id::{AbilityId, ActorId, NOTHING, Renumbering};
 use crate::base::mark::{DefinitionKind, Mark};
 use crate::base::tick::{Tick, TickRate};
-use crate::gameplay::actor::{Actor, Allowance, Definitions, HeldThing, release_holds};
+use crate::gameplay::actor::{Actor, Allowance, Definitions, HeldThing, Tuning, release_holds};
 use crate::gameplay::world::{Game, Retiming, Role, Rules, Slot};
 
 pub(crate) struct Unpacker<G: Game> {
@@ -103,6 +103,25 @@ impl<G: Game> Unpacker<G> {
         // A file that has both names of a rename is from after the old one was used again.
         let is_unclear = |name: &&String| migration.rival_of(defs, kind, name).is_some_and(|it| !matched.contains(&it));
         names.values().find(is_unclear).map_or(Ok(()), |name| Err(FileError::NameReused { kind, name: name.clone() }))
+    }
+
+    /// Takes in the definitions that a reload in a recording has added.
+    pub(crate) fn learn(&mut self, tuning: &Tuning) -> Result<(), FileError> {
+        let lists = tuning.revision.iter().flat_map(|revision| &revision.names);
+        let all = lists.flat_map(|(kind, names)| names.iter().zip(0..u16::MAX).map(|(name, old)| (*kind, old, name)));
+        let unknown: Vec<_> = all.filter(|(kind, old, _)| self.renumbering.get(*kind, *old).is_none()).collect();
+        if unknown.is_empty() {
+            return Ok(());
+        }
+        self.rules = self.rules.adopting(tuning).map_err(|error| FileError::OtherRules(error.to_string()))?;
+        self.has_same_rules = false;
+        for (kind, old, name) in unknown {
+            if let Some(new) = self.rules.defs().find(kind, name) {
+                self.renumbering.insert(kind, old, new);
+                self.missing.remove(&(kind, old));
+            }
+        }
+        Ok(())
     }
 
     /// Picks the steps that this file needs. The error is a definition that the migration names and the rules lack.

@@ -74,7 +74,7 @@ pub(crate) enum Down<'a> {
     /// It keeps the clocks matched and the connection alive, while ticks are slow or stopped.
     Pulse(Timing),
     /// These numbers take hold at the end of this tick.
-    Reload(Tick, Tuning),
+    Reload(Tick, Box<Tuning>),
     /// The server's steady time runs at this share of real time from now on, since it cannot keep up with more.
     Speed(f32),
 }

@@ -16,23 +16,42 @@ struct Methods {
     screen: fn(&Payload, Screen<'_>) -> Result<Payload, CodecError>,
     describe: fn(&Payload, &mut Shapes) -> Result<Value, CodecError>,
     read: fn(Value, Translation<'_>) -> Result<Payload, CodecError>,
+    /// Only what a command can carry has it, since it is much code for each type.
+    of_json: Option<fn(serde_json::Value) -> Result<Payload, String>>,
     probe: fn(Usage) -> Result<Layout, String>,
+}
+
+impl Methods {
+    const fn of<T: Data>() -> Self {
+        Self {
+            id: TypeId::of::<T>,
+            name: type_name::<T>,
+            screen: |payload, screen| Payload::encode(&super::decode_screened::<T>(payload.bytes(), screen)?),
+            describe: |payload, shapes| shapes.describe(&payload.decode::<T>()?),
+            read: |value, translation| Payload::encode(&value.read::<T>(translation)?),
+            of_json: None,
+            probe: probe::<T>,
+        }
+    }
+}
+
+fn of_json<T: Data>(json: serde_json::Value) -> Result<Payload, String> {
+    let value: T = serde_json::from_value(json).map_err(|error| error.to_string())?;
+    Payload::encode(&value).map_err(|error| error.to_string())
 }
 
 impl ValueType {
     pub(crate) fn of<T: Data>() -> Self {
-        Self(
-            &const {
-                Methods {
-                    id: TypeId::of::<T>,
-                    name: type_name::<T>,
-                    screen: |payload, screen| Payload::encode(&super::decode_screened::<T>(payload.bytes(), screen)?),
-                    describe: |payload, shapes| shapes.describe(&payload.decode::<T>()?),
-                    read: |value, translation| Payload::encode(&value.read::<T>(translation)?),
-                    probe: probe::<T>,
-                }
-            },
-        )
+        Self(&const { Methods::of::<T>() })
+    }
+
+    /// For arguments and events, which can also be made [from JSON](Self::of_json).
+    pub(crate) fn commanded<T: Data>() -> Self {
+        Self(&const { Methods { of_json: Some(of_json::<T>), ..Methods::of::<T>() } })
+    }
+
+    pub(crate) fn of_json(self, json: serde_json::Value) -> Result<Payload, String> {
+        self.0.of_json.ok_or("no command carries it")?(json)
     }
 
     pub(crate) fn id(self) -> TypeId {

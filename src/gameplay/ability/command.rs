@@ -14,6 +14,7 @@ pub(crate) enum Action {
     Send(EventId<Erased>, Payload),
     Release(AbilityId<Erased>),
     Cancel(AbilityId<Erased>),
+    ReleaseWith(AbilityId<Erased>, Payload),
 }
 
 impl Action {
@@ -24,7 +25,9 @@ impl Action {
 
     pub(crate) fn fits(&self) -> bool {
         match self {
-            Self::Activate(_, payload) | Self::Send(_, payload) => payload.bytes().len() <= Command::ARGUMENT_LIMIT,
+            Self::Activate(_, payload) | Self::Send(_, payload) | Self::ReleaseWith(_, payload) => {
+                payload.bytes().len() <= Command::ARGUMENT_LIMIT
+            }
             Self::Release(_) | Self::Cancel(_) => true,
         }
     }
@@ -47,7 +50,7 @@ impl Command {
     /// The most bytes that arguments may take, so that a command fits one datagram.
     pub(crate) const ARGUMENT_LIMIT: usize = 512;
 
-    fn new(action: Option<Action>) -> Self {
+    pub(crate) fn new(action: Option<Action>) -> Self {
         Self {
             action: action.filter(Action::fits).ok_or(Refusal::BadArguments),
             actor: None,
@@ -70,6 +73,13 @@ impl Command {
     /// Wakes `ability` from its wait for a release.
     pub fn release<A>(ability: AbilityId<A>) -> Self {
         Self::new(Some(Action::Release(ability.erase())))
+    }
+
+    /// The same, with new arguments, such as where a bow points as it is loosed. Steps take them for their `aim`, and
+    /// other code asks [`Cx::new_arguments`](crate::Cx::new_arguments). If the declared aim refuses them, it is a plain
+    /// release.
+    pub fn release_with<A: Data>(ability: AbilityId<A>, args: A) -> Self {
+        Self::new(Payload::encode(&args).ok().map(|args| Action::ReleaseWith(ability.erase(), args)))
     }
 
     /// Cancels `ability`.

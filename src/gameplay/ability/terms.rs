@@ -117,6 +117,10 @@ impl Terms {
         self.triggers.iter().any(|trigger| matches!(trigger, Trigger::Passive))
     }
 
+    pub(crate) fn trigger_event(&self) -> Option<EventId<Erased>> {
+        self.triggers.iter().find_map(|trigger| if let Trigger::Event(event) = trigger { Some(*event) } else { None })
+    }
+
     pub(crate) fn is_triggered_by(&self, event: EventId<Erased>) -> bool {
         self.triggers.iter().any(|trigger| matches!(trigger, Trigger::Event(own) if *own == event))
     }

@@ -23,6 +23,7 @@ pub(crate) enum Until {
     AtLeast(AttributeId, f32),
     /// The count of teleports is filled in when the wait begins.
     Teleport(u32),
+    Press,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +43,8 @@ pub(crate) struct Wait {
 pub struct Step<S = ()> {
     pub(crate) state: Option<S>,
     pub(crate) after: Option<Duration>,
+    /// It takes the place of `after`, for a timer that has been running since an earlier wait.
+    pub(crate) deadline: Option<Moment>,
     pub(crate) until: SmallVec<[Until; 4]>,
     pub(crate) ticking: bool,
 }
@@ -49,7 +52,7 @@ pub struct Step<S = ()> {
 impl<S> Step<S> {
     /// The activation is over.
     pub fn end() -> Self {
-        Self { state: None, after: None, until: SmallVec::new(), ticking: false }
+        Self { state: None, after: None, deadline: None, until: SmallVec::new(), ticking: false }
     }
 
     /// The activation waits, and is given `state` when it wakes.
@@ -74,6 +77,12 @@ impl<S> Step<S> {
     /// Wakes with [`Wake::Release`] when the player releases this ability.
     pub fn until_release(self) -> Self {
         self.until(Until::Release)
+    }
+
+    /// Wakes with [`Wake::Press`] when the player activates this ability again. That press starts no other activation,
+    /// and asks for no cost or cooldown.
+    pub fn until_press(self) -> Self {
+        self.until(Until::Press)
     }
 
     /// Wakes with [`Wake::Tag`] once the actor has `tag`, at once if it has already.
@@ -113,14 +122,14 @@ impl<S> Step<S> {
         self
     }
 
-    fn until(mut self, until: Until) -> Self {
+    pub(crate) fn until(mut self, until: Until) -> Self {
         self.until.push(until);
         self
     }
 
     pub(crate) fn try_map<T, E>(self, map: impl FnOnce(S) -> Result<T, E>) -> Result<Step<T>, E> {
-        let Self { state, after, until, ticking } = self;
-        Ok(Step { state: state.map(map).transpose()?, after, until, ticking })
+        let Self { state, after, deadline, until, ticking } = self;
+        Ok(Step { state: state.map(map).transpose()?, after, deadline, until, ticking })
     }
 }
 
@@ -149,6 +158,8 @@ pub enum Wake {
     Tick,
     /// The actor has teleported.
     Teleport,
+    /// The player activated it again. [`Cx::new_arguments`](crate::Cx::new_arguments) has what with.
+    Press,
 }
 
 impl Wake {
@@ -170,6 +181,7 @@ impl Wake {
             Self::Attribute(attribute) => (4, subject(DefinitionKind::Attribute, attribute.0)),
             Self::Tick => (5, 0),
             Self::Teleport => (6, 0),
+            Self::Press => (7, 0),
         };
         variant << 16 | subject
     }

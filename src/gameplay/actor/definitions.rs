@@ -7,18 +7,23 @@ use serde::Serialize;
 
 use super::Actor;
 use crate::base::codec::{self, ValueType};
-use crate::base::id::{AbilityId, ActorId, AttributeId, Audience, EffectId, Registry, TagId, TunableId};
+use crate::base::id::{
+    AbilityId, ActorId, AttributeId, Audience, EffectId, Erased, EventId, Registry, TagId, TunableId,
+};
 use crate::base::mark::DefinitionKind;
 use crate::base::tick::TickRate;
 use crate::gameplay::ability::{Prediction, Refusal, Terms, Until};
 use crate::gameplay::attribute::{Attribute, Input, Magnitude, Tunables};
 use crate::gameplay::effect::EffectDef;
+use crate::gameplay::steps::{Cargo, DatumKind, Expr, Program, Programs};
 use crate::gameplay::tag::{TagRule, Tags};
 use crate::gameplay::team::TeamSight;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct EventDef {
     pub(crate) players_may_send: bool,
+    /// A sheet has said that the vector which it carries is no point.
+    pub(crate) is_direction: bool,
     #[serde(skip)]
     pub(crate) payload_type: ValueType,
 }
@@ -43,6 +48,7 @@ pub(crate) struct Definitions {
     pub(crate) reasons: Registry<()>,
     pub(crate) captures: Registry<()>,
     pub(crate) tunables: Tunables,
+    pub(crate) programs: Programs,
     /// The tunables that are never below zero.
     #[serde(skip)]
     pub(crate) unsigned_tunables: BTreeSet<TunableId>,
@@ -132,6 +138,7 @@ impl Definitions {
             reasons: Registry::default(),
             captures: Registry::default(),
             tunables: Registry::default(),
+            programs: Programs::default(),
             tag_rules: Vec::new(),
             sight: None,
             unsigned_tunables: BTreeSet::new(),
@@ -159,6 +166,31 @@ impl Definitions {
         self.abilities.get(id.index())?.as_ref()
     }
 
+    /// The type of what the cue or the event called `name` carries.
+    pub(crate) fn payload_type(&self, kind: DefinitionKind, name: &str) -> Option<ValueType> {
+        let index = usize::from(self.find(kind, name)?);
+        match kind {
+            DefinitionKind::Cue => self.cue_types.get(index).copied(),
+            DefinitionKind::Event => Some(self.events.get(index)?.payload_type),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn event_cargo(&self, event: EventId<Erased>) -> Cargo {
+        match self.events.get(event.index()) {
+            Some(def) if def.is_direction => Cargo::One(DatumKind::Direction),
+            def => def.map_or(Cargo::Opaque, |def| Cargo::of(def.payload_type)),
+        }
+    }
+
+    /// What an ability with these terms and this type of arguments is activated with.
+    pub(crate) fn arguments_cargo(&self, terms: &Terms, arguments: Option<ValueType>) -> Cargo {
+        let plain = arguments.map_or(Cargo::Opaque, Cargo::of);
+        let aimed = terms.aim.as_ref().map(|aim| Cargo::of_aim(aim.kind));
+        let told = aimed.or(terms.trigger_event().map(|event| self.event_cargo(event)));
+        told.filter(|_| plain != Cargo::Opaque).unwrap_or(plain)
+    }
+
     /// Whether `refusal` names a tag or an attribute that an owner is not told of.
     pub(crate) fn names_hidden(&self, refusal: Refusal) -> bool {
         match refusal {
@@ -171,7 +203,7 @@ impl Definitions {
     /// Whether what `until` waits for is kept from `viewer`.
     pub(crate) fn hides(&self, until: Until, viewer: Audience) -> bool {
         match until {
-            Until::Event(_) | Until::Release | Until::Teleport(_) => false,
+            Until::Event(_) | Until::Release | Until::Press | Until::Teleport(_) => false,
             Until::Tag(tag) | Until::NoTag(tag) => !self.tags.audience(tag).includes(viewer),
             Until::Changes(attribute, _) | Until::AtMost(attribute, _) | Until::AtLeast(attribute, _) => {
                 !self.attribute_audience(attribute).includes(viewer)
@@ -205,7 +237,16 @@ impl Definitions {
         let abilities = self.abilities.defined().flat_map(Terms::all_magnitudes);
         let inputs =
             attributes.chain(effects).chain(abilities).chain(self.tunables.defined()).flat_map(Magnitude::inputs);
-        inputs.filter_map(|input| if let Input::Tunable(id) = input { Some(id) } else { None }).collect()
+        let mut read: BTreeSet<_> =
+            inputs.filter_map(|input| if let Input::Tunable(id) = input { Some(id) } else { None }).collect();
+        for program in self.programs.current.iter().flatten() {
+            Program::clone(program).visit(&mut |expr| {
+                if let Expr::Handle(DefinitionKind::Tunable, number) = expr {
+                    read.insert(TunableId(*number));
+                }
+            });
+        }
+        read
     }
 
     pub(crate) fn is_server_only<A>(&self, ability: AbilityId<A>) -> bool {

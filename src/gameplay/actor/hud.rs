@@ -214,6 +214,9 @@ impl<B> GrantRef<'_, B> {
     /// Why not.
     pub fn can_activate(self) -> Result<(), Refusal> {
         let ActorRef { state, defs, now } = self.actor;
+        if state.waits_for_press(self.granted.id) {
+            return Ok(());
+        }
         state.check_start(defs, self.granted, now, state.notes.knowledge)
     }
 }

@@ -14,6 +14,7 @@ mod refit;
 mod shoves;
 mod showings;
 mod stealth;
+mod succession;
 mod tally;
 mod timeline;
 mod tuning;
@@ -28,7 +29,7 @@ pub(crate) use readiness::Bill;
 pub(crate) use refit::{HeldThing, release_holds};
 pub(crate) use timeline::Standpoint;
 pub use timeline::Timeline;
-pub(crate) use tuning::Tuning;
+pub(crate) use tuning::{NameLists, Revision, Tuning};
 pub use view::ActorRef;
 
 use self::tally::Tally;

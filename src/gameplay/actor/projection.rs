@@ -82,7 +82,7 @@ fn conceal(activation: &mut Activation, defs: &Definitions, viewer: Audience) {
     }
     if let Some(wait) = &mut activation.wait {
         // Of a wait that it does not run, a client needs only what its commands can answer.
-        let is_for_commands = |until: Until| matches!(until, Until::Event(_) | Until::Release);
+        let is_for_commands = |until: Until| matches!(until, Until::Event(_) | Until::Release | Until::Press);
         wait.until.retain(|until| if is_server_only { is_for_commands(*until) } else { !defs.hides(*until, viewer) });
     }
     activation.held_effects.retain(|(_, effect)| defs.effect(*effect).is_some_and(|def| def.audience.includes(viewer)));

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Actor, Definitions, Knowledge};
 use crate::base::id::{AbilityId, AttributeId, Audience, Erased, GrantId, TagId};
 use crate::base::tick::Tick;
-use crate::gameplay::ability::{Granted, Overlap, Refusal, Terms};
+use crate::gameplay::ability::{Granted, Overlap, Refusal, Terms, Until};
 use crate::gameplay::effect::Adjusted;
 
 pub(crate) type Bill = SmallVec<[(AttributeId, f32); 4]>;
@@ -15,6 +15,10 @@ impl<B> Actor<B> {
     pub(crate) fn pick_grant(&self, ability: AbilityId<Erased>, grant: Option<GrantId>) -> Result<&Granted, Refusal> {
         let wanted = |held: &&Granted| held.ability == ability && grant.is_none_or(|grant| held.id == grant);
         self.grants.iter().find(wanted).ok_or(Refusal::NotGranted)
+    }
+
+    pub(crate) fn waits_for_press(&self, grant: GrantId) -> bool {
+        self.activations.iter().any(|activation| activation.grant == grant && activation.waits_for(Until::Press))
     }
 
     pub(crate) fn check_start(

@@ -1,5 +1,7 @@
-//! The numbers in a set of definitions, apart from all else. They are what a reload changes.
+//! What a reload sends and a file holds of the rules: their numbers, and their sheets if more than numbers has changed.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +12,7 @@ use crate::base::mark::DefinitionKind;
 use crate::gameplay::ability::Terms;
 use crate::gameplay::attribute::{Attribute, Magnitude};
 use crate::gameplay::effect::{EffectDef, Lifetime};
+use crate::gameplay::steps::{Program, Retired};
 
 /// One definition's numbers. Each is a constant, or a table of levels.
 type Numbers = Vec<Vec<f32>>;
@@ -19,11 +22,29 @@ type Numbers = Vec<Vec<f32>>;
 pub(crate) struct Tuning {
     /// That of the rules which the numbers are from.
     pub(crate) fingerprint: u64,
-    attributes: Vec<Numbers>,
-    effects: Vec<Numbers>,
-    abilities: Vec<Numbers>,
+    pub(crate) attributes: Vec<Numbers>,
+    pub(crate) effects: Vec<Numbers>,
+    pub(crate) abilities: Vec<Numbers>,
     #[serde(default)]
-    tunables: Vec<Numbers>,
+    pub(crate) tunables: Vec<Numbers>,
+    /// Those in each ability's steps.
+    #[serde(default)]
+    pub(crate) steps: Vec<Numbers>,
+    #[serde(default)]
+    pub(crate) retired: Vec<Retired>,
+    #[serde(default)]
+    pub(crate) revision: Option<Revision>,
+}
+
+/// The names of each kind, in order of number.
+pub(crate) type NameLists = BTreeMap<DefinitionKind, Vec<String>>;
+
+/// A match's sheets, once they differ from its first ones in more than numbers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Revision {
+    pub(crate) names: NameLists,
+    /// Each is JSON.
+    pub(crate) sheets: Vec<String>,
 }
 
 impl Tuning {
@@ -45,6 +66,9 @@ impl Tuning {
             effects: moved(DefinitionKind::Effect, &self.effects),
             abilities: moved(DefinitionKind::Ability, &self.abilities),
             tunables: moved(DefinitionKind::Tunable, &self.tunables),
+            steps: moved(DefinitionKind::Ability, &self.steps),
+            retired: self.retired.clone(),
+            revision: self.revision.clone(),
         }
     }
 }
@@ -146,29 +170,56 @@ impl Definitions {
             effects: effects.values_mut().map(numbers_of).collect(),
             abilities: abilities.values_mut().map(numbers_of).collect(),
             tunables: tunables.values_mut().map(numbers_of).collect(),
+            steps: self
+                .programs
+                .current
+                .iter()
+                .map(|it| it.as_deref().map(Program::numbers).unwrap_or_default())
+                .collect(),
+            retired: self.programs.retired.iter().map(|program| self.retired(program)).collect(),
+            revision: None,
         }
     }
 
-    /// The result has not been checked, and its tables are still the old ones.
-    pub(crate) fn tuned(&self, tuning: &Tuning) -> Self {
-        let mut defs = self.clone();
-        set_numbers(&mut defs.attributes, &tuning.attributes);
-        set_numbers(&mut defs.effects, &tuning.effects);
-        set_numbers(&mut defs.abilities, &tuning.abilities);
-        set_numbers(&mut defs.tunables, &tuning.tunables);
-        defs
+    pub(crate) fn retired(&self, program: &Program) -> Retired {
+        let ability = self.abilities.name(program.ability.index()).to_owned();
+        Retired { ability, source: program.source.clone(), numbers: program.numbers() }
+    }
+
+    pub(crate) fn name_lists(&self) -> NameLists {
+        DefinitionKind::ALL.map(|kind| (kind, self.names(kind).into_iter().map(str::to_owned).collect())).into()
+    }
+
+    /// They have yet to be checked afterwards.
+    pub(crate) fn set_numbers(&mut self, tuning: &Tuning) {
+        set_numbers(&mut self.attributes, &tuning.attributes);
+        set_numbers(&mut self.effects, &tuning.effects);
+        set_numbers(&mut self.abilities, &tuning.abilities);
+        set_numbers(&mut self.tunables, &tuning.tunables);
+        for (program, numbers) in self.programs.current.iter_mut().zip(&tuning.steps) {
+            program.iter_mut().for_each(|program| Arc::make_mut(program).set_numbers(numbers));
+        }
+    }
+
+    pub(super) fn without_numbers(&self) -> Self {
+        let mut shape = self.clone();
+        blank(&mut shape.attributes);
+        blank(&mut shape.effects);
+        blank(&mut shape.abilities);
+        blank(&mut shape.tunables);
+        shape
     }
 
     /// The first definition that the two do not have alike, whatever its numbers.
     pub(crate) fn first_other_shape(&self, other: &Self) -> Option<(DefinitionKind, String)> {
-        let shapes = [self, other].map(|defs| {
-            let mut shape = defs.clone();
-            blank(&mut shape.attributes);
-            blank(&mut shape.effects);
-            blank(&mut shape.abilities);
-            blank(&mut shape.tunables);
-            shape
-        });
+        let shapes = [self, other].map(Self::without_numbers);
+        let steps = || {
+            let shape = |defs: &Self, index| {
+                defs.programs.current.get(index).and_then(Option::as_deref).map(|it: &Program| it.version.shape)
+            };
+            let index = (0..self.abilities.len()).find(|index| shape(self, *index) != shape(other, *index))?;
+            Some((DefinitionKind::Ability, self.abilities.name(index).to_owned()))
+        };
         // One that has come or gone moves the numbers by which others name each other, so it is looked for first.
         let lone = DefinitionKind::ALL.into_iter().find_map(|kind| {
             let only_in = |here: &Self, there: &Self| {
@@ -176,7 +227,7 @@ impl Definitions {
             };
             Some((kind, only_in(other, self).or_else(|| only_in(self, other))?))
         });
-        lone.or_else(|| {
+        lone.or_else(steps).or_else(|| {
             DefinitionKind::ALL.into_iter().find_map(|kind| {
                 let [ours, theirs] = shapes.each_ref().map(|shape| shape.hashes(kind));
                 let (_, (name, _)) = ours.into_iter().zip(theirs).find(|(ours, theirs)| ours != theirs)?;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::function::Function;
 use crate::base::id::{AmountId, AttributeId, Registry, TunableId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,25 +49,28 @@ impl Tunables {
 /// terms, and in an attribute's definition, source and target are both the actor itself.
 #[derive(Clone, Debug, Serialize)]
 #[must_use]
-pub struct Magnitude(Node);
+pub struct Magnitude(pub(crate) Node);
 
 #[derive(Clone, Debug, Serialize)]
-enum Node {
+pub(crate) enum Node {
     Constant(f32),
     ByLevel(Vec<f32>),
     Input(Input),
     Sum(Box<[Magnitude; 2]>),
     Product(Box<[Magnitude; 2]>),
     Quotient(Box<[Magnitude; 2]>),
-    Custom(Vec<Magnitude>, #[serde(skip)] Formula),
+    Custom(Vec<Magnitude>, #[serde(skip)] CustomFormula),
+    /// This and the next come only from formulas.
+    Function(Function, Vec<Magnitude>),
+    Level,
 }
 
 type FormulaFn = dyn Fn(&[f32]) -> f32 + Send + Sync;
 
 #[derive(Clone)]
-struct Formula(Arc<FormulaFn>);
+pub(crate) struct CustomFormula(pub(crate) Arc<FormulaFn>);
 
-impl fmt::Debug for Formula {
+impl fmt::Debug for CustomFormula {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Formula")
     }
@@ -115,7 +119,7 @@ impl Magnitude {
         formula: impl Fn([f32; N]) -> f32 + Send + Sync + 'static,
     ) -> Self {
         let formula = move |values: &[f32]| formula(std::array::from_fn(|index| values[index]));
-        Self(Node::Custom(inputs.into(), Formula(Arc::new(formula))))
+        Self(Node::Custom(inputs.into(), CustomFormula(Arc::new(formula))))
     }
 
     /// This plus `other`.
@@ -163,6 +167,9 @@ impl Magnitude {
                 (a, 0.0) => a,
                 (a, b) => a / b,
             },
+            Node::Function(function, parts) => function
+                .apply(std::array::from_fn(|place| parts.get(place).map_or(0.0, |part| part.evaluate(level, read)))),
+            Node::Level => level.into(),
             Node::Custom(inputs, formula) => {
                 formula.0(&inputs.iter().map(|input| input.evaluate(level, read)).collect::<SmallVec<[f32; 8]>>())
             }
@@ -171,9 +178,9 @@ impl Magnitude {
 
     fn parts(&self) -> &[Self] {
         match &self.0 {
-            Node::Constant(_) | Node::ByLevel(_) | Node::Input(_) => &[],
+            Node::Constant(_) | Node::ByLevel(_) | Node::Input(_) | Node::Level => &[],
             Node::Sum(terms) | Node::Product(terms) | Node::Quotient(terms) => &**terms,
-            Node::Custom(inputs, _) => inputs,
+            Node::Custom(parts, _) | Node::Function(_, parts) => parts,
         }
     }
 
@@ -236,8 +243,10 @@ impl Magnitude {
             Node::Constant(_) | Node::ByLevel(_) => Some(self.fixed_values().len()),
             Node::Input(Input::Tunable(id)) => of_tunable(*id),
             Node::Input(_) | Node::Custom(..) => None,
-            Node::Sum(terms) | Node::Product(terms) | Node::Quotient(terms) => {
-                Some(terms[0].levels(of_tunable)?.max(terms[1].levels(of_tunable)?))
+            // It has a value for every level, of which the first is checked.
+            Node::Level => Some(1),
+            Node::Sum(_) | Node::Product(_) | Node::Quotient(_) | Node::Function(..) => {
+                self.parts().iter().try_fold(0, |most, part| Some(part.levels(of_tunable)?.max(most)))
             }
         }
     }
@@ -245,9 +254,9 @@ impl Magnitude {
     /// Lets `tune` change each constant and each table of levels in it, always in the same order.
     pub(crate) fn tune(&mut self, tune: &mut dyn FnMut(&mut Vec<f32>)) {
         let parts: &mut [Self] = match &mut self.0 {
-            Node::Input(_) => return,
+            Node::Input(_) | Node::Level => return,
             Node::Sum(terms) | Node::Product(terms) | Node::Quotient(terms) => &mut **terms,
-            Node::Custom(inputs, _) => inputs,
+            Node::Custom(parts, _) | Node::Function(_, parts) => parts,
             Node::Constant(_) | Node::ByLevel(_) => {
                 let mut values = self.fixed_values().to_vec();
                 tune(&mut values);

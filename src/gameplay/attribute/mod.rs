@@ -4,6 +4,7 @@
 //! modifier off leaves no rounding behind.
 
 mod aggregate;
+mod function;
 mod magnitude;
 mod tuned;
 
@@ -11,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use aggregate::Aggregate;
 pub use aggregate::Op;
+pub(crate) use function::Function;
 pub use magnitude::Magnitude;
-pub(crate) use magnitude::{Capture, Input, Side, Tunables};
+pub(crate) use magnitude::{Capture, CustomFormula, Input, Node as MagnitudeNode, Side, Tunables};
 pub(crate) use tuned::{TUNABLE_DEPTH, TunedValues};
 
 use crate::base::id::Audience;

@@ -22,10 +22,7 @@ impl TunedValues {
 
     /// The values of `magnitude` by level, if it is a plain number or table, or is made from tunables that have values.
     pub(crate) fn of(&self, magnitude: &Magnitude) -> Vec<f32> {
-        match magnitude.inputs().is_empty() {
-            true => magnitude.fixed_values().to_vec(),
-            false => self.work_out(magnitude).unwrap_or_default(),
-        }
+        self.work_out(magnitude).unwrap_or_default()
     }
 
     fn work_out(&self, magnitude: &Magnitude) -> Option<Vec<f32>> {

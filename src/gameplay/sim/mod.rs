@@ -177,7 +177,7 @@ impl<G: Game> Sim<'_, G> {
                 Record::Displaced { actor, player, ref displacement } => {
                     self.note_displacement(stage, tick, actor, player, displacement.undrawn());
                 }
-                Record::Callback { .. } | Record::Changed { .. } => {}
+                Record::Callback { .. } | Record::Changed { .. } | Record::Stepped { .. } => {}
             }
         }
         self.work.output.records = records;

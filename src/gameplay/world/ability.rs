@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Cx, Fault, Game, RulesBuilder};
@@ -67,7 +68,7 @@ pub(super) trait ErasedAbility<G: Game>: Send + Sync {
     fn end(&self, cx: &mut Cx<G>, state: Option<&Payload>, ending: Ending);
 }
 
-fn bad_state<G: Game>(cx: &mut Cx<G>, error: &CodecError) -> Refusal {
+pub(super) fn bad_state<G: Game>(cx: &mut Cx<G>, error: &CodecError) -> Refusal {
     cx.engine.fault(Fault::BadData {
         what: format!("the state of ability {:?}", cx.engine.running_name()),
         cause: error.to_string(),
@@ -75,9 +76,11 @@ fn bad_state<G: Game>(cx: &mut Cx<G>, error: &CodecError) -> Refusal {
     Refusal::BadState
 }
 
-impl<G: Game, A: Ability<G>> ErasedAbility<G> for A {
+struct Typed<A>(A);
+
+impl<G: Game, A: Ability<G>> ErasedAbility<G> for Typed<A> {
     fn arguments_type(&self) -> ValueType {
-        ValueType::of::<A::Args>()
+        ValueType::commanded::<A::Args>()
     }
 
     fn state_type(&self) -> ValueType {
@@ -85,19 +88,19 @@ impl<G: Game, A: Ability<G>> ErasedAbility<G> for A {
     }
 
     fn activate(&self, cx: &mut Cx<G>, args: &Payload) -> Result<Step<Payload>, Refusal> {
-        let step = Ability::activate(self, cx, args.decode().map_err(|_| Refusal::BadArguments)?)?;
+        let step = self.0.activate(cx, args.decode().map_err(|_| Refusal::BadArguments)?)?;
         step.try_map(|state| Payload::encode(&state)).map_err(|error| bad_state(cx, &error))
     }
 
     fn resume(&self, cx: &mut Cx<G>, state: &Payload, wake: Wake) -> Result<Step<Payload>, Refusal> {
         let state = state.decode().map_err(|error| bad_state(cx, &error))?;
-        let step = Ability::resume(self, cx, state, wake)?;
+        let step = self.0.resume(cx, state, wake)?;
         step.try_map(|state| Payload::encode(&state)).map_err(|error| bad_state(cx, &error))
     }
 
     fn tick(&self, cx: &mut Cx<G>, stored: &mut Payload) -> Flow {
         let ticked = stored.decode().and_then(|mut state| {
-            let flow = Ability::tick(self, cx, &mut state);
+            let flow = self.0.tick(cx, &mut state);
             stored.set(&state).map(|()| flow)
         });
         ticked.unwrap_or_else(|error| {
@@ -108,7 +111,7 @@ impl<G: Game, A: Ability<G>> ErasedAbility<G> for A {
 
     fn end(&self, cx: &mut Cx<G>, state: Option<&Payload>, ending: Ending) {
         let state = state.and_then(|state| state.decode().map_err(|error| bad_state(cx, &error)).ok());
-        Ability::end(self, cx, state.map_or(Waited::Never, Waited::With), ending);
+        self.0.end(cx, state.map_or(Waited::Never, Waited::With), ending);
     }
 }
 
@@ -128,7 +131,7 @@ where
 }
 
 /// It is given the ability's name.
-type MakeCode<G> = dyn FnOnce(&mut RulesBuilder<G>, &str) -> Box<dyn ErasedAbility<G>> + Send + Sync;
+pub(super) type MakeCode<G> = dyn FnOnce(&mut RulesBuilder<G>, &str) -> Arc<dyn ErasedAbility<G>> + Send + Sync;
 
 /// An ability with the terms on which it runs. `A` is the type of its arguments.
 #[must_use]
@@ -149,7 +152,10 @@ impl<G: Game, A: Data> AbilityDef<G, A> {
     pub fn by_name<T: Ability<G, Args = A>>(
         make: impl FnOnce(&mut RulesBuilder<G>, &str) -> T + Send + Sync + 'static,
     ) -> Self {
-        let make_code: Box<MakeCode<G>> = Box::new(|rules, name| Box::new(make(rules, name)));
+        Self::made_by(Box::new(|rules, name| Arc::new(Typed(make(rules, name)))))
+    }
+
+    pub(super) fn made_by(make_code: Box<MakeCode<G>>) -> Self {
         Self { make_code, terms: Terms::default(), args: PhantomData }
     }
 

@@ -1,6 +1,7 @@
 //! Registering definitions.
 
 use std::any::TypeId;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -8,40 +9,66 @@ use serde::Serialize;
 
 use super::ability::ErasedAbility;
 use super::hooks::Hooks;
+use super::lending::Lending;
 use super::mistakes::Mistakes;
 use super::places::PlacesBuilder;
 use super::rules::{ExecutionFn, Inner, Stages};
 use super::slot::probe_types;
+use super::steps::{StepsCatalogue, WrittenSteps};
 use super::validate;
 use super::{AbilityDef, BuildError, Cx, Execution, Game, Named, Names, Rules, Sheet};
 use crate::base::codec::{self, Data, ValueType};
 use crate::base::id::{
-    AbilityId, AmountId, AttributeId, Audience, CaptureId, CooldownId, CueId, EffectId, EventId, ExecutionId,
+    AbilityId, AmountId, AttributeId, Audience, CaptureId, CooldownId, CueId, EffectId, Erased, EventId, ExecutionId,
     LastingCueId, ReasonId, Registry, TagId, TunableId,
 };
+use crate::base::mark::DefinitionKind;
 use crate::base::tick::TickRate;
-use crate::gameplay::actor::{Definitions, EventDef};
+use crate::gameplay::actor::{Definitions, EventDef, NameLists, Tuning};
 use crate::gameplay::attribute::Attribute;
 use crate::gameplay::effect::EffectDef;
+use crate::gameplay::steps::{Cargo, Retired};
 use crate::gameplay::tag::{TagDef, TagRule};
 use crate::gameplay::team::TeamSight;
-
-/// The most levels in the name of a tag. Each level is a tag of its own, with a name of its own.
-const TAG_DEPTH: usize = 32;
 
 /// Collects definitions and hands out their handles. Mistakes are kept until [`build`](Self::build),
 /// which reports them all.
 pub struct RulesBuilder<G: Game> {
     pub(super) defs: Definitions,
-    /// Their names have been declared, and the rest waits for `build`.
+    /// They and the steps in Rust wait for `build`.
     pub(super) sheets: Vec<Sheet>,
-    pub(super) abilities: Vec<Option<Box<dyn ErasedAbility<G>>>>,
-    executions: Vec<Box<ExecutionFn<G>>>,
+    pub(super) written: Vec<WrittenSteps>,
+    /// What reads those, if there are any.
+    pub(super) reading: Option<fn(&mut Self, &Inheritance<'_, G>)>,
+    /// The names that the sheets define, each with what it carries.
+    pub(super) offered: BTreeMap<(DefinitionKind, String), Cargo>,
+    /// The types with which the code has asked for a sheet's abilities, each with the ability's number.
+    pub(super) asked: Vec<(TypeId, u16)>,
+    pub(super) catalogue: StepsCatalogue<G>,
+    pub(super) abilities: Vec<Option<Arc<dyn ErasedAbility<G>>>>,
+    executions: Vec<Arc<ExecutionFn<G>>>,
     pub(super) stages: Stages<G>,
     pub(super) places: PlacesBuilder<G>,
     extra: Vec<u8>,
     version: u32,
     pub(super) mistakes: Mistakes,
+}
+
+/// What rules that are built again take over from a match or a file.
+pub(super) struct Inheritance<'a, G: Game> {
+    /// These are numbered first, in this order.
+    pub(super) names: Option<&'a NameLists>,
+    pub(super) retired: &'a [Retired],
+    /// Its numbers and its fingerprint replace those that the code and the sheets give.
+    pub(super) tuning: Option<&'a Tuning>,
+    /// It has the first of `names` under the same numbers, and supplies what the sheets lack.
+    pub(super) fallback: Option<&'a Inner<G>>,
+    pub(super) is_revised: bool,
+}
+
+impl<G: Game> Inheritance<'_, G> {
+    pub(super) const NOTHING: Self =
+        Self { names: None, retired: &[], tuning: None, fallback: None, is_revised: false };
 }
 
 pub(super) fn register<T>(
@@ -90,6 +117,9 @@ impl<G: Game> Rules<G> {
 }
 
 impl<G: Game> RulesBuilder<G> {
+    /// The most levels in the name of a tag. Each level is a tag of its own, with a name of its own.
+    pub(super) const TAG_DEPTH: usize = 32;
+
     pub(super) fn new(rate: TickRate) -> Self {
         let abilities = Vec::new();
         let executions = Vec::new();
@@ -98,6 +128,11 @@ impl<G: Game> RulesBuilder<G> {
             abilities,
             executions,
             sheets: Vec::new(),
+            written: Vec::new(),
+            reading: None,
+            offered: BTreeMap::new(),
+            asked: Vec::new(),
+            catalogue: StepsCatalogue::default(),
             stages: Stages::default(),
             places: PlacesBuilder::new(),
             extra: Vec::new(),
@@ -128,8 +163,12 @@ impl<G: Game> RulesBuilder<G> {
             );
             return TagId(0);
         }
-        if let Some((end, _)) = name.match_indices('.').nth(TAG_DEPTH - 1) {
-            self.mistakes.add("tag", &name[..end], format!("goes on deeper than the limit of {TAG_DEPTH} levels"));
+        if let Some((end, _)) = name.match_indices('.').nth(Self::TAG_DEPTH - 1) {
+            self.mistakes.add(
+                "tag",
+                &name[..end],
+                format!("goes on deeper than the limit of {} levels", Self::TAG_DEPTH),
+            );
             return TagId(0);
         }
         let mut parent = None;
@@ -186,9 +225,14 @@ impl<G: Game> RulesBuilder<G> {
 
     /// A handle for an ability that is defined later, such as the first link of a combo that loops.
     pub fn declare_ability<A: Data>(&mut self, name: &str) -> AbilityId<A> {
+        let number = self.declare_untyped_ability(name).number;
+        self.defs.handle_types.insert((TypeId::of::<AbilityId<A>>(), number));
+        AbilityId::new(number)
+    }
+
+    pub(super) fn declare_untyped_ability(&mut self, name: &str) -> AbilityId<Erased> {
         let number = register(&mut self.defs.abilities, &mut self.mistakes, "ability", name, None);
         self.abilities.resize_with(self.defs.abilities.len(), || None);
-        self.defs.handle_types.insert((TypeId::of::<AbilityId<A>>(), number));
         AbilityId::new(number)
     }
 
@@ -204,12 +248,18 @@ impl<G: Game> RulesBuilder<G> {
 
     /// Registers an event that only the simulation can send.
     pub fn event<P: Data>(&mut self, name: &str) -> EventId<P> {
-        self.add_event(name, EventDef { players_may_send: false, payload_type: ValueType::of::<P>() })
+        self.add_event(
+            name,
+            EventDef { players_may_send: false, is_direction: false, payload_type: ValueType::commanded::<P>() },
+        )
     }
 
     /// Registers an event that a player may send to an actor that they control. They choose the payload.
     pub fn player_event<P: Data>(&mut self, name: &str) -> EventId<P> {
-        self.add_event(name, EventDef { players_may_send: true, payload_type: ValueType::of::<P>() })
+        self.add_event(
+            name,
+            EventDef { players_may_send: true, is_direction: false, payload_type: ValueType::commanded::<P>() },
+        )
     }
 
     fn add_event<P: Data>(&mut self, name: &str, def: EventDef) -> EventId<P> {
@@ -293,7 +343,7 @@ impl<G: Game> RulesBuilder<G> {
     ) -> ExecutionId {
         let number = register(&mut self.defs.executions, &mut self.mistakes, "execution", name, ());
         if usize::from(number) == self.executions.len() {
-            self.executions.push(Box::new(execution));
+            self.executions.push(Arc::new(execution));
         }
         ExecutionId(number)
     }
@@ -306,13 +356,23 @@ impl<G: Game> RulesBuilder<G> {
         if TypeId::of::<H>() == TypeId::of::<TunableId>() {
             self.declare_tunable(name);
         }
-        super::names::find_or_report(&self.defs, &mut self.mistakes, name)
+        if let Some(handle) = self.find(name) {
+            return handle;
+        }
+        let offered = self.offered.keys().filter(|(kind, _)| *kind == H::kind()).map(|(_, name)| name.as_str());
+        super::names::find_or_report(&self.defs, &mut self.mistakes, name, &offered.collect::<Vec<_>>())
     }
 
     /// The same as [`named`](Self::named), for what need not be there. Abilities that share a definition register it if
     /// this finds none.
-    pub fn find<H: Named + 'static>(&self, name: &str) -> Option<H> {
+    pub fn find<H: Named + 'static>(&mut self, name: &str) -> Option<H> {
+        self.declare_offered(H::kind(), name);
         let number = self.defs.find(H::kind(), name)?;
+        // The type of a sheet's ability follows from its aim, which `build` reads.
+        if H::kind() == DefinitionKind::Ability && self.offered.contains_key(&(H::kind(), name.to_owned())) {
+            self.asked.extend(super::names::is_typed::<H>().then_some((TypeId::of::<H>(), number)));
+            return Some(H::numbered(number));
+        }
         let is_tunable = TypeId::of::<H>() == TypeId::of::<TunableId>();
         let is_only_asked_for = is_tunable && self.defs.tunables.value_of(TunableId(number)).is_none();
         super::names::typed(&self.defs, number).filter(|_| !is_only_asked_for)
@@ -335,37 +395,83 @@ impl<G: Game> RulesBuilder<G> {
     ///
     /// # Errors
     /// Every mistake in them, by name, and each of the game's types that cannot be sent or stored.
-    pub fn build(mut self, game: G) -> Result<Rules<G>, BuildError> {
-        self.define_sheets();
+    pub fn build(self, game: G) -> Result<Rules<G>, BuildError> {
+        let origin = Arc::new(self.copy());
+        self.freeze(Arc::new(Hooks::new(Arc::new(game))), origin, &Inheritance::NOTHING)
+    }
+
+    pub(super) fn freeze(
+        mut self,
+        hooks: Arc<Hooks<G>>,
+        origin: Arc<Self>,
+        inheritance: &Inheritance<'_, G>,
+    ) -> Result<Rules<G>, BuildError> {
+        if let Some(read) = self.reading {
+            read(&mut self, inheritance);
+        }
+        if let Some(tuning) = inheritance.tuning {
+            self.defs.set_numbers(tuning);
+        }
         self.defs.spread_incapacity();
         self.check_stages();
         self.check_aims();
-        let Self { mut defs, abilities, executions, stages, places, mut extra, version, mut mistakes, .. } = self;
+        let Self {
+            mut defs,
+            sheets,
+            catalogue,
+            abilities,
+            executions,
+            stages,
+            places,
+            mut extra,
+            version,
+            mut mistakes,
+            ..
+        } = self;
         probe_types(&defs, &abilities, &mut mistakes);
-        let hooks = Arc::new(Hooks::new(Arc::new(game)));
         let placer = places.placer;
         let places = places.build(&hooks, &defs, &mut mistakes);
         let added = codec::hash(&extra);
         validate::finish(&mut defs, mistakes)?;
-        codec::put(&defs, &mut extra);
-        let fingerprint = codec::hash(&extra);
-        let idle_input = G::Input::default();
+        codec::put(&(&defs, &catalogue.blueprints), &mut extra);
         let defs = Arc::new(defs);
-        let names = Names(Arc::clone(&defs));
         Ok(Rules(Arc::new(Inner {
             hooks,
+            names: Names(Arc::clone(&defs)),
             defs,
-            names,
             abilities: abilities.into(),
             executions: executions.into(),
             stages: Arc::new(stages),
             places,
             placer,
-            idle_input,
-            fingerprint,
+            idle_input: G::Input::default(),
+            fingerprint: inheritance.tuning.map_or_else(|| codec::hash(&extra), |tuning| tuning.fingerprint),
             added,
             version,
+            catalogue: Arc::new(catalogue),
+            origin,
+            sheets,
+            is_revised: inheritance.is_revised,
+            lending: Lending::default(),
         })))
+    }
+
+    pub(super) fn copy(&self) -> Self {
+        Self {
+            defs: self.defs.clone(),
+            sheets: self.sheets.clone(),
+            written: self.written.clone(),
+            offered: self.offered.clone(),
+            asked: self.asked.clone(),
+            catalogue: self.catalogue.clone(),
+            abilities: self.abilities.clone(),
+            executions: self.executions.clone(),
+            stages: self.stages.clone(),
+            places: self.places.clone(),
+            extra: self.extra.clone(),
+            mistakes: self.mistakes.clone(),
+            ..*self
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The rules of a match through time, as reloads change their numbers.
+//! The rules of a match through time, as reloads change them.
 
 use std::collections::VecDeque;
 
@@ -24,6 +24,11 @@ impl<G: Game> Eras<G> {
 
     pub(crate) fn first(&self) -> &Rules<G> {
         &self.first
+    }
+
+    /// Those of the last reload, even if that is still waiting.
+    pub(crate) fn newest(&self) -> &Rules<G> {
+        self.reloads.back().map_or(&self.first, |reload| &reload.1)
     }
 
     /// The rules of the state at `tick`, and of the tick that follows it.
@@ -64,6 +69,9 @@ impl<G: Game> Eras<G> {
     pub(crate) fn tunings(&self) -> Vec<(Tick, Tuning)> {
         let all =
             std::iter::once((Tick::ZERO, &self.first)).chain(self.reloads.iter().map(|(tick, rules)| (*tick, rules)));
-        all.map(|(tick, rules)| (tick, rules.tuning())).collect()
+        // A client may have been built with later sheets, so once those differ it needs the earlier ones too.
+        let is_revised = self.newest().tuning().revision.is_some();
+        all.map(|(tick, rules)| (tick, Tuning { revision: is_revised.then(|| rules.revision()), ..rules.tuning() }))
+            .collect()
     }
 }

@@ -117,6 +117,15 @@ pub enum Fault {
         /// The abilities and effects in the chain, first to last.
         names: Vec<String>,
     },
+    /// Steps have gone past their limit of work without waiting, and were undone.
+    #[error("ability {ability:?} does too much at once and was cut, at {step}; give its loop a wait")]
+    #[non_exhaustive]
+    TooMuchWork {
+        /// The ability's name.
+        ability: String,
+        /// The step that it had got to.
+        step: String,
+    },
     /// A value could not be stored, sent or read.
     #[error("{what} cannot be stored or read: {cause}")]
     #[non_exhaustive]

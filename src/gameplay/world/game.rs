@@ -84,6 +84,12 @@ pub trait Game: Sized + Send + Sync + 'static {
         [0.0; 3]
     }
 
+    /// Which way is up, one long. Steps turn directions about it, and leap along it. By default it is y, so a flat game
+    /// in x and y gives z.
+    fn up(&self) -> [f32; 3] {
+        [0.0, 1.0, 0.0]
+    }
+
     /// What `other` is to `me`, for two actors that both have a team. By default those of one team are allies, and all
     /// others are enemies. Write it for alliances, duels or neutral camps.
     ///

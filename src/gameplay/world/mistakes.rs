@@ -2,15 +2,29 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 /// One mistake in a definition. It prints as the thing, the problem and the way out.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{kind} {name:?}{}: {problem}", place.as_ref().map(|place| format!(", at {place}")).unwrap_or_default())]
 pub struct Mistake {
     kind: String,
     name: String,
-    place: Option<String>,
+    site: Site,
     problem: String,
+}
+
+/// Where something stands in a sheet.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Site {
+    pub(super) place: Option<String>,
+    pub(super) location: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Location {
+    pub(super) file: Arc<str>,
+    pub(super) line: usize,
+    pub(super) column: usize,
 }
 
 impl Mistake {
@@ -21,7 +35,26 @@ impl Mistake {
 
     /// Where it is in a [`Sheet`](super::Sheet), such as `effects.Burn.modifiers[0].attribute`, if it is in one.
     pub fn place(&self) -> Option<&str> {
-        self.place.as_deref()
+        self.site.place.as_deref()
+    }
+
+    /// Its file, line and column, if it is in a sheet that was [parsed](super::Sheet::parse). Both numbers count from 1,
+    /// and a column is a character.
+    pub fn location(&self) -> Option<(&str, usize, usize)> {
+        self.site.location.as_ref().map(|location| (&*location.file, location.line, location.column))
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((file, line, column)) = self.location() {
+            write!(f, "{file}:{line}:{column}: ")?;
+        }
+        write!(f, "{} {:?}", self.kind, self.name)?;
+        if let Some(place) = self.place() {
+            write!(f, ", at {place}")?;
+        }
+        write!(f, ": {}", self.problem)
     }
 }
 
@@ -50,11 +83,11 @@ impl fmt::Debug for BuildError {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Mistakes {
     found: Vec<Mistake>,
     /// Where each definition that is from a sheet stands in it, by kind and name.
-    pub(super) places: BTreeMap<(String, String), String>,
+    pub(super) sites: BTreeMap<(String, String), Site>,
 }
 
 impl Mistakes {
@@ -63,21 +96,35 @@ impl Mistakes {
     const LONGEST_HINTED: usize = 200;
 
     pub(super) fn add(&mut self, kind: &str, name: &str, problem: impl Into<String>) {
-        let place = self.places.get(&(kind.to_owned(), name.to_owned())).cloned();
-        self.add_at(kind, name, place, problem);
+        let site = self.sites.get(&(kind.to_owned(), name.to_owned())).cloned();
+        self.add_at(kind, name, site.unwrap_or_default(), problem);
     }
 
-    pub(super) fn add_at(&mut self, kind: &str, name: &str, place: Option<String>, problem: impl Into<String>) {
-        self.found.push(Mistake { kind: kind.to_owned(), name: name.to_owned(), place, problem: problem.into() });
+    pub(super) fn add_at(&mut self, kind: &str, name: &str, site: Site, problem: impl Into<String>) {
+        self.found.push(Mistake { kind: kind.to_owned(), name: name.to_owned(), site, problem: problem.into() });
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.found.len()
     }
 
     pub(super) fn into_result(self) -> Result<(), BuildError> {
-        if self.found.is_empty() { Ok(()) } else { Err(BuildError(self.found)) }
+        if self.found.is_empty() { Ok(()) } else { Err(self.into_error()) }
+    }
+
+    /// Those in files come in the order of their lines, after the others.
+    pub(super) fn into_error(mut self) -> BuildError {
+        self.found.sort_by(|a, b| a.site.location.cmp(&b.site.location));
+        BuildError(self.found)
+    }
+
+    pub(super) fn gives_hints(&self) -> bool {
+        self.found.len() < Self::HINTS
     }
 
     /// The end of a sentence, which offers the one of `known` that is nearest to `name`.
     pub(super) fn hint<'a>(&self, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-        if self.found.len() >= Self::HINTS || name.len() > Self::LONGEST_HINTED {
+        if !self.gives_hints() || name.len() > Self::LONGEST_HINTED {
             return String::new();
         }
         let name = name.to_lowercase();

@@ -7,6 +7,7 @@ mod ability;
 mod aims;
 mod attribute_graph;
 mod builder;
+mod by_name;
 mod cx;
 mod displacement;
 mod engine;
@@ -16,6 +17,7 @@ mod game;
 mod handles;
 mod hooks;
 mod host;
+mod lending;
 mod lookout;
 mod mistakes;
 mod names;
@@ -23,6 +25,7 @@ mod overflows;
 mod places;
 mod record;
 mod relations;
+mod revision;
 mod rules;
 mod sheet;
 mod sight;
@@ -30,6 +33,7 @@ mod slot;
 mod spawn;
 mod stages;
 mod state;
+mod steps;
 mod targets;
 mod translation;
 mod tunables;
@@ -37,6 +41,7 @@ mod validate;
 
 pub use ability::{Ability, AbilityDef};
 pub use builder::RulesBuilder;
+pub use by_name::NameError;
 pub use cx::Cx;
 pub(crate) use displacement::{Displacement, Displacements, Glance, Shift};
 pub(crate) use engine::{COMMANDS_PER_TICK, CommandContext, Engine, Handled, Work, first_stray};
@@ -55,4 +60,8 @@ pub use sheet::Sheet;
 pub(crate) use slot::{Role, Slot};
 pub use spawn::Spawn;
 pub(crate) use state::World;
+pub use steps::{
+    ActionCall, Argument, Branch, Formula, HookId, Local, Locals, Param, Parameter, Params, StepAction, Steps, Then,
+    Toward,
+};
 pub(crate) use translation::{Retiming, Unreadable};

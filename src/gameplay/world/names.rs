@@ -55,28 +55,50 @@ impl Names {
         }
     }
 
-    pub(super) fn find<H: Named + 'static>(&self, name: &str) -> Option<H> {
-        typed(&self.0, self.0.find(H::kind(), name)?)
+    /// This and the next give only the handles that `may_give` allows.
+    pub(super) fn find<H: Named + 'static>(
+        &self,
+        name: &str,
+        may_give: impl Fn(DefinitionKind, u16) -> bool,
+    ) -> Option<H> {
+        let number = self.0.find(H::kind(), name)?;
+        typed(&self.0, number).filter(|_| may_give(H::kind(), number))
     }
 
-    pub(super) fn all<H: Named + 'static>(&self) -> impl Iterator<Item = H> {
-        (0..H::count_in(sealed::Tables(&self.0))).filter_map(|number| typed(&self.0, number))
+    pub(super) fn all<H: Named + 'static>(
+        &self,
+        may_give: impl Fn(DefinitionKind, u16) -> bool,
+    ) -> impl Iterator<Item = H> {
+        let numbers = 0..H::count_in(sealed::Tables(&self.0));
+        numbers.filter_map(move |number| typed(&self.0, number).filter(|_| may_give(H::kind(), number)))
     }
+}
+
+/// Whether `H` says what its payload is.
+pub(super) fn is_typed<H: Named + 'static>() -> bool {
+    TypeId::of::<H>() != TypeId::of::<H::Untyped>()
 }
 
 /// The handle with this number, unless it was registered with another type of payload.
 pub(super) fn typed<H: Named + 'static>(defs: &Definitions, number: u16) -> Option<H> {
-    let wanted = TypeId::of::<H>();
-    let fits = wanted == TypeId::of::<H::Untyped>() || defs.handle_types.contains(&(wanted, number));
+    let fits = !is_typed::<H>() || defs.handle_types.contains(&(TypeId::of::<H>(), number));
     fits.then(|| H::numbered(number))
 }
 
 /// A handle to nothing stands in for one that is not found.
-pub(super) fn find_or_report<H: Named + 'static>(defs: &Definitions, mistakes: &mut Mistakes, name: &str) -> H {
+pub(super) fn find_or_report<H: Named + 'static>(
+    defs: &Definitions,
+    mistakes: &mut Mistakes,
+    name: &str,
+    offered: &[&str],
+) -> H {
     let problem = match defs.find(H::kind(), name).map(|number| typed(defs, number)) {
         Some(Some(handle)) => return handle,
         Some(None) => "is asked for with another type than it was registered with".to_owned(),
-        None => format!("is asked for by the code, and is not defined{}", mistakes.hint(name, defs.names(H::kind()))),
+        None => format!(
+            "is asked for by the code, and is not defined{}",
+            mistakes.hint(name, defs.names(H::kind()).iter().chain(offered).copied())
+        ),
     };
     mistakes.add(H::kind().word(), name, problem);
     H::numbered(u16::MAX)

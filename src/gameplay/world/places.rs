@@ -7,6 +7,7 @@ use super::{Game, Hooks};
 use crate::base::space::{Locator, Point};
 use crate::gameplay::ability::AimKind;
 use crate::gameplay::actor::Definitions;
+use crate::gameplay::filter::Filter;
 use crate::gameplay::tag::TagQuery;
 
 /// Suits a game in metres. Any size gives the same answers.
@@ -20,6 +21,8 @@ pub(super) struct Places<B> {
     pub(super) targets: Vec<TagQuery>,
     /// The tags of the actors that an ability can be aimed at.
     pub(super) aimed_at: Vec<TagQuery>,
+    /// Some step meets actors whatever their tags, so each that is not intangible is a target.
+    pub(super) targets_all: bool,
     pub(super) keeps_positions: bool,
     /// Whether any ability ticks last, and so may ask how targets have moved.
     pub(super) notes_travel: bool,
@@ -42,6 +45,12 @@ pub(super) struct PlacesBuilder<G: Game> {
     pub(super) placer: Option<PlaceFn<G>>,
 }
 
+impl<G: Game> Clone for PlacesBuilder<G> {
+    fn clone(&self) -> Self {
+        Self { places: self.places.clone(), ..*self }
+    }
+}
+
 impl<G: Game> PlacesBuilder<G> {
     pub(super) fn new() -> Self {
         let places = Places {
@@ -49,10 +58,25 @@ impl<G: Game> PlacesBuilder<G> {
             given_locator: None,
             targets: Vec::new(),
             aimed_at: Vec::new(),
+            targets_all: false,
             keeps_positions: false,
             notes_travel: false,
         };
         Self { places, fallback: None, placer: None }
+    }
+
+    pub(super) fn locates(&self) -> bool {
+        self.places.given_locator.is_some() || self.fallback.is_some()
+    }
+
+    /// Makes targets of the actors that a step's `filter` may meet, so that it finds them as its player drew them.
+    pub(super) fn meet(&mut self, filter: &Filter) {
+        match filter.query() {
+            Some(query) if self.places.targets.contains(&query) => {}
+            Some(query) => self.places.targets.push(query),
+            None => self.places.targets_all = true,
+        }
+        self.places.keeps_positions = true;
     }
 
     pub(super) fn build(self, hooks: &Arc<Hooks<G>>, defs: &Definitions, mistakes: &mut Mistakes) -> Places<G::Body> {

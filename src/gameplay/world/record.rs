@@ -80,6 +80,8 @@ pub(crate) enum Record<G: Game> {
     },
     /// What the window of `key` changed, for a timeline.
     Changed { key: KeyId, changes: Vec<(ActorId, Difference)> },
+    /// The step that the window of `key` began at, for a timeline.
+    Stepped { key: KeyId, step: String },
     /// `player` predicts a change to `actor`, so must be sent the true one.
     Touched { actor: ActorId, player: PlayerId },
     /// `player` predicts a change to `actor`'s body, so foresees it for a while.

@@ -5,16 +5,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::ability::ErasedAbility;
-use super::mistakes::Mistakes;
+use super::lending::Lending;
 use super::places::{PlaceFn, Places};
-use super::validate;
-use super::{BuildError, Cx, Execution, Game, Hooks, Named, Names, Viewer, World};
+use super::steps::StepsCatalogue;
+use super::{Cx, Execution, Game, Hooks, Named, Names, RulesBuilder, Sheet, Viewer, World};
 use crate::base::button::Buttons;
-use crate::base::codec;
 use crate::base::id::{ActorId, Audience, PlayerId, Registry};
 use crate::base::tick::{Tick, TickRate};
 use crate::gameplay::ability::Refusal;
-use crate::gameplay::actor::{Actor, ActorRef, Definitions, Standpoint, Tuning};
+use crate::gameplay::actor::{Actor, ActorRef, Definitions, Standpoint};
 use crate::gameplay::cue::Cue;
 use crate::gameplay::stage::Member;
 
@@ -25,7 +24,13 @@ type MemberFn<G> = dyn Fn(&mut Cx<G>, &mut dyn Any) + Send + Sync;
 pub(super) struct StageDef<G: Game> {
     pub(super) value_type: TypeId,
     /// In the order in which they joined.
-    pub(super) members: Vec<(Member, Box<MemberFn<G>>)>,
+    pub(super) members: Vec<(Member, Arc<MemberFn<G>>)>,
+}
+
+impl<G: Game> Clone for StageDef<G> {
+    fn clone(&self) -> Self {
+        Self { value_type: self.value_type, members: self.members.clone() }
+    }
 }
 
 pub(super) type Stages<G> = Registry<StageDef<G>>;
@@ -35,8 +40,8 @@ pub(super) struct Inner<G: Game> {
     pub(super) defs: Arc<Definitions>,
     /// The same definitions.
     pub(super) names: Names,
-    pub(super) abilities: Arc<[Option<Box<dyn ErasedAbility<G>>>]>,
-    pub(super) executions: Arc<[Box<ExecutionFn<G>>]>,
+    pub(super) abilities: Arc<[Option<Arc<dyn ErasedAbility<G>>>]>,
+    pub(super) executions: Arc<[Arc<ExecutionFn<G>>]>,
     pub(super) stages: Arc<Stages<G>>,
     pub(super) places: Places<G::Body>,
     pub(super) placer: Option<PlaceFn<G>>,
@@ -45,6 +50,13 @@ pub(super) struct Inner<G: Game> {
     /// A hash of the part of the fingerprint that the game added.
     pub(super) added: u64,
     pub(super) version: u32,
+    pub(super) catalogue: Arc<StepsCatalogue<G>>,
+    /// What the code registered, before any sheet was read into it.
+    pub(super) origin: Arc<RulesBuilder<G>>,
+    pub(super) sheets: Vec<Sheet>,
+    /// A reload has changed more than its numbers.
+    pub(super) is_revised: bool,
+    pub(super) lending: Lending,
 }
 
 impl<G: Game> Inner<G> {
@@ -72,6 +84,10 @@ impl<G: Game> Inner<G> {
             stages: Arc::clone(&self.stages),
             places: self.places.clone(),
             idle_input: G::Input::default(),
+            catalogue: Arc::clone(&self.catalogue),
+            origin: Arc::clone(&self.origin),
+            sheets: self.sheets.clone(),
+            lending: self.lending.copy(),
             ..*self
         }
     }
@@ -116,29 +132,26 @@ impl<G: Game> Rules<G> {
     /// An ability, event or cue is found only with the type that it was registered with, or with
     /// [`Erased`](crate::Erased).
     pub fn find<H: Named + 'static>(&self, name: &str) -> Option<H> {
-        self.0.names.find(name)
+        self.0.names.find(name, |kind, number| self.0.lending.lend(self.defs(), kind, number))
     }
 
     /// Every handle that [`find`](Self::find) can give, in the order of registration.
     pub fn all<H: Named + 'static>(&self) -> impl Iterator<Item = H> {
-        self.0.names.all()
+        self.0.names.all(|kind, number| self.0.lending.lend(self.defs(), kind, number))
     }
 
     pub(crate) fn version(&self) -> u32 {
         self.0.version
     }
 
-    pub(crate) fn tuning(&self) -> Tuning {
-        self.defs().tuning(self.fingerprint())
+    /// The first handle that these rules have given out, and that means something else in `others`.
+    pub(crate) fn first_moved_handle(&self, others: &Self) -> Option<String> {
+        self.0.lending.first_moved(self.defs(), others.defs())
     }
 
-    /// The same game and code, with other numbers in the definitions.
-    pub(crate) fn tuned(&self, tuning: &Tuning) -> Result<Self, BuildError> {
-        let mut defs = self.defs().tuned(tuning);
-        validate::finish(&mut defs, Mistakes::default())?;
-        let defs = Arc::new(defs);
-        let names = Names(Arc::clone(&defs));
-        Ok(Self(Arc::new(Inner { names, defs, fingerprint: tuning.fingerprint, ..self.0.copy() })))
+    /// From now on, these rules give out no such handle.
+    pub(crate) fn withhold_moved_handles(&self, others: &Self) {
+        self.0.lending.withhold_moved(self.defs(), others.defs());
     }
 
     /// The same rules for one machine, which then hears of no other's faults.
@@ -149,19 +162,6 @@ impl<G: Game> Rules<G> {
 
     pub(crate) fn hooks(&self) -> &Hooks<G> {
         &self.0.hooks
-    }
-
-    /// What the two differ in beside their numbers, if anything.
-    pub(crate) fn first_other_shape(&self, other: &Self) -> Option<String> {
-        if self.rate() != other.rate() {
-            return Some("the tick rate".to_owned());
-        }
-        let settings = |rules: &Self| codec::to_bytes(&(&rules.defs().tag_rules, &rules.defs().sight)).ok();
-        let definition = self.defs().first_other_shape(other.defs()).map(|(kind, name)| format!("{kind} {name:?}"));
-        let added = "what was added to the fingerprint, such as a ready-made ability's effect, cues or filter";
-        let setting =
-            || (settings(self) != settings(other)).then(|| "the rules of tags, or the teams' sight".to_owned());
-        definition.or_else(setting).or_else(|| (self.0.added != other.0.added).then(|| added.to_owned()))
     }
 
     pub(crate) fn defs(&self) -> &Definitions {

@@ -1,6 +1,7 @@
 //! The places where the game's own types are held.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -88,7 +89,7 @@ impl Slot {
     pub(super) fn value_type<G: Game>(
         self,
         defs: &Definitions,
-        abilities: &[Option<Box<dyn ErasedAbility<G>>>],
+        abilities: &[Option<Arc<dyn ErasedAbility<G>>>],
     ) -> Option<ValueType> {
         let (role, index) = match self {
             Self::Body => return Some(ValueType::of::<G::Body>()),
@@ -108,7 +109,7 @@ impl Slot {
 /// Reports each of the game's types that cannot be sent or stored.
 pub(super) fn probe_types<G: Game>(
     defs: &Definitions,
-    abilities: &[Option<Box<dyn ErasedAbility<G>>>],
+    abilities: &[Option<Arc<dyn ErasedAbility<G>>>],
     mistakes: &mut Mistakes,
 ) {
     let mut flaws = BTreeMap::new();

@@ -74,6 +74,26 @@ impl<B> Spawn<B> {
         Self { saved, is_foreseen, team: team.map(Some), is_always_visible, is_intangible, ..Self::new(actor.body) }
     }
 
+    /// The same for a game with another type of body.
+    pub(super) fn with_body<T>(self, body: T) -> Spawn<T> {
+        let Self { ownership, independent, is_foreseen, team, is_always_visible, is_intangible, .. } = self;
+        let Self { attributes, tags, grants, effects, .. } = self;
+        let plain = Spawn::new(body);
+        Spawn {
+            ownership,
+            independent,
+            is_foreseen,
+            team,
+            is_always_visible,
+            is_intangible,
+            attributes,
+            tags,
+            grants,
+            effects,
+            ..plain
+        }
+    }
+
     /// Replaces the body, so that one description can be cloned for many places.
     pub fn body(mut self, body: B) -> Self {
         self.saved.iter_mut().for_each(|saved| saved.has_body = false);

@@ -1,6 +1,7 @@
 //! Registering stages, and joining them.
 
 use std::any::{Any, TypeId};
+use std::sync::Arc;
 
 use super::builder::register;
 use super::rules::StageDef;
@@ -36,7 +37,7 @@ impl<G: Game> RulesBuilder<G> {
             }
         };
         match self.stages.get_mut(stage.index()) {
-            Some(def) => def.members.push((member.into(), Box::new(erased))),
+            Some(def) => def.members.push((member.into(), Arc::new(erased))),
             None => self.mistakes.add("stage", "(unknown)", "is joined, and is not from these rules"),
         }
     }

@@ -59,7 +59,9 @@ impl<G: Game> Inner<G> {
 
     /// Whether a trace or a projectile can meet it.
     pub(super) fn is_target(&self, actor: ActorRef<'_, G::Body>) -> bool {
-        self.places.targets.iter().any(|query| actor.matches(query)) || self.hooks.rig(actor).is_some()
+        (self.places.targets_all && !actor.state.roles.is_intangible)
+            || self.places.targets.iter().any(|query| actor.matches(query))
+            || self.hooks.rig(actor).is_some()
     }
 
     /// Whether its past positions are kept, since it is a target or may be aimed at.

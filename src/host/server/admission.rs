@@ -125,7 +125,8 @@ impl<G: Game> Server<G> {
         let welcome = Welcome { seat, origin, grace, ticks_per_update, switching };
         let paces = self.clock.tempo.since(self.clock.steady().minus(rate.parts(WINDOW)));
         // A match that was loaded may have had its reloads before that.
-        let has_other_numbers = self.simulation.eras.has_reloads() || self.fingerprints.len() > 1;
+        let has_other_numbers =
+            self.simulation.eras.has_reloads() || self.fingerprints.len() > 1 || self.rules().has_history();
         let tunings = if has_other_numbers { self.simulation.eras.tunings() } else { Vec::new() };
         self.connections.answer(connection, Ok((welcome, paces, tunings)));
         if self.speed() < 1.0 {

@@ -66,6 +66,8 @@ pub struct Server<G: Game> {
     recording: Option<Recording<G>>,
     /// Those of all the rules that the match has had. A client with any of them is sent the numbers that it lacks.
     fingerprints: BTreeSet<u64>,
+    /// What the game gave last. New sheets are read on top of its code's numbers.
+    last_loaded: Rules<G>,
     events: Queue<ServerEvent>,
 }
 
@@ -79,6 +81,7 @@ impl<G: Game> Server<G> {
             replication: Replication::new(&rules, &config),
             recording: None,
             fingerprints: [rules.fingerprint()].into(),
+            last_loaded: rules.clone(),
             simulation: TrueWorld::new(rules, &config),
             events: Queue::default(),
             config,

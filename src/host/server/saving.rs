@@ -10,7 +10,8 @@ use super::{Server, ServerConfig};
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;
 use crate::gameplay::actor::Tuning;
-use crate::gameplay::world::{Game, MOST_PENDING, Rules};
+use crate::gameplay::steps::{Retired, StepsVersion};
+use crate::gameplay::world::{BuildError, Game, MOST_PENDING, Rules};
 use crate::stored::{self, FileError, Format, Migration, Save, SaveWriter};
 use crate::wire::Seat;
 
@@ -37,6 +38,36 @@ struct MatchRecord {
     reloads: Vec<(Tick, Tuning)>,
     /// Those of the other numbers that the match has had or is to have, which its players may have been built with.
     other_fingerprints: Vec<u64>,
+    /// The match's rules, if a reload has changed more than their numbers.
+    #[serde(default)]
+    revised: Option<Tuning>,
+    /// All the steps that an activation may stand in.
+    #[serde(default)]
+    steps: Vec<(Retired, StepsVersion)>,
+}
+
+impl MatchRecord {
+    /// The rules to go on with, and whether they are the match's own.
+    ///
+    /// Rules that the match has had stand for it, so they get what its reloads added. Any others are a patch, and get only
+    /// the steps that running activations need.
+    fn rules<G: Game>(&self, given: &Rules<G>) -> Result<(Rules<G>, bool), FileError> {
+        let other_rules = |error: BuildError| FileError::OtherRules(error.to_string());
+        let has_had = |tuning: &Tuning| {
+            let is_waiting = self.reloads.iter().any(|(_, it)| it.fingerprint == given.fingerprint());
+            let knows = |(kind, names): (&_, &Vec<String>)| {
+                given.defs().names(*kind).iter().all(|it| names.iter().any(|name| name == it))
+            };
+            (tuning.fingerprint == given.fingerprint() || self.other_fingerprints.contains(&given.fingerprint()))
+                && !is_waiting
+                && tuning.revision.iter().flat_map(|revision| &revision.names).all(knows)
+        };
+        match self.revised.as_ref().filter(|tuning| has_had(tuning)) {
+            Some(tuning) => Ok((given.adopting(tuning).map_err(other_rules)?, true)),
+            None if self.steps.is_empty() => Ok((given.clone(), false)),
+            None => Ok((given.remembering(self.steps.clone()).map_err(other_rules)?, false)),
+        }
+    }
 }
 
 impl<G: Game> Server<G> {
@@ -78,6 +109,8 @@ impl<G: Game> Server<G> {
                 .copied()
                 .filter(|it| *it != self.rules().fingerprint())
                 .collect(),
+            revised: Some(self.rules().tuning()).filter(|tuning| tuning.revision.is_some()),
+            steps: self.rules().all_steps(),
         };
         save.finish(Format::Match, self.tick(), &ledger)
     }
@@ -91,12 +124,20 @@ impl<G: Game> Server<G> {
     /// # Errors
     /// If `bytes` are no such save, or it has definitions or types that `rules` lack and `migration` does not settle.
     pub fn load(rules: Rules<G>, config: ServerConfig, bytes: &[u8], migration: &Migration) -> Result<Self, FileError> {
-        let save = Save::<G, MatchRecord>::open(Format::Match, bytes, &rules, migration)?;
+        let (given, mut is_resumed) = (rules, false);
+        let choose_rules = |ledger: &MatchRecord| {
+            let (rules, are_its_own) = ledger.rules(&given)?;
+            is_resumed = are_its_own;
+            Ok(rules)
+        };
+        let save = Save::<G, MatchRecord>::open(Format::Match, bytes, choose_rules, migration)?;
+        let rules = save.rules;
         let ledger = save.ledger;
         if ledger.last_actor.max(ledger.id_floor).max(ledger.keys_made).max(ledger.joins) > MOST_MADE {
             return Err(FileError::damaged("it counts more actors, keys or players than can be"));
         }
         let mut server = Self::new(rules.clone(), ServerConfig { first_tick: save.tick, ..config });
+        server.last_loaded = given;
         let truth = &mut server.simulation;
         for (id, actor) in save.actors {
             truth.state.world.adopt(rules.defs(), &actor);
@@ -113,11 +154,12 @@ impl<G: Game> Server<G> {
             keys_made: ledger.keys_made,
         };
         // If the game has given other numbers, those are newer than any that were waiting.
-        if save.has_same_rules {
+        if save.has_same_rules || is_resumed {
             for (tick, tuning) in ledger.reloads.iter().filter(|it| it.0 > save.tick).take(MOST_PENDING) {
-                truth.eras.add(*tick, truth.rules.tuned(tuning).map_err(FileError::damaged)?);
+                truth.eras.add(*tick, truth.eras.newest().adopting(tuning).map_err(FileError::damaged)?);
             }
             server.fingerprints.extend(ledger.other_fingerprints);
+            server.fingerprints.extend(ledger.revised.filter(|_| is_resumed).map(|tuning| tuning.fingerprint));
         }
         if save.is_refitted {
             truth.refit();

@@ -49,6 +49,12 @@ impl<G: Game> ClientBackend<G> {
         for (tick, tuning) in tunings {
             self.received.reload(tick, &tuning)?;
         }
+        if let Some(handle) = self.rules.first_moved_handle(self.received.eras.newest()) {
+            tracing::error!(
+                "the handle that `Rules::find` gave for {handle} is another in this match; ask `Client::rules` once joined"
+            );
+            return Err(Disconnect::OtherRules);
+        }
         for pace in paces {
             self.clock.tempo.follow(pace)?;
         }
@@ -103,7 +109,7 @@ impl<G: Game> ClientBackend<G> {
             return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
         }
         let known = self.received.replica.tick;
-        self.received.replica.apply(self.received.eras.first(), welcome.seat.player, piece, entries)?;
+        self.received.replica.apply(self.received.eras.at(piece.tick), welcome.seat.player, piece, entries)?;
         self.received.pass_on_news(&self.rules, welcome.seat.player, piece.tick, presenter)?;
         if let Some(header) = &piece.header {
             self.take_header(presenter, header, known);

@@ -69,7 +69,7 @@ impl<'a, G: Game> MeshDisplay<'a, G> {
         records.retain(|record| match *record {
             Record::Callback { loose: Some(cause), .. } => self.presenter.takes_callbacks(None, cause),
             Record::Callback { key, .. } => self.presenter.takes_callbacks(key.map(PredictionKey::current), 0),
-            Record::Changed { key, .. } => self.presenter.takes_callbacks(Some(key), 0),
+            Record::Changed { key, .. } | Record::Stepped { key, .. } => self.presenter.takes_callbacks(Some(key), 0),
             _ => true,
         });
         self.presenter

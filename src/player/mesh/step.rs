@@ -100,7 +100,7 @@ pub(super) fn origin_of(player: PlayerId) -> Origin {
 pub(super) fn take_records<G: Game>(work: &mut Work<G>, me: PlayerId) -> Vec<Record<G>> {
     let is_shown = |record: &Record<G>| match record {
         Record::Window(window) => window.player == Some(me),
-        Record::Cue { .. } | Record::Callback { .. } | Record::Changed { .. } => true,
+        Record::Cue { .. } | Record::Callback { .. } | Record::Changed { .. } | Record::Stepped { .. } => true,
         Record::Touched { .. } | Record::Pushed { .. } | Record::Displaced { .. } => false,
     };
     work.output.records.drain(..).filter(is_shown).collect()

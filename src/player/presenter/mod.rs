@@ -214,6 +214,7 @@ impl<G: Game> Presenter<G> {
                     self.register(key, callback);
                 }
                 Record::Changed { key, changes } => self.events.note(|| Note::changed(key, changes)),
+                Record::Stepped { key, step } => self.events.note(|| Note::Stepped(key, step)),
                 Record::Touched { .. } | Record::Pushed { .. } | Record::Displaced { .. } => {}
             }
         }

@@ -27,6 +27,7 @@ pub(crate) enum Note {
     Server(Event),
     Ruling(KeyId, Option<Refusal>, Tick),
     Changed(KeyId, Vec<(ActorId, Difference)>),
+    Stepped(KeyId, String),
     CueUnder(CueInstance, KeyId),
     Replay {
         ticks: u64,

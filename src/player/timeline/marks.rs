@@ -1,6 +1,6 @@
 //! Turning notes into the bars and points that the page draws.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -73,15 +73,17 @@ struct Builder<'a, G: Game> {
     last: u64,
     marks: Vec<ChartMark>,
     keys: BTreeMap<KeyId, usize>,
+    /// The keys that have been given their step. A replay tells of it again.
+    stepped: BTreeSet<KeyId>,
     cues: BTreeMap<CueInstance, usize>,
     open: BTreeMap<(ActorId, ChartLane, Lasting), usize>,
 }
 
 pub(super) fn section<G: Game>(rules: &Rules<G>, source: &TimelineSource<'_>) -> Option<ChartSection> {
     let log = source.log?;
-    let (marks, keys, cues, open) = Default::default();
+    let (marks, keys, stepped, cues, open) = Default::default();
     let last = log.now.as_millis() as u64;
-    let mut builder = Builder { rules, me: source.actor, at: 0, last, marks, keys, cues, open };
+    let mut builder = Builder { rules, me: source.actor, at: 0, last, marks, keys, stepped, cues, open };
     for (at, note) in &log.notes {
         builder.at = at.as_millis() as u64;
         builder.read(note);
@@ -124,6 +126,11 @@ impl<G: Game> Builder<'_, G> {
                 };
                 self.marks[key].changes = changes.iter().map(line).collect();
             }
+            Note::Stepped(key, step) if self.stepped.insert(*key) => {
+                let mark = &mut self.marks[*self.keys.get(key)?];
+                mark.label = format!("{}: {step}", mark.label);
+            }
+            Note::Stepped(..) => {}
             Note::CueUnder(cue, key) => self.marks[*self.cues.get(cue)?].parent = self.keys.get(key).copied(),
             Note::Replay { ticks } => _ = self.add(ChartLane::Replays, Tone::Plain, format!("replay of {ticks}")),
             Note::Timeline(actor, timeline) => self.read_timeline(*actor, *timeline),

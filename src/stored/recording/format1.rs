@@ -162,7 +162,7 @@ impl Decoder {
 
     pub(super) fn read_tick<G: Game>(
         &mut self,
-        unpacker: &Unpacker<G>,
+        unpacker: &mut Unpacker<G>,
         from: &mut BitReader,
     ) -> Result<Frame<G>, Unread> {
         self.weight = 0;
@@ -174,7 +174,7 @@ impl Decoder {
     pub(super) fn read_keyframe<G: Game>(
         &mut self,
         tick: Tick,
-        unpacker: &Unpacker<G>,
+        unpacker: &mut Unpacker<G>,
         from: &mut BitReader,
     ) -> Result<Keyframe<G>, Unread> {
         // Each pose is a whole actor here, and most differ from their last only in the body.
@@ -199,7 +199,7 @@ impl Decoder {
         Ok(Keyframe { tick, poses, whole: self.read_frame(unpacker, from)? })
     }
 
-    fn read_frame<G: Game>(&mut self, unpacker: &Unpacker<G>, from: &mut BitReader) -> Result<Frame<G>, Unread> {
+    fn read_frame<G: Game>(&mut self, unpacker: &mut Unpacker<G>, from: &mut BitReader) -> Result<Frame<G>, Unread> {
         let mut losses = Losses::default();
         let mut edited = Vec::new();
         for _ in 0..from.count()? {

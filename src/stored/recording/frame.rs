@@ -54,8 +54,15 @@ impl Extras {
     pub(super) fn unpack<G: Game>(
         rest: Value,
         payloads: Vec<Value>,
-        unpacker: &Unpacker<G>,
+        unpacker: &mut Unpacker<G>,
     ) -> Result<Self, FileError> {
+        // Its cues may be among what its reload has added.
+        if let Value::Struct(fields) = &rest
+            && let Some((_, tuning)) = fields.iter().find(|(name, _)| &**name == "tuning")
+            && let Some(tuning) = unpacker.own::<Option<Tuning>>(tuning.clone())?
+        {
+            unpacker.learn(&tuning)?;
+        }
         let mut extras: Self = unpacker.own(rest)?;
         for ((cue, _), payload) in extras.cues.iter_mut().zip(payloads) {
             cue.payload = unpacker.payload(Role::Cue, cue.id.number, payload)?;
@@ -68,7 +75,9 @@ impl Extras {
 /// What a command's payload is for, and that payload.
 pub(super) fn payload_of(action: &mut Action) -> Option<(Role, u16, &mut Payload)> {
     match action {
-        Action::Activate(ability, payload) => Some((Role::Arguments, ability.number, payload)),
+        Action::Activate(ability, payload) | Action::ReleaseWith(ability, payload) => {
+            Some((Role::Arguments, ability.number, payload))
+        }
         Action::Send(event, payload) => Some((Role::Event, event.number, payload)),
         Action::Release(_) | Action::Cancel(_) => None,
     }

@@ -70,7 +70,8 @@ impl<G: Game> RecordingReader<G> {
         if ticks_per_second != rules.rate().get() {
             return Err(FileError::OtherRules(format!("its tick rate is {ticks_per_second}")));
         }
-        let unpacker = Unpacker::new(rules, &header.context, migration)?;
+        let mut unpacker = Unpacker::new(rules, &header.context, migration)?;
+        unpacker.learn(&header.tuning)?;
         // Every actor has every attribute. Most other definitions are named only because the rules had them.
         unpacker.require(|kind| kind == DefinitionKind::Attribute)?;
 
@@ -142,8 +143,8 @@ impl<G: Game> RecordingReader<G> {
         }
         self.open.ticks_left -= 1;
         let frame = match &mut self.decoder {
-            AnyDecoder::One(decoder) => decoder.read_tick(&self.unpacker, &mut self.open.bits),
-            AnyDecoder::Two(decoder) => decoder.read_tick(&self.unpacker, &mut self.open.bits),
+            AnyDecoder::One(decoder) => decoder.read_tick(&mut self.unpacker, &mut self.open.bits),
+            AnyDecoder::Two(decoder) => decoder.read_tick(&mut self.unpacker, &mut self.open.bits),
         };
         match frame {
             Ok(frame) => Ok(Some(RecordedItem::Tick(frame))),
@@ -159,8 +160,8 @@ impl<G: Game> RecordingReader<G> {
         let version = self.index().version;
         self.decoder = AnyDecoder::new(version, &self.header);
         match &mut self.decoder {
-            AnyDecoder::One(decoder) => decoder.read_keyframe(tick, &self.unpacker, &mut bits),
-            AnyDecoder::Two(decoder) => decoder.read_keyframe(tick, &self.unpacker, &mut bits),
+            AnyDecoder::One(decoder) => decoder.read_keyframe(tick, &mut self.unpacker, &mut bits),
+            AnyDecoder::Two(decoder) => decoder.read_keyframe(tick, &mut self.unpacker, &mut bits),
         }
     }
 }

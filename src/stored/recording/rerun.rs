@@ -66,6 +66,11 @@ impl<G: Game> Rerun<G> {
             work,
             compensation: None,
         };
+        // It began after a reload, whose steps and definitions the given rules may lack.
+        let tuning = rerun.reader.header.tuning.clone();
+        if tuning.revision.is_some() || !tuning.retired.is_empty() {
+            rerun.first_rules = rerun.tuned(&tuning)?;
+        }
         rerun.start_before(Tick::ZERO)?;
         Ok(rerun)
     }
@@ -101,7 +106,7 @@ impl<G: Game> Rerun<G> {
 
     /// Takes the numbers that the recording began with, and goes back to the last keyframe at or before `tick`.
     pub(crate) fn use_recorded_numbers(&mut self, tick: Tick) -> Result<(), FileError> {
-        self.first_rules = self.tuned(&self.reader.header.tuning)?;
+        self.first_rules = self.tuned(&self.reader.header.tuning.clone())?;
         self.mismatch = None;
         self.start_before(tick)
     }
@@ -114,9 +119,16 @@ impl<G: Game> Rerun<G> {
         self.state.world.controlled_by(player).map(|actor| actor.id)
     }
 
-    fn tuned(&self, tuning: &Tuning) -> Result<Rules<G>, FileError> {
-        let tuning = tuning.renumbered(&self.reader.unpacker.renumbering);
-        self.first_rules.tuned(&tuning).map_err(|error| FileError::OtherRules(error.to_string()))
+    fn tuned(&mut self, tuning: &Tuning) -> Result<Rules<G>, FileError> {
+        let unpacker = &self.reader.unpacker;
+        // The reader has learned the numbers of what the reload added.
+        self.work.recorded_numbers = unpacker.recorded_numbers();
+        self.verifier.recorded_numbers = unpacker.recorded_numbers();
+        let rules = match tuning.revision {
+            Some(_) => unpacker.rules.adopting(tuning),
+            None => self.first_rules.tuned(&tuning.renumbered(&unpacker.renumbering)),
+        };
+        rules.map_err(|error| FileError::OtherRules(error.to_string()))
     }
 
     /// Goes to the last keyframe at or before `tick`.
@@ -156,7 +168,12 @@ impl<G: Game> Rerun<G> {
     }
 
     fn load(&mut self, Keyframe { tick, poses, whole }: Keyframe<G>) -> Result<(), FileError> {
-        self.rules = whole.extras.tuning.map_or_else(|| Ok(self.first_rules.clone()), |tuning| self.tuned(&tuning))?;
+        self.rules = whole
+            .extras
+            .tuning
+            .map(|tuning| self.tuned(&tuning))
+            .transpose()?
+            .unwrap_or_else(|| self.first_rules.clone());
         self.compensation = self.reader.header.compensation.map(|it| Compensation::new(it, self.rules.rate()));
         if let Some(compensation) = &mut self.compensation {
             compensation.provide_for(&whole.input, self.rules.rate());

@@ -68,7 +68,7 @@ pub(super) struct Verifier {
     attribute_names: BTreeMap<u16, String>,
     usual: Vec<AttributeValue>,
     /// From today's handles to the recording's, if any differ.
-    recorded_numbers: Option<Renumbering>,
+    pub(super) recorded_numbers: Option<Renumbering>,
     /// Today's slots whose values have other bytes than they were recorded with.
     changed: BTreeSet<Slot>,
 }

@@ -4,6 +4,7 @@
 //! so that many values can share them. What both write is stored data.
 
 mod entries;
+mod json;
 mod parse;
 mod read;
 mod shapes;

@@ -18,6 +18,12 @@ impl<G: Game> Cx<'_, G> {
         self.engine.activate(ability, args)
     }
 
+    /// The arguments of the second press or the [`release_with`](crate::Command::release_with) that has woken the
+    /// running ability. They have passed its declared aim.
+    pub fn new_arguments<A: Data>(&self) -> Option<A> {
+        self.engine.new_arguments()?.decode().ok()
+    }
+
     /// Cancels an actor's activations of `ability`.
     pub fn cancel<A>(&mut self, id: ActorId, ability: AbilityId<A>) {
         self.engine.cancel(id, ability);

@@ -16,10 +16,14 @@ use crate::gameplay::lasting_cue::CueStop;
 use crate::gameplay::world::ability::ErasedAbility;
 use crate::gameplay::world::{Fault, Game};
 
-pub(super) type Activations = SmallVec<[ActivationId; 8]>;
+pub(crate) type Activations = SmallVec<[ActivationId; 8]>;
 
 impl<'a, G: Game> Engine<'a, G> {
     pub(crate) fn activate<A: Data>(&mut self, ability: AbilityId<A>, args: A) -> Result<(), Refusal> {
+        self.activate_with(ability.erase(), &Payload::encode(&args).map_err(|_| Refusal::BadArguments)?)
+    }
+
+    pub(crate) fn activate_with(&mut self, ability: AbilityId<Erased>, args: &Payload) -> Result<(), Refusal> {
         // A move that has just been made may be what has a client run this actor.
         if self.work.frame.rehearsal.is_none() {
             self.settle_loans();
@@ -28,8 +32,8 @@ impl<'a, G: Game> Engine<'a, G> {
         if !self.simulates(self.own()) {
             return Ok(());
         }
-        let grant = self.own().pick_grant(ability.erase(), None)?.id;
-        self.start_derived(grant, ability.erase(), &Payload::encode(&args).map_err(|_| Refusal::BadArguments)?)
+        let grant = self.own().pick_grant(ability, None)?.id;
+        self.start_derived(grant, ability, args)
     }
 
     pub(crate) fn cancel<A>(&mut self, id: ActorId, ability: AbilityId<A>) {
@@ -110,7 +114,16 @@ impl<'a, G: Game> Engine<'a, G> {
                 }
                 engine.tags_changed(engine.id());
             }
-            let running = Running { id, grant, ability, level, now: now.into(), committed: false, has_settled: false };
+            let running = Running {
+                id,
+                grant,
+                ability,
+                level,
+                began: now,
+                now: now.into(),
+                committed: false,
+                has_settled: false,
+            };
             let code = engine.code(ability)?;
             let step = engine.run_as(running, |engine| code.activate(&mut engine.cx(), args))?;
             engine.proceed(running, step);
@@ -124,11 +137,15 @@ impl<'a, G: Game> Engine<'a, G> {
         actor.grant(grant).filter(|_| !actor.notes.gone && !actor.notes.is_leaving).ok_or(Refusal::NotGranted)
     }
 
-    pub(super) fn run_as<T>(&mut self, running: Running, body: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.work.frame;
+    pub(super) fn enter_running(&mut self, running: Running) {
         self.work.frame.running = Some(running);
         self.work.frame.executing = None;
         self.work.frame.is_server_only |= self.defs().is_server_only(running.ability);
+    }
+
+    pub(super) fn run_as<T>(&mut self, running: Running, body: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.work.frame;
+        self.enter_running(running);
         let value = body(self);
         self.report_faults_in_reads();
         self.leave_footprint(Author::Ability(running.ability));
@@ -137,15 +154,11 @@ impl<'a, G: Game> Engine<'a, G> {
     }
 
     fn proceed(&mut self, running: Running, step: Step<Payload>) {
-        let Step { state: Some(state), after, mut until, ticking } = step else {
+        let Step { state: Some(state), after, deadline, mut until, ticking } = step else {
             return self.end(running.id, Ending::Finished);
         };
         let now = self.tick();
-        let rate = self.rate();
-        let timer = after.map(|delay| match rate.parts(delay) {
-            0 => Moment::from(now + 1),
-            parts => running.now.plus(parts),
-        });
+        let timer = deadline.or(after.map(|delay| self.timer(running.now, self.rate().parts(delay))));
         let actor = self.own_mut();
         for until in &mut until {
             match until {
@@ -154,8 +167,9 @@ impl<'a, G: Game> Engine<'a, G> {
                 _ => {}
             }
         }
-        let may_hold_already =
-            until.iter().any(|until| !matches!(until, Until::Event(_) | Until::Release | Until::Teleport(_)));
+        let may_hold_already = until
+            .iter()
+            .any(|until| !matches!(until, Until::Event(_) | Until::Release | Until::Press | Until::Teleport(_)));
         actor.notes.idle_until = Tick::ZERO;
         actor.notes.nothing_ticks = actor.notes.nothing_ticks && !ticking;
         // It is gone if its own code cancelled it.
@@ -167,6 +181,11 @@ impl<'a, G: Game> Engine<'a, G> {
         if may_hold_already {
             self.notice_change(self.id());
         }
+    }
+
+    /// When a delay of `parts` from `start` is over. No delay at all means the next tick.
+    pub(super) fn timer(&self, start: Moment, parts: u64) -> Moment {
+        if parts == 0 { Moment::from(self.tick() + 1) } else { start.plus(parts) }
     }
 
     /// Resumes a waiting activation in the window that is open.
@@ -304,6 +323,7 @@ impl Running {
             grant: activation.grant,
             ability: activation.ability,
             level: activation.level,
+            began: activation.began,
             now,
             committed: false,
             has_settled: false,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::activation::Activations;
-use super::{Engine, Scope};
+use super::{Engine, IdKind, Scope};
 use crate::base::codec::{CodecError, Payload, Screen};
 use crate::base::id::{AbilityId, ActorId, Erased, GrantId, PlayerId};
 use crate::base::mark::Mark;
@@ -58,9 +58,11 @@ impl<B> World<B> {
         let mut activations =
             actor.activations.iter().filter(|activation| grant.is_none_or(|grant| activation.grant == grant));
         let parent = parent.or_else(|| match &action {
-            Action::Activate(..) => None,
+            Action::Activate(ability, _) => {
+                activations.find(|it| it.ability == *ability && it.waits_for(Until::Press)).map(|it| it.key)
+            }
             Action::Send(event, _) => activations.find(|it| it.waits_for(Until::Event(*event))).map(|it| it.key),
-            Action::Release(ability) | Action::Cancel(ability) => {
+            Action::Release(ability) | Action::ReleaseWith(ability, _) | Action::Cancel(ability) => {
                 activations.find(|it| it.ability == *ability).map(|it| it.first_key)
             }
         });
@@ -76,7 +78,10 @@ impl<G: Game> Engine<'_, G> {
         let key = command.key(context.origin);
         let late = (self.tick() + 1).since(command.stamp);
         let ability = match command.action {
-            Action::Activate(ability, _) | Action::Release(ability) | Action::Cancel(ability) => Some(ability),
+            Action::Activate(ability, _)
+            | Action::Release(ability)
+            | Action::ReleaseWith(ability, _)
+            | Action::Cancel(ability) => Some(ability),
             Action::Send(..) => None,
         };
         let controlled = |slot: &usize| {
@@ -143,11 +148,11 @@ impl<G: Game> Engine<'_, G> {
                 let woke = self.resume_waiting(Until::Event(*event), &Wake::Event(signal.clone()), picked)?;
                 (self.trigger(&signal) || woke).then_some(()).ok_or(Refusal::NotWaiting)
             }
-            Action::Release(ability) => {
-                let dropped = self.drop_buffered(*ability, command.grant);
-                let woke =
-                    self.resume_waiting(Until::Release, &Wake::Release, |it| it.ability == *ability && picked(it))?;
-                (dropped || woke).then_some(()).ok_or(Refusal::NotWaiting)
+            Action::Release(ability) => self.let_go(*ability, command.grant, None),
+            Action::ReleaseWith(ability, args) => {
+                let code = self.code(*ability)?;
+                let args = self.screened(player, |screen| code.arguments_type().screen(args, screen));
+                self.let_go(*ability, command.grant, args.ok())
             }
             Action::Cancel(ability) => {
                 let terms = self.defs().terms(*ability).filter(|terms| terms.is_pressable() && !terms.uncancellable);
@@ -160,6 +165,44 @@ impl<G: Game> Engine<'_, G> {
                 (dropped || !active.is_empty()).then_some(()).ok_or(Refusal::NotWaiting)
             }
         }
+    }
+
+    /// New arguments that are of no use are dropped, or the button would stay held.
+    fn let_go(
+        &mut self,
+        ability: AbilityId<Erased>,
+        grant: Option<GrantId>,
+        args: Option<Payload>,
+    ) -> Result<(), Refusal> {
+        let dropped = self.drop_buffered(ability, grant);
+        let args = args.and_then(|args| self.aimed(self.own().pick_grant(ability, grant).ok()?.id, args).ok());
+        let is_picked = |it: &Activation| it.ability == ability && grant.is_none_or(|grant| it.grant == grant);
+        let woke = self.resume_with(args, Until::Release, &Wake::Release, is_picked)?;
+        (dropped || woke).then_some(()).ok_or(Refusal::NotWaiting)
+    }
+
+    /// `args` as the declared aim of a grant's ability leaves them.
+    fn aimed(&self, grant: GrantId, args: Payload) -> Result<Payload, Refusal> {
+        let granted = self.own().grant(grant).ok_or(Refusal::NotGranted)?;
+        let terms = self.defs().terms(granted.ability).ok_or(Refusal::NotGranted)?;
+        Ok(self.check_arguments(terms, granted.level, &args)?.unwrap_or(args))
+    }
+
+    fn resume_with(
+        &mut self,
+        args: Option<Payload>,
+        until: Until,
+        wake: &Wake,
+        pick: impl Fn(&Activation) -> bool,
+    ) -> Result<bool, Refusal> {
+        self.work.cascade.new_arguments = args;
+        let resumed = self.resume_waiting(until, wake, pick);
+        self.work.cascade.new_arguments = None;
+        resumed
+    }
+
+    pub(crate) fn new_arguments(&self) -> Option<&Payload> {
+        self.work.cascade.new_arguments.as_ref()
     }
 
     /// Checks a player's payload. Each actor in it that they cannot see becomes one that does not exist,
@@ -186,6 +229,10 @@ impl<G: Game> Engine<'_, G> {
         let defs = self.defs();
         let now = self.tick();
         let actor = self.own();
+        if actor.waits_for_press(grant) {
+            let args = self.aimed(grant, args)?;
+            return self.resume_with(Some(args), Until::Press, &Wake::Press, |it| it.grant == grant).map(drop);
+        }
         let granted = actor.grant(grant).ok_or(Refusal::NotGranted)?;
         let terms = defs.terms(granted.ability).filter(|terms| terms.is_pressable()).ok_or(Refusal::NotAllowed)?;
         let window = defs.rate.ticks(terms.buffer);
@@ -210,6 +257,10 @@ impl<G: Game> Engine<'_, G> {
         let Some(press) = actor.buffered.as_ref().filter(|_| self.simulates(actor) && !actor.notes.gone) else {
             return;
         };
+        if actor.waits_for_press(press.grant) {
+            let scope = Scope::waiting(actor.id, press.key, press.grant.0, None);
+            return self.root(slot, scope, Self::press_buffered_again);
+        }
         let ready = actor
             .grant(press.grant)
             .filter(|grant| actor.check_start(self.defs(), grant, now, actor.notes.knowledge).is_ok());
@@ -221,6 +272,14 @@ impl<G: Game> Engine<'_, G> {
                 }
             });
         }
+    }
+
+    /// Gives the buffered press to the activation that has come to wait for one.
+    fn press_buffered_again(&mut self) {
+        let Some(Buffered { grant, args, key, .. }) = self.own_mut().buffered.take() else { return };
+        let ability = self.own().grant(grant).map(|granted| granted.ability);
+        let _refused_like_any_press =
+            self.derived_window(IdKind::Activate, [grant.0, 0], ability, |engine| engine.press(grant, args, key));
     }
 
     /// Forgets a buffered press of `ability`, which would otherwise start after its own release.

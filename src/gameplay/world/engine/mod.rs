@@ -15,6 +15,7 @@ mod costs;
 mod effects;
 mod execution;
 mod foresight;
+mod gathering;
 mod grants;
 mod journal;
 mod overshoots;
@@ -30,6 +31,7 @@ mod spatial;
 mod stacks;
 mod stages;
 mod step;
+mod steps;
 mod targets;
 mod timers;
 mod touches;
@@ -106,6 +108,7 @@ struct Running {
     grant: GrantId,
     ability: AbilityId<Erased>,
     level: u16,
+    began: Tick,
     /// What its next delay counts from.
     now: Moment,
     /// Whether this step of it has paid.
@@ -303,7 +306,7 @@ impl<'a, G: Game> Engine<'a, G> {
         }
     }
 
-    fn defs(&self) -> &'a Definitions {
+    pub(super) fn defs(&self) -> &'a Definitions {
         &self.rules.defs
     }
 

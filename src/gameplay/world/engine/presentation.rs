@@ -2,7 +2,7 @@
 
 use super::{Engine, IdKind};
 use crate::base::codec::{Data, Payload};
-use crate::base::id::{ActorId, CueId};
+use crate::base::id::{ActorId, CueId, Erased};
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::cue::{Cue, CueInstance};
@@ -26,12 +26,16 @@ impl<G: Game> Engine<'_, G> {
                 return self.fault(Fault::BadData { what, cause: error.to_string() });
             }
         };
+        self.play(target, cue.erase(), payload);
+    }
+
+    pub(crate) fn play(&mut self, target: ActorId, cue: CueId<Erased>, payload: Payload) {
         if self.find_any(target).is_none() {
             return;
         }
         let subject = self.subject(DefinitionKind::Cue, cue.number);
         let instance = CueInstance::derived(self.derive(IdKind::Cue, subject, target.0));
-        let cue = Cue { instance, id: cue.erase(), target, payload, tick: self.tick(), age: Default::default() };
+        let cue = Cue { instance, id: cue, target, payload, tick: self.tick(), age: Default::default() };
         let scope = self.work.frame.scope;
         self.work.output.records.push(Record::Cue {
             cue,

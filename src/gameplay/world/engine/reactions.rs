@@ -50,12 +50,16 @@ pub(super) struct Reaction {
 impl<G: Game> Engine<'_, G> {
     pub(crate) fn send<P: Data>(&mut self, to: ActorId, event: EventId<P>, payload: P) {
         match Payload::encode(&payload) {
-            Ok(payload) => self.enqueue(to, Some(Signal { event: event.erase(), payload })),
+            Ok(payload) => self.signal(to, event.erase(), payload),
             Err(error) => {
                 let what = format!("the payload of event {:?}", self.defs().events.name(event.index()));
                 self.fault(Fault::BadData { what, cause: error.to_string() });
             }
         }
+    }
+
+    pub(crate) fn signal(&mut self, to: ActorId, event: EventId<Erased>, payload: Payload) {
+        self.enqueue(to, Some(Signal { event, payload }));
     }
 
     pub(super) fn notice_change(&mut self, actor: ActorId) {

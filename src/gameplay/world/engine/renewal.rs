@@ -64,8 +64,13 @@ impl<G: Game> Engine<'_, G> {
     pub(crate) fn take_reload(&mut self, reloaded: Option<&Rules<G>>) {
         if let Some(rules) = reloaded {
             let before = self.defs();
-            Engine::new(rules, self.world, self.work, self.host)
-                .for_each_living(|engine| engine.retune_own(Some(before)));
+            let needs_refit = before.needs_refit(rules.defs());
+            Engine::new(rules, self.world, self.work, self.host).for_each_living(|engine| {
+                if needs_refit {
+                    engine.reshape_own();
+                }
+                engine.retune_own(Some(before));
+            });
         }
     }
 
@@ -90,6 +95,16 @@ impl<G: Game> Engine<'_, G> {
         self.tags_changed(self.id());
     }
 
+    /// Gives this actor the tags, timers and cues that its effects and abilities have come to have.
+    fn reshape_own(&mut self) {
+        let (defs, now, id) = (self.defs(), self.tick(), self.id());
+        self.own_mut().refit(defs, now);
+        for source in Vec::from_iter(self.own().effects.iter().filter_map(|effect| followed(defs, effect))) {
+            self.world.link(source, id);
+        }
+        self.tags_changed(id);
+    }
+
     /// `before` are the numbers that a reload has replaced.
     fn retune_own(&mut self, before: Option<&Definitions>) {
         let defs = self.defs();
@@ -101,5 +116,6 @@ impl<G: Game> Engine<'_, G> {
         actor.recompute_all(defs);
         actor.retime_effects(defs, before, now);
         self.attributes_changed(self.id());
+        self.follow_new_steps();
     }
 }

@@ -94,7 +94,7 @@ impl<G: Game> Engine<'_, G> {
     }
 
     /// The player in whose past `vantage` has targets, if any.
-    fn viewer(&self, vantage: Vantage, call: &'static str) -> Option<Onlooker<'_, G>> {
+    pub(super) fn viewer(&self, vantage: Vantage, call: &'static str) -> Option<Onlooker<'_, G>> {
         if vantage == Vantage::Present {
             return None;
         }
@@ -108,24 +108,34 @@ impl<G: Game> Engine<'_, G> {
     /// The actors that may come within reach of `segment`, in order of id.
     fn candidates(&self, segment: &Segment, vantage: Vantage, viewer: Option<Onlooker<'_, G>>) -> Ids {
         let mut ids = Ids::new();
-        let Some(locator) = self.locator("Cx::sweep_targets") else { return ids };
         // It is a little wide, so that rounding cannot leave out what the exact test would take.
         let widened = |by: f32| Region::segment(segment.from, segment.to, (segment.radius + by) * 1.01 + 0.01);
         let has_obstacles = self.defs().tags_with(TagRule::Obstacle).next().is_some();
         let reach = if vantage == Vantage::Owner || has_obstacles { self.longest_reach() } else { 0.0 };
-        let region = widened(self.longest_move() + reach);
-        self.world.find(locator, &region, |id| ids.push(id));
+        self.search(&widened(self.longest_move() + reach), &widened, viewer, &mut ids);
+        ids
+    }
+
+    /// Adds the actors that are in `region` now, and those that `viewer` may have drawn in it, in order of id.
+    pub(super) fn search(
+        &self,
+        region: &Region,
+        widened: &dyn Fn(f32) -> Region,
+        viewer: Option<Onlooker<'_, G>>,
+        ids: &mut Ids,
+    ) {
+        let Some(locator) = self.locator("Cx::sweep_targets") else { return };
+        self.world.find(locator, region, |id| ids.push(id));
         match (viewer, viewer.is_none().then(|| self.host.remotes()).flatten()) {
             (Some((past, player)), _) => {
-                past.find_in_past(player, &widened, &mut ids);
-                past.list_astray(player, &mut ids);
+                past.find_in_past(player, widened, ids);
+                past.list_astray(player, ids);
             }
-            (None, Some(remotes)) => remotes.find(locator, &region, |id| ids.push(id)),
+            (None, Some(remotes)) => remotes.find(locator, region, |id| ids.push(id)),
             (None, None) => {}
         }
         ids.sort_unstable();
         ids.dedup();
-        ids
     }
 
     /// How a target has moved on this tick, as `viewer` drew it or else in the present.

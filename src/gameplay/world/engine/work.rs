@@ -12,6 +12,7 @@ use super::shoves::Shoving;
 use super::targets::TargetMoves;
 use super::touches::Touches;
 use super::tracking::Footprint;
+use crate::base::codec::Payload;
 use crate::base::id::{ActivationId, ActorId, Renumbering};
 use crate::base::tick::Moment;
 use crate::gameplay::ability::Refusal;
@@ -84,6 +85,10 @@ pub(super) struct Cascade {
     pub(super) overshoots: Overshoots,
     /// The actor whose timer has fired, and when within a tick that was due.
     pub(super) fired: Option<(ActorId, Moment)>,
+    /// Those of the press or the release that is waking an activation.
+    pub(super) new_arguments: Option<Payload>,
+    /// How much of their limit of work steps have used.
+    pub(super) effort: usize,
 }
 
 /// What lasts for one pass over the actors.
@@ -136,5 +141,7 @@ impl Cascade {
         self.withheld = None;
         self.overshoots.rewind(0);
         self.fired = None;
+        self.new_arguments = None;
+        self.effort = 0;
     }
 }

@@ -1,86 +1,24 @@
 //! An effect in a sheet.
 
+use super::grammar::{
+    ADJUSTED, CAPTURE, DIMINISHING, EFFECT, EXPIRIES, MODIFIER, OPS, REFRESHES, RESPONSE, RESUMES, STACK_KEYS,
+    STACKING, WHENS,
+};
 use super::reader::{SheetNode, SheetReader};
 use crate::base::id::{AbilityId, AmountId, AttributeId, CaptureId, CueId, EffectId, ExecutionId, LastingCueId, TagId};
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::attribute::{Magnitude, Op};
 use crate::gameplay::effect::{
-    Adjusted, Adjustment, Diminishing, EffectDef, Expiry, Lifetime, Modifier, OnResume, Refresh, Response, Stacking,
-    When,
+    Adjusted, Adjustment, Diminishing, EffectDef, Lifetime, Modifier, Response, Stacking, When,
 };
 use crate::gameplay::world::names::typed;
-
-pub(super) const EFFECT: &[&str] = &[
-    "duration",
-    "period",
-    "run_on_application",
-    "on_resume",
-    "modifiers",
-    "executions",
-    "captures",
-    "tags",
-    "grants",
-    "grants_abilities",
-    "cues",
-    "lasting_cues",
-    "applies_if",
-    "active_while",
-    "removed_when",
-    "immune_to",
-    "removes",
-    "stacking",
-    "on",
-    "amounts",
-    "chance",
-    "diminishing",
-    "audience",
-];
-pub(super) const CAPTURE: &[&str] = &["name", "magnitude"];
-pub(super) const MODIFIER: &[&str] =
-    &["attribute", "tunable", "cost_of", "cooldown_of", "charges_of", "op", "magnitude", "strongest_in"];
-pub(super) const RESPONSE: &[&str] = &["when", "apply", "execute"];
-pub(super) const DIMINISHING: &[&str] = &["counter", "shares"];
-/// A modifier has one of these in place of an attribute.
-const ADJUSTED: [&str; 4] = ["tunable", "cost_of", "cooldown_of", "charges_of"];
-pub(super) const STACKING: &[&str] = &[
-    "limit",
-    "by",
-    "refresh",
-    "carry_over",
-    "reset_period",
-    "expiry",
-    "on_overflow",
-    "deny_overflow",
-    "clear_on_overflow",
-];
-
-const OPS: &[(&str, Op)] = &[
-    ("add", Op::Add),
-    ("multiply", Op::Multiply),
-    ("divide", Op::Divide),
-    ("compound", Op::Compound),
-    ("final_add", Op::FinalAdd),
-    ("override", Op::Override),
-];
-const RESUMES: &[(&str, OnResume)] =
-    &[("keep_phase", OnResume::KeepPhase), ("reset", OnResume::Reset), ("run_and_reset", OnResume::RunAndReset)];
-const REFRESHES: &[(&str, Refresh)] = &[
-    ("keep_longer", Refresh::KeepLonger),
-    ("restart", Refresh::Restart),
-    ("never", Refresh::Never),
-    ("extend", Refresh::Extend),
-];
-const EXPIRIES: &[(&str, Expiry)] =
-    &[("clear_all", Expiry::ClearAll), ("drop_one", Expiry::DropOne), ("restart_only", Expiry::RestartOnly)];
-
-const WHENS: &[(&str, When)] = &[("applied", When::Applied), ("expired", When::Expired), ("removed", When::Removed)];
 
 fn is_adjustment(entry: &SheetNode<'_>) -> bool {
     ADJUSTED.iter().any(|key| entry.peek(key).is_some())
 }
 
 fn is_named_capture(entry: &SheetNode<'_>) -> bool {
-    CAPTURE.iter().any(|key| entry.peek(key).is_some())
+    CAPTURE.names().iter().any(|key| entry.peek(key).is_some())
 }
 
 /// The name of the capture at `place` in an effect's list. A bare magnitude takes the effect's, and from the second on
@@ -95,7 +33,7 @@ pub(super) fn capture_name(effect: &str, place: usize, entry: &SheetNode<'_>) ->
 
 impl SheetReader<'_> {
     pub(super) fn effect(&mut self, spot: &SheetNode<'_>) -> EffectDef {
-        let table = self.table(spot, EFFECT);
+        let table = self.table(spot, &EFFECT);
         let (adjustments, modifiers): (Vec<_>, Vec<_>) = table.list("modifiers").into_iter().partition(is_adjustment);
         EffectDef {
             lifetime: table.get("duration").map_or(Lifetime::Instant, |duration| self.lifetime(duration)),
@@ -128,15 +66,17 @@ impl SheetReader<'_> {
     }
 
     fn lifetime(&mut self, spot: &SheetNode<'_>) -> Lifetime {
-        match spot.value.as_str() {
-            _ if Self::is_word(spot, "instant") => Lifetime::Instant,
-            _ if Self::is_word(spot, "infinite") => Lifetime::Infinite,
-            Some(text) if self.defs.attributes.find(text).is_none() && !self.is_only_a_tunable(text) => {
-                let wanted = "a number of seconds, \"instant\", \"infinite\" or an attribute's name";
-                self.expected(spot, wanted).unwrap_or(Lifetime::Infinite)
-            }
-            _ => self.magnitude(spot).map_or(Lifetime::Infinite, Lifetime::Timed),
+        if Self::is_word(spot, "instant") {
+            return Lifetime::Instant;
         }
+        let is_one_word =
+            spot.value.as_str().is_some_and(|text| text.chars().all(char::is_alphabetic) && !self.names_a_number(text));
+        match Self::is_word(spot, "infinite") {
+            true => None,
+            false if is_one_word => self.expected(spot, "a number of seconds, \"instant\", \"infinite\" or a formula"),
+            false => self.magnitude(spot),
+        }
+        .map_or(Lifetime::Infinite, Lifetime::Timed)
     }
 
     fn captures(&mut self, entries: &[SheetNode<'_>]) -> Vec<(Option<CaptureId>, Magnitude)> {
@@ -144,9 +84,9 @@ impl SheetReader<'_> {
         for (place, entry) in entries.iter().enumerate() {
             let handle = self.defs.captures.find(&capture_name(self.name, place, entry)).map(CaptureId);
             let magnitude = if is_named_capture(entry) {
-                let table = self.table(entry, CAPTURE);
-                self.required(&table, "name").and_then(|name| self.text(name));
-                self.required(&table, "magnitude").and_then(|magnitude| self.magnitude(magnitude))
+                let table = self.table(entry, &CAPTURE);
+                table.get("name").and_then(|name| self.text(name));
+                table.get("magnitude").and_then(|magnitude| self.magnitude(magnitude))
             } else {
                 self.magnitude(entry)
             };
@@ -161,22 +101,16 @@ impl SheetReader<'_> {
     }
 
     fn modifier(&mut self, spot: &SheetNode<'_>) -> Option<Modifier> {
-        let table = self.table(spot, MODIFIER);
-        let attribute =
-            self.required(&table, "attribute").and_then(|name| self.handle(name, DefinitionKind::Attribute));
+        let table = self.table(spot, &MODIFIER);
+        let attribute = table.get("attribute").and_then(|name| self.handle(name, DefinitionKind::Attribute));
         let op = table.get("op").map_or(Some(Op::Add), |word| self.word(word, OPS));
-        let magnitude = self.required(&table, "magnitude").and_then(|magnitude| self.magnitude(magnitude));
+        let magnitude = table.get("magnitude").and_then(|magnitude| self.magnitude(magnitude));
         let group = table.get("strongest_in").and_then(|name| self.handle(name, DefinitionKind::Tag)).map(TagId);
         Some(Modifier { attribute: AttributeId(attribute?), op: op?, magnitude: magnitude?, group })
     }
 
     fn adjustment(&mut self, spot: &SheetNode<'_>) -> Option<Adjustment> {
-        let table = self.table(spot, MODIFIER);
-        let subjects = ADJUSTED.iter().chain(&["attribute", "strongest_in"]);
-        if subjects.filter(|key| table.get(key).is_some()).count() > 1 {
-            return self
-                .report(spot, format_args!("must have just one of {ADJUSTED:?}, and then no attribute or group"));
-        }
+        let table = self.table(spot, &MODIFIER);
         let (key, name) = ADJUSTED.into_iter().find_map(|key| Some((key, table.get(key)?)))?;
         let number = match key {
             "tunable" => self.tunable(name).map(Adjusted::Tunable),
@@ -185,20 +119,17 @@ impl SheetReader<'_> {
             _ => self.handle(name, DefinitionKind::Tag).map(TagId).map(Adjusted::Charges),
         };
         let op = table.get("op").map_or(Some(Op::Add), |word| self.word(word, OPS));
-        let magnitude = self.required(&table, "magnitude").and_then(|magnitude| self.magnitude(magnitude));
+        let magnitude = table.get("magnitude").and_then(|magnitude| self.magnitude(magnitude));
         Some(Adjustment { number: number?, op: op?, magnitude: magnitude? })
     }
 
     /// A number in place of a word is a count of stacks.
     fn responses(&mut self, spot: &SheetNode<'_>) -> Vec<(When, Response)> {
-        let table = self.table(spot, RESPONSE);
-        let when = self.required(&table, "when").and_then(|when| match when.value.is_number() {
+        let table = self.table(spot, &RESPONSE);
+        let when = table.get("when").and_then(|when| match when.value.is_number() {
             true => self.count(when, u16::MAX).map(When::Stacks),
             false => self.word(when, WHENS),
         });
-        if spot.value.is_object() && table.get("apply").or(table.get("execute")).is_none() {
-            self.report::<()>(spot, "needs \"apply\" or \"execute\"");
-        }
         let applied = self.handles(&table, "apply", DefinitionKind::Effect, EffectId).into_iter().map(Response::Apply);
         let executed = self.handles(&table, "execute", DefinitionKind::Execution, ExecutionId);
         let responses = applied.chain(executed.into_iter().map(Response::Execute));
@@ -206,20 +137,17 @@ impl SheetReader<'_> {
     }
 
     fn diminishing(&mut self, spot: &SheetNode<'_>) -> Option<Diminishing> {
-        let table = self.table(spot, DIMINISHING);
-        let counter = self.required(&table, "counter").and_then(|name| self.handle(name, DefinitionKind::Effect));
-        let shares: Vec<_> = self.required(&table, "shares")?.items().iter().map(|share| self.number(share)).collect();
+        let table = self.table(spot, &DIMINISHING);
+        let counter = table.get("counter").and_then(|name| self.handle(name, DefinitionKind::Effect));
+        let shares: Vec<_> = table.get("shares")?.items().iter().map(|share| self.number(share)).collect();
         Some(Diminishing { counter: EffectId(counter?), shares: shares.into_iter().collect::<Option<_>>()? })
     }
 
     fn stacking(&mut self, spot: &SheetNode<'_>) -> Stacking {
-        let table = self.table(spot, STACKING);
+        let table = self.table(spot, &STACKING);
         Stacking {
-            limit: self.required(&table, "limit").and_then(|limit| self.count(limit, u16::MAX)).unwrap_or(1),
-            by_source: table
-                .get("by")
-                .and_then(|by| self.word(by, &[("target", false), ("source", true)]))
-                .unwrap_or(false),
+            limit: table.get("limit").and_then(|limit| self.count(limit, u16::MAX)).unwrap_or(1),
+            by_source: table.get("by").and_then(|by| self.word(by, STACK_KEYS)).unwrap_or(false),
             refresh: table.get("refresh").and_then(|word| self.word(word, REFRESHES)).unwrap_or_default(),
             carry_over: table.get("carry_over").and_then(|share| self.number(share)),
             resets_period: self.flag(&table, "reset_period"),

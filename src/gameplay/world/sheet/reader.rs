@@ -5,9 +5,12 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
+use super::document::{Sheet, Spans};
+use super::grammar::TableGrammar;
+use super::positions::Positions;
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::actor::Definitions;
-use crate::gameplay::world::mistakes::Mistakes;
+use crate::gameplay::world::mistakes::{Mistakes, Site};
 
 /// A value, and the way to it.
 #[derive(Clone)]
@@ -15,16 +18,46 @@ pub(super) struct SheetNode<'v> {
     pub(super) value: &'v Value,
     pub(super) place: String,
     pub(super) depth: usize,
+    /// Where it is in its file's text.
+    text: Option<(&'v Positions, &'v Spans)>,
+    /// It is not in the text, and stands for what is.
+    is_implied: bool,
 }
 
 /// Keys and fixed words are read in any case, with a dash or a space for an underscore.
-fn plain(word: &str) -> String {
+pub(super) fn plain(word: &str) -> String {
     word.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
 impl<'v> SheetNode<'v> {
     pub(super) fn root(value: &'v Value) -> Self {
-        Self { value, place: String::new(), depth: 0 }
+        Self { value, place: String::new(), depth: 0, text: None, is_implied: false }
+    }
+
+    pub(super) fn of(Sheet(file): &'v Sheet) -> Self {
+        Self { text: file.positions.as_ref().map(|positions| (positions, &file.spans)), ..Self::root(&file.root) }
+    }
+
+    /// `value`, as if it had been written here.
+    pub(super) fn standing_for(&self, value: &'v Value) -> Self {
+        Self { value, is_implied: true, ..self.clone() }
+    }
+
+    fn child(&self, value: &'v Value, place: String, spans: impl FnOnce(&'v Spans) -> Option<&'v Spans>) -> Self {
+        if self.is_implied {
+            return self.standing_for(value);
+        }
+        let text = self.text.and_then(|(positions, own)| Some((positions, spans(own)?)));
+        Self { value, place, depth: self.depth + 1, text, is_implied: false }
+    }
+
+    fn site_at(&self, offset: impl FnOnce(&Spans) -> usize) -> Site {
+        let location = self.text.map(|(positions, spans)| positions.locate(offset(spans)));
+        Site { place: Some(self.place.clone()).filter(|place| !place.is_empty()), location }
+    }
+
+    pub(super) fn key_site(&self) -> Site {
+        self.site_at(|spans| spans.key)
     }
 
     /// In order of key, so that no handle depends on the order of the file.
@@ -33,7 +66,7 @@ impl<'v> SheetNode<'v> {
             let is_bare = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
             let step = if is_bare { key.clone() } else { format!("{key:?}") };
             let place = if self.place.is_empty() { step } else { format!("{}.{step}", self.place) };
-            (key.as_str(), Self { value, place, depth: self.depth + 1 })
+            (key.as_str(), self.child(value, place, |spans| spans.entries.get(key)))
         };
         self.value.as_object().into_iter().flatten().map(entry).collect()
     }
@@ -48,10 +81,16 @@ impl<'v> SheetNode<'v> {
         self.peek(key).map(|section| section.entries()).unwrap_or_default()
     }
 
+    /// The items of the list under `key`. Nothing is reported.
+    pub(super) fn list(&self, key: &str) -> Vec<Self> {
+        self.peek(key).map(|list| list.items()).unwrap_or_default()
+    }
+
     /// One value stands for a list of it alone.
     pub(super) fn items(&self) -> Vec<Self> {
         let Value::Array(items) = self.value else { return vec![self.clone()] };
-        let item = |(index, value)| Self { value, place: format!("{}[{index}]", self.place), depth: self.depth + 1 };
+        let item =
+            |(index, value)| self.child(value, format!("{}[{index}]", self.place), |spans| spans.items.get(index));
         items.iter().enumerate().map(item).collect()
     }
 }
@@ -63,6 +102,10 @@ pub(super) struct SheetTable<'v> {
 }
 
 impl<'v> SheetTable<'v> {
+    pub(super) fn spot(&self) -> &SheetNode<'v> {
+        &self.spot
+    }
+
     pub(super) fn get(&self, key: &str) -> Option<&SheetNode<'v>> {
         self.fields.get(key)
     }
@@ -83,9 +126,34 @@ pub(super) struct SheetReader<'a> {
 impl SheetReader<'_> {
     /// It returns nothing, so that it can stand for the value that could not be read.
     pub(super) fn report<T>(&mut self, spot: &SheetNode<'_>, problem: impl Display) -> Option<T> {
-        let place = Some(spot.place.clone()).filter(|place| !place.is_empty());
-        self.mistakes.add_at(self.kind, self.name, place, problem.to_string());
+        // A table that has a header of its own starts at its key.
+        let site = spot.site_at(|spans| if spot.value.is_object() { spans.key } else { spans.value });
+        self.mistakes.add_at(self.kind, self.name, site, problem.to_string());
         None
+    }
+
+    /// The same for a mistake in the key that `spot` is under.
+    pub(super) fn report_key<T>(&mut self, spot: &SheetNode<'_>, problem: impl Display) -> Option<T> {
+        self.mistakes.add_at(self.kind, self.name, spot.key_site(), problem.to_string());
+        None
+    }
+
+    /// The same for one that is `at` some bytes into a formula.
+    pub(super) fn report_in<T>(&mut self, spot: &SheetNode<'_>, at: usize, problem: impl Display) -> Option<T> {
+        let past_the_quote = if spot.value.is_string() && !spot.is_implied { 1 + at } else { 0 };
+        self.mistakes.add_at(
+            self.kind,
+            self.name,
+            spot.site_at(|spans| spans.value + past_the_quote),
+            problem.to_string(),
+        );
+        None
+    }
+
+    /// Offers the nearest of some names, which are listed only if a hint is given.
+    pub(super) fn hint_among(&self, name: &str, known: impl FnOnce(&Self) -> Vec<String>) -> String {
+        let known = if self.mistakes.gives_hints() { known(self) } else { Vec::new() };
+        self.mistakes.hint(name, known.iter().map(String::as_str))
     }
 
     pub(super) fn expected<T>(&mut self, spot: &SheetNode<'_>, wanted: impl Display) -> Option<T> {
@@ -107,7 +175,23 @@ impl SheetReader<'_> {
         spot.map(SheetNode::entries).unwrap_or_default()
     }
 
-    pub(super) fn table<'v>(&mut self, spot: &SheetNode<'v>, keys: &[&'static str]) -> SheetTable<'v> {
+    pub(super) fn table<'v>(&mut self, spot: &SheetNode<'v>, grammar: &TableGrammar) -> SheetTable<'v> {
+        let table = self.keyed(spot, &grammar.names());
+        // What is no table at all has been reported as that.
+        for (keys, least, most) in grammar.counts.iter().filter(|_| spot.value.is_object()) {
+            let problem = match (keys.iter().filter(|key| table.get(key).is_some()).count(), keys) {
+                (count, _) if (*least..=*most).contains(&count) => continue,
+                (0, [key]) => format!("needs {key:?}"),
+                (0, _) => format!("needs one of {keys:?}"),
+                _ => format!("must have just one of {keys:?}"),
+            };
+            self.report::<()>(spot, problem);
+        }
+        table
+    }
+
+    /// A table that may have any of `keys`.
+    pub(super) fn keyed<'v>(&mut self, spot: &SheetNode<'v>, keys: &[&'static str]) -> SheetTable<'v> {
         let mut fields = BTreeMap::new();
         for (written, field) in self.entries(Some(spot)) {
             let problem = match keys.iter().find(|key| **key == plain(written)) {
@@ -120,7 +204,7 @@ impl SheetReader<'_> {
                     format!("there is no key {written:?} here{}", self.mistakes.hint(written, keys.iter().copied()))
                 }
             };
-            self.report::<()>(&field, problem);
+            self.report_key::<()>(&field, problem);
         }
         SheetTable { spot: spot.clone(), fields }
     }

@@ -1,30 +1,23 @@
 //! Aims, filters and the teams' sight in a sheet.
 
+use super::grammar::{AIM, RELATIONS, SIGHT};
 use super::reader::{SheetNode, SheetReader};
 use crate::base::id::TagId;
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::ability::{AimKind, Targeting};
 use crate::gameplay::filter::Filter;
-use crate::gameplay::team::{Relation, TeamSight};
-
-pub(super) const AIM: &[&str] =
-    &["direction", "point", "actor", "relations", "matching", "through_walls", "radius", "cone"];
-pub(super) const SIGHT: &[&str] = &["range", "stealth", "true_sight", "blocked_by_level"];
+use crate::gameplay::team::TeamSight;
 
 const KINDS: [(&str, AimKind); 3] =
     [("direction", AimKind::Direction), ("point", AimKind::Point), ("actor", AimKind::Actor)];
-const RELATIONS: &[(&str, Relation)] =
-    &[("same", Relation::Same), ("ally", Relation::Ally), ("enemy", Relation::Enemy), ("neutral", Relation::Neutral)];
 
 impl SheetReader<'_> {
     /// What it leaves out stays as the code has `declared` it.
     pub(super) fn aim(&mut self, spot: &SheetNode<'_>, declared: Option<&Targeting>) -> Option<Targeting> {
-        let table = self.table(spot, AIM);
-        let mut kinds = KINDS.into_iter().filter_map(|(key, kind)| Some((kind, table.get(key)?)));
-        let (Some((kind, range)), None) = (kinds.next(), kinds.next()) else {
-            return self.report(spot, "must have just one of \"direction\", \"point\" and \"actor\", with the range");
-        };
-        let range = self.magnitude(range)?;
+        let table = self.table(spot, &AIM);
+        let (kind, range) = KINDS.into_iter().find_map(|(key, kind)| Some((kind, table.get(key)?)))?;
+        // With a range that cannot be read it is still an aim, so that no other mistake follows from its lack.
+        let range = self.magnitude(range).unwrap_or(0.0.into());
         let mut aim = declared.cloned().unwrap_or_else(|| Targeting::new(kind, range.clone()));
         aim.kind = kind;
         aim.range = range;
@@ -44,8 +37,8 @@ impl SheetReader<'_> {
     }
 
     pub(super) fn sight(&mut self, spot: &SheetNode<'_>) -> Option<TeamSight> {
-        let table = self.table(spot, SIGHT);
-        let range = self.required(&table, "range").and_then(|name| self.attribute_id(name));
+        let table = self.table(spot, &SIGHT);
+        let range = table.get("range").and_then(|name| self.attribute_id(name));
         let stealth = table.get("stealth").and_then(|name| self.handle(name, DefinitionKind::Tag)).map(TagId);
         let true_sight = table.get("true_sight").and_then(|name| self.attribute_id(name));
         let is_blocked_by_level = self.flag(&table, "blocked_by_level");

@@ -2,34 +2,18 @@
 
 use std::time::Duration;
 
+use super::grammar::{ABILITY, OVERLAPS, PREDICTIONS};
+use super::offers::has_steps;
 use super::reader::{SheetNode, SheetReader, SheetTable};
-use crate::base::id::{AttributeId, CooldownId};
+use crate::base::id::{AttributeId, CooldownId, EventId};
 use crate::base::mark::DefinitionKind;
-use crate::gameplay::ability::Terms;
+use crate::gameplay::ability::{Overlap, Terms, Trigger};
 use crate::gameplay::attribute::Magnitude;
-
-pub(super) const TERMS: &[&str] = &[
-    "cost",
-    "cooldown",
-    "charges",
-    "shared_cooldowns",
-    "requires",
-    "blocked_by",
-    "interrupted_by",
-    "despite",
-    "only_if",
-    "aim",
-    "tags",
-    "owns",
-    "cancels",
-    "blocks",
-    "buffer",
-];
 
 impl SheetReader<'_> {
     /// Lists are added to, and single values are replaced.
     pub(super) fn terms(&mut self, spot: &SheetNode<'_>, terms: &mut Terms) {
-        let table = self.table(spot, TERMS);
+        let table = self.table(spot, &ABILITY);
         terms.costs.extend(self.by_name(&table, "cost", DefinitionKind::Attribute, AttributeId));
         terms.shared_cooldowns.extend(self.by_name(&table, "shared_cooldowns", DefinitionKind::Cooldown, CooldownId));
         terms.required.extend(self.tags(&table, "requires"));
@@ -55,6 +39,40 @@ impl SheetReader<'_> {
             terms.set_aim(aim);
         }
         terms.buffer = table.get("buffer").and_then(|buffer| self.seconds(buffer)).unwrap_or(terms.buffer);
+        self.entries(table.get("tunables"));
+        self.manner(&table, terms);
+        self.triggers(&table, terms);
+    }
+
+    fn manner(&mut self, table: &SheetTable<'_>, terms: &mut Terms) {
+        let overlap = table.get("overlap").and_then(|overlap| match overlap.value.is_number() {
+            true => self.count(overlap, u8::MAX).map(Overlap::UpTo),
+            false => self.word(overlap, OVERLAPS),
+        });
+        terms.overlap = overlap.unwrap_or(terms.overlap);
+        terms.prediction =
+            table.get("prediction").and_then(|word| self.word(word, PREDICTIONS)).unwrap_or(terms.prediction);
+        let mut switch = |key| table.get(key).map(|_| self.flag(table, key));
+        terms.pressable = switch("pressable").or(terms.pressable);
+        terms.uncancellable = switch("uncancellable").unwrap_or(terms.uncancellable);
+        terms.is_public = switch("public").unwrap_or(terms.is_public);
+    }
+
+    /// A trigger chooses the ability's arguments, which the code's has already.
+    fn triggers(&mut self, table: &SheetTable<'_>, terms: &mut Terms) {
+        let given = ["passive", "triggered_by", "triggered_when", "keeps"].into_iter().filter_map(|key| table.get(key));
+        if !has_steps(table.spot()) {
+            return given.for_each(|spot| _ = self.report_key::<()>(spot, "is for an ability that has its steps here"));
+        }
+        terms.triggers.extend(table.get("triggered_when").and_then(|query| self.query(query)).map(Trigger::Tags));
+        terms.triggers.extend(self.flag(table, "passive").then_some(Trigger::Passive));
+        if !terms.triggers.is_empty()
+            && let Some(other) = table.get("aim").or(table.get("triggered_by"))
+        {
+            self.report_key::<()>(other, "gives it arguments, and it also starts by itself with none");
+        }
+        let event = table.get("triggered_by").and_then(|name| self.handle(name, DefinitionKind::Event));
+        terms.triggers.extend(event.map(EventId::new).map(Trigger::Event));
     }
 
     pub(super) fn by_name<H>(

@@ -2,39 +2,26 @@
 
 use serde_json::Value;
 
+use super::grammar::{ATTRIBUTE, AUDIENCES, KEEPS, MAGNITUDE, MOST_TERMS, QUERY, TableGrammar};
 use super::reader::{SheetNode, SheetReader, SheetTable};
 use crate::base::id::{AmountId, AttributeId, Audience, TagId, TunableId};
 use crate::base::mark::DefinitionKind;
-use crate::gameplay::attribute::{Attribute, Keeps, Magnitude};
+use crate::gameplay::attribute::{Attribute, Magnitude};
 use crate::gameplay::tag::TagQuery;
 
-pub(super) const ATTRIBUTE: &[&str] = &["initial", "formula", "min", "max", "keeps", "audience"];
-pub(super) const MAGNITUDE: &[&str] =
-    &["source", "source_snapshot", "target", "target_snapshot", "amount", "tunable", "sum", "product", "quotient"];
-pub(super) const QUERY: &[&str] = &["exactly", "any", "all", "none"];
-
-const AUDIENCES: &[(&str, Audience)] = &[
-    ("everyone", Audience::Everyone),
-    ("allies", Audience::Allies),
-    ("owner", Audience::Owner),
-    ("server", Audience::Server),
-];
-const KEEPS: &[(&str, Keeps)] = &[("value", Keeps::Value), ("share", Keeps::Share), ("distance", Keeps::Distance)];
-
-/// Magnitudes and queries are worked out by recursion, so these bound how deep it goes.
+/// Magnitudes and queries are worked out by recursion, so this bounds how deep it goes.
 const DEEPEST: usize = 32;
-const MOST_TERMS: usize = 16;
 
 impl SheetReader<'_> {
     /// The one key of a table that must have just one.
-    fn choice<'v>(&mut self, spot: &SheetNode<'v>, keys: &[&'static str]) -> Option<(&'static str, SheetNode<'v>)> {
+    fn choice<'v>(&mut self, spot: &SheetNode<'v>, grammar: &TableGrammar) -> Option<(&'static str, SheetNode<'v>)> {
         if spot.depth > DEEPEST {
             return self.report(spot, format_args!("is nested more than {DEEPEST} deep"));
         }
         if spot.value.as_object().is_some_and(|table| table.len() != 1) {
-            return self.report(spot, format_args!("must have just one of {keys:?}"));
+            return self.report(spot, format_args!("must have just one of {:?}", grammar.names()));
         }
-        self.table(spot, keys).fields.pop_first()
+        self.table(spot, grammar).fields.pop_first()
     }
 
     pub(super) fn magnitude(&mut self, spot: &SheetNode<'_>) -> Option<Magnitude> {
@@ -43,24 +30,14 @@ impl SheetReader<'_> {
                 let levels: Vec<_> = spot.items().iter().map(|level| self.number(level)).collect();
                 levels.into_iter().collect::<Option<Vec<_>>>().map(Magnitude::by_level)
             }
-            Value::String(text) if text.trim().parse::<f32>().is_ok_and(f32::is_finite) => {
-                self.expected(spot, "a number with no quotes")
-            }
-            Value::String(name) if self.is_only_a_tunable(name) => self.tunable(spot).map(Magnitude::from),
-            Value::String(_) => self.attribute_id(spot).map(Magnitude::target),
-            Value::Object(_) => self.formula(spot),
+            Value::String(text) => self.formula(spot, text),
+            Value::Object(_) => self.magnitude_table(spot),
             _ => self.number(spot).map(Magnitude::from),
         }
     }
 
     pub(super) fn optional_magnitude(&mut self, table: &SheetTable<'_>, key: &str) -> Option<Magnitude> {
         self.magnitude(table.get(key)?)
-    }
-
-    /// A bare name is an attribute's before it is a tunable's. One that is neither is taken for a tunable's if it has a dot.
-    pub(super) fn is_only_a_tunable(&self, name: &str) -> bool {
-        let may_be_one = self.defs.tunables.len() > 0 && name.contains('.');
-        self.defs.attributes.find(name).is_none() && (may_be_one || self.defs.tunables.find(name).is_some())
     }
 
     pub(super) fn tunable(&mut self, spot: &SheetNode<'_>) -> Option<TunableId> {
@@ -71,8 +48,8 @@ impl SheetReader<'_> {
         self.handle(spot, DefinitionKind::Attribute).map(AttributeId)
     }
 
-    fn formula(&mut self, spot: &SheetNode<'_>) -> Option<Magnitude> {
-        let (key, inner) = self.choice(spot, MAGNITUDE)?;
+    fn magnitude_table(&mut self, spot: &SheetNode<'_>) -> Option<Magnitude> {
+        let (key, inner) = self.choice(spot, &MAGNITUDE)?;
         let join: fn(Magnitude, Magnitude) -> Magnitude = match key {
             "source" => return self.attribute_id(&inner).map(Magnitude::source),
             "source_snapshot" => return self.attribute_id(&inner).map(Magnitude::source_snapshot),
@@ -92,11 +69,11 @@ impl SheetReader<'_> {
         terms.into_iter().collect::<Option<Vec<_>>>()?.into_iter().reduce(join)
     }
 
-    fn query(&mut self, spot: &SheetNode<'_>) -> Option<TagQuery> {
+    pub(super) fn query(&mut self, spot: &SheetNode<'_>) -> Option<TagQuery> {
         if !spot.value.is_object() {
             return self.handle(spot, DefinitionKind::Tag).map(|number| TagId(number).into());
         }
-        let (key, inner) = self.choice(spot, QUERY)?;
+        let (key, inner) = self.choice(spot, &QUERY)?;
         Some(match key {
             "exactly" => TagQuery::exactly(TagId(self.handle(&inner, DefinitionKind::Tag)?)),
             "any" => TagQuery::any(self.queries(inner.items())),
@@ -122,10 +99,7 @@ impl SheetReader<'_> {
         if !spot.value.is_object() {
             return Attribute::new(self.number(spot).unwrap_or_default());
         }
-        let table = self.table(spot, ATTRIBUTE);
-        if table.get("initial").is_some() && table.get("formula").is_some() {
-            self.report::<()>(spot, "has a formula, so it cannot have an initial value");
-        }
+        let table = self.table(spot, &ATTRIBUTE);
         Attribute {
             initial: table.get("initial").and_then(|initial| self.number(initial)).unwrap_or_default(),
             formula: self.optional_magnitude(&table, "formula"),

@@ -20,7 +20,7 @@ use crate::base::tick::Tick;
 use crate::gameplay::actor::Actor;
 use crate::gameplay::sim::TickInput;
 use crate::gameplay::world::{Game, Role, Rules, Slot, World};
-use crate::stored::{FileError, Losses, Packer, Unpacker};
+use crate::stored::{FileError, Losses, Packer, StoredActor, Unpacker};
 
 pub(super) struct Encoder {
     out: ValuesOut,
@@ -151,7 +151,7 @@ impl<G: Game> Decoder<G> {
         }
     }
 
-    pub(super) fn read_tick(&mut self, unpacker: &Unpacker<G>, from: &mut BitReader) -> Result<Frame<G>, Unread> {
+    pub(super) fn read_tick(&mut self, unpacker: &mut Unpacker<G>, from: &mut BitReader) -> Result<Frame<G>, Unread> {
         self.values.start_frame();
         let frame = self.read_frame(unpacker, from)?;
         self.digest.read(from)?;
@@ -161,34 +161,36 @@ impl<G: Game> Decoder<G> {
     pub(super) fn read_keyframe(
         &mut self,
         tick: Tick,
-        unpacker: &Unpacker<G>,
+        unpacker: &mut Unpacker<G>,
         from: &mut BitReader,
     ) -> Result<Keyframe<G>, Unread> {
         let mut bodies = ActorLanes::default();
-        let mut poses = Vec::new();
+        let mut stored = Vec::new();
         for _ in 0..from.count()? {
             self.values.charge(0)?;
             let age = from.count()?;
             let mut all = Vec::new();
             for _ in 0..from.count()? {
-                all.push(if from.flag()? {
-                    let stored = self.actors.read_actor(&mut self.values, from)?;
-                    Posed::Whole(Box::new(unpacker.actor(stored, &mut Losses::default())?))
-                } else {
-                    let (id, body) = bodies.read_body(&mut self.values, from)?;
-                    Posed::Moved(unpacker.own(id)?, unpacker.body(body)?)
+                all.push(match from.flag()? {
+                    true => StoredPose::Whole(self.actors.read_actor(&mut self.values, from)?),
+                    false => StoredPose::Moved(bodies.read_body(&mut self.values, from)?),
                 });
             }
-            poses.push((tick - age as u64, all));
+            stored.push((tick - age as u64, all));
         }
-        Ok(Keyframe { tick, poses, whole: self.read_frame(unpacker, from)? })
+        let whole = self.read_frame(unpacker, from)?;
+        let mut poses = Vec::new();
+        for (tick, all) in stored {
+            poses.push((tick, all.into_iter().map(|pose| pose.unpack(unpacker)).collect::<Result<_, _>>()?));
+        }
+        Ok(Keyframe { tick, poses, whole })
     }
 
-    fn read_frame(&mut self, unpacker: &Unpacker<G>, from: &mut BitReader) -> Result<Frame<G>, Unread> {
-        let mut losses = Losses::default();
-        let mut edited = Vec::new();
+    /// Actors are unpacked after the extras, whose reload may bring the definitions that they name.
+    fn read_frame(&mut self, unpacker: &mut Unpacker<G>, from: &mut BitReader) -> Result<Frame<G>, Unread> {
+        let mut stored = Vec::new();
         for _ in 0..from.count()? {
-            edited.push(unpacker.actor(self.actors.read_actor(&mut self.values, from)?, &mut losses)?);
+            stored.push(self.actors.read_actor(&mut self.values, from)?);
         }
         let mut extras = Extras::default();
         if from.flag()? {
@@ -196,7 +198,24 @@ impl<G: Game> Decoder<G> {
             let Value::List(payloads) = payloads else { return Err(Unread::Garbled) };
             extras = Extras::unpack(rest, payloads, unpacker)?;
         }
+        let mut losses = Losses::default();
+        let edited = stored.into_iter().map(|actor| unpacker.actor(actor, &mut losses)).collect::<Result<_, _>>()?;
         let input = self.inputs.read(self.grace, unpacker, &mut self.values, from)?;
         Ok(Frame { edited, losses, extras, input })
+    }
+}
+
+enum StoredPose {
+    Whole(StoredActor),
+    /// An id and a body.
+    Moved((Value, Value)),
+}
+
+impl StoredPose {
+    fn unpack<G: Game>(self, unpacker: &Unpacker<G>) -> Result<Posed<G::Body>, FileError> {
+        Ok(match self {
+            Self::Whole(actor) => Posed::Whole(Box::new(unpacker.actor(actor, &mut Losses::default())?)),
+            Self::Moved((id, body)) => Posed::Moved(unpacker.own(id)?, unpacker.body(body)?),
+        })
     }
 }
