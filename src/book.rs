@@ -6,6 +6,12 @@ mod readme {}
 #[doc = include_str!("../docs/abilities.md")]
 mod abilities {}
 
+#[doc = include_str!("../docs/steps.md")]
+mod steps {}
+
+#[doc = include_str!("../docs/trying-a-sheet.md")]
+mod trying_a_sheet {}
+
 #[doc = include_str!("../docs/actors.md")]
 mod actors {}
 
