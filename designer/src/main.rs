@@ -22,7 +22,7 @@ enum Task {
         files: Vec<PathBuf>,
     },
     /// Plays one ability, and tells what its caster, its victim and a bystander see.
-    Play(Play),
+    Play(Box<Play>),
     /// Prints the JSON Schema of a sheet.
     Schema,
 }
@@ -36,10 +36,13 @@ struct Play {
     /// Which ability. It can be left out if the files have only one.
     #[arg(long, value_name = "NAME")]
     ability: Option<String>,
+    /// The caster has this ability too, such as one that a passive triggers.
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    grant: Vec<String>,
     /// Each player's round trip.
     #[arg(long, value_name = "MS", default_value_t = 150, value_parser = clap::value_parser!(u32).range(..=1000))]
     rtt: u32,
-    /// The caster presses it. By default that is once, at 0.
+    /// The caster presses it. By default that is once, at 0, if it can be pressed.
     #[arg(long, value_name = "TIME", value_parser = seconds, value_delimiter = ',')]
     press: Vec<Duration>,
     /// The caster lets go of it.
@@ -97,6 +100,16 @@ fn abilities(rules: &Rules<Yard>) -> Vec<&str> {
     names.filter(|name| *name != "Death" && !name.starts_with("Steps.")).collect()
 }
 
+/// Only a client can be asked.
+fn is_pressable(rules: &Rules<Yard>, name: &str) -> bool {
+    let mut trial = Trial::new(rules.clone(), &Link::ping(0), 0);
+    if trial.grant(trial.caster, name).is_err() {
+        return false;
+    }
+    let command = rules.activate(name, trial.aim(trial.caster, name, trial.game.actor(trial.victim)));
+    command.is_ok_and(|command| trial.game.client(trial.caster).check(command) != Err(Refusal::NotAllowed))
+}
+
 fn check(files: &[PathBuf]) -> Result<String, Box<dyn Error>> {
     Ok(format!("No mistakes. The abilities are {:?}.\n", abilities(&yard(read(files)?)?)))
 }
@@ -118,7 +131,8 @@ impl Play {
             sheets.push(Sheet::parse("attack", Script::ATTACK)?);
             rules = yard(sheets)?;
         }
-        let presses = if self.press.is_empty() { vec![Duration::ZERO] } else { self.press };
+        let presses =
+            if self.press.is_empty() && is_pressable(&rules, &ability) { vec![Duration::ZERO] } else { self.press };
         let times = [self.stun, presses, self.release, self.cancel, self.attack, self.attacked];
         let kinds = [Beat::Stun, Beat::Press, Beat::Release, Beat::Cancel, Beat::Attack, Beat::Attacked];
         let beats: Vec<_> =
@@ -126,10 +140,12 @@ impl Play {
         let length = beats.iter().map(|beat| beat.0).max().unwrap_or_default() + self.watch;
 
         let mut trial = Trial::new(rules, &Link::ping(self.rtt), self.seed);
+        for name in &self.grant {
+            trial.grant(trial.caster, name)?;
+        }
         trial.game.record_timeline();
         let story = trial.play(&Script { ability, beats, length })?;
         self.timeline.iter().try_for_each(|path| trial.game.write_timeline(path))?;
-        let corrections = trial.game.client(trial.caster).stats().corrections;
-        Ok(format!("    ms  seen by\n{story}\nAt {} ms, the caster was corrected {corrections} times.\n", self.rtt))
+        Ok(format!("    ms  seen by\n{story}\nThe caster's corrections at {} ms: {}\n", self.rtt, trial.corrections()))
     }
 }

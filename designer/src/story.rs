@@ -57,12 +57,14 @@ impl Trial {
                 self.grant(player, "Attack")?;
             }
         }
-        let ability = self.grant(caster, name)?;
-        let target = self.target_of(name);
-        let mut story = Story { lines: String::new(), began: self.game.now(), places: BTreeMap::new() };
         for player in [caster, self.victim, self.bystander] {
             self.game.take_events(player);
         }
+        let ability = self.grant(caster, name)?;
+        let target = self.target_of(name);
+        let mut story = Story { lines: String::new(), began: self.game.now(), places: BTreeMap::new() };
+        // A passive has begun already. That the grant was not predicted says nothing about the ability.
+        story.tell(self, |event| !matches!(event, Event::Corrected { .. }));
         let mut beats = script.beats.clone();
         beats.sort_by_key(|(at, _)| *at);
         while self.game.now() < story.began + script.length {
@@ -76,7 +78,7 @@ impl Trial {
                 );
             }
             self.game.step();
-            story.watch(self);
+            story.tell(self, |_| true);
         }
         Ok(story.lines)
     }
@@ -119,9 +121,9 @@ impl Story {
             writeln!(self.lines, "{:>6}  {viewer:<10}{text}", (trial.game.now() - self.began).as_millis());
     }
 
-    fn watch(&mut self, trial: &mut Trial) {
+    fn tell(&mut self, trial: &mut Trial, is_told: fn(&Event) -> bool) {
         for (player, name) in [(trial.caster, "caster"), (trial.victim, "victim"), (trial.bystander, "bystander")] {
-            for event in trial.game.take_events(player) {
+            for event in trial.game.take_events(player).into_iter().filter(is_told) {
                 describe(trial, player, &event).into_iter().for_each(|text| self.note(trial, name, &text));
             }
             self.watch_move(trial, player);

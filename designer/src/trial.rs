@@ -21,6 +21,8 @@ pub struct Trial {
     pub bystander: Tester,
     /// The enemies that no one plays. The last is behind cover.
     pub dummies: [ActorId; 3],
+    /// The caster cannot predict that they are granted something.
+    corrections_of_grants: u64,
 }
 
 impl Trial {
@@ -40,7 +42,12 @@ impl Trial {
             game.set_input(player, Input { walk: [0.0; 2], aim: [0.0, 0.0, z] });
         }
         game.run(90);
-        Self { game, caster, victim, bystander, dummies }
+        Self { game, caster, victim, bystander, dummies, corrections_of_grants: 0 }
+    }
+
+    /// How often the caster's own actor has been corrected, other than for a [`grant`](Self::grant).
+    pub fn corrections(&self) -> u64 {
+        self.game.client(self.caster).stats().corrections - self.corrections_of_grants
     }
 
     /// Grants a player the ability called `name`, and runs until they know of it.
@@ -52,9 +59,11 @@ impl Trial {
         let Some(ability) = rules.find::<AbilityId<Erased>>(name) else {
             return Err(rules.activate(name, ()).err().map(|error| error.to_string()).unwrap_or_default());
         };
+        let before = self.corrections();
         self.edit(self.game.actor(player), |cx| _ = cx.grant(cx.id(), ability));
         self.game.run_until(|game| game.predicted(player).grant(ability).is_some());
         self.game.run(10);
+        self.corrections_of_grants += self.corrections() - before;
         Ok(ability)
     }
 

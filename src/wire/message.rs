@@ -124,7 +124,7 @@ pub(crate) enum Departure {
 
 /// What follows a piece in its update.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Sequel {
+pub(crate) enum Continuation {
     AnotherPiece,
     /// Nothing, and every change is in the update. An actor that is left out has not changed.
     Nothing,
@@ -147,7 +147,7 @@ pub(crate) struct Piece<'a> {
     pub(crate) tick: Tick,
     /// How many ticks earlier a reliable piece is that this one must not overtake. Zero for none.
     pub(crate) reliable_age: u64,
-    pub(crate) sequel: Sequel,
+    pub(crate) sequel: Continuation,
     pub(crate) layout: EntriesLayout,
     /// Only the first piece of an update has one.
     pub(crate) header: Option<UpdateHeader<'a>>,

@@ -22,8 +22,8 @@ pub(crate) use changes::Known;
 pub(crate) use entry::{Entries, Entry, EntryState, EntryWriter, HeardCue, ReadState, Serial, pack_cue, pack_whole};
 pub(crate) use history::{BASES_KEPT, Bases, Birth, Prior, Versions};
 pub(crate) use message::{
-    ClientPacket, Departure, Down, Echo, EntriesLayout, Hello, HelloReply, INPUT_LIMIT, InputFrame, Notice, Piece,
-    Ruling, Sequel, Timing, Up, UpdateHeader, Welcome,
+    ClientPacket, Continuation, Departure, Down, Echo, EntriesLayout, Hello, HelloReply, INPUT_LIMIT, InputFrame,
+    Notice, Piece, Ruling, Timing, Up, UpdateHeader, Welcome,
 };
 pub use seat::Seat;
 pub(crate) use sections::{BodyBytes, Encoded, Section};

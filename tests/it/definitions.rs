@@ -57,12 +57,13 @@ fn hurrying(link: Link) -> (Match<Arena>, Tester, AbilityId, Arena) {
 #[test]
 fn a_sheet_in_toml_or_json_makes_the_same_rules_as_code_does() {
     let (mut r, a) = arena();
-    let burning = r.tag("Burning");
-    r.attribute("Armour", Attribute::new(5.0).min(0.0));
-    r.effect("Burn", EffectDef::timed(10.0).every(1.0).grants(burning).modify(a.health, Op::Add, -2.0));
     let haste =
         r.effect("Haste", EffectDef::timed(20.0).modify(a.speed, Op::Add, 1.0).stacking(Stacking::by_target(3)));
     r.ability("Hurry", applying(haste).cost(a.mana, 10.0).cooldown(0.1).blocked_by(a.stunned));
+    // What the code does not ask a sheet for is numbered last.
+    let burning = r.tag("Burning");
+    r.attribute("Armour", Attribute::new(5.0).min(0.0));
+    r.effect("Burn", EffectDef::timed(10.0).every(1.0).grants(burning).modify(a.health, Op::Add, -2.0));
 
     let json = serde_json::to_string(&toml::from_str::<toml::Value>(SHEET).unwrap()).unwrap();
     let as_windows_saves_it = format!("\u{feff}{}", SHEET.replace('\n', "\r\n"));
@@ -247,10 +248,10 @@ fn a_recording_keeps_to_a_reload_that_went_back_to_its_first_numbers() {
 }
 
 #[test]
-fn a_reload_of_more_than_numbers_is_refused_by_name_and_leaves_the_match_as_it_was() {
+fn a_reload_that_a_match_cannot_take_is_refused_by_name_and_leaves_the_match_as_it_was() {
     let (mut game, me, ..) = hurrying(Link::ping(400));
     let before = game.server().rules().fingerprint();
-    let error = game.server_mut().reload(&changed("grants = \"Burning\"", "")).unwrap_err();
+    let error = game.server_mut().reload(&changed("grants = \"Burning\"", "audience = \"owner\"")).unwrap_err();
     assert!(error.to_string().contains("effect \"Burn\""), "{error}");
     game.settle();
     assert_eq!((game.server().rules().fingerprint(), game.count(me, |event| *event == Event::Reloaded)), (before, 0));

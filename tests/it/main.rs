@@ -37,6 +37,7 @@ mod sessions;
 mod shooting;
 mod smooth_play;
 mod space;
+mod steps;
 mod stored;
 mod strain;
 mod support;

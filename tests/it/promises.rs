@@ -25,6 +25,10 @@ static BREACHES: LazyLock<Vec<(u64, Breach)>> = LazyLock::new(|| {
     assert!(totals.confirmed.min(totals.rejected).min(totals.cancelled_cues) > 100, "too little happened: {totals:?}");
     assert!(totals.displaced_shots > 5 && totals.shots > 50, "too few shots were judged: {totals:?}");
     assert!(totals.deaths > 20 && totals.lasting_cues > 500, "too few heroes fought: {totals:?}");
+    assert!(
+        totals.improvised > 200 && totals.revisions.min(totals.compared_with_rust) > 8,
+        "too few steps: {totals:?}"
+    );
     assert!(totals.playback_frames > 5000, "too little was played back: {totals:?}");
     assert!(
         totals.panics > 50 && totals.overloads > 2 && totals.sides_overruled > 0,
@@ -95,6 +99,11 @@ fn every_actor_is_drawn_for_its_whole_life_and_under_each_of_its_cues() {
 }
 
 #[test]
+fn random_steps_in_a_sheet_and_in_rust_give_the_same_states_keys_and_cues() {
+    kept(Promise::SameAbility);
+}
+
+#[test]
 fn nothing_that_is_drawn_jumps() {
     kept(Promise::NoJumps);
 }
@@ -152,7 +161,7 @@ fn the_random_matches_that_once_broke_a_promise_keep_them_all() {
         assert_eq!(Script::teamless(seed).play().breaches, [], "seed {seed}, with its hardships");
     }
     for seed in [86, 122, 217, 71_866, 201_358, 204_837] {
-        assert_eq!(Script::random(seed).play().breaches, [], "seed {seed}, with teams");
+        assert_eq!(Script::stepless(seed).play().breaches, [], "seed {seed}, with teams");
     }
 }
 

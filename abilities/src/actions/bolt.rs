@@ -18,7 +18,7 @@ pub(super) fn register<G: Space>(rules: &mut RulesBuilder<G>) {
     let mut params = Params::new("bolt", "Fires a bolt at this speed. The steps go on at once.");
     let (speed, toward) = (params.main::<f32>(), params.direction("toward", "Which way."));
     let from = params.take_or::<[f32; 3]>("from", "eyes(me)", "Where it starts.");
-    let range = params.take_or::<f32>("range", "30", "It flies for as long as this distance takes.");
+    let range = params.range("range", "It flies for as long as this distance takes.");
     let radius = params.take_or::<f32>("radius", "0.25", "Its own size.");
     let hits = params.filter("hits", Some("enemies"), "Whom it meets. It passes through all others.");
     let pierce = params.take_or::<f32>("pierce", "0", "How many it passes through after hitting them.");
@@ -29,7 +29,8 @@ pub(super) fn register<G: Space>(rules: &mut RulesBuilder<G>) {
     let made = params.local::<ActorId>("made");
     params.output("as", made, "A name for its actor in the steps that follow.");
     let on_hit = params.sequel("on_hit", "Steps for when it hits `target`. `me` is the bolt, and `source` its caster.");
-    let on_miss = params.sequel("on_miss", "Steps for when it meets the level or runs out. `me` is the bolt.");
+    let on_miss =
+        params.untargeted_sequel("on_miss", "Steps for when it meets the level or runs out. `me` is the bolt.");
     rules.action(params, move |cx, call| {
         let (from, speed, range) = (call.get(cx, from)?, call.get(cx, speed)?, call.get(cx, range)?.max(0.0));
         if speed <= 0.0 {

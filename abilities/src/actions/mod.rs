@@ -23,58 +23,47 @@ pub fn register_actions<G: Space>(rules: &mut RulesBuilder<G>, damage: Damage, h
 }
 
 /// The actions of [`register_actions`] as methods of [`Steps`]. Give each its other parameters [`with`](Steps::with).
-pub trait ReadyMadeSteps: Sized + sealed::Sealed {
+pub trait ReadyMadeSteps<G>: sealed::Sealed {
     /// Deals this much damage to the target.
-    #[must_use]
-    fn damage(self, amount: impl Into<Argument>) -> Self {
-        self.add("damage", amount.into())
-    }
+    fn damage(self, amount: impl Into<Argument<G>>) -> Steps<G>;
 
     /// Heals the target or, where there is none, the caster.
-    #[must_use]
-    fn heal(self, amount: impl Into<Argument>) -> Self {
-        self.add("heal", amount.into())
-    }
+    fn heal(self, amount: impl Into<Argument<G>>) -> Steps<G>;
 
     /// Fires a bolt along the aim, which runs `on_hit` for the first enemy that it meets.
-    #[must_use]
-    fn bolt(self, speed: impl Into<Argument>, on_hit: Self) -> Self {
-        self.add("bolt", speed.into()).give("on_hit", on_hit.into_argument())
-    }
+    fn bolt(self, speed: impl Into<Argument<G>>, on_hit: Steps<G>) -> Steps<G>;
 
     /// Moves the caster by `distance` along the aim in `seconds`, and waits for that.
-    #[must_use]
-    fn dash(self, distance: impl Into<Argument>, seconds: impl Into<Argument>) -> Self {
-        self.add("dash", distance.into()).give("over", seconds.into())
-    }
+    fn dash(self, distance: impl Into<Argument<G>>, seconds: impl Into<Argument<G>>) -> Steps<G>;
 
     /// Moves the target away by `distance` in `seconds`. A negative distance pulls.
-    #[must_use]
-    fn push(self, distance: impl Into<Argument>, seconds: impl Into<Argument>) -> Self {
-        self.add("push", distance.into()).give("over", seconds.into())
+    fn push(self, distance: impl Into<Argument<G>>, seconds: impl Into<Argument<G>>) -> Steps<G>;
+}
+
+impl<G: Game> ReadyMadeSteps<G> for Steps<G> {
+    fn damage(self, amount: impl Into<Argument<G>>) -> Self {
+        self.step("damage", amount)
+    }
+
+    fn heal(self, amount: impl Into<Argument<G>>) -> Self {
+        self.step("heal", amount)
+    }
+
+    fn bolt(self, speed: impl Into<Argument<G>>, on_hit: Self) -> Self {
+        self.step("bolt", speed).with("on_hit", on_hit)
+    }
+
+    fn dash(self, distance: impl Into<Argument<G>>, seconds: impl Into<Argument<G>>) -> Self {
+        self.step("dash", distance).with("over", seconds)
+    }
+
+    fn push(self, distance: impl Into<Argument<G>>, seconds: impl Into<Argument<G>>) -> Self {
+        self.step("push", distance).with("over", seconds)
     }
 }
 
 mod sealed {
-    pub trait Sealed {
-        fn add(self, name: &str, value: super::Argument) -> Self;
-        fn give(self, key: &str, value: super::Argument) -> Self;
-        fn into_argument(self) -> super::Argument;
-    }
-}
+    pub trait Sealed {}
 
-impl<G: Game> ReadyMadeSteps for Steps<G> {}
-
-impl<G: Game> sealed::Sealed for Steps<G> {
-    fn add(self, name: &str, value: Argument) -> Self {
-        self.step(name, value)
-    }
-
-    fn give(self, key: &str, value: Argument) -> Self {
-        self.with(key, value)
-    }
-
-    fn into_argument(self) -> Argument {
-        self.into()
-    }
+    impl<G> Sealed for precast::Steps<G> {}
 }

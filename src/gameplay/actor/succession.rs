@@ -26,9 +26,7 @@ impl Definitions {
         for kind in DefinitionKind::ALL {
             for (name, number) in self.names(kind).into_iter().zip(0..u16::MAX) {
                 if let Some((key, _)) = old.fixed_keys(&new, kind, number).into_iter().find(|key| key.1) {
-                    return Err(format!(
-                        "{key} of {kind} {name:?} has changed, which what is in the match cannot follow"
-                    ));
+                    return Err(format!("{key} of {kind} {name:?} has changed, and a running match cannot take that"));
                 }
             }
         }
@@ -96,7 +94,7 @@ fn effect_keys((old, new): (&EffectDef, &EffectDef)) -> Vec<(&'static str, bool)
         return Vec::new();
     }
     vec![
-        ("whether there is a `duration`", new.is_instant()),
+        ("the presence of `duration`", new.is_instant()),
         ("`grants_abilities`", old.granted_abilities != new.granted_abilities),
         ("`audience`", old.audience != new.audience),
     ]

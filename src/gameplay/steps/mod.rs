@@ -13,10 +13,10 @@ mod version;
 pub(crate) use datum::{Cargo, Datum, DatumKind};
 pub(crate) use expr::{Builtin, Closure, Expr, NamedLocal};
 pub(crate) use program::{
-    Assignee, Cause, FirstPayment, Gathering, Holding, Instruction, Invocation, Operand, Program, Programs, Race,
+    Assignee, Cause, FirstPayment, Gathering, HeldKind, Instruction, Invocation, Operand, Program, Programs, Race,
 };
 pub(crate) use signature::{Absent, Charge, HookDef, ParamDef, ParamKind, Signature};
 pub(crate) use state::{Address, LocalSlot, StepState, StepsVersion};
 pub use state::{FilterRef, Sequel};
-pub(crate) use syntax::{Form, Syntax};
+pub(crate) use syntax::{Phrase, Syntax};
 pub(crate) use version::Retired;

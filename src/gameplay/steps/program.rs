@@ -29,7 +29,7 @@ pub(crate) enum Instruction {
     },
     Act(Box<Invocation>),
     /// Lets go of what a scope holds on the actor in the local, if that is set. The number is a definition's.
-    LetGo(LocalSlot, Holding, u16),
+    LetGo(LocalSlot, HeldKind, u16),
     Run(Closure),
     /// A sequel starts here, and is given its target in this local.
     Enter(Option<LocalSlot>),
@@ -46,7 +46,7 @@ pub(crate) enum Assignee {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Holding {
+pub(crate) enum HeldKind {
     Effect,
     Cue,
     Spawn,

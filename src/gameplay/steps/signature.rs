@@ -1,7 +1,7 @@
 //! What a step takes. The reader checks a step against this, and the schema is made from it.
 
 use super::datum::DatumKind;
-use super::program::Holding;
+use super::program::HeldKind;
 use crate::base::mark::DefinitionKind;
 
 #[derive(Clone, Debug)]
@@ -44,6 +44,8 @@ pub(crate) struct ParamDef {
 impl ParamDef {
     /// A default that is no formula, since it depends on where the step stands.
     pub(crate) const TARGET_OR_ME: &str = "target, or else me";
+    /// Another, which depends on the ability's aim.
+    pub(crate) const RANGE_OF_AIM: &str = "the aim's range";
 }
 
 /// What it means to leave a parameter out.
@@ -83,7 +85,7 @@ pub(crate) enum ParamKind {
     /// A name for one of the signature's locals, which the steps after it then know.
     Output(usize),
     /// Steps after which the actor in the signature's first local is let go of.
-    Scope(Holding),
+    Scope(HeldKind),
     /// A switch. That actor then has the running actor's body on each tick.
     Carries,
     /// This and the rest are for the steps that the reader knows itself.

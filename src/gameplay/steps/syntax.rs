@@ -17,11 +17,11 @@ const DEEPEST: usize = 16;
 pub(crate) struct Syntax {
     /// Where it is in the formula, in bytes.
     pub(crate) at: usize,
-    pub(crate) form: Form,
+    pub(crate) form: Phrase,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Form {
+pub(crate) enum Phrase {
     Number(f32),
     /// With its dots, and without its quotes.
     Name(String),
@@ -75,7 +75,7 @@ fn chain(rest: &mut Rest<'_>, mut operand: Rule<Syntax>, operator: Rule<Function
     let mut left = operand.parse_next(rest)?;
     while let Some((function, span)) = opt(terminated(operator.with_span(), multispace0)).parse_next(rest)? {
         let right = cut_err(operand).parse_next(rest)?;
-        left = Syntax { at: span.start, form: Form::Operation(function, vec![left, right]) };
+        left = Syntax { at: span.start, form: Phrase::Operation(function, vec![left, right]) };
     }
     Ok(left)
 }
@@ -86,8 +86,8 @@ fn prefixed(rest: &mut Rest<'_>, operator: Rule<Function>, mut operand: Rule<Syn
     let functions: Vec<_> = repeat(0.., terminated(operator, multispace0)).parse_next(rest)?;
     let operand = operand.parse_next(rest)?;
     Ok(functions.into_iter().fold(operand, |operand, function| match (function, &operand.form) {
-        (Function::Negate, Form::Number(number)) => Syntax { at, form: Form::Number(-number) },
-        _ => Syntax { at, form: Form::Operation(function, vec![operand]) },
+        (Function::Negate, Phrase::Number(number)) => Syntax { at, form: Phrase::Number(-number) },
+        _ => Syntax { at, form: Phrase::Operation(function, vec![operand]) },
     }))
 }
 
@@ -141,21 +141,21 @@ fn closing(rest: &mut Rest<'_>) -> ModalResult<char> {
 }
 
 /// `30%` is 0.3, and `30deg` is that angle in radians.
-fn number(rest: &mut Rest<'_>) -> ModalResult<Form> {
+fn number(rest: &mut Rest<'_>) -> ModalResult<Phrase> {
     let digits = alt(((digit1, opt(('.', digit0))).take(), ('.', digit1).take()));
     let value: f64 = digits.parse_to().parse_next(rest)?;
     let units = alt(("%".value(value / 100.0), alt((word("deg"), "°")).value(value.to_radians())));
     let value = opt(preceded(multispace0, units)).parse_next(rest)?.unwrap_or(value);
-    Ok(Form::Number(value as f32))
+    Ok(Phrase::Number(value as f32))
 }
 
-fn name_or_call(rest: &mut Rest<'_>) -> ModalResult<Form> {
+fn name_or_call(rest: &mut Rest<'_>) -> ModalResult<Phrase> {
     let quoted = delimited('\'', take_till(0.., '\''), cut_err('\'').context(expected("a closing quote")));
     let parts: Vec<&str> = separated(1.., alt((quoted, take_while(1.., is_in_name))), '.').parse_next(rest)?;
     let name = parts.join(".");
     let arguments = separated(0.., either, (',', multispace0));
     Ok(match opt(delimited((multispace0, '(', multispace0), arguments, closing)).parse_next(rest)? {
-        Some(arguments) => Form::Call(name, arguments),
-        None => Form::Name(name),
+        Some(arguments) => Phrase::Call(name, arguments),
+        None => Phrase::Name(name),
     })
 }

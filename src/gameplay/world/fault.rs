@@ -118,7 +118,7 @@ pub enum Fault {
         names: Vec<String>,
     },
     /// Steps have gone past their limit of work without waiting, and were undone.
-    #[error("ability {ability:?} does too much at once and was cut, at {step}; give its loop a wait")]
+    #[error("ability {ability:?} does too much at once, and was cut in its step {step}; give its loop a wait")]
     #[non_exhaustive]
     TooMuchWork {
         /// The ability's name.

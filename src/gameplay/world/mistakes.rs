@@ -50,6 +50,9 @@ impl fmt::Display for Mistake {
         if let Some((file, line, column)) = self.location() {
             write!(f, "{file}:{line}:{column}: ")?;
         }
+        if self.location().is_some_and(|(file, ..)| file == self.name) {
+            return f.write_str(&self.problem);
+        }
         write!(f, "{} {:?}", self.kind, self.name)?;
         if let Some(place) = self.place() {
             write!(f, ", at {place}")?;

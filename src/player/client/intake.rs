@@ -109,7 +109,7 @@ impl<G: Game> ClientBackend<G> {
             return Err(Disconnect::malformed("an update counts commands or ticks that cannot be"));
         }
         let known = self.received.replica.tick;
-        self.received.replica.apply(self.received.eras.at(piece.tick), welcome.seat.player, piece, entries)?;
+        self.received.replica.apply(&self.received.eras, welcome.seat.player, piece, entries)?;
         self.received.pass_on_news(&self.rules, welcome.seat.player, piece.tick, presenter)?;
         if let Some(header) = &piece.header {
             self.take_header(presenter, header, known);

@@ -9,8 +9,8 @@ use crate::base::id::{ActorId, PlayerId};
 use crate::base::net::Disconnect;
 use crate::base::tick::Tick;
 use crate::gameplay::actor::{Actor, Foresight, Knowledge, Notes};
-use crate::gameplay::world::{Game, Rules, World};
-use crate::wire::{Ack, BASES_KEPT, Birth, Departure, Encoded, Entries, HeardCue, Piece, Sequel, WINDOW};
+use crate::gameplay::world::{Eras, Game, Rules, World};
+use crate::wire::{Ack, BASES_KEPT, Birth, Continuation, Departure, Encoded, Entries, HeardCue, Piece, WINDOW};
 
 /// How an actor stood before the updates that have come since the last reconciliation.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -118,12 +118,13 @@ impl<G: Game> Replica<G> {
     /// Applies a piece whole, or not at all.
     pub(super) fn apply(
         &mut self,
-        rules: &Rules<G>,
+        eras: &Eras<G>,
         player: PlayerId,
         piece: &Piece<'_>,
         entries: &[u8],
     ) -> Result<(), Disconnect> {
-        let tick = piece.tick;
+        // A state is sent as its difference from a new actor of the match's first rules, whatever has been reloaded.
+        let (tick, rules) = (piece.tick, eras.first());
         let mut entries = Entries::new(piece, entries)?;
         let mut has_gap = false;
         self.staged.clear();
@@ -149,7 +150,7 @@ impl<G: Game> Replica<G> {
         self.staged = staged;
         self.news.cues.sort_by_key(|cue| (cue.tick, cue.rank));
         self.known.forget(tick - rules.rate().ticks(WINDOW));
-        self.world.sweep(rules.defs());
+        self.world.sweep(eras.at(tick).defs());
         self.ack.add(piece.number);
         self.news.is_complete = self.progress.add(piece, has_gap);
         if piece.header.is_some() {
@@ -249,7 +250,7 @@ impl UpdateProgress {
         if piece.header.is_some() {
             self.first = Some(piece.number);
         }
-        if piece.sequel == Sequel::Nothing {
+        if piece.sequel == Continuation::Nothing {
             self.last = Some(piece.number);
         }
         let span = self.last.zip(self.first).and_then(|(last, first)| last.checked_sub(first));

@@ -161,7 +161,7 @@ fn a_mistake_in_a_kit_that_is_in_a_sheet_is_named() {
         ("actor = 10", "actor = 10, point = 5", "just one of"),
         ("actor = 10", "point = 10", "is for an aim at an actor"),
         ("[\"ally\"]", "[\"friend\"]", "friend"),
-        ("when = 2, apply = \"Drain\"", "when = 2", "needs \"apply\" or \"execute\""),
+        ("when = 2, apply = \"Drain\"", "when = 2", "needs one of [\"apply\", \"execute\"]"),
         ("when = 2", "when = 9", "Rot"),
         ("carry_over = 0.5", "carry_over = 5", "Rot"),
         ("chance = 0", "chance = 30", "Dud"),

@@ -99,6 +99,7 @@ fn each_short_example_tells_its_story() {
         ("fireball --json --quic", fireball),
         ("combo --json", r#""confirmed":1,"rejected":2,"reject_callbacks":2,"unsettled":0,"converged":true"#),
         ("skirmish --json", SETTLED),
+        ("roster", "cue LastStand on caster"),
         ("tuned", "Health 100 -> 86"),
         ("replay --out skirmish.precast", "no longer agrees with the recording in Health"),
         ("reconcile", "ticks replay to"),

@@ -65,6 +65,11 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Kits: tunables, talents and sheets", &["kit/tunables.rs", "kit/sheets.rs"]),
     ("Kits: lasting cues", &["kit/lasting_cues.rs"]),
     ("Kits: in each mode of play", &["kit/modes.rs"]),
+    ("Steps: the roster", &["steps/roster.rs"]),
+    ("Steps: control, in a sheet and in Rust", &["steps/control.rs", "steps/in_rust.rs", "steps/across.rs"]),
+    ("Steps: mistakes and the schema", &["steps/mistakes.rs", "steps/schema.rs"]),
+    ("Steps: reloads that add", &["steps/reloads.rs"]),
+    ("Steps: by name, and for designers", &["steps/by_name.rs", "../../designer/tests"]),
     ("Lag compensation", &["shooting.rs", "rewind.rs", "../oracle/src"]),
     ("Clocks and drawing", &["clocks.rs", "smooth_play.rs", "../../src/base/tick.rs", "../../src/player"]),
     ("The scene: foreseen actors", &["scene/foresight.rs"]),
@@ -82,7 +87,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("Saves and stored data", &["saves.rs", "stored"]),
     ("Files after a patch", &["patches"]),
     ("Files after a crash", &["crashes.rs"]),
-    ("Definitions as data, and reloads", &["definitions.rs", "../../src/gameplay/world/sheet"]),
+    ("Definitions as data, and reloads", &["definitions.rs"]),
     ("Mistakes in the game's code", &["strain/panics.rs", "strain/hooks.rs", "strain/limits.rs"]),
     ("Slow servers and bad links", &["strain/servers.rs", "strain/links.rs", "strain/quic.rs"]),
     ("Dishonest clients and bad bytes", &["dishonest_clients.rs", "../../src/base/codec"]),
@@ -130,7 +135,7 @@ fn the_scenario_catalogue_lists_every_test() {
     }
     assert_eq!(
         count,
-        ["..", "../../src", "../../web/tests", "../../bevy/tests", "../../apps/fleet/tests"]
+        ["..", "../../src", "../../web/tests", "../../bevy/tests", "../../apps/fleet/tests", "../../designer/tests"]
             .map(|it| tests_in(it).len())
             .iter()
             .sum::<usize>(),

@@ -44,6 +44,7 @@ fn no_files_import_one_another_in_a_circle_but_those_that_the_book_names() {
         "places",
         "record",
         "slot",
+        "steps",
         "translation",
     ];
     let group = |module: &Module| match module {
@@ -88,7 +89,7 @@ fn no_two_types_share_a_name_unless_they_are_the_same_idea() {
 #[test]
 fn each_public_name_is_on_a_page_of_the_book() {
     // They seal traits, and cannot be named outside the crate.
-    const SEALS: [&str; 3] = ["AimValue", "Sealed", "Tables"];
+    const SEALS: [&str; 5] = ["AimValue", "Sealed", "SealedDatum", "SealedKind", "Tables"];
     let pages = fs::read_dir(at("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md") && !path.ends_with("scenarios.md"));
     let book: String = pages.map(|path| fs::read_to_string(path).unwrap()).collect();

@@ -11,6 +11,7 @@ use precast::testkit::Link;
 use crate::field::{Field, Stick};
 use crate::hardship::{Side, Way};
 use crate::heroics::Heroics;
+use crate::improvisation::Improvisation;
 use crate::kit::Variant;
 use crate::mistakes::Lemon;
 use crate::observer::{COMMANDS_ISSUED_PER_TICK, Promise};
@@ -25,6 +26,8 @@ pub(crate) struct Twist {
     pub(crate) other_secrets: bool,
     /// Gambles change nothing before they are refused.
     pub(crate) empty_gambles: bool,
+    /// The random steps are written in Rust, and not in a sheet.
+    pub(crate) has_steps_in_rust: bool,
 }
 
 impl Twist {
@@ -41,6 +44,7 @@ impl Play {
             Action::Walk(seed)
             | Action::Press(seed)
             | Action::Heroic(seed)
+            | Action::Improvise(seed)
             | Action::Count(seed)
             | Action::Gamble(seed)
             | Action::Blunder(seed) => {
@@ -84,11 +88,12 @@ impl Play {
                 }
             }
             Action::Reload(balance) => {
-                let (rules, _) = Variant { balance, ..self.variant }.build();
+                let (rules, _) = Variant { balance, improvisation: self.improvisation, ..self.variant }.build();
                 if let Some(server) = self.stage.server_mut() {
                     self.balances.push((server.reload(&rules).expect("only numbers differ"), balance));
                 }
             }
+            Action::Revise => self.revise(),
             Action::Stumble => self.stage.machines[bot].stick.walk[1] = -f32::EPSILON,
             Action::Lemon(seed) => self.replace_lemon([Lemon::InCanSee, Lemon::InRedact][seed as usize % 2]),
             Action::TickCost(hundredths) => self.stage.tick_cost = hundredths as f32 / 100.0,
@@ -116,6 +121,7 @@ impl Play {
                 self.work_in_secret(&mut self.twist.secrets(seed));
             }
             Action::Doom
+            | Action::Teach
             | Action::Defect
             | Action::Confide(_)
             | Action::Stun
@@ -135,6 +141,16 @@ impl Play {
             self.observer.note_outage(*bot, length);
         }
         self.stage.cut(bots, way, length);
+    }
+
+    fn revise(&mut self) {
+        self.improvisation = self.improvisation.map(Improvisation::next_edition);
+        let balance = self.balances.last().map_or(0, |(_, balance)| *balance);
+        if let Some(server) = self.stage.server_mut() {
+            let tick = server.reload_sheets(self.improvisation.map(Improvisation::sheet));
+            self.balances.push((tick.expect("an edition only adds, and changes steps"), balance));
+            self.observer.totals.revisions += 1;
+        }
     }
 
     fn replace_lemon(&mut self, lemon: Lemon) {
@@ -164,6 +180,14 @@ impl Play {
             Action::Heroic(_) => {
                 if let Some(command) = self.kit.heroics.as_ref().map(|heroics| heroics.any_command(rng, target)) {
                     self.issue(bot, chained(command));
+                }
+            }
+            Action::Improvise(_) => {
+                let rules = self.stage.player(bot).rules();
+                if let Some(command) =
+                    self.improvisation.and_then(|it| it.any_command(rules, rng, target, [there, aim]))
+                {
+                    self.observer.totals.improvised += u64::from(self.issue(bot, chained(command)));
                 }
             }
             Action::Gamble(_) => {
@@ -284,8 +308,16 @@ impl Play {
         if *last_secret == Some(server.tick()) {
             return;
         }
+        let added = Improvisation::added_abilities(server.rules());
         let edit = |cx: &mut Cx<Field>| {
             match action {
+                Action::Teach => {
+                    for ability in added {
+                        if cx.me().grant(ability).is_none() {
+                            cx.grant(fighter, ability);
+                        }
+                    }
+                }
                 Action::Stun => _ = cx.apply(kit.stun, fighter),
                 Action::Drain => _ = cx.add_base(fighter, kit.mana, -60.0),
                 Action::Wound(pick) => {

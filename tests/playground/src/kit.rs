@@ -10,6 +10,7 @@ use precast_abilities::{
 
 use crate::field::{Body, Field};
 use crate::heroics::{Basics, Heroics, Sides};
+use crate::improvisation::Improvisation;
 use crate::probes::Probes;
 use crate::props::Props;
 use crate::sums;
@@ -46,6 +47,7 @@ pub(crate) struct Variant {
     pub(crate) sight: Option<f32>,
     pub(crate) clinch: Option<f32>,
     pub(crate) sides: Option<Sides>,
+    pub(crate) improvisation: Option<Improvisation>,
     pub(crate) is_dishonest: bool,
     /// Picks the numbers that a reload can change.
     pub(crate) balance: u8,
@@ -65,7 +67,19 @@ fn ms(milliseconds: u64) -> Duration {
 
 /// The rules at 60 ticks a second, and their handles.
 pub fn rules() -> (Rules<Field>, Kit) {
+    plain_rules(None)
+}
+
+/// The same with abilities of random steps, and the next edition of their sheet as JSON.
+pub fn improvised(seed: u64) -> (Rules<Field>, Kit, String) {
+    let improvisation = Improvisation::new(seed, true);
+    let (rules, kit) = plain_rules(Some(improvisation));
+    (rules, kit, improvisation.next_edition().json().to_string())
+}
+
+fn plain_rules(improvisation: Option<Improvisation>) -> (Rules<Field>, Kit) {
     build(Variant {
+        improvisation,
         rate: TickRate::hz(60),
         sight: None,
         clinch: None,
@@ -91,7 +105,7 @@ fn register_newcomers(r: &mut RulesBuilder<Field>) {
 }
 
 fn build(variant: Variant) -> (Rules<Field>, Kit) {
-    let Variant { rate, sight, clinch, sides, is_dishonest, balance, is_renumbered } = variant;
+    let Variant { rate, sight, clinch, sides, improvisation, is_dishonest, balance, is_renumbered } = variant;
     let tweak = f32::from(balance);
     let mut r = Rules::<Field>::builder(rate);
     r.locate(2.0, |body| *body);
@@ -214,6 +228,8 @@ fn build(variant: Variant) -> (Rules<Field>, Kit) {
     let basics = Basics { damage, hit, health, max_health, mana, stunned, tweak };
     let heroics = sides.map(|sides| Heroics::register(&mut r, sides, &basics));
     let fighter = heroics.iter().fold(fighter, |fighter, heroics| heroics.equip(fighter));
+    let improvised = improvisation.map(|improvisation| improvisation.register(&mut r, &basics));
+    let fighter = improvised.into_iter().flatten().fold(fighter, Spawn::grant);
     let attributes =
         vec![vigour, max_health, health, speed, shield, armour, crit, leech, probes.tally, probes.winnings];
     let kit = Kit {

@@ -7,6 +7,7 @@ mod facts;
 mod field;
 mod hardship;
 mod heroics;
+mod improvisation;
 mod kit;
 mod mistakes;
 mod observer;
@@ -21,7 +22,7 @@ mod sums;
 mod teamwork;
 
 pub use field::{Body, Field, Stick};
-pub use kit::{Kit, rules};
+pub use kit::{Kit, improvised, rules};
 pub use observer::{Breach, Promise, Totals};
 pub use play::{Play, Weather};
 pub use script::{Mode, Script};

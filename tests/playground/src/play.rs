@@ -13,6 +13,7 @@ use crate::archive::{self, Archive};
 use crate::facts::Facts;
 use crate::field::Stick;
 use crate::heroics::Seen;
+use crate::improvisation::Improvisation;
 use crate::kit::{Kit, Variant};
 use crate::observer::{Breach, Observer, PATIENCE, Promise, Totals};
 use crate::script::{Action, Mode, Rig, Setup};
@@ -72,7 +73,10 @@ pub struct Play {
     pub(crate) extras: Option<Extras>,
     pub(crate) twist: Twist,
     pub(crate) observer: Observer,
+    /// What the match began with.
     pub(crate) variant: Variant,
+    /// The edition that was last loaded.
+    pub(crate) improvisation: Option<Improvisation>,
     /// The numbers that have been loaded, each with its first tick.
     pub(crate) balances: Vec<(Tick, u8)>,
     /// The server's tick when it last spawned and edited in secret.
@@ -100,6 +104,7 @@ impl Play {
             crowd: 0,
             range: None,
             sides: None,
+            improvisation: None,
             is_steady: false,
             is_recorded: false,
             is_calm: matches!(weather, Weather::Calm(_)),
@@ -115,6 +120,7 @@ impl Play {
             sight: setup.sight,
             clinch: setup.clinch,
             sides: setup.sides,
+            improvisation: setup.improvisation.map(|it| it.written(twist.has_steps_in_rust)),
             is_dishonest: false,
             balance: 0,
             is_renumbered: false,
@@ -129,6 +135,7 @@ impl Play {
             twist,
             observer: Observer::new(&setup),
             variant,
+            improvisation: variant.improvisation,
             balances: vec![(Tick::ZERO, variant.balance)],
             last_secret: None,
             phantoms: Vec::new(),
@@ -328,7 +335,7 @@ impl Play {
         }
     }
 
-    fn confirmed_facts(&self, bot: usize) -> Vec<Facts> {
+    pub(crate) fn confirmed_facts(&self, bot: usize) -> Vec<Facts> {
         let player = self.stage.player(bot);
         let viewer = player.player().filter(|_| self.setup.mode != Mode::Mesh);
         let confirmed = player.actors().filter_map(|actor| player.confirmed(actor.id()));

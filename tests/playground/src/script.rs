@@ -9,6 +9,7 @@ use precast::{InputDelay, Rng};
 
 use crate::hardship::{Side, Way};
 use crate::heroics::Sides;
+use crate::improvisation::Improvisation;
 
 /// Who has the last word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +52,7 @@ pub(crate) struct Setup {
     pub(crate) is_recorded: bool,
     /// Without them the rules have no hero's kit either.
     pub(crate) sides: Option<Sides>,
+    pub(crate) improvisation: Option<Improvisation>,
     pub(crate) bots: Vec<Rig>,
     /// The bots that a split among peers cuts off from the rest, if there is one.
     pub(crate) smaller_side: BTreeSet<usize>,
@@ -117,6 +119,12 @@ pub(crate) enum Action {
     Defect,
     /// The server changes what only some team's allies may see.
     Confide(u32),
+    /// The bot presses or releases an ability of random steps.
+    Improvise(u32),
+    /// The server reloads the next edition of those.
+    Revise,
+    /// The server grants the bot the ones that reloads have added.
+    Teach,
 }
 
 fn span(rng: &mut Rng, longest_ms: u32) -> Duration {
@@ -213,12 +221,19 @@ pub(crate) fn any_rig(rng: &mut Rng, setup: &Setup) -> Rig {
 impl Script {
     /// The match that follows from `seed`: a few seconds of play, and then as long as it takes to settle.
     pub fn random(seed: u64) -> Self {
+        let mut script = Self::stepless(seed);
+        script.add_steps(&mut Rng::seeded(seed.rotate_left(32) ^ 2));
+        script
+    }
+
+    /// The same with no abilities of random steps.
+    pub fn stepless(seed: u64) -> Self {
         let mut script = Self::teamless(seed);
         script.add_teams(&mut Rng::seeded(seed.rotate_left(32) ^ 1));
         script
     }
 
-    /// The same with no teams, and no hero's kit.
+    /// The same with no teams either, and no hero's kit.
     pub fn teamless(seed: u64) -> Self {
         let mut script = Self::ordinary(seed);
         script.add_hardships(&mut Rng::seeded(!seed));
@@ -243,6 +258,7 @@ impl Script {
             crowd: 0,
             range: None,
             sides: None,
+            improvisation: None,
             bots: Vec::new(),
             smaller_side: BTreeSet::new(),
         };

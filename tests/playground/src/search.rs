@@ -9,7 +9,7 @@ use precast::testkit::Link;
 use crate::acts::Twist;
 use crate::observer::{Breach, Promise, Totals};
 use crate::play::Play;
-use crate::script::Script;
+use crate::script::{Action, Mode, Script};
 
 /// How long after the last line twins are compared, so that its consequences have been sent.
 const AFTERMATH: Duration = Duration::from_millis(600);
@@ -63,16 +63,38 @@ impl Script {
         !has_parted && outsiders.into_iter().any(|bot| play.stage.received(bot) != twin.stage.received(bot))
     }
 
+    /// Whether the same steps in Rust send any machine other bytes than a sheet's do. That covers each state, key and cue.
+    /// A reload cannot change steps in Rust, so it ends the comparison.
+    fn differs_in_rust(&self) -> bool {
+        let is_reload = |action| matches!(action, Action::Reload(_) | Action::Revise);
+        let script = Self {
+            lines: self.lines.iter().copied().take_while(|line| !is_reload(line.action)).collect(),
+            ..self.clone()
+        };
+        let [sheet, rust] =
+            [false, true].map(|has_steps_in_rust| script.perform(Twist { has_steps_in_rust, ..Twist::default() }));
+        match self.setup.mode {
+            // Peers send each other a hash of their rules.
+            Mode::Mesh => (0..self.setup.bots.len()).any(|bot| sheet.confirmed_facts(bot) != rust.confirmed_facts(bot)),
+            _ => (0..self.setup.bots.len()).any(|bot| sheet.stage.received(bot) != rust.stage.received(bot)),
+        }
+    }
+
     fn play_and_compare(&self) -> Outcome {
         let mut play = self.perform(Twist::default());
         let differs = |twist| self.differs(&play, &self.perform(twist));
         // One twin tests two promises. A second is needed only to say which is broken.
-        if self.has_twin && differs(Twist { other_secrets: true, empty_gambles: true }) {
-            let (promise, how) = match differs(Twist { other_secrets: true, empty_gambles: false }) {
+        if self.has_twin && differs(Twist { other_secrets: true, empty_gambles: true, ..Twist::default() }) {
+            let (promise, how) = match differs(Twist { other_secrets: true, ..Twist::default() }) {
                 true => (Promise::Secrets, "other hidden values changed what a client was sent"),
                 false => (Promise::NoTrace, "a rejected gamble changed what a client was sent"),
             };
             play.observer.require(false, promise, || how.to_owned());
+        }
+        if self.setup.improvisation.is_some() && self.seed.is_multiple_of(3) {
+            let how = || "steps in Rust played otherwise than the same in a sheet".to_owned();
+            play.observer.require(!self.differs_in_rust(), Promise::SameAbility, how);
+            play.observer.totals.compared_with_rust += 1;
         }
         if let Some(Err(how)) = self.saved_at.map(|at| self.perform_until(Twist::default(), at).check_save()) {
             play.observer.require(false, Promise::Saved, || how);

@@ -87,8 +87,9 @@ impl Ledger<'_> {
         let stacks = |name| self.stacks(actor, name) as f32;
         let slow = if stacks("Slow") > 0.0 { slow_factor(balance) } else { 1.0 };
         let strongest_slow = slow.min(CHILL.powi(self.stacks(actor, "Chill")));
-        let shields =
-            self.points(actor, "Shield.Points", "Shield.Points") + self.points(actor, "Bulwark", "Bulwark.Points");
+        let shields = self.points(actor, "Shield.Points", "Shield.Points")
+            + self.points(actor, "Bulwark", "Bulwark.Points")
+            + self.points(actor, "Steps.Shield", "Steps.Shield.Points");
         let vigour = base("Vigour") * (1.0 + (WARD - 1.0) * stacks("Ward"));
         let sums = [
             ("Speed", base("Speed") * (1.0 + (SPRINT - 1.0) * stacks("Sprint.Speed")) * strongest_slow),

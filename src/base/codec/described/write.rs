@@ -7,7 +7,7 @@ use super::shapes::{Class, Extent, Root, Shapes, put_bytes, put_number};
 use crate::base::codec::CodecError;
 use crate::base::mark::Mark;
 
-type Written = Result<(), CodecError>;
+type WriteResult = Result<(), CodecError>;
 
 impl Shapes {
     /// Replaces `out` with the values that `values` writes. They are parsed with the shapes as they are afterwards.
@@ -15,8 +15,8 @@ impl Shapes {
     pub(crate) fn write(
         &mut self,
         out: &mut Vec<u8>,
-        mut values: impl FnMut(&mut ValueWriter<'_>) -> Written,
-    ) -> Written {
+        mut values: impl FnMut(&mut ValueWriter<'_>) -> WriteResult,
+    ) -> WriteResult {
         // A new form changes how the choices before it are written, so it takes a pass that meets none.
         loop {
             let known = self.len();
@@ -37,11 +37,11 @@ pub(crate) struct ValueWriter<'a> {
 
 impl<'a> ValueWriter<'a> {
     #[inline]
-    pub(crate) fn typed<T: Serialize + ?Sized>(&mut self, root: Root, value: &T) -> Written {
+    pub(crate) fn typed<T: Serialize + ?Sized>(&mut self, root: Root, value: &T) -> WriteResult {
         value.serialize(self.start(root))
     }
 
-    pub(crate) fn value(&mut self, root: Root, value: &Value) -> Written {
+    pub(crate) fn value(&mut self, root: Root, value: &Value) -> WriteResult {
         self.start(root).value(value)
     }
 
@@ -70,7 +70,7 @@ impl<'w, 'a> Cursor<'w, 'a> {
     }
 
     #[inline]
-    fn leaf(self, class: Class, put: impl FnOnce(&mut Vec<u8>)) -> Written {
+    fn leaf(self, class: Class, put: impl FnOnce(&mut Vec<u8>)) -> WriteResult {
         put(self.enter(class, 0, "")?.writer.out);
         Ok(())
     }
@@ -93,7 +93,7 @@ impl<'w, 'a> Cursor<'w, 'a> {
     }
 
     /// A tree has no types, so each part takes the narrowest form that holds it.
-    fn value(self, value: &Value) -> Written {
+    fn value(self, value: &Value) -> WriteResult {
         match value {
             Value::None => self.serialize_none(),
             Value::Bool(flag) => self.serialize_bool(*flag),
@@ -149,7 +149,7 @@ impl<'a> PartsWriter<'_, 'a> {
 
     /// The next item of a list, or key of a map. It takes at least a byte, which ties a list's length to its bytes.
     #[inline]
-    fn item(&mut self, write: impl FnOnce(Cursor<'_, 'a>) -> Written) -> Written {
+    fn item(&mut self, write: impl FnOnce(Cursor<'_, 'a>) -> WriteResult) -> WriteResult {
         self.left = self.left.checked_sub(1).ok_or_else(miscounted)?;
         let start = self.next.writer.out.len();
         write(self.at(0))?;
@@ -160,7 +160,7 @@ impl<'a> PartsWriter<'_, 'a> {
     }
 
     #[inline]
-    fn finish(self) -> Written {
+    fn finish(self) -> WriteResult {
         if self.left == 0 { Ok(()) } else { Err(miscounted()) }
     }
 }
@@ -168,7 +168,7 @@ impl<'a> PartsWriter<'_, 'a> {
 macro_rules! widen {
     ($($method:ident($type:ty) => $wide:ident,)*) => {$(
         #[inline]
-        fn $method(self, number: $type) -> Written {
+        fn $method(self, number: $type) -> WriteResult {
             self.$wide(number.into())
         }
     )*};
@@ -200,74 +200,80 @@ impl<'w, 'a> Serializer for Cursor<'w, 'a> {
     }
 
     #[inline]
-    fn serialize_bool(self, flag: bool) -> Written {
+    fn serialize_bool(self, flag: bool) -> WriteResult {
         self.leaf(Class::Bool, |out| out.push(flag.into()))
     }
 
     #[inline]
-    fn serialize_u8(self, byte: u8) -> Written {
+    fn serialize_u8(self, byte: u8) -> WriteResult {
         self.leaf(Class::Byte, |out| out.push(byte))
     }
 
     #[inline]
-    fn serialize_u128(self, number: u128) -> Written {
+    fn serialize_u128(self, number: u128) -> WriteResult {
         self.leaf(Class::Unsigned, |out| put_number(number, out))
     }
 
     /// The sign goes in the lowest bit.
     #[inline]
-    fn serialize_i128(self, number: i128) -> Written {
+    fn serialize_i128(self, number: i128) -> WriteResult {
         self.leaf(Class::Signed, |out| put_number(((number << 1) ^ (number >> 127)).cast_unsigned(), out))
     }
 
     #[inline]
-    fn serialize_f32(self, number: f32) -> Written {
+    fn serialize_f32(self, number: f32) -> WriteResult {
         self.leaf(Class::F32, |out| out.extend_from_slice(&number.to_le_bytes()))
     }
 
     #[inline]
-    fn serialize_f64(self, number: f64) -> Written {
+    fn serialize_f64(self, number: f64) -> WriteResult {
         self.leaf(Class::F64, |out| out.extend_from_slice(&number.to_le_bytes()))
     }
 
-    fn serialize_char(self, letter: char) -> Written {
+    fn serialize_char(self, letter: char) -> WriteResult {
         self.serialize_str(letter.encode_utf8(&mut [0; 4]))
     }
 
-    fn serialize_str(self, text: &str) -> Written {
+    fn serialize_str(self, text: &str) -> WriteResult {
         self.leaf(Class::Text, |out| put_bytes(text.as_bytes(), out))
     }
 
-    fn serialize_bytes(self, bytes: &[u8]) -> Written {
+    fn serialize_bytes(self, bytes: &[u8]) -> WriteResult {
         self.leaf(Class::Bytes, |out| put_bytes(bytes, out))
     }
 
-    fn serialize_none(self) -> Written {
+    fn serialize_none(self) -> WriteResult {
         self.leaf(Class::None, |_| {})
     }
 
-    fn serialize_some<T: Serialize + ?Sized>(self, content: &T) -> Written {
+    fn serialize_some<T: Serialize + ?Sized>(self, content: &T) -> WriteResult {
         content.serialize(self.enter(Class::Some, 0, "")?)
     }
 
-    fn serialize_unit(self) -> Written {
+    fn serialize_unit(self) -> WriteResult {
         self.fixed(Class::Tuple, 0)?.finish()
     }
 
-    fn serialize_unit_struct(self, _: &str) -> Written {
+    fn serialize_unit_struct(self, _: &str) -> WriteResult {
         self.serialize_unit()
     }
 
-    fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> Written {
+    fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> WriteResult {
         self.named(variant)?.serialize_unit()
     }
 
     #[inline]
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, content: &T) -> Written {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &str, content: &T) -> WriteResult {
         content.serialize(if Mark::is_label(name) { self.named(name)? } else { self })
     }
 
-    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, variant: &str, content: &T) -> Written {
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        _: u32,
+        variant: &str,
+        content: &T,
+    ) -> WriteResult {
         content.serialize(self.named(variant)?)
     }
 
@@ -324,7 +330,7 @@ macro_rules! compounds {
             $(#[inline] $methods)*
 
             #[inline]
-            fn end(self) -> Written {
+            fn end(self) -> WriteResult {
                 self.finish()
             }
         }
@@ -333,46 +339,46 @@ macro_rules! compounds {
 
 compounds! {
     SerializeSeq {
-        fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Written {
+        fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> WriteResult {
             self.item(|at| item.serialize(at))
         }
     }
     SerializeMap {
-        fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Written {
+        fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> WriteResult {
             self.item(|at| key.serialize(at))
         }
-        fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Written {
+        fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> WriteResult {
             value.serialize(self.at(1))
         }
     }
     SerializeTuple {
-        fn serialize_element<T: Serialize + ?Sized>(&mut self, part: &T) -> Written {
+        fn serialize_element<T: Serialize + ?Sized>(&mut self, part: &T) -> WriteResult {
             part.serialize(self.field()?)
         }
     }
     SerializeTupleStruct {
-        fn serialize_field<T: Serialize + ?Sized>(&mut self, part: &T) -> Written {
+        fn serialize_field<T: Serialize + ?Sized>(&mut self, part: &T) -> WriteResult {
             part.serialize(self.field()?)
         }
     }
     SerializeTupleVariant {
-        fn serialize_field<T: Serialize + ?Sized>(&mut self, part: &T) -> Written {
+        fn serialize_field<T: Serialize + ?Sized>(&mut self, part: &T) -> WriteResult {
             part.serialize(self.field()?)
         }
     }
     SerializeStruct {
-        fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, field: &T) -> Written {
+        fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, field: &T) -> WriteResult {
             field.serialize(self.field()?.named(name)?)
         }
-        fn skip_field(&mut self, name: &'static str) -> Written {
+        fn skip_field(&mut self, name: &'static str) -> WriteResult {
             Err(CodecError::Skipped(name.to_owned()))
         }
     }
     SerializeStructVariant {
-        fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, field: &T) -> Written {
+        fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, field: &T) -> WriteResult {
             field.serialize(self.field()?.named(name)?)
         }
-        fn skip_field(&mut self, name: &'static str) -> Written {
+        fn skip_field(&mut self, name: &'static str) -> WriteResult {
             Err(CodecError::Skipped(name.to_owned()))
         }
     }

@@ -4,13 +4,13 @@ use super::reader::{SheetNode, SheetReader};
 use crate::base::id::{AmountId, AttributeId, TunableId};
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::attribute::{Function, Input, Magnitude, MagnitudeNode};
-use crate::gameplay::steps::{Form, Syntax};
+use crate::gameplay::steps::{Phrase, Syntax};
 
 impl SheetReader<'_> {
     /// `is_name` says whether the whole text names something. It may then have any characters, and no quotes.
     pub(super) fn syntax(&mut self, spot: &SheetNode<'_>, text: &str, is_name: bool) -> Option<Syntax> {
         if is_name {
-            return Some(Syntax { at: 0, form: Form::Name(text.to_owned()) });
+            return Some(Syntax { at: 0, form: Phrase::Name(text.to_owned()) });
         }
         Syntax::parse(text)
             .map_err(|(at, problem)| self.report_in::<()>(spot, at, format_args!("the formula {problem}")))
@@ -43,14 +43,16 @@ impl SheetReader<'_> {
 
     fn lower(&mut self, spot: &SheetNode<'_>, Syntax { at, form }: &Syntax) -> Option<Magnitude> {
         let (function, parts) = match form {
-            Form::Number(number) => return Some((*number).into()),
-            Form::Name(name) => return self.named_magnitude(name).or_else(|| self.unknown_number(spot, *at, name)),
-            Form::Operation(function, parts) => (*function, parts),
-            Form::Call(name, parts) if name.eq_ignore_ascii_case("snapshot") => return self.snapshot(spot, *at, parts),
-            Form::Call(name, parts) if name.eq_ignore_ascii_case("by_level") => {
+            Phrase::Number(number) => return Some((*number).into()),
+            Phrase::Name(name) => return self.named_magnitude(name).or_else(|| self.unknown_number(spot, *at, name)),
+            Phrase::Operation(function, parts) => (*function, parts),
+            Phrase::Call(name, parts) if name.eq_ignore_ascii_case("snapshot") => {
+                return self.snapshot(spot, *at, parts);
+            }
+            Phrase::Call(name, parts) if name.eq_ignore_ascii_case("by_level") => {
                 return self.levels(spot, *at, parts).map(Magnitude::by_level);
             }
-            Form::Call(name, parts) => (self.function(spot, *at, (name, parts), &["snapshot"])?, parts),
+            Phrase::Call(name, parts) => (self.function(spot, *at, (name, parts), &["snapshot"])?, parts),
         };
         let parts: Vec<_> = parts.iter().map(|part| self.lower(spot, part)).collect();
         let parts = parts.into_iter().collect::<Option<Vec<_>>>()?;
@@ -96,7 +98,7 @@ impl SheetReader<'_> {
     }
 
     pub(super) fn levels(&mut self, spot: &SheetNode<'_>, at: usize, parts: &[Syntax]) -> Option<Vec<f32>> {
-        let number = |part: &Syntax| if let Form::Number(number) = part.form { Some(number) } else { None };
+        let number = |part: &Syntax| if let Phrase::Number(number) = part.form { Some(number) } else { None };
         let levels = parts.iter().map(number).collect::<Option<Vec<_>>>().filter(|levels| !levels.is_empty());
         levels.or_else(|| self.report_in(spot, at, "`by_level` takes one plain number for each level"))
     }

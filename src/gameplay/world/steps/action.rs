@@ -19,7 +19,7 @@ pub trait StepAction<G: Game>: Send + Sync + 'static {
     /// Runs when the steps get to it.
     ///
     /// # Errors
-    /// A refusal undoes all that the ability has done since it last waited, and ends it.
+    /// A refusal does what it does in [`Steps::run`](crate::Steps::run).
     fn start(&self, cx: &mut Cx<G>, call: &mut ActionCall<'_>) -> Result<Then, Refusal>;
 
     /// Runs on each tick after [`Then::Tick`], with no window. [`Flow::Wake`] leads to [`finish`](Self::finish).

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,8 +22,25 @@ use crate::gameplay::world::{Cx, Game};
 /// These convert to one: a number, a [`Duration`], a `bool`, a handle, a [`Magnitude`], a [`Filter`], a [`Formula`],
 /// [`Steps`](crate::Steps), and text, which is a name or a formula. An array is a list, and a `(key, value)` pair is a
 /// table with one entry.
-#[derive(Clone, Debug)]
-pub struct Argument(pub(in crate::gameplay::world) Written);
+pub struct Argument<G>(pub(in crate::gameplay::world) Written, PhantomData<fn(G)>);
+
+impl<G> Argument<G> {
+    pub(super) fn new(written: Written) -> Self {
+        Self(written, PhantomData)
+    }
+}
+
+impl<G> Clone for Argument<G> {
+    fn clone(&self) -> Self {
+        Self::new(self.0.clone())
+    }
+}
+
+impl<G> fmt::Debug for Argument<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 /// A sheet's tree, with what only code can give among its leaves.
 #[derive(Clone, Debug)]
@@ -41,7 +59,8 @@ pub(in crate::gameplay::world) enum Written {
 pub(in crate::gameplay::world) enum Embedded {
     Magnitude(Magnitude),
     Filter(Filter),
-    Formula(Formula),
+    /// It holds a [`DatumFn`], which gives that kind.
+    Formula(Arc<dyn Any + Send + Sync>, DatumKind),
     /// It holds a [`RunFn`].
     Run(Arc<dyn Any + Send + Sync>),
 }
@@ -50,32 +69,37 @@ pub(super) type RunFn<G> = Box<dyn Fn(&mut Cx<G>, &mut Locals<'_>) -> Result<(),
 pub(super) type DatumFn<G> = Box<dyn Fn(&Cx<G>, &Locals<'_>) -> Result<Datum, Refusal> + Send + Sync>;
 
 /// A closure in place of a formula.
-#[derive(Clone)]
-pub struct Formula {
-    /// It holds a [`DatumFn`].
-    pub(in crate::gameplay::world) code: Arc<dyn Any + Send + Sync>,
-    pub(in crate::gameplay::world) kind: DatumKind,
-}
+pub struct Formula<G>(Argument<G>);
 
-impl Formula {
+impl<G: Game> Formula<G> {
     /// A number that `code` works out.
-    pub fn number<G: Game>(code: impl Fn(&Cx<G>, &Locals<'_>) -> Result<f32, Refusal> + Send + Sync + 'static) -> Self {
-        Self::new::<G>(DatumKind::Number, Box::new(move |cx, locals| code(cx, locals).map(Datum::Number)))
+    pub fn number(code: impl Fn(&Cx<G>, &Locals<'_>) -> Result<f32, Refusal> + Send + Sync + 'static) -> Self {
+        Self::new(DatumKind::Number, Box::new(move |cx, locals| code(cx, locals).map(Datum::Number)))
     }
 
     /// A condition that `code` decides.
-    pub fn condition<G: Game>(
-        code: impl Fn(&Cx<G>, &Locals<'_>) -> Result<bool, Refusal> + Send + Sync + 'static,
-    ) -> Self {
-        Self::new::<G>(DatumKind::Condition, Box::new(move |cx, locals| code(cx, locals).map(Datum::from)))
+    pub fn condition(code: impl Fn(&Cx<G>, &Locals<'_>) -> Result<bool, Refusal> + Send + Sync + 'static) -> Self {
+        Self::new(DatumKind::Condition, Box::new(move |cx, locals| code(cx, locals).map(Datum::from)))
     }
 
-    fn new<G: Game>(kind: DatumKind, code: DatumFn<G>) -> Self {
-        Self { code: Arc::new(code), kind }
+    fn new(kind: DatumKind, code: DatumFn<G>) -> Self {
+        Self(Argument::new(Written::Embedded(Embedded::Formula(Arc::new(code), kind))))
     }
 }
 
-impl fmt::Debug for Formula {
+impl<G> Clone for Formula<G> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<G> From<Formula<G>> for Argument<G> {
+    fn from(formula: Formula<G>) -> Self {
+        formula.0
+    }
+}
+
+impl<G> fmt::Debug for Formula<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Formula").finish_non_exhaustive()
     }
@@ -83,10 +107,10 @@ impl fmt::Debug for Formula {
 
 macro_rules! arguments {
     ($($type:ty $(, for $payload:ident)? => $write:expr;)*) => {$(
-        impl$(<$payload>)? From<$type> for Argument {
+        impl<G $(, $payload)?> From<$type> for Argument<G> {
             fn from(value: $type) -> Self {
                 let write: fn($type) -> Written = $write;
-                Self(write(value))
+                Self::new(write(value))
             }
         }
     )*};
@@ -102,7 +126,6 @@ arguments! {
     Magnitude => |magnitude| Written::Embedded(Embedded::Magnitude(magnitude));
     TunableId => |id| Written::Embedded(Embedded::Magnitude(id.into()));
     Filter => |filter| Written::Embedded(Embedded::Filter(filter));
-    Formula => |formula| Written::Embedded(Embedded::Formula(formula));
     TagId => |id| Written::Handle(DefinitionKind::Tag, id.0);
     AttributeId => |id| Written::Handle(DefinitionKind::Attribute, id.0);
     EffectId => |id| Written::Handle(DefinitionKind::Effect, id.0);
@@ -114,14 +137,14 @@ arguments! {
     CueId<P>, for P => |id| Written::Handle(DefinitionKind::Cue, id.number);
 }
 
-impl<T: Into<Self>, const N: usize> From<[T; N]> for Argument {
+impl<G, T: Into<Self>, const N: usize> From<[T; N]> for Argument<G> {
     fn from(items: [T; N]) -> Self {
-        Self(Written::List(items.into_iter().map(|item| item.into().0).collect()))
+        Self::new(Written::List(items.into_iter().map(|item| item.into().0).collect()))
     }
 }
 
-impl<K: Into<Self>, V: Into<Self>> From<(K, V)> for Argument {
+impl<G, K: Into<Self>, V: Into<Self>> From<(K, V)> for Argument<G> {
     fn from((key, value): (K, V)) -> Self {
-        Self(Written::Table(vec![(key.into().0, value.into().0)]))
+        Self::new(Written::Table(vec![(key.into().0, value.into().0)]))
     }
 }

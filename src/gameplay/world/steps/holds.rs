@@ -10,11 +10,11 @@ use crate::base::mark::DefinitionKind;
 use crate::base::space::Point;
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::lasting_cue::CueSpec;
-use crate::gameplay::steps::{Absent, Datum, Holding, Operand, ParamKind};
+use crate::gameplay::steps::{Absent, Datum, HeldKind, Operand, ParamKind};
 use crate::gameplay::world::{Cx, Game, RulesBuilder, Spawn};
 
 /// Lets a step hold something for some steps only. The action puts the actor that it is on into the local.
-fn scope(params: &mut Params, holding: Holding) -> Local<Option<ActorId>> {
+fn scope(params: &mut Params, holding: HeldKind) -> Local<Option<ActorId>> {
     let doc = "It lasts for these steps. Without them, it lasts until the ability ends.";
     params.add::<()>("do", doc, ParamKind::Scope(holding), Absent::Nothing);
     params.local("holder")
@@ -23,7 +23,7 @@ fn scope(params: &mut Params, holding: Holding) -> Local<Option<ActorId>> {
 pub(super) fn register<G: Game>(rules: &mut RulesBuilder<G>) {
     let mut params = Params::new("hold", "Keeps this effect on an actor.");
     let (spec, on) = (SpecParams::new(&mut params), params.take_or::<ActorId>("on", "me", "Who has it."));
-    let bearer = scope(&mut params, Holding::Effect);
+    let bearer = scope(&mut params, HeldKind::Effect);
     rules.action(params, move |cx, call| {
         let (spec, target) = (spec.spec(cx, call)?, call.get(cx, on)?);
         let handle = cx.hold_spec(spec, target).handle();
@@ -35,7 +35,7 @@ pub(super) fn register<G: Game>(rules: &mut RulesBuilder<G>) {
     let cue = params.main::<LastingCueId>();
     let payload = params.add::<()>("with", "A value for it to carry.", ParamKind::Payload, Absent::Nothing);
     let length = params.take::<Option<Duration>>("for", "It finishes by itself after this many seconds.");
-    let bearer = scope(&mut params, Holding::Cue);
+    let bearer = scope(&mut params, HeldKind::Cue);
     rules.action(params, move |cx, call| {
         let cue = call.get(cx, cue)?;
         let spec = match call.datum(cx, payload)? {
@@ -51,7 +51,7 @@ pub(super) fn register<G: Game>(rules: &mut RulesBuilder<G>) {
     });
 
     let mut params = Params::new("summon", "Adds this actor, and keeps it.");
-    let held = scope(&mut params, Holding::Spawn);
+    let held = scope(&mut params, HeldKind::Spawn);
     let summoning = SpawnParams::new(&mut params);
     let doc = "It has the running actor's body on each tick, as a shield does.";
     let carried = params.add::<bool>("carried", doc, ParamKind::Carries, Absent::Nothing);

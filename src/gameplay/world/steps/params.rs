@@ -79,6 +79,11 @@ impl Params {
         self.take_or(key, ParamDef::TARGET_OR_ME, doc)
     }
 
+    /// How far something goes. By default it is the range of an aim that is a direction, and otherwise at least 30.
+    pub fn range(&mut self, key: &'static str, doc: &'static str) -> Param<f32> {
+        self.take_or(key, ParamDef::RANGE_OF_AIM, doc)
+    }
+
     /// A direction, for which a point or an actor may be given too. By default it is `aim`.
     pub fn direction(&mut self, key: &'static str, doc: &'static str) -> Param<Toward> {
         self.add(key, doc, ParamKind::Toward, Absent::Means("aim"))
@@ -99,6 +104,11 @@ impl Params {
     /// Steps that another actor [runs later](crate::Cx::run_sequel). In them, `target` is whoever they are then given.
     pub fn sequel(&mut self, key: &'static str, doc: &'static str) -> Param<Sequel> {
         self.add(key, doc, ParamKind::Sequel { has_target: true }, Absent::Nothing)
+    }
+
+    /// The same for steps that are given no one. Their `target` is that of the steps around them, if those have one.
+    pub fn untargeted_sequel(&mut self, key: &'static str, doc: &'static str) -> Param<Sequel> {
+        self.add(key, doc, ParamKind::Sequel { has_target: false }, Absent::Nothing)
     }
 
     /// A local. `T` is an `f32`, a `bool`, an [`ActorId`] or a `[f32; 3]`, which formulas take for a point.

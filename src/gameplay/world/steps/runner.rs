@@ -9,7 +9,7 @@ use crate::base::space::Region;
 use crate::base::tick::Moment;
 use crate::gameplay::ability::{Ending, Flow, Refusal, Step, Until, Wake};
 use crate::gameplay::steps::{
-    Address, Assignee, Cause, Closure, Datum, Expr, Gathering, Holding, Instruction, Invocation, LocalSlot, Operand,
+    Address, Assignee, Cause, Closure, Datum, Expr, Gathering, HeldKind, Instruction, Invocation, LocalSlot, Operand,
     Program, StepState,
 };
 use crate::gameplay::world::{Cx, Fault, Game};
@@ -90,9 +90,9 @@ impl<'p> Runner<'p> {
                 return self.follow(cx, invocation, then);
             }
             Instruction::LetGo(slot, holding, number) => match (self.state.take(*slot), holding) {
-                (Some(actor), Holding::Effect) => cx.engine.release_hold(EffectId(*number), actor.actor()),
-                (Some(_), Holding::Cue) => cx.release_cue(LastingCueId(*number)),
-                (Some(actor), Holding::Spawn) => cx.despawn(actor.actor()),
+                (Some(actor), HeldKind::Effect) => cx.engine.release_hold(EffectId(*number), actor.actor()),
+                (Some(_), HeldKind::Cue) => cx.release_cue(LastingCueId(*number)),
+                (Some(actor), HeldKind::Spawn) => cx.despawn(actor.actor()),
                 (None, _) => {}
             },
             Instruction::Run(closure) => self.run_code(cx, closure)?,

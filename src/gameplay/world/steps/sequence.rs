@@ -41,13 +41,13 @@ impl<G: Game> Steps<G> {
     }
 
     /// Adds the step or the [action](crate::RulesBuilder::action) called `name`, as `{ name = value }` does in a sheet.
-    pub fn step(mut self, name: &str, value: impl Into<Argument>) -> Self {
+    pub fn step(mut self, name: &str, value: impl Into<Argument<G>>) -> Self {
         self.steps.push(Vec::new());
         self.with(name, value)
     }
 
     /// Gives the last step the parameter `key`. Tables for one key are joined.
-    pub fn with(mut self, key: &str, value: impl Into<Argument>) -> Self {
+    pub fn with(mut self, key: &str, value: impl Into<Argument<G>>) -> Self {
         if self.steps.is_empty() {
             // `build` reports it, as a step with no name.
             self.steps.push(Vec::new());
@@ -58,49 +58,50 @@ impl<G: Game> Steps<G> {
         self
     }
 
-    /// Runs any code. An `Err` undoes all that the ability has done since it last waited, and ends it.
+    /// Runs any code. An `Err` undoes all that the ability has done since it last waited, and ends it. If a press or
+    /// a release ended that wait, only that command is refused, and the wait goes on.
     pub fn run(
         self,
         code: impl Fn(&mut Cx<G>, &mut Locals<'_>) -> Result<(), Refusal> + Send + Sync + 'static,
     ) -> Self {
         let code: RunFn<G> = Box::new(code);
-        self.step("run", Argument(Written::Embedded(Embedded::Run(Arc::new(code)))))
+        self.step("run", Argument::new(Written::Embedded(Embedded::Run(Arc::new(code)))))
     }
 
     /// Waits for a number of seconds, `"release"`, `"press"`, a condition, an event such as `("event", id)`, or the first
     /// of an array of those.
-    pub fn wait(self, what: impl Into<Argument>) -> Self {
+    pub fn wait(self, what: impl Into<Argument<G>>) -> Self {
         self.step("wait", what)
     }
 
     /// Waits for the first of several things, and then runs the steps that go with it.
-    pub fn first<W: Into<Argument>>(self, arms: impl IntoIterator<Item = (W, Self)>) -> Self {
+    pub fn first<W: Into<Argument<G>>>(self, arms: impl IntoIterator<Item = (W, Self)>) -> Self {
         let arms = arms.into_iter().fold(Self::new(), |all, (what, steps)| all.wait(what).with("do", steps));
         self.step("first", arms)
     }
 
     /// Runs `steps`, and cuts them short when `what` comes, which is as for [`wait`](Self::wait).
-    pub fn until(self, what: impl Into<Argument>, steps: Self) -> Self {
+    pub fn until(self, what: impl Into<Argument<G>>, steps: Self) -> Self {
         self.step("until", what).with("do", steps)
     }
 
     /// Runs `steps` a number of times, or `"forever"`. In them, `index` counts from 0.
-    pub fn repeat(self, times: impl Into<Argument>, steps: Self) -> Self {
+    pub fn repeat(self, times: impl Into<Argument<G>>, steps: Self) -> Self {
         self.step("repeat", times).with("do", steps)
     }
 
     /// A sheet's `if`. Follow it with `.with("else", steps)` for the other case.
-    pub fn when(self, condition: impl Into<Argument>, steps: Self) -> Self {
+    pub fn when(self, condition: impl Into<Argument<G>>, steps: Self) -> Self {
         self.step("if", condition).with("do", steps)
     }
 
     /// Runs `steps` for each actor that `filter` meets `within` a distance, as `target`. The nearest is first.
-    pub fn each(self, filter: impl Into<Argument>, within: impl Into<Argument>, steps: Self) -> Self {
+    pub fn each(self, filter: impl Into<Argument<G>>, within: impl Into<Argument<G>>, steps: Self) -> Self {
         self.step("each", filter).with("within", within).with("do", steps)
     }
 
     /// Sets a local, which later formulas read by `name`.
-    pub fn set(self, name: &str, value: impl Into<Argument>) -> Self {
+    pub fn set(self, name: &str, value: impl Into<Argument<G>>) -> Self {
         self.step("set", (name, value))
     }
 
@@ -149,11 +150,11 @@ impl<G> Clone for Steps<G> {
     }
 }
 
-impl<G> From<Steps<G>> for Argument {
+impl<G> From<Steps<G>> for Argument<G> {
     fn from(Steps { mut steps, handlers, .. }: Steps<G>) -> Self {
         // Those of inner steps would be lost in silence. As a step, `build` reports them.
         steps.extend((!handlers.is_empty()).then(|| vec![(Written::Text("on".to_owned()), Written::Table(handlers))]));
-        Self(Written::List(steps.into_iter().map(Written::Table).collect()))
+        Self::new(Written::List(steps.into_iter().map(Written::Table).collect()))
     }
 }
 

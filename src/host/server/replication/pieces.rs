@@ -9,7 +9,7 @@ use super::plan::{Delivery, PIECE_ROOM, PieceSlot, Plan, Wanted};
 use crate::base::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
 use crate::base::tick::Tick;
 use crate::gameplay::world::Game;
-use crate::wire::{EntriesLayout, EntryWriter, MOST_PIECES, Notice, Piece, Ruling, Sequel, Timing, UpdateHeader};
+use crate::wire::{Continuation, EntriesLayout, EntryWriter, MOST_PIECES, Notice, Piece, Ruling, Timing, UpdateHeader};
 
 /// By how many bytes a header may grow when its layout is filled in.
 const LAYOUT_GROWTH: usize = 6;
@@ -85,18 +85,18 @@ impl<'p, 'a, 's, G: Game> UpdateWriter<'p, 'a, 's, G> {
 
         let mut room = (8 * MAX_DATAGRAM).saturating_sub(8 * header + EntryWriter::ENTRY_HEAD);
         let mut channel = if is_reliable { Channel::Reliable } else { Channel::Datagram };
-        let mut sequel = Sequel::Nothing;
+        let mut sequel = Continuation::Nothing;
         self.writer.begin_second_list();
         for wanted in wanted.iter().filter(|wanted| wanted.piece_slot != PieceSlot::First) {
             let fits = channel == Channel::Datagram && self.writer.size() + wanted.size <= room;
             if wanted.piece_slot == PieceSlot::LeftOut
                 || (!fits && self.feed.pending_pieces.pieces.len() + 1 == MOST_PIECES)
             {
-                sequel = Sequel::Withheld;
+                sequel = Continuation::Withheld;
                 continue;
             }
             if !fits {
-                self.close(channel, Sequel::AnotherPiece);
+                self.close(channel, Continuation::AnotherPiece);
                 room = PIECE_ROOM;
                 channel = Channel::Datagram;
             }
@@ -151,13 +151,13 @@ impl<'p, 'a, 's, G: Game> UpdateWriter<'p, 'a, 's, G> {
     /// The size of the piece so far.
     fn measure(&mut self) -> usize {
         let start = self.feed.pending_pieces.bytes.len();
-        self.finish(Sequel::Nothing);
+        self.finish(Continuation::Nothing);
         let size = self.feed.pending_pieces.bytes.len() - start;
         self.feed.pending_pieces.bytes.truncate(start);
         size
     }
 
-    fn finish(&mut self, sequel: Sequel) {
+    fn finish(&mut self, sequel: Continuation) {
         let piece = Piece {
             number: self.feed.last.piece + 1,
             tick: self.tick,
@@ -170,7 +170,7 @@ impl<'p, 'a, 's, G: Game> UpdateWriter<'p, 'a, 's, G> {
     }
 
     /// Ends the piece, and begins another.
-    fn close(&mut self, channel: Channel, sequel: Sequel) {
+    fn close(&mut self, channel: Channel, sequel: Continuation) {
         let tick = self.tick;
         let start = self.feed.pending_pieces.bytes.len();
         self.finish(sequel);

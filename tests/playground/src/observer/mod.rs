@@ -52,6 +52,7 @@ pub enum Promise {
     SeenIsHit,
     Contained,
     Majority,
+    SameAbility,
 }
 
 /// A promise that was broken, and how.
@@ -68,6 +69,12 @@ pub struct Totals {
     pub cancelled_cues: u64,
     /// Lasting cues that were started.
     pub lasting_cues: u64,
+    /// Presses and releases of random steps that were taken.
+    pub improvised: u64,
+    /// Reloads that added and changed steps.
+    pub revisions: u64,
+    /// Matches that were played again with their steps in Rust.
+    pub compared_with_rust: u64,
     /// Deaths that a server ruled.
     pub deaths: u64,
     /// Updates in which a player's own actor was not as predicted.
@@ -95,6 +102,9 @@ impl std::ops::AddAssign for Totals {
         self.cancelled_cues += other.cancelled_cues;
         self.lasting_cues += other.lasting_cues;
         self.deaths += other.deaths;
+        self.improvised += other.improvised;
+        self.revisions += other.revisions;
+        self.compared_with_rust += other.compared_with_rust;
         self.corrections += other.corrections;
         self.failed_joins += other.failed_joins;
         self.shots += other.shots;

@@ -6,6 +6,7 @@ use super::layout::{Compiler, Forward, Part, Strand};
 use super::signatures::FILTERS;
 use crate::base::id::{AbilityId, EventId};
 use crate::base::mark::DefinitionKind;
+use crate::gameplay::ability::AimKind;
 use crate::gameplay::filter::Filter;
 use crate::gameplay::steps::{
     Absent, Address, Builtin, Cargo, DatumKind, Expr, Instruction, Invocation, LocalSlot, Operand, ParamDef, ParamKind,
@@ -139,6 +140,7 @@ impl Compiler<'_, '_> {
             }
             (None, Absent::Means(ParamDef::TARGET_OR_ME)) if has_target => "target",
             (None, Absent::Means(ParamDef::TARGET_OR_ME)) => "me",
+            (None, Absent::Means(ParamDef::RANGE_OF_AIM)) => self.default_range(),
             (None, Absent::Means(default)) => default,
         };
         let kind = self.local(default).map(|(_, kind)| kind);
@@ -149,6 +151,16 @@ impl Compiler<'_, '_> {
                 .report(table.spot(), format_args!("needs {:?}, since there is no `{default}` here", param.key));
         }
         self.written_operand(&param.kind, &table.spot().standing_for(&Value::from(default)), table)
+    }
+
+    /// The range of a point or an actor says where the aim may be, and a bolt may have to go further than that.
+    fn default_range(&self) -> &'static str {
+        let aim = self.reader.defs.terms(self.program.ability).and_then(|terms| terms.aim.as_ref());
+        match aim.map(|aim| aim.kind) {
+            Some(AimKind::Direction) => "Range",
+            Some(_) => "max(2 * Range, 30)",
+            None => "30",
+        }
     }
 
     fn written_operand(&mut self, kind: &ParamKind, spot: &SheetNode<'_>, table: &SheetTable<'_>) -> Option<Operand> {

@@ -8,7 +8,7 @@ use crate::base::id::TunableId;
 use crate::base::mark::DefinitionKind;
 use crate::gameplay::attribute::{Function, Input, Magnitude, MagnitudeNode, Side};
 use crate::gameplay::filter::Filter;
-use crate::gameplay::steps::{Builtin, Closure, DatumKind, Expr, Form, LocalSlot, Syntax};
+use crate::gameplay::steps::{Builtin, Closure, DatumKind, Expr, LocalSlot, Phrase, Syntax};
 use crate::gameplay::world::sheet::reader::{SheetNode, plain};
 use crate::gameplay::world::steps::Embedded;
 
@@ -18,7 +18,7 @@ type Kinded = (Expr, DatumKind);
 
 /// What a function takes in one place.
 #[derive(Clone, Copy)]
-enum Wanted {
+enum Expected {
     A(DatumKind),
     /// A point, for which an actor gives its eyes.
     Eyes,
@@ -36,8 +36,8 @@ const WORDS: [(&str, Builtin, DatumKind); 7] = [
     ("facing", Builtin::Facing, Direction),
 ];
 
-const FUNCTIONS: [(&str, Builtin, &[Wanted], DatumKind); 21] = {
-    use Wanted::{A, Eyes, Name, Whom};
+const FUNCTIONS: [(&str, Builtin, &[Expected], DatumKind); 21] = {
+    use Expected::{A, Eyes, Name, Whom};
     [
         ("exists", Builtin::Exists, &[A(Actor)], Condition),
         ("is_enemy", Builtin::IsEnemy, &[A(Actor)], Condition),
@@ -81,12 +81,12 @@ impl Compiler<'_, '_> {
                 let is_name = self.number_named(text).is_some();
                 let syntax = self.reader.syntax(spot, text, is_name)?;
                 return match &syntax.form {
-                    Form::Name(name) => self.name(spot, syntax.at, name, words),
+                    Phrase::Name(name) => self.name(spot, syntax.at, name, words),
                     _ => self.lower(spot, &syntax),
                 };
             }
-            (_, Some(Embedded::Formula(formula))) => {
-                return Some((Expr::Code(Closure { code: formula.code, locals: self.read_all() }), formula.kind));
+            (_, Some(Embedded::Formula(code, kind))) => {
+                return Some((Expr::Code(Closure { code, locals: self.read_all() }), kind));
             }
             (_, Some(Embedded::Magnitude(magnitude))) => magnitude,
             (Value::Object(_), _) => return self.reader.expected(spot, "a number, or a formula in quotes"),
@@ -151,7 +151,7 @@ impl Compiler<'_, '_> {
     /// The slot of a local that a step sets.
     pub(super) fn declare_local(&mut self, name: &str, kind: DatumKind, spot: &SheetNode<'_>) -> LocalSlot {
         let is_plain =
-            Syntax::parse(name).is_ok_and(|it| it.form == Form::Name(name.to_owned())) && !name.contains('.');
+            Syntax::parse(name).is_ok_and(|it| it.form == Phrase::Name(name.to_owned())) && !name.contains('.');
         if !is_plain || WORDS.iter().any(|word| word.0 == name) {
             self.reader.report_key::<()>(spot, format_args!("{name:?} cannot be the name of a local"));
         } else if self.number_named(name).is_some() {
@@ -242,18 +242,20 @@ impl Compiler<'_, '_> {
 
     fn lower(&mut self, spot: &SheetNode<'_>, Syntax { at, form }: &Syntax) -> Option<Kinded> {
         let (function, parts) = match form {
-            Form::Number(number) if number.is_finite() => return Some((Expr::Number(*number), Number)),
-            Form::Number(_) => return self.reader.report_in(spot, *at, "has a number that is too large"),
-            Form::Name(name) => return self.name(spot, *at, name, &[]),
-            Form::Operation(function, parts) => (*function, parts),
-            Form::Call(name, parts) if name.eq_ignore_ascii_case("by_level") => {
+            Phrase::Number(number) if number.is_finite() => return Some((Expr::Number(*number), Number)),
+            Phrase::Number(_) => return self.reader.report_in(spot, *at, "has a number that is too large"),
+            Phrase::Name(name) => return self.name(spot, *at, name, &[]),
+            Phrase::Operation(function, parts) => (*function, parts),
+            Phrase::Call(name, parts) if name.eq_ignore_ascii_case("by_level") => {
                 let magnitude = Magnitude::by_level(self.reader.levels(spot, *at, parts)?);
                 return Some((self.of_magnitude(spot, &magnitude)?, Number));
             }
-            Form::Call(name, parts) => match FUNCTIONS.iter().find(|function| function.0.eq_ignore_ascii_case(name)) {
-                Some(function) => return self.call(spot, *at, function, parts),
-                None => (self.reader.function(spot, *at, (name, parts), &FUNCTIONS.map(|it| it.0))?, parts),
-            },
+            Phrase::Call(name, parts) => {
+                match FUNCTIONS.iter().find(|function| function.0.eq_ignore_ascii_case(name)) {
+                    Some(function) => return self.call(spot, *at, function, parts),
+                    None => (self.reader.function(spot, *at, (name, parts), &FUNCTIONS.map(|it| it.0))?, parts),
+                }
+            }
         };
         let lowered: Vec<_> = parts.iter().map(|part| Some((part.at, self.lower(spot, part)?))).collect();
         self.operation(spot, function, lowered.into_iter().collect::<Option<_>>()?)
@@ -306,12 +308,12 @@ impl Compiler<'_, '_> {
         &mut self,
         spot: &SheetNode<'_>,
         at: usize,
-        &(name, builtin, wanted, result): &(&str, Builtin, &[Wanted], DatumKind),
+        &(name, builtin, wanted, result): &(&str, Builtin, &[Expected], DatumKind),
         parts: &[Syntax],
     ) -> Option<Kinded> {
         let mut parts = parts.to_vec();
         if builtin == Builtin::Count && parts.len() == 2 {
-            parts.push(Syntax { at, form: Form::Name("me".to_owned()) });
+            parts.push(Syntax { at, form: Phrase::Name("me".to_owned()) });
         }
         if parts.len() != wanted.len() {
             return self.reader.report_in(
@@ -326,16 +328,16 @@ impl Compiler<'_, '_> {
         (builtin != Builtin::Eyes || self.needs_places(spot, at)).then_some((Expr::Builtin(builtin, arguments), result))
     }
 
-    fn argument(&mut self, spot: &SheetNode<'_>, part: &Syntax, wanted: Wanted) -> Option<Expr> {
-        let name = if let Form::Name(name) = &part.form { name.as_str() } else { "" };
+    fn argument(&mut self, spot: &SheetNode<'_>, part: &Syntax, wanted: Expected) -> Option<Expr> {
+        let name = if let Phrase::Name(name) = &part.form { name.as_str() } else { "" };
         match wanted {
-            Wanted::A(kind) => self.lower(spot, part).and_then(|typed| self.coerce(spot, part.at, typed, kind)),
-            Wanted::Eyes => match self.lower(spot, part)? {
+            Expected::A(kind) => self.lower(spot, part).and_then(|typed| self.coerce(spot, part.at, typed, kind)),
+            Expected::Eyes => match self.lower(spot, part)? {
                 (actor, Actor) => self.needs_places(spot, part.at).then(|| Expr::builtin(Builtin::Eyes, [actor])),
                 typed => self.coerce(spot, part.at, typed, Point),
             },
-            Wanted::Name(kind) => self.definition(spot, part.at, kind, name).map(|number| Expr::Handle(kind, number)),
-            Wanted::Whom => match FILTERS.iter().find(|filter| filter.0 == plain(name)) {
+            Expected::Name(kind) => self.definition(spot, part.at, kind, name).map(|number| Expr::Handle(kind, number)),
+            Expected::Whom => match FILTERS.iter().find(|filter| filter.0 == plain(name)) {
                 Some((_, relations)) => Some(Expr::Filter(Filter::of(relations.iter().copied()))),
                 None => self.reader.report_in(spot, part.at, "must say whom, such as enemies or allies"),
             },

@@ -6,7 +6,7 @@ use super::tree::EMBEDDED;
 use crate::base::codec::ValueType;
 use crate::base::id::Registry;
 use crate::gameplay::steps::{
-    Address, Charge, DatumKind, Expr, Holding, HookDef, Instruction, LocalSlot, NamedLocal, Program, Signature,
+    Address, Charge, DatumKind, Expr, HeldKind, HookDef, Instruction, LocalSlot, NamedLocal, Program, Signature,
 };
 use crate::gameplay::world::Spawn;
 use crate::gameplay::world::sheet::reader::{SheetNode, SheetReader};
@@ -78,7 +78,7 @@ pub(super) struct Compiler<'c, 'r> {
     /// What each kept number starts at.
     pub(super) kept: BTreeMap<String, f32>,
     /// Every scope so far.
-    pub(super) scopes: Vec<(LocalSlot, Holding, u16)>,
+    pub(super) scopes: Vec<(LocalSlot, HeldKind, u16)>,
     pub(super) charges: BTreeSet<Charge>,
     /// Every read of a local so far, in order.
     pub(super) reads: Vec<LocalSlot>,
@@ -197,7 +197,7 @@ impl Compiler<'_, '_> {
     /// Lets go of what the scopes from the `first` on may still hold, for a jump out of them.
     pub(super) fn let_go_since(&mut self, first: usize) {
         for (slot, holding, number) in
-            self.scopes[first..].to_vec().into_iter().rev().filter(|_| !self.is_full()).collect::<Vec<_>>()
+            self.scopes.clone().split_off(first).into_iter().rev().filter(|_| !self.is_full()).collect::<Vec<_>>()
         {
             self.read(slot);
             self.emit(Instruction::LetGo(slot, holding, number));
