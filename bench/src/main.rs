@@ -16,6 +16,7 @@ mod replicon;
 mod scene;
 mod server;
 mod soak;
+mod steps;
 mod strain;
 mod trace;
 mod world;
@@ -40,6 +41,7 @@ enum Name {
     Recording,
     Strain,
     Heroes,
+    Steps,
 }
 
 /// Runs one benchmark, and prints its figures beside their targets.
@@ -90,6 +92,7 @@ fn main() {
         Name::Strain => strain::run(seed),
         Name::World => world::run(seed),
         Name::Heroes => heroes::run(seed),
+        Name::Steps => steps::run(seed),
     };
     if json { measure::print_json(&figures) } else { measure::print_table(&figures) }
 }

@@ -29,7 +29,7 @@ fn the_command_plays_an_ability_at_a_latency_and_writes_its_timeline() {
     for line in ["300  caster    victim: Health 200.0 -> 174.0", "716  victim    victim: Health", "at 400 ms: 0"] {
         assert!(story.contains(line), "{story}");
     }
-    assert!(fs::read_to_string(folder.path().join("nova.html")).unwrap().contains("wait at steps[0].do[0]"));
+    assert!(fs::read_to_string(folder.path().join("nova.html")).unwrap().contains("cue at steps[1]"));
     assert!(run(NOVA, "play kit.toml --stun 0").0.unwrap().contains("REJECTED"));
     assert!(run(NOVA, "play kit.toml --ability Nvoa").0.unwrap_err().contains("\"Nova\""));
 }

@@ -3,6 +3,7 @@
 //! Starting from real traffic reaches deltas, verdicts and replays, which random bytes seldom do.
 
 pub mod files;
+pub mod sheets;
 
 use std::sync::LazyLock;
 
@@ -23,12 +24,30 @@ pub enum Victim {
     Client,
 }
 
+/// One change to a message or a file.
 #[derive(Debug, Arbitrary)]
-enum Edit {
+pub enum Edit {
     Overwrite { at: u16, bytes: Vec<u8> },
     Splice { at: u16, remove: u8, bytes: Vec<u8> },
     Replace(Vec<u8>),
     OtherChannel,
+}
+
+impl Edit {
+    fn apply(&self, message: &mut Vec<u8>) {
+        let length = message.len();
+        let within = |at: &u16| usize::from(*at) % (length + 1);
+        match self {
+            Self::Overwrite { at, bytes } => {
+                message[within(at)..].iter_mut().zip(bytes).for_each(|(old, new)| *old = *new)
+            }
+            Self::Splice { at, remove, bytes } => {
+                drop(message.splice(within(at)..length.min(within(at) + usize::from(*remove)), bytes.clone()));
+            }
+            Self::Replace(bytes) => message.clone_from(bytes),
+            Self::OtherChannel => {}
+        }
+    }
 }
 
 /// What the player does, and what is done to the messages of which frame.
@@ -41,18 +60,9 @@ pub struct Script {
 fn corrupt(script: &Script, frame: u64, mut event: NetEvent) -> NetEvent {
     let NetEvent::Received(_, channel, message) = &mut event else { return event };
     for (_, edit) in script.edits.iter().filter(|edit| u64::from(edit.0) % FRAMES == frame) {
-        let within = |at: &u16| usize::from(*at) % (message.len() + 1);
-        match edit {
-            Edit::Overwrite { at, bytes } => {
-                let at = within(at);
-                message[at..].iter_mut().zip(bytes).for_each(|(old, new)| *old = *new);
-            }
-            Edit::Splice { at, remove, bytes } => {
-                drop(message.splice(within(at)..message.len().min(within(at) + usize::from(*remove)), bytes.clone()));
-            }
-            Edit::Replace(bytes) => message.clone_from(bytes),
-            Edit::OtherChannel if *channel == Channel::Datagram => *channel = Channel::Reliable,
-            Edit::OtherChannel => *channel = Channel::Datagram,
+        edit.apply(message);
+        if matches!(edit, Edit::OtherChannel) {
+            *channel = if *channel == Channel::Datagram { Channel::Reliable } else { Channel::Datagram };
         }
     }
     event

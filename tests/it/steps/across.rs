@@ -41,12 +41,14 @@ fn a_death_ends_the_steps_and_all_that_they_hold() {
 }
 
 #[test]
-fn steps_go_on_across_a_reconnect() {
+fn a_reconnect_cancels_a_players_steps_and_the_next_press_starts_afresh() {
     let mut trial = mid_channel();
     trial.game.reconnect(trial.caster, Link::ping(100));
     trial.wait(2.0);
     assert_all_is_let_go(trial.game.server(), trial.game.actor(trial.caster));
-    assert_eq!(trial.of(trial.victim, "Health"), 140.0);
+    trial.cast("It");
+    trial.wait(2.0);
+    assert_eq!(trial.of(trial.victim, "Health"), 110.0);
 }
 
 /// Loads a save of `trial` into `rules`, runs it to the end of its abilities, and returns the server.
@@ -65,11 +67,13 @@ pub(super) fn health(server: &Server<Yard>, actor: ActorId) -> f32 {
 
 #[test]
 fn steps_go_on_from_a_save_even_in_a_patch_that_has_other_steps_and_handles() {
-    let trial = mid_channel();
+    let mut trial = trial(CHANNEL);
+    trial.dummy_casts("It");
+    trial.wait(0.8);
     let patch = CHANNEL.replace("['Glow']", "['Aura', 'Glow']\neffects.Added = {}").replace("repeat = 4", "repeat = 9");
     for text in [CHANNEL, &patch] {
         let server = resumed(&trial, rules_with(text));
-        assert_all_is_let_go(&server, trial.game.actor(trial.caster));
-        assert_eq!(health(&server, trial.game.actor(trial.victim)), 140.0);
+        assert_all_is_let_go(&server, trial.dummies[0]);
+        assert_eq!(health(&server, trial.game.actor(trial.caster)), 140.0);
     }
 }

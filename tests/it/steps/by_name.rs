@@ -67,5 +67,5 @@ fn the_timeline_names_the_step_that_each_key_belongs_to() {
     trial.game.record_timeline();
     trial.cast("It");
     trial.wait(1.0);
-    assert!(trial.game.timeline_html().unwrap().contains("at steps[1].do[0]"));
+    assert!(trial.game.timeline_html().unwrap().contains("heal at steps[1].do[1]"));
 }

@@ -46,7 +46,7 @@ fn a_repeat_counts_pauses_between_its_rounds_and_can_be_left() {
 #[test]
 fn each_goes_from_the_nearest_outward_may_wait_and_has_steps_for_no_one() {
     let each = "{ each = 'enemies', within = 9, do = [@round(distance(me, target))@, { wait = 0.1 }] }";
-    assert_plays(&format!("steps = [{each}]"), &[6.0, 7.0]);
+    assert_plays(&format!("steps = [{each}]"), &[6.0, 7.0, 7.0]);
     assert_plays("steps = [{ each = 'enemies', within = 1, do = [@1@], else = [@2@] }]", &[2.0]);
 }
 
@@ -76,7 +76,7 @@ fn until_cuts_its_steps_short_and_lets_go_of_what_they_held() {
 #[test]
 fn steps_wait_for_an_event_of_the_sheet_and_read_its_payload() {
     let events = "events = [{ name = 'Roar', carries = 'number' }]\n";
-    let abilities = "abilities.It.steps = [{ wait = { event = 'Roar', as = 'volume' } }, @volume@]
+    let abilities = "abilities.It.steps = [{ wait = { event = 'Roar' } }, @payload@]
         abilities.Roar.steps = [{ send = 'Roar', with = 11 }]";
     let mut trial = trial(&format!("{events}{}", marked(abilities)));
     trial.grant(trial.caster, "Roar").unwrap();
@@ -137,7 +137,7 @@ fn a_loop_that_does_not_wait_after_all_is_cut_with_a_fault_and_changes_nothing()
 
 #[test]
 fn a_formula_with_no_finite_value_refuses_and_changes_nothing() {
-    let mut trial = ability("aim = { actor = 9 }\nsteps = [{ damage = 5 }, { damage = '1 / Armour' }]");
+    let mut trial = ability("aim = { actor = 9 }\nsteps = [{ damage = 5 }, { damage = 'pow(10, 9 * Power)' }]");
     let outcome = trial.press(trial.caster, "It", trial.game.actor(trial.victim));
     trial.wait(1.0);
     assert!(outcome.is_err() || trial.game.outcome(trial.caster, outcome.unwrap()) != Some(Ok(())));
@@ -152,4 +152,9 @@ fn a_bolt_flies_as_far_as_its_aim_and_its_steps_for_a_miss_have_no_target_of_the
     assert_plays(&bolt(4), &[2.0]);
     let careless = "abilities.It = { aim = { direction = 9 }, steps = [{ bolt = 20, on_miss = [{ damage = 5 }] }] }";
     assert!(yard([sheet(careless)]).unwrap_err().to_string().contains("there is no `target` here"));
+}
+
+#[test]
+fn a_list_of_times_has_one_for_each_level() {
+    assert_plays("steps = [{ wait = [0.5, 0.25] }, @elapsed@]", &[0.5]);
 }

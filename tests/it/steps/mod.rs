@@ -47,6 +47,8 @@ fn trial(text: &str) -> Trial {
 trait Watch {
     /// The caster presses an ability at the victim.
     fn cast(&mut self, name: &str) -> PredictionKey;
+    /// The first dummy uses an ability on the caster. A save cancels a player's abilities, and not a bot's.
+    fn dummy_casts(&mut self, name: &str);
     fn wait(&mut self, seconds: f64);
     /// The payloads of the cues `Mark` that a player has seen.
     fn marks(&self, player: Tester) -> Vec<f32>;
@@ -63,6 +65,15 @@ impl Watch for Trial {
     #[track_caller]
     fn cast(&mut self, name: &str) -> PredictionKey {
         self.press(self.caster, name, self.game.actor(self.victim)).unwrap()
+    }
+
+    fn dummy_casts(&mut self, name: &str) {
+        let ability = self.game.server().rules().find::<AbilityId<ActorId>>(name).unwrap();
+        let target = self.game.actor(self.caster);
+        self.edit(self.dummies[0], |cx| {
+            cx.grant(cx.id(), ability);
+            cx.activate(ability, target).unwrap();
+        });
     }
 
     fn wait(&mut self, seconds: f64) {

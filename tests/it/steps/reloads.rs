@@ -133,6 +133,7 @@ fn mid_reload(file: &MemoryFile) -> Trial {
     let mut trial = trial(&marked(FIRST));
     trial.game.server_mut().record(Recorder::new(file.clone()).full_state_every(Duration::from_millis(500))).unwrap();
     trial.cast("It");
+    trial.dummy_casts("It");
     reload(&mut trial, SECOND);
     trial.grant(trial.caster, "Brand").unwrap();
     trial.cast("Brand");
@@ -151,7 +152,7 @@ fn a_save_after_a_reload_opens_with_the_old_sheet_or_the_new_and_old_steps_finis
     let victim = trial.game.actor(trial.victim);
     for text in [FIRST, SECOND] {
         let server = resumed(&trial, rules_with(&marked(text)));
-        assert_eq!(health(&server, victim), 190.0);
+        assert_eq!(health(&server, trial.game.actor(trial.caster)), 190.0);
         assert!(is_ablaze(server.rules(), server.actor(victim).unwrap()));
     }
 }
@@ -186,7 +187,11 @@ fn a_client_with_the_old_sheet_or_the_new_joins_after_a_reload_that_added() {
         server.update(now);
         server.send(&mut door);
         if frame == 5 {
-            server.spawn(Spawn::new(precast_designer::Body::default()).effect(server.rules().find("Burn").unwrap()));
+            server.spawn(
+                Spawn::new(precast_designer::Body::default())
+                    .always_visible()
+                    .effect(server.rules().find("Burn").unwrap()),
+            );
         }
         for (client, end) in clients.iter_mut().filter(|_| frame > 5) {
             client.receive(end);

@@ -125,7 +125,8 @@ fn assert_rejection_leaves_nothing(name: &str) {
     );
 
     trial.wait(2.0);
-    assert!(matches!(trial.game.outcome(trial.caster, key), Some(Err(_))));
+    // The server takes a press of Strikes into its buffer, where it runs out.
+    assert_eq!(trial.game.outcome(trial.caster, key).unwrap().is_ok(), name == "Strikes");
     assert_eq!(players.map(|player| screen(&trial, player)), before);
     let count = |player, which: fn(&Event) -> bool| trial.game.events(player).iter().filter(|it| which(it)).count();
     let cues = players.map(|player| count(player, |event| matches!(event, Event::Cue(_))));
@@ -140,7 +141,8 @@ fn stunned_after(name: &str, time: u64) -> f32 {
     let mut script = script_of(name);
     script.beats.push((Duration::from_millis(time), Beat::Stun));
     let Shown { trial, story } = Shown::of(arena(), &script);
-    assert!(story.contains("REJECTED"), "{story}");
+    // A press that goes into a buffer is confirmed, and only what came of it is taken back.
+    assert!(story.contains(if name == "Strikes" { "a cue is cancelled" } else { "REJECTED" }), "{story}");
     let health = trial.game.server().rules().find::<AttributeId>("Health").unwrap();
     for player in [trial.caster, trial.victim, trial.bystander] {
         let client = trial.game.client(player);
@@ -411,7 +413,9 @@ fn execute_deals_more_to_the_wounded_and_its_cooldown_comes_back_if_it_kills() {
 #[test]
 fn a_killing_blow_leaves_one_health_once_a_minute() {
     let shown = show("LastStand");
-    shown.health("caster", &[160.0, 120.0, 80.0, 40.0, 1.0]).counts("cue LastStand", [1; 3]);
+    shown.counts("caster: Health 40.0 -> 1.0", [1, 0, 1]).counts("cue LastStand", [1; 3]).counts("+Dead", [0; 3]);
+    // The attacker is not told of the passive, so they predict the whole blow.
+    shown.counts("caster: Health 0.0 -> 1.0", [0, 1, 0]);
     let mut script = script_of("LastStand");
     script.beats.push((Duration::from_secs(2), Beat::Attacked));
     Shown::of(arena(), &script).counts("caster: +Dead", [1; 3]).counts("cue LastStand", [1; 3]);

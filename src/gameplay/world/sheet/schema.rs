@@ -68,7 +68,7 @@ fn definitions(actions: &[Signature], hooks: &[HookDef]) -> Value {
         "query": { "anyOf": [{ "type": "string" }, one_key(&grammar::QUERY)] },
         "tunables": { "type": "object", "additionalProperties": { "anyOf": [named("magnitude"), named("tunables")] } },
         "formula": { "anyOf": [number, levels, { "type": ["string", "boolean"] }] },
-        "waits": several(&json!({ "anyOf": [choice(words(WAIT_WORDS)), seconds, { "type": ["string", "boolean"] }, named("wait_for")] })),
+        "waits": several(&json!({ "anyOf": [choice(words(WAIT_WORDS)), seconds, levels, { "type": ["string", "boolean"] }, named("wait_for")] })),
         "step": { "anyOf": Vec::from_iter([choice(alone)].into_iter().chain(steps.map(step))) },
         "steps": several(&named("step")),
         "handlers": keyed(handlers.map(|(name, doc)| (name, named("steps"), doc)), &[]),

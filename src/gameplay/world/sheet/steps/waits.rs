@@ -1,5 +1,7 @@
 //! The steps that wait, and those that cut others short.
 
+use serde_json::Value;
+
 use super::layout::{Assigned, Compiler, Forward, Part, merge};
 use super::signatures::{WAIT_WORDS, WaitWord};
 use crate::base::id::{EventId, TagId};
@@ -35,6 +37,9 @@ impl Compiler<'_, '_> {
 
     /// The wait between two rounds.
     pub(super) fn pause(&mut self, seconds: &SheetNode<'_>) {
+        if seconds.value.as_array().is_some_and(Vec::is_empty) {
+            self.reader.expected::<()>(seconds, "a time");
+        }
         self.first(seconds, &[(seconds.clone(), None)]);
     }
 
@@ -97,7 +102,10 @@ impl Compiler<'_, '_> {
         for arm in arms {
             let (before, first) = (self.assigned.clone(), exits.len());
             let mut after = None;
-            for item in arm.items().iter().take(Self::MOST_INSTRUCTIONS) {
+            // The first of several times would always be the same one, so they are a time for each level.
+            let is_by_level = arm.value.as_array().is_some_and(|all| all.len() > 1 && all.iter().all(Value::is_number));
+            let items = if is_by_level { vec![arm.clone()] } else { arm.items() };
+            for item in items.iter().take(Self::MOST_INSTRUCTIONS) {
                 let reads = self.reads.len();
                 if let Some(cause) = self.cause(item, &mut timers) {
                     let is_timer = matches!(cause, Cause::Time(_));

@@ -112,7 +112,10 @@ impl Compiler<'_, '_> {
         self.emit(Instruction::End);
 
         if self.is_full() {
-            self.reader.report::<()>(table, "has too many steps; split it, and `activate` the other part");
+            let most = Self::MOST_INSTRUCTIONS;
+            let problem =
+                format!("has steps of more than {most} instructions; split it, and `activate` the other part");
+            self.reader.report::<()>(table, problem);
         }
     }
 
