@@ -56,14 +56,14 @@ pub use gameplay::effect::{
 };
 pub use gameplay::filter::{Filter, Filtered};
 pub use gameplay::lasting_cue::{CueSpec, CueStop, LastingCue};
-pub use gameplay::stage::{Member, StageId};
+pub use gameplay::stage::{HookId, Member, StageId};
 pub use gameplay::steps::{FilterRef, Sequel};
 pub use gameplay::tag::{TagQuery, TagRule};
 pub use gameplay::team::{Relation, Team, TeamSight};
 pub use gameplay::world::{
-    Ability, AbilityDef, ActionCall, Argument, Branch, BuildError, Cx, Execution, Fault, Formula, Game, HookId, Local,
-    Locals, Mistake, NameError, Named, Names, Param, Parameter, Params, Rules, RulesBuilder, Sheet, Spawn, StepAction,
-    Steps, Then, Toward, Vantage, Viewer,
+    Ability, AbilityDef, ActionCall, Argument, Branch, BuildError, Cx, Execution, Fault, Formula, Game, Local, Locals,
+    Mistake, NameError, Named, Names, Param, Parameter, Params, Rules, RulesBuilder, Sheet, Spawn, StepAction, Steps,
+    Then, Toward, Vantage, Viewer,
 };
 pub use host::listen::ListenServer;
 pub use host::server::{AcceptError, ByteReport, ConnectionStats, ReloadError, Server, ServerConfig, ServerEvent};

@@ -60,6 +60,9 @@ struct Play {
     /// The victim fires one at the caster, or at the ally that the ability is aimed at.
     #[arg(long, value_name = "TIME", value_parser = seconds, value_delimiter = ',')]
     attacked: Vec<Duration>,
+    /// The victim walks off to the side.
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    flee: Option<Duration>,
     /// For how long it plays after the last of those.
     #[arg(long, value_name = "TIME", value_parser = seconds, default_value = "4")]
     watch: Duration,
@@ -133,8 +136,9 @@ impl Play {
         }
         let presses =
             if self.press.is_empty() && is_pressable(&rules, &ability) { vec![Duration::ZERO] } else { self.press };
-        let times = [self.stun, presses, self.release, self.cancel, self.attack, self.attacked];
-        let kinds = [Beat::Stun, Beat::Press, Beat::Release, Beat::Cancel, Beat::Attack, Beat::Attacked];
+        let times =
+            [self.stun, presses, self.release, self.cancel, self.attack, self.attacked, Vec::from_iter(self.flee)];
+        let kinds = [Beat::Stun, Beat::Press, Beat::Release, Beat::Cancel, Beat::Attack, Beat::Attacked, Beat::Flee];
         let beats: Vec<_> =
             times.into_iter().zip(kinds).flat_map(|(all, kind)| all.into_iter().map(move |at| (at, kind))).collect();
         let length = beats.iter().map(|beat| beat.0).max().unwrap_or_default() + self.watch;

@@ -8,6 +8,7 @@ use precast::testkit::Tester;
 use precast::{Erased, Relation};
 
 use crate::trial::Trial;
+use crate::yard::Input;
 
 /// Something that happens in a [`Script`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,8 @@ pub enum Beat {
     Attack,
     /// The victim fires it at whoever the ability was aimed at, or else at the caster.
     Attacked,
+    /// The victim walks off along x, for good.
+    Flee,
 }
 
 /// One ability, and what happens when.
@@ -99,6 +102,10 @@ impl Trial {
             Beat::Cancel => self.issue(self.caster, Command::cancel(ability)),
             Beat::Attack => self.press(self.caster, "Attack", victim),
             Beat::Attacked => self.press(self.victim, "Attack", if target == victim { caster } else { target }),
+            Beat::Flee => {
+                self.game.set_input(self.victim, Input { walk: [1.0, 0.0], aim: [0.0, 0.0, -1.0] });
+                return Ok(());
+            }
             Beat::Stun => {
                 self.stun(self.caster);
                 return Ok(());
@@ -170,6 +177,7 @@ fn describe(trial: &Trial, player: Tester, event: &Event) -> Option<String> {
         }
         Event::CueCancelled(_) => "a cue is cancelled".to_owned(),
         Event::CueStarted { actor, cue, .. } => format!("{} shows {}", trial.who(*actor), rules.name(*cue)),
+        Event::CueStopped { actor, cue, .. } => format!("{} stops showing {}", trial.who(*actor), rules.name(*cue)),
         Event::AttributeChanged { actor, attribute, from, to, .. } => {
             format!("{}: {} {from:.1} -> {to:.1}", trial.who(*actor), rules.name(*attribute))
         }

@@ -39,6 +39,10 @@ impl<T> fmt::Debug for StageId<T> {
     }
 }
 
+/// A point in the game's code at which running abilities join in. See [`RulesBuilder::hook`](crate::RulesBuilder::hook).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HookId(pub(crate) usize);
+
 /// On which actors some code takes part in a stage. An [`EffectId`] and an [`AbilityId`] each convert to one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -47,6 +51,8 @@ pub enum Member {
     Effect(EffectId),
     /// Once for each activation of this ability, as a step of it would run. So it can `commit`.
     Ability(AbilityId<Erased>),
+    /// Once on each actor that is running an ability with steps for this hook.
+    Hook(HookId),
     /// On every actor.
     Everyone,
 }

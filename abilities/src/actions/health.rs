@@ -17,7 +17,7 @@ pub(super) fn register<G: Space>(rules: &mut RulesBuilder<G>, damage: Damage, he
     let to = params.take_or("to", "target", "Who takes it.");
     size.register(rules, (params, to), "Steps.Damage", deal);
     let mut params = Params::new("heal", "Gives back this much health.");
-    let to = params.recipient("to", "Who gets it.");
+    let to = params.beneficiary("to", "Who gets it.");
     size.register(rules, (params, to), "Steps.Healing", give);
 
     shield(rules, damage);
@@ -82,7 +82,7 @@ fn shield<G: Space>(rules: &mut RulesBuilder<G>, damage: Damage) {
     let effect = damage.absorbing(rules, "Steps.Shield", shape, points);
 
     let mut params = Params::new("shield", "Puts a shield of this many points on an actor. It outlasts the ability.");
-    let (size, on) = (params.main::<f32>(), params.recipient("on", "Who gets it."));
+    let (size, on) = (params.main::<f32>(), params.beneficiary("on", "Who gets it."));
     let duration = params.take::<f32>("for", "For how many seconds.");
     let on_break = params.sequel(
         "on_break",
@@ -109,10 +109,10 @@ fn hooks<G: Game>(rules: &mut RulesBuilder<G>, damage: Damage, healing: Healing)
     ];
     for (name, stage, doc) in hooks {
         let hook = rules.hook(name, doc);
-        damage.join(rules, stage, Member::Everyone, move |cx, hit| run_hook(cx, hook, hit));
+        damage.join(rules, stage, Member::Hook(hook), move |cx, hit| run_hook(cx, hook, hit));
     }
     let healed = rules.hook("healed", "This actor has been given `amount` of health by `target`.");
-    healing.join(rules, Stage::Suffered, Member::Everyone, move |cx, heal| run_hook(cx, healed, heal));
+    healing.join(rules, Stage::Suffered, Member::Hook(healed), move |cx, heal| run_hook(cx, healed, heal));
 }
 
 fn run_hook<G: Game>(cx: &mut Cx<G>, hook: precast::HookId, change: &mut HealthChange) {

@@ -48,6 +48,13 @@ pub(crate) enum Builtin {
     IsSame,
     IsEnemy,
     IsAlly,
+    IsTargetable,
+    /// The actor if it is targetable, and otherwise no one.
+    IfTargetable,
+    /// The actor, or the source in place of an enemy.
+    UnlessEnemy,
+    Nobody,
+    Granter,
     Has,
     Stacks,
     TimeLeft,

@@ -44,6 +44,10 @@ pub(crate) struct ParamDef {
 impl ParamDef {
     /// A default that is no formula, since it depends on where the step stands.
     pub(crate) const TARGET_OR_ME: &str = "target, or else me";
+    /// The same, but no one in place of a target that has become untargetable.
+    pub(crate) const LIVE_TARGET_OR_ME: &str = "a live target, or else me";
+    /// The same, but `source` in place of an enemy.
+    pub(crate) const FRIENDLY_TARGET: &str = "a target who is no enemy";
     /// Another, which depends on the ability's aim.
     pub(crate) const RANGE_OF_AIM: &str = "the aim's range";
 }

@@ -48,7 +48,7 @@ impl<G: Game> RulesBuilder<G> {
                 let wanted = if aim.kind == AimKind::Actor { "ActorId" } else { "[f32; 3]" };
                 let found = arguments.name();
                 report(&format!(
-                    "its aim is a `{wanted}`, and its arguments are a `{found}`; use `aimed_by` to find one"
+                    "its aim is a `{wanted}`, and its arguments are a `{found}`; make its handle an `AbilityId<{wanted}>`, or use `aimed_by` to find one"
                 ));
             }
             terms.aim_finder.get_or_insert_with(|| AimFinder::whole(aim.kind));

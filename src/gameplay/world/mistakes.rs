@@ -53,7 +53,10 @@ impl fmt::Display for Mistake {
         if self.location().is_some_and(|(file, ..)| file == self.name) {
             return f.write_str(&self.problem);
         }
-        write!(f, "{} {:?}", self.kind, self.name)?;
+        f.write_str(&self.kind)?;
+        if !self.name.is_empty() || self.place().is_none() {
+            write!(f, " {:?}", self.name)?;
+        }
         if let Some(place) = self.place() {
             write!(f, ", at {place}")?;
         }

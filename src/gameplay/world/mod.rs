@@ -61,7 +61,6 @@ pub(crate) use slot::{Role, Slot};
 pub use spawn::Spawn;
 pub(crate) use state::World;
 pub use steps::{
-    ActionCall, Argument, Branch, Formula, HookId, Local, Locals, Param, Parameter, Params, StepAction, Steps, Then,
-    Toward,
+    ActionCall, Argument, Branch, Formula, Local, Locals, Param, Parameter, Params, StepAction, Steps, Then, Toward,
 };
 pub(crate) use translation::{Retiming, Unreadable};

@@ -158,3 +158,39 @@ fn a_bolt_flies_as_far_as_its_aim_and_its_steps_for_a_miss_have_no_target_of_the
 fn a_list_of_times_has_one_for_each_level() {
     assert_plays("steps = [{ wait = [0.5, 0.25] }, @elapsed@]", &[0.5]);
 }
+
+#[test]
+fn steps_pass_over_a_target_who_has_died_unless_they_look_for_the_dead() {
+    let steps = "steps = [{ damage = 500 }, { wait = 0.5 }, { apply = 'Stun' }, { push = 2, over = 0.1 }, @is_targetable(target)@]";
+    for (matching, is_met) in [("", false), (", matching = { any = ['Hero', 'Dead'] }", true)] {
+        let mut trial = ability(&format!("aim = {{ actor = 9{matching} }}\n{steps}"));
+        trial.cast("It");
+        trial.wait(1.0);
+        let (victim, stunned) = (trial.game.actual(trial.victim), trial.game.server().rules().find("Stunned").unwrap());
+        assert_eq!((victim.has(stunned), victim.body().position[2] > 7.0), (is_met, is_met));
+        assert_eq!(trial.marks(trial.bystander), [0.0]);
+    }
+}
+
+#[test]
+fn a_heal_goes_to_the_caster_in_place_of_an_enemy() {
+    let mut trial =
+        ability("aim = { actor = 9 }\nsteps = [{ damage = 50, to = 'me' }, { damage = 20 }, { heal = 10 }]");
+    trial.cast("It");
+    trial.assert_marks(&[]);
+    assert_eq!([trial.caster, trial.victim].map(|player| trial.of(player, "Health")), [160.0, 180.0]);
+}
+
+#[test]
+fn an_effect_that_spreads_from_its_granter_stays_that_actors() {
+    let mut trial = trial(
+        "effects.Rot = { duration = 1, grants_abilities = 'Spread' }
+        effects.Bite = { executions = 'DealDamage', captures = { name = 'Amount', magnitude = 'source.Power' } }
+        abilities.It = { aim = { actor = 9 }, steps = [{ add = { Power = 20 }, to = 'me' }, { apply = 'Rot' }] }
+        abilities.Spread.passive = true
+        abilities.Spread.steps = { each = 'other_allies', within = 3, do = { apply = 'Bite', from = 'granter' } }",
+    );
+    trial.cast("It");
+    trial.wait(1.0);
+    assert_eq!(trial.value(trial.dummies[0], "Health"), 170.0);
+}

@@ -86,3 +86,16 @@ fn a_sheet_past_a_limit_of_size_or_nesting_is_refused_with_the_limit() {
         assert!(error.contains(words) && error.len() < 2000, "{words}: {error:.2000}");
     }
 }
+
+#[test]
+fn what_would_build_and_then_do_the_wrong_thing_is_a_mistake() {
+    for (steps, words) in [
+        ("{ each = 'enemies', within = 5, cone = 45, do = 'pay' }", "\"45deg\""),
+        ("{ set = { n = 0 } }, { set = { nn = 'n + 1' } }, { heal = 'n' }", "is \"n\" meant"),
+        ("{ heal = 'caster.Power' }", "write `source`"),
+        ("{ if = true, do = 'pay', then = 'pay' }", "\"do\""),
+    ] {
+        let error = mistakes(&format!("abilities.It = {{ aim = {{ direction = 5 }}, steps = [{steps}] }}"));
+        assert!(error.contains(words), "{error}");
+    }
+}

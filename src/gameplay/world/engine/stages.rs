@@ -32,9 +32,16 @@ impl<G: Game> Engine<'_, G> {
         let activations = actor.activations.iter().filter(|it| self.runs(it.ability));
         let activations = activations.map(|it| (Member::Ability(it.ability), Participation::Activation(it.id)));
         let mut turns = SmallVec::<[_; 8]>::new();
-        for (held, ticket) in effects.chain(activations).chain([(Member::Everyone, Participation::None)]) {
+        for (held, ticket) in effects.chain(activations) {
             turns.extend(members.iter().filter(|(member, _)| *member == held).map(|(_, code)| (ticket, code)));
         }
+        let is_for_actor = |member: &Member| match member {
+            Member::Hook(hook) => actor.activations.iter().any(|it| self.defs().programs.has_hook(it.ability, hook.0)),
+            member => *member == Member::Everyone,
+        };
+        turns.extend(
+            members.iter().filter(|(member, _)| is_for_actor(member)).map(|(_, code)| (Participation::None, code)),
+        );
 
         for (ticket, code) in turns {
             let run = |engine: &mut Self| {

@@ -201,7 +201,9 @@ impl SheetReader<'_> {
                     continue;
                 }
                 None => {
-                    format!("there is no key {written:?} here{}", self.mistakes.hint(written, keys.iter().copied()))
+                    let hint = self.mistakes.hint(written, keys.iter().copied());
+                    let all = if keys.len() <= 8 { format!(", of {keys:?}") } else { String::new() };
+                    format!("there is no key {written:?} here{hint}{}", if hint.is_empty() { "" } else { &all })
                 }
             };
             self.report_key::<()>(&field, problem);

@@ -13,7 +13,7 @@ use crate::base::space::{Point, along};
 use crate::gameplay::ability::{Grant, Refusal};
 use crate::gameplay::effect::EffectSpec;
 use crate::gameplay::filter::Filter;
-use crate::gameplay::steps::{Absent, Charge, Datum, ParamKind};
+use crate::gameplay::steps::{Absent, Charge, Datum, ParamDef, ParamKind};
 use crate::gameplay::world::{Cx, Game, RulesBuilder};
 use crate::rewind::Trace;
 
@@ -69,8 +69,18 @@ impl SpecParams {
     }
 
     pub(super) fn spec<G: Game>(self, cx: &mut Cx<G>, call: &ActionCall<'_>) -> Result<EffectSpec, Refusal> {
+        self.spec_from(cx, call, None)
+    }
+
+    /// It is this actor's own if `from` is gone.
+    fn spec_from<G: Game>(
+        self,
+        cx: &mut Cx<G>,
+        call: &ActionCall<'_>,
+        from: Option<ActorId>,
+    ) -> Result<EffectSpec, Refusal> {
         let effect = call.get(cx, self.effect)?;
-        let mut spec = cx.spec(effect);
+        let mut spec = from.and_then(|from| cx.as_actor(from, |cx| cx.spec(effect))).unwrap_or_else(|| cx.spec(effect));
         for (amount, value) in call.table(self.amounts) {
             spec.set_amount(AmountId(*amount), call.number(cx, value)?);
         }
@@ -80,9 +90,11 @@ impl SpecParams {
 
 fn effects<G: Game>(rules: &mut RulesBuilder<G>) {
     let mut params = Params::new("apply", "Applies this effect.");
-    let (spec, to) = (SpecParams::new(&mut params), params.recipient("to", "Who gets it."));
+    let (spec, to) = (SpecParams::new(&mut params), params.take_or("to", ParamDef::LIVE_TARGET_OR_ME, "Who gets it."));
+    let from = params.take::<Option<ActorId>>("from", "Who gets the credit, and whose attributes it reads.");
     rules.action(params, move |cx, call| {
-        let (spec, target) = (spec.spec(cx, call)?, call.get(cx, to)?);
+        let from = call.get(cx, from)?;
+        let (spec, target) = (spec.spec_from(cx, call, from)?, call.get(cx, to)?);
         cx.apply_spec(spec, target);
         Ok(())
     });

@@ -12,6 +12,7 @@ use crate::base::space::{Point, along, distance, dot, minus};
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::attribute::Function;
 use crate::gameplay::steps::{Builtin, Datum, Expr, StepState};
+use crate::gameplay::tag::TagRule;
 use crate::gameplay::team::Relation;
 use crate::gameplay::world::{Cx, Fault, Game};
 
@@ -115,6 +116,12 @@ fn ask<G: Game>(cx: &mut Cx<G>, builtin: Builtin, [a, b, c]: [Datum; 3]) -> Resu
         Builtin::IsSame => (a == b).into(),
         Builtin::IsEnemy => matches!(cx.relation(a.actor()), Some(Relation::Enemy | Relation::Neutral)).into(),
         Builtin::IsAlly => matches!(cx.relation(a.actor()), Some(Relation::Ally | Relation::Same)).into(),
+        Builtin::IsTargetable => is_targetable(cx, a.actor()).into(),
+        Builtin::IfTargetable if is_targetable(cx, a.actor()) => a,
+        Builtin::IfTargetable | Builtin::Nobody => Actor(ActorId::NOBODY),
+        Builtin::UnlessEnemy if cx.relation(a.actor()) == Some(Relation::Enemy) => Actor(cx.me().instigator()),
+        Builtin::UnlessEnemy => a,
+        Builtin::Granter => Actor(cx.running_grant().and_then(|it| it.source()).unwrap_or(cx.me().instigator())),
         Builtin::Has => cx.actor(a.actor()).is_some_and(|actor| actor.has(TagId(handle))).into(),
         Builtin::Stacks | Builtin::TimeLeft => {
             let all = cx.actor(a.actor()).into_iter().flat_map(|actor| actor.effects());
@@ -146,6 +153,11 @@ fn ask<G: Game>(cx: &mut Cx<G>, builtin: Builtin, [a, b, c]: [Datum; 3]) -> Resu
         Builtin::Random => Number(cx.rng().range(a.number()..b.number())),
         Builtin::Chance => cx.rng().chance(a.number()).into(),
     })
+}
+
+fn is_targetable<G: Game>(cx: &Cx<G>, id: ActorId) -> bool {
+    let mut rules = cx.engine.defs().tag_rules.iter();
+    cx.actor(id).is_some_and(|actor| !rules.any(|&(tag, rule)| rule == TagRule::Untargetable && actor.has(tag)))
 }
 
 /// An actor that is gone has none of anything. A caster who is gone has the initial value, as in an effect.

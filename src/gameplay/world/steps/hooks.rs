@@ -5,13 +5,10 @@ use super::stepped::program_of;
 use crate::base::codec::Payload;
 use crate::base::id::{AbilityId, ActorId, Erased};
 use crate::gameplay::ability::{Ending, Refusal};
+use crate::gameplay::stage::HookId;
 use crate::gameplay::steps::{Datum, StepState};
 use crate::gameplay::world::ability::bad_state;
 use crate::gameplay::world::{Cx, Game};
-
-/// A point in the game's code at which running abilities join in. See [`RulesBuilder::hook`](crate::RulesBuilder::hook).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct HookId(pub(super) usize);
 
 impl<G: Game> Cx<'_, G> {
     /// Runs the steps that this actor's waiting abilities have for `hook`, the oldest first. They are given `target` and

@@ -50,7 +50,7 @@ impl<'a> Locals<'a> {
         let local = self.names.iter().find(|local| local.name == name && fits(local.kind));
         local.map(|local| local.slot).ok_or_else(|| {
             self.missing.get_or_init(|| format!("{name:?} as a `{}`", std::any::type_name::<T>()));
-            Refusal::BadState
+            Refusal::BadArguments
         })
     }
 
@@ -66,7 +66,10 @@ impl<'a> Locals<'a> {
             let known: Vec<_> = names.iter().map(|local| format!("{:?} is {}", local.name, local.kind)).collect();
             cx.engine.fault(Fault::BadData {
                 what: format!("the local {missing}, in ability {:?},", cx.engine.running_name()),
-                cause: format!("there is none where the closure stands; the locals there: [{}]", known.join(", ")),
+                cause: format!(
+                    "there is none of that name and type where the closure stands; the locals there: [{}]",
+                    known.join(", ")
+                ),
             });
         }
         Ok((answer?, locals.writes))

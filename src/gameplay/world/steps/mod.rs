@@ -19,7 +19,6 @@ pub use action::{ActionCall, StepAction, Then};
 pub use argument::{Argument, Formula};
 pub(super) use argument::{Embedded, Written};
 pub(super) use evaluate::KeptNumbers;
-pub use hooks::HookId;
 pub use locals::Locals;
 pub use params::{Branch, Local, Param, Parameter, Params, Toward};
 pub(super) use registry::{StepsCatalogue, WrittenSteps};

@@ -69,7 +69,8 @@ impl Params {
         self.add(key, doc, T::kind().0, if T::IS_OPTIONAL { Absent::Nothing } else { Absent::Mistake })
     }
 
-    /// A parameter that is read as the formula or the name `default` if it is left out, such as `"target"` or `"0.5"`.
+    /// A parameter that is read as the formula or the name `default` if it is left out, such as `"0.5"`.
+    /// With `"target"`, one that has become [untargetable](crate::TagRule::Untargetable) during a wait is no one.
     pub fn take_or<T: Parameter>(&mut self, key: &'static str, default: &'static str, doc: &'static str) -> Param<T> {
         self.add(key, doc, T::kind().0, Absent::Means(default))
     }
@@ -77,6 +78,11 @@ impl Params {
     /// An actor that by default is `target` where there is one, and otherwise `me`.
     pub fn recipient(&mut self, key: &'static str, doc: &'static str) -> Param<ActorId> {
         self.take_or(key, ParamDef::TARGET_OR_ME, doc)
+    }
+
+    /// The same for something good, such as a heal. In place of a `target` who is an enemy, it is `source`.
+    pub fn beneficiary(&mut self, key: &'static str, doc: &'static str) -> Param<ActorId> {
+        self.take_or(key, ParamDef::FRIENDLY_TARGET, doc)
     }
 
     /// How far something goes. By default it is the range of an aim that is a direction, and otherwise at least 30.

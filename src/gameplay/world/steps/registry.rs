@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::action::{ActionCall, StepAction, Then};
 use super::argument::{Argument, Written};
-use super::hooks::HookId;
 use super::params::Params;
 use super::sequence::Steps;
 use super::stepped::Stepped;
@@ -13,6 +12,7 @@ use crate::base::codec::{Data, ValueType};
 use crate::base::id::Registry;
 use crate::base::space::Point;
 use crate::gameplay::ability::Refusal;
+use crate::gameplay::stage::HookId;
 use crate::gameplay::steps::{HookDef, Signature};
 use crate::gameplay::world::builder::register;
 use crate::gameplay::world::{AbilityDef, Cx, Game, RulesBuilder, Spawn};

@@ -12,6 +12,7 @@ use crate::gameplay::steps::{
     Absent, Address, Builtin, Cargo, DatumKind, Expr, Instruction, Invocation, LocalSlot, Operand, ParamDef, ParamKind,
     Signature,
 };
+use crate::gameplay::tag::TagRule;
 use crate::gameplay::world::sheet::reader::{SheetNode, SheetTable};
 use crate::gameplay::world::steps::Embedded;
 
@@ -132,14 +133,24 @@ impl Compiler<'_, '_> {
     /// A parameter as it was written, or as its default has it. There is none for one that needs more than its own value.
     pub(super) fn operand(&mut self, param: &ParamDef, table: &SheetTable<'_>) -> Option<Operand> {
         let has_target = self.local("target").is_some();
+        let is_actor = param.kind == ParamKind::Formula(DatumKind::Actor);
         let default = match (table.get(param.key), param.absent) {
             (Some(spot), _) => return self.written_operand(&param.kind, spot, table),
             (None, Absent::Mistake | Absent::Nothing) => {
                 let stray = table.get("matching").filter(|_| param.kind == ParamKind::Filter)?;
                 return self.reader.report(stray, format_args!("needs {:?}, to say whom it is about", param.key));
             }
+            (None, Absent::Means(ParamDef::LIVE_TARGET_OR_ME | "target")) if has_target && is_actor => {
+                let check = self.may_have_lost_target().then_some(Builtin::IfTargetable);
+                return Some(self.target(check, table));
+            }
+            (None, Absent::Means(ParamDef::FRIENDLY_TARGET)) if has_target => {
+                return Some(self.target(Some(Builtin::UnlessEnemy), table));
+            }
             (None, Absent::Means(ParamDef::TARGET_OR_ME)) if has_target => "target",
-            (None, Absent::Means(ParamDef::TARGET_OR_ME)) => "me",
+            (None, Absent::Means(ParamDef::TARGET_OR_ME | ParamDef::LIVE_TARGET_OR_ME | ParamDef::FRIENDLY_TARGET)) => {
+                "me"
+            }
             (None, Absent::Means(ParamDef::RANGE_OF_AIM)) => self.default_range(),
             (None, Absent::Means(default)) => default,
         };
@@ -151,6 +162,28 @@ impl Compiler<'_, '_> {
                 .report(table.spot(), format_args!("needs {:?}, since there is no `{default}` here", param.key));
         }
         self.written_operand(&param.kind, &table.spot().standing_for(&Value::from(default)), table)
+    }
+
+    fn target(&mut self, check: Option<Builtin>, table: &SheetTable<'_>) -> Operand {
+        let target = self.value(&table.spot().standing_for(&Value::from("target")), DatumKind::Actor);
+        Operand::Value(check.into_iter().fold(target, |target, check| Expr::builtin(check, [target])))
+    }
+
+    /// Whether the target may have died since it was chosen. Steps that look for the untargetable, as a resurrection
+    /// does, do not lose it that way.
+    fn may_have_lost_target(&self) -> bool {
+        // A `repeat` that began after the target was chosen may wait further on, and then come back here.
+        let is_in_loop = self.local("index").map(|local| local.0) > self.local("target").map(|local| local.0);
+        let aim = self.reader.defs.terms(self.program.ability).and_then(|terms| terms.aim.as_ref());
+        let seeks_untargetable = self.seeks_untargetable || aim.is_some_and(|aim| self.names_untargetable(&aim.filter));
+        (self.strand.waits != self.strand.waits_before_target || is_in_loop) && !seeks_untargetable
+    }
+
+    fn names_untargetable(&self, filter: &Filter) -> bool {
+        let defs = self.reader.defs;
+        defs.tag_rules
+            .iter()
+            .any(|&(tag, rule)| rule == TagRule::Untargetable && defs.tags.any_is_a(&filter.named, &[tag]))
     }
 
     /// The range of a point or an actor says where the aim may be, and a bolt may have to go further than that.
@@ -222,7 +255,9 @@ impl Compiler<'_, '_> {
             Some(Embedded::Filter(filter)) => filter,
             _ => Filter::of(self.reader.word(spot, FILTERS)?.iter().copied()),
         };
-        self.needs_places(spot, 0).then(|| Expr::Filter(queries.into_iter().fold(filter, Filter::matching)))
+        let filter = queries.into_iter().fold(filter, Filter::matching);
+        self.seeks_untargetable |= self.names_untargetable(&filter);
+        self.needs_places(spot, 0).then_some(Expr::Filter(filter))
     }
 
     fn blueprint(&mut self, spot: &SheetNode<'_>) -> Option<Operand> {

@@ -193,6 +193,11 @@ impl<'c> Compiler<'c, '_> {
         let mut formula = |key| self.operand(param(key), table).and_then(|operand| operand.into_value());
         let [filter, radius, centre] = ["each", "within", "of"].map(|key| formula(key).unwrap_or(Expr::Number(0.0)));
         let [cone, width, nearest, except] = ["cone", "width", "nearest", "except"].map(formula);
+        if let (Some(Expr::Number(angle)), Some(spot)) = (&cone, table.get("cone"))
+            && *angle > std::f32::consts::PI + 1e-4
+        {
+            self.reader.report::<()>(spot, format_args!("is in radians; for degrees, write \"{angle}deg\""));
+        }
         let toward = match (cone.is_some() || width.is_some(), table.get("toward")) {
             (true, _) => self.operand(param("toward"), table).and_then(|toward| toward.into_direction(centre.clone())),
             (false, Some(toward)) => self.reader.report(toward, "needs a `cone` or a `width`"),

@@ -26,7 +26,9 @@ enum Expected {
     Whom,
 }
 
-const WORDS: [(&str, Builtin, DatumKind); 7] = [
+const WORDS: [(&str, Builtin, DatumKind); 9] = [
+    ("nobody", Builtin::Nobody, Actor),
+    ("granter", Builtin::Granter, Actor),
     ("me", Builtin::Me, Actor),
     ("source", Builtin::Source, Actor),
     ("level", Builtin::Level, Number),
@@ -36,10 +38,11 @@ const WORDS: [(&str, Builtin, DatumKind); 7] = [
     ("facing", Builtin::Facing, Direction),
 ];
 
-const FUNCTIONS: [(&str, Builtin, &[Expected], DatumKind); 21] = {
+const FUNCTIONS: [(&str, Builtin, &[Expected], DatumKind); 22] = {
     use Expected::{A, Eyes, Name, Whom};
     [
         ("exists", Builtin::Exists, &[A(Actor)], Condition),
+        ("is_targetable", Builtin::IsTargetable, &[A(Actor)], Condition),
         ("is_enemy", Builtin::IsEnemy, &[A(Actor)], Condition),
         ("is_ally", Builtin::IsAlly, &[A(Actor)], Condition),
         ("has", Builtin::Has, &[A(Actor), Name(DefinitionKind::Tag)], Condition),
@@ -215,6 +218,7 @@ impl Compiler<'_, '_> {
         }
         let problem = match head {
             "aim" => "there is no `aim`, since the ability declares none".to_owned(),
+            "caster" | "self" | "owner" => format!("there is no `{head}`; write `source`, or an attribute by itself"),
             "target" => "there is no `target` here; an aim at an actor, an `each` and a hit give one".to_owned(),
             _ if self.named.keys().any(|(local, _)| local == head) => {
                 format!("the local {head:?} is not set on every way to here")

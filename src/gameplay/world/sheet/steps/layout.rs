@@ -61,6 +61,8 @@ pub(super) struct Strand {
     pub(super) loops: Vec<(Forward, usize)>,
     pub(super) stops: Forward,
     pub(super) waits: usize,
+    /// How many of them came ahead of the step that gave `target`.
+    pub(super) waits_before_target: usize,
     /// What is set at every wait.
     pub(super) at_waits: Assigned,
 }
@@ -80,6 +82,8 @@ pub(super) struct Compiler<'c, 'r> {
     /// Every scope so far.
     pub(super) scopes: Vec<(LocalSlot, HeldKind, u16)>,
     pub(super) charges: BTreeSet<Charge>,
+    /// Whether a filter so far has named a tag that makes an actor untargetable.
+    pub(super) seeks_untargetable: bool,
     /// Every read of a local so far, in order.
     pub(super) reads: Vec<LocalSlot>,
     /// The locals that steps have named, whether or not they are set here.
@@ -163,7 +167,12 @@ impl Compiler<'_, '_> {
     pub(super) fn knowing(&mut self, locals: &[(&str, LocalSlot, DatumKind)], read: impl FnOnce(&mut Self)) {
         let hidden: Vec<_> = locals.iter().map(|(name, ..)| self.local(name)).collect();
         locals.iter().for_each(|(name, slot, kind)| self.bind(name, Some((*slot, *kind))));
+        let outer = self.strand.waits_before_target;
+        if locals.iter().any(|(name, ..)| *name == "target") {
+            self.strand.waits_before_target = self.strand.waits;
+        }
         read(self);
+        self.strand.waits_before_target = outer;
         locals.iter().zip(hidden).for_each(|((name, ..), local)| self.bind(name, local));
     }
 

@@ -37,6 +37,7 @@ pub(in crate::gameplay::world::sheet) fn compile(
         kept,
         scopes: Vec::new(),
         charges: Default::default(),
+        seeks_untargetable: false,
         reads: Vec::new(),
         named: BTreeMap::new(),
         births: vec![None; LocalSlot::RESERVED],
@@ -111,11 +112,23 @@ impl Compiler<'_, '_> {
         self.land_stops();
         self.emit(Instruction::End);
 
+        self.check_unread_locals(table);
         if self.is_full() {
             let most = Self::MOST_INSTRUCTIONS;
             let problem =
                 format!("has steps of more than {most} instructions; split it, and `activate` the other part");
             self.reader.report::<()>(table, problem);
+        }
+    }
+
+    /// A `set` with a misspelled name makes a new local, which nothing reads.
+    fn check_unread_locals(&mut self, table: &SheetNode<'_>) {
+        let locals = self.named.keys().map(|(name, _)| name.as_str());
+        let others: Vec<_> = locals.chain(self.kept.keys().map(String::as_str)).chain(["aim", "amount"]).collect();
+        for ((name, _), _) in self.named.iter().filter(|(_, slot)| !self.reads.contains(slot)).take(8) {
+            if let Some(meant) = others.iter().find(|other| strsim::osa_distance(name, other) == 1) {
+                self.reader.report::<()>(table, format_args!("sets {name:?} and never reads it; is {meant:?} meant?"));
+            }
         }
     }
 
