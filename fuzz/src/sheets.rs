@@ -27,10 +27,13 @@ fn play(name: &str, text: &str) {
         Err(error) => return assert!(!error.to_string().is_empty()),
     };
     let names: Vec<_> = rules.all::<AbilityId<Erased>>().map(|ability| rules.name(ability).to_owned()).collect();
+    let is_own = |name: &String| name != "Death" && !name.starts_with("Steps.");
+    if !names.iter().any(is_own) {
+        return;
+    }
     let mut trial = Trial::new(rules, &Link::ping(0), 0);
     let (caster, victim) = (trial.game.actor(trial.caster), trial.game.actor(trial.victim));
     let abilities: Vec<AbilityId<Erased>> = trial.game.server().rules().all().collect();
-    let is_own = |name: &String| name != "Death" && !name.starts_with("Steps.");
     for (_, ability) in names.iter().zip(abilities).filter(|(name, _)| is_own(name)) {
         trial.edit(caster, |cx| _ = cx.grant(caster, ability));
     }

@@ -10,7 +10,7 @@ use precast_abilities::{
 
 use crate::field::{Body, Field};
 use crate::heroics::{Basics, Heroics, Sides};
-use crate::improvisation::Improvisation;
+use crate::improvisation::{Freedom, Improvisation};
 use crate::probes::Probes;
 use crate::props::Props;
 use crate::sums;
@@ -72,7 +72,7 @@ pub fn rules() -> (Rules<Field>, Kit) {
 
 /// The same with abilities of random steps, and the next edition of their sheet as JSON.
 pub fn improvised(seed: u64) -> (Rules<Field>, Kit, String) {
-    let improvisation = Improvisation::new(seed, true);
+    let improvisation = Improvisation::new(seed, Freedom { may_surprise: true, may_roll: true });
     let (rules, kit) = plain_rules(Some(improvisation));
     (rules, kit, improvisation.next_edition().json().to_string())
 }

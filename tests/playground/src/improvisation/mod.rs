@@ -14,6 +14,7 @@ use self::rust::Handles;
 use crate::field::Field;
 use crate::heroics::Basics;
 use crate::script::{Action, Line, Mode, Script, pick};
+pub(crate) use plan::Freedom;
 
 /// The local that has the direction for bolts and dashes.
 const DIRECTION: &str = "way";
@@ -37,14 +38,14 @@ fn cue_name(edition: u8) -> String {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Improvisation {
     seed: u64,
-    may_push: bool,
+    freedom: Freedom,
     edition: u8,
     is_in_rust: bool,
 }
 
 impl Improvisation {
-    pub(crate) fn new(seed: u64, may_push: bool) -> Self {
-        Self { seed, may_push, edition: 0, is_in_rust: false }
+    pub(crate) fn new(seed: u64, freedom: Freedom) -> Self {
+        Self { seed, freedom, edition: 0, is_in_rust: false }
     }
 
     pub(crate) fn written(self, is_in_rust: bool) -> Self {
@@ -68,7 +69,7 @@ impl Improvisation {
         let edition = (1..=self.edition).rfind(|edition| self.rng(number, *edition).chance(0.5)).unwrap_or(0);
         // A hook that fires bolts would go on setting itself off through their hits.
         let depth = if may_wait { 0 } else { 2 };
-        let context = Context { depth, edition, has_target, is_caster: true, may_wait, may_push: self.may_push };
+        let context = Context { depth, edition, has_target, is_caster: true, may_wait, freedom: self.freedom };
         any_steps(&mut self.rng(number, 100 + edition), context)
     }
 
@@ -191,8 +192,8 @@ impl Script {
             return;
         }
         let is_rough = self.setup.mode != Mode::Mesh && !self.setup.is_calm;
-        let may_push = !self.setup.is_calm && !self.setup.is_steady;
-        self.setup.improvisation = Some(Improvisation::new(rng.bits(), may_push));
+        let freedom = Freedom { may_surprise: !self.setup.is_calm && !self.setup.is_steady, may_roll: !self.has_twin };
+        self.setup.improvisation = Some(Improvisation::new(rng.bits(), freedom));
         let editions = if is_rough { rng.below(u32::from(LAST_EDITION) + 1) } else { 0 };
         let mut actions: Vec<_> = (0..self.lines.len() / 3).map(|_| Action::Improvise(rng.below(u32::MAX))).collect();
         actions.extend((0..editions).flat_map(|_| [Action::Revise, Action::Teach, Action::Teach, Action::Teach]));

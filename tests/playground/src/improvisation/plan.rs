@@ -31,14 +31,28 @@ pub(super) enum Wait {
     Elapsed(f32),
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Condition {
+    Roll(f32),
+    HighTally,
+}
+
+impl Condition {
+    pub(super) fn formula(self) -> String {
+        match self {
+            Self::Roll(chance) => format!("chance({chance})"),
+            Self::HighTally => "tally > 1".to_owned(),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(super) enum Plan {
     Wait(Wait),
     First(Vec<(Wait, Vec<Self>)>),
     Until(Wait, Vec<Self>),
     Repeat(i32, Option<f32>, Vec<Self>),
-    /// By a roll, or else by the tally.
-    If(Option<f32>, Vec<Self>, Vec<Self>),
+    If(Condition, Vec<Self>, Vec<Self>),
     Each(f32, Option<i32>, Vec<Self>),
     Count,
     /// This and the next two are of the definitions that came with an edition.
@@ -56,9 +70,9 @@ pub(super) enum Plan {
     Dash,
     Push,
     Pay,
-    Require(f32),
-    /// It is under a roll, so that the steps after it can be reached.
-    MayStop,
+    /// It refuses if this holds.
+    Forbid(Condition),
+    StopIf(Condition),
 }
 
 /// What the steps at some place may use.
@@ -69,7 +83,16 @@ pub(super) struct Context {
     pub(super) has_target: bool,
     pub(super) is_caster: bool,
     pub(super) may_wait: bool,
-    pub(super) may_push: bool,
+    pub(super) freedom: Freedom,
+}
+
+/// What the promises that a match checks leave its steps free to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Freedom {
+    /// To do what a client cannot predict: to push it, or to run steps for a shield that it breaks.
+    pub(crate) may_surprise: bool,
+    /// A gamble moves its client's dice until it is rejected, so twins would then predict, and press, otherwise.
+    pub(crate) may_roll: bool,
 }
 
 pub(super) fn any_steps(rng: &mut Rng, context: Context) -> Vec<Plan> {
@@ -92,7 +115,8 @@ fn any_wait(rng: &mut Rng, context: Context) -> Wait {
 }
 
 fn any_step(rng: &mut Rng, context: Context) -> Plan {
-    let Context { depth, has_target, is_caster, may_wait, .. } = context;
+    let Context { depth, has_target, is_caster, may_wait, freedom, .. } = context;
+    let roll = |chance| if freedom.may_roll { Condition::Roll(chance) } else { Condition::HighTally };
     let inner = Context { depth: depth + 1, ..context };
     let aimed = Context { has_target: true, ..inner };
     let elsewhere = |context| Context { is_caster: false, may_wait: true, ..context };
@@ -105,9 +129,10 @@ fn any_step(rng: &mut Rng, context: Context) -> Plan {
         6 | 7 if has_target => Plan::Damage(number),
         8 => Plan::Heal(number),
         9 if may_wait && is_caster => Plan::Dash,
-        10 if has_target && context.may_push => Plan::Push,
+        10 if has_target && freedom.may_surprise => Plan::Push,
         11 if is_caster => Plan::Pay,
-        12 => pick(rng, &[|| Plan::Require(0.9), || Plan::MayStop] as &[fn() -> Plan])(),
+        12 if rng.chance(0.5) => Plan::Forbid(roll(0.1)),
+        12 => Plan::StopIf(roll(0.25)),
         14 if may_wait => {
             let arm = (any_wait(rng, context), any_steps(rng, inner));
             Plan::First(vec![arm, (Wait::Seconds(0.375), any_steps(rng, inner))])
@@ -117,7 +142,7 @@ fn any_step(rng: &mut Rng, context: Context) -> Plan {
             Plan::Until(any_wait(rng, context), steps)
         }
         16 => Plan::Repeat(2, may_wait.then(|| seconds(rng)).filter(|_| rng.chance(0.7)), any_steps(rng, inner)),
-        17 => Plan::If(rng.chance(0.5).then_some(0.5), any_steps(rng, inner), any_steps(rng, inner)),
+        17 => Plan::If(pick(rng, &[roll(0.5), Condition::HighTally]), any_steps(rng, inner), any_steps(rng, inner)),
         18 | 19 => Plan::Each(rng.range(2.0..8.0), rng.chance(0.5).then_some(2), any_steps(rng, aimed)),
         20 => Plan::Hold(edition, any_steps(rng, inner)),
         21 => Plan::Show(any_steps(rng, inner)),
@@ -125,7 +150,11 @@ fn any_step(rng: &mut Rng, context: Context) -> Plan {
         23 => Plan::Spawn(any_steps(rng, elsewhere(inner))),
         24 => Plan::Bolt(rng.below(2) as i32, any_steps(rng, elsewhere(aimed))),
         25 => Plan::Shoot(any_steps(rng, aimed)),
-        26 => Plan::Shield(any_steps(rng, elsewhere(aimed))),
+        // With no wait, shields that break one another would make a chain of triggers that is past the limit.
+        26 if freedom.may_surprise => {
+            Plan::Shield([vec![Plan::Wait(Wait::Seconds(0.0))], any_steps(rng, elsewhere(aimed))].concat())
+        }
+        26 => Plan::Shield(Vec::new()),
         _ => Plan::Cue(edition),
     }
 }

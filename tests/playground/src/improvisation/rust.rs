@@ -51,8 +51,8 @@ impl Handles {
             Plan::Repeat(times, every, body) => {
                 every.iter().fold(steps.repeat(*times, block(body)), |it, every| it.with("every", *every))
             }
-            Plan::If(chance, yes, no) => {
-                let condition = chance.map_or("tally > 1".to_owned(), |chance| format!("chance({chance})"));
+            Plan::If(condition, yes, no) => {
+                let condition = condition.formula();
                 steps.when(condition, block(yes)).with("else", block(no))
             }
             Plan::Each(radius, nearest, body) => {
@@ -78,8 +78,8 @@ impl Handles {
             Plan::Dash => steps.dash(1.0, 0.25).with("toward", DIRECTION),
             Plan::Push => steps.push(1.0, 0.25),
             Plan::Pay => steps.step("pay", true),
-            Plan::Require(chance) => steps.step("require", format!("chance({chance})")),
-            Plan::MayStop => steps.when("chance(0.25)", Steps::new().step("stop", true)),
+            Plan::Forbid(condition) => steps.step("require", format!("not {}", condition.formula())),
+            Plan::StopIf(condition) => steps.when(condition.formula(), Steps::new().step("stop", true)),
         }
     }
 }

@@ -42,8 +42,8 @@ fn step(plan: &Plan) -> Value {
         Plan::Repeat(times, every, body) => {
             with(json!({ "repeat": times, "do": steps(body) }), "every", every.map(Value::from))
         }
-        Plan::If(chance, yes, no) => {
-            let condition = chance.map_or("tally > 1".to_owned(), |chance| format!("chance({chance})"));
+        Plan::If(condition, yes, no) => {
+            let condition = condition.formula();
             json!({ "if": condition, "do": steps(yes), "else": steps(no) })
         }
         Plan::Each(radius, nearest, body) => {
@@ -69,7 +69,7 @@ fn step(plan: &Plan) -> Value {
         Plan::Dash => json!({ "dash": 1, "over": 0.25, "toward": DIRECTION }),
         Plan::Push => json!({ "push": 1, "over": 0.25 }),
         Plan::Pay => json!("pay"),
-        Plan::Require(chance) => json!({ "require": format!("chance({chance})") }),
-        Plan::MayStop => json!({ "if": "chance(25%)", "do": "stop" }),
+        Plan::Forbid(condition) => json!({ "require": format!("!({})", condition.formula()) }),
+        Plan::StopIf(condition) => json!({ "if": condition.formula(), "do": "stop" }),
     }
 }
