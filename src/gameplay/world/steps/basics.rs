@@ -118,8 +118,8 @@ fn effects<G: Game>(rules: &mut RulesBuilder<G>) {
 }
 
 fn attributes_and_tags<G: Game>(rules: &mut RulesBuilder<G>) {
-    type BaseChange<G> = fn(&mut Cx<G>, ActorId, AttributeId, f32) -> f32;
-    let changes: [(_, _, BaseChange<G>); 2] = [
+    type BaseWrite<G> = fn(&mut Cx<G>, ActorId, AttributeId, f32) -> f32;
+    let changes: [(_, _, BaseWrite<G>); 2] = [
         ("add", "Adds to the base of each of these attributes.", |cx, id, it, by| cx.add_base(id, it, by)),
         ("set_base", "Sets the base of each of these attributes.", |cx, id, it, to| cx.set_base(id, it, to)),
     ];
