@@ -163,6 +163,7 @@ fn the_random_matches_that_once_broke_a_promise_keep_them_all() {
     for seed in [86, 122, 217, 71_866, 201_358, 204_837] {
         assert_eq!(Script::stepless(seed).play().breaches, [], "seed {seed}, with teams");
     }
+    assert_eq!(Script::random(1644).play().breaches, [], "with steps");
 }
 
 proptest! {

@@ -7,6 +7,7 @@ use precast::prediction::KeyId;
 use precast::prelude::*;
 
 use super::{Observer, Promise};
+use crate::field::Body;
 use crate::stage::Stage;
 
 /// For how long a push, or a time in the present, still bears on where an actor is drawn.
@@ -41,6 +42,11 @@ fn is_miss(refusal: Refusal) -> bool {
     matches!(refusal, Refusal::Game(_, Some(_)))
 }
 
+/// The square of the distance.
+fn gap(from: &Body, to: &Body) -> f32 {
+    from.iter().zip(to).map(|(from, to)| (to - from) * (to - from)).sum()
+}
+
 impl Observer {
     /// `lag` is how far behind their prediction `bot` drew the target.
     pub(crate) fn note_push(&mut self, bot: usize, key: KeyId, target: ActorId, lag: Duration) {
@@ -69,8 +75,14 @@ impl Observer {
         let may_be_held_back = self.server.throttled.is_some_and(|at| at + AFTERMATH > self.now);
         let is_current = |id| {
             // There is none for a tick in the middle of a long frame.
-            let place = self.server.places.get(&(player.confirmed_tick(), id));
-            player.confirmed(id).is_some_and(|known| place.map_or(!may_be_held_back, |place| known.body() == place))
+            let place = |tick| self.server.places.get(&(tick, id));
+            let (tick, Some(known)) = (player.confirmed_tick(), player.confirmed(id)) else { return false };
+            match (place(tick - 1), place(tick), place(tick + 1)) {
+                (_, Some(place), _) => known.body() == place,
+                // Large states can use up an update's budget, and the body that is known is then an older one.
+                (Some(before), None, Some(after)) if gap(known.body(), after) > gap(before, after) => false,
+                _ => !may_be_held_back,
+            }
         };
         let watched = player.scene().filter(|actor| actor.timeline() == Timeline::Watched && is_current(actor.id()));
         let since = |id| marksman.watched.get(&id).copied().unwrap_or(self.now);
