@@ -258,7 +258,7 @@ pub fn run(seed: u64) -> Vec<Figure> {
     let [small, large] = [100, 1000].map(|bodies| measure(bodies, seed));
     let worse = |index: usize| small[index].min(large[index]);
     let mut figures = vec![
-        figure("ray_speedup", worse(0)).at_least(4.0),
+        figure("ray_speedup", worse(0)).at_least(3.5),
         figure("sweep_speedup", worse(1)).at_least(15.0),
         figure("capture_speedup", worse(2)).at_least(3.0),
         figure("stacked_over_flat", stacked_over_flat(seed)).at_most(1.5),

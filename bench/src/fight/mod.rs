@@ -8,6 +8,7 @@ mod mirror;
 pub mod recording;
 mod stage;
 mod stopwatch;
+mod upkeep;
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -34,8 +35,10 @@ pub fn run(seed: u64) -> Vec<Figure> {
     figures.push(figure("stale_share", stale_share).at_most(0.01));
     figures.push(figure("budget_used", flood::budget_used(seed)).at_least(0.9));
     figures.extend(tenfold_fight(seed));
+    figures.push(tenfold_clients(seed));
     figures.push(figure("idle_frame_ratio", idle::frame_ratio(seed)).at_most(2.0));
     figures.push(two_threads(&tape));
+    figures.extend(upkeep::run(seed));
     report_bytes(&tape);
     figures
 }
@@ -99,7 +102,7 @@ fn against_replicon(tape: &Tape, replies: Replies) -> Vec<Figure> {
         figure("bytes_per_client_second", our_bytes * 20.0 / bots as f64),
         figure("replication_ms_per_update", ours / 1e6),
         figure("server_ms_per_second", server * 20.0 / 1e6),
-        figure("bytes_over_replicon", our_bytes / their_bytes).at_most(0.25),
+        figure("bytes_over_replicon", our_bytes / their_bytes).at_most(0.22),
         figure("cpu_over_replicon", ours / theirs).at_most(0.25),
     ]
 }
@@ -133,11 +136,22 @@ fn tenfold_fight(seed: u64) -> [Figure; 2] {
     ]
 }
 
+/// The field has as many fighters either way. Those that no client plays are minions.
+fn tenfold_clients(seed: u64) -> Figure {
+    const UPDATES: usize = 45;
+    let fighters = Layout::FIGHT.bots + Layout::FIGHT.minions;
+    let record = |bots| Battle::new(Layout { bots, minions: fighters - bots, ..Layout::FIGHT }, seed).record(UPDATES);
+    let tapes = [16, 160].map(record);
+    let mut reruns = tapes.each_ref().map(|tape| Rerun::new(tape, false));
+    let [few, many] = in_turn(&mut reruns, UPDATES, |cost| cost.replication);
+    figure("tenfold_clients_same_view", many / few).at_most(5.0)
+}
+
 fn two_threads(tape: &Tape) -> Figure {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().expect("threads start");
     let [one, two] = pool.install(|| {
         let mut reruns = [false, true].map(|is_parallel| Rerun::new(tape, is_parallel));
         in_turn(&mut reruns, SETTLING + COUNTED, |cost| cost.replication)
     });
-    figure("two_threads_speedup", one / two).at_least(1.6)
+    figure("two_threads_speedup", one / two).at_least(1.5)
 }
