@@ -105,8 +105,9 @@ impl<G: Game> FrameLog<G> {
         }
         let scene = source.scene();
         let drawn = |actor: SceneActor<'_, G::Body>| {
-            let ActorRef { state, now, .. } = actor.state();
-            DrawnActor { state: state.clone(), tick: now, timeline: actor.timeline(), body: actor.into_body() }
+            let ActorRef { state, body, now, .. } = actor.state();
+            let state = state.with_body(body.clone());
+            DrawnActor { state, tick: now, timeline: actor.timeline(), body: actor.into_body() }
         };
         let verdict = |event: &Event| if let Event::Verdict(verdict) = event { Some(*verdict) } else { None };
         self.frames.push(ShownFrame {

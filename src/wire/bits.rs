@@ -1,31 +1,51 @@
 //! Numbers packed into as few bits as they need.
-//!
-//! Runs of whole bytes are kept apart from the bits, so that they are copied and read as they are.
 
 use crate::base::net::Disconnect;
 
-/// Bits, lowest first, and the bytes that go with them.
+/// Bits, lowest first.
 #[derive(Debug, Default)]
 pub(crate) struct Packed {
     words: Vec<u64>,
     /// The bits after the last full word. Those above `used` are zero.
     tail: u64,
     used: u32,
-    bytes: Vec<u8>,
+}
+
+/// A part of a [`Packed`] that begins with a word.
+#[derive(Clone, Copy)]
+pub(crate) struct Excerpt {
+    first_word: usize,
+    size: usize,
+}
+
+impl Excerpt {
+    /// In bits.
+    pub(crate) fn size(self) -> usize {
+        self.size
+    }
+}
+
+/// How many bits [`Packed::put_number`] takes for `number`.
+pub(super) fn size_of_number(number: u64) -> usize {
+    2 * (number + 1).ilog2() as usize + 1
 }
 
 impl Packed {
     pub(crate) fn clear(&mut self) {
         self.words.clear();
-        self.bytes.clear();
         self.tail = 0;
         self.used = 0;
     }
 
-    /// Its size in bits, with its bytes.
+    /// In bits.
     #[inline]
     pub(crate) fn size(&self) -> usize {
-        64 * self.words.len() + self.used as usize + 8 * self.bytes.len()
+        64 * self.words.len() + self.used as usize
+    }
+
+    /// Its bits and their count, if they do not fill a word.
+    pub(crate) fn as_word(&self) -> Option<(u64, u32)> {
+        self.words.is_empty().then_some((self.tail, self.used))
     }
 
     /// `value` must fit in `count` bits.
@@ -43,77 +63,85 @@ impl Packed {
     }
 
     #[inline]
-    pub(crate) fn put_flag(&mut self, flag: bool) {
+    pub(super) fn put_flag(&mut self, flag: bool) {
         self.put(flag.into(), 1);
     }
 
     /// One of the choices from zero to `last`. Each takes a bit more than the one before it.
     #[inline]
-    pub(crate) fn put_choice(&mut self, choice: u32, last: u32) {
+    pub(super) fn put_choice(&mut self, choice: u32, last: u32) {
         self.put((1 << choice) - 1, last.min(choice + 1));
     }
 
     /// A number below `u64::MAX`, in Elias's gamma code. Zero takes one bit, and each doubling two more.
     #[inline]
-    pub(crate) fn put_number(&mut self, number: u64) {
+    pub(super) fn put_number(&mut self, number: u64) {
         let width = (number + 1).ilog2();
+        let rest = number + 1 - (1 << width);
+        if width < 32 {
+            return self.put((rest << 1 | 1) << width, 2 * width + 1);
+        }
         self.put(1 << width, width + 1);
-        self.put(number + 1 - (1 << width), width);
-    }
-
-    pub(crate) fn put_bytes(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
-        let start = self.bytes.len();
-        write(&mut self.bytes);
-        self.put_number((self.bytes.len() - start) as u64);
+        self.put(rest, width);
     }
 
     #[inline]
     pub(crate) fn append(&mut self, other: &Self) {
-        for word in &other.words {
-            self.put(*word, 64);
-        }
+        self.put_words(&other.words);
         self.put(other.tail, other.used);
-        if !other.bytes.is_empty() {
-            self.bytes.extend_from_slice(&other.bytes);
+    }
+
+    #[inline]
+    fn put_words(&mut self, words: &[u64]) {
+        for word in words {
+            self.words.push(self.tail | word << self.used);
+            // In two steps, since a shift by 64 is not allowed.
+            self.tail = word >> 1 >> (63 - self.used);
         }
     }
 
-    /// How many of the bytes that [`write`](Self::write) appends hold the bits.
-    pub(crate) fn packed_len(&self) -> usize {
-        8 * self.words.len() + self.used.div_ceil(8) as usize
+    /// Ends the excerpt that began when the size was `start`. The size must have been zero, or that after another cut.
+    #[inline]
+    pub(crate) fn cut(&mut self, start: usize) -> Excerpt {
+        let excerpt = Excerpt { first_word: start / 64, size: self.size() - start };
+        self.words.push(std::mem::take(&mut self.tail));
+        self.used = 0;
+        excerpt
     }
 
-    pub(crate) fn write(&self, out: &mut Vec<u8>) {
-        for word in &self.words {
-            out.extend_from_slice(&word.to_le_bytes());
-        }
+    #[inline]
+    pub(super) fn append_excerpt(&mut self, source: &Self, excerpt: Excerpt) {
+        let end = excerpt.first_word + excerpt.size / 64;
+        self.put_words(&source.words[excerpt.first_word..end]);
+        self.put(source.words[end], excerpt.size as u32 % 64);
+    }
+
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        out.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
         out.extend_from_slice(&self.tail.to_le_bytes()[..self.used.div_ceil(8) as usize]);
-        out.extend_from_slice(&self.bytes);
     }
 }
 
-pub(crate) fn malformed() -> Disconnect {
+pub(super) fn malformed() -> Disconnect {
     Disconnect::malformed("an actor's entry is cut short or does not fit its base")
 }
 
 /// Reads what a [`Packed`] wrote.
-pub(crate) struct PackedReader<'a> {
+pub(super) struct PackedReader<'a> {
     bits: &'a [u8],
     position: usize,
-    bytes: &'a [u8],
 }
 
 impl<'a> PackedReader<'a> {
-    pub(crate) fn new(written: &'a [u8], packed_len: usize) -> Result<Self, Disconnect> {
-        let (bits, bytes) = written.split_at_checked(packed_len).ok_or_else(malformed)?;
-        Ok(Self { bits, position: 0, bytes })
+    pub(super) fn new(bits: &'a [u8]) -> Self {
+        Self { bits, position: 0 }
     }
 
-    pub(crate) fn is_spent(&self) -> bool {
-        self.bytes.is_empty() && self.position.div_ceil(8) == self.bits.len()
+    pub(super) fn is_spent(&self) -> bool {
+        self.position.div_ceil(8) == self.bits.len()
     }
 
-    pub(crate) fn take(&mut self, count: u32) -> Result<u64, Disconnect> {
+    pub(super) fn take(&mut self, count: u32) -> Result<u64, Disconnect> {
         let end = self.position + count as usize;
         let bytes = self.bits.get(self.position / 8..end.div_ceil(8)).ok_or_else(malformed)?;
         let window = bytes.iter().rev().fold(0u128, |window, byte| window << 8 | u128::from(*byte));
@@ -122,11 +150,11 @@ impl<'a> PackedReader<'a> {
         Ok(value as u64)
     }
 
-    pub(crate) fn flag(&mut self) -> Result<bool, Disconnect> {
+    pub(super) fn flag(&mut self) -> Result<bool, Disconnect> {
         Ok(self.take(1)? == 1)
     }
 
-    pub(crate) fn choice(&mut self, last: u32) -> Result<u32, Disconnect> {
+    pub(super) fn choice(&mut self, last: u32) -> Result<u32, Disconnect> {
         let mut choice = 0;
         while choice < last && self.flag()? {
             choice += 1;
@@ -134,7 +162,7 @@ impl<'a> PackedReader<'a> {
         Ok(choice)
     }
 
-    pub(crate) fn number(&mut self) -> Result<u64, Disconnect> {
+    pub(super) fn number(&mut self) -> Result<u64, Disconnect> {
         for width in 0..64 {
             if self.flag()? {
                 return Ok((1 << width) - 1 + self.take(width)?);
@@ -144,12 +172,7 @@ impl<'a> PackedReader<'a> {
     }
 
     /// A number that must fit a `T`.
-    pub(crate) fn narrow<T: TryFrom<u64>>(&mut self) -> Result<T, Disconnect> {
+    pub(super) fn narrow<T: TryFrom<u64>>(&mut self) -> Result<T, Disconnect> {
         T::try_from(self.number()?).map_err(|_| malformed())
-    }
-
-    pub(crate) fn bytes(&mut self) -> Result<&'a [u8], Disconnect> {
-        let length = self.narrow::<usize>()?;
-        self.bytes.split_off(..length).ok_or_else(malformed)
     }
 }

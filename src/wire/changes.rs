@@ -1,43 +1,90 @@
 //! How an actor differs from what the client can work out.
 //!
-//! The client takes a body to have gone on as it was going. If it has, and nothing else is new, there is nothing to
-//! send.
+//! The client takes a body to have gone on as it was going. If it has, and nothing else is new, that takes a bit or two.
 
 use std::sync::Arc;
 
 use super::bits::{Packed, PackedReader, malformed};
-use super::motion::{BodyDelta, Nudge};
-use super::patch;
+use super::motion::{self, BodyDelta, Nudge, Stretch};
+use super::patch::{self, BytePatch};
 use super::sections::{ACTOR_LIMIT, BodyBytes, Encoded, Section, Sections};
 use crate::base::net::Disconnect;
 
-/// What a body is told by, most usual first.
-const NUDGED: u32 = 0;
+/// What the changes to an actor begin with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Opening {
+    AsExpected,
+    /// Only its body is not as expected, by a [`Nudge`] or by more.
+    Nudged,
+    Moved,
+    /// Its body in any way, and then its sections.
+    Edited,
+    /// The entry has a head, and the changes come after that.
+    Head,
+}
+
+/// How an actor is taken to move, which decides the openings that are short.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Bearing {
+    /// In a straight line from its birth.
+    Straight,
+    Free,
+}
+
+impl Bearing {
+    /// Most usual first.
+    fn openings(self) -> &'static [Opening] {
+        match self {
+            Self::Straight => &[Opening::Nudged, Opening::AsExpected, Opening::Head, Opening::Moved, Opening::Edited],
+            Self::Free => &[Opening::Moved, Opening::AsExpected, Opening::Head, Opening::Edited],
+        }
+    }
+
+    #[inline]
+    pub(super) fn write(self, opening: Opening, out: &mut Packed) {
+        let openings = self.openings();
+        let choice = openings.iter().position(|it| *it == opening).unwrap_or_default();
+        out.put_choice(choice as u32, openings.len() as u32 - 1);
+    }
+
+    pub(super) fn read(self, from: &mut PackedReader<'_>) -> Result<Opening, Disconnect> {
+        let openings = self.openings();
+        Ok(openings[from.choice(openings.len() as u32 - 1)? as usize])
+    }
+}
+
+/// What the body of an edited actor is told by, most usual first.
+const FROM_BASE: u32 = 0;
 const FROM_EXPECTED: u32 = 1;
-const FROM_BASE: u32 = 2;
-const SPLICED: u32 = 3;
+const UNSURPRISING: u32 = 2;
+const PATCHED: u32 = 3;
+
+/// The bits that an edit takes beyond a move. A body is told from its base only if that saves more.
+const EDIT_WEIGHT: u32 = 4;
 
 /// What a client knows of an actor before it reads an entry.
 pub(crate) struct Known<'a> {
     base: &'a Encoded,
     expected: BodyBytes,
+    bearing: Bearing,
 }
 
 impl<'a> Known<'a> {
+    #[inline]
     pub(crate) fn still(base: &'a Encoded) -> Self {
-        Self { base, expected: base.body.clone() }
+        Self { base, expected: BodyBytes::from_slice(&base.body), bearing: Bearing::Free }
     }
 
     /// The body was `prior` some ticks `before` the base, and is wanted some ticks `after` it.
-    pub(super) fn moving(mut self, prior: &[u8], before: u64, after: u64) -> Self {
-        if let (Ok(before @ 1..), Ok(after)) = (u16::try_from(before), u16::try_from(after))
-            && prior.len() == self.expected.len()
+    #[inline]
+    pub(super) fn moving(base: &'a Encoded, bearing: Bearing, prior: &[u8], before: u64, after: u64) -> Self {
+        let mut known = Self { bearing, ..Self::still(base) };
+        if let (Ok(took @ 1..), Ok(ticks)) = (u16::try_from(before), u16::try_from(after))
+            && prior.len() == base.body.len()
         {
-            let mut motion = BodyDelta::between(prior, &self.expected);
-            motion.stretch(before, after);
-            motion.apply(&mut self.expected);
+            motion::extrapolate(&mut known.expected, prior, &base.body, Stretch { took, ticks });
         }
-        self
+        known
     }
 
     pub(crate) fn base(&self) -> &Encoded {
@@ -48,51 +95,98 @@ impl<'a> Known<'a> {
         &self.expected
     }
 
-    pub(super) fn expects(&self, new: &Encoded) -> bool {
-        self.base.rest == new.rest && self.expected == new.body
+    /// Writes the opening, and all that follows it.
+    pub(crate) fn write_changes(&self, new: &Encoded, out: &mut Packed) {
+        let body = self.compare_body(&new.body);
+        let has_same_rest = self.base.rest == new.rest;
+        match &body {
+            BodyDifference::FromExpected(surprise) if has_same_rest => self.write_surprise(surprise, out),
+            _ => {
+                self.bearing.write(Opening::Edited, out);
+                self.write_edit(&body, new, out);
+            }
+        }
     }
 
-    /// It writes nothing if `new` is as expected.
-    pub(crate) fn write_changes(&self, new: &Encoded, out: &mut Packed) {
-        if self.expects(new) {
-            return;
+    fn write_surprise(&self, surprise: &BodyDelta, out: &mut Packed) {
+        if surprise.is_none() {
+            self.bearing.write(Opening::AsExpected, out);
+        } else if let Some(nudge) = Nudge::of(surprise).filter(|_| self.bearing == Bearing::Straight) {
+            self.bearing.write(Opening::Nudged, out);
+            nudge.write(out);
+        } else {
+            self.bearing.write(Opening::Moved, out);
+            surprise.write(out);
         }
-        self.write_body(&new.body, out);
+    }
+
+    /// Writes `new` as an edit, with no opening.
+    pub(super) fn write_as_edit(&self, new: &Encoded, out: &mut Packed) {
+        self.write_edit(&self.compare_body(&new.body), new, out);
+    }
+
+    fn write_edit(&self, body: &BodyDifference, new: &Encoded, out: &mut Packed) {
+        self.write_body_difference(body, &new.body, out);
         let has_same_rest = self.base.rest == new.rest;
         out.put_flag(!has_same_rest);
         for section in Section::ALL.into_iter().filter(|_| !has_same_rest) {
             let [old, new] = [self.base, new].map(|side| side.rest.get(section));
             out.put_flag(old != new);
             if old != new {
-                write_section(old, new, out);
+                patch::write(old, new, out);
             }
         }
     }
 
-    pub(super) fn write_body(&self, new: &[u8], out: &mut Packed) {
+    #[inline]
+    fn compare_body(&self, new: &[u8]) -> BodyDifference {
         if new.len() != self.expected.len() {
-            out.put_choice(SPLICED, SPLICED);
-            return out.put_bytes(|out| patch::write(&self.base.body, new, out));
+            return BodyDifference::OfLength;
         }
         let surprise = BodyDelta::between(&self.expected, new);
-        if let Some(nudge) = Nudge::of(&surprise).filter(|_| !surprise.is_none()) {
-            out.put_choice(NUDGED, SPLICED);
-            return nudge.write(out);
+        if self.expected == self.base.body {
+            return BodyDifference::FromExpected(surprise);
         }
-        let step = (!surprise.is_none()).then(|| BodyDelta::between(&self.base.body, new));
-        let (choice, motion) = match step.filter(|step| step.weight() < surprise.weight()) {
-            Some(step) => (FROM_BASE, step),
-            None => (FROM_EXPECTED, surprise),
+        // One that has stopped or turned may be nearer to its base. A small surprise is not worth the look.
+        let weight = surprise.weight();
+        let step = (weight > 5 * EDIT_WEIGHT).then(|| BodyDelta::between(&self.base.body, new));
+        match step.filter(|step| step.weight() + EDIT_WEIGHT < weight) {
+            Some(step) => BodyDifference::FromBase(step),
+            None => BodyDifference::FromExpected(surprise),
+        }
+    }
+
+    pub(super) fn write_body(&self, new: &[u8], out: &mut Packed) {
+        self.write_body_difference(&self.compare_body(new), new, out);
+    }
+
+    fn write_body_difference(&self, difference: &BodyDifference, new: &[u8], out: &mut Packed) {
+        let (choice, motion) = match difference {
+            BodyDifference::FromExpected(motion) if motion.is_none() => return out.put_choice(UNSURPRISING, PATCHED),
+            BodyDifference::FromExpected(motion) if self.expected == self.base.body => (FROM_BASE, motion),
+            BodyDifference::FromExpected(motion) => (FROM_EXPECTED, motion),
+            BodyDifference::FromBase(motion) => (FROM_BASE, motion),
+            BodyDifference::OfLength => {
+                out.put_choice(PATCHED, PATCHED);
+                return patch::write(&self.base.body, new, out);
+            }
         };
-        out.put_choice(choice, SPLICED);
+        out.put_choice(choice, PATCHED);
         motion.write(out);
     }
 
-    /// How many bits of the changes are for the body.
+    /// How many bits of the changes are for the body, beside their opening.
     pub(crate) fn cost_of_body(&self, new: &Encoded) -> usize {
         let mut packed = Packed::default();
-        if self.expected != new.body {
-            self.write_body(&new.body, &mut packed);
+        match self.compare_body(&new.body) {
+            BodyDifference::FromExpected(motion) if motion.is_none() => {}
+            BodyDifference::FromExpected(motion) | BodyDifference::FromBase(motion) => {
+                match Nudge::of(&motion).filter(|_| self.bearing == Bearing::Straight && !motion.is_none()) {
+                    Some(nudge) => nudge.write(&mut packed),
+                    None => motion.write(&mut packed),
+                }
+            }
+            BodyDifference::OfLength => patch::write(&self.base.body, &new.body, &mut packed),
         }
         packed.size()
     }
@@ -102,71 +196,44 @@ impl<'a> Known<'a> {
         let mut packed = Packed::default();
         let [old, new] = [self.base, new].map(|side| side.rest.get(section));
         if old != new {
-            write_section(old, new, &mut packed);
+            patch::write(old, new, &mut packed);
         }
         packed.size()
     }
 }
 
-/// A section is patched, or spelled out if that is shorter. A few tags or roles are mostly zeros and ones.
-fn write_section(old: &[u8], new: &[u8], out: &mut Packed) {
-    let mut patched = Packed::default();
-    patched.put_bytes(|out| patch::write(old, new, out));
-    let mut spelled = Packed::default();
-    spelled.put_number(new.len() as u64);
-    for byte in new {
-        spelled.put_number((*byte).into());
-        if spelled.size() >= patched.size() {
-            break;
-        }
-    }
-    let is_spelled = spelled.size() < patched.size();
-    out.put_flag(is_spelled);
-    out.append(if is_spelled { &spelled } else { &patched });
-}
-
-enum SectionChange<'a> {
-    None,
-    Patched(&'a [u8]),
-    Spelled(Vec<u8>),
-}
-
-impl<'a> SectionChange<'a> {
-    fn read(from: &mut PackedReader<'a>) -> Result<Self, Disconnect> {
-        if !from.flag()? {
-            return Ok(Self::None);
-        }
-        if !from.flag()? {
-            return from.bytes().map(Self::Patched);
-        }
-        (0..from.number()?).map(|_| from.narrow::<u8>()).collect::<Result<_, _>>().map(Self::Spelled)
-    }
-}
-
-pub(super) enum BodyChange<'a> {
+/// How a body is to be told.
+enum BodyDifference {
     FromExpected(BodyDelta),
     FromBase(BodyDelta),
-    Spliced(&'a [u8]),
+    OfLength,
 }
 
-impl<'a> BodyChange<'a> {
-    pub(super) fn read(from: &mut PackedReader<'a>) -> Result<Self, Disconnect> {
-        Ok(match from.choice(SPLICED)? {
-            NUDGED => Self::FromExpected(Nudge::read(from)?),
-            FROM_EXPECTED => Self::FromExpected(BodyDelta::read(from)?),
+/// How a body has been told.
+pub(super) enum BodyChange {
+    FromExpected(BodyDelta),
+    FromBase(BodyDelta),
+    Patched(BytePatch),
+}
+
+impl BodyChange {
+    pub(super) fn read(from: &mut PackedReader<'_>) -> Result<Self, Disconnect> {
+        Ok(match from.choice(PATCHED)? {
             FROM_BASE => Self::FromBase(BodyDelta::read(from)?),
-            _ => Self::Spliced(from.bytes()?),
+            FROM_EXPECTED => Self::FromExpected(BodyDelta::read(from)?),
+            UNSURPRISING => Self::FromExpected(BodyDelta::default()),
+            _ => Self::Patched(BytePatch::read(from)?),
         })
     }
 
     pub(super) fn apply(&self, known: Known<'_>) -> Result<BodyBytes, Disconnect> {
         let (mut body, motion) = match self {
             Self::FromExpected(motion) => (known.expected, motion),
-            Self::FromBase(motion) => (known.base.body.clone(), motion),
-            Self::Spliced(splice) => {
+            Self::FromBase(motion) => (BodyBytes::from_slice(&known.base.body), motion),
+            Self::Patched(patch) => {
                 let mut body = Vec::new();
-                patch::apply(splice, &known.base.body, &mut body)?;
-                return Ok(body.into());
+                patch.apply(&known.base.body, &mut body)?;
+                return Ok(BodyBytes::from_slice(&body));
             }
         };
         motion.apply(&mut body);
@@ -175,22 +242,30 @@ impl<'a> BodyChange<'a> {
 }
 
 /// They are read without their base, so that a client which lacks it can still find the next entry.
-pub(crate) struct Delta<'a> {
-    body: BodyChange<'a>,
+pub(crate) struct Delta {
+    body: BodyChange,
     /// One for each section, unless none has changed.
-    sections: Vec<SectionChange<'a>>,
+    sections: Vec<BytePatch>,
 }
 
-impl<'a> Delta<'a> {
-    pub(super) fn none() -> Self {
-        Self { body: BodyChange::FromExpected(BodyDelta::default()), sections: Vec::new() }
+impl Delta {
+    /// Reads what follows `opening`.
+    pub(super) fn read(opening: Opening, from: &mut PackedReader<'_>) -> Result<Self, Disconnect> {
+        let surprise = match opening {
+            Opening::AsExpected => BodyDelta::default(),
+            Opening::Nudged => Nudge::read(from)?,
+            Opening::Moved => BodyDelta::read(from)?,
+            Opening::Edited => return Self::read_edit(from),
+            Opening::Head => return Err(malformed()),
+        };
+        Ok(Self { body: BodyChange::FromExpected(surprise), sections: Vec::new() })
     }
 
-    pub(super) fn read(from: &mut PackedReader<'a>) -> Result<Self, Disconnect> {
+    fn read_edit(from: &mut PackedReader<'_>) -> Result<Self, Disconnect> {
         let body = BodyChange::read(from)?;
         let count = if from.flag()? { Section::ALL.len() } else { 0 };
-        let sections = (0..count).map(|_| SectionChange::read(from)).collect::<Result<_, _>>()?;
-        Ok(Self { body, sections })
+        let section = |_| if from.flag()? { BytePatch::read(from) } else { Ok(BytePatch::default()) };
+        Ok(Self { body, sections: (0..count).map(section).collect::<Result<_, _>>()? })
     }
 
     pub(crate) fn apply(&self, known: Known<'_>) -> Result<Encoded, Disconnect> {
@@ -202,12 +277,8 @@ impl<'a> Delta<'a> {
 
     fn apply_to_sections(&self, old: &Sections) -> Result<Sections, Disconnect> {
         let mut new = Sections { bytes: Vec::with_capacity(old.bytes.len()), ends: old.ends };
-        for ((section, change), end) in Section::ALL.into_iter().zip(&self.sections).zip(&mut new.ends) {
-            match change {
-                SectionChange::None => new.bytes.extend_from_slice(old.get(section)),
-                SectionChange::Patched(patch) => patch::apply(patch, old.get(section), &mut new.bytes)?,
-                SectionChange::Spelled(bytes) => new.bytes.extend_from_slice(bytes),
-            }
+        for ((section, patch), end) in Section::ALL.into_iter().zip(&self.sections).zip(&mut new.ends) {
+            patch.apply(old.get(section), &mut new.bytes)?;
             *end = new.bytes.len();
         }
         Ok(new)
@@ -233,7 +304,7 @@ mod tests {
     /// Few lengths and few values, so that every way of telling a change is common.
     fn parts(rng: &mut Rng) -> Vec<Vec<u8>> {
         let part = |_| {
-            let length = [0, 1, 14, 15, 15, 15, 120][rng.below(7) as usize];
+            let length = [0, 1, 7, 14, 15, 15, 15, 120][rng.below(8) as usize];
             let byte = |_| match rng.below(7) {
                 0..3 => 0,
                 3 => 255,
@@ -254,22 +325,28 @@ mod tests {
         (packed, wire)
     }
 
+    fn read(bearing: Bearing, from: &mut PackedReader<'_>) -> Result<Delta, Disconnect> {
+        Delta::read(bearing.read(from)?, from)
+    }
+
     #[test]
     fn changes_applied_to_their_base_give_the_new_bytes() {
         let rng = &mut Rng::seeded(1);
         for _ in 0..CASES {
             let [prior, old, new] = [(); 3].map(|()| parts(rng));
             let [old, new] = [old, new].map(|parts| encoded(&parts));
-            let known = Known::still(&old).moving(&prior[0], rng.below(9).into(), rng.below(70_000).into());
-            let (packed, wire) = written(&known, &new);
-            let mut from = PackedReader::new(&wire, packed.packed_len()).unwrap();
-            assert_eq!(Delta::read(&mut from).unwrap().apply(known), Ok(new));
+            let new = if rng.chance(0.5) { Encoded { rest: Arc::clone(&old.rest), ..new } } else { new };
+            let bearing = if rng.chance(0.5) { Bearing::Straight } else { Bearing::Free };
+            let known = Known::moving(&old, bearing, &prior[0], rng.below(9).into(), rng.below(70_000).into());
+            let (_, wire) = written(&known, &new);
+            let mut from = PackedReader::new(&wire);
+            assert_eq!(read(bearing, &mut from).unwrap().apply(known), Ok(new));
             assert!(from.is_spent());
         }
     }
 
     #[test]
-    fn a_body_that_moves_as_it_did_needs_no_changes() {
+    fn a_body_that_moves_as_it_did_takes_two_bits() {
         let rng = &mut Rng::seeded(1);
         for _ in 0..CASES {
             let axes = [(); 2].map(|()| ((1 << 30) + rng.below(1 << 30), rng.below(120) as i32 - 60));
@@ -278,8 +355,8 @@ mod tests {
             };
             let [before, after] = [3, 29].map(|most| 1 + rng.below(most));
             let base = encoded(&[at(before)]);
-            let known = Known::still(&base).moving(&at(0), before.into(), after.into());
-            assert_eq!(written(&known, &encoded(&[at(before + after)])).0.size(), 0);
+            let known = Known::moving(&base, Bearing::Free, &at(0), before.into(), after.into());
+            assert_eq!(written(&known, &encoded(&[at(before + after)])).0.size(), 2);
         }
     }
 
@@ -294,30 +371,30 @@ mod tests {
             let before = 9 + u64::from(rng.below(191));
             let after = 1 + u64::from(rng.below(8));
             let [base, new] = [before, before + after].map(|tick| encoded(&[at(tick)]));
-            let known = Known::still(&base).moving(&at(0), before, after);
+            let known = Known::moving(&base, Bearing::Straight, &at(0), before, after);
             // A move of a whole number of 256s is stretched coarsely.
-            if known.expects(&new) || at(before).chunks(4).any(|field| field[0] == 0) {
+            if known.expected == new.body || at(before).chunks(4).any(|field| field[0] == 0) {
                 continue;
             }
             surprises += 1;
             let (packed, wire) = written(&known, &new);
             assert!(packed.size() <= 8);
-            let changes = Delta::read(&mut PackedReader::new(&wire, packed.packed_len()).unwrap()).unwrap();
+            let changes = read(Bearing::Straight, &mut PackedReader::new(&wire)).unwrap();
             assert_eq!(changes.apply(known).unwrap().body, new.body);
         }
         assert!(surprises > CASES / 4);
     }
 
     #[test]
-    fn random_changes_grow_their_base_by_no_more_than_a_byte_for_each_bit() {
+    fn random_changes_grow_their_base_by_no_more_than_seven_bytes_for_each_bit() {
         let rng = &mut Rng::seeded(1);
         let size = |actor: &Encoded| actor.body.len() + actor.rest.bytes.len();
         for _ in 0..CASES {
             let old = encoded(&parts(rng));
             let wire: Vec<_> = (0..20 + rng.below(60)).map(|_| rng.bits() as u8).collect();
-            let changes = Delta::read(&mut PackedReader::new(&wire, 20).unwrap());
+            let changes = Delta::read(Opening::Edited, &mut PackedReader::new(&wire));
             if let Ok(new) = changes.and_then(|changes| changes.apply(Known::still(&old))) {
-                assert!(size(&new) <= size(&old) + 8 * wire.len());
+                assert!(size(&new) <= size(&old) + 7 * 8 * wire.len());
             }
         }
     }

@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::motion::{BodyDelta, Nudge};
+use super::changes::Bearing;
+use super::motion::{self, BodyDelta, Nudge, Stretch};
 use super::{BodyBytes, Encoded, Known};
 use crate::base::tick::Tick;
 
-/// An encoding is kept for this long after the next has replaced it.
+/// An encoding is kept for at most this long after the next has replaced it.
 pub(crate) const BASES_KEPT: Duration = Duration::from_secs(2);
 
 /// An actor's body when it was spawned, as everyone may know it.
@@ -33,6 +34,12 @@ pub(crate) struct Bases {
     pub(crate) prior: Prior,
 }
 
+impl Bases {
+    pub(super) fn bearing(self) -> Bearing {
+        if self.prior == Prior::Birth { Bearing::Straight } else { Bearing::Free }
+    }
+}
+
 /// In order of tick.
 #[derive(Debug, Default)]
 pub(crate) struct Versions(VecDeque<(Tick, Encoded)>);
@@ -54,31 +61,37 @@ impl Versions {
         while self.0.get(1).is_some_and(|second| second.0 < oldest) {
             self.0.pop_front();
         }
+        // Every moving actor has one of these on each machine, so its storage follows its length closely.
+        let spare = 2 + self.0.len() / 4;
+        if self.0.len() == self.0.capacity() {
+            self.0.reserve_exact(spare);
+        } else if self.0.capacity() > self.0.len() + 2 * spare {
+            self.0.shrink_to(self.0.len() + spare);
+        }
         self.0.push_back((tick, encoded));
     }
 
-    /// Whether it has come in a straight line from `birth`, going by the oldest that is kept and the last but one.
-    pub(crate) fn goes_straight_from(&self, birth: &Birth) -> bool {
-        let Some((now, newest)) = self.0.back().filter(|_| self.0.len() > 1) else { return false };
-        let Ok(age @ 1..) = u16::try_from(now.since(birth.tick)) else { return false };
-        let is_on_line = |(tick, passed): &(Tick, Encoded)| {
-            let mut motion = BodyDelta::between(&birth.body, &newest.body);
-            motion.stretch(age, tick.since(birth.tick) as u16);
-            let mut on_line = birth.body.clone();
-            motion.apply(&mut on_line);
-            on_line.len() == passed.body.len() && Nudge::of(&BodyDelta::between(&on_line, &passed.body)).is_some()
-        };
-        is_on_line(&self.0[self.0.len() - 2]) && is_on_line(&self.0[0])
+    /// Whether the last but one is on the straight line from `birth` to the newest. It takes two to tell.
+    pub(crate) fn goes_straight_from(&self, birth: &Birth) -> Option<bool> {
+        let (now, newest) = self.0.back()?;
+        let (then, passed) = self.0.get(self.0.len().checked_sub(2)?)?;
+        let is_alike = [newest, passed].iter().all(|version| version.body.len() == birth.body.len());
+        let (true, Ok(took @ 1..)) = (is_alike, u16::try_from(now.since(birth.tick))) else { return Some(false) };
+        let mut on_line = BodyBytes::from_slice(&birth.body);
+        let stretch = Stretch { took, ticks: then.since(birth.tick) as u16 };
+        motion::extrapolate(&mut on_line, &birth.body, &newest.body, stretch);
+        Some(Nudge::of(&BodyDelta::between(&on_line, &passed.body)).is_some())
     }
 
     /// What `bases` tell of the actor at `tick`, unless the base is no longer kept.
+    #[inline]
     pub(crate) fn known<'a>(&'a self, bases: Bases, birth: Option<&'a Birth>, tick: Tick) -> Option<Known<'a>> {
-        let known = Known::still(&self.at(bases.base)?.1);
+        let base = &self.at(bases.base)?.1;
         let (since, prior) = match bases.prior {
-            Prior::None => return Some(known),
+            Prior::None => return Some(Known::still(base)),
             Prior::Birth => birth.map(|birth| (birth.tick, &birth.body))?,
             Prior::At(since) => (since, &self.at(since)?.1.body),
         };
-        Some(known.moving(prior, bases.base.since(since), tick.since(bases.base)))
+        Some(Known::moving(base, bases.bearing(), prior, bases.base.since(since), tick.since(bases.base)))
     }
 }

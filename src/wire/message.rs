@@ -132,13 +132,6 @@ pub(crate) enum Continuation {
     Withheld,
 }
 
-/// How to find the entries after a piece.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct EntriesLayout {
-    pub(super) counts: [u32; 2],
-    pub(super) packed_len: u32,
-}
-
 /// One message of an update.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Piece<'a> {
@@ -148,7 +141,10 @@ pub(crate) struct Piece<'a> {
     /// How many ticks earlier a reliable piece is that this one must not overtake. Zero for none.
     pub(crate) reliable_age: u64,
     pub(crate) sequel: Continuation,
-    pub(crate) layout: EntriesLayout,
+    /// No entry of this piece or a later one builds on a state that was replaced more than this many ticks before it.
+    pub(crate) bases_age: u64,
+    /// How many entries follow, in each of the two lists.
+    pub(crate) counts: [u32; 2],
     /// Only the first piece of an update has one.
     pub(crate) header: Option<UpdateHeader<'a>>,
 }

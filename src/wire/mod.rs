@@ -7,8 +7,12 @@
 mod ack;
 mod bits;
 mod changes;
+mod diff;
 mod entry;
+mod entry_reader;
+mod entry_writer;
 mod history;
+mod literal;
 mod message;
 mod motion;
 mod patch;
@@ -17,13 +21,15 @@ mod sections;
 mod tempo;
 
 pub(crate) use ack::Ack;
-pub(crate) use bits::Packed;
+pub(crate) use bits::{Excerpt, Packed};
 pub(crate) use changes::Known;
-pub(crate) use entry::{Entries, Entry, EntryState, EntryWriter, HeardCue, ReadState, Serial, pack_cue, pack_whole};
+pub(crate) use entry::Serial;
+pub(crate) use entry_reader::{Entries, Entry, HeardCue, ReadState};
+pub(crate) use entry_writer::{Addressee, EntryState, EntryWriter, pack_cue, pack_whole};
 pub(crate) use history::{BASES_KEPT, Bases, Birth, Prior, Versions};
 pub(crate) use message::{
-    ClientPacket, Continuation, Departure, Down, Echo, EntriesLayout, Hello, HelloReply, INPUT_LIMIT, InputFrame,
-    Notice, Piece, Ruling, Timing, Up, UpdateHeader, Welcome,
+    ClientPacket, Continuation, Departure, Down, Echo, Hello, HelloReply, INPUT_LIMIT, InputFrame, Notice, Piece,
+    Ruling, Timing, Up, UpdateHeader, Welcome,
 };
 pub use seat::Seat;
 pub(crate) use sections::{BodyBytes, Encoded, Section};

@@ -1,54 +1,92 @@
 //! Arithmetic on the bytes of bodies, without knowing their fields.
 //!
-//! A body is read as one long number, lowest byte first. The difference of two is then the differences of their
-//! fields side by side, whether those are integers or floats. It is exact whatever the bytes mean, and short when the
-//! fields have changed little.
+//! Each 16 bytes of a body are read as one long number, lowest byte first. The difference of two is then the
+//! differences of their fields side by side, whether those are integers or floats. It is exact whatever the bytes
+//! mean, and short when the fields have changed little.
 
 use smallvec::SmallVec;
 
 use super::bits::{Packed, PackedReader, malformed};
 use crate::base::net::Disconnect;
 
+/// The bytes of one long number.
+const BLOCK: usize = 16;
 /// The most bytes that a term spans. It is also the usual distance from one field to the next.
 const FIELD: usize = 4;
-/// The bits of a term's size, by class. The first three classes are named in two bits, and the others in four.
-const WIDTHS: [u32; 7] = [2, 4, 6, 9, 13, 20, 32];
-const SHORT_CLASSES: u64 = 3;
 
-/// What comes after a term, most usual first.
+/// The usual sets of a body's first four fields that surprise, with a bit for each: the height of a walker on uneven
+/// ground, a position and a facing, a position, and one on flat ground.
+const USUAL_FIELDS: [u64; 4] = [0b0010, 0b1111, 0b0111, 0b0101];
+
+/// Where a term outside those fields is, most usual first.
 const NEXT_FIELD: u32 = 0;
 const END: u32 = 1;
-const FIELD_AFTER_NEXT: u32 = 2;
-const ELSEWHERE: u32 = 3;
+const ELSEWHERE: u32 = 2;
+
+/// The classes of a term's size: the code of each, the bits of that code, and the bits of a size in the class.
+const CLASSES: [(u64, u32, u32); 9] = [
+    (0b00, 2, 1),
+    (0b10, 2, 2),
+    (0b001, 3, 4),
+    (0b101, 3, 6),
+    (0b011, 3, 8),
+    (0b0111, 4, 11),
+    (0b01111, 5, 15),
+    (0b011111, 6, 21),
+    (0b111111, 6, 32),
+];
 
 /// A move of at most one in each of a body's first three fields. That is all the surprise in a `Position` that is the
-/// rounding of a straight line, as a bolt's is. It is their three digits in base 3.
+/// rounding of a straight line, as a bolt's is.
 #[derive(Clone, Copy)]
-pub(crate) struct Nudge(u64);
+pub(super) struct Nudge {
+    /// A bit for each field that moves.
+    fields: u64,
+    /// A bit for each of those, which says whether it goes down.
+    signs: u64,
+}
 
 impl Nudge {
-    const PLACES: [u64; 3] = [1, 3, 9];
-    const BITS: u32 = 5;
+    /// In the order of their codes. One field is likelier than two.
+    const FIELDS: [u64; 7] = [0b001, 0b100, 0b010, 0b101, 0b011, 0b110, 0b111];
+    const CODES: [(u64, u32); 7] =
+        [(0b00, 2), (0b10, 2), (0b01, 2), (0b0011, 4), (0b1011, 4), (0b0111, 4), (0b1111, 4)];
 
-    pub(crate) fn of(motion: &BodyDelta) -> Option<Self> {
-        let mut digits = 0;
-        for term in &motion.0 {
-            let place = Self::PLACES.get(term.at / FIELD).filter(|_| term.at % FIELD == 0 && term.value.abs() == 1)?;
-            digits += place * term.value.rem_euclid(3).cast_unsigned();
+    /// There is none for a greater `motion`.
+    pub(super) fn of(motion: &BodyDelta) -> Option<Self> {
+        let mut nudge = Self { fields: 0, signs: 0 };
+        for (place, term) in motion.0.iter().enumerate() {
+            let field = term.field().filter(|field| *field < 3 && term.value.abs() == 1)?;
+            nudge.fields |= 1 << field;
+            nudge.signs |= u64::from(term.value < 0) << place;
         }
-        Some(Self(digits))
+        Some(nudge)
     }
 
-    pub(crate) fn write(self, out: &mut Packed) {
-        out.put(self.0, Self::BITS);
+    /// It must move a field.
+    pub(super) fn write(self, out: &mut Packed) {
+        let place = Self::FIELDS.iter().position(|fields| *fields == self.fields).unwrap_or_default();
+        let (code, length) = Self::CODES[place];
+        out.put(code | self.signs << length, length + self.fields.count_ones());
     }
 
-    pub(crate) fn read(from: &mut PackedReader<'_>) -> Result<BodyDelta, Disconnect> {
-        let digits = from.take(Self::BITS)?;
-        let values = Self::PLACES.map(|place| [0, 1, -1][(digits / place % 3) as usize]);
-        let terms = (0..).step_by(FIELD).zip(values).map(|(at, value)| ByteTerm { at, value });
-        Ok(BodyDelta(terms.filter(|term| term.value != 0).collect()))
+    pub(super) fn read(from: &mut PackedReader<'_>) -> Result<BodyDelta, Disconnect> {
+        let fields = Self::FIELDS[read_code(&Self::CODES, from)?];
+        let term = |field| Ok(ByteTerm { at: field * FIELD, value: if from.flag()? { -1 } else { 1 } });
+        (0..3).filter(|field| fields >> field & 1 == 1).map(term).collect::<Result<_, _>>().map(BodyDelta)
     }
+}
+
+/// The place of the next code among `codes`, of which none begins with another.
+fn read_code(codes: &[(u64, u32)], from: &mut PackedReader<'_>) -> Result<usize, Disconnect> {
+    let mut code = 0;
+    for length in 1..u64::BITS {
+        code |= from.take(1)? << (length - 1);
+        if let Some(place) = codes.iter().position(|known| *known == (code, length)) {
+            return Ok(place);
+        }
+    }
+    Err(malformed())
 }
 
 /// A number that is added at one byte.
@@ -58,113 +96,187 @@ struct ByteTerm {
     value: i64,
 }
 
-/// What turns one body into another of the same length. Its terms are in order.
+impl ByteTerm {
+    /// Which of the first four fields it is, if it is one.
+    fn field(self) -> Option<usize> {
+        (self.at < BLOCK && self.at.is_multiple_of(FIELD)).then_some(self.at / FIELD)
+    }
+}
+
+/// Up to 16 bytes as a number.
+#[inline]
+fn load(bytes: &[u8]) -> u128 {
+    match bytes.first_chunk().zip(bytes.last_chunk()) {
+        // The two halves overlap, which spares a copy of an unknown length.
+        Some((low, high)) => {
+            u128::from(u64::from_le_bytes(*low)) | u128::from(u64::from_le_bytes(*high)) << (8 * (bytes.len() - 8))
+        }
+        None => bytes.iter().rev().fold(0, |number, byte| number << 8 | u128::from(*byte)),
+    }
+}
+
+/// Adds `number` to up to 16 bytes.
+#[inline]
+fn add(number: u128, bytes: &mut [u8]) {
+    let sum = load(bytes).wrapping_add(number);
+    match bytes.len().checked_sub(8) {
+        Some(high) => {
+            bytes[high..].copy_from_slice(&((sum >> (8 * high)) as u64).to_le_bytes());
+            bytes[..8].copy_from_slice(&(sum as u64).to_le_bytes());
+        }
+        None => bytes.iter_mut().zip(sum.to_le_bytes()).for_each(|(byte, new)| *byte = new),
+    }
+}
+
+/// The terms that turn up to 16 bytes into others of that length. Each is a run of digits that are not zero.
+#[inline]
+fn terms(old: &[u8], new: &[u8]) -> impl Iterator<Item = ByteTerm> + use<> {
+    const BIAS: u128 = u128::from_le_bytes([0x80; BLOCK]);
+    // Digits go from -128 to 127, so that a small step back is one digit too.
+    let mut digits = load(new).wrapping_sub(load(old)).wrapping_add(BIAS) ^ BIAS;
+    digits &= u128::MAX >> (8 * (BLOCK - new.len()));
+    std::iter::from_fn(move || {
+        let shift = (digits != 0).then(|| digits.trailing_zeros() & !7)?;
+        let word = (digits >> shift) as u32;
+        let zero_digits = word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080;
+        let mask = ((1u64 << (zero_digits.trailing_zeros() & !7)) - 1) as u32;
+        digits ^= u128::from(word & mask) << shift;
+        let value = i64::from((word ^ 0x8080_8080) & mask) - i64::from(0x8080_8080 & mask);
+        Some(ByteTerm { at: shift as usize / 8, value })
+    })
+}
+
+/// A rate of motion, as the ticks that are to pass over those that a known motion took.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch {
+    pub(super) took: u16,
+    pub(super) ticks: u16,
+}
+
+/// Moves `body` on as one went `from` these bytes `to` those. All three are of one length, and some time must have passed.
+#[inline]
+pub(super) fn extrapolate(body: &mut [u8], from: &[u8], to: &[u8], stretch: Stretch) {
+    let [took, ticks] = [stretch.took, stretch.ticks].map(i64::from);
+    for ((block, from), to) in body.chunks_mut(BLOCK).zip(from.chunks(BLOCK)).zip(to.chunks(BLOCK)) {
+        let stretched = terms(from, to).map(|term| {
+            let value = (2 * term.value * ticks + took).div_euclid(2 * took);
+            i128::from(value).cast_unsigned() << (8 * term.at)
+        });
+        add(stretched.fold(0, u128::wrapping_add), block);
+    }
+}
+
+/// What turns one body into another of the same length.
 #[derive(Default)]
-pub(crate) struct BodyDelta(SmallVec<[ByteTerm; 8]>);
+pub(super) struct BodyDelta(SmallVec<[ByteTerm; 6]>);
 
 impl BodyDelta {
-    pub(crate) fn between(old: &[u8], new: &[u8]) -> Self {
-        let mut terms = SmallVec::<[ByteTerm; 8]>::new();
-        let mut carry = 0;
-        let mut is_in_term = false;
-        for (at, (old, new)) in old.iter().zip(new).enumerate() {
-            // Digits go from -128 to 127, so that a small step back is one digit too.
-            let exact = i64::from(*new) - i64::from(*old) + carry;
-            let digit = i64::from(exact as i8);
-            carry = (exact - digit) >> 8;
-            if digit != 0 {
-                match terms.last_mut().filter(|last| is_in_term && at - last.at < FIELD) {
-                    Some(last) => last.value += digit << (8 * (at - last.at)),
-                    None => terms.push(ByteTerm { at, value: digit }),
-                }
+    #[inline]
+    pub(super) fn between(old: &[u8], new: &[u8]) -> Self {
+        let mut delta = Self::default();
+        for (block, (old, new)) in old.chunks(BLOCK).zip(new.chunks(BLOCK)).enumerate() {
+            for term in terms(old, new) {
+                delta.0.push(ByteTerm { at: block * BLOCK + term.at, ..term });
             }
-            is_in_term = digit != 0;
         }
-        Self(terms)
+        delta
     }
 
-    pub(crate) fn is_none(&self) -> bool {
+    pub(super) fn is_none(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Makes a motion that took `took` ticks into one of `ticks`, at the same speed.
-    pub(crate) fn stretch(&mut self, took: u16, ticks: u16) {
-        let [took, ticks] = [took, ticks].map(i64::from);
-        for term in &mut self.0 {
-            term.value = (2 * term.value * ticks + took).div_euclid(2 * took);
-        }
-    }
-
-    pub(crate) fn apply(&self, body: &mut [u8]) {
-        let mut terms = self.0.iter().peekable();
-        let mut carry = 0;
-        for (at, byte) in body.iter_mut().enumerate() {
-            carry += i64::from(*byte) + terms.next_if(|term| term.at == at).map_or(0, |term| term.value);
-            *byte = carry as u8;
-            carry >>= 8;
+    /// A term past the end of `body` does nothing.
+    pub(super) fn apply(&self, body: &mut [u8]) {
+        for term in &self.0 {
+            if let Some(block) = body.chunks_mut(BLOCK).nth(term.at / BLOCK) {
+                add(i128::from(term.value).cast_unsigned() << (8 * (term.at % BLOCK)), block);
+            }
         }
     }
 
     /// About how many bits it takes.
-    pub(crate) fn weight(&self) -> u32 {
+    pub(super) fn weight(&self) -> u32 {
         self.0.iter().map(|term| 5 + term.value.unsigned_abs().ilog2()).sum()
     }
 
-    pub(crate) fn write(&self, out: &mut Packed) {
-        // Places count from a field before the first byte.
-        let mut previous = 0;
-        for term in &self.0 {
-            match term.at + FIELD - previous {
-                FIELD => out.put_choice(NEXT_FIELD, ELSEWHERE),
-                gap if gap == 2 * FIELD => out.put_choice(FIELD_AFTER_NEXT, ELSEWHERE),
-                gap => {
-                    out.put_choice(ELSEWHERE, ELSEWHERE);
-                    out.put_number(gap as u64 - 1);
-                }
+    /// It names those of the first four fields that have terms, and gives their values. Any other terms follow, each with
+    /// its place.
+    pub(super) fn write(&self, out: &mut Packed) {
+        let fields = self.0.iter().filter_map(|term| term.field()).fold(0u64, |fields, field| fields | 1 << field);
+        let has_others = fields.count_ones() as usize != self.0.len();
+        let usual = USUAL_FIELDS.iter().position(|usual| *usual == fields).filter(|_| !has_others);
+        out.put_choice(usual.unwrap_or(USUAL_FIELDS.len()) as u32, USUAL_FIELDS.len() as u32);
+        if usual.is_none() {
+            out.put(fields, 4);
+            out.put_flag(has_others);
+        }
+        for term in self.0.iter().filter(|term| term.field().is_some()) {
+            write_value(term.value, out);
+        }
+        if has_others {
+            self.write_others(out);
+        }
+    }
+
+    fn write_others(&self, out: &mut Packed) {
+        let mut previous = None;
+        for term in self.0.iter().filter(|term| term.field().is_none()) {
+            if term.at == previous.map_or(BLOCK, |previous| previous + FIELD) {
+                out.put_choice(NEXT_FIELD, ELSEWHERE);
+            } else {
+                out.put_choice(ELSEWHERE, ELSEWHERE);
+                out.put_number((term.at - previous.unwrap_or(0) - 1) as u64);
             }
-            previous = term.at + FIELD;
+            previous = Some(term.at);
             write_value(term.value, out);
         }
         out.put_choice(END, ELSEWHERE);
     }
 
-    pub(crate) fn read(from: &mut PackedReader<'_>) -> Result<Self, Disconnect> {
-        let mut terms = SmallVec::new();
-        let mut place = 0usize;
+    pub(super) fn read(from: &mut PackedReader<'_>) -> Result<Self, Disconnect> {
+        let (fields, has_others) = match USUAL_FIELDS.get(from.choice(USUAL_FIELDS.len() as u32)? as usize) {
+            Some(fields) => (*fields, false),
+            None => (from.take(4)?, from.flag()?),
+        };
+        let mut delta = Self::default();
+        for field in (0..4).filter(|field| fields >> field & 1 == 1) {
+            delta.0.push(ByteTerm { at: field * FIELD, value: read_value(from)? });
+        }
+        if has_others {
+            delta.read_others(from)?;
+        }
+        Ok(delta)
+    }
+
+    fn read_others(&mut self, from: &mut PackedReader<'_>) -> Result<(), Disconnect> {
+        let mut previous: Option<usize> = None;
         loop {
-            let gap = match from.choice(ELSEWHERE)? {
-                END => return Ok(Self(terms)),
-                NEXT_FIELD => FIELD,
-                FIELD_AFTER_NEXT => 2 * FIELD,
-                _ => from.narrow::<usize>()?.saturating_add(1),
+            let at = match from.choice(ELSEWHERE)? {
+                END => return Ok(()),
+                NEXT_FIELD => previous.map_or(BLOCK, |previous| previous.saturating_add(FIELD)),
+                _ => previous.unwrap_or(0).saturating_add(from.narrow()?).saturating_add(1),
             };
-            place = place.saturating_add(gap);
-            terms.push(ByteTerm { at: place.checked_sub(FIELD).ok_or_else(malformed)?, value: read_value(from)? });
+            previous = Some(at);
+            self.0.push(ByteTerm { at, value: read_value(from)? });
         }
     }
 }
 
 fn write_value(value: i64, out: &mut Packed) {
     let mut size = value.unsigned_abs() - 1;
-    let mut class = 0;
-    while size >> WIDTHS[class] != 0 {
-        size -= 1 << WIDTHS[class];
-        class += 1;
+    for (code, length, width) in CLASSES {
+        if size >> width == 0 {
+            return out.put(code | (size << 1 | u64::from(value < 0)) << length, length + width + 1);
+        }
+        size -= 1 << width;
     }
-    match (class as u64).checked_sub(SHORT_CLASSES) {
-        Some(long) => out.put(SHORT_CLASSES | long << 2, 4),
-        None => out.put(class as u64, 2),
-    }
-    out.put(size << 1 | u64::from(value < 0), WIDTHS[class] + 1);
 }
 
 fn read_value(from: &mut PackedReader<'_>) -> Result<i64, Disconnect> {
-    let mut class = from.take(2)?;
-    if class == SHORT_CLASSES {
-        class += from.take(2)?;
-    }
+    let class = read_code(&CLASSES.map(|(code, length, _)| (code, length)), from)?;
     let is_negative = from.flag()?;
-    let least: u64 = 1 + WIDTHS[..class as usize].iter().map(|width| 1 << width).sum::<u64>();
-    let size = (least + from.take(WIDTHS[class as usize])?).cast_signed();
+    let least: u64 = 1 + CLASSES[..class].iter().map(|(.., width)| 1 << width).sum::<u64>();
+    let size = (least + from.take(CLASSES[class].2)?).cast_signed();
     Ok(if is_negative { -size } else { size })
 }

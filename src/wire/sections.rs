@@ -89,7 +89,19 @@ impl Encoded {
     /// A copy to keep, which shares no storage with this one, and what it can with `earlier`.
     pub(crate) fn keep(&self, earlier: Option<&Self>) -> Self {
         let shared = earlier.filter(|earlier| earlier.rest == self.rest).map(|earlier| Arc::clone(&earlier.rest));
-        Self { body: self.body.clone(), rest: shared.unwrap_or_else(|| Arc::new(Sections::clone(&self.rest))) }
+        let rest = shared.unwrap_or_else(|| Arc::new(Sections::clone(&self.rest)));
+        Self { body: BodyBytes::from_slice(&self.body), rest }
+    }
+
+    /// A copy with another body, unless that would be too large.
+    pub(crate) fn with_body(&self, body: &[u8]) -> Option<Self> {
+        let fits = body.len() + self.rest.bytes.len() <= ACTOR_LIMIT;
+        fits.then(|| Self { body: BodyBytes::from_slice(body), rest: Arc::clone(&self.rest) })
+    }
+
+    /// Whether the two differ at most in their bodies.
+    pub(crate) fn has_rest_of(&self, other: &Self) -> bool {
+        self.rest == other.rest
     }
 
     /// The actor that these bytes hold.

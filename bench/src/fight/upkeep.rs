@@ -4,10 +4,10 @@
 
 use std::collections::VecDeque;
 
-use precast::{Rng, Stacking};
 use precast::prelude::*;
 use precast::testkit::{Match, Tester};
 use precast::transport::Link;
+use precast::{Rng, Stacking};
 
 use crate::measure::{Figure, Heap, figure};
 

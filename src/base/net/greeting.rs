@@ -3,7 +3,7 @@
 use super::Disconnect;
 
 /// Raised whenever the bytes of any message, or the result of any step, change.
-const VERSION: u16 = 8;
+const VERSION: u16 = 9;
 
 const MAGIC: &[u8] = b"precast";
 

@@ -198,7 +198,7 @@ impl<B> GrantRef<'_, B> {
 
     /// The cooldown that keeps it from being used, its own or a shared one.
     pub fn cooldown(self) -> Option<Progress> {
-        let ActorRef { state, defs, now } = self.actor;
+        let ActorRef { state, defs, now, .. } = self.actor;
         Some(Progress::new(state.cooldown(defs, defs.terms(self.granted.ability)?, self.granted, now)?, now, defs.rate))
     }
 
@@ -213,7 +213,7 @@ impl<B> GrantRef<'_, B> {
     /// # Errors
     /// Why not.
     pub fn can_activate(self) -> Result<(), Refusal> {
-        let ActorRef { state, defs, now } = self.actor;
+        let ActorRef { state, defs, now, .. } = self.actor;
         if state.waits_for_press(self.granted.id) {
             return Ok(());
         }

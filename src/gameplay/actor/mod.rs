@@ -132,6 +132,25 @@ pub(crate) enum Foresight {
     Displaced,
 }
 
+/// How much of an actor has been written to. Each takes in those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Written {
+    Nothing,
+    Body,
+    /// The state of an ability that ticks.
+    AbilityState,
+    #[default]
+    Anything,
+}
+
+impl Written {
+    /// Whether a client that has the actor on `timeline` may see more of it changed than its body.
+    pub(crate) fn shows_beyond_body(self, timeline: Timeline) -> bool {
+        // A projection has activations only for a client that runs them.
+        self == Self::Anything || (self == Self::AbilityState && timeline.is_simulated())
+    }
+}
+
 /// What the simulation notes about an actor for its own use. It is never sent or compared.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Notes {
@@ -145,8 +164,8 @@ pub(crate) struct Notes {
     pub(crate) gone: bool,
     /// The window whose journal holds its earlier state.
     pub(crate) saved_in: u64,
-    /// It has not been written to since the world last listed its changes.
-    pub(crate) reported: bool,
+    /// Since the world last listed its changes.
+    pub(crate) written: Written,
     /// Whether this is the true actor, or a client's copy that lacks what is hidden.
     pub(crate) knowledge: Knowledge,
 }

@@ -15,6 +15,8 @@ use crate::gameplay::team::Team;
 /// [public](crate::AbilityDef::public).
 pub struct ActorRef<'a, B> {
     pub(crate) state: &'a Actor<B>,
+    /// It stands in for that of `state`, which a scene shares among the ticks on which only the body changed.
+    pub(crate) body: &'a B,
     pub(crate) defs: &'a Definitions,
     pub(crate) now: Tick,
 }
@@ -61,7 +63,7 @@ impl<'a, B> ActorRef<'a, B> {
 
     /// The game's own state.
     pub fn body(self) -> &'a B {
-        &self.state.body
+        self.body
     }
 
     /// The current value of `attribute`.

@@ -17,6 +17,7 @@ pub(crate) use host::Driver;
 pub(crate) use input::{Edit, Lookback, Placement, PlayerInput, Sight, TickInput, Visibility};
 pub(crate) use output::{Fact, Ruled, TickOutput};
 pub(crate) use state::State;
+pub(crate) use visibility::Sighting;
 
 use self::host::{SimHost, Stage};
 use crate::base::id::{ActorId, Audience, PlayerId};
@@ -221,10 +222,11 @@ impl<G: Game> Sim<'_, G> {
         let audience = self.rules.defs().cues.get(cue.id.index()).copied().unwrap_or(Audience::Server);
         // A peer knows everything, and picks its own player's cues itself.
         if let (Driver::Server(_), Some(target)) = (&self.driver, world.get(cue.target)) {
+            let sighting = Sighting::of(self.rules, world, target);
             for input in &self.input.players {
                 let is_in_audience =
                     audience == Audience::Everyone || audience.includes(input.audience(self.rules, world, target));
-                if is_in_audience && input.sees(self.rules, world, target) {
+                if is_in_audience && sighting.is_seen_by(input) {
                     hearers.push(input.player);
                 }
             }

@@ -70,8 +70,12 @@ impl<G: Game> Inner<G> {
     ) -> Option<()> {
         into.project_from(actor, &self.defs, standpoint);
         self.conceal_readings(into, standpoint.audience);
-        into.body.clone_from(&actor.body);
-        self.hooks.redact(actor.id, &mut into.body, standpoint.audience)
+        self.project_body(actor, standpoint.audience, &mut into.body)
+    }
+
+    fn project_body(&self, actor: &Actor<G::Body>, audience: Audience, into: &mut G::Body) -> Option<()> {
+        into.clone_from(&actor.body);
+        self.hooks.redact(actor.id, into, audience)
     }
 
     fn copy(&self) -> Self {
@@ -180,6 +184,11 @@ impl<G: Game> Rules<G> {
         self.0.project(actor, standpoint, into)
     }
 
+    /// The same for its body alone.
+    pub(crate) fn project_body(&self, actor: &Actor<G::Body>, audience: Audience, into: &mut G::Body) -> Option<()> {
+        self.0.project_body(actor, audience, into)
+    }
+
     /// `input` as it is on a tick that has none of its own.
     pub(crate) fn repeated(&self, input: &G::Input) -> G::Input {
         let mut input = input.clone();
@@ -217,7 +226,7 @@ impl<G: Game> Rules<G> {
     }
 
     pub(crate) fn view<'a>(&'a self, state: &'a Actor<G::Body>, now: Tick) -> ActorRef<'a, G::Body> {
-        ActorRef { state, defs: self.defs(), now }
+        ActorRef { state, body: &state.body, defs: self.defs(), now }
     }
 }
 

@@ -9,7 +9,7 @@ use super::lookout::Lookout;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::space::{Grid, Locator, Region};
 use crate::base::tick::Tick;
-use crate::gameplay::actor::{Actor, Definitions};
+use crate::gameplay::actor::{Actor, Definitions, Written};
 use crate::gameplay::effect::Applied;
 
 /// The most actors that are shifted to make room for one. Past that it goes at the end until the next sorting.
@@ -117,6 +117,11 @@ impl<B> World<B> {
     /// The actor, even if it was despawned on this tick.
     pub(crate) fn get(&self, id: ActorId) -> Option<&Actor<B>> {
         self.slot(id).map(|slot| self.at(slot))
+    }
+
+    /// In the order of [`ids`](Self::ids).
+    pub(crate) fn by_slot(&self) -> impl Iterator<Item = &Actor<B>> {
+        self.actors.iter().map(|actor| &**actor)
     }
 
     /// In order of id.
@@ -272,10 +277,10 @@ impl<B> World<B> {
         (link.0 == source).then_some(link.1)
     }
 
-    /// Says for each slot whether its actor has been written to since this was last called.
-    pub(crate) fn take_changed(&mut self) -> Vec<bool> {
+    /// Says for each slot how much of its actor has been written to since this was last called.
+    pub(crate) fn take_written(&mut self) -> Vec<Written> {
         self.sort();
-        self.actors.iter_mut().map(|actor| !std::mem::replace(&mut actor.notes.reported, true)).collect()
+        self.actors.iter_mut().map(|actor| std::mem::replace(&mut actor.notes.written, Written::Nothing)).collect()
     }
 
     /// The actors that have been despawned and not yet swept away.

@@ -53,8 +53,11 @@ impl<G: Game> RulesBuilder<G> {
 
 impl<G: Game> Inner<G> {
     pub(super) fn spot(&self, actor: &Actor<G::Body>) -> Option<Spot> {
-        let locator = self.places.locator.as_ref()?;
-        Some(Spot { point: (locator.position)(&actor.body), teleports: actor.roles.teleports })
+        self.spot_of(&actor.body, actor.roles.teleports)
+    }
+
+    fn spot_of(&self, body: &G::Body, teleports: u32) -> Option<Spot> {
+        Some(Spot { point: (self.places.locator.as_ref()?.position)(body), teleports })
     }
 
     /// Whether a trace or a projectile can meet it.
@@ -72,7 +75,8 @@ impl<G: Game> Inner<G> {
 
     /// How far its hitboxes reach from its position.
     pub(super) fn reach(&self, actor: ActorRef<'_, G::Body>) -> f32 {
-        let Some((rig, spot)) = self.hooks.rig(actor).zip(self.spot(actor.state)) else { return 0.0 };
+        let spot = self.spot_of(actor.body(), actor.state.roles.teleports);
+        let Some((rig, spot)) = self.hooks.rig(actor).zip(spot) else { return 0.0 };
         rig.reach_from(spot.point, &rig.posed(|bones| _ = self.hooks.pose(actor.id(), actor.body(), bones)))
     }
 
@@ -96,6 +100,11 @@ impl<G: Game> Rules<G> {
 
     pub(crate) fn spot(&self, actor: &Actor<G::Body>) -> Option<Spot> {
         self.0.spot(actor)
+    }
+
+    /// That of an actor with this `body` and this count of `teleports`.
+    pub(crate) fn spot_of(&self, body: &G::Body, teleports: u32) -> Option<Spot> {
+        self.0.spot_of(body, teleports)
     }
 
     pub(crate) fn keeps_positions(&self) -> bool {

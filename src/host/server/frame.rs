@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::connections::ArrivalTime;
 use super::replication::Push;
 use super::simulation::TrueWorld;
+use super::updates::witness;
 use super::{Server, ServerEvent};
 use crate::base::tick::Tick;
 use crate::gameplay::ability::Refusal;
@@ -52,18 +53,15 @@ impl<G: Game> Server<G> {
         self.pass_on_edit();
     }
 
-    fn send_updates(&mut self) {
-        self.replication.run(&mut self.simulation, &mut self.connections, &self.clock);
-    }
-
     fn run_tick(&mut self) {
         let tick = self.tick() + 1;
         let scale = self.clock.scale();
         let TrueWorld { rules, input, .. } = &mut self.simulation;
-        let sessions = &mut self.connections.sessions;
-        sessions.visit_with(&mut input.players, |session, given| session.feed_tick(tick, rules, scale, given));
+        for (session, given) in self.connections.sessions.iter_mut().zip(&mut input.players) {
+            session.feed_tick(tick, rules, scale, given);
+        }
         self.record_opening();
-        self.simulation.run_tick(|passing| self.replication.witness(&passing, &mut self.connections.sessions));
+        self.simulation.run_tick(|passing| witness(&passing, &mut self.replication, &mut self.connections.sessions));
         self.record_tick();
         self.simulation.turn_over();
         self.pass_on(tick);
@@ -98,7 +96,7 @@ impl<G: Game> Server<G> {
         match fact {
             Fact::Verdict(ruled) => self.pass_on_verdict(ruled, tick),
             Fact::Cue { cue, root, hearers } => {
-                self.replication.announce(&cue, root, tick, &hearers, sessions);
+                self.announce_cue(&cue, root, tick, &hearers);
                 self.events.offer(ServerEvent::Cue(cue));
             }
             Fact::Touched { actor, player } => {

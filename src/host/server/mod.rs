@@ -1,7 +1,7 @@
 //! The side that has the last word, as a state machine with no sockets and no clock of its own.
 //!
 //! Its three parts each do one job: `connections` turns bytes into a tick's input, `simulation` runs the tick, and
-//! `replication` turns the result into updates. `frame` and `admission` carry data from one to the next.
+//! `replication` turns the result into updates. `frame`, `updates` and `admission` carry data from one to the next.
 
 mod admission;
 mod clock;
@@ -18,6 +18,7 @@ mod saving;
 mod sight;
 mod simulation;
 mod time_scale;
+mod updates;
 
 use std::collections::BTreeSet;
 use std::fmt;

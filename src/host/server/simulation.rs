@@ -109,6 +109,22 @@ impl<G: Game> TrueWorld<G> {
         self.numbering.open_next_tick();
     }
 
+    /// Finds where each player sees from, which holds until this is next called.
+    pub(super) fn find_viewpoints(&mut self) {
+        let world = &self.state.world;
+        self.input.players.iter_mut().for_each(|player| player.visibility.viewpoint = None);
+        for actor in world.by_slot().filter(|actor| actor.roles.controller.is_some()) {
+            if let Some(player) = actor.roles.owner.and_then(|owner| self.input.of_mut(owner)) {
+                player.visibility.viewpoint.get_or_insert(actor.id);
+            }
+        }
+        for visibility in self.input.players.iter_mut().map(|player| &mut player.visibility) {
+            if let Some(sight) = &mut visibility.sight {
+                sight.eye = visibility.viewpoint.and_then(|id| self.rules.locate(world.get(id)?));
+            }
+        }
+    }
+
     pub(super) fn drive(&mut self, actor: ActorId, mut input: G::Input) {
         let before = self.input.bots.get_mut(&actor).map(Buttons::of).unwrap_or_default();
         if before.replace(&mut input).is_any_pressed() {

@@ -55,11 +55,11 @@ impl<G: Game> Server<G> {
         let rate = self.rules().rate();
         let connections = &mut self.connections;
         let mut notice = Duration::ZERO;
-        connections.sessions.visit(|session| {
+        for session in connections.sessions.iter_mut() {
             if Some(session.connection) != connections.local {
                 notice = notice.max(session.lead(rate) + SLACK);
             }
-        });
+        }
         self.clock.steady().plus(rate.parts(notice.min(LONGEST_NOTICE)))
     }
 
@@ -103,13 +103,13 @@ impl<G: Game> Server<G> {
         let every = self.rules().rate().ticks(PULSE).max(1);
         let is_due = before.get() / every < steady.get() / every;
         let connections = &mut self.connections;
-        connections.sessions.visit(|session| {
+        for session in connections.sessions.iter_mut() {
             session.renew_packets();
             if let Some(timing) = session.timing(steady).filter(|_| is_due) {
                 let write = |out: &mut Vec<u8>| codec::put(&Down::Pulse(timing), out);
                 session.stats.bytes_sent +=
                     connections.outbox.push(session.connection, Channel::Datagram, write) as u64;
             }
-        });
+        }
     }
 }

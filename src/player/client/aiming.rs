@@ -54,7 +54,7 @@ impl<G: Game> PastTargets<'_, G> {
         let game = rules.hooks();
         if let Some(sample) = track.sample_at(moment).filter(|_| probe.rewinds(id))
             && track.is_captured_by(moment, self.ticks_per_update)
-            && let Some(rig) = game.rig(rules.view(&sample.actor, sample.tick))
+            && let Some(rig) = game.rig(sample.view(rules, sample.tick))
             && let Some(placed) = self.placed(id, track, moment)
         {
             probe.test(id, rig, |bones| _ = game.pose(id, &placed.body, bones));
@@ -80,7 +80,7 @@ impl<G: Game> PastTargets<'_, G> {
             let mut margin = 0.0f32;
             let points = self.scene.background.iter().filter_map(|(id, track)| {
                 let reach = track.reach?;
-                let newest = rules.locate(&track.newest()?.actor)?;
+                let newest = track.newest()?.spot(rules)?.point;
                 margin = track.spots(rules).map(|spot| reach + distance(spot.point, newest)).fold(margin, f32::max);
                 Some((id, newest))
             });

@@ -76,7 +76,7 @@ impl<'a, G: Game> ClientHost<'a, G> {
     fn still_drawn(&self, id: ActorId) -> Option<&Actor<G::Body>> {
         let track = self.presenter.scene.background.get(id).filter(|track| !track.is_in_present)?;
         track.newest().filter(|newest| newest.end == Some(Departure::Hidden))?;
-        let actor = &*track.sample_at(self.claim.moment())?.actor;
+        let actor = track.sample_at(self.claim.moment())?.whole()?;
         if actor.is_simulated_by(self.setting.player()) {
             return None;
         }

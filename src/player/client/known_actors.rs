@@ -3,6 +3,7 @@
 //! A piece is read to its end before anything is changed, so a bad one changes nothing.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Bound;
 
 use crate::base::id::ActorId;
 use crate::base::net::Disconnect;
@@ -59,8 +60,14 @@ impl KnownActors {
         self.held.get(self.serials.get(&id)?)?.versions.newest().map(|version| &version.1)
     }
 
+    /// The first actor after `serial` that has not gone.
+    pub(super) fn held_after(&self, serial: Serial) -> Option<Serial> {
+        let mut later = self.held.range((Bound::Excluded(serial), Bound::Unbounded));
+        later.find(|(_, held)| held.departure.is_none()).map(|(serial, _)| *serial)
+    }
+
     /// It is `None` if the entry relies on one that was lost. The server will find that out, and say it all again.
-    pub(super) fn read(&self, entry: Entry<'_>, tick: Tick) -> Result<Option<DecodedEntry>, Disconnect> {
+    pub(super) fn read(&self, entry: Entry, tick: Tick) -> Result<Option<DecodedEntry>, Disconnect> {
         let Entry { serial, mut cues, ended, state } = entry;
         let held = self.held.get(&serial);
         let departure = held.and_then(|held| held.departure);

@@ -93,9 +93,9 @@ fn add_news<G: Game>(
             add_birth::<G>(background, actor, birth)?;
         }
     }
-    for &(id, has_moved) in &news.carried {
+    for &(id, change) in &news.carried {
         if let Some(actor) = replica.world.get(id) {
-            background.add_state(tick, actor, still_until, has_moved);
+            background.add_state(tick, actor, still_until, change);
         }
     }
     if background.len() > TRACK_LIMIT { Err(Disconnect::malformed("too many actors")) } else { Ok(()) }

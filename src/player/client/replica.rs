@@ -10,6 +10,7 @@ use crate::base::net::Disconnect;
 use crate::base::tick::Tick;
 use crate::gameplay::actor::{Actor, Foresight, Knowledge, Notes};
 use crate::gameplay::world::{Eras, Game, Rules, World};
+use crate::player::scene::StateChange;
 use crate::wire::{Ack, BASES_KEPT, Birth, Continuation, Departure, Encoded, Entries, HeardCue, Piece, WINDOW};
 
 /// How an actor stood before the updates that have come since the last reconciliation.
@@ -31,8 +32,8 @@ pub(super) struct Farewell<B> {
 /// What the last piece said.
 #[derive(Default)]
 pub(super) struct News<B> {
-    /// The actors that it carried, and whether it changed each one's body.
-    pub(super) carried: Vec<(ActorId, bool)>,
+    /// The actors that it carried, and how it changed each.
+    pub(super) carried: Vec<(ActorId, StateChange)>,
     pub(super) births: Vec<(ActorId, Birth)>,
     pub(super) farewells: Vec<Farewell<B>>,
     pub(super) departures: Vec<(ActorId, Departure)>,
@@ -79,7 +80,7 @@ struct Staged<G: Game> {
     reading: DecodedEntry,
     /// Its state, unless that has not changed or there is none.
     actor: Option<Box<Actor<G::Body>>>,
-    has_moved: bool,
+    change: StateChange,
     guess: Option<G::Input>,
 }
 
@@ -125,10 +126,10 @@ impl<G: Game> Replica<G> {
     ) -> Result<(), Disconnect> {
         // A state is sent as its difference from a new actor of the match's first rules, whatever has been reloaded.
         let (tick, rules) = (piece.tick, eras.first());
-        let mut entries = Entries::new(piece, entries)?;
+        let mut entries = Entries::new(piece, entries);
         let mut has_gap = false;
         self.staged.clear();
-        while let Some(entry) = entries.next(&self.blank)? {
+        while let Some(entry) = entries.next(&self.blank, |serial| self.known.held_after(serial))? {
             self.known.make_room(self.staged.len())?;
             match self.known.read(entry, tick)? {
                 Some(reading) => self.stage(rules, reading)?,
@@ -141,7 +142,7 @@ impl<G: Game> Replica<G> {
         self.news.farewells.clear();
         self.news.departures.clear();
         self.news.cues.clear();
-        let oldest_base = tick - rules.rate().ticks(BASES_KEPT);
+        let oldest_base = tick - piece.bases_age.min(rules.rate().ticks(BASES_KEPT));
         let mut staged = std::mem::take(&mut self.staged);
         for staged in staged.drain(..) {
             self.known.note(&staged.reading, tick, oldest_base);
@@ -163,7 +164,7 @@ impl<G: Game> Replica<G> {
     fn stage(&mut self, rules: &Rules<G>, reading: DecodedEntry) -> Result<(), Disconnect> {
         let id = reading.id;
         let held = self.known.encoded(id);
-        let mut has_moved = false;
+        let mut change = StateChange { has_moved: false, is_body_only: true };
         let actor = match &reading.fate {
             Fate::Lives(state) if held != Some(state) => {
                 let mut actor = match self.world.slot(id) {
@@ -172,7 +173,8 @@ impl<G: Game> Replica<G> {
                 };
                 actor.notes = Notes { knowledge: Knowledge::Owners, ..Notes::default() };
                 state.read_into(rules.defs(), &mut actor, held.unwrap_or(&self.blank))?;
-                has_moved = held.is_some_and(|held| held.body != state.body);
+                change.has_moved = held.is_some_and(|held| held.body != state.body);
+                change.is_body_only = held.is_some_and(|held| held.has_rest_of(state));
                 Some(actor)
             }
             Fate::Ended(_, state) => Some(Box::new(state.read(rules.defs(), id)?)),
@@ -182,18 +184,18 @@ impl<G: Game> Replica<G> {
             Some(Foresight::Chosen(Some(input))) => Some(input.decode()?),
             _ => None,
         };
-        self.staged.push(Staged { reading, actor, has_moved, guess });
+        self.staged.push(Staged { reading, actor, change, guess });
         Ok(())
     }
 
-    fn commit(&mut self, player: PlayerId, Staged { reading, actor, has_moved, guess }: Staged<G>) {
+    fn commit(&mut self, player: PlayerId, Staged { reading, actor, change, guess }: Staged<G>) {
         let DecodedEntry { id, fate, birth, cues, .. } = reading;
         self.news.cues.extend(cues);
         match fate {
             Fate::Lives(_) => {
                 self.news.births.extend(birth.map(|birth| (id, birth)));
-                self.news.carried.push((id, has_moved));
-                self.moved.extend(has_moved.then_some(id));
+                self.news.carried.push((id, change));
+                self.moved.extend(change.has_moved.then_some(id));
                 let Some(actor) = actor else { return };
                 self.note_change(player, id);
                 if actor.is_simulated_by(player) || actor.effects.iter().any(|effect| effect.spec.instigator != id) {

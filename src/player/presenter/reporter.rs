@@ -40,7 +40,7 @@ impl StateReporter {
             let (state, _) = worlds.actor(id)?;
             let past = worlds.watched(state).map(|watched| {
                 let track = background.get(id);
-                let drawn = track.and_then(Track::nearest).map_or(watched, |sample| &sample.actor);
+                let drawn = track.and_then(Track::nearest).map_or(watched, |sample| sample.state());
                 (drawn, track.map_or(background.moment(), |track| track.now(background.moment())))
             });
             let (present, is_predicted) = (worlds.predicted.tick.into(), worlds.predicted.get(id).is_some());

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::blend::Placed;
-use super::track::{Delay, Sample, Spare, Track};
+use super::sample::{Sample, Spare};
+use super::track::{Delay, Track};
 use crate::base::id::ActorId;
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::actor::Actor;
@@ -14,6 +15,14 @@ use crate::wire::Departure;
 
 /// More than a drawing delay and a horizon of updates together.
 const SAMPLES_KEPT: usize = 4096;
+
+/// How an actor's state differs from the last that its track was given.
+#[derive(Clone, Copy)]
+pub(crate) struct StateChange {
+    pub(crate) has_moved: bool,
+    /// Nothing but its body may differ.
+    pub(crate) is_body_only: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Background<B> {
@@ -101,23 +110,28 @@ impl<B: Clone + Default> Background<B> {
     /// Starts a track with `state`, where it was when it was spawned on `tick`.
     pub(crate) fn add_birth(&mut self, tick: Tick, state: &Actor<B>, birth: Placed<B>) {
         let actor = self.spare.copy_at(state, birth.as_ref());
-        let track = self.push(state.id, Sample { tick, actor, end: None });
+        let track = self.push(state.id, Sample::new(tick, actor));
         track.birth = Some(birth);
         track.born = Some(tick);
         track.is_under_way = true;
     }
 
     /// Adds the state of `tick`. The actor stood as it last did until `still_until`.
-    pub(crate) fn add_state(&mut self, tick: Tick, state: &Actor<B>, still_until: Tick, has_moved: bool) {
+    pub(crate) fn add_state(&mut self, tick: Tick, state: &Actor<B>, still_until: Tick, change: StateChange) {
+        let StateChange { has_moved, is_body_only } = change;
         let drawn = self.moment;
         let mut is_new = false;
+        let mut moved = None;
         if let Some(track) = self.get_mut(state.id) {
             is_new = track.birth.is_some();
             track.is_under_way = is_new || (track.is_under_way && has_moved);
             track.hold_until(still_until, drawn);
+            // The sample of a birth may be from before a teleport.
+            let is_alike = |last: &&Sample<B>| last.end.is_none() && last.state().roles == state.roles;
+            moved = track.newest().filter(|_| is_body_only).filter(is_alike).map(|last| last.moved(tick, &state.body));
         }
-        let actor = self.spare.copy(state);
-        self.push(state.id, Sample { tick, actor, end: None }).is_under_way = is_new || has_moved;
+        let sample = moved.unwrap_or_else(|| Sample::new(tick, self.spare.copy(state)));
+        self.push(state.id, sample).is_under_way = is_new || has_moved;
     }
 
     /// Ends a track with the `state` in which its actor was despawned on `tick`.
@@ -125,19 +139,19 @@ impl<B: Clone + Default> Background<B> {
         let drawn = self.moment;
         let living = self.get_mut(state.id).filter(|track| track.is_open()).and_then(|track| {
             track.hold_until(still_until.min(tick - 1), drawn);
-            track.newest().map(|newest| Arc::clone(&newest.actor))
+            track.newest().cloned()
         });
         // Despawning has ended its abilities, and what they held is to be drawn to the last.
-        let mut actor = self.spare.copy_at(living.as_deref().unwrap_or(state), Placed::of(state));
+        let mut actor = self.spare.copy_at(living.as_ref().map_or(state, Sample::state), Placed::of(state));
         Arc::make_mut(&mut actor).attributes.clone_from(&state.attributes);
-        self.push(state.id, Sample { tick, actor, end: Some(Departure::Despawned) });
+        self.push(state.id, Sample::new(tick, actor).ending(Departure::Despawned));
     }
 
     /// Ends a track as it last was, unless it has ended already.
     pub(crate) fn add_departure(&mut self, tick: Tick, id: ActorId, departure: Departure) {
         if let Some(newest) = self.get(id).and_then(Track::newest).filter(|newest| newest.end.is_none()) {
-            let actor = Arc::clone(&newest.actor);
-            self.push(id, Sample { tick, actor, end: Some(departure) });
+            let last = newest.repeated(tick).ending(departure);
+            self.push(id, last);
         }
     }
 
@@ -152,7 +166,7 @@ impl<B: Clone + Default> Background<B> {
         B: 'a,
     {
         for actor in living {
-            self.add_state(tick, actor, tick - 1, true);
+            self.add_state(tick, actor, tick - 1, StateChange { has_moved: true, is_body_only: false });
         }
         for actor in despawned {
             self.add_death(tick, actor, tick - 1);

@@ -164,7 +164,7 @@ impl<B: Clone + Default> Compositor<B> {
     /// Draws an actor that the prediction no longer has, for this frame.
     fn show_once_more(&mut self, id: ActorId, was: Option<Placed<B>>) {
         let Some(newest) = self.background.get(id).and_then(Track::newest) else { return };
-        let mut actor = Actor::clone(&newest.actor);
+        let mut actor = newest.state().with_body(newest.body().clone());
         if let Some(was) = was {
             actor.body = was.body;
             actor.roles.teleports = was.teleports;
@@ -307,17 +307,18 @@ impl<B: Clone + Default> Compositor<B> {
         Some(placed.body)
     }
 
-    /// The state that goes with an actor's body, and its tick. `shown` is the world that the foreground is drawn from.
-    pub(super) fn state<'a>(&'a self, shown: Option<&'a World<B>>, id: ActorId) -> Option<(&'a Actor<B>, Tick)> {
+    /// The state that goes with an actor's drawn body, the body that it had then, and its tick. `shown` is the world that
+    /// the foreground is drawn from.
+    pub(super) fn state<'a>(&'a self, shown: Option<&'a World<B>>, id: ActorId) -> Option<(&'a Actor<B>, &'a B, Tick)> {
         if !self.has(id) {
             return None;
         }
         if let Some(state) = self.foreground.last_look(id).or_else(|| shown?.get(id)) {
-            return Some((state, self.foreground.tick()));
+            return Some((state, &state.body, self.foreground.tick()));
         }
         let track = self.background.get(id)?;
         let sample = track.state()?;
-        Some((&sample.actor, sample.tick.max(track.now(self.background.moment()).tick())))
+        Some((sample.state(), sample.body(), sample.tick.max(track.now(self.background.moment()).tick())))
     }
 
     /// What an actor's lasting cues are read from. They go with its body, even while the rest of its state is ahead.
@@ -327,9 +328,9 @@ impl<B: Clone + Default> Compositor<B> {
         confirmed: Option<&'a World<B>>,
         id: ActorId,
     ) -> Option<CueSources<'a, B>> {
-        let (state, _) = self.state(shown, id)?;
+        let (state, ..) = self.state(shown, id)?;
         let track = self.background.get(id).filter(|_| !self.foreground.has(id));
-        let past = track.and_then(|track| Some((&*track.shown()?.actor, self.background.steady_moment(track))));
+        let past = track.and_then(|track| Some((track.shown()?.state(), self.background.steady_moment(track))));
         // All that a playback has is true.
         let confirmed = confirmed.map_or(past.map(|past| past.0), |world| world.get(id));
         let is_predicted = shown.is_some_and(|shown| shown.get(id).is_some());

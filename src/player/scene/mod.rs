@@ -9,11 +9,12 @@ mod blend;
 mod compositor;
 mod events;
 mod foreground;
+mod sample;
 mod switches;
 mod track;
 mod view;
 
-pub(super) use background::Background;
+pub(super) use background::{Background, StateChange};
 pub(super) use blend::Placed;
 pub(super) use compositor::Compositor;
 pub(super) use foreground::Present;

@@ -4,48 +4,14 @@
 //! that. It is then played from where it was, faster, until it has caught up.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use super::blend::Placed;
+use super::sample::{Sample, Spare};
 use crate::base::space::Spot;
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::actor::Actor;
 use crate::gameplay::world::{Game, Glance, Hooks, Rules};
 use crate::wire::Departure;
-
-#[derive(Clone)]
-pub(crate) struct Sample<B> {
-    pub(crate) tick: Tick,
-    /// It is shared with the samples that repeat it, and with kill cams.
-    pub(crate) actor: Arc<Actor<B>>,
-    /// Why the actor is not there after this, if it is not.
-    pub(crate) end: Option<Departure>,
-}
-
-/// States that are no longer needed, kept for their storage.
-#[derive(Default)]
-pub(super) struct Spare<B>(Vec<Arc<Actor<B>>>);
-
-impl<B: Clone> Spare<B> {
-    pub(super) fn copy(&mut self, actor: &Actor<B>) -> Arc<Actor<B>> {
-        let Some(mut copy) = self.0.pop() else { return Arc::new(actor.clone()) };
-        Arc::make_mut(&mut copy).clone_from(actor);
-        copy
-    }
-
-    /// A copy with another body.
-    pub(super) fn copy_at(&mut self, actor: &Actor<B>, placed: Placed<&B>) -> Arc<Actor<B>> {
-        let mut copy = self.copy(actor);
-        let moved = Arc::make_mut(&mut copy);
-        moved.body.clone_from(placed.body);
-        moved.roles.teleports = placed.teleports;
-        copy
-    }
-
-    fn recycle(&mut self, samples: impl IntoIterator<Item = Sample<B>>) {
-        self.0.extend(samples.into_iter().map(|sample| sample.actor).filter(|actor| Arc::strong_count(actor) == 1));
-    }
-}
 
 /// How late a kill cam draws an actor.
 #[derive(Clone, Copy, Default)]
@@ -109,8 +75,9 @@ impl<B: Clone> Track<B> {
         self.delay
     }
 
+    /// Their bodies may be of earlier ticks.
     pub(crate) fn states(&self) -> impl Iterator<Item = &Actor<B>> {
-        self.samples.iter().map(|sample| &*sample.actor)
+        self.samples.iter().map(|sample| sample.state())
     }
 
     /// Its own moment, while the scene's is `drawn`.
@@ -174,6 +141,10 @@ impl<B: Clone> Track<B> {
         if !self.is_open() && self.samples.back().is_none_or(|newest| self.now >= newest.tick.into()) {
             self.resume_from(sample.tick, drawn);
         }
+        if sample.end == Some(Departure::Hidden) {
+            // A shot can still meet it where it is drawn, and the prediction then needs it as a whole actor.
+            self.samples.iter_mut().for_each(Sample::make_whole);
+        }
         self.samples.push_back(sample);
     }
 
@@ -186,7 +157,7 @@ impl<B: Clone> Track<B> {
         let drawn_until = if self.is_under_way { Tick::ZERO } else { self.now.plus(Moment::PARTS - 1).tick() };
         let still_until = newest.tick.max(tick).max(drawn_until);
         if newest.tick < still_until {
-            let held = Sample { tick: still_until, ..newest.clone() };
+            let held = newest.repeated(still_until);
             self.samples.push_back(held);
         }
         if self.now > still_until.into() {
@@ -239,7 +210,7 @@ impl<B: Clone> Track<B> {
 
     /// Goes on to the teleport that gave the actor this count, if that is still to come. The player has seen it already.
     pub(super) fn skip_to_teleport(&mut self, teleports: u32) {
-        let is_after = |sample: &&Sample<B>| sample.actor.roles.teleports == teleports;
+        let is_after = |sample: &&Sample<B>| sample.state().roles.teleports == teleports;
         if let Some(first) = self.samples.iter().skip(self.count_until(self.now).saturating_sub(1)).find(is_after) {
             self.now = self.now.max(first.tick.into());
         }
@@ -260,7 +231,7 @@ impl<B: Clone> Track<B> {
     pub(crate) fn break_at(&self, tick: Tick) -> Option<Tick> {
         let next = self.samples.partition_point(|sample| sample.tick < tick);
         let (before, after) = (self.samples.get(next.checked_sub(1)?)?, self.samples.get(next)?);
-        let has_teleported = before.actor.roles.teleports != after.actor.roles.teleports;
+        let has_teleported = before.state().roles.teleports != after.state().roles.teleports;
         (has_teleported || after.end == Some(Departure::Despawned)).then_some(after.tick)
     }
 
@@ -323,22 +294,22 @@ impl<B: Clone> Track<B> {
         let after = self.count_until(moment);
         let from = &self.samples[after.checked_sub(1)?];
         let to = self.samples.get(after).filter(|_| from.end.is_none() && moment > from.tick.into());
-        let placed = Placed::of(&from.actor);
-        let between = to.and_then(|to| placed.towards(game, Placed::of(&to.actor), moment.share(from.tick, to.tick)));
+        let placed = from.placed();
+        let between = to.and_then(|to| placed.towards(game, to.placed(), moment.share(from.tick, to.tick)));
         Some(between.unwrap_or_else(|| placed.cloned()))
     }
 
     /// Where it is at `moment`. A server works that out in the same way, so the two agree to the bit.
     pub(crate) fn spot_at<G: Game<Body = B>>(&self, rules: &Rules<G>, moment: Moment) -> Option<Spot> {
         let from = self.sample_at(moment)?;
-        let spot = rules.spot(&from.actor)?;
+        let spot = from.spot(rules)?;
         let Some(to) = self.samples.get(self.count_until(moment)) else { return Some(spot) };
-        Some(spot.towards(rules.spot(&to.actor)?, moment.share(from.tick, to.tick)))
+        Some(spot.towards(to.spot(rules)?, moment.share(from.tick, to.tick)))
     }
 
     /// Where it has been, oldest first.
     pub(crate) fn spots<G: Game<Body = B>>(&self, rules: &Rules<G>) -> impl Iterator<Item = Spot> {
-        self.samples.iter().filter_map(|sample| rules.spot(&sample.actor))
+        self.samples.iter().filter_map(|sample| sample.spot(rules))
     }
 
     /// A look at it at `past`, while the moment `drawn` is drawn.

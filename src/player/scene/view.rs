@@ -55,9 +55,10 @@ impl<'a, G: Game> Scene<'a, G> {
 
     /// One actor, if it is drawn on this frame.
     pub fn actor(&self, id: ActorId) -> Option<SceneActor<'a, G::Body>> {
-        let (state, tick) = self.compositor.state(self.viewing.shown, id)?;
+        let (state, unblended, tick) = self.compositor.state(self.viewing.shown, id)?;
         let body = self.compositor.body(self.rules.hooks(), id)?;
-        Some(SceneActor { state: self.rules.view(state, tick), body, timeline: self.timeline_of(state) })
+        let view = ActorRef { body: unblended, ..self.rules.view(state, tick) };
+        Some(SceneActor { state: view, body, timeline: self.timeline_of(state) })
     }
 
     /// A lasting cue that the scene's events have [started](Event::CueStarted), with its age and its length on this frame.
@@ -92,7 +93,7 @@ impl<'a, G: Game> Scene<'a, G> {
     /// Each actor's timeline, with no body worked out.
     pub(crate) fn timelines(&self) -> Vec<(ActorId, Timeline)> {
         let states = self.compositor.ids().into_iter().filter_map(|id| self.compositor.state(self.viewing.shown, id));
-        states.map(|(state, _)| (state.id, self.timeline_of(state))).collect()
+        states.map(|(state, ..)| (state.id, self.timeline_of(state))).collect()
     }
 }
 

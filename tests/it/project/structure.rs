@@ -48,16 +48,14 @@ fn no_files_import_one_another_in_a_circle_but_those_that_the_book_names() {
         "translation",
     ];
     let group = |module: &Module| match module {
-        _ if is_under(module, "host/server/replication") => "replication".to_owned(),
         _ if world.iter().any(|part| is_under(module, &format!("gameplay/world/{part}"))) => "world".to_owned(),
         _ => module.join("/"),
     };
     let mut left = BTreeMap::<_, BTreeSet<_>>::new();
     for (module, others) in Core::read().imports() {
-        // The server's sessions hold a part of replication, which in turn visits them.
-        let is_replication = group(&module) == "replication";
-        let others = others.iter().filter(|other| !(is_replication && is_under(other, "host/server/connections")));
-        left.entry(group(&module)).or_default().extend(others.map(group).filter(|other| *other != group(&module)));
+        left.entry(group(&module))
+            .or_default()
+            .extend(others.iter().map(group).filter(|other| *other != group(&module)));
     }
     // A file that imports nothing that is left, or that nothing imports, is in no circle.
     loop {

@@ -8,7 +8,7 @@ use super::tracking::Author;
 use super::{CallFrame, Engine, IdKind, Scope};
 use crate::base::id::{AbilityId, ActorId, Erased};
 use crate::gameplay::ability::Refusal;
-use crate::gameplay::actor::Actor;
+use crate::gameplay::actor::{Actor, Written};
 use crate::gameplay::world::{Disclosure, Game, Gate, Machine, Record, WindowRecord};
 use crate::prediction::{KeyId, Origin, PredictionKey};
 
@@ -158,8 +158,14 @@ impl<G: Game> Engine<'_, G> {
     }
 
     pub(super) fn own_mut(&mut self) -> &mut Actor<G::Body> {
+        self.own_part_mut(Written::Anything)
+    }
+
+    /// The same, for a caller that writes to no more than `part`.
+    #[inline]
+    pub(super) fn own_part_mut(&mut self, part: Written) -> &mut Actor<G::Body> {
         self.work.frame.slot = self.own_slot();
-        self.touch_slot(self.work.frame.slot)
+        self.touch_part(self.work.frame.slot, part)
     }
 
     /// An actor to read, even one that was despawned on this tick.
@@ -197,6 +203,10 @@ impl<G: Game> Engine<'_, G> {
     }
 
     pub(super) fn touch_slot(&mut self, slot: usize) -> &mut Actor<G::Body> {
+        self.touch_part(slot, Written::Anything)
+    }
+
+    fn touch_part(&mut self, slot: usize, part: Written) -> &mut Actor<G::Body> {
         if let Some(player) = self.work.frame.sponsor
             && !self.world.at(slot).is_owned_by(player)
             && self.host.machine() == Machine::Server
@@ -210,7 +220,7 @@ impl<G: Game> Engine<'_, G> {
             self.world.at_mut(slot).notes.saved_in = window;
         }
         let actor = self.world.at_mut(slot);
-        actor.notes.reported = false;
+        actor.notes.written = actor.notes.written.max(part);
         if let Some(written) = &mut self.work.tracking.written {
             written.insert(actor.id);
         }

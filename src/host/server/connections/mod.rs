@@ -84,10 +84,10 @@ impl<G: Game> Connections<G> {
 
     /// Sends every player a message, reliably.
     pub(super) fn tell_all(&mut self, message: &[u8]) {
-        self.sessions.visit(|session| {
+        for session in self.sessions.iter_mut() {
             let write = |out: &mut Vec<u8>| out.extend_from_slice(message);
             session.stats.bytes_sent += self.outbox.push(session.connection, Channel::Reliable, write) as u64;
-        });
+        }
     }
 
     pub(super) fn say_goodbye(&mut self, connection: ConnectionId, reason: Disconnect) {
@@ -103,12 +103,12 @@ impl<G: Game> Connections<G> {
         events: &mut Queue<ServerEvent>,
     ) -> Vec<(PlayerId, Disconnect)> {
         let mut ended = Vec::new();
-        self.sessions.visit(|session| {
+        for session in self.sessions.iter_mut() {
             let patience = if Some(session.connection) == self.local { Duration::MAX } else { timeout };
             if let Err(reason) = session.read(time, patience, events) {
                 ended.push((session.player, reason));
             }
-        });
+        }
         ended
     }
 }

@@ -1,82 +1,79 @@
-//! The sessions, by connection and by player. Each is in both indexes.
+//! The sessions, by connection and by player.
 
 use std::collections::BTreeMap;
-
-use slotmap::{SlotMap, new_key_type};
 
 use super::Session;
 use crate::base::id::PlayerId;
 use crate::base::net::ConnectionId;
 use crate::gameplay::world::Game;
 
-new_key_type! {
-    struct SessionId;
-}
-
 pub(in crate::host::server) struct Sessions<G: Game> {
-    all: SlotMap<SessionId, Session<G>>,
-    by_connection: BTreeMap<ConnectionId, SessionId>,
-    by_player: BTreeMap<PlayerId, SessionId>,
+    /// In order of player, as a tick's inputs are. The order of events then does not depend on who came and went.
+    all: Vec<Session<G>>,
+    /// Their players again, close together for searching.
+    players: Vec<PlayerId>,
+    by_connection: BTreeMap<ConnectionId, PlayerId>,
 }
 
 impl<G: Game> Sessions<G> {
     pub(super) fn new() -> Self {
-        Self { all: SlotMap::with_key(), by_connection: BTreeMap::new(), by_player: BTreeMap::new() }
+        Self { all: Vec::new(), players: Vec::new(), by_connection: BTreeMap::new() }
+    }
+
+    fn place_of(&self, player: PlayerId) -> Option<usize> {
+        self.players.binary_search(&player).ok()
     }
 
     /// The player must have no session already.
     pub(in crate::host::server) fn add(&mut self, session: Session<G>) {
-        let connection = session.connection;
-        let player = session.player;
-        let id = self.all.insert(session);
-        self.by_connection.insert(connection, id);
-        self.by_player.insert(player, id);
+        let place = self.players.partition_point(|player| *player < session.player);
+        self.by_connection.insert(session.connection, session.player);
+        self.players.insert(place, session.player);
+        self.all.insert(place, session);
     }
 
     pub(in crate::host::server) fn remove(&mut self, player: PlayerId) -> Option<Session<G>> {
-        let session = self.all.remove(self.by_player.remove(&player)?)?;
+        let place = self.place_of(player)?;
+        self.players.remove(place);
+        let session = self.all.remove(place);
         self.by_connection.remove(&session.connection);
         Some(session)
     }
 
     pub(super) fn on(&mut self, connection: ConnectionId) -> Option<&mut Session<G>> {
-        self.all.get_mut(*self.by_connection.get(&connection)?)
+        self.of_mut(*self.by_connection.get(&connection)?)
     }
 
     pub(in crate::host::server) fn of(&self, player: PlayerId) -> Option<&Session<G>> {
-        self.all.get(*self.by_player.get(&player)?)
+        self.place_of(player).map(|place| &self.all[place])
     }
 
     pub(in crate::host::server) fn of_mut(&mut self, player: PlayerId) -> Option<&mut Session<G>> {
-        self.all.get_mut(*self.by_player.get(&player)?)
+        self.place_of(player).map(|place| &mut self.all[place])
     }
 
     pub(in crate::host::server) fn players(&self) -> impl ExactSizeIterator<Item = PlayerId> {
-        self.by_player.keys().copied()
+        self.players.iter().copied()
     }
 
-    /// Visits each in order of player, so that the order of events does not depend on who came and went.
-    pub(in crate::host::server) fn visit(&mut self, mut visit: impl FnMut(&mut Session<G>)) {
-        for id in self.by_player.values() {
-            visit(&mut self.all[*id]);
-        }
+    /// In order of player.
+    pub(in crate::host::server) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Session<G>> {
+        self.all.iter_mut()
     }
 
-    /// All of them, in order of player.
-    pub(in crate::host::server) fn in_order(&mut self) -> Vec<&mut Session<G>> {
-        let mut sessions: Vec<_> = self.all.values_mut().collect();
-        sessions.sort_unstable_by_key(|session| session.player);
-        sessions
-    }
-
-    /// Pairs each with its item of a list that has one for each session, in order of player.
-    pub(in crate::host::server) fn visit_with<T>(
+    /// Visits the sessions of those of `players` who have one. It is quickest if they are in order.
+    pub(in crate::host::server) fn visit_each_of(
         &mut self,
-        items: impl IntoIterator<Item = T>,
-        mut visit: impl FnMut(&mut Session<G>, T),
+        players: &[PlayerId],
+        mut visit: impl FnMut(&mut Session<G>),
     ) {
-        for (id, item) in self.by_player.values().zip(items) {
-            visit(&mut self.all[*id], item);
+        let mut next = 0;
+        for player in players {
+            let place = if self.players.get(next) == Some(player) { Some(next) } else { self.place_of(*player) };
+            if let Some(place) = place {
+                visit(&mut self.all[place]);
+                next = place + 1;
+            }
         }
     }
 }

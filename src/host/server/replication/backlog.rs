@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::budget::SendMarker;
+use super::marker::SendProgress;
 use crate::base::net::MAX_DATAGRAM;
 
 /// A piece that takes this much longer than a round trip is stuck in a queue, or all since it have been lost.
@@ -17,14 +17,6 @@ const SILENCE: Duration = Duration::from_millis(150);
 /// The most that is allowed for jitter, and about how many round trips that is a mean of.
 const MOST_JITTER: Duration = Duration::from_millis(100);
 const JITTER_SAMPLES: u32 = 16;
-
-/// The pieces that have been sent, as one of the client's packets shows them.
-#[derive(Clone, Copy)]
-pub(super) struct SendProgress {
-    /// The first that the client has not got to.
-    pub(super) awaited: Option<SendMarker>,
-    pub(super) last: SendMarker,
-}
 
 /// Next to nothing is sent until the queue has drained.
 #[derive(Clone, Copy)]

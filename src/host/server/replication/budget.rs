@@ -6,7 +6,8 @@
 
 use std::time::Duration;
 
-use super::backlog::{Backlog, SendProgress};
+use super::backlog::Backlog;
+use super::marker::{SendMarker, SendProgress};
 use crate::base::net::MAX_DATAGRAM;
 
 /// The link is judged after this long, or a round trip if that is longer.
@@ -31,14 +32,6 @@ const ESSENTIALS_IN_A_HOLD: f64 = 1200.0;
 const WIDEST_SPACING: Duration = Duration::from_millis(500);
 const UPDATES_SAVED: i64 = 2;
 const DEBT_OVER_SAVINGS: i64 = 8;
-
-/// How far the sending had got with one piece.
-#[derive(Clone, Copy, Default)]
-pub(super) struct SendMarker {
-    pub(super) piece: u64,
-    pub(super) bytes: u64,
-    pub(super) at: Duration,
-}
 
 /// The acknowledgements since the link was last judged.
 struct Period {

@@ -1,16 +1,19 @@
-//! Each state of one snapshot, packed once for all the clients that need it.
+//! Where the states of one snapshot are kept, once they are packed, for the other clients that need them.
+//!
+//! Any thread may add to these. A code depends only on its actor and its recipe, so it does not matter which does.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{OnceLock, PoisonError};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use super::catalog::{Catalog, Listing};
-use super::foresight::{Edition, Handling};
-use crate::base::tick::Tick;
-use crate::wire::{Bases, Encoded, Known, Packed, Versions, pack_whole};
+use super::edition::Edition;
+use crate::wire::{Bases, Packed};
+
+/// How many recipes get a table in one snapshot. Each round trip that clients have needs a few.
+const TABLES: usize = 64;
 
 /// What a state is told against.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Baseline {
+pub(super) enum Basis {
     Bases(Bases),
     Blank,
     /// The same, with how the actor began.
@@ -23,9 +26,10 @@ pub(super) struct Recipe {
     pub(super) edition: Edition,
     /// It is the state in which the actor ended.
     pub(super) is_last: bool,
-    pub(super) baseline: Baseline,
+    pub(super) basis: Basis,
 }
 
+/// One actor's state, packed.
 pub(super) struct Code {
     pub(super) recipe: Recipe,
     /// There is none if the actor cannot be encoded, or the base is no longer kept.
@@ -45,11 +49,12 @@ impl Code {
     }
 }
 
-/// A list that any thread may add to. A code depends only on its recipe, so it does not matter which does.
+/// The codes of one actor.
 #[derive(Default)]
 pub(super) struct Codes(OnceLock<Code>);
 
 impl Codes {
+    #[inline]
     pub(super) fn clear(&mut self) {
         // One at a time, since dropping a long list at once would recurse.
         let mut next = self.0.take().and_then(|code| code.next.into_inner());
@@ -61,72 +66,72 @@ impl Codes {
     pub(super) fn iter(&self) -> impl Iterator<Item = &Code> {
         std::iter::successors(self.0.get(), |code| code.next.get().map(|next| &**next))
     }
-}
 
-impl Listing {
-    /// The actor's state at `tick`, packed by `recipe`.
+    /// The code of `recipe`. If there is none yet, `pack` makes it.
     #[inline]
-    pub(super) fn code(&self, catalog: &Catalog, recipe: Recipe, tick: Tick) -> &Code {
-        let make = || {
-            let packed = self.pack(catalog, recipe, tick);
-            Code { recipe, packed, uses: AtomicU32::new(0), next: OnceLock::new() }
-        };
-        let mut code = self.codes.0.get_or_init(make);
+    pub(super) fn get(&self, recipe: Recipe, pack: impl Fn() -> Option<Packed>) -> &Code {
+        let make = || Code { recipe, packed: pack(), uses: AtomicU32::new(0), next: OnceLock::new() };
+        let mut code = self.0.get_or_init(make);
         while code.recipe != recipe {
             code = code.next.get_or_init(|| Box::new(make()));
         }
         code
     }
+}
 
-    #[inline(never)]
-    fn pack(&self, catalog: &Catalog, recipe: Recipe, tick: Tick) -> Option<Packed> {
-        self.compare(catalog, recipe, tick, |known, state, tick| {
-            if let Baseline::Bases(_) = recipe.baseline {
-                let mut packed = Packed::default();
-                known.write_changes(state, &mut packed);
-                return packed;
-            }
-            let birth = self.birth.as_ref().filter(|_| recipe.baseline == Baseline::BlankWithBirth);
-            pack_whole(self.id, known.base(), state, birth, tick)
-        })
-    }
+/// What a table has for one actor.
+pub(super) enum TableCell {
+    Empty,
+    /// Its bits, and their count.
+    Short(u64, u32),
+    /// It does not fit a cell, and is among the actor's [`Codes`].
+    Long,
+}
 
-    /// Shows `look` what a client knows by `recipe`, the state that it is to be told, and the tick of that.
-    pub(super) fn compare<T>(
-        &self,
-        catalog: &Catalog,
-        recipe: Recipe,
-        tick: Tick,
-        look: impl FnOnce(Known<'_>, &Encoded, Tick) -> T,
-    ) -> Option<T> {
-        self.with_versions(recipe.edition, |versions| {
-            let (tick, state) = match &self.death {
-                Some((last, state)) if recipe.is_last => (*last, state),
-                _ => (tick, &versions.newest()?.1),
-            };
-            let known = match recipe.baseline {
-                Baseline::Bases(bases) => versions.known(bases, self.birth.as_ref(), tick)?,
-                Baseline::Blank | Baseline::BlankWithBirth => Known::still(&catalog.blank),
-            };
-            Some(look(known, state, tick))
-        })
-    }
+/// The short codes of one recipe, by slot of the world. Most of an update is read from a few of these.
+pub(super) struct CodeTable {
+    recipe: Recipe,
+    /// Each has a count of bits in its low bits, and those bits above it. No code is empty, so zero is free.
+    cells: Box<[AtomicU64]>,
+}
 
-    fn with_versions<T>(&self, edition: Edition, look: impl FnOnce(&Versions) -> Option<T>) -> Option<T> {
-        match edition.among_foreseen() {
-            None if edition.is_allied => look(&self.allied),
-            Some(index) => look(&self.foreseen.lock().unwrap_or_else(PoisonError::into_inner).as_ref()?[index].1),
-            None if edition.handling == Handling::Owned => look(&self.owned),
-            None => look(&self.watched),
-        }
-    }
+impl CodeTable {
+    const COUNT_BITS: u32 = 6;
+    const LONG: u64 = (1 << Self::COUNT_BITS) - 1;
 
-    /// The tick since which an edition has been as it is.
     #[inline]
-    pub(super) fn unchanged_since(&self, edition: Edition) -> Tick {
-        if edition == Edition::WATCHED {
-            return self.watched_since;
+    pub(super) fn get(&self, slot: usize) -> TableCell {
+        let cell = self.cells[slot].load(Ordering::Relaxed);
+        match cell & Self::LONG {
+            0 => TableCell::Empty,
+            Self::LONG => TableCell::Long,
+            count => TableCell::Short(cell >> Self::COUNT_BITS, count as u32),
         }
-        self.with_versions(edition, |versions| Some(versions.newest()?.0)).unwrap_or(Tick::NEVER)
+    }
+
+    /// Returns whether the code was short enough to keep.
+    pub(super) fn set(&self, slot: usize, packed: Option<&Packed>) -> bool {
+        let short = packed.and_then(Packed::as_word).filter(|(_, count)| count + Self::COUNT_BITS <= u64::BITS);
+        let cell = short.map_or(Self::LONG, |(bits, count)| bits << Self::COUNT_BITS | u64::from(count));
+        self.cells[slot].store(cell, Ordering::Relaxed);
+        short.is_some()
+    }
+}
+
+/// The tables of one snapshot.
+pub(super) struct CodeTables {
+    slots: usize,
+    tables: [OnceLock<CodeTable>; TABLES],
+}
+
+impl CodeTables {
+    pub(super) fn new(slots: usize) -> Self {
+        Self { slots, tables: [const { OnceLock::new() }; TABLES] }
+    }
+
+    /// There is none once all are taken. The codes are then only slower to find.
+    pub(super) fn of(&self, recipe: Recipe) -> Option<&CodeTable> {
+        let make = || CodeTable { recipe, cells: (0..self.slots).map(|_| AtomicU64::new(0)).collect() };
+        self.tables.iter().map(|table| table.get_or_init(make)).find(|table| table.recipe == recipe)
     }
 }

@@ -1,18 +1,20 @@
 //! Which actors a client foresees, and how they are encoded for it.
 
-use std::sync::PoisonError;
 use std::time::Duration;
 
-use super::WorldSnapshot;
-use super::catalog::{ActorEncoder, Listing};
-use super::feed::{Feed, Push};
-use super::sent_actor::{Presence, SentActor};
+use super::edition::{Edition, Handling};
+use super::encoder::ActorEncoder;
+use super::happenings::Push;
+use super::lineup::Lineup;
+use super::single::{Presence, Single, TimelineState};
+use super::snapshot::WorldSnapshot;
+use super::survey::Findings;
 use crate::base::codec::{CodecError, Payload};
-use crate::base::id::Audience;
+use crate::base::id::{Audience, PlayerId};
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::actor::{Actor, Foresight, Standpoint, Timeline};
 use crate::gameplay::sim::{Placement, PlayerInput};
-use crate::gameplay::world::{Fault, Game, Viewer};
+use crate::gameplay::world::{Fault, Game};
 use crate::prediction::Origin;
 
 /// The most actors that one client foresees.
@@ -20,86 +22,19 @@ const FORESEEN_LIMIT: usize = 256;
 /// How long a pushed actor stays foreseen. By then the past that its pusher draws has caught up with the push.
 const PUSH_LASTS: Duration = Duration::from_millis(750);
 
-/// Which encoding of an actor a client is sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Edition {
-    pub(super) handling: Handling,
-    /// The player controls an ally of the actor, and does not own it.
-    pub(super) is_allied: bool,
-}
-
-impl Edition {
-    pub(super) const WATCHED: Self = Self { handling: Handling::Watched, is_allied: false };
-
-    pub(super) fn is_simulated(self) -> bool {
-        self.handling.is_simulated()
-    }
-
-    /// Its place among the editions that are foreseen, if it is one.
-    pub(super) fn among_foreseen(self) -> Option<usize> {
-        let place = Handling::FORESEEN.iter().position(|handling| *handling == self.handling)?;
-        Some(2 * place + usize::from(self.is_allied))
-    }
-}
-
-/// What a client does with an actor, and why.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Handling {
-    Owned,
-    Chosen,
-    Pushed,
-    Displaced,
-    Watched,
-}
-
-impl Handling {
-    const FORESEEN: [Self; 3] = [Self::Chosen, Self::Pushed, Self::Displaced];
-
-    fn is_simulated(self) -> bool {
-        self != Self::Watched
-    }
-
-    fn is_foreseen(self) -> bool {
-        Self::FORESEEN.contains(&self)
-    }
-
-    /// Whether shots meet the actor in the present.
-    fn is_present(self) -> bool {
-        !matches!(self, Self::Displaced | Self::Watched)
-    }
-}
-
-/// What is kept of one actor's timeline on one client.
+/// How one client stands with the limit on what it foresees.
 #[derive(Default)]
-pub(super) struct TimelineState {
-    pushed_until: Tick,
-    displaced_until: Tick,
-    /// The moment that the client was drawing at a push since the last update.
-    pushed_at: Option<Moment>,
-    /// The moments that the client was drawing when the actor changed timeline, for as long as a shot may ask.
-    switches: Vec<Moment>,
-}
-
-impl TimelineState {
-    pub(super) fn push<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, push: Push) {
-        match push {
-            Push::IntoPresent(drawn) => {
-                self.pushed_at.get_or_insert(drawn);
-                self.pushed_until = push_ends(snapshot);
-            }
-            Push::Displaced => self.displaced_until = push_ends(snapshot),
-        }
-    }
-}
-
-fn push_ends<G: Game>(snapshot: &WorldSnapshot<'_, G>) -> Tick {
-    snapshot.world.tick + snapshot.rules.rate().ticks(PUSH_LASTS)
+pub(super) struct ForesightLimit {
+    foreseen: usize,
+    /// The game wanted more.
+    is_passed: bool,
 }
 
 /// The choice of timelines for one update of one client.
 pub(super) struct Choice<'a, G: Game> {
     snapshot: &'a WorldSnapshot<'a, G>,
-    viewer: Viewer<'a, G::Body>,
+    limit: &'a mut ForesightLimit,
+    player: PlayerId,
     origin: Origin,
     /// About what the client will be drawing when this update reaches it.
     drawn: Moment,
@@ -107,57 +42,81 @@ pub(super) struct Choice<'a, G: Game> {
     room: usize,
     wanted: usize,
     foreseen: usize,
-    /// How the actors are drawn for which that is not plain.
     placements: Vec<Placement>,
 }
 
 impl<'a, G: Game> Choice<'a, G> {
-    pub(super) fn new(snapshot: &'a WorldSnapshot<'a, G>, player: &PlayerInput<G::Input>, feed: &Feed) -> Self {
+    pub(super) fn new(
+        snapshot: &'a WorldSnapshot<'a, G>,
+        player: &PlayerInput<G::Input>,
+        ticks_per_update: u16,
+        limit: &'a mut ForesightLimit,
+    ) -> Self {
         Self {
             snapshot,
-            viewer: player.viewer(snapshot.rules, snapshot.world),
+            player: player.player,
             origin: player.origin,
-            drawn: (snapshot.world.tick - 2 * u64::from(feed.ticks_per_update)).into(),
-            room: FORESEEN_LIMIT - feed.foreseen,
+            drawn: (snapshot.world.tick - 2 * u64::from(ticks_per_update)).into(),
+            room: FORESEEN_LIMIT - limit.foreseen,
+            limit,
             wanted: 0,
             foreseen: 0,
             placements: Vec::new(),
         }
     }
 
-    /// Decides on an actor that is in view.
-    #[inline]
-    pub(super) fn decide(&mut self, listing: &Listing, sent: &mut SentActor, encoder: &mut ActorEncoder<G>) -> Edition {
-        let WorldSnapshot { rules, world, .. } = self.snapshot;
-        let Some(slot) = listing.slot else { return Edition::WATCHED };
-        let is_owned = listing.owner == Some(self.viewer.player);
-        let is_chosen = || rules.hooks().foresees(self.viewer, rules.view(world.at(slot), world.tick));
-        let wish = match () {
-            () if is_owned => Handling::Owned,
-            () if listing.is_foreseen || is_chosen() => Handling::Chosen,
-            () => Handling::Watched,
-        };
-        let is_allied =
-            listing.has_team && rules.audience(self.viewer, rules.view(world.at(slot), world.tick)) == Audience::Allies;
-        if matches!(sent.presence, Presence::InView(had) if had.is_allied != is_allied) {
-            sent.start_over(world.tick);
+    /// Gives an edition to each actor that the survey has left undecided. Returns how those are drawn for which that is not
+    /// plain, in order of id.
+    pub(super) fn run(
+        mut self,
+        findings: &Findings,
+        lineup: &mut Lineup,
+        encoder: &mut ActorEncoder<G>,
+    ) -> Vec<Placement> {
+        let singles = &mut lineup.baselines.singles;
+        for &(key, push) in &findings.pushes {
+            self.push(singles[key].timeline.get_or_insert_default(), push);
         }
-        let wish = Edition { handling: wish, is_allied };
-        if wish.handling == Handling::Watched && sent.standing.is_none() {
+        for &(key, slot, wish) in &findings.undecided {
+            self.decide(&mut singles[key], slot as usize, wish, encoder);
+        }
+        self.check_limit();
+        self.placements.sort_unstable_by_key(|placement| placement.actor);
+        self.placements
+    }
+
+    fn push(&self, standing: &mut TimelineState, push: Push) {
+        match push {
+            Push::IntoPresent(drawn) => {
+                standing.pushed_at.get_or_insert(drawn);
+                standing.pushed_until = self.push_ends();
+            }
+            Push::Displaced => standing.displaced_until = self.push_ends(),
+        }
+    }
+
+    fn push_ends(&self) -> Tick {
+        self.snapshot.world.tick + self.snapshot.rules.rate().ticks(PUSH_LASTS)
+    }
+
+    fn decide(&mut self, sent: &mut Single, slot: usize, wish: Edition, encoder: &mut ActorEncoder<G>) {
+        if matches!(sent.presence, Presence::InView(had) if had.is_allied != wish.is_allied) {
+            sent.baseline.start_over(self.snapshot.world.tick);
+        }
+        if wish.handling == Handling::Watched && sent.timeline.is_none() {
             sent.presence = Presence::InView(wish);
-            return wish;
+            return;
         }
-        let edition = self.weigh(wish, world.at(slot), sent);
-        self.encode(listing, world.at(slot), edition, encoder);
-        edition
+        let edition = self.weigh(wish, self.snapshot.world.at(slot), sent);
+        self.encode(slot, edition, encoder);
     }
 
     /// Decides on an actor that is more than watched, or lately was.
-    fn weigh(&mut self, wish: Edition, actor: &Actor<G::Body>, sent: &mut SentActor) -> Edition {
+    fn weigh(&mut self, wish: Edition, actor: &Actor<G::Body>, sent: &mut Single) -> Edition {
         let Edition { handling: wish, is_allied } = wish;
         let tick = self.snapshot.world.tick;
         let had = if let Presence::InView(edition) = sent.presence { Some(edition.handling) } else { None };
-        let mut standing = sent.standing.take().unwrap_or_default();
+        let mut standing = sent.timeline.take().unwrap_or_default();
         let wish = if wish == Handling::Watched { self.follow_push(actor, &mut standing) } else { wish };
         let handling = self.admit(wish, had);
         let edition = Edition { handling, is_allied };
@@ -167,7 +126,7 @@ impl<'a, G: Game> Choice<'a, G> {
         let start = standing.pushed_at.take().unwrap_or(self.drawn);
         let before = had.unwrap_or(handling);
         if before != handling {
-            sent.start_over(tick);
+            sent.baseline.start_over(tick);
         }
         if before.is_simulated() != handling.is_simulated() {
             // Until it hears of this, the client would go on running the actor from an older tick than the others.
@@ -185,7 +144,7 @@ impl<'a, G: Game> Choice<'a, G> {
             self.placements.push(Placement { actor: actor.id, is_present, switched, switched_before });
         }
         if wish != Handling::Watched || switched.is_some() {
-            sent.standing = Some(standing);
+            sent.timeline = Some(standing);
         }
         edition
     }
@@ -202,7 +161,7 @@ impl<'a, G: Game> Choice<'a, G> {
         // A knockback goes on for as long as the ability that the player started on the actor does.
         let mut started = actor.activations.iter().filter(|it| it.first_key.current().origin() == self.origin);
         if started.any(|it| rules.defs().terms(it.ability).is_some_and(|terms| terms.is_public)) {
-            *until = push_ends(self.snapshot);
+            *until = self.push_ends();
         }
         handling
     }
@@ -220,40 +179,29 @@ impl<'a, G: Game> Choice<'a, G> {
         wish
     }
 
-    /// Brings a foreseen edition up to date, unless that has been done for another client.
-    fn encode(&self, listing: &Listing, actor: &Actor<G::Body>, edition: Edition, encoder: &mut ActorEncoder<G>) {
+    /// Brings an edition up to date, if it is a foreseen one.
+    fn encode(&self, slot: usize, edition: Edition, encoder: &mut ActorEncoder<G>) {
         let Some(index) = edition.among_foreseen() else { return };
-        let stamp = self.snapshot.catalog.stamp;
-        let mut editions = listing.foreseen.lock().unwrap_or_else(PoisonError::into_inner);
-        let (snapshot, versions) = &mut editions.get_or_insert_default()[index];
-        if std::mem::replace(snapshot, stamp.snapshot) == stamp.snapshot {
-            return;
-        }
-        let foresight = match edition.handling {
-            Handling::Chosen => Foresight::Chosen(guess_input(self.snapshot, actor)),
-            Handling::Displaced => Foresight::Displaced,
-            _ => Foresight::Pushed,
-        };
-        let audience = if edition.is_allied { Audience::Allies } else { Audience::Everyone };
-        let standpoint = Standpoint { timeline: Timeline::Foreseen, audience };
-        if let Some(encoded) = encoder.encode(self.snapshot.rules, actor, standpoint, Some(foresight)) {
-            stamp.add(encoded, versions);
-        }
+        let catalog = self.snapshot.encoded.catalog;
+        let actor = self.snapshot.world.at(slot);
+        catalog.at(slot).refresh_foreseen(index, catalog.stamp, || {
+            let foresight = match edition.handling {
+                Handling::Chosen => Foresight::Chosen(guess_input(self.snapshot, actor)),
+                Handling::Displaced => Foresight::Displaced,
+                _ => Foresight::Pushed,
+            };
+            let audience = if edition.is_allied { Audience::Allies } else { Audience::Everyone };
+            let standpoint = Standpoint { timeline: Timeline::Foreseen, audience };
+            encoder.encode(self.snapshot.rules, actor, standpoint, Some(foresight))
+        });
     }
 
     /// Reports a fault if the game has just gone past the limit.
-    pub(super) fn finish(self, feed: &mut Feed) {
-        let Self { snapshot, viewer, wanted, foreseen, mut placements, .. } = self;
-        placements.sort_unstable_by_key(|placement| placement.actor);
-        feed.placements = Some(placements);
-        feed.foreseen = foreseen;
-        let was_over = std::mem::replace(&mut feed.is_over_limit, wanted > FORESEEN_LIMIT);
-        if feed.is_over_limit && !was_over {
-            snapshot.rules.hooks().report(Fault::TooManyForeseen {
-                player: viewer.player,
-                wanted,
-                limit: FORESEEN_LIMIT,
-            });
+    fn check_limit(&mut self) {
+        let Self { player, wanted, foreseen, .. } = *self;
+        let before = std::mem::replace(self.limit, ForesightLimit { foreseen, is_passed: wanted > FORESEEN_LIMIT });
+        if self.limit.is_passed && !before.is_passed {
+            self.snapshot.rules.hooks().report(Fault::TooManyForeseen { player, wanted, limit: FORESEEN_LIMIT });
         }
     }
 }

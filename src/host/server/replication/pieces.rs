@@ -1,18 +1,27 @@
-//! Writing the chosen entries into pieces.
+//! The last stage of an update: writing the chosen entries into pieces.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use super::budget::SendMarker;
-use super::codes::Baseline;
-use super::feed::{self, Feed, PieceContents, ReliablePiece, Sent};
-use super::plan::{Delivery, PIECE_ROOM, PieceSlot, Plan, Wanted};
+use super::budget::Budget;
+use super::codes::Basis;
+use super::in_flight::{PieceContents, Sent};
+use super::lineup::{Lineup, Tracking};
+use super::marker::SendMarker;
+use super::plan::{self, Batch, Cargo, Delivery, PieceSlot, Plan, SingleEntry, Wanted};
+use super::schedule::PIECE_ROOM;
+use super::single::{Presence, Single};
+use crate::base::codec;
+use crate::base::id::{CueId, Erased};
 use crate::base::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
 use crate::base::tick::Tick;
-use crate::gameplay::world::Game;
-use crate::wire::{Continuation, EntriesLayout, EntryWriter, MOST_PIECES, Notice, Piece, Ruling, Timing, UpdateHeader};
+use crate::wire::{
+    Addressee, Continuation, Departure, Down, EntryState, EntryWriter, MOST_PIECES, Notice, Piece, Ruling, Serial,
+    Timing, UpdateHeader,
+};
 
-/// By how many bytes a header may grow when its layout is filled in.
-const LAYOUT_GROWTH: usize = 6;
+/// By how many bytes a header may grow when its counts and ages are filled in.
+const HEADER_GROWTH: usize = 6;
 
 /// How far the server has got with what the client sent.
 #[derive(Clone, Copy)]
@@ -24,173 +33,244 @@ pub(in crate::host::server) struct Receipt {
 }
 
 impl Receipt {
-    fn update_header(self, tick: Tick, verdicts: &[Notice<Ruling>]) -> UpdateHeader<'_> {
+    /// The first piece of the update of `tick`, before any entry is written.
+    pub(super) fn first_piece<'v>(self, tick: Tick, lineup: &Lineup, verdicts: &'v [Notice<Ruling>]) -> Piece<'v> {
         let Self { handled, queued, inputs_ahead, timing } = self;
+        let in_flight = &lineup.baselines.in_flight;
         let drift = timing.sent.get().wrapping_sub(tick.get()).cast_signed();
-        UpdateHeader { drift, handled, queued, inputs_ahead, echo: timing.echo, verdicts: Cow::Borrowed(verdicts) }
-    }
-}
-
-/// Writes one client's update into its feed's pending pieces.
-pub(super) struct UpdateWriter<'p, 'a, 's, G: Game> {
-    plan: &'p mut Plan<'a, 's, G>,
-    feed: &'p mut Feed,
-    writer: &'p mut EntryWriter,
-    tick: Tick,
-    reliable_age: u64,
-    /// There is one until the first piece is closed.
-    receipt: Option<Receipt>,
-    contents: PieceContents,
-}
-
-impl<'p, 'a, 's, G: Game> UpdateWriter<'p, 'a, 's, G> {
-    pub(super) fn new(
-        plan: &'p mut Plan<'a, 's, G>,
-        feed: &'p mut Feed,
-        writer: &'p mut EntryWriter,
-        receipt: Receipt,
-    ) -> Self {
-        let tick = plan.snapshot.world.tick;
-        let reliable_age = feed.reliable.back().map_or(0, |reliable| tick.since(reliable.tick));
-        let contents = feed.spare.pop().unwrap_or_default();
-        writer.begin_piece(tick);
-        Self { plan, feed, writer, tick, reliable_age, receipt: Some(receipt), contents }
-    }
-
-    /// It writes nothing if the update has to wait for the reliable channel.
-    pub(super) fn run(mut self) {
-        let header = self.measure() + LAYOUT_GROWTH;
-        let is_hopeful = self.plan.choose(self.feed, header);
-        let wanted = std::mem::take(self.plan.wanted);
-        self.pack(&wanted, header, is_hopeful);
-        *self.plan.wanted = wanted;
-        self.feed.spare.push(self.contents);
-    }
-
-    fn pack(&mut self, wanted: &[Wanted<'a>], header: usize, is_hopeful: bool) {
-        let first = || wanted.iter().filter(|wanted| wanted.piece_slot == PieceSlot::First);
-        for wanted in first() {
-            self.write(wanted);
+        let verdicts = Cow::Borrowed(verdicts);
+        Piece {
+            number: in_flight.last.piece + 1,
+            tick,
+            reliable_age: in_flight.last_reliable().map_or(0, |reliable| tick.since(reliable)),
+            sequel: Continuation::Nothing,
+            bases_age: tick.since(lineup.baselines.oldest),
+            counts: [0; 2],
+            header: Some(UpdateHeader { drift, handled, queued, inputs_ahead, echo: timing.echo, verdicts }),
         }
+    }
+}
+
+/// The pieces of an update, until they go into the outbox.
+#[derive(Default)]
+pub(super) struct PendingPieces {
+    pub(super) bytes: Vec<u8>,
+    pub(super) pieces: Vec<(Channel, Range<usize>)>,
+    /// The size in bits of each cue in them, while bytes are being counted.
+    pub(super) cues: Vec<(CueId<Erased>, usize)>,
+}
+
+impl PendingPieces {
+    /// The most bytes that `piece` takes before its entries.
+    pub(super) fn measure(&mut self, piece: Piece<'_>) -> usize {
+        let start = self.bytes.len();
+        codec::put(&Down::Piece(piece), &mut self.bytes);
+        self.bytes.drain(start..).len() + HEADER_GROWTH
+    }
+}
+
+/// Writes one client's update.
+pub(super) struct UpdateWriter<'w, 'a> {
+    pub(super) plan: &'w Plan<'a>,
+    pub(super) lineup: &'w mut Lineup,
+    pub(super) budget: &'w mut Budget,
+    pub(super) writer: &'w mut EntryWriter,
+    pub(super) out: &'w mut PendingPieces,
+    /// The piece that is being written, and what is in it so far.
+    pub(super) piece: Piece<'w>,
+    pub(super) contents: PieceContents,
+}
+
+impl<'a> UpdateWriter<'_, 'a> {
+    /// The first piece takes `header` bytes before its entries. It writes nothing if the update has to wait for the
+    /// reliable channel.
+    pub(super) fn run(mut self, header: usize, is_hopeful: bool) {
+        self.writer.begin_piece(self.piece.tick);
+        if let Some(channel) = self.write_first_list(header) {
+            self.write_second_list(header, channel, is_hopeful);
+            self.lineup.baselines.in_flight.newest = Some(self.piece.tick);
+        }
+        self.lineup.baselines.in_flight.recycle(self.contents);
+    }
+
+    /// Returns the channel that the first piece is to take, unless it cannot be sent.
+    fn write_first_list(&mut self, header: usize) -> Option<Channel> {
+        let plan = self.plan;
+        let first = || plan.wanted.iter().filter(|wanted| wanted.piece_slot == PieceSlot::First);
+        first().for_each(|wanted| self.write(wanted));
         let size = header + self.writer.size().div_ceil(8);
-        self.feed.budget.note_essentials(size);
-        let is_reliable = size > MAX_DATAGRAM || self.plan.delivery == Delivery::Sure;
-        let is_held_up = is_reliable && self.plan.delivery == Delivery::Quick && !self.feed.may_send_reliably();
-        if is_held_up || size + LAYOUT_GROWTH > MAX_RELIABLE {
-            return self.feed.pending_pieces.cues.clear();
+        self.budget.note_essentials(size);
+        let is_reliable = size > MAX_DATAGRAM || plan.delivery == Delivery::Sure;
+        let must_wait = plan.delivery == Delivery::Quick && !self.lineup.baselines.in_flight.may_send_reliably();
+        if (is_reliable && must_wait) || size + HEADER_GROWTH > MAX_RELIABLE {
+            self.out.cues.clear();
+            return None;
         }
-        for wanted in first() {
-            self.note(wanted, false);
-        }
+        first().for_each(|wanted| self.note(wanted, false));
+        Some(if is_reliable { Channel::Reliable } else { Channel::Datagram })
+    }
 
+    /// Fills the first piece, and as many more as it takes. Each covers the serials up to the first of the next.
+    fn write_second_list(&mut self, header: usize, mut channel: Channel, is_hopeful: bool) {
         let mut room = (8 * MAX_DATAGRAM).saturating_sub(8 * header + EntryWriter::ENTRY_HEAD);
-        let mut channel = if is_reliable { Channel::Reliable } else { Channel::Datagram };
         let mut sequel = Continuation::Nothing;
         self.writer.begin_second_list();
-        for wanted in wanted.iter().filter(|wanted| wanted.piece_slot != PieceSlot::First) {
-            let fits = channel == Channel::Datagram && self.writer.size() + wanted.size <= room;
-            if wanted.piece_slot == PieceSlot::LeftOut
-                || (!fits && self.feed.pending_pieces.pieces.len() + 1 == MOST_PIECES)
-            {
+        for wanted in self.plan.wanted.iter().filter(|wanted| wanted.piece_slot != PieceSlot::First) {
+            if wanted.piece_slot == PieceSlot::LeftOut {
                 sequel = Continuation::Withheld;
                 continue;
             }
-            if !fits {
-                self.close(channel, Continuation::AnotherPiece);
+            if channel == Channel::Reliable || self.writer.size() + wanted.size > room {
+                let serial = self.lineup.actors[wanted.place as usize].serial;
+                if self.out.pieces.len() + 1 == MOST_PIECES {
+                    return self.close(channel, Continuation::Withheld, serial);
+                }
+                self.close(channel, Continuation::AnotherPiece, serial);
                 room = PIECE_ROOM;
                 channel = Channel::Datagram;
             }
             self.write(wanted);
             self.note(wanted, is_hopeful);
         }
-        self.close(channel, sequel);
-        self.feed.newest = Some(self.tick);
+        self.close(channel, sequel, Serial::END);
+    }
+
+    #[inline]
+    fn addressee(&self, place: u32, is_held: bool) -> Addressee {
+        Addressee { serial: self.lineup.actors[place as usize].serial, place: place as usize + 1, is_held }
     }
 
     #[inline]
     fn write(&mut self, wanted: &Wanted<'a>) {
-        let snapshot = self.plan.snapshot;
-        let actor = &self.feed.actors[wanted.place as usize];
-        self.writer.begin_entry(actor.serial);
-        if wanted.is_eventful {
-            for pending in self.plan.cues_of(wanted.place, actor, &self.feed.cues) {
-                self.writer.cue(pending.tick, pending.rank, &pending.cue.packed);
-                if snapshot.is_counting {
-                    self.feed.pending_pieces.cues.push((pending.cue.id, pending.cue.packed.size()));
-                }
-            }
-            if wanted.code.is_some_and(|code| code.recipe.is_last)
-                && let Some((tick, _)) = snapshot.catalog.listings.get(actor.listing).and_then(|it| it.death.as_ref())
-            {
-                self.writer.ended(*tick);
+        match &wanted.cargo {
+            Cargo::Single(entry) => self.write_single(wanted.place, entry),
+            Cargo::Batch(batch) => {
+                self.writer.begin_entry(self.addressee(wanted.place, true));
+                let last = self.addressee(batch.last_place, true);
+                self.writer.states(last, batch.bases, &self.plan.batches, batch.changes);
             }
         }
-        self.writer.state(wanted.state(actor, snapshot.catalog.stamp.oldest));
+    }
+
+    #[inline]
+    fn write_single(&mut self, place: u32, entry: &SingleEntry<'a>) {
+        let snapshot = self.plan.snapshot;
+        let baselines = &self.lineup.baselines;
+        let single = &baselines.singles[entry.single];
+        self.writer.begin_entry(self.addressee(place, single.baseline.is_held() && !single.has_left()));
+        if entry.is_eventful {
+            for pending in single.untold_cues() {
+                self.writer.cue(pending.tick, pending.rank, &pending.cue.packed);
+                if snapshot.is_counting {
+                    self.out.cues.push((pending.cue.id, pending.cue.packed.size()));
+                }
+            }
+            if entry.code.is_some_and(|code| code.recipe.is_last)
+                && let Some(tick) = snapshot.catalog.listings.get(single.listing).and_then(|it| it.died_on())
+            {
+                self.writer.ended(tick);
+            }
+        }
+        self.writer.state(state_of(entry, single, baselines.oldest));
     }
 
     /// Notes that an entry which has been written is to be sent.
     #[inline]
     fn note(&mut self, wanted: &Wanted<'a>, is_hopeful: bool) {
         let snapshot = self.plan.snapshot;
-        let actor = &mut self.feed.actors[wanted.place as usize];
-        actor.note_sending(self.tick);
-        if let Some(code) = wanted.code.filter(|_| snapshot.is_counting) {
-            code.count_use();
+        if snapshot.is_counting {
+            self.count(wanted);
         }
-        if snapshot.catalog.stamp.tick != self.tick {
+        let Cargo::Single(entry) = &wanted.cargo else { return };
+        let baselines = &mut self.lineup.baselines;
+        let single = &mut baselines.singles[entry.single];
+        let was_in_last = single.baseline.last_sent() == baselines.in_flight.newest;
+        let since = single.in_spans_since.filter(|_| was_in_last).unwrap_or(snapshot.tick);
+        single.in_spans_since = (wanted.piece_slot == PieceSlot::Any).then_some(since);
+        single.baseline.note_sending(snapshot.tick);
+        single.priority = 0.0;
+        if !self.can_be_built_on() {
             return;
         }
-        self.contents.serials.push(actor.serial);
-        let is_costly = |baseline| wanted.is_eventful || !matches!(baseline, Baseline::Bases(_));
-        if is_hopeful && wanted.code.is_some_and(|code| is_costly(code.recipe.baseline)) && actor.may_hope() {
-            actor.build_on(self.tick);
-            self.contents.hopes.push(actor.serial);
+        self.contents.singles.push(entry.single);
+        let baseline = &mut self.lineup.baselines.singles[entry.single].baseline;
+        let is_costly = |basis| entry.is_eventful || !matches!(basis, Basis::Bases(_));
+        if is_hopeful && entry.code.is_some_and(|code| is_costly(code.recipe.basis)) && baseline.may_hope() {
+            baseline.hope(snapshot.tick);
+            self.contents.hopes.push(entry.single);
         }
     }
 
-    /// The size of the piece so far.
-    fn measure(&mut self) -> usize {
-        let start = self.feed.pending_pieces.bytes.len();
-        self.finish(Continuation::Nothing);
-        let size = self.feed.pending_pieces.bytes.len() - start;
-        self.feed.pending_pieces.bytes.truncate(start);
-        size
+    /// It cannot if an earlier snapshot was of the same tick.
+    #[inline]
+    fn can_be_built_on(&self) -> bool {
+        self.plan.snapshot.catalog.stamp.tick == self.plan.snapshot.tick
     }
 
-    fn finish(&mut self, sequel: Continuation) {
-        let piece = Piece {
-            number: self.feed.last.piece + 1,
-            tick: self.tick,
-            reliable_age: self.reliable_age,
-            sequel,
-            layout: EntriesLayout::default(),
-            header: self.receipt.map(|receipt| receipt.update_header(self.tick, &self.feed.verdicts)),
-        };
-        self.writer.finish(piece, &mut self.feed.pending_pieces.bytes);
+    #[cold]
+    fn count(&self, wanted: &Wanted<'a>) {
+        match wanted.cargo {
+            Cargo::Single(entry) => entry.code.into_iter().for_each(|code| code.count_use()),
+            Cargo::Batch(batch) => self.count_batch(wanted.place, batch),
+        }
     }
 
-    /// Ends the piece, and begins another.
-    fn close(&mut self, channel: Channel, sequel: Continuation) {
-        let tick = self.tick;
-        let start = self.feed.pending_pieces.bytes.len();
-        self.finish(sequel);
+    fn count_batch(&self, first_place: u32, batch: Batch) {
+        let catalog = self.plan.snapshot.catalog;
+        for actor in &self.lineup.actors[first_place as usize..=batch.last_place as usize] {
+            if let Tracking::InRun { is_allied, .. } = actor.tracking {
+                let recipe = plan::run_recipe(batch.bases, is_allied);
+                catalog.listings[actor.listing].code(&catalog.blank, recipe, self.piece.tick).count_use();
+            }
+        }
+    }
+
+    /// Ends the piece, whose span goes up to `end`, and begins another.
+    fn close(&mut self, channel: Channel, sequel: Continuation, end: Serial) {
+        let tick = self.piece.tick;
+        let next = Piece { number: self.piece.number + 1, header: None, ..self.piece };
+        let piece = std::mem::replace(&mut self.piece, next);
+        let (number, is_first) = (piece.number, piece.header.is_some());
+        let start = self.out.bytes.len();
+        self.writer.finish(Piece { sequel, ..piece }, &mut self.out.bytes);
         self.writer.begin_piece(tick);
-        let feed = &mut *self.feed;
-        let size = feed.pending_pieces.bytes.len() - start;
-        feed.pending_pieces.pieces.push((channel, start..start + size));
-        feed.budget.spend(size);
-        feed.last =
-            SendMarker { piece: feed.last.piece + 1, bytes: feed.last.bytes + size as u64, at: self.plan.snapshot.now };
-        let mut contents = std::mem::replace(&mut self.contents, feed.spare.pop().unwrap_or_default());
+        let size = self.out.bytes.len() - start;
+        self.out.pieces.push((channel, start..start + size));
+        self.budget.spend(size);
+
+        let end = if self.can_be_built_on() { end } else { Serial::default() };
+        let baselines = &mut self.lineup.baselines;
+        let mut contents = std::mem::replace(&mut self.contents, baselines.in_flight.empty_contents());
+        contents.span.end = end;
+        self.contents.span.start = end;
         // It is sure to arrive, so later updates build on it at once. The client drops any that overtakes it, as
         // if that were lost.
         if channel == Channel::Reliable {
-            feed.reliable.push_back(ReliablePiece { number: feed.last.piece, tick, size });
-            feed.reckon(tick);
-            feed::visit(&mut feed.actors, &contents.serials, |actor| actor.acknowledge(tick));
-            contents.serials.clear();
+            baselines.acknowledge_singles(&contents.singles, tick);
+            contents.singles.clear();
         }
-        let is_first = self.receipt.take().is_some();
-        feed.in_flight.push_back(Sent { tick, marker: feed.last, is_first, has_arrived: false, contents });
+        let bytes = baselines.in_flight.last.bytes + size as u64;
+        let marker = SendMarker { piece: number, bytes, at: self.plan.snapshot.now };
+        baselines.in_flight.add(Sent { tick, marker, is_first, has_arrived: false, contents });
+        if channel == Channel::Reliable {
+            baselines.in_flight.rely_on_last(tick, size);
+        }
+    }
+}
+
+/// Both ends have let go of what was replaced before `oldest`.
+#[inline]
+fn state_of<'a>(entry: &SingleEntry<'a>, single: &Single, oldest: Tick) -> EntryState<'a> {
+    match entry.code.map(|code| (code.recipe.basis, &code.packed)) {
+        Some((Basis::Bases(bases), Some(changes))) => EntryState::Changed(bases, changes),
+        Some((_, Some(whole))) => EntryState::Whole(whole),
+        _ => match (single.baseline.basis(oldest, single.baseline.has_birth), single.presence) {
+            // Its end was sent in hope. If that was lost, this shows the client that it lacks something.
+            (Basis::Bases(bases), Presence::Ended) if single.baseline.is_hoping() => EntryState::AsExpected(bases),
+            (_, presence) => {
+                let departure = if presence == Presence::Hidden { Departure::Hidden } else { Departure::Despawned };
+                EntryState::Gone(departure, single.id.filter(|_| single.baseline.acknowledged() == Tick::ZERO))
+            }
+        },
     }
 }

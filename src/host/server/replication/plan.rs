@@ -1,31 +1,17 @@
-//! Working out the entries that one client needs, and choosing those that fit its budget.
+//! The third stage of an update: listing the entries that a client lacks, each packed against what it holds.
 
-use std::ops::{Range, RangeInclusive};
-
-use super::WorldSnapshot;
-use super::catalog::{ActorEncoder, Listing};
-use super::codes::{Baseline, Code, Recipe};
-use super::feed::{Feed, PendingCue};
-use super::foresight::{Choice, Edition};
-use super::sent_actor::{Presence, SentActor};
-use crate::base::net::{MAX_DATAGRAM, MAX_RELIABLE};
+use super::codes::{Basis, Code, CodeTable, Recipe, TableCell};
+use super::edition::{Edition, Handling};
+use super::lineup::{Baselines, Lineup, LineupActor, Tracking};
+use super::listing::Listing;
+use super::runs::Run;
+use super::single::{Presence, Single, SingleKey};
+use super::snapshot::Snapshot;
 use crate::base::tick::Tick;
-use crate::gameplay::sim::PlayerInput;
-use crate::gameplay::world::Game;
-use crate::wire::{Bases, Departure, EntryState, EntryWriter, MOST_PIECES, Prior, WINDOW};
+use crate::wire::{Bases, EntryWriter, Excerpt, Packed};
 
-/// The least and the most share of the budget that an actor can be given, so that none starves.
-const SHARES: RangeInclusive<f32> = 0.01..=100.0;
-
-/// About how many bits an entry takes beside what is packed for it, when all go, and when some are left out.
-const USUAL_HEAD: usize = 4;
-const SPARSE_HEAD: usize = 24;
-/// So many departures go in an update whatever the budget. They are small, and an actor is drawn until its own comes.
-const FEW_DEPARTURES: usize = 8;
-/// More than the header of any piece but the first.
-const PIECE_HEAD: usize = 40;
-/// The bits of a datagram that are for entries, less what the last of them may need for its head.
-pub(super) const PIECE_ROOM: usize = 8 * (MAX_DATAGRAM - PIECE_HEAD) - EntryWriter::ENTRY_HEAD;
+/// A batch ends once it has this many bits, since no piece can hold a part of one. No longer code joins a batch.
+const BATCH_SIZE: usize = 1024;
 
 /// How an update is to travel.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,226 +33,221 @@ pub(super) enum PieceSlot {
     LeftOut,
 }
 
-/// What claim an entry has on a budget that is short, strongest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Precedence {
-    Cue,
-    Departure,
-    ByPriority,
-    /// The actor has gone already, with no cue, and the client has never heard of it.
-    Debris,
-}
-
-/// An entry that the client needs.
-pub(super) struct Wanted<'a> {
-    /// The place of its actor in the feed.
-    pub(super) place: u32,
-    pub(super) piece_slot: PieceSlot,
+/// The entry of an actor that is tracked singly.
+#[derive(Clone, Copy)]
+pub(super) struct SingleEntry<'a> {
+    pub(super) single: SingleKey,
     /// It has a cue or the actor's leaving, which the client has not been told of.
     pub(super) is_eventful: bool,
-    /// The most bits that it takes beside its head.
-    pub(super) size: usize,
     pub(super) code: Option<&'a Code>,
 }
 
-impl<'a> Wanted<'a> {
-    #[inline]
-    pub(super) fn state(&self, actor: &SentActor, oldest: Tick) -> EntryState<'a> {
-        match self.code.map(|code| (code.recipe.baseline, &code.packed)) {
-            Some((Baseline::Bases(bases), Some(changes))) => EntryState::Changed(bases, Some(changes)),
-            Some((_, Some(whole))) => EntryState::Whole(whole),
-            _ => match (actor.baseline(oldest), actor.presence) {
-                (Baseline::Bases(bases), Presence::Ended) if actor.is_hoping() => EntryState::Changed(bases, None),
-                (_, presence) => {
-                    let departure = if presence == Presence::Hidden { Departure::Hidden } else { Departure::Despawned };
-                    EntryState::Gone(departure, (actor.acknowledged() == Tick::ZERO).then_some(actor.id))
-                }
-            },
-        }
-    }
+/// The entries of neighbours in a run, which build on the same bases and go together.
+#[derive(Clone, Copy)]
+pub(super) struct Batch {
+    pub(super) last_place: u32,
+    pub(super) bases: Bases,
+    /// In the plan's `batches`.
+    pub(super) changes: Excerpt,
 }
 
-/// One client's update, while it is being made.
-pub(super) struct Plan<'a, 's, G: Game> {
-    pub(super) snapshot: &'a WorldSnapshot<'a, G>,
-    pub(super) player: &'a PlayerInput<G::Input>,
+#[derive(Clone, Copy)]
+pub(super) enum Cargo<'a> {
+    Single(SingleEntry<'a>),
+    Batch(Batch),
+}
+
+/// One entry or more that the client needs.
+pub(super) struct Wanted<'a> {
+    /// The place of its first actor in the lineup.
+    pub(super) place: u32,
+    pub(super) piece_slot: PieceSlot,
+    /// The most bits that it takes beside its head.
+    pub(super) size: usize,
+    pub(super) cargo: Cargo<'a>,
+}
+
+/// One client's update, while it is being made. Its storage is reused for the next client.
+pub(super) struct Plan<'a> {
+    pub(super) snapshot: &'a Snapshot<'a>,
     pub(super) delivery: Delivery,
-    /// As the survey lists them.
-    pub(super) cues: &'s [(u32, u32)],
     /// In order of serial.
-    pub(super) wanted: &'s mut Vec<Wanted<'a>>,
+    pub(super) wanted: Vec<Wanted<'a>>,
+    pub(super) batches: Packed,
+    /// The oldest state that the client's entries can still build on.
+    pub(super) needed_from: Tick,
 }
 
-impl<'a, G: Game> Plan<'a, '_, G> {
-    /// Decides each actor's edition, and lists the entries that the client lacks.
-    pub(super) fn list(&mut self, feed: &mut Feed, encoder: &mut ActorEncoder<G>) {
-        let &WorldSnapshot { world, catalog, .. } = self.snapshot;
-        let tick = world.tick;
-        let mut choice = Choice::new(self.snapshot, self.player, feed);
-        self.wanted.clear();
-        for (place, actor) in feed.actors.iter_mut().enumerate() {
-            let listing = catalog.listings.get(actor.listing);
-            let edition = listing.filter(|_| !actor.has_left()).map(|it| choice.decide(it, actor, encoder));
-            if listing.zip(edition).is_some_and(|(it, edition)| actor.is_up_to_date(it.unchanged_since(edition))) {
-                continue;
-            }
-            let is_first = edition.is_some_and(Edition::is_simulated) || actor.urgent > feed.reckoned;
-            if is_first || self.delivery != Delivery::Quick || actor.told() < catalog.stamp.oldest {
-                actor.give_up_hope(tick);
-            }
-            let is_eventful = actor.eventful > actor.told();
-            let code = match edition {
-                Some(edition) => listing.map(|listing| self.code(listing, actor, edition)),
-                None if is_eventful && actor.presence == Presence::Ended => {
-                    listing.map(|listing| self.code(listing, actor, Edition::WATCHED))
-                }
-                None => None,
-            };
-            let mut size = match code.and_then(|code| code.packed.as_ref()) {
-                Some(packed) => packed.size(),
-                // It cannot be encoded, which has been reported.
-                None if edition.is_some() => continue,
-                None => 0,
-            };
-            if is_eventful {
-                let cues = self.cues_of(place as u32, actor, &feed.cues);
-                size += cues.map(|pending| EntryWriter::CUE_HEAD + pending.cue.packed.size()).sum::<usize>();
-            }
-            let piece_slot = if is_first { PieceSlot::First } else { PieceSlot::Any };
-            self.wanted.push(Wanted { place: place as u32, piece_slot, is_eventful, size, code });
+/// The ways in which the actors of one run are packed.
+struct RunRecipes<'a> {
+    run: Run,
+    /// By whether the actor goes straight.
+    bases: [Bases; 2],
+    /// By that, and by whether it is an ally. Each is found when it is first needed.
+    tables: [[Option<&'a CodeTable>; 2]; 2],
+}
+
+impl RunRecipes<'_> {
+    fn new(run: Run, oldest: Tick) -> Self {
+        let bases = [false, true].map(|goes_straight| run.footing.bases(oldest, goes_straight));
+        Self { run, bases, tables: Default::default() }
+    }
+}
+
+/// That of an actor in a run.
+pub(super) fn run_recipe(bases: Bases, is_allied: bool) -> Recipe {
+    Recipe { edition: Edition { handling: Handling::Watched, is_allied }, is_last: false, basis: Basis::Bases(bases) }
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(snapshot: &'a Snapshot<'a>) -> Self {
+        let (wanted, batches) = Default::default();
+        Self { snapshot, delivery: Delivery::Quick, wanted, batches, needed_from: Tick::ZERO }
+    }
+
+    /// Lists the entries that the client lacks. Each actor in view must have its edition by now.
+    pub(super) fn list(&mut self, lineup: &mut Lineup) {
+        if self.delivery != Delivery::Quick {
+            lineup.break_up_runs();
         }
-        choice.finish(feed);
+        self.wanted.clear();
+        self.batches.clear();
+        let oldest = lineup.baselines.oldest;
+        self.needed_from = lineup.baselines.in_flight.unsettled(self.snapshot.tick);
+        let mut recipes: Option<RunRecipes<'a>> = None;
+        let mut place = 0;
+        while let Some(actor) = lineup.actors.get(place) {
+            match actor.tracking {
+                Tracking::AtRest { .. } => place += 1,
+                Tracking::Singly(key) => {
+                    self.list_single(&mut lineup.baselines, key, place);
+                    place += 1;
+                }
+                Tracking::InRun { goes_straight, .. } => {
+                    recipes.take_if(|recipes| recipes.run.end <= actor.serial);
+                    let recipes = recipes.get_or_insert_with(|| {
+                        let run = lineup.baselines.runs.of(actor.serial);
+                        self.needed_from = self.needed_from.min(run.footing.prior(oldest).unwrap_or(run.footing.base));
+                        RunRecipes::new(run, oldest)
+                    });
+                    match self.list_batch(&lineup.actors, place, recipes, goes_straight) {
+                        0 => _ = lineup.single_out(place),
+                        count => place += count,
+                    }
+                }
+            }
+        }
+    }
+
+    /// Lists a batch that begins at `first`, and returns how many actors it has. It has none if that one cannot be in one.
+    #[inline]
+    fn list_batch(
+        &mut self,
+        actors: &[LineupActor],
+        first: usize,
+        recipes: &mut RunRecipes<'a>,
+        straight: bool,
+    ) -> usize {
+        let bases = recipes.bases[usize::from(straight)];
+        let tables = &mut recipes.tables[usize::from(straight)];
+        let start = self.batches.size();
+        let mut count = 0;
+        for actor in &actors[first..] {
+            let Tracking::InRun { is_allied, goes_straight, slot, .. } = actor.tracking else { break };
+            if goes_straight != straight || actor.serial >= recipes.run.end || self.batches.size() >= start + BATCH_SIZE
+            {
+                break;
+            }
+            let table = &mut tables[usize::from(is_allied)];
+            if let Some(TableCell::Short(bits, length)) = table.map(|table| table.get(slot as usize)) {
+                self.batches.put(bits, length);
+            } else if !self.add_to_batch(slot as usize, run_recipe(bases, is_allied), table) {
+                break;
+            }
+            count += 1;
+        }
+        if count > 0 {
+            let changes = self.batches.cut(start);
+            let cargo = Cargo::Batch(Batch { last_place: (first + count - 1) as u32, bases, changes });
+            self.wanted.push(Wanted { place: first as u32, piece_slot: PieceSlot::Any, size: changes.size(), cargo });
+        }
+        count
+    }
+
+    /// Adds a code that was not found in `table`, and puts it there for other clients. Returns whether it can be in a batch.
+    #[inline(never)]
+    fn add_to_batch(&mut self, slot: usize, recipe: Recipe, table: &mut Option<&'a CodeTable>) -> bool {
+        let Snapshot { catalog, tables, tick, .. } = self.snapshot;
+        let listing = catalog.at(slot);
+        *table = table.or_else(|| tables.of(recipe));
+        let code = match table.map(|table| (table, table.get(slot))) {
+            Some((_, TableCell::Short(bits, length))) => {
+                self.batches.put(bits, length);
+                return true;
+            }
+            Some((table, TableCell::Empty)) => {
+                let packed = listing.pack(&catalog.blank, recipe, *tick);
+                if let (true, Some(packed)) = (table.set(slot, packed.as_ref()), &packed) {
+                    self.batches.append(packed);
+                    return true;
+                }
+                let packed = std::cell::Cell::new(packed);
+                listing.dossier.codes.get(recipe, || packed.take())
+            }
+            Some((_, TableCell::Long)) | None => listing.code(&catalog.blank, recipe, *tick),
+        };
+        let packed = code.packed.as_ref().filter(|packed| packed.size() <= BATCH_SIZE);
+        packed.inspect(|packed| self.batches.append(packed)).is_some()
     }
 
     #[inline]
-    fn code(&self, listing: &'a Listing, actor: &SentActor, edition: Edition) -> &'a Code {
-        let catalog = self.snapshot.catalog;
-        let tick = self.snapshot.world.tick;
-        let baseline = match actor.baseline(catalog.stamp.oldest) {
-            Baseline::Bases(bases) if listing.goes_straight && actor.has_birth => {
-                Baseline::Bases(Bases { prior: Prior::Birth, ..bases })
+    fn list_single(&mut self, baselines: &mut Baselines, key: SingleKey, place: usize) {
+        let Snapshot { catalog, tick, oldest_base, .. } = *self.snapshot;
+        let oldest = baselines.oldest;
+        let single = &mut baselines.singles[key];
+        let listing = catalog.listings.get(single.listing);
+        let edition = if let Presence::InView(edition) = single.presence { Some(edition) } else { None };
+        if let Some(since) = listing.zip(edition).map(|(listing, edition)| listing.unchanged_since(edition)) {
+            single.baseline.note_unchanged(since, tick);
+            if single.baseline.is_sure_of(since.max(single.eventful)) {
+                self.needed_from = self.needed_from.min(single.baseline.needs(oldest, false));
+                return;
             }
-            baseline => baseline,
+        }
+        let is_first = edition.is_some_and(Edition::is_simulated) || single.urgent > baselines.in_flight.reckoned;
+        if is_first || self.delivery != Delivery::Quick || single.baseline.told() < oldest_base {
+            single.baseline.give_up_hope(tick);
+        }
+        self.needed_from = self.needed_from.min(single.baseline.needs(oldest, true));
+
+        let is_eventful = single.eventful > single.baseline.told();
+        let has_last_state = is_eventful && single.presence == Presence::Ended;
+        let sent_as = edition.or(has_last_state.then_some(Edition::WATCHED));
+        let code = listing.zip(sent_as).map(|(listing, edition)| self.code(listing, single, edition, oldest));
+        let mut size = match code.and_then(|code| code.packed.as_ref()) {
+            Some(packed) => packed.size(),
+            // It cannot be encoded, which has been reported.
+            None if edition.is_some() => return,
+            None => 0,
         };
-        let recipe = Recipe { edition, is_last: actor.has_left(), baseline };
-        let code = listing.code(catalog, recipe, tick);
+        if is_eventful {
+            size +=
+                single.untold_cues().map(|pending| EntryWriter::CUE_HEAD + pending.cue.packed.size()).sum::<usize>();
+        }
+        let piece_slot = if is_first { PieceSlot::First } else { PieceSlot::Any };
+        let cargo = Cargo::Single(SingleEntry { single: key, is_eventful, code });
+        self.wanted.push(Wanted { place: place as u32, piece_slot, size, cargo });
+    }
+
+    #[inline]
+    fn code(&self, listing: &'a Listing, single: &Single, edition: Edition, oldest: Tick) -> &'a Code {
+        let Snapshot { catalog, tick, .. } = *self.snapshot;
+        let basis = single.baseline.basis(oldest, listing.goes_straight);
+        let recipe = Recipe { edition, is_last: single.has_left(), basis };
+        let code = listing.code(&catalog.blank, recipe, tick);
         if code.packed.is_some() {
             return code;
         }
-        listing.code(catalog, Recipe { baseline: actor.blank_baseline(), ..recipe }, tick)
-    }
-
-    /// The cues that go in an actor's entry.
-    pub(super) fn cues_of<'c>(
-        &self,
-        place: u32,
-        actor: &SentActor,
-        pending: &'c [PendingCue],
-    ) -> impl Iterator<Item = &'c PendingCue> {
-        let places: Range<usize> =
-            self.cues.partition_point(|cue| cue.0 < place)..self.cues.partition_point(|cue| cue.0 <= place);
-        let told = actor.told();
-        self.cues[places].iter().map(|cue| &pending[cue.1 as usize]).filter(move |pending| pending.tick > told)
-    }
-
-    /// Gives each entry its slot. Returns whether the update is too large to say things twice in.
-    pub(super) fn choose(&mut self, feed: &mut Feed, header: usize) -> bool {
-        let ticks = feed.newest.map_or(0, |newest| self.snapshot.world.tick.since(newest));
-        let credit = feed.budget.earn((ticks / u64::from(feed.ticks_per_update)).max(1)).saturating_mul(8);
-        let is_quick = self.delivery == Delivery::Quick;
-        let most = if is_quick { self.room_in_pieces() } else { 8 * MAX_RELIABLE / 2 };
-        let room = if is_quick { credit.min(most) } else { most };
-        let total = 8 * header + self.wanted.iter().map(|wanted| USUAL_HEAD + wanted.size).sum::<usize>();
-        if total > room {
-            feed.budget.note_shortage();
-            self.leave_out(feed, 8 * header, room, most);
-        }
-        if !is_quick || total > PIECE_ROOM {
-            let may_grow = feed.may_send_reliably();
-            for wanted in self.wanted.iter_mut().filter(|wanted| wanted.piece_slot == PieceSlot::Any) {
-                // One that no datagram can hold goes with the first piece, which is then sent reliably.
-                if !is_quick || wanted.size > PIECE_ROOM {
-                    let can_go = !is_quick || (may_grow && !feed.actors[wanted.place as usize].is_hoping());
-                    wanted.piece_slot = if can_go { PieceSlot::First } else { PieceSlot::LeftOut };
-                }
-            }
-        }
-        is_quick && total > room.min(PIECE_ROOM)
-    }
-
-    /// How many bits of entries are sure to fit the most pieces that an update may have.
-    fn room_in_pieces(&self) -> usize {
-        // What is left empty in a piece is less than the entry that did not fit it.
-        const SMALL: usize = PIECE_ROOM / 8;
-        let room = MOST_PIECES * (PIECE_ROOM - SMALL);
-        let bulk: usize = self.wanted.iter().map(|wanted| wanted.size).filter(|size| *size > SMALL).sum();
-        room - bulk.min(room / 2)
-    }
-
-    /// Keeps the most deserving entries within `room` bits. Cues may overdraw that up to `most`, and departures as far
-    /// as later updates make up for it. If it is the link that sets the limit, the two get half of the room, so that the
-    /// nearest actors stay fresh too.
-    fn leave_out(&mut self, feed: &mut Feed, mut total: usize, room: usize, most: usize) {
-        let is_throttled = feed.budget.throttle().is_some();
-        let oldest = self.snapshot.world.tick - self.snapshot.rules.rate().ticks(WINDOW);
-        let mut ranking = Vec::with_capacity(self.wanted.len());
-        for (index, wanted) in self.wanted.iter().enumerate() {
-            let actor = &mut feed.actors[wanted.place as usize];
-            if wanted.piece_slot == PieceSlot::First {
-                total += SPARSE_HEAD + wanted.size;
-                continue;
-            }
-            // A client that does not acknowledge must not overdraw its budget by ever more departures.
-            let has_news = wanted.is_eventful && actor.eventful >= oldest;
-            let has_cue = has_news && self.cues_of(wanted.place, actor, &feed.cues).next().is_some();
-            actor.priority += self.share(actor);
-            let claim = match () {
-                () if has_cue => Precedence::Cue,
-                () if has_news && actor.was_sent() => Precedence::Departure,
-                () if actor.has_left() && !actor.was_sent() => Precedence::Debris,
-                () => Precedence::ByPriority,
-            };
-            ranking.push((claim, actor.priority, index));
-        }
-        ranking.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)).then(a.2.cmp(&b.2)));
-
-        let [room_for_cues, room_for_departures] = match is_throttled {
-            true => [total.midpoint(room); 2],
-            false => [most, (8 * feed.budget.with_overdraft()).max(room).min(most)],
-        };
-        let mut last_claim = None;
-        let mut departures = 0;
-        for (claim, _, index) in ranking {
-            let wanted = &mut self.wanted[index];
-            let size = SPARSE_HEAD + wanted.size;
-            let limit = match claim {
-                Precedence::Cue => room_for_cues,
-                Precedence::Departure => room_for_departures,
-                Precedence::ByPriority | Precedence::Debris => room,
-            };
-            // The most deserving of each sort goes whatever the budget, so that none starves.
-            let sort = claim.min(Precedence::ByPriority);
-            let is_most_deserving = last_claim.replace(sort) != Some(sort);
-            departures += usize::from(claim == Precedence::Departure);
-            let is_one_of_few = claim == Precedence::Departure && departures <= FEW_DEPARTURES;
-            if is_most_deserving || is_one_of_few || total + size <= limit {
-                total += size;
-            } else {
-                wanted.piece_slot = PieceSlot::LeftOut;
-            }
-        }
-    }
-
-    fn share(&self, actor: &SentActor) -> f32 {
-        let &WorldSnapshot { rules, world, catalog, .. } = self.snapshot;
-        let Some(slot) = catalog.listings.get(actor.listing).and_then(|it| it.slot).filter(|_| !actor.has_left())
-        else {
-            return 1.0;
-        };
-        let visibility = &self.player.visibility;
-        let viewer = self.player.viewer(rules, world);
-        let nearness = visibility.sight.map_or(1.0, |sight| sight.nearness(rules.locate(world.at(slot))));
-        let share = nearness * rules.hooks().priority(viewer, rules.view(world.at(slot), world.tick));
-        if share.is_nan() { 1.0 } else { share.clamp(*SHARES.start(), *SHARES.end()) }
+        listing.code(&catalog.blank, Recipe { basis: single.baseline.blank_basis(), ..recipe }, tick)
     }
 }

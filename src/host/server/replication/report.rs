@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::catalog::Catalog;
-use super::feed::PendingPieces;
+use super::pieces::PendingPieces;
 use crate::base::codec::{self, Difference};
 use crate::base::id::ActorId;
 use crate::base::tick::Tick;
@@ -109,10 +109,10 @@ impl<G: Game> ByteCounter<G> {
     /// Counts each state that has been sent from the snapshot of `tick`.
     pub(super) fn count_states(&mut self, rules: &Rules<G>, catalog: &Catalog, tick: Tick) {
         for listing in catalog.listings.values() {
-            for code in listing.codes.iter().filter(|code| code.uses() > 0) {
+            for code in listing.dossier.codes.iter().filter(|code| code.uses() > 0) {
                 let bits = code.packed.as_ref().map_or(0, |packed| packed.size());
-                listing.compare(catalog, code.recipe, tick, |known, state, tick| {
-                    let sending = Sending { id: listing.id, known, state, bits, uses: code.uses().into() };
+                listing.compare(&catalog.blank, code.recipe, tick, |known, state, tick| {
+                    let sending = Sending { id: listing.dossier.id, known, state, bits, uses: code.uses().into() };
                     self.count(rules, &sending, tick);
                 });
             }
@@ -120,7 +120,7 @@ impl<G: Game> ByteCounter<G> {
     }
 
     fn count(&mut self, rules: &Rules<G>, sending: &Sending<'_>, tick: Tick) {
-        let &Sending { id, ref known, state, bits, uses } = sending;
+        let &Sending { id, known, state, bits, uses } = sending;
         let defs = rules.defs();
         let (Ok(old), Ok(new)) = (known.base().read::<G::Body>(defs, id), state.read::<G::Body>(defs, id)) else {
             return;
@@ -151,7 +151,7 @@ impl<G: Game> ByteCounter<G> {
 /// One packed state, and how many clients were sent it.
 struct Sending<'a> {
     id: ActorId,
-    known: Known<'a>,
+    known: &'a Known<'a>,
     state: &'a Encoded,
     bits: usize,
     uses: f64,

@@ -1,306 +1,358 @@
-//! Finding which actors one client can see, which it has stopped seeing, and what has happened to each.
+//! The second stage of an update: bringing a client's lineup in line with what it sees, and with what has happened.
 
 use slotmap::SecondaryMap;
-use smallvec::SmallVec;
 
-use super::WorldSnapshot;
-use super::catalog::ListingKey;
-use super::feed::Feed;
-use super::foresight::Edition;
-use super::sent_actor::{Presence, SentActor};
-use crate::base::id::{ActorId, PlayerId};
+use super::baseline::Baseline;
+use super::edition::{Edition, Handling};
+use super::happenings::{CUES_KEPT, Happenings, PendingCue, Push};
+use super::lineup::{Baselines, Lineup, LineupActor, Tracking};
+use super::listing::{Listing, ListingKey};
+use super::runs::Run;
+use super::single::{Presence, Single, SingleKey};
+use super::snapshot::Snapshot;
+use super::visibility::Outlook;
+use crate::base::id::PlayerId;
 use crate::base::tick::Tick;
-use crate::gameplay::sim::{PlayerInput, Sight};
-use crate::gameplay::world::Game;
-use crate::wire::WINDOW;
 
-/// What one survey has found of one actor.
-#[derive(Clone, Copy, Default)]
-struct SurveyResult {
-    survey: u64,
-    /// Its place among the feed's actors.
-    place: Option<u32>,
-    is_visible: bool,
-    was_seen_to_end: bool,
-}
-
-/// Storage that is reused from one client to the next.
+/// What a survey finds, in storage that is reused from one client to the next.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Findings {
+    /// Counts the surveys.
     number: u64,
-    marks: SecondaryMap<ListingKey, SurveyResult>,
-    /// Slots of the world, in order.
-    visible: Vec<usize>,
-    /// For each cue that the client may lack, the place of its target and its own, in order.
-    pub(super) cues: Vec<(u32, u32)>,
+    /// Where actors are in the lineup: by slot, or by listing if they are not in the world. These are never cleared, so a
+    /// place counts only if the actor is really there.
+    places: Vec<u32>,
+    places_of_absent: SecondaryMap<ListingKey, u32>,
+    /// The last survey whose client had seen each actor end.
+    ends: SecondaryMap<ListingKey, u64>,
+    /// The actors in view that may be more than watched, each with its slot and the edition that the game wishes for.
+    pub(super) undecided: Vec<(SingleKey, u32, Edition)>,
+    /// Those that the player has moved.
+    pub(super) pushes: Vec<(SingleKey, Push)>,
 }
 
-impl Survey {
-    pub(super) fn run<G: Game>(
-        &mut self,
-        snapshot: &WorldSnapshot<'_, G>,
-        feed: &mut Feed,
-        player: &PlayerInput<G::Input>,
-    ) {
-        self.number += 1;
-        self.mark_visible(snapshot, feed, player);
-        for key in feed.died.drain(..) {
-            self.mark(key).into_iter().for_each(|mark| mark.was_seen_to_end = true);
-        }
-        let mut in_view = self.follow_known(snapshot, feed);
+/// One survey, for one client.
+pub(super) struct Survey<'a> {
+    pub(super) snapshot: &'a Snapshot<'a>,
+    pub(super) outlook: &'a Outlook,
+    pub(super) player: PlayerId,
+    pub(super) findings: &'a mut Findings,
+}
 
+/// What a survey has counted in a lineup.
+#[derive(Default)]
+struct Census {
+    in_view: usize,
+    departed: usize,
+    cues: usize,
+}
+
+impl Survey<'_> {
+    pub(super) fn run(&mut self, lineup: &mut Lineup, happenings: &mut Happenings) {
+        let Snapshot { catalog, tick, oldest_news, oldest_base, .. } = *self.snapshot;
+        lineup.baselines.oldest = lineup.baselines.oldest.max(oldest_base);
+        lineup.baselines.settle(tick, oldest_news);
+
+        self.findings.number += 1;
+        self.findings.places.resize(catalog.present.len(), 0);
+        self.findings.undecided.clear();
+        self.findings.pushes.clear();
+        for key in happenings.died.drain(..) {
+            self.findings.ends.insert(key, self.findings.number);
+        }
+        let mut census = self.follow_known(lineup);
+        lineup.departed = census.departed;
         // The newborn come first and stay together, since their entries will have the same bases.
-        let mut born = std::mem::take(&mut feed.born);
-        for key in born.drain(..) {
-            if self.mark(key).is_some_and(|mark| mark.place.is_none() && (mark.is_visible || mark.was_seen_to_end))
-                && let Some(place) = self.add(snapshot, feed, key, player.player)
-            {
-                feed.actors[place].has_birth = true;
-                in_view += usize::from(!feed.actors[place].has_left());
+        for key in happenings.born.drain(..) {
+            census.in_view += usize::from(self.add_newborn(lineup, key));
+        }
+        if census.in_view < self.outlook.count() {
+            for key in self.outlook.slots().map(|slot| catalog.present[slot].1) {
+                self.find_or_add(lineup, key);
             }
         }
-        feed.born = born;
-        if in_view < self.visible.len() {
-            for index in 0..self.visible.len() {
-                self.add(snapshot, feed, snapshot.catalog.present[self.visible[index]].1, player.player);
-            }
+        self.take_in_deeds(lineup, happenings);
+
+        // Later ones are from an edit in a pause, and wait for the tick that shows it.
+        let due = happenings.cues.iter().take_while(|pending| pending.tick <= tick).count();
+        for pending in happenings.cues.drain(..due) {
+            self.take_in_cue(lineup, pending);
         }
-        self.take_in_deeds(snapshot, feed);
-        self.list_cues(snapshot, feed, player.player);
+        if census.cues + due > CUES_KEPT {
+            give_up_oldest_cues(lineup);
+        }
+        lineup.baselines.surveyed = tick;
     }
 
-    /// There is none for a listing that has long been dropped.
+    fn was_seen_to_end(&self, key: ListingKey) -> bool {
+        self.findings.ends.get(key) == Some(&self.findings.number)
+    }
+
+    /// The slot of an actor that is in view, and the edition that the game wishes for.
     #[inline]
-    fn mark(&mut self, key: ListingKey) -> Option<&mut SurveyResult> {
-        let mark = self.marks.entry(key)?.or_default();
-        if mark.survey != self.number {
-            *mark = SurveyResult { survey: self.number, ..SurveyResult::default() };
-        }
-        Some(mark)
+    fn sighting(&self, listing: &Listing) -> Option<(u32, Edition)> {
+        let slot = listing.slot?;
+        Some((slot, self.outlook.edition(slot)?))
     }
 
-    fn place(&mut self, key: ListingKey) -> Option<usize> {
-        self.mark(key)?.place.map(|place| place as usize)
-    }
-
-    fn mark_visible<G: Game>(
-        &mut self,
-        snapshot: &WorldSnapshot<'_, G>,
-        feed: &mut Feed,
-        player: &PlayerInput<G::Input>,
-    ) {
-        let &WorldSnapshot { rules, world, catalog, .. } = snapshot;
-        let viewer = player.viewer(rules, world);
-        self.list_candidates(snapshot, player, &feed.owned);
-        if rules.defs().sight.is_some() {
-            let team = viewer.team();
-            let is_seen = |actor| rules.team_sees(world, team, actor) || actor.is_owned_by(viewer.player);
-            self.visible.retain(|&slot| is_seen(world.at(slot)));
-        }
-        self.visible.retain(|&slot| {
-            let actor = world.at(slot);
-            rules.hooks().can_see(viewer, rules.view(actor, world.tick)) || actor.is_owned_by(viewer.player)
-        });
-        if catalog.has_unsendable {
-            self.visible.retain(|&slot| catalog.listings[catalog.present[slot].1].can_be_sent_to(viewer.player));
-        }
-        for &slot in &self.visible {
-            let mark = SurveyResult { survey: self.number, is_visible: true, ..SurveyResult::default() };
-            self.marks.insert(catalog.present[slot].1, mark);
-        }
-        feed.in_view.clear();
-        if player.in_view.is_some() {
-            feed.in_view.extend(self.visible.iter().map(|slot| world.ids()[*slot]));
+    #[inline]
+    fn note_place(&mut self, key: ListingKey, listing: &Listing, place: usize) {
+        match listing.slot {
+            Some(slot) => self.findings.places[slot as usize] = place as u32,
+            None => _ = self.findings.places_of_absent.insert(key, place as u32),
         }
     }
 
-    /// Fills `visible` with the actors that the game is to be asked about.
-    fn list_candidates<G: Game>(
-        &mut self,
-        snapshot: &WorldSnapshot<'_, G>,
-        player: &PlayerInput<G::Input>,
-        owned: &[usize],
-    ) {
-        let (world, visibility) = (snapshot.world, &player.visibility);
-        self.visible.clear();
-        match (visibility.sight, &visibility.interest) {
-            (None, None) => return self.visible.extend(0..world.ids().len()),
-            (None, Some(interest)) => self.visible.extend(interest.iter().filter_map(|id| world.slot(*id))),
-            (Some(sight), _) => {
-                if let Some((locator, region)) = snapshot.rules.locator().zip(sight.region()) {
-                    world.find(locator, &region, |id| {
-                        self.visible.extend(world.slot(id).filter(|_| visibility.is_of_interest(id)));
-                    });
-                    self.visible.sort_unstable();
-                    self.add_margin(snapshot, sight, player);
-                }
-            }
-        }
-        self.visible.extend(owned.iter().chain(snapshot.always_visible));
-        // They come in a few runs that are in order, which the stable sort only merges.
-        self.visible.sort();
-        self.visible.dedup();
-    }
-
-    /// Adds the actors that were in view, and have left the range of `sight` but not its margin. Those in range must be
-    /// listed already, in order.
-    fn add_margin<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, sight: Sight, player: &PlayerInput<G::Input>) {
-        let &WorldSnapshot { rules, world, .. } = snapshot;
-        let (Some(margin), Some(in_view)) = (sight.region_with_margin(), &player.in_view) else { return };
-        let mut in_range = self.visible.iter().map(|slot| world.ids()[*slot]).peekable();
-        let has_left_range = |id: &ActorId| {
-            while in_range.next_if(|near| near < id).is_some() {}
-            in_range.peek() != Some(id)
+    #[inline]
+    fn place_of(&self, lineup: &Lineup, key: ListingKey) -> Option<usize> {
+        let place = match self.snapshot.catalog.listings.get(key)?.slot {
+            Some(slot) => self.findings.places[slot as usize],
+            None => *self.findings.places_of_absent.get(key)?,
         };
-        let is_in_margin = |slot: &usize| rules.locate(world.at(*slot)).is_some_and(|point| margin.contains(point));
-        let leavers = in_view.iter().copied().filter(has_left_range).filter(|id| player.visibility.is_of_interest(*id));
-        let kept: SmallVec<[usize; 16]> = leavers.filter_map(|id| world.slot(id)).filter(is_in_margin).collect();
-        self.visible.extend(kept);
+        lineup.actors.get(place as usize).is_some_and(|actor| actor.listing == key).then_some(place as usize)
     }
 
-    /// Sees off the feed's actors that are out of view, and drops those of which the client has heard the last.
-    /// Returns how many are in view.
-    fn follow_known<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, feed: &mut Feed) -> usize {
-        let tick = snapshot.world.tick;
+    /// Visits each actor of the lineup, and drops those of which the client has heard the last.
+    fn follow_known(&mut self, lineup: &mut Lineup) -> Census {
+        let Lineup { actors, baselines, is_short, .. } = lineup;
+        let listings = &self.snapshot.catalog.listings;
+        let mut census = Census::default();
+        let mut run = baselines.runs.of(Default::default());
         let mut kept = 0;
-        let mut in_view = 0;
-        let mut departed = 0;
-        let oldest = tick - snapshot.rules.rate().ticks(WINDOW);
-        feed.actors.retain_mut(|actor| {
-            let mut unlisted = SurveyResult::default();
-            let mark = self.mark(actor.listing).unwrap_or(&mut unlisted);
-            if actor.presence == Presence::Hidden && mark.was_seen_to_end {
-                // It came back into view just in time to end. The cues of that need the place where it did.
-                see_off(snapshot, actor, true);
-            } else if actor.has_left() {
-                let is_old_news = !actor.was_sent() && actor.eventful < oldest;
-                if actor.acknowledged() >= actor.eventful || is_old_news {
-                    return false;
-                }
-                if mark.is_visible {
-                    actor.presence = Presence::Arriving;
-                    actor.start_over(tick);
-                }
-            } else if !mark.is_visible {
-                if !actor.was_sent() && !mark.was_seen_to_end && actor.eventful == Tick::ZERO {
-                    return false;
-                }
-                see_off(snapshot, actor, mark.was_seen_to_end);
+        for index in 0..actors.len() {
+            let mut actor = actors[index];
+            if actor.serial >= run.end {
+                run = baselines.runs.of(actor.serial);
             }
-            mark.place = Some(kept);
+            let listing = listings.get(actor.listing);
+            if listing.is_some_and(|listing| self.goes_on_as_before(&mut actor, listing, &run)) {
+                census.in_view += 1;
+            } else {
+                let run = Some(&run).filter(|_| !*is_short);
+                if !self.follow_single(baselines, &mut actor, listing, run, &mut census) {
+                    continue;
+                }
+            }
+            if let Some(listing) = listing {
+                self.note_place(actor.listing, listing, kept);
+            }
+            actors[kept] = actor;
             kept += 1;
-            in_view += usize::from(mark.is_visible);
-            departed += usize::from(actor.has_left() && actor.was_sent_news() && actor.eventful < oldest);
-            true
-        });
-        feed.departed = departed;
-        in_view
+        }
+        actors.truncate(kept);
+        census
     }
 
-    /// The place of an actor, which is added to the feed unless it is there.
+    /// Whether an actor that is in a run or at rest can stay so.
     #[inline]
-    fn add<G: Game>(
-        &mut self,
-        snapshot: &WorldSnapshot<'_, G>,
-        feed: &mut Feed,
-        key: ListingKey,
-        player: PlayerId,
-    ) -> Option<usize> {
-        let mark = self.mark(key)?;
-        if let Some(place) = mark.place {
-            return Some(place as usize);
+    fn goes_on_as_before(&self, actor: &mut LineupActor, listing: &Listing, run: &Run) -> bool {
+        let Some((now_at, wish)) = self.sighting(listing).filter(|(_, wish)| !wish.is_simulated()) else {
+            return false;
+        };
+        let since = listing.unchanged_since(wish);
+        match &mut actor.tracking {
+            Tracking::InRun { is_allied, has_birth, goes_straight, slot } => {
+                *slot = now_at;
+                *goes_straight = *has_birth && listing.goes_straight;
+                *is_allied == wish.is_allied && since > run.footing.base && run.footing.base > Tick::ZERO
+            }
+            Tracking::AtRest { is_allied, base } => *is_allied == wish.is_allied && since <= *base,
+            Tracking::Singly(_) => false,
         }
-        let listing = snapshot.catalog.listings.get(key)?;
-        feed.last_serial = feed.last_serial.next();
-        let mut actor = SentActor::new(feed.last_serial, listing.id, key, Presence::Arriving);
-        if !mark.is_visible {
-            see_off(snapshot, &mut actor, mark.was_seen_to_end);
-            if listing.owner == Some(player) || listing.is_foreseen {
-                actor.urgent = snapshot.world.tick;
+    }
+
+    /// Follows any other actor, which may join `run` if that is given. Returns whether the lineup keeps it.
+    #[inline(never)]
+    fn follow_single(
+        &mut self,
+        baselines: &mut Baselines,
+        actor: &mut LineupActor,
+        listing: Option<&Listing>,
+        run: Option<&Run>,
+        census: &mut Census,
+    ) -> bool {
+        let Snapshot { tick, oldest_news, .. } = *self.snapshot;
+        let key = baselines.single_out(actor);
+        let single = &mut baselines.singles[key];
+        let sighting = listing.and_then(|listing| self.sighting(listing));
+        if !self.follow_presence(single, sighting.is_some()) {
+            baselines.singles.remove(key);
+            return false;
+        }
+        let acknowledged = single.baseline.acknowledged();
+        let is_owed = |pending: &PendingCue| pending.tick > acknowledged && pending.tick >= oldest_news;
+        if single.cues.first().is_some_and(|oldest| !is_owed(oldest)) {
+            single.cues.retain(|pending| is_owed(pending));
+        }
+        census.cues += single.cues.len();
+        census.in_view += usize::from(sighting.is_some());
+        let was_sent_news = single.baseline.last_sent() >= Some(single.eventful);
+        census.departed += usize::from(single.has_left() && was_sent_news && single.eventful < oldest_news);
+
+        let Some((listing, (slot, wish))) = listing.zip(sighting).filter(|_| !single.has_left()) else { return true };
+        if wish.is_simulated() || single.timeline.is_some() || single.presence != Presence::InView(wish) {
+            self.findings.undecided.push((key, slot, wish));
+        } else if let Some(tracking) = simpler_tracking(baselines, key, (listing, slot, wish), run, tick) {
+            baselines.singles.remove(key);
+            actor.tracking = tracking;
+        }
+        true
+    }
+
+    /// Sees off an actor that is out of view, or welcomes one back. Returns whether the client has yet to hear the last of it.
+    #[inline]
+    fn follow_presence(&self, single: &mut Single, is_visible: bool) -> bool {
+        let Snapshot { tick, oldest_news, .. } = *self.snapshot;
+        if single.presence == Presence::Hidden && self.was_seen_to_end(single.listing) {
+            // It came back into view just in time to end. The cues of that need the place where it did.
+            single.see_off(tick, true);
+        } else if single.has_left() {
+            let is_old_news = !single.was_sent() && single.eventful < oldest_news;
+            if single.baseline.acknowledged() >= single.eventful || is_old_news {
+                return false;
+            }
+            if is_visible {
+                single.presence = Presence::Arriving;
+                single.baseline.start_over(tick);
+            }
+        } else if !is_visible {
+            let was_seen_to_end = self.was_seen_to_end(single.listing);
+            if !single.was_sent() && !was_seen_to_end && single.eventful == Tick::ZERO {
+                return false;
+            }
+            single.see_off(tick, was_seen_to_end);
+        }
+        true
+    }
+
+    /// Returns whether that adds one to the actors in view.
+    fn add_newborn(&mut self, lineup: &mut Lineup, key: ListingKey) -> bool {
+        let Some(listing) = self.snapshot.catalog.listings.get(key) else { return false };
+        let is_visible = self.sighting(listing).is_some();
+        if self.place_of(lineup, key).is_some() || !(is_visible || self.was_seen_to_end(key)) {
+            return false;
+        }
+        self.add(lineup, key, listing, true);
+        is_visible
+    }
+
+    /// The place of an actor, which is added to the lineup unless it is there. There is none for a listing that has long
+    /// been dropped.
+    #[inline]
+    fn find_or_add(&mut self, lineup: &mut Lineup, key: ListingKey) -> Option<usize> {
+        self.place_of(lineup, key).or_else(|| {
+            self.add(lineup, key, self.snapshot.catalog.listings.get(key)?, false);
+            Some(lineup.actors.len() - 1)
+        })
+    }
+
+    fn add(&mut self, lineup: &mut Lineup, key: ListingKey, listing: &Listing, has_birth: bool) {
+        let tick = self.snapshot.tick;
+        let sighting = self.sighting(listing);
+        let mut single = Single::new(key, Presence::Arriving, Baseline::new());
+        single.id = Some(listing.dossier.id);
+        if sighting.is_none() {
+            single.see_off(tick, self.was_seen_to_end(key));
+            if listing.owner == Some(self.player) || listing.is_foreseen {
+                single.urgent = tick;
             }
         }
-        mark.place = Some(feed.actors.len() as u32);
-        feed.actors.push(actor);
-        Some(feed.actors.len() - 1)
+        single.baseline.has_birth = has_birth;
+        self.note_place(key, listing, lineup.actors.len());
+        let single = lineup.add(single);
+        self.findings.undecided.extend(sighting.map(|(slot, wish)| (single, slot, wish)));
     }
 
     /// Marks the actors that the player has touched or pushed.
-    fn take_in_deeds<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, feed: &mut Feed) {
-        let mut place_of = |id| self.place(snapshot.catalog.key(id)?);
-        for place in feed.touched.drain(..).filter_map(&mut place_of) {
-            feed.actors[place].urgent = snapshot.world.tick;
-        }
-        for (id, push) in feed.pushed.drain(..) {
-            if let Some(actor) = place_of(id).map(|place| &mut feed.actors[place]).filter(|actor| !actor.has_left()) {
-                actor.standing.get_or_insert_default().push(snapshot, push);
+    fn take_in_deeds(&mut self, lineup: &mut Lineup, happenings: &mut Happenings) {
+        let catalog = self.snapshot.catalog;
+        for key in happenings.touched.drain(..).filter_map(|id| catalog.key(id)) {
+            if let Some(place) = self.place_of(lineup, key) {
+                let single = lineup.single_out(place);
+                lineup.baselines.singles[single].urgent = self.snapshot.tick;
             }
+        }
+        for (key, push) in happenings.pushed.drain(..).filter_map(|(id, push)| Some((catalog.key(id)?, push))) {
+            let Some((place, (slot, wish))) = self.place_of(lineup, key).zip(self.sighting(&catalog.listings[key]))
+            else {
+                continue;
+            };
+            let key = lineup.single_out(place);
+            let single = &mut lineup.baselines.singles[key];
+            let is_listed =
+                wish.is_simulated() || single.timeline.is_some() || single.presence != Presence::InView(wish);
+            if !is_listed {
+                self.findings.undecided.push((key, slot, wish));
+            }
+            single.timeline.get_or_insert_default();
+            self.findings.pushes.push((key, push));
         }
     }
 
-    /// Drops the cues that the client has, and ties the new ones to their targets.
-    fn list_cues<G: Game>(&mut self, snapshot: &WorldSnapshot<'_, G>, feed: &mut Feed, player: PlayerId) {
-        let tick = snapshot.world.tick;
-        self.cues.clear();
-        let mut cues = std::mem::take(&mut feed.cues);
-        cues.retain_mut(|pending| {
-            // It is from an edit in a pause. All that follow it are too, so they need no places.
-            if pending.tick > tick {
-                return true;
-            }
-            let target = pending.cue.target;
-            let is_new = pending.serial.is_none();
-            let place = if is_new { self.add(snapshot, feed, target, player) } else { self.place(target) };
-            let Some(place) = place else { return false };
-            if is_new {
-                // The client cancels a cue that it predicted if the first piece does not have it.
-                if self.may_run(snapshot, feed, pending.cue.root, player) {
-                    feed.actors[place].urgent = tick;
-                }
-                feed.actors[place].eventful = feed.actors[place].eventful.max(pending.tick);
-            }
-            let actor = &feed.actors[place];
-            let is_due =
-                *pending.serial.get_or_insert(actor.serial) == actor.serial && pending.tick > actor.acknowledged();
-            if is_due {
-                self.cues.push((place as u32, self.cues.len() as u32));
-            }
-            is_due
-        });
-        feed.cues = cues;
-        self.cues.sort_unstable();
+    /// Ties a new cue to its target.
+    fn take_in_cue(&mut self, lineup: &mut Lineup, pending: PendingCue) {
+        let Some(place) = self.find_or_add(lineup, pending.cue.target) else { return };
+        let is_predicted = self.may_run(lineup, pending.cue.root);
+        let key = lineup.single_out(place);
+        let single = &mut lineup.baselines.singles[key];
+        // The client cancels a cue that it predicted if the first piece does not have it.
+        if is_predicted {
+            single.urgent = self.snapshot.tick;
+        }
+        single.eventful = single.eventful.max(pending.tick);
+        single.cues.push(pending);
     }
 
     /// Whether the client may have been running an actor since the last update.
-    fn may_run<G: Game>(
-        &mut self,
-        snapshot: &WorldSnapshot<'_, G>,
-        feed: &Feed,
-        key: ListingKey,
-        player: PlayerId,
-    ) -> bool {
-        let listing = snapshot.catalog.listings.get(key);
-        let is_run = |actor: &SentActor| {
-            let is_simulated = matches!(actor.presence, Presence::InView(edition) if edition.is_simulated());
-            is_simulated || actor.urgent > feed.reckoned
+    fn may_run(&self, lineup: &Lineup, key: ListingKey) -> bool {
+        let Some(listing) = self.snapshot.catalog.listings.get(key) else { return false };
+        let is_run = |place: usize| {
+            let Tracking::Singly(single) = lineup.actors[place].tracking else { return false };
+            let single = &lineup.baselines.singles[single];
+            let is_simulated = matches!(single.presence, Presence::InView(edition) if edition.is_simulated());
+            is_simulated || single.urgent > lineup.baselines.in_flight.reckoned
         };
-        listing.is_some_and(|listing| listing.owner == Some(player))
-            || self
-                .place(key)
-                .is_some_and(|place| is_run(&feed.actors[place]) || listing.is_some_and(|it| it.is_foreseen))
+        listing.owner == Some(self.player)
+            || self.place_of(lineup, key).is_some_and(|place| listing.is_foreseen || is_run(place))
     }
 }
 
-fn see_off<G: Game>(snapshot: &WorldSnapshot<'_, G>, actor: &mut SentActor, was_seen_to_end: bool) {
-    let tick = snapshot.world.tick;
-    let was = actor.presence;
-    actor.presence = if was_seen_to_end { Presence::Ended } else { Presence::Hidden };
-    // A last state is told as a watcher knows it, so it can build on no other edition.
-    if !was_seen_to_end || was != Presence::InView(Edition::WATCHED) {
-        actor.start_over(tick);
+/// How a watched actor can be tracked with no single, if it can.
+#[inline]
+fn simpler_tracking(
+    baselines: &Baselines,
+    key: SingleKey,
+    (listing, slot, edition): (&Listing, u32, Edition),
+    run: Option<&Run>,
+    now: Tick,
+) -> Option<Tracking> {
+    debug_assert_eq!(edition.handling, Handling::Watched);
+    let Single { baseline, eventful, urgent, in_spans_since, .. } = &baselines.singles[key];
+    let in_flight = &baselines.in_flight;
+    let unsettled = in_flight.unsettled(now);
+    let footing = baseline.as_settled(unsettled)?;
+    if *eventful > footing.base || *urgent > in_flight.reckoned {
+        return None;
     }
-    if matches!(was, Presence::InView(edition) if edition.is_simulated()) {
-        actor.urgent = tick;
+    let is_allied = edition.is_allied;
+    if listing.unchanged_since(edition) <= footing.base {
+        return baseline.is_at_rest().then_some(Tracking::AtRest { is_allied, base: footing.base });
     }
-    actor.eventful = tick;
-    actor.standing = None;
+    // The run will take the fate of each piece that is on its way, so the actor must be in all that cover it.
+    let is_in_all = in_spans_since.is_some_and(|since| since <= unsettled) && baseline.last_sent() == in_flight.newest;
+    let has_birth = baseline.has_birth;
+    let tracking = Tracking::InRun { is_allied, has_birth, goes_straight: has_birth && listing.goes_straight, slot };
+    (is_in_all && run?.footing == footing).then_some(tracking)
+}
+
+/// Keeps only the newest [`CUES_KEPT`].
+#[cold]
+fn give_up_oldest_cues(lineup: &mut Lineup) {
+    let age = |pending: &PendingCue| (pending.tick, pending.rank);
+    let singles = &mut lineup.baselines.singles;
+    let mut ages: Vec<_> = singles.values().flat_map(|single| single.cues.iter().map(age)).collect();
+    if let Some(surplus) = ages.len().checked_sub(CUES_KEPT) {
+        let oldest_kept = *ages.select_nth_unstable(surplus).1;
+        singles.values_mut().for_each(|single| single.cues.retain(|pending| age(pending) >= oldest_kept));
+    }
 }
