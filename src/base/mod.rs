@@ -6,6 +6,7 @@ pub(crate) mod id;
 pub(crate) mod mark;
 pub mod math;
 pub(crate) mod net;
+pub(crate) mod prefetch;
 pub(crate) mod query;
 pub(crate) mod queue;
 pub(crate) mod recent;

@@ -9,9 +9,9 @@ use std::ops::Range;
 const SHORTEST_KEPT: usize = 2;
 /// How many equal bytes it takes to notice a shift.
 const SHORTEST_SHIFTED: usize = 8;
-/// A match is not followed further than this to judge it.
-const CONVINCING: usize = 64;
-/// A shift is not looked for if the two agree again within this many bytes, for at least as many.
+/// The fewest equal bytes of an anchor.
+const ANCHOR: usize = 160;
+/// A shift is not looked for if the two agree well again within this many bytes.
 const NEAR: usize = 24;
 /// How many places with the same hash are tried.
 const TRIES: usize = 4;
@@ -39,15 +39,26 @@ fn common_end(a: &[u8], b: &[u8]) -> usize {
     end + a.zip(b).take_while(|(a, b)| a == b).count()
 }
 
+/// A place in the old bytes, and one in the new.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Cursor {
+    old: usize,
+    new: usize,
+}
+
 /// The differences between two runs of bytes, in order. What follows the last is the same in both.
+///
+/// The items of a list are much alike, so a short match may be with the wrong item. An *anchor* is a match that is too
+/// long for that. The next one is found first, and short matches count only up to it.
 pub(super) struct Hunks<'a> {
     /// These two are without their common end.
     old: &'a [u8],
     new: &'a [u8],
-    /// How far each has been gone through.
-    old_at: usize,
-    new_at: usize,
+    /// How far they have been gone through, and how many of the bytes before that are the same.
+    at: Cursor,
     kept: usize,
+    /// It is their ends if there is no other.
+    anchor: Cursor,
     /// It is made when a shift is first looked for.
     index: Option<ByteIndex>,
 }
@@ -57,43 +68,70 @@ impl<'a> Hunks<'a> {
         let start = common_length(old, new);
         let end = common_end(&old[start..], &new[start..]);
         let [old, new] = [old, new].map(|bytes| &bytes[..bytes.len() - end]);
-        Self { old, new, old_at: start, new_at: start, kept: start, index: None }
+        let at = Cursor { old: start, new: start };
+        Self { old, new, at, kept: start, anchor: at, index: None }
     }
 
-    /// How many bytes agree at these places, up to [`CONVINCING`].
-    fn agreement(&self, old_at: usize, new_at: usize) -> usize {
-        let new = &self.new[new_at..];
-        common_length(self.old.get(old_at..).unwrap_or_default(), &new[..new.len().min(CONVINCING)])
+    fn ends(&self) -> Cursor {
+        Cursor { old: self.old.len(), new: self.new.len() }
     }
 
-    /// The places in the old and the new from which the two agree again.
-    fn next_match(&mut self) -> Option<(usize, usize)> {
-        let unshifted = (self.old_at..).zip(self.new_at..self.new.len());
-        let may_have_shifted = self.old.len() - self.old_at > NEAR
-            && !unshifted.clone().take(NEAR).any(|(old_at, new_at)| self.agreement(old_at, new_at) >= NEAR);
-        for (old_at, new_at) in unshifted {
-            let agreement = self.agreement(old_at, new_at);
-            if may_have_shifted && let Some(shifted) = self.find_shifted(new_at, agreement) {
-                return Some((shifted, new_at));
-            }
-            if agreement >= SHORTEST_KEPT {
-                return Some((old_at, new_at));
-            }
+    /// How many bytes agree `from` these places on, before those.
+    fn agreement(&self, from: Cursor, until: Cursor) -> usize {
+        common_length(self.old.get(from.old..until.old).unwrap_or_default(), &self.new[from.new..until.new])
+    }
+
+    /// The same, up to the length of an anchor.
+    fn likeness(&self, from: Cursor, until: Cursor) -> usize {
+        self.agreement(from, Cursor { new: until.new.min(from.new + ANCHOR), ..until })
+    }
+
+    /// The places from here on, with no shift.
+    fn unshifted(&self, until: Cursor) -> impl Iterator<Item = Cursor> + use<> {
+        (self.at.old..).zip(self.at.new..until.new).map(|(old, new)| Cursor { old, new })
+    }
+
+    /// Whether the two soon agree for `length` bytes with no shift, which is then not worth looking for.
+    fn agrees_soon(&self, length: usize, until: Cursor) -> bool {
+        self.unshifted(until).take(NEAR).any(|from| self.likeness(from, until) >= length)
+    }
+
+    /// The best of the other places of the bytes at `new`, and for how long they agree there.
+    fn shifted(&mut self, new: usize, until: Cursor) -> Option<(Cursor, usize)> {
+        let index = self.index.get_or_insert_with(|| ByteIndex::new(self.old, self.at.old));
+        let places = index.places(self.new[new..].first_chunk()?, self.at.old);
+        let matches = places.into_iter().flatten().map(|old| Cursor { old, new });
+        matches.map(|from| (from, self.likeness(from, until))).min_by_key(|(_, length)| ANCHOR - length)
+    }
+
+    fn next_anchor(&mut self) -> Option<Cursor> {
+        let ends = self.ends();
+        if ends.old - self.at.old < ANCHOR || ends.new - self.at.new < ANCHOR {
+            return None;
         }
-        None
+        let may_have_shifted = !self.agrees_soon(ANCHOR, ends);
+        self.unshifted(ends).find_map(|from| {
+            if self.likeness(from, ends) == ANCHOR {
+                return Some(from);
+            }
+            let (shifted, length) = may_have_shifted.then(|| self.shifted(from.new, ends))??;
+            (length == ANCHOR).then_some(shifted)
+        })
     }
 
-    /// Where the bytes at `new_at` were, if they match there for clearly longer than the `rival` does.
-    fn find_shifted(&mut self, new_at: usize, rival: usize) -> Option<usize> {
-        let from = self.old_at;
-        let index = self.index.get_or_insert_with(|| ByteIndex::new(self.old, from));
-        let places = index.places(self.new[new_at..].first_chunk()?, from);
-        let matches = places.into_iter().flatten().map(|place| (self.agreement(place, new_at), place));
-        // The old bytes before it are given up, which a short match by chance is not worth.
-        let is_worth_it = |&(length, place): &(usize, usize)| {
-            length >= SHORTEST_SHIFTED.max(rival + 4) && (length == CONVINCING || 8 * length >= place - from)
-        };
-        matches.filter(is_worth_it).min_by_key(|&(length, place)| (CONVINCING - length, place)).map(|(_, place)| place)
+    /// The next short match before the anchor.
+    fn next_match(&mut self) -> Option<Cursor> {
+        let until = self.anchor;
+        let may_have_shifted = until.old - self.at.old > NEAR && !self.agrees_soon(NEAR, until);
+        self.unshifted(until).find_map(|from| {
+            let length = self.likeness(from, until);
+            let shifted = may_have_shifted.then(|| self.shifted(from.new, until)).flatten();
+            // The old bytes before it are given up, which a short match by chance is not worth.
+            let is_worth_it = |&(to, its_length): &(Cursor, usize)| {
+                its_length >= SHORTEST_SHIFTED.max(length + 4) && 8 * its_length >= to.old - self.at.old
+            };
+            shifted.filter(is_worth_it).map(|(to, _)| to).or((length >= SHORTEST_KEPT).then_some(from))
+        })
     }
 }
 
@@ -101,15 +139,16 @@ impl Iterator for Hunks<'_> {
     type Item = Hunk;
 
     fn next(&mut self) -> Option<Hunk> {
-        let ends = (self.old.len(), self.new.len());
-        if (self.old_at, self.new_at) == ends {
+        if self.at == self.ends() {
             return None;
         }
-        let (old_at, new_at) = self.next_match().unwrap_or(ends);
-        let hunk = Hunk { kept: self.kept, dropped: old_at - self.old_at, added: self.new_at..new_at };
-        self.kept = common_length(&self.old[old_at..], &self.new[new_at..]);
-        self.old_at = old_at + self.kept;
-        self.new_at = new_at + self.kept;
+        if self.at.old >= self.anchor.old && self.at.new >= self.anchor.new {
+            self.anchor = self.next_anchor().unwrap_or(self.ends());
+        }
+        let (from, until) = self.next_match().map_or((self.anchor, self.ends()), |from| (from, self.anchor));
+        let hunk = Hunk { kept: self.kept, dropped: from.old - self.at.old, added: self.at.new..from.new };
+        self.kept = self.agreement(from, until);
+        self.at = Cursor { old: from.old + self.kept, new: from.new + self.kept };
         Some(hunk)
     }
 }

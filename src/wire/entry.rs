@@ -13,10 +13,20 @@ use super::changes::Bearing;
 /// The parts of a head, most usual first.
 pub(super) const BASES: u32 = 0;
 pub(super) const CUE: u32 = 1;
-pub(super) const WHOLE: u32 = 2;
-pub(super) const ENDED: u32 = 3;
-pub(super) const OTHER_ORDER: u32 = 4;
-pub(super) const GONE: u32 = 5;
+/// The actor's end has been sent in hope. If that was lost, this shows the client that it lacks something.
+pub(super) const STILL_GONE: u32 = 2;
+pub(super) const WHOLE: u32 = 3;
+pub(super) const ENDED: u32 = 4;
+pub(super) const OTHER_ORDER: u32 = 5;
+pub(super) const GONE: u32 = 6;
+
+/// What a whole actor is told against.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Likeness {
+    NewActor,
+    /// The last whole actor in the piece.
+    LastWhole,
+}
 
 /// What one client calls an actor while it is in view. They count up from 1, and none is used again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,7 +2,7 @@
 
 use super::bits::{PackedReader, malformed};
 use super::changes::{BodyChange, Delta, Opening};
-use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, OTHER_ORDER, RecentBases, Serial, WHOLE};
+use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, OTHER_ORDER, RecentBases, STILL_GONE, Serial, WHOLE};
 use super::{Bases, Birth, Departure, Encoded, Known, Piece, Prior, literal};
 use crate::base::codec::Payload;
 use crate::base::id::{ActorId, CueId};
@@ -27,6 +27,8 @@ pub(crate) enum ReadState {
     Changed(Bases, Delta),
     Whole(ActorId, Encoded, Option<Birth>),
     Gone(Departure, Option<ActorId>),
+    /// The client has been sent its end already.
+    StillGone,
 }
 
 pub(crate) struct Entry {
@@ -43,6 +45,7 @@ pub(crate) struct Entries<'a> {
     serial: Serial,
     order: EntryOrder,
     bases: RecentBases,
+    last_whole: Option<Encoded>,
     left: [u32; 2],
 }
 
@@ -54,6 +57,7 @@ impl<'a> Entries<'a> {
             serial: Serial::default(),
             order: EntryOrder::default(),
             bases: RecentBases::default(),
+            last_whole: None,
             left: piece.counts,
         }
     }
@@ -97,6 +101,7 @@ impl<'a> Entries<'a> {
                 ENDED => ended = Some(self.tick - self.from.number()?),
                 OTHER_ORDER => self.order = self.order.other(),
                 BASES => break self.changed()?,
+                STILL_GONE => break ReadState::StillGone,
                 WHOLE => break self.whole(blank, ended.unwrap_or(self.tick))?,
                 _ => break self.gone()?,
             }
@@ -127,7 +132,9 @@ impl<'a> Entries<'a> {
 
     fn whole(&mut self, blank: &Encoded, tick: Tick) -> Result<ReadState, Disconnect> {
         let id = read_id(&mut self.from)?;
-        let state = Delta::read(Opening::Edited, &mut self.from)?.apply(Known::still(blank))?;
+        let model = if self.from.flag()? { self.last_whole.as_ref().ok_or_else(malformed)? } else { blank };
+        let state = Delta::read(Opening::Edited, &mut self.from)?.apply(Known::still(model))?;
+        self.last_whole = Some(state.clone());
         if !self.from.flag()? {
             return Ok(ReadState::Whole(id, state, None));
         }

@@ -2,7 +2,9 @@
 
 use super::bits::{Excerpt, Packed};
 use super::changes::Opening;
-use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, OTHER_ORDER, RecentBases, Serial, WHOLE};
+use super::entry::{
+    BASES, CUE, ENDED, EntryOrder, GONE, Likeness, OTHER_ORDER, RecentBases, STILL_GONE, Serial, WHOLE,
+};
 use super::{Bases, Birth, Departure, Down, Encoded, Known, Piece, Prior, literal};
 use crate::base::codec;
 use crate::base::id::ActorId;
@@ -13,7 +15,8 @@ use crate::gameplay::cue::{Cue, CueInstance};
 #[derive(Clone, Copy)]
 pub(crate) enum EntryState<'a> {
     Changed(Bases, &'a Packed),
-    AsExpected(Bases),
+    /// Its end has been sent, and may have been lost.
+    StillGone,
     Whole(&'a Packed),
     /// The id is for a client that may not know the serial.
     Gone(Departure, Option<ActorId>),
@@ -36,10 +39,17 @@ fn put_id(id: ActorId, out: &mut Packed) {
 }
 
 /// Packs an actor, as it is at `tick`, for a client that may know nothing of it.
-pub(crate) fn pack_whole(id: ActorId, blank: &Encoded, state: &Encoded, birth: Option<&Birth>, tick: Tick) -> Packed {
+pub(crate) fn pack_whole(
+    id: ActorId,
+    (likeness, model): (Likeness, &Encoded),
+    state: &Encoded,
+    birth: Option<&Birth>,
+    tick: Tick,
+) -> Packed {
     let mut out = Packed::default();
     put_id(id, &mut out);
-    Known::still(blank).write_as_edit(state, &mut out);
+    out.put_flag(likeness == Likeness::LastWhole);
+    Known::still(model).write_as_edit(state, &mut out);
     out.put_flag(birth.is_some());
     if let Some(birth) = birth {
         out.put_number(tick.since(birth.tick));
@@ -138,10 +148,7 @@ impl EntryWriter {
                 self.build_on(bases);
                 self.packed.append(changes);
             }
-            EntryState::AsExpected(bases) => {
-                self.build_on(bases);
-                bases.bearing().write(Opening::AsExpected, &mut self.packed);
-            }
+            EntryState::StillGone => self.part(STILL_GONE),
             EntryState::Whole(whole) => {
                 self.part(WHOLE);
                 self.packed.append(whole);

@@ -1,11 +1,13 @@
 //! The recent encodings of one actor, which both ends keep so that an entry can build on them.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::changes::Bearing;
 use super::motion::{self, BodyDelta, Nudge, Stretch};
 use super::{BodyBytes, Encoded, Known};
+use crate::base::prefetch::prefetch;
 use crate::base::tick::Tick;
 
 /// An encoding is kept for at most this long after the next has replaced it.
@@ -55,12 +57,46 @@ impl Versions {
         self.0.iter().rfind(|version| version.0 <= tick)
     }
 
+    /// Starts fetching the last few from memory.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        self.0.iter().rev().take(6).for_each(prefetch);
+    }
+
     /// Adds one, in place of any of the same tick, and drops those that were replaced before `oldest`.
     pub(crate) fn push(&mut self, tick: Tick, encoded: Encoded, oldest: Tick) {
-        self.0.pop_back_if(|newest| newest.0 == tick);
-        while self.0.get(1).is_some_and(|second| second.0 < oldest) {
-            self.0.pop_front();
+        self.drop_before(oldest);
+        self.add(tick, encoded);
+    }
+
+    /// The same for one that differs from the newest at most in its body. Returns whether there can be such a one.
+    #[inline]
+    pub(crate) fn push_body(&mut self, tick: Tick, body: &[u8], oldest: Tick) -> bool {
+        let Some((_, newest)) = self.0.back().filter(|(_, newest)| newest.has_room_for(body)) else { return false };
+        if *newest.body == *body {
+            return true;
         }
+        let dropped = self.drop_before(oldest);
+        let rest = &self.0[self.0.len() - 1].1.rest;
+        // Passing on the share of a dropped one spares the trip to memory that counting another would take.
+        let rest = dropped.map(|it| it.rest).filter(|it| Arc::ptr_eq(it, rest)).unwrap_or_else(|| Arc::clone(rest));
+        self.add(tick, Encoded { body: BodyBytes::from_slice(body), rest });
+        true
+    }
+
+    /// Drops those that were replaced before `oldest`, and returns the last of them.
+    #[inline]
+    fn drop_before(&mut self, oldest: Tick) -> Option<Encoded> {
+        let mut dropped = None;
+        while self.0.get(1).is_some_and(|second| second.0 < oldest) {
+            dropped = self.0.pop_front();
+        }
+        dropped.map(|(_, encoded)| encoded)
+    }
+
+    #[inline]
+    fn add(&mut self, tick: Tick, encoded: Encoded) {
+        self.0.pop_back_if(|newest| newest.0 == tick);
         // Every moving actor has one of these on each machine, so its storage follows its length closely.
         let spare = 2 + self.0.len() / 4;
         if self.0.len() == self.0.capacity() {

@@ -23,7 +23,7 @@ mod tempo;
 pub(crate) use ack::Ack;
 pub(crate) use bits::{Excerpt, Packed};
 pub(crate) use changes::Known;
-pub(crate) use entry::Serial;
+pub(crate) use entry::{Likeness, Serial};
 pub(crate) use entry_reader::{Entries, Entry, HeardCue, ReadState};
 pub(crate) use entry_writer::{Addressee, EntryState, EntryWriter, pack_cue, pack_whole};
 pub(crate) use history::{BASES_KEPT, Bases, Birth, Prior, Versions};

@@ -93,10 +93,10 @@ impl Encoded {
         Self { body: BodyBytes::from_slice(&self.body), rest }
     }
 
-    /// A copy with another body, unless that would be too large.
-    pub(crate) fn with_body(&self, body: &[u8]) -> Option<Self> {
-        let fits = body.len() + self.rest.bytes.len() <= ACTOR_LIMIT;
-        fits.then(|| Self { body: BodyBytes::from_slice(body), rest: Arc::clone(&self.rest) })
+    /// Whether it would be within the limit with another body.
+    #[inline]
+    pub(super) fn has_room_for(&self, body: &[u8]) -> bool {
+        body.len() <= self.body.len() || body.len() + self.rest.bytes.len() <= ACTOR_LIMIT
     }
 
     /// Whether the two differ at most in their bodies.

@@ -1,7 +1,9 @@
 //! What can be done with a payload, by one who knows its type only at run time.
 
 use std::any::{TypeId, type_name};
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
 
 use super::probe::{Layout, Usage, probe};
 use super::{CodecError, Data, Payload, Screen, Shapes, Translation, Value};
@@ -78,7 +80,16 @@ impl ValueType {
 
     /// Its layout, or why it cannot be sent or stored.
     pub(crate) fn probe(self, usage: Usage) -> Result<Layout, String> {
-        (self.0.probe)(usage)
+        // A probe takes milliseconds, and each reload builds the rules anew in the middle of a frame.
+        static PROBED: Mutex<BTreeMap<(TypeId, Usage), Result<Layout, String>>> = Mutex::new(BTreeMap::new());
+        let probed = || PROBED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = probed().get(&(self.id(), usage)) {
+            return known.clone();
+        }
+        // The game's code runs in this, so the lock is not held.
+        let found = (self.0.probe)(usage);
+        probed().insert((self.id(), usage), found.clone());
+        found
     }
 }
 

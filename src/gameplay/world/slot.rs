@@ -1,6 +1,5 @@
 //! The places where the game's own types are held.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -112,14 +111,11 @@ pub(super) fn probe_types<G: Game>(
     abilities: &[Option<Arc<dyn ErasedAbility<G>>>],
     mistakes: &mut Mistakes,
 ) {
-    let mut flaws = BTreeMap::new();
     for slot in Slot::all(defs) {
         let Some(value_type) = slot.value_type(defs, abilities) else { continue };
         let is_state = matches!(slot, Slot::Body | Slot::Payload(Role::State | Role::Data, _));
         let usage = if is_state { Usage::Compared } else { Usage::Sent };
-        let Some(flaw) = flaws.entry((value_type.id(), usage)).or_insert_with(|| value_type.probe(usage).err()) else {
-            continue;
-        };
+        let Err(flaw) = value_type.probe(usage) else { continue };
         let type_name = value_type.name();
         match slot {
             Slot::Body => mistakes.add("body", type_name, format!("cannot be sent or stored: {flaw}")),

@@ -161,6 +161,15 @@ impl<B> World<B> {
         slot
     }
 
+    /// Gives an actor another body, outside any tick.
+    pub(crate) fn set_body(&mut self, id: ActorId, body: B) {
+        let Some(slot) = self.slot(id) else { return };
+        if let Some((grid, locator)) = self.grid.get_mut().map(Box::as_mut) {
+            grid.place(id, (locator.position)(&body));
+        }
+        self.actors[slot].body = body;
+    }
+
     /// Takes out an actor that was put in lately. It is quick if that was the last.
     pub(crate) fn remove(&mut self, id: ActorId) {
         let Some(slot) = self.slot(id) else { return };

@@ -66,6 +66,12 @@ impl KnownActors {
         later.find(|(_, held)| held.departure.is_none()).map(|(serial, _)| *serial)
     }
 
+    /// Whether `entry` only says again that an actor was despawned, which the client knows.
+    pub(super) fn is_old_news(&self, entry: &Entry) -> bool {
+        let has_ended = |held: &Held| held.departure == Some(Departure::Despawned);
+        matches!(entry.state, ReadState::StillGone) && self.held.get(&entry.serial).is_some_and(has_ended)
+    }
+
     /// It is `None` if the entry relies on one that was lost. The server will find that out, and say it all again.
     pub(super) fn read(&self, entry: Entry, tick: Tick) -> Result<Option<DecodedEntry>, Disconnect> {
         let Entry { serial, mut cues, ended, state } = entry;
@@ -90,7 +96,7 @@ impl KnownActors {
                 };
                 (held.id, fate_of(changes.apply(known)?), None)
             }
-            (ReadState::Changed(..) | ReadState::Gone(..), _) => return Ok(None),
+            (ReadState::Changed(..) | ReadState::Gone(..) | ReadState::StillGone, _) => return Ok(None),
         };
         let is_named_twice = match held {
             Some(held) if held.departure.is_none() => held.id != id,

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::known_actors::{DecodedEntry, Fate, KnownActors};
+use crate::base::codec;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::net::Disconnect;
 use crate::base::tick::Tick;
@@ -78,8 +79,10 @@ pub(super) struct Replica<G: Game> {
 
 struct Staged<G: Game> {
     reading: DecodedEntry,
-    /// Its state, unless that has not changed or there is none.
+    /// Its state, unless there is none or nothing has changed but its body.
     actor: Option<Box<Actor<G::Body>>>,
+    /// Its body, if that is all that has changed.
+    body: Option<G::Body>,
     change: StateChange,
     guess: Option<G::Input>,
 }
@@ -130,6 +133,9 @@ impl<G: Game> Replica<G> {
         let mut has_gap = false;
         self.staged.clear();
         while let Some(entry) = entries.next(&self.blank, |serial| self.known.held_after(serial))? {
+            if self.known.is_old_news(&entry) {
+                continue;
+            }
             self.known.make_room(self.staged.len())?;
             match self.known.read(entry, tick)? {
                 Some(reading) => self.stage(rules, reading)?,
@@ -165,8 +171,14 @@ impl<G: Game> Replica<G> {
         let id = reading.id;
         let held = self.known.encoded(id);
         let mut change = StateChange { has_moved: false, is_body_only: true };
+        let mut body = None;
         let actor = match &reading.fate {
-            Fate::Lives(state) if held != Some(state) => {
+            Fate::Lives(state) if held.is_some_and(|held| held.has_rest_of(state)) => {
+                change.has_moved = held != Some(state);
+                body = change.has_moved.then(|| codec::decode(&state.body)).transpose()?;
+                None
+            }
+            Fate::Lives(state) => {
                 let mut actor = match self.world.slot(id) {
                     Some(slot) => self.world.copy_at(slot),
                     None => self.world.fresh(rules.defs(), id, G::Body::default()),
@@ -174,21 +186,21 @@ impl<G: Game> Replica<G> {
                 actor.notes = Notes { knowledge: Knowledge::Owners, ..Notes::default() };
                 state.read_into(rules.defs(), &mut actor, held.unwrap_or(&self.blank))?;
                 change.has_moved = held.is_some_and(|held| held.body != state.body);
-                change.is_body_only = held.is_some_and(|held| held.has_rest_of(state));
+                change.is_body_only = false;
                 Some(actor)
             }
             Fate::Ended(_, state) => Some(Box::new(state.read(rules.defs(), id)?)),
-            Fate::Lives(_) | Fate::Left(_) | Fate::Past => None,
+            Fate::Left(_) | Fate::Past => None,
         };
         let guess = match actor.as_ref().and_then(|actor| actor.foresight.as_ref()) {
             Some(Foresight::Chosen(Some(input))) => Some(input.decode()?),
             _ => None,
         };
-        self.staged.push(Staged { reading, actor, change, guess });
+        self.staged.push(Staged { reading, actor, body, change, guess });
         Ok(())
     }
 
-    fn commit(&mut self, player: PlayerId, Staged { reading, actor, change, guess }: Staged<G>) {
+    fn commit(&mut self, player: PlayerId, Staged { reading, actor, body, change, guess }: Staged<G>) {
         let DecodedEntry { id, fate, birth, cues, .. } = reading;
         self.news.cues.extend(cues);
         match fate {
@@ -196,6 +208,10 @@ impl<G: Game> Replica<G> {
                 self.news.births.extend(birth.map(|birth| (id, birth)));
                 self.news.carried.push((id, change));
                 self.moved.extend(change.has_moved.then_some(id));
+                if let Some(body) = body {
+                    self.note_change(player, id);
+                    self.world.set_body(id, body);
+                }
                 let Some(actor) = actor else { return };
                 self.note_change(player, id);
                 if actor.is_simulated_by(player) || actor.effects.iter().any(|effect| effect.spec.instigator != id) {

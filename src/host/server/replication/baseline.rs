@@ -145,14 +145,14 @@ impl Baseline {
     pub(super) fn basis(&self, oldest: Tick, goes_straight: bool) -> Basis {
         let Footing { base, prior } = self.footing;
         if base == Tick::ZERO || base.max(self.fresh_until) < oldest {
-            return self.blank_basis();
+            return self.whole_basis();
         }
         let is_newborn = prior == Tick::ZERO && base >= oldest;
         Basis::Bases(self.footing.bases(oldest, self.has_birth && (goes_straight || is_newborn)))
     }
 
-    pub(super) fn blank_basis(&self) -> Basis {
-        if self.has_birth && self.acknowledged == Tick::ZERO { Basis::BlankWithBirth } else { Basis::Blank }
+    pub(super) fn whole_basis(&self) -> Basis {
+        Basis::Whole { has_birth: self.has_birth && self.acknowledged == Tick::ZERO, sibling: None }
     }
 
     /// How far `oldest` may move on before this loses a state that it can still build on. A hope is on its way, which

@@ -4,16 +4,21 @@ use std::collections::{HashMap, VecDeque};
 
 use slotmap::SlotMap;
 
+use super::codes::{Basis, ListingKey, Recipe};
 use super::edition::{Edition, Handling};
 use super::encoder::ActorEncoder;
-use super::listing::{Listing, ListingKey, Stamp};
+use super::listing::{Listing, Stamp};
 use super::pool::WorkerPool;
 use crate::base::codec::Scatter;
 use crate::base::id::{ActorId, PlayerId};
+use crate::base::prefetch::prefetch;
 use crate::base::tick::Tick;
 use crate::gameplay::actor::Written;
 use crate::gameplay::world::{Game, Rules, World};
 use crate::wire::{Encoded, WINDOW};
+
+/// How many listings ahead of the one that is being encoded the fetching from memory is.
+const LOOKAHEAD: usize = 4;
 
 pub(super) struct Catalog {
     pub(super) listings: SlotMap<ListingKey, Listing>,
@@ -65,6 +70,12 @@ impl Catalog {
         &self.listings[self.present[slot].1]
     }
 
+    /// What `recipe` tells an actor against, if it tells it whole.
+    pub(super) fn model(&self, recipe: Recipe) -> &Encoded {
+        let Basis::Whole { sibling: Some(sibling), .. } = recipe.basis else { return &self.blank };
+        self.listings[sibling.listing].watched(sibling.is_allied).unwrap_or(&self.blank)
+    }
+
     /// The slots of the actors of `player`, in order.
     pub(super) fn owned_by(&self, player: PlayerId) -> impl Iterator<Item = usize> {
         let theirs = &self.owned[self.owned.partition_point(|(owner, _)| *owner < player)..];
@@ -112,7 +123,14 @@ impl Catalog {
 
         let mut listings: Vec<_> = self.listings.values_mut().collect();
         pool.share(&mut listings, |encoder, listings| {
-            for listing in listings {
+            for index in 0..listings.len() {
+                // Each listing is three steps through memory that a tick has pushed out of the cache.
+                listings.get(index + 2 * LOOKAHEAD).inspect(|far| far.prefetch_dossier());
+                if let Some((near, slot)) = listings.get(index + LOOKAHEAD).and_then(|near| Some((near, near.slot?))) {
+                    near.prefetch_versions();
+                    prefetch(&world.at(slot as usize).body);
+                }
+                let listing = &mut *listings[index];
                 listing.dossier.codes.clear();
                 let Some(slot) = listing.slot.map(|slot| slot as usize) else { continue };
                 let written = if is_reloaded { Written::Anything } else { written[slot] };

@@ -5,19 +5,36 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use slotmap::new_key_type;
+
 use super::edition::Edition;
 use crate::wire::{Bases, Packed};
 
 /// How many recipes get a table in one snapshot. Each round trip that clients have needs a few.
 const TABLES: usize = 64;
 
+new_key_type! {
+    pub(super) struct ListingKey;
+}
+
 /// What a state is told against.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Basis {
     Bases(Bases),
-    Blank,
-    /// The same, with how the actor began.
-    BlankWithBirth,
+    /// The client may know nothing of the actor.
+    Whole {
+        /// It is told how the actor began.
+        has_birth: bool,
+        /// The watched actor that it is told against, which the same piece has just had whole. With none, that is a new actor.
+        sibling: Option<Sibling>,
+    },
+}
+
+/// An actor in the edition for strangers, or for allies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Sibling {
+    pub(super) listing: ListingKey,
+    pub(super) is_allied: bool,
 }
 
 /// All that an actor's packed state depends on.
@@ -51,29 +68,29 @@ impl Code {
 
 /// The codes of one actor.
 #[derive(Default)]
-pub(super) struct Codes(OnceLock<Code>);
+pub(super) struct Codes(OnceLock<Box<Code>>);
 
 impl Codes {
     #[inline]
     pub(super) fn clear(&mut self) {
         // One at a time, since dropping a long list at once would recurse.
-        let mut next = self.0.take().and_then(|code| code.next.into_inner());
+        let mut next = self.0.take();
         while let Some(code) = next {
             next = code.next.into_inner();
         }
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Code> {
-        std::iter::successors(self.0.get(), |code| code.next.get().map(|next| &**next))
+        std::iter::successors(self.0.get(), |code| code.next.get()).map(|code| &**code)
     }
 
     /// The code of `recipe`. If there is none yet, `pack` makes it.
     #[inline]
     pub(super) fn get(&self, recipe: Recipe, pack: impl Fn() -> Option<Packed>) -> &Code {
-        let make = || Code { recipe, packed: pack(), uses: AtomicU32::new(0), next: OnceLock::new() };
+        let make = || Box::new(Code { recipe, packed: pack(), uses: AtomicU32::new(0), next: OnceLock::new() });
         let mut code = self.0.get_or_init(make);
         while code.recipe != recipe {
-            code = code.next.get_or_init(|| Box::new(make()));
+            code = code.next.get_or_init(make);
         }
         code
     }

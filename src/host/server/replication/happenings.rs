@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::listing::ListingKey;
+use super::codes::ListingKey;
 use crate::base::id::{ActorId, CueId, Erased};
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::sim::Milestone;

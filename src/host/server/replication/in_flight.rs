@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use slotmap::SecondaryMap;
+
 use super::marker::{SendMarker, SendProgress};
 use super::single::SingleKey;
 use crate::base::tick::Tick;
@@ -95,6 +97,13 @@ impl InFlight {
     pub(super) fn single_out(&mut self, serial: Serial, single: SingleKey) {
         for sent in self.pieces.iter_mut().filter(|sent| sent.contents.span.contains(&serial)) {
             sent.contents.singles.push(single);
+        }
+    }
+
+    /// Gives the singles their new keys, and drops those that have none.
+    pub(super) fn rename(&mut self, keys: &SecondaryMap<SingleKey, SingleKey>) {
+        for list in self.pieces.iter_mut().flat_map(|sent| [&mut sent.contents.singles, &mut sent.contents.hopes]) {
+            list.retain_mut(|key| keys.get(*key).inspect(|new| *key = **new).is_some());
         }
     }
 

@@ -3,12 +3,12 @@
 //! Nearly all of them are either in every update or in none. Those are kept in a few bytes, and only the others have a
 //! [`Single`]. An actor can be given one at any time, and all then goes on as if it had always had it.
 
-use slotmap::SlotMap;
+use slotmap::{SecondaryMap, SlotMap};
 
 use super::baseline::{Baseline, Footing};
+use super::codes::ListingKey;
 use super::edition::{Edition, Handling};
 use super::in_flight::InFlight;
-use super::listing::ListingKey;
 use super::runs::Runs;
 use super::single::{Presence, Single, SingleKey};
 use crate::base::tick::Tick;
@@ -130,6 +130,23 @@ impl Lineup {
             surveyed: Tick::ZERO,
         };
         Self { actors: Vec::new(), baselines, last_serial: Serial::default(), is_short: false, departed: 0 }
+    }
+
+    /// Starts fetching the singles from memory, since other clients have had the cache since the last update. If most of
+    /// their storage is empty, as it is after a join, they are moved together first.
+    pub(super) fn tidy(&mut self) {
+        let Baselines { singles, in_flight, .. } = &mut self.baselines;
+        if singles.capacity() > 4 * singles.len() + 16 {
+            let mut spread = std::mem::replace(singles, SlotMap::with_capacity_and_key(2 * singles.len()));
+            let moved: SecondaryMap<_, _> = spread.drain().map(|(key, single)| (key, singles.insert(single))).collect();
+            for actor in &mut self.actors {
+                if let Tracking::Singly(key) = &mut actor.tracking {
+                    *key = moved[*key];
+                }
+            }
+            in_flight.rename(&moved);
+        }
+        singles.values().for_each(Single::prefetch);
     }
 
     /// Gives an actor the next serial, and the last place.

@@ -2,23 +2,18 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use slotmap::new_key_type;
-
 use super::codes::{Basis, Code, Codes, Recipe};
 use super::edition::{Edition, Handling};
 use super::encoder::ActorEncoder;
 use crate::base::id::{ActorId, PlayerId};
+use crate::base::prefetch::prefetch;
 use crate::base::tick::Tick;
 use crate::gameplay::actor::{Actor, Standpoint, Written};
 use crate::gameplay::world::{Game, Rules};
-use crate::wire::{Birth, Encoded, Known, Packed, Versions, pack_whole};
+use crate::wire::{Birth, Encoded, Known, Likeness, Packed, Versions, pack_whole};
 
 /// An actor that is off the line from its birth in this many updates in a row is not expected back on it.
 const STRAYS_ALLOWED: u8 = 3;
-
-new_key_type! {
-    pub(super) struct ListingKey;
-}
 
 /// Which ticks the versions of a snapshot go by.
 #[derive(Clone, Copy, Default)]
@@ -39,15 +34,6 @@ impl Stamp {
         if newest != Some(encoded) {
             versions.push(self.tick, encoded.keep(newest), self.oldest);
         }
-    }
-
-    /// The same for a version that differs from the newest at most in its body. Returns whether there can be one.
-    fn add_body(self, body: &[u8], versions: &mut Versions) -> bool {
-        let Some((_, newest)) = versions.newest() else { return false };
-        if *newest.body == *body {
-            return true;
-        }
-        newest.with_body(body).map(|moved| versions.push(self.tick, moved, self.oldest)).is_some()
     }
 }
 
@@ -119,6 +105,22 @@ impl Listing {
         }
     }
 
+    /// Starts fetching from memory what a refresh reads first.
+    #[inline]
+    pub(super) fn prefetch_dossier(&self) {
+        let Dossier { codes, watched, birth, strays, .. } = &*self.dossier;
+        prefetch(codes);
+        prefetch(watched);
+        prefetch(birth);
+        prefetch(strays);
+    }
+
+    /// The same for what it reads next, and packing after it.
+    #[inline]
+    pub(super) fn prefetch_versions(&self) {
+        self.dossier.watched.prefetch();
+    }
+
     fn copy_roles<B>(&mut self, actor: &Actor<B>) {
         self.owner = actor.roles.owner;
         self.is_foreseen = actor.roles.is_foreseen;
@@ -155,7 +157,7 @@ impl Listing {
         let mut encode = |standpoint: Standpoint, versions: &mut Versions| {
             let is_only_moved = !written.shows_beyond_body(standpoint.timeline);
             let body = is_only_moved.then(|| encoder.encode_body(rules, actor, standpoint.audience)).flatten();
-            body.is_some_and(|body| stamp.add_body(body, versions))
+            body.is_some_and(|body| versions.push_body(stamp.tick, body, stamp.oldest))
                 || encoder.encode(rules, actor, standpoint, None).map(|state| stamp.add(state, versions)).is_some()
         };
         let Dossier { watched, owned, allied, .. } = &mut *self.dossier;
@@ -198,6 +200,12 @@ impl Listing {
         }
     }
 
+    /// The newest state that strangers or allies watch.
+    pub(super) fn watched(&self, is_allied: bool) -> Option<&Encoded> {
+        let versions = if is_allied { &self.dossier.allied } else { &self.dossier.watched };
+        versions.newest().map(|newest| &newest.1)
+    }
+
     pub(super) fn is_unsendable(&self) -> bool {
         self.is_unsendable_to_owner || self.is_unsendable_to_others
     }
@@ -215,23 +223,24 @@ impl Listing {
         self.with_versions(edition, |versions| Some(versions.newest()?.0)).unwrap_or(Tick::NEVER)
     }
 
-    /// The actor's state at `tick`, packed by `recipe`. `blank` is a new actor.
+    /// The actor's state at `tick`, packed by `recipe`. `model` is what the recipe tells a whole actor against.
     #[inline]
-    pub(super) fn code(&self, blank: &Encoded, recipe: Recipe, tick: Tick) -> &Code {
-        self.dossier.codes.get(recipe, || self.pack(blank, recipe, tick))
+    pub(super) fn code(&self, model: &Encoded, recipe: Recipe, tick: Tick) -> &Code {
+        self.dossier.codes.get(recipe, || self.pack(model, recipe, tick))
     }
 
     /// The same, made afresh.
     #[inline(never)]
-    pub(super) fn pack(&self, blank: &Encoded, recipe: Recipe, tick: Tick) -> Option<Packed> {
-        self.compare(blank, recipe, tick, |known, state, tick| {
-            if let Basis::Bases(_) = recipe.basis {
+    pub(super) fn pack(&self, model: &Encoded, recipe: Recipe, tick: Tick) -> Option<Packed> {
+        self.compare(model, recipe, tick, |known, state, tick| {
+            let Basis::Whole { has_birth, sibling } = recipe.basis else {
                 let mut packed = Packed::default();
                 known.write_changes(state, &mut packed);
                 return packed;
-            }
-            let birth = self.dossier.birth.as_ref().filter(|_| recipe.basis == Basis::BlankWithBirth);
-            pack_whole(self.dossier.id, blank, state, birth, tick)
+            };
+            let birth = self.dossier.birth.as_ref().filter(|_| has_birth);
+            let likeness = if sibling.is_some() { Likeness::LastWhole } else { Likeness::NewActor };
+            pack_whole(self.dossier.id, (likeness, model), state, birth, tick)
         })
     }
 
@@ -239,7 +248,7 @@ impl Listing {
     #[inline]
     pub(super) fn compare<T>(
         &self,
-        blank: &Encoded,
+        model: &Encoded,
         recipe: Recipe,
         tick: Tick,
         look: impl FnOnce(&Known<'_>, &Encoded, Tick) -> T,
@@ -251,7 +260,7 @@ impl Listing {
             };
             let known = match recipe.basis {
                 Basis::Bases(bases) => versions.known(bases, self.dossier.birth.as_ref(), tick)?,
-                Basis::Blank | Basis::BlankWithBirth => Known::still(blank),
+                Basis::Whole { .. } => Known::still(model),
             };
             Some(look(&known, state, tick))
         })

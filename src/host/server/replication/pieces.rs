@@ -4,13 +4,15 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::budget::Budget;
-use super::codes::Basis;
+use super::codes::{Basis, Code, Recipe, Sibling};
+use super::edition::Handling;
 use super::in_flight::{PieceContents, Sent};
 use super::lineup::{Lineup, Tracking};
 use super::marker::SendMarker;
 use super::plan::{self, Batch, Cargo, Delivery, PieceSlot, Plan, SingleEntry, Wanted};
 use super::schedule::PIECE_ROOM;
-use super::single::{Presence, Single};
+use super::single::{Presence, Single, SingleKey};
+use super::snapshot::Snapshot;
 use crate::base::codec;
 use crate::base::id::{CueId, Erased};
 use crate::base::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
@@ -79,6 +81,8 @@ pub(super) struct UpdateWriter<'w, 'a> {
     /// The piece that is being written, and what is in it so far.
     pub(super) piece: Piece<'w>,
     pub(super) contents: PieceContents,
+    /// The last actor that it has had whole, if the next can be told against that.
+    pub(super) sibling: Option<Sibling>,
 }
 
 impl<'a> UpdateWriter<'_, 'a> {
@@ -148,12 +152,16 @@ impl<'a> UpdateWriter<'_, 'a> {
                 self.writer.begin_entry(self.addressee(wanted.place, true));
                 let last = self.addressee(batch.last_place, true);
                 self.writer.states(last, batch.bases, &self.plan.batches, batch.changes);
+                if self.plan.snapshot.is_counting {
+                    self.count_batch(wanted.place, batch);
+                }
             }
         }
     }
 
     #[inline]
     fn write_single(&mut self, place: u32, entry: &SingleEntry<'a>) {
+        let code = entry.code.map(|code| self.shortest(entry.single, code));
         let snapshot = self.plan.snapshot;
         let baselines = &self.lineup.baselines;
         let single = &baselines.singles[entry.single];
@@ -171,16 +179,31 @@ impl<'a> UpdateWriter<'_, 'a> {
                 self.writer.ended(tick);
             }
         }
-        self.writer.state(state_of(entry, single, baselines.oldest));
+        if let Some(code) = code.filter(|_| snapshot.is_counting) {
+            code.count_use();
+        }
+        self.writer.state(state_of(code, single));
+    }
+
+    /// An actor that is sent whole is often much like the last that was, and is then told against that.
+    #[inline]
+    fn shortest(&mut self, single: SingleKey, code: &'a Code) -> &'a Code {
+        let Recipe { edition, is_last, basis } = code.recipe;
+        let (Basis::Whole { has_birth, .. }, Some(packed)) = (basis, &code.packed) else { return code };
+        let Snapshot { catalog, tick, .. } = *self.plan.snapshot;
+        let listing = self.lineup.baselines.singles[single].listing;
+        let is_watched = edition.handling == Handling::Watched && !is_last;
+        let next = is_watched.then_some(Sibling { listing, is_allied: edition.is_allied });
+        let Some(sibling) = std::mem::replace(&mut self.sibling, next) else { return code };
+        let recipe = Recipe { basis: Basis::Whole { has_birth, sibling: Some(sibling) }, ..code.recipe };
+        let other = catalog.listings[listing].code(catalog.model(recipe), recipe, tick);
+        if other.packed.as_ref().is_some_and(|other| other.size() < packed.size()) { other } else { code }
     }
 
     /// Notes that an entry which has been written is to be sent.
     #[inline]
     fn note(&mut self, wanted: &Wanted<'a>, is_hopeful: bool) {
         let snapshot = self.plan.snapshot;
-        if snapshot.is_counting {
-            self.count(wanted);
-        }
         let Cargo::Single(entry) = &wanted.cargo else { return };
         let baselines = &mut self.lineup.baselines;
         let single = &mut baselines.singles[entry.single];
@@ -208,14 +231,7 @@ impl<'a> UpdateWriter<'_, 'a> {
     }
 
     #[cold]
-    fn count(&self, wanted: &Wanted<'a>) {
-        match wanted.cargo {
-            Cargo::Single(entry) => entry.code.into_iter().for_each(|code| code.count_use()),
-            Cargo::Batch(batch) => self.count_batch(wanted.place, batch),
-        }
-    }
-
-    fn count_batch(&self, first_place: u32, batch: Batch) {
+    fn count_batch(&self, first_place: u32, batch: &Batch) {
         let catalog = self.plan.snapshot.catalog;
         for actor in &self.lineup.actors[first_place as usize..=batch.last_place as usize] {
             if let Tracking::InRun { is_allied, .. } = actor.tracking {
@@ -234,6 +250,7 @@ impl<'a> UpdateWriter<'_, 'a> {
         let start = self.out.bytes.len();
         self.writer.finish(Piece { sequel, ..piece }, &mut self.out.bytes);
         self.writer.begin_piece(tick);
+        self.sibling = None;
         let size = self.out.bytes.len() - start;
         self.out.pieces.push((channel, start..start + size));
         self.budget.spend(size);
@@ -258,19 +275,15 @@ impl<'a> UpdateWriter<'_, 'a> {
     }
 }
 
-/// Both ends have let go of what was replaced before `oldest`.
 #[inline]
-fn state_of<'a>(entry: &SingleEntry<'a>, single: &Single, oldest: Tick) -> EntryState<'a> {
-    match entry.code.map(|code| (code.recipe.basis, &code.packed)) {
-        Some((Basis::Bases(bases), Some(changes))) => EntryState::Changed(bases, changes),
-        Some((_, Some(whole))) => EntryState::Whole(whole),
-        _ => match (single.baseline.basis(oldest, single.baseline.has_birth), single.presence) {
-            // Its end was sent in hope. If that was lost, this shows the client that it lacks something.
-            (Basis::Bases(bases), Presence::Ended) if single.baseline.is_hoping() => EntryState::AsExpected(bases),
-            (_, presence) => {
-                let departure = if presence == Presence::Hidden { Departure::Hidden } else { Departure::Despawned };
-                EntryState::Gone(departure, single.id.filter(|_| single.baseline.acknowledged() == Tick::ZERO))
-            }
-        },
+fn state_of<'a>(code: Option<&'a Code>, single: &Single) -> EntryState<'a> {
+    match (code.map(|code| (code.recipe.basis, &code.packed)), single.presence) {
+        (Some((Basis::Bases(bases), Some(changes))), _) => EntryState::Changed(bases, changes),
+        (Some((_, Some(whole))), _) => EntryState::Whole(whole),
+        (_, Presence::Ended) if single.baseline.is_hoping() => EntryState::StillGone,
+        (_, presence) => {
+            let departure = if presence == Presence::Hidden { Departure::Hidden } else { Departure::Despawned };
+            EntryState::Gone(departure, single.id.filter(|_| single.baseline.acknowledged() == Tick::ZERO))
+        }
     }
 }

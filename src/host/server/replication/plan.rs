@@ -248,6 +248,6 @@ impl<'a> Plan<'a> {
         if code.packed.is_some() {
             return code;
         }
-        listing.code(&catalog.blank, Recipe { basis: single.baseline.blank_basis(), ..recipe }, tick)
+        listing.code(&catalog.blank, Recipe { basis: single.baseline.whole_basis(), ..recipe }, tick)
     }
 }

@@ -111,7 +111,7 @@ impl<G: Game> ByteCounter<G> {
         for listing in catalog.listings.values() {
             for code in listing.dossier.codes.iter().filter(|code| code.uses() > 0) {
                 let bits = code.packed.as_ref().map_or(0, |packed| packed.size());
-                listing.compare(&catalog.blank, code.recipe, tick, |known, state, tick| {
+                listing.compare(catalog.model(code.recipe), code.recipe, tick, |known, state, tick| {
                     let sending = Sending { id: listing.dossier.id, known, state, bits, uses: code.uses().into() };
                     self.count(rules, &sending, tick);
                 });

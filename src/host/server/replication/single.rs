@@ -4,10 +4,11 @@ use slotmap::new_key_type;
 use smallvec::SmallVec;
 
 use super::baseline::Baseline;
+use super::codes::ListingKey;
 use super::edition::Edition;
 use super::happenings::PendingCue;
-use super::listing::ListingKey;
 use crate::base::id::ActorId;
+use crate::base::prefetch::prefetch;
 use crate::base::tick::{Moment, Tick};
 
 new_key_type! {
@@ -72,6 +73,13 @@ impl Single {
             priority: 0.0,
             timeline: None,
         }
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        prefetch(&self.cues);
+        prefetch(&self.baseline);
+        prefetch(&self.urgent);
     }
 
     #[inline]

@@ -3,10 +3,11 @@
 use slotmap::SecondaryMap;
 
 use super::baseline::Baseline;
+use super::codes::ListingKey;
 use super::edition::{Edition, Handling};
 use super::happenings::{CUES_KEPT, Happenings, PendingCue, Push};
 use super::lineup::{Baselines, Lineup, LineupActor, Tracking};
-use super::listing::{Listing, ListingKey};
+use super::listing::Listing;
 use super::runs::Run;
 use super::single::{Presence, Single, SingleKey};
 use super::snapshot::Snapshot;
@@ -51,6 +52,7 @@ impl Survey<'_> {
     pub(super) fn run(&mut self, lineup: &mut Lineup, happenings: &mut Happenings) {
         let Snapshot { catalog, tick, oldest_news, oldest_base, .. } = *self.snapshot;
         lineup.baselines.oldest = lineup.baselines.oldest.max(oldest_base);
+        lineup.tidy();
         lineup.baselines.settle(tick, oldest_news);
 
         self.findings.number += 1;
@@ -120,23 +122,24 @@ impl Survey<'_> {
         let mut run = baselines.runs.of(Default::default());
         let mut kept = 0;
         for index in 0..actors.len() {
-            let mut actor = actors[index];
+            // It is moved before it is changed, since reading all of it just after a write to a part stalls the processor.
+            actors[kept] = actors[index];
+            let actor = &mut actors[kept];
             if actor.serial >= run.end {
                 run = baselines.runs.of(actor.serial);
             }
             let listing = listings.get(actor.listing);
-            if listing.is_some_and(|listing| self.goes_on_as_before(&mut actor, listing, &run)) {
+            if listing.is_some_and(|listing| self.goes_on_as_before(actor, listing, &run)) {
                 census.in_view += 1;
             } else {
                 let run = Some(&run).filter(|_| !*is_short);
-                if !self.follow_single(baselines, &mut actor, listing, run, &mut census) {
+                if !self.follow_single(baselines, actor, listing, run, &mut census) {
                     continue;
                 }
             }
             if let Some(listing) = listing {
                 self.note_place(actor.listing, listing, kept);
             }
-            actors[kept] = actor;
             kept += 1;
         }
         actors.truncate(kept);
