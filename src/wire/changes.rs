@@ -12,7 +12,7 @@ use crate::base::net::Disconnect;
 
 /// What the changes to an actor begin with.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Opening {
+pub(super) enum Opener {
     AsExpected,
     /// Only its body is not as expected, by a [`Nudge`] or by more.
     Nudged,
@@ -23,7 +23,7 @@ pub(super) enum Opening {
     Head,
 }
 
-/// How an actor is taken to move, which decides the openings that are short.
+/// How an actor is taken to move, which decides the openers that are short.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Bearing {
     /// In a straight line from its birth.
@@ -33,23 +33,23 @@ pub(super) enum Bearing {
 
 impl Bearing {
     /// Most usual first.
-    fn openings(self) -> &'static [Opening] {
+    fn openers(self) -> &'static [Opener] {
         match self {
-            Self::Straight => &[Opening::Nudged, Opening::AsExpected, Opening::Head, Opening::Moved, Opening::Edited],
-            Self::Free => &[Opening::Moved, Opening::AsExpected, Opening::Head, Opening::Edited],
+            Self::Straight => &[Opener::Nudged, Opener::AsExpected, Opener::Head, Opener::Moved, Opener::Edited],
+            Self::Free => &[Opener::Moved, Opener::AsExpected, Opener::Head, Opener::Edited],
         }
     }
 
     #[inline]
-    pub(super) fn write(self, opening: Opening, out: &mut Packed) {
-        let openings = self.openings();
-        let choice = openings.iter().position(|it| *it == opening).unwrap_or_default();
-        out.put_choice(choice as u32, openings.len() as u32 - 1);
+    pub(super) fn write(self, opener: Opener, out: &mut Packed) {
+        let openers = self.openers();
+        let choice = openers.iter().position(|it| *it == opener).unwrap_or_default();
+        out.put_choice(choice as u32, openers.len() as u32 - 1);
     }
 
-    pub(super) fn read(self, from: &mut PackedReader<'_>) -> Result<Opening, Disconnect> {
-        let openings = self.openings();
-        Ok(openings[from.choice(openings.len() as u32 - 1)? as usize])
+    pub(super) fn read(self, from: &mut PackedReader<'_>) -> Result<Opener, Disconnect> {
+        let openers = self.openers();
+        Ok(openers[from.choice(openers.len() as u32 - 1)? as usize])
     }
 }
 
@@ -95,14 +95,14 @@ impl<'a> Known<'a> {
         &self.expected
     }
 
-    /// Writes the opening, and all that follows it.
+    /// Writes the opener, and all that follows it.
     pub(crate) fn write_changes(&self, new: &Encoded, out: &mut Packed) {
         let body = self.compare_body(&new.body);
         let has_same_rest = self.base.rest == new.rest;
         match &body {
             BodyDifference::FromExpected(surprise) if has_same_rest => self.write_surprise(surprise, out),
             _ => {
-                self.bearing.write(Opening::Edited, out);
+                self.bearing.write(Opener::Edited, out);
                 self.write_edit(&body, new, out);
             }
         }
@@ -110,17 +110,17 @@ impl<'a> Known<'a> {
 
     fn write_surprise(&self, surprise: &BodyDelta, out: &mut Packed) {
         if surprise.is_none() {
-            self.bearing.write(Opening::AsExpected, out);
+            self.bearing.write(Opener::AsExpected, out);
         } else if let Some(nudge) = Nudge::of(surprise).filter(|_| self.bearing == Bearing::Straight) {
-            self.bearing.write(Opening::Nudged, out);
+            self.bearing.write(Opener::Nudged, out);
             nudge.write(out);
         } else {
-            self.bearing.write(Opening::Moved, out);
+            self.bearing.write(Opener::Moved, out);
             surprise.write(out);
         }
     }
 
-    /// Writes `new` as an edit, with no opening.
+    /// Writes `new` as an edit, with no opener.
     pub(super) fn write_as_edit(&self, new: &Encoded, out: &mut Packed) {
         self.write_edit(&self.compare_body(&new.body), new, out);
     }
@@ -175,7 +175,7 @@ impl<'a> Known<'a> {
         motion.write(out);
     }
 
-    /// How many bits of the changes are for the body, beside their opening.
+    /// How many bits of the changes are for the body, beside their opener.
     pub(crate) fn cost_of_body(&self, new: &Encoded) -> usize {
         let mut packed = Packed::default();
         match self.compare_body(&new.body) {
@@ -249,14 +249,14 @@ pub(crate) struct Delta {
 }
 
 impl Delta {
-    /// Reads what follows `opening`.
-    pub(super) fn read(opening: Opening, from: &mut PackedReader<'_>) -> Result<Self, Disconnect> {
-        let surprise = match opening {
-            Opening::AsExpected => BodyDelta::default(),
-            Opening::Nudged => Nudge::read(from)?,
-            Opening::Moved => BodyDelta::read(from)?,
-            Opening::Edited => return Self::read_edit(from),
-            Opening::Head => return Err(malformed()),
+    /// Reads what follows `opener`.
+    pub(super) fn read(opener: Opener, from: &mut PackedReader<'_>) -> Result<Self, Disconnect> {
+        let surprise = match opener {
+            Opener::AsExpected => BodyDelta::default(),
+            Opener::Nudged => Nudge::read(from)?,
+            Opener::Moved => BodyDelta::read(from)?,
+            Opener::Edited => return Self::read_edit(from),
+            Opener::Head => return Err(malformed()),
         };
         Ok(Self { body: BodyChange::FromExpected(surprise), sections: Vec::new() })
     }
@@ -392,7 +392,7 @@ mod tests {
         for _ in 0..CASES {
             let old = encoded(&parts(rng));
             let wire: Vec<_> = (0..20 + rng.below(60)).map(|_| rng.bits() as u8).collect();
-            let changes = Delta::read(Opening::Edited, &mut PackedReader::new(&wire));
+            let changes = Delta::read(Opener::Edited, &mut PackedReader::new(&wire));
             if let Ok(new) = changes.and_then(|changes| changes.apply(Known::still(&old))) {
                 assert!(size(&new) <= size(&old) + 7 * 8 * wire.len());
             }

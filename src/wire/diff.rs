@@ -41,7 +41,7 @@ fn common_end(a: &[u8], b: &[u8]) -> usize {
 
 /// A place in the old bytes, and one in the new.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Cursor {
+struct DiffCursor {
     old: usize,
     new: usize,
 }
@@ -55,10 +55,10 @@ pub(super) struct Hunks<'a> {
     old: &'a [u8],
     new: &'a [u8],
     /// How far they have been gone through, and how many of the bytes before that are the same.
-    at: Cursor,
+    at: DiffCursor,
     kept: usize,
     /// It is their ends if there is no other.
-    anchor: Cursor,
+    anchor: DiffCursor,
     /// It is made when a shift is first looked for.
     index: Option<ByteIndex>,
 }
@@ -68,43 +68,43 @@ impl<'a> Hunks<'a> {
         let start = common_length(old, new);
         let end = common_end(&old[start..], &new[start..]);
         let [old, new] = [old, new].map(|bytes| &bytes[..bytes.len() - end]);
-        let at = Cursor { old: start, new: start };
+        let at = DiffCursor { old: start, new: start };
         Self { old, new, at, kept: start, anchor: at, index: None }
     }
 
-    fn ends(&self) -> Cursor {
-        Cursor { old: self.old.len(), new: self.new.len() }
+    fn ends(&self) -> DiffCursor {
+        DiffCursor { old: self.old.len(), new: self.new.len() }
     }
 
     /// How many bytes agree `from` these places on, before those.
-    fn agreement(&self, from: Cursor, until: Cursor) -> usize {
+    fn agreement(&self, from: DiffCursor, until: DiffCursor) -> usize {
         common_length(self.old.get(from.old..until.old).unwrap_or_default(), &self.new[from.new..until.new])
     }
 
     /// The same, up to the length of an anchor.
-    fn likeness(&self, from: Cursor, until: Cursor) -> usize {
-        self.agreement(from, Cursor { new: until.new.min(from.new + ANCHOR), ..until })
+    fn likeness(&self, from: DiffCursor, until: DiffCursor) -> usize {
+        self.agreement(from, DiffCursor { new: until.new.min(from.new + ANCHOR), ..until })
     }
 
     /// The places from here on, with no shift.
-    fn unshifted(&self, until: Cursor) -> impl Iterator<Item = Cursor> + use<> {
-        (self.at.old..).zip(self.at.new..until.new).map(|(old, new)| Cursor { old, new })
+    fn unshifted(&self, until: DiffCursor) -> impl Iterator<Item = DiffCursor> + use<> {
+        (self.at.old..).zip(self.at.new..until.new).map(|(old, new)| DiffCursor { old, new })
     }
 
     /// Whether the two soon agree for `length` bytes with no shift, which is then not worth looking for.
-    fn agrees_soon(&self, length: usize, until: Cursor) -> bool {
+    fn agrees_soon(&self, length: usize, until: DiffCursor) -> bool {
         self.unshifted(until).take(NEAR).any(|from| self.likeness(from, until) >= length)
     }
 
     /// The best of the other places of the bytes at `new`, and for how long they agree there.
-    fn shifted(&mut self, new: usize, until: Cursor) -> Option<(Cursor, usize)> {
+    fn shifted(&mut self, new: usize, until: DiffCursor) -> Option<(DiffCursor, usize)> {
         let index = self.index.get_or_insert_with(|| ByteIndex::new(self.old, self.at.old));
         let places = index.places(self.new[new..].first_chunk()?, self.at.old);
-        let matches = places.into_iter().flatten().map(|old| Cursor { old, new });
+        let matches = places.into_iter().flatten().map(|old| DiffCursor { old, new });
         matches.map(|from| (from, self.likeness(from, until))).min_by_key(|(_, length)| ANCHOR - length)
     }
 
-    fn next_anchor(&mut self) -> Option<Cursor> {
+    fn next_anchor(&mut self) -> Option<DiffCursor> {
         let ends = self.ends();
         if ends.old - self.at.old < ANCHOR || ends.new - self.at.new < ANCHOR {
             return None;
@@ -120,14 +120,14 @@ impl<'a> Hunks<'a> {
     }
 
     /// The next short match before the anchor.
-    fn next_match(&mut self) -> Option<Cursor> {
+    fn next_match(&mut self) -> Option<DiffCursor> {
         let until = self.anchor;
         let may_have_shifted = until.old - self.at.old > NEAR && !self.agrees_soon(NEAR, until);
         self.unshifted(until).find_map(|from| {
             let length = self.likeness(from, until);
             let shifted = may_have_shifted.then(|| self.shifted(from.new, until)).flatten();
             // The old bytes before it are given up, which a short match by chance is not worth.
-            let is_worth_it = |&(to, its_length): &(Cursor, usize)| {
+            let is_worth_it = |&(to, its_length): &(DiffCursor, usize)| {
                 its_length >= SHORTEST_SHIFTED.max(length + 4) && 8 * its_length >= to.old - self.at.old
             };
             shifted.filter(is_worth_it).map(|(to, _)| to).or((length >= SHORTEST_KEPT).then_some(from))
@@ -148,7 +148,7 @@ impl Iterator for Hunks<'_> {
         let (from, until) = self.next_match().map_or((self.anchor, self.ends()), |from| (from, self.anchor));
         let hunk = Hunk { kept: self.kept, dropped: from.old - self.at.old, added: self.at.new..from.new };
         self.kept = self.agreement(from, until);
-        self.at = Cursor { old: from.old + self.kept, new: from.new + self.kept };
+        self.at = DiffCursor { old: from.old + self.kept, new: from.new + self.kept };
         Some(hunk)
     }
 }

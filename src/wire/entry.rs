@@ -13,12 +13,10 @@ use super::changes::Bearing;
 /// The parts of a head, most usual first.
 pub(super) const BASES: u32 = 0;
 pub(super) const CUE: u32 = 1;
-/// The actor's end has been sent in hope. If that was lost, this shows the client that it lacks something.
-pub(super) const STILL_GONE: u32 = 2;
+pub(super) const GONE: u32 = 2;
 pub(super) const WHOLE: u32 = 3;
 pub(super) const ENDED: u32 = 4;
 pub(super) const OTHER_ORDER: u32 = 5;
-pub(super) const GONE: u32 = 6;
 
 /// What a whole actor is told against.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! Reading the entries of a piece, in the form that `entry` describes.
 
 use super::bits::{PackedReader, malformed};
-use super::changes::{BodyChange, Delta, Opening};
-use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, OTHER_ORDER, RecentBases, STILL_GONE, Serial, WHOLE};
+use super::changes::{BodyChange, Delta, Opener};
+use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, OTHER_ORDER, RecentBases, Serial, WHOLE};
 use super::{Bases, Birth, Departure, Encoded, Known, Piece, Prior, literal};
 use crate::base::codec::Payload;
 use crate::base::id::{ActorId, CueId};
@@ -77,8 +77,8 @@ impl<'a> Entries<'a> {
             _ => {}
         }
         self.left[0] -= 1;
-        let opening = self.bases.bearing().read(&mut self.from)?;
-        if opening == Opening::Head {
+        let opener = self.bases.bearing().read(&mut self.from)?;
+        if opener == Opener::Head {
             return self.entry_with_head(blank).map(Some);
         }
         let serial = match self.order {
@@ -87,7 +87,7 @@ impl<'a> Entries<'a> {
         };
         let (serial, bases) = serial.zip(self.bases.current()).ok_or_else(malformed)?;
         self.serial = serial;
-        let state = ReadState::Changed(bases, Delta::read(opening, &mut self.from)?);
+        let state = ReadState::Changed(bases, Delta::read(opener, &mut self.from)?);
         Ok(Some(Entry { serial, cues: Vec::new(), ended: None, state }))
     }
 
@@ -96,14 +96,14 @@ impl<'a> Entries<'a> {
         let mut cues = Vec::new();
         let mut ended = None;
         let state = loop {
-            match self.from.choice(GONE)? {
+            match self.from.choice(OTHER_ORDER)? {
                 CUE => cues.push(self.cue()?),
                 ENDED => ended = Some(self.tick - self.from.number()?),
-                OTHER_ORDER => self.order = self.order.other(),
+
                 BASES => break self.changed()?,
-                STILL_GONE => break ReadState::StillGone,
+                GONE => break self.gone()?,
                 WHOLE => break self.whole(blank, ended.unwrap_or(self.tick))?,
-                _ => break self.gone()?,
+                _ => self.order = self.order.other(),
             }
         };
         Ok(Entry { serial: self.serial, cues, ended, state })
@@ -116,8 +116,8 @@ impl<'a> Entries<'a> {
             _ => self.bases.get(choice).ok_or_else(malformed)?,
         };
         self.bases.choose(choice, bases);
-        let opening = bases.bearing().read(&mut self.from)?;
-        Ok(ReadState::Changed(bases, Delta::read(opening, &mut self.from)?))
+        let opener = bases.bearing().read(&mut self.from)?;
+        Ok(ReadState::Changed(bases, Delta::read(opener, &mut self.from)?))
     }
 
     fn new_bases(&mut self) -> Result<Bases, Disconnect> {
@@ -133,7 +133,7 @@ impl<'a> Entries<'a> {
     fn whole(&mut self, blank: &Encoded, tick: Tick) -> Result<ReadState, Disconnect> {
         let id = read_id(&mut self.from)?;
         let model = if self.from.flag()? { self.last_whole.as_ref().ok_or_else(malformed)? } else { blank };
-        let state = Delta::read(Opening::Edited, &mut self.from)?.apply(Known::still(model))?;
+        let state = Delta::read(Opener::Edited, &mut self.from)?.apply(Known::still(model))?;
         self.last_whole = Some(state.clone());
         if !self.from.flag()? {
             return Ok(ReadState::Whole(id, state, None));
@@ -145,6 +145,9 @@ impl<'a> Entries<'a> {
     }
 
     fn gone(&mut self) -> Result<ReadState, Disconnect> {
+        if !self.from.flag()? {
+            return Ok(ReadState::StillGone);
+        }
         let departure = if self.from.flag()? { Departure::Hidden } else { Departure::Despawned };
         let id = if self.from.flag()? { Some(read_id(&mut self.from)?) } else { None };
         Ok(ReadState::Gone(departure, id))

@@ -1,10 +1,8 @@
 //! Writing the entries of a piece, in the form that `entry` describes.
 
 use super::bits::{Excerpt, Packed};
-use super::changes::Opening;
-use super::entry::{
-    BASES, CUE, ENDED, EntryOrder, GONE, Likeness, OTHER_ORDER, RecentBases, STILL_GONE, Serial, WHOLE,
-};
+use super::changes::Opener;
+use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, Likeness, OTHER_ORDER, RecentBases, Serial, WHOLE};
 use super::{Bases, Birth, Departure, Down, Encoded, Known, Piece, Prior, literal};
 use crate::base::codec;
 use crate::base::id::ActorId;
@@ -15,7 +13,7 @@ use crate::gameplay::cue::{Cue, CueInstance};
 #[derive(Clone, Copy)]
 pub(crate) enum EntryState<'a> {
     Changed(Bases, &'a Packed),
-    /// Its end has been sent, and may have been lost.
+    /// Its end has been sent in hope. If that was lost, this shows the client that it lacks something.
     StillGone,
     Whole(&'a Packed),
     /// The id is for a client that may not know the serial.
@@ -120,10 +118,10 @@ impl EntryWriter {
     #[inline]
     fn part(&mut self, part: u32) {
         if !std::mem::replace(&mut self.has_head, true) {
-            self.bases.bearing().write(Opening::Head, &mut self.packed);
+            self.bases.bearing().write(Opener::Head, &mut self.packed);
             self.packed.put_number(self.addressee.serial.0 - self.previous.serial.0 - 1);
         }
-        self.packed.put_choice(part, GONE);
+        self.packed.put_choice(part, OTHER_ORDER);
     }
 
     /// `rank` is its place among the client's cues of `tick`.
@@ -148,13 +146,17 @@ impl EntryWriter {
                 self.build_on(bases);
                 self.packed.append(changes);
             }
-            EntryState::StillGone => self.part(STILL_GONE),
+            EntryState::StillGone => {
+                self.part(GONE);
+                self.packed.put_flag(false);
+            }
             EntryState::Whole(whole) => {
                 self.part(WHOLE);
                 self.packed.append(whole);
             }
             EntryState::Gone(departure, id) => {
                 self.part(GONE);
+                self.packed.put_flag(true);
                 self.packed.put_flag(departure == Departure::Hidden);
                 self.packed.put_flag(id.is_some());
                 if let Some(id) = id {

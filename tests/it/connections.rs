@@ -48,8 +48,8 @@ fn a_client_with_other_rules_is_told_so() {
 
 #[test]
 fn a_client_with_another_protocol_version_is_told_both_versions() {
-    let events = client_hears(&plain(), answer_to(&hello(9, plain().fingerprint())));
-    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: wire::VERSION, theirs: 9, .. })));
+    let events = client_hears(&plain(), answer_to(&hello(99, plain().fingerprint())));
+    assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: wire::VERSION, theirs: 99, .. })));
     let events = client_hears(&plain(), [(Channel::Reliable, b"precast\x07\x00anything".to_vec())]);
     assert!(matches!(ending(&events), Some(Disconnect::OtherVersion { ours: wire::VERSION, theirs: 7, .. })));
 }

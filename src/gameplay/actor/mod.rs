@@ -134,21 +134,13 @@ pub(crate) enum Foresight {
 
 /// How much of an actor has been written to. Each takes in those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Written {
+pub(crate) enum Dirty {
     Nothing,
     Body,
     /// The state of an ability that ticks.
     AbilityState,
     #[default]
     Anything,
-}
-
-impl Written {
-    /// Whether a client that has the actor on `timeline` may see more of it changed than its body.
-    pub(crate) fn shows_beyond_body(self, timeline: Timeline) -> bool {
-        // A projection has activations only for a client that runs them.
-        self == Self::Anything || (self == Self::AbilityState && timeline.is_simulated())
-    }
 }
 
 /// What the simulation notes about an actor for its own use. It is never sent or compared.
@@ -165,7 +157,7 @@ pub(crate) struct Notes {
     /// The window whose journal holds its earlier state.
     pub(crate) saved_in: u64,
     /// Since the world last listed its changes.
-    pub(crate) written: Written,
+    pub(crate) written: Dirty,
     /// Whether this is the true actor, or a client's copy that lacks what is hidden.
     pub(crate) knowledge: Knowledge,
 }

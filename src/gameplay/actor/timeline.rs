@@ -1,6 +1,6 @@
 //! What a player's machine does with an actor.
 
-use super::{Actor, Foresight};
+use super::{Actor, Dirty, Foresight};
 use crate::base::id::{Audience, PlayerId};
 
 /// What a player's machine does with an actor, and so when it is drawn.
@@ -33,6 +33,14 @@ impl Standpoint {
     pub(crate) const OWNER: Self = Self { timeline: Timeline::Owned, audience: Audience::Owner };
     pub(crate) const ALLY: Self = Self { timeline: Timeline::Watched, audience: Audience::Allies };
     pub(crate) const STRANGER: Self = Self { timeline: Timeline::Watched, audience: Audience::Everyone };
+}
+
+impl Dirty {
+    /// Whether a client that has the actor on `timeline` may see more of it changed than its body.
+    pub(crate) fn shows_beyond_body(self, timeline: Timeline) -> bool {
+        // A projection has activations only for a client that runs them.
+        self == Self::Anything || (self == Self::AbilityState && timeline.is_simulated())
+    }
 }
 
 impl<B> Actor<B> {

@@ -9,7 +9,7 @@ use super::lookout::Lookout;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::space::{Grid, Locator, Region};
 use crate::base::tick::Tick;
-use crate::gameplay::actor::{Actor, Definitions, Written};
+use crate::gameplay::actor::{Actor, Definitions, Dirty};
 use crate::gameplay::effect::Applied;
 
 /// The most actors that are shifted to make room for one. Past that it goes at the end until the next sorting.
@@ -287,9 +287,9 @@ impl<B> World<B> {
     }
 
     /// Says for each slot how much of its actor has been written to since this was last called.
-    pub(crate) fn take_written(&mut self) -> Vec<Written> {
+    pub(crate) fn take_written(&mut self) -> Vec<Dirty> {
         self.sort();
-        self.actors.iter_mut().map(|actor| std::mem::replace(&mut actor.notes.written, Written::Nothing)).collect()
+        self.actors.iter_mut().map(|actor| std::mem::replace(&mut actor.notes.written, Dirty::Nothing)).collect()
     }
 
     /// The actors that have been despawned and not yet swept away.

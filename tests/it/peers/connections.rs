@@ -89,11 +89,11 @@ fn a_peer_of_another_protocol_version_is_told_so() {
     on_both(|party| {
         party.add(Some(pull(1.0)), [], delay(1));
         party.add(None, [A], delay(1));
-        party.inject(B, A, Channel::Reliable, b"precast\x09\x00");
+        party.inject(B, A, Channel::Reliable, b"precast\x63\x00");
         party.run(5);
         assert!(matches!(
             party[A].endings()[..],
-            [Disconnect::OtherVersion { ours: crate::support::wire::VERSION, theirs: 9, .. }]
+            [Disconnect::OtherVersion { ours: crate::support::wire::VERSION, theirs: 99, .. }]
         ));
     });
 }

@@ -9,7 +9,7 @@ pub fn bytes(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, bincode::config::standard()).unwrap()
 }
 
-pub const VERSION: u16 = 8;
+pub const VERSION: u16 = 9;
 
 pub fn hello(version: u16, fingerprint: u64) -> Vec<u8> {
     [b"precast".as_slice(), &version.to_le_bytes(), &bytes(&(fingerprint, Vec::<u8>::new(), None::<()>))].concat()

@@ -12,7 +12,7 @@ use crate::base::tick::{Moment, Tick};
 use crate::gameplay::ability::{
     Activation, Ending, Flow, Granted, Overlap, Prediction, Refusal, Step, Terms, Until, Wait, Wake,
 };
-use crate::gameplay::actor::Written;
+use crate::gameplay::actor::Dirty;
 use crate::gameplay::lasting_cue::CueStop;
 use crate::gameplay::world::ability::ErasedAbility;
 use crate::gameplay::world::{Fault, Game};
@@ -247,7 +247,7 @@ impl<'a, G: Game> Engine<'a, G> {
                 Flow::Continue
             });
             if engine.own().activation(id).is_some_and(|activation| activation.state != state)
-                && let Some(activation) = engine.own_part_mut(Written::AbilityState).activation_mut(id)
+                && let Some(activation) = engine.own_part_mut(Dirty::AbilityState).activation_mut(id)
             {
                 activation.state = state;
                 engine.leave_footprint(Author::Ability(running.ability));

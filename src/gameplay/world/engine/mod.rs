@@ -60,7 +60,7 @@ use crate::base::mark::{DefinitionKind, Mark};
 use crate::base::query::Query;
 use crate::base::rng::Rng;
 use crate::base::tick::{Moment, Tick, TickRate};
-use crate::gameplay::actor::{Actor, ActorRef, Definitions, Written};
+use crate::gameplay::actor::{Actor, ActorRef, Definitions, Dirty};
 use crate::gameplay::attribute::Magnitude;
 use crate::gameplay::effect::EffectSpec;
 use crate::prediction::PredictionKey;
@@ -225,7 +225,7 @@ impl<'a, G: Game> Engine<'a, G> {
 
     pub(crate) fn body_mut(&mut self) -> &mut G::Body {
         self.lend_body(self.work.frame.actor);
-        &mut self.own_part_mut(Written::Body).body
+        &mut self.own_part_mut(Dirty::Body).body
     }
 
     /// Notes that the running code is about to be given the body of an actor that is in the world.

@@ -8,7 +8,7 @@ use super::tracking::Author;
 use super::{CallFrame, Engine, IdKind, Scope};
 use crate::base::id::{AbilityId, ActorId, Erased};
 use crate::gameplay::ability::Refusal;
-use crate::gameplay::actor::{Actor, Written};
+use crate::gameplay::actor::{Actor, Dirty};
 use crate::gameplay::world::{Disclosure, Game, Gate, Machine, Record, WindowRecord};
 use crate::prediction::{KeyId, Origin, PredictionKey};
 
@@ -158,12 +158,12 @@ impl<G: Game> Engine<'_, G> {
     }
 
     pub(super) fn own_mut(&mut self) -> &mut Actor<G::Body> {
-        self.own_part_mut(Written::Anything)
+        self.own_part_mut(Dirty::Anything)
     }
 
     /// The same, for a caller that writes to no more than `part`.
     #[inline]
-    pub(super) fn own_part_mut(&mut self, part: Written) -> &mut Actor<G::Body> {
+    pub(super) fn own_part_mut(&mut self, part: Dirty) -> &mut Actor<G::Body> {
         self.work.frame.slot = self.own_slot();
         self.touch_part(self.work.frame.slot, part)
     }
@@ -203,10 +203,10 @@ impl<G: Game> Engine<'_, G> {
     }
 
     pub(super) fn touch_slot(&mut self, slot: usize) -> &mut Actor<G::Body> {
-        self.touch_part(slot, Written::Anything)
+        self.touch_part(slot, Dirty::Anything)
     }
 
-    fn touch_part(&mut self, slot: usize, part: Written) -> &mut Actor<G::Body> {
+    fn touch_part(&mut self, slot: usize, part: Dirty) -> &mut Actor<G::Body> {
         if let Some(player) = self.work.frame.sponsor
             && !self.world.at(slot).is_owned_by(player)
             && self.host.machine() == Machine::Server

@@ -13,7 +13,7 @@ use crate::base::codec::Scatter;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::prefetch::prefetch;
 use crate::base::tick::Tick;
-use crate::gameplay::actor::Written;
+use crate::gameplay::actor::Dirty;
 use crate::gameplay::world::{Game, Rules, World};
 use crate::wire::{Encoded, WINDOW};
 
@@ -109,7 +109,7 @@ impl Catalog {
         &mut self,
         rules: &Rules<G>,
         world: &World<G::Body>,
-        written: &[Written],
+        written: &[Dirty],
         oldest: Tick,
         pool: &WorkerPool<ActorEncoder<G>>,
     ) {
@@ -133,8 +133,8 @@ impl Catalog {
                 let listing = &mut *listings[index];
                 listing.dossier.codes.clear();
                 let Some(slot) = listing.slot.map(|slot| slot as usize) else { continue };
-                let written = if is_reloaded { Written::Anything } else { written[slot] };
-                if written != Written::Nothing {
+                let written = if is_reloaded { Dirty::Anything } else { written[slot] };
+                if written != Dirty::Nothing {
                     listing.encode(rules, world.at(slot), written, encoder, stamp);
                 }
             }

@@ -16,7 +16,7 @@ use crate::wire::Serial;
 
 /// How an actor is kept track of.
 #[derive(Clone, Copy)]
-pub(super) enum Tracking {
+pub(super) enum TrackedAs {
     /// It is watched, is in every update, and has the baseline of its run.
     InRun {
         is_allied: bool,
@@ -37,7 +37,7 @@ pub(super) enum Tracking {
 pub(super) struct LineupActor {
     pub(super) serial: Serial,
     pub(super) listing: ListingKey,
-    pub(super) tracking: Tracking,
+    pub(super) tracking: TrackedAs,
 }
 
 /// The baselines of a [`Lineup`]'s actors.
@@ -56,9 +56,9 @@ impl Baselines {
     #[inline]
     pub(super) fn single_out(&mut self, actor: &mut LineupActor) -> SingleKey {
         match actor.tracking {
-            Tracking::Singly(key) => key,
-            Tracking::InRun { is_allied, has_birth, .. } => self.leave_run(actor, is_allied, has_birth),
-            Tracking::AtRest { is_allied, base } => {
+            TrackedAs::Singly(key) => key,
+            TrackedAs::InRun { is_allied, has_birth, .. } => self.leave_run(actor, is_allied, has_birth),
+            TrackedAs::AtRest { is_allied, base } => {
                 let baseline = Baseline::settled(Footing::still(base), self.surveyed, base);
                 self.add_watched(actor, is_allied, baseline)
             }
@@ -79,7 +79,7 @@ impl Baselines {
     fn add_watched(&mut self, actor: &mut LineupActor, is_allied: bool, baseline: Baseline) -> SingleKey {
         let presence = Presence::InView(Edition { handling: Handling::Watched, is_allied });
         let key = self.singles.insert(Single::new(actor.listing, presence, baseline));
-        actor.tracking = Tracking::Singly(key);
+        actor.tracking = TrackedAs::Singly(key);
         key
     }
 
@@ -140,7 +140,7 @@ impl Lineup {
             let mut spread = std::mem::replace(singles, SlotMap::with_capacity_and_key(2 * singles.len()));
             let moved: SecondaryMap<_, _> = spread.drain().map(|(key, single)| (key, singles.insert(single))).collect();
             for actor in &mut self.actors {
-                if let Tracking::Singly(key) = &mut actor.tracking {
+                if let TrackedAs::Singly(key) = &mut actor.tracking {
                     *key = moved[*key];
                 }
             }
@@ -154,7 +154,7 @@ impl Lineup {
         self.last_serial = self.last_serial.next();
         let listing = single.listing;
         let key = self.baselines.singles.insert(single);
-        self.actors.push(LineupActor { serial: self.last_serial, listing, tracking: Tracking::Singly(key) });
+        self.actors.push(LineupActor { serial: self.last_serial, listing, tracking: TrackedAs::Singly(key) });
         key
     }
 
@@ -166,7 +166,7 @@ impl Lineup {
 
     /// Gives each actor of a run a single, so that an update can leave it out or put it first.
     pub(super) fn break_up_runs(&mut self) {
-        for actor in self.actors.iter_mut().filter(|actor| matches!(actor.tracking, Tracking::InRun { .. })) {
+        for actor in self.actors.iter_mut().filter(|actor| matches!(actor.tracking, TrackedAs::InRun { .. })) {
             self.baselines.single_out(actor);
         }
     }

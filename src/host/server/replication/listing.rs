@@ -8,7 +8,7 @@ use super::encoder::ActorEncoder;
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::prefetch::prefetch;
 use crate::base::tick::Tick;
-use crate::gameplay::actor::{Actor, Standpoint, Written};
+use crate::gameplay::actor::{Actor, Dirty, Standpoint};
 use crate::gameplay::world::{Game, Rules};
 use crate::wire::{Birth, Encoded, Known, Likeness, Packed, Versions, pack_whole};
 
@@ -148,12 +148,12 @@ impl Listing {
         &mut self,
         rules: &Rules<G>,
         actor: &Actor<G::Body>,
-        written: Written,
+        written: Dirty,
         encoder: &mut ActorEncoder<G>,
         stamp: Stamp,
     ) {
         // After a failure the newest version may lack an earlier change.
-        let written = if self.is_unsendable() { Written::Anything } else { written };
+        let written = if self.is_unsendable() { Dirty::Anything } else { written };
         let mut encode = |standpoint: Standpoint, versions: &mut Versions| {
             let is_only_moved = !written.shows_beyond_body(standpoint.timeline);
             let body = is_only_moved.then(|| encoder.encode_body(rules, actor, standpoint.audience)).flatten();

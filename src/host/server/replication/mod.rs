@@ -46,14 +46,14 @@ use self::encoder::ActorEncoder;
 use self::happenings::SharedCue;
 use self::plan::Delivery;
 use self::pool::WorkerPool;
-use self::snapshot::{Snapshot, WorldSnapshot};
+use self::snapshot::{EncodedWorld, WorldSnapshot};
 use self::update::{Job, Scratch};
 use self::visibility::TeamViews;
 use super::config::ServerConfig;
 use super::simulation::{Passing, TrueWorld};
 use crate::base::id::{ActorId, PlayerId};
 use crate::base::tick::Tick;
-use crate::gameplay::actor::{Standpoint, Written};
+use crate::gameplay::actor::{Dirty, Standpoint};
 use crate::gameplay::cue::Cue;
 use crate::gameplay::sim::Milestone;
 use crate::gameplay::world::{Game, Rules};
@@ -133,7 +133,7 @@ impl<G: Game> Replication<G> {
     pub(super) fn run<'f>(
         &mut self,
         truth: &TrueWorld<G>,
-        written: &[Written],
+        written: &[Dirty],
         occasion: Occasion,
         feeds: impl Iterator<Item = (Option<Receipt>, &'f mut Feed)>,
     ) {
@@ -154,7 +154,7 @@ impl<G: Game> Replication<G> {
 
         let world = &state.world;
         self.catalog.refresh(rules, world, written, needed_from.max(oldest_base), &self.encoders);
-        let encoded = Snapshot {
+        let encoded = EncodedWorld {
             catalog: &self.catalog,
             tables: CodeTables::new(written.len()),
             tick,

@@ -7,12 +7,12 @@ use super::budget::Budget;
 use super::codes::{Basis, Code, Recipe, Sibling};
 use super::edition::Handling;
 use super::in_flight::{PieceContents, Sent};
-use super::lineup::{Lineup, Tracking};
+use super::lineup::{Lineup, TrackedAs};
 use super::marker::SendMarker;
-use super::plan::{self, Batch, Cargo, Delivery, PieceSlot, Plan, SingleEntry, Wanted};
+use super::plan::{self, Batch, Delivery, Freight, PieceSlot, Plan, SingleEntry, Wanted};
 use super::schedule::PIECE_ROOM;
 use super::single::{Presence, Single, SingleKey};
-use super::snapshot::Snapshot;
+use super::snapshot::EncodedWorld;
 use crate::base::codec;
 use crate::base::id::{CueId, Erased};
 use crate::base::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
@@ -146,9 +146,9 @@ impl<'a> UpdateWriter<'_, 'a> {
 
     #[inline]
     fn write(&mut self, wanted: &Wanted<'a>) {
-        match &wanted.cargo {
-            Cargo::Single(entry) => self.write_single(wanted.place, entry),
-            Cargo::Batch(batch) => {
+        match &wanted.freight {
+            Freight::Single(entry) => self.write_single(wanted.place, entry),
+            Freight::Batch(batch) => {
                 self.writer.begin_entry(self.addressee(wanted.place, true));
                 let last = self.addressee(batch.last_place, true);
                 self.writer.states(last, batch.bases, &self.plan.batches, batch.changes);
@@ -190,7 +190,7 @@ impl<'a> UpdateWriter<'_, 'a> {
     fn shortest(&mut self, single: SingleKey, code: &'a Code) -> &'a Code {
         let Recipe { edition, is_last, basis } = code.recipe;
         let (Basis::Whole { has_birth, .. }, Some(packed)) = (basis, &code.packed) else { return code };
-        let Snapshot { catalog, tick, .. } = *self.plan.snapshot;
+        let EncodedWorld { catalog, tick, .. } = *self.plan.snapshot;
         let listing = self.lineup.baselines.singles[single].listing;
         let is_watched = edition.handling == Handling::Watched && !is_last;
         let next = is_watched.then_some(Sibling { listing, is_allied: edition.is_allied });
@@ -204,7 +204,7 @@ impl<'a> UpdateWriter<'_, 'a> {
     #[inline]
     fn note(&mut self, wanted: &Wanted<'a>, is_hopeful: bool) {
         let snapshot = self.plan.snapshot;
-        let Cargo::Single(entry) = &wanted.cargo else { return };
+        let Freight::Single(entry) = &wanted.freight else { return };
         let baselines = &mut self.lineup.baselines;
         let single = &mut baselines.singles[entry.single];
         let was_in_last = single.baseline.last_sent() == baselines.in_flight.newest;
@@ -234,7 +234,7 @@ impl<'a> UpdateWriter<'_, 'a> {
     fn count_batch(&self, first_place: u32, batch: &Batch) {
         let catalog = self.plan.snapshot.catalog;
         for actor in &self.lineup.actors[first_place as usize..=batch.last_place as usize] {
-            if let Tracking::InRun { is_allied, .. } = actor.tracking {
+            if let TrackedAs::InRun { is_allied, .. } = actor.tracking {
                 let recipe = plan::run_recipe(batch.bases, is_allied);
                 catalog.listings[actor.listing].code(&catalog.blank, recipe, self.piece.tick).count_use();
             }

@@ -2,11 +2,11 @@
 
 use super::codes::{Basis, Code, CodeTable, Recipe, TableCell};
 use super::edition::{Edition, Handling};
-use super::lineup::{Baselines, Lineup, LineupActor, Tracking};
+use super::lineup::{Baselines, Lineup, LineupActor, TrackedAs};
 use super::listing::Listing;
 use super::runs::Run;
 use super::single::{Presence, Single, SingleKey};
-use super::snapshot::Snapshot;
+use super::snapshot::EncodedWorld;
 use crate::base::tick::Tick;
 use crate::wire::{Bases, EntryWriter, Excerpt, Packed};
 
@@ -52,7 +52,7 @@ pub(super) struct Batch {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Cargo<'a> {
+pub(super) enum Freight<'a> {
     Single(SingleEntry<'a>),
     Batch(Batch),
 }
@@ -64,12 +64,12 @@ pub(super) struct Wanted<'a> {
     pub(super) piece_slot: PieceSlot,
     /// The most bits that it takes beside its head.
     pub(super) size: usize,
-    pub(super) cargo: Cargo<'a>,
+    pub(super) freight: Freight<'a>,
 }
 
 /// One client's update, while it is being made. Its storage is reused for the next client.
 pub(super) struct Plan<'a> {
-    pub(super) snapshot: &'a Snapshot<'a>,
+    pub(super) snapshot: &'a EncodedWorld<'a>,
     pub(super) delivery: Delivery,
     /// In order of serial.
     pub(super) wanted: Vec<Wanted<'a>>,
@@ -100,7 +100,7 @@ pub(super) fn run_recipe(bases: Bases, is_allied: bool) -> Recipe {
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn new(snapshot: &'a Snapshot<'a>) -> Self {
+    pub(super) fn new(snapshot: &'a EncodedWorld<'a>) -> Self {
         let (wanted, batches) = Default::default();
         Self { snapshot, delivery: Delivery::Quick, wanted, batches, needed_from: Tick::ZERO }
     }
@@ -118,12 +118,12 @@ impl<'a> Plan<'a> {
         let mut place = 0;
         while let Some(actor) = lineup.actors.get(place) {
             match actor.tracking {
-                Tracking::AtRest { .. } => place += 1,
-                Tracking::Singly(key) => {
+                TrackedAs::AtRest { .. } => place += 1,
+                TrackedAs::Singly(key) => {
                     self.list_single(&mut lineup.baselines, key, place);
                     place += 1;
                 }
-                Tracking::InRun { goes_straight, .. } => {
+                TrackedAs::InRun { goes_straight, .. } => {
                     recipes.take_if(|recipes| recipes.run.end <= actor.serial);
                     let recipes = recipes.get_or_insert_with(|| {
                         let run = lineup.baselines.runs.of(actor.serial);
@@ -153,7 +153,7 @@ impl<'a> Plan<'a> {
         let start = self.batches.size();
         let mut count = 0;
         for actor in &actors[first..] {
-            let Tracking::InRun { is_allied, goes_straight, slot, .. } = actor.tracking else { break };
+            let TrackedAs::InRun { is_allied, goes_straight, slot, .. } = actor.tracking else { break };
             if goes_straight != straight || actor.serial >= recipes.run.end || self.batches.size() >= start + BATCH_SIZE
             {
                 break;
@@ -168,8 +168,8 @@ impl<'a> Plan<'a> {
         }
         if count > 0 {
             let changes = self.batches.cut(start);
-            let cargo = Cargo::Batch(Batch { last_place: (first + count - 1) as u32, bases, changes });
-            self.wanted.push(Wanted { place: first as u32, piece_slot: PieceSlot::Any, size: changes.size(), cargo });
+            let freight = Freight::Batch(Batch { last_place: (first + count - 1) as u32, bases, changes });
+            self.wanted.push(Wanted { place: first as u32, piece_slot: PieceSlot::Any, size: changes.size(), freight });
         }
         count
     }
@@ -177,7 +177,7 @@ impl<'a> Plan<'a> {
     /// Adds a code that was not found in `table`, and puts it there for other clients. Returns whether it can be in a batch.
     #[inline(never)]
     fn add_to_batch(&mut self, slot: usize, recipe: Recipe, table: &mut Option<&'a CodeTable>) -> bool {
-        let Snapshot { catalog, tables, tick, .. } = self.snapshot;
+        let EncodedWorld { catalog, tables, tick, .. } = self.snapshot;
         let listing = catalog.at(slot);
         *table = table.or_else(|| tables.of(recipe));
         let code = match table.map(|table| (table, table.get(slot))) {
@@ -202,7 +202,7 @@ impl<'a> Plan<'a> {
 
     #[inline]
     fn list_single(&mut self, baselines: &mut Baselines, key: SingleKey, place: usize) {
-        let Snapshot { catalog, tick, oldest_base, .. } = *self.snapshot;
+        let EncodedWorld { catalog, tick, oldest_base, .. } = *self.snapshot;
         let oldest = baselines.oldest;
         let single = &mut baselines.singles[key];
         let listing = catalog.listings.get(single.listing);
@@ -235,13 +235,13 @@ impl<'a> Plan<'a> {
                 single.untold_cues().map(|pending| EntryWriter::CUE_HEAD + pending.cue.packed.size()).sum::<usize>();
         }
         let piece_slot = if is_first { PieceSlot::First } else { PieceSlot::Any };
-        let cargo = Cargo::Single(SingleEntry { single: key, is_eventful, code });
-        self.wanted.push(Wanted { place: place as u32, piece_slot, size, cargo });
+        let freight = Freight::Single(SingleEntry { single: key, is_eventful, code });
+        self.wanted.push(Wanted { place: place as u32, piece_slot, size, freight });
     }
 
     #[inline]
     fn code(&self, listing: &'a Listing, single: &Single, edition: Edition, oldest: Tick) -> &'a Code {
-        let Snapshot { catalog, tick, .. } = *self.snapshot;
+        let EncodedWorld { catalog, tick, .. } = *self.snapshot;
         let basis = single.baseline.basis(oldest, listing.goes_straight);
         let recipe = Recipe { edition, is_last: single.has_left(), basis };
         let code = listing.code(&catalog.blank, recipe, tick);

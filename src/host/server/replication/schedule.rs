@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::budget::Budget;
 use super::lineup::Lineup;
-use super::plan::{Cargo, Delivery, PieceSlot, Plan};
+use super::plan::{Delivery, Freight, PieceSlot, Plan};
 use crate::base::net::{MAX_DATAGRAM, MAX_RELIABLE};
 use crate::wire::{EntryWriter, MOST_PIECES};
 
@@ -52,7 +52,7 @@ impl Schedule<'_, '_> {
         self.lineup.is_short = total > room;
         if total > room {
             self.budget.note_shortage();
-            if self.plan.wanted.iter().any(|wanted| matches!(wanted.cargo, Cargo::Batch(_))) {
+            if self.plan.wanted.iter().any(|wanted| matches!(wanted.freight, Freight::Batch(_))) {
                 self.lineup.break_up_runs();
                 self.plan.list(self.lineup);
             }
@@ -71,7 +71,7 @@ impl Schedule<'_, '_> {
         let is_quick = self.plan.delivery == Delivery::Quick;
         let may_grow = baselines.in_flight.may_send_reliably();
         for wanted in self.plan.wanted.iter_mut().filter(|wanted| !is_quick || wanted.size > PIECE_ROOM) {
-            if let (PieceSlot::Any, Cargo::Single(entry)) = (wanted.piece_slot, wanted.cargo) {
+            if let (PieceSlot::Any, Freight::Single(entry)) = (wanted.piece_slot, wanted.freight) {
                 let can_go = !is_quick || (may_grow && !baselines.singles[entry.single].baseline.is_hoping());
                 wanted.piece_slot = if can_go { PieceSlot::First } else { PieceSlot::LeftOut };
             }
@@ -92,7 +92,7 @@ impl Schedule<'_, '_> {
         let snapshot = self.plan.snapshot;
         let mut ranking = Vec::with_capacity(self.plan.wanted.len());
         for (index, wanted) in self.plan.wanted.iter().enumerate() {
-            let (PieceSlot::Any, Cargo::Single(entry)) = (wanted.piece_slot, wanted.cargo) else { continue };
+            let (PieceSlot::Any, Freight::Single(entry)) = (wanted.piece_slot, wanted.freight) else { continue };
             let single = &mut self.lineup.baselines.singles[entry.single];
             let listing = snapshot.catalog.listings.get(single.listing).filter(|_| !single.has_left());
             let share = listing.and_then(|listing| listing.slot).map_or(1.0, |slot| (self.share)(slot as usize));

@@ -9,7 +9,7 @@ use crate::gameplay::sim::TickInput;
 use crate::gameplay::world::{Game, Rules, World};
 
 /// The world at one tick as bytes, which is all that the stages need that ask the game nothing.
-pub(super) struct Snapshot<'a> {
+pub(super) struct EncodedWorld<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) tables: CodeTables,
     pub(super) tick: Tick,
@@ -23,7 +23,7 @@ pub(super) struct Snapshot<'a> {
 
 /// The same, with the world itself.
 pub(super) struct WorldSnapshot<'a, G: Game> {
-    pub(super) encoded: Snapshot<'a>,
+    pub(super) encoded: EncodedWorld<'a>,
     pub(super) rules: &'a Rules<G>,
     pub(super) world: &'a World<G::Body>,
     pub(super) input: &'a TickInput<G::Input>,

@@ -6,11 +6,11 @@ use super::baseline::Baseline;
 use super::codes::ListingKey;
 use super::edition::{Edition, Handling};
 use super::happenings::{CUES_KEPT, Happenings, PendingCue, Push};
-use super::lineup::{Baselines, Lineup, LineupActor, Tracking};
+use super::lineup::{Baselines, Lineup, LineupActor, TrackedAs};
 use super::listing::Listing;
 use super::runs::Run;
 use super::single::{Presence, Single, SingleKey};
-use super::snapshot::Snapshot;
+use super::snapshot::EncodedWorld;
 use super::visibility::Outlook;
 use crate::base::id::PlayerId;
 use crate::base::tick::Tick;
@@ -34,7 +34,7 @@ pub(super) struct Findings {
 
 /// One survey, for one client.
 pub(super) struct Survey<'a> {
-    pub(super) snapshot: &'a Snapshot<'a>,
+    pub(super) snapshot: &'a EncodedWorld<'a>,
     pub(super) outlook: &'a Outlook,
     pub(super) player: PlayerId,
     pub(super) findings: &'a mut Findings,
@@ -50,7 +50,7 @@ struct Census {
 
 impl Survey<'_> {
     pub(super) fn run(&mut self, lineup: &mut Lineup, happenings: &mut Happenings) {
-        let Snapshot { catalog, tick, oldest_news, oldest_base, .. } = *self.snapshot;
+        let EncodedWorld { catalog, tick, oldest_news, oldest_base, .. } = *self.snapshot;
         lineup.baselines.oldest = lineup.baselines.oldest.max(oldest_base);
         lineup.tidy();
         lineup.baselines.settle(tick, oldest_news);
@@ -154,13 +154,13 @@ impl Survey<'_> {
         };
         let since = listing.unchanged_since(wish);
         match &mut actor.tracking {
-            Tracking::InRun { is_allied, has_birth, goes_straight, slot } => {
+            TrackedAs::InRun { is_allied, has_birth, goes_straight, slot } => {
                 *slot = now_at;
                 *goes_straight = *has_birth && listing.goes_straight;
                 *is_allied == wish.is_allied && since > run.footing.base && run.footing.base > Tick::ZERO
             }
-            Tracking::AtRest { is_allied, base } => *is_allied == wish.is_allied && since <= *base,
-            Tracking::Singly(_) => false,
+            TrackedAs::AtRest { is_allied, base } => *is_allied == wish.is_allied && since <= *base,
+            TrackedAs::Singly(_) => false,
         }
     }
 
@@ -174,7 +174,7 @@ impl Survey<'_> {
         run: Option<&Run>,
         census: &mut Census,
     ) -> bool {
-        let Snapshot { tick, oldest_news, .. } = *self.snapshot;
+        let EncodedWorld { tick, oldest_news, .. } = *self.snapshot;
         let key = baselines.single_out(actor);
         let single = &mut baselines.singles[key];
         let sighting = listing.and_then(|listing| self.sighting(listing));
@@ -205,7 +205,7 @@ impl Survey<'_> {
     /// Sees off an actor that is out of view, or welcomes one back. Returns whether the client has yet to hear the last of it.
     #[inline]
     fn follow_presence(&self, single: &mut Single, is_visible: bool) -> bool {
-        let Snapshot { tick, oldest_news, .. } = *self.snapshot;
+        let EncodedWorld { tick, oldest_news, .. } = *self.snapshot;
         if single.presence == Presence::Hidden && self.was_seen_to_end(single.listing) {
             // It came back into view just in time to end. The cues of that need the place where it did.
             single.see_off(tick, true);
@@ -310,7 +310,7 @@ impl Survey<'_> {
     fn may_run(&self, lineup: &Lineup, key: ListingKey) -> bool {
         let Some(listing) = self.snapshot.catalog.listings.get(key) else { return false };
         let is_run = |place: usize| {
-            let Tracking::Singly(single) = lineup.actors[place].tracking else { return false };
+            let TrackedAs::Singly(single) = lineup.actors[place].tracking else { return false };
             let single = &lineup.baselines.singles[single];
             let is_simulated = matches!(single.presence, Presence::InView(edition) if edition.is_simulated());
             is_simulated || single.urgent > lineup.baselines.in_flight.reckoned
@@ -328,7 +328,7 @@ fn simpler_tracking(
     (listing, slot, edition): (&Listing, u32, Edition),
     run: Option<&Run>,
     now: Tick,
-) -> Option<Tracking> {
+) -> Option<TrackedAs> {
     debug_assert_eq!(edition.handling, Handling::Watched);
     let Single { baseline, eventful, urgent, in_spans_since, .. } = &baselines.singles[key];
     let in_flight = &baselines.in_flight;
@@ -339,12 +339,12 @@ fn simpler_tracking(
     }
     let is_allied = edition.is_allied;
     if listing.unchanged_since(edition) <= footing.base {
-        return baseline.is_at_rest().then_some(Tracking::AtRest { is_allied, base: footing.base });
+        return baseline.is_at_rest().then_some(TrackedAs::AtRest { is_allied, base: footing.base });
     }
     // The run will take the fate of each piece that is on its way, so the actor must be in all that cover it.
     let is_in_all = in_spans_since.is_some_and(|since| since <= unsettled) && baseline.last_sent() == in_flight.newest;
     let has_birth = baseline.has_birth;
-    let tracking = Tracking::InRun { is_allied, has_birth, goes_straight: has_birth && listing.goes_straight, slot };
+    let tracking = TrackedAs::InRun { is_allied, has_birth, goes_straight: has_birth && listing.goes_straight, slot };
     (is_in_all && run?.footing == footing).then_some(tracking)
 }
 
