@@ -62,6 +62,26 @@ impl Packed {
         }
     }
 
+    /// Puts each value with its count of bits, and returns how many there were. No count may be 64.
+    #[inline]
+    pub(crate) fn put_each(&mut self, values: impl Iterator<Item = (u64, u32)>) -> usize {
+        // These are kept out of memory, where each value would wait for the last to be stored.
+        let Self { mut tail, mut used, .. } = *self;
+        let mut values_put = 0;
+        for (value, count) in values {
+            tail |= value << used;
+            used += count;
+            if used >= 64 {
+                self.words.push(tail);
+                used -= 64;
+                tail = value >> (count - used);
+            }
+            values_put += 1;
+        }
+        (self.tail, self.used) = (tail, used);
+        values_put
+    }
+
     #[inline]
     pub(super) fn put_flag(&mut self, flag: bool) {
         self.put(flag.into(), 1);

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::bits::{Packed, PackedReader, malformed};
-use super::motion::{self, BodyDelta, Nudge, Stretch};
+use super::motion::{BodyDelta, Motion, Nudge};
 use super::patch::{self, BytePatch};
 use super::sections::{ACTOR_LIMIT, BodyBytes, Encoded, Section, Sections};
 use crate::base::net::Disconnect;
@@ -65,34 +65,30 @@ const EDIT_WEIGHT: u32 = 4;
 /// What a client knows of an actor before it reads an entry.
 pub(crate) struct Known<'a> {
     base: &'a Encoded,
-    expected: BodyBytes,
+    motion: Option<Motion<'a>>,
     bearing: Bearing,
 }
 
 impl<'a> Known<'a> {
     #[inline]
     pub(crate) fn still(base: &'a Encoded) -> Self {
-        Self { base, expected: BodyBytes::from_slice(&base.body), bearing: Bearing::Free }
+        Self { base, motion: None, bearing: Bearing::Free }
     }
 
     /// The body was `prior` some ticks `before` the base, and is wanted some ticks `after` it.
     #[inline]
-    pub(super) fn moving(base: &'a Encoded, bearing: Bearing, prior: &[u8], before: u64, after: u64) -> Self {
-        let mut known = Self { bearing, ..Self::still(base) };
-        if let (Ok(took @ 1..), Ok(ticks)) = (u16::try_from(before), u16::try_from(after))
-            && prior.len() == base.body.len()
-        {
-            motion::extrapolate(&mut known.expected, prior, &base.body, Stretch { took, ticks });
-        }
-        known
+    pub(super) fn moving(base: &'a Encoded, bearing: Bearing, prior: &'a [u8], before: u64, after: u64) -> Self {
+        Self { base, motion: Motion::new(prior, &base.body, before, after), bearing }
     }
 
     pub(crate) fn base(&self) -> &Encoded {
         self.base
     }
 
-    pub(crate) fn expected(&self) -> &[u8] {
-        &self.expected
+    pub(crate) fn expected(&self) -> BodyBytes {
+        let mut body = BodyBytes::from_slice(&self.base.body);
+        self.motion.inspect(|motion| motion.apply(&mut body));
+        body
     }
 
     /// Writes the opener, and all that follows it.
@@ -140,16 +136,14 @@ impl<'a> Known<'a> {
 
     #[inline]
     fn compare_body(&self, new: &[u8]) -> BodyDifference {
-        if new.len() != self.expected.len() {
+        let base = &self.base.body;
+        if new.len() != base.len() {
             return BodyDifference::OfLength;
         }
-        let surprise = BodyDelta::between(&self.expected, new);
-        if self.expected == self.base.body {
-            return BodyDifference::FromExpected(surprise);
-        }
+        let surprise = BodyDelta::between(base, self.motion, new);
         // One that has stopped or turned may be nearer to its base. A small surprise is not worth the look.
         let weight = surprise.weight();
-        let step = (weight > 5 * EDIT_WEIGHT).then(|| BodyDelta::between(&self.base.body, new));
+        let step = (weight > 5 * EDIT_WEIGHT && self.motion.is_some()).then(|| BodyDelta::between(base, None, new));
         match step.filter(|step| step.weight() + EDIT_WEIGHT < weight) {
             Some(step) => BodyDifference::FromBase(step),
             None => BodyDifference::FromExpected(surprise),
@@ -163,7 +157,7 @@ impl<'a> Known<'a> {
     fn write_body_difference(&self, difference: &BodyDifference, new: &[u8], out: &mut Packed) {
         let (choice, motion) = match difference {
             BodyDifference::FromExpected(motion) if motion.is_none() => return out.put_choice(UNSURPRISING, PATCHED),
-            BodyDifference::FromExpected(motion) if self.expected == self.base.body => (FROM_BASE, motion),
+            BodyDifference::FromExpected(motion) if self.motion.is_none() => (FROM_BASE, motion),
             BodyDifference::FromExpected(motion) => (FROM_EXPECTED, motion),
             BodyDifference::FromBase(motion) => (FROM_BASE, motion),
             BodyDifference::OfLength => {
@@ -228,7 +222,7 @@ impl BodyChange {
 
     pub(super) fn apply(&self, known: Known<'_>) -> Result<BodyBytes, Disconnect> {
         let (mut body, motion) = match self {
-            Self::FromExpected(motion) => (known.expected, motion),
+            Self::FromExpected(motion) => (known.expected(), motion),
             Self::FromBase(motion) => (BodyBytes::from_slice(&known.base.body), motion),
             Self::Patched(patch) => {
                 let mut body = Vec::new();
@@ -355,7 +349,8 @@ mod tests {
             };
             let [before, after] = [3, 29].map(|most| 1 + rng.below(most));
             let base = encoded(&[at(before)]);
-            let known = Known::moving(&base, Bearing::Free, &at(0), before.into(), after.into());
+            let start = at(0);
+            let known = Known::moving(&base, Bearing::Free, &start, before.into(), after.into());
             assert_eq!(written(&known, &encoded(&[at(before + after)])).0.size(), 2);
         }
     }
@@ -371,9 +366,10 @@ mod tests {
             let before = 9 + u64::from(rng.below(191));
             let after = 1 + u64::from(rng.below(8));
             let [base, new] = [before, before + after].map(|tick| encoded(&[at(tick)]));
-            let known = Known::moving(&base, Bearing::Straight, &at(0), before, after);
+            let start = at(0);
+            let known = Known::moving(&base, Bearing::Straight, &start, before, after);
             // A move of a whole number of 256s is stretched coarsely.
-            if known.expected == new.body || at(before).chunks(4).any(|field| field[0] == 0) {
+            if known.expected() == new.body || at(before).chunks(4).any(|field| field[0] == 0) {
                 continue;
             }
             surprises += 1;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::changes::Bearing;
-use super::motion::{self, BodyDelta, Nudge, Stretch};
+use super::motion::{BodyDelta, Motion, Nudge};
 use super::{BodyBytes, Encoded, Known};
 use crate::base::prefetch::prefetch;
 use crate::base::tick::Tick;
@@ -111,12 +111,9 @@ impl Versions {
     pub(crate) fn goes_straight_from(&self, birth: &Birth) -> Option<bool> {
         let (now, newest) = self.0.back()?;
         let (then, passed) = self.0.get(self.0.len().checked_sub(2)?)?;
-        let is_alike = [newest, passed].iter().all(|version| version.body.len() == birth.body.len());
-        let (true, Ok(took @ 1..)) = (is_alike, u16::try_from(now.since(birth.tick))) else { return Some(false) };
-        let mut on_line = BodyBytes::from_slice(&birth.body);
-        let stretch = Stretch { took, ticks: then.since(birth.tick) as u16 };
-        motion::extrapolate(&mut on_line, &birth.body, &newest.body, stretch);
-        Some(Nudge::of(&BodyDelta::between(&on_line, &passed.body)).is_some())
+        let line = Motion::new(&birth.body, &newest.body, now.since(birth.tick), then.since(birth.tick));
+        let is_on_line = |line| Nudge::of(&BodyDelta::between(&birth.body, Some(line), &passed.body)).is_some();
+        Some(passed.body.len() == birth.body.len() && line.is_some_and(is_on_line))
     }
 
     /// What `bases` tell of the actor at `tick`, unless the base is no longer kept.

@@ -14,16 +14,21 @@ const SMALL: u32 = 1;
 const FLOATS: u32 = 2;
 
 const MANTISSA_BITS: u32 = 23;
-/// A short exponent is 0 for the float zero, 15 before a whole exponent, and otherwise counts from this one.
-const EXPONENT_BEFORE_SHORT: u32 = 120;
+/// A float begins with four bits. They are one of these, or else its exponent counted from the last.
+const ZERO: u32 = 0;
+/// It makes a direction with the two before it, and only its sign and its rounding follow.
+const COMPLETES_DIRECTION: u32 = 14;
 const WHOLE_EXPONENT: u32 = 15;
+const EXPONENT_BEFORE_SHORT: u32 = 120;
+/// The bits for how far the last part of a direction is from the size that the other two leave it.
+const ROUNDING_BITS: u32 = 6;
 /// A mantissa with no more bits than this before its zeros is sent with their count.
 const ROUND_BITS: u32 = 15;
 
 pub(super) fn write(bytes: &[u8], out: &mut Packed) {
     let (floats, left_over) = bytes.as_chunks();
     let as_numbers = |bytes: &[u8]| bytes.iter().map(|byte| size_of_number((*byte).into())).sum::<usize>();
-    let as_floats = floats.iter().map(|float| pack_float(*float).1 as usize).sum::<usize>() + as_numbers(left_over);
+    let as_floats = pack_floats(floats).map(|(_, count)| count as usize).sum::<usize>() + as_numbers(left_over);
     let sizes = [(8 * bytes.len(), PLAIN), (as_numbers(bytes), SMALL), (as_floats, FLOATS)];
     let spelling = sizes.into_iter().min().map_or(PLAIN, |(_, spelling)| spelling);
     out.put_choice(spelling, last_spelling(bytes.len()));
@@ -31,7 +36,7 @@ pub(super) fn write(bytes: &[u8], out: &mut Packed) {
         PLAIN => bytes.iter().for_each(|byte| out.put((*byte).into(), 8)),
         SMALL => bytes.iter().for_each(|byte| out.put_number((*byte).into())),
         _ => {
-            for (bits, count) in floats.iter().map(|float| pack_float(*float)) {
+            for (bits, count) in pack_floats(floats) {
                 out.put(bits, count);
             }
             left_over.iter().for_each(|byte| out.put_number((*byte).into()));
@@ -46,7 +51,7 @@ pub(super) fn read(length: usize, from: &mut PackedReader<'_>) -> Result<Vec<u8>
     while bytes.len() < length {
         match spelling {
             PLAIN => bytes.push(from.take(8)? as u8),
-            FLOATS if length - bytes.len() >= 4 => bytes.extend(read_float(from)?),
+            FLOATS if length - bytes.len() >= 4 => bytes.extend(read_float(bytes.as_chunks().0, from)?.to_le_bytes()),
             _ => bytes.push(from.narrow()?),
         }
     }
@@ -62,11 +67,31 @@ fn last_spelling(length: usize) -> u32 {
     }
 }
 
-/// Its bits, and their count.
-fn pack_float(bytes: [u8; 4]) -> (u64, u32) {
-    let float = u32::from_le_bytes(bytes);
+/// The bits of each, and their count.
+fn pack_floats(floats: &[[u8; 4]]) -> impl Iterator<Item = (u64, u32)> {
+    floats.iter().enumerate().map(|(place, float)| {
+        let float = u32::from_le_bytes(*float);
+        let alone = pack_float(float);
+        pack_last_part(&floats[..place], float).filter(|part| part.1 < alone.1).unwrap_or(alone)
+    })
+}
+
+/// The least bits that the size of a float may have, if it makes a direction with the two at the end of `before`.
+fn least_last_part(before: &[[u8; 4]]) -> Option<u32> {
+    let [x, y] = before.last_chunk()?.map(f32::from_le_bytes);
+    // These operations round alike on every platform, but the bits of a NaN do not.
+    let square = Some(1.0 - x * x - y * y).filter(|square| *square > 0.0)?;
+    square.sqrt().to_bits().checked_sub(1 << (ROUNDING_BITS - 1))
+}
+
+fn pack_last_part(before: &[[u8; 4]], float: u32) -> Option<(u64, u32)> {
+    let rounding = (float << 1 >> 1).checked_sub(least_last_part(before)?).filter(|it| it >> ROUNDING_BITS == 0)?;
+    Some(((rounding << 5 | (float >> 31) << 4 | COMPLETES_DIRECTION).into(), 5 + ROUNDING_BITS))
+}
+
+fn pack_float(float: u32) -> (u64, u32) {
     if float == 0 {
-        return (0, 4);
+        return (ZERO.into(), 4);
     }
     let (mut bits, mut count) = (0, 0);
     let mut put = |value: u32, width: u32| {
@@ -75,7 +100,7 @@ fn pack_float(bytes: [u8; 4]) -> (u64, u32) {
     };
     let exponent = float >> MANTISSA_BITS & 0xff;
     match exponent.wrapping_sub(EXPONENT_BEFORE_SHORT) {
-        short @ 1..WHOLE_EXPONENT => put(short, 4),
+        short @ 1..COMPLETES_DIRECTION => put(short, 4),
         _ => put(exponent << 4 | WHOLE_EXPONENT, 12),
     }
     put(float >> 31, 1);
@@ -92,9 +117,13 @@ fn pack_float(bytes: [u8; 4]) -> (u64, u32) {
     (bits, count)
 }
 
-fn read_float(from: &mut PackedReader<'_>) -> Result<[u8; 4], Disconnect> {
+fn read_float(before: &[[u8; 4]], from: &mut PackedReader<'_>) -> Result<u32, Disconnect> {
     let exponent = match from.take(4)? as u32 {
-        0 => return Ok([0; 4]),
+        ZERO => return Ok(0),
+        COMPLETES_DIRECTION => {
+            let least = least_last_part(before).ok_or_else(malformed)?;
+            return Ok((from.take(1)? as u32) << 31 | (least + from.take(ROUNDING_BITS)? as u32));
+        }
         WHOLE_EXPONENT => from.take(8)?,
         short => (EXPONENT_BEFORE_SHORT + short).into(),
     };
@@ -106,8 +135,7 @@ fn read_float(from: &mut PackedReader<'_>) -> Result<[u8; 4], Disconnect> {
             length => (from.take(length - 1)? << 1 | 1) << (MANTISSA_BITS - length),
         },
     };
-    let float = u32::try_from(sign << 31 | exponent << MANTISSA_BITS | mantissa).map_err(|_| malformed())?;
-    Ok(float.to_le_bytes())
+    Ok((sign << 31 | exponent << MANTISSA_BITS | mantissa) as u32)
 }
 
 #[cfg(test)]
@@ -145,7 +173,19 @@ mod tests {
 
     #[test]
     fn round_floats_take_under_half_of_their_bits() {
-        let floats = [10.0f32, 0.0, -1.0, 37.5, 0.25, 100.0];
+        let floats = [10.0f32, 0.0, -1.0, 37.5, 0.25, 50.0];
         assert!(round_trip(floats.map(f32::to_le_bytes).as_flattened()) < 16 * floats.len());
+    }
+
+    #[test]
+    fn the_last_part_of_a_direction_is_most_often_short() {
+        let rng = &mut Rng::seeded(1);
+        let mut size = |scale: f32| {
+            let parts = [(); 3].map(|()| rng.range(-1.0..1.0));
+            let length = parts.iter().map(|part| part * part).sum::<f32>().sqrt();
+            round_trip(parts.map(|part| (scale * part / length).to_le_bytes()).as_flattened())
+        };
+        let [directions, others] = [1.0, 2.0].map(|scale| (0..500).map(|_| size(scale)).sum::<usize>());
+        assert!(directions + 12 * 500 < others, "{directions} {others}");
     }
 }

@@ -4,6 +4,8 @@
 //! differences of their fields side by side, whether those are integers or floats. It is exact whatever the bytes
 //! mean, and short when the fields have changed little.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::bits::{Packed, PackedReader, malformed};
@@ -15,16 +17,18 @@ const BLOCK: usize = 16;
 const FIELD: usize = 4;
 
 /// The usual sets of a body's first four fields that surprise, with a bit for each: the height of a walker on uneven
-/// ground, a position and a facing, a position, and one on flat ground.
-const USUAL_FIELDS: [u64; 4] = [0b0010, 0b1111, 0b0111, 0b0101];
+/// ground, a position and a facing, a height and a facing, a position, and one on flat ground.
+const USUAL_FIELDS: [u64; 5] = [0b0010, 0b1111, 0b1010, 0b0111, 0b0101];
 
 /// Where a term outside those fields is, most usual first.
 const NEXT_FIELD: u32 = 0;
 const END: u32 = 1;
 const ELSEWHERE: u32 = 2;
 
-/// The classes of a term's size: the code of each, the bits of that code, and the bits of a size in the class.
-const CLASSES: [(u64, u32, u32); 9] = [
+/// A class of sizes: its code, the bits of that code, and the bits of a size in it. Each begins where the last ends.
+type SizeClass = (u64, u32, u32);
+
+const ANY_SIZES: &[SizeClass] = &[
     (0b00, 2, 1),
     (0b10, 2, 2),
     (0b001, 3, 4),
@@ -35,6 +39,28 @@ const CLASSES: [(u64, u32, u32); 9] = [
     (0b011111, 6, 21),
     (0b111111, 6, 32),
 ];
+/// The second field is most often a height, which changes its pace slowly.
+const HEIGHT_SIZES: &[SizeClass] = &[
+    (0b0, 1, 2),
+    (0b01, 2, 3),
+    (0b011, 3, 4),
+    (0b0111, 4, 8),
+    (0b001111, 6, 11),
+    (0b101111, 6, 15),
+    (0b011111, 6, 21),
+    (0b111111, 6, 32),
+];
+/// The fourth is most often an `Angle`, which is off by its rounding or by much of a turn.
+const FACING_SIZES: &[SizeClass] =
+    &[(0b00, 2, 1), (0b011, 3, 8), (0b10, 2, 11), (0b01, 2, 15), (0b0111, 4, 21), (0b1111, 4, 32)];
+
+fn size_classes(at: usize) -> &'static [SizeClass] {
+    match at {
+        4 => HEIGHT_SIZES,
+        12 => FACING_SIZES,
+        _ => ANY_SIZES,
+    }
+}
 
 /// A move of at most one in each of a body's first three fields. That is all the surprise in a `Position` that is the
 /// rounding of a straight line, as a bolt's is.
@@ -53,6 +79,7 @@ impl Nudge {
         [(0b00, 2), (0b10, 2), (0b01, 2), (0b0011, 4), (0b1011, 4), (0b0111, 4), (0b1111, 4)];
 
     /// There is none for a greater `motion`.
+    #[inline]
     pub(super) fn of(motion: &BodyDelta) -> Option<Self> {
         let mut nudge = Self { fields: 0, signs: 0 };
         for (place, term) in motion.0.iter().enumerate() {
@@ -71,18 +98,21 @@ impl Nudge {
     }
 
     pub(super) fn read(from: &mut PackedReader<'_>) -> Result<BodyDelta, Disconnect> {
-        let fields = Self::FIELDS[read_code(&Self::CODES, from)?];
+        let fields = Self::FIELDS[read_code(Self::CODES.into_iter(), from)?];
         let term = |field| Ok(ByteTerm { at: field * FIELD, value: if from.flag()? { -1 } else { 1 } });
         (0..3).filter(|field| fields >> field & 1 == 1).map(term).collect::<Result<_, _>>().map(BodyDelta)
     }
 }
 
 /// The place of the next code among `codes`, of which none begins with another.
-fn read_code(codes: &[(u64, u32)], from: &mut PackedReader<'_>) -> Result<usize, Disconnect> {
+fn read_code(
+    codes: impl Iterator<Item = (u64, u32)> + Clone,
+    from: &mut PackedReader<'_>,
+) -> Result<usize, Disconnect> {
     let mut code = 0;
     for length in 1..u64::BITS {
         code |= from.take(1)? << (length - 1);
-        if let Some(place) = codes.iter().position(|known| *known == (code, length)) {
+        if let Some(place) = codes.clone().position(|known| known == (code, length)) {
             return Ok(place);
         }
     }
@@ -100,6 +130,27 @@ impl ByteTerm {
     /// Which of the first four fields it is, if it is one.
     fn field(self) -> Option<usize> {
         (self.at < BLOCK && self.at.is_multiple_of(FIELD)).then_some(self.at / FIELD)
+    }
+
+    #[inline]
+    fn write_value(self, out: &mut Packed) {
+        let mut size = self.value.unsigned_abs() - 1;
+        for &(code, length, width) in size_classes(self.at) {
+            if size >> width == 0 {
+                return out.put(code | (size << 1 | u64::from(self.value < 0)) << length, length + width + 1);
+            }
+            size -= 1 << width;
+        }
+    }
+
+    /// Reads the value of the one `at` a place.
+    fn read(at: usize, from: &mut PackedReader<'_>) -> Result<Self, Disconnect> {
+        let classes = size_classes(at);
+        let class = read_code(classes.iter().map(|&(code, length, _)| (code, length)), from)?;
+        let is_negative = from.flag()?;
+        let least: u64 = 1 + classes[..class].iter().map(|(.., width)| 1 << width).sum::<u64>();
+        let size = (least + from.take(classes[class].2)?).cast_signed();
+        Ok(Self { at, value: if is_negative { -size } else { size } })
     }
 }
 
@@ -128,13 +179,12 @@ fn add(number: u128, bytes: &mut [u8]) {
     }
 }
 
-/// The terms that turn up to 16 bytes into others of that length. Each is a run of digits that are not zero.
+/// The terms of a `difference` between two numbers of `length` bytes. Each is a run of digits that are not zero.
 #[inline]
-fn terms(old: &[u8], new: &[u8]) -> impl Iterator<Item = ByteTerm> + use<> {
+fn terms(difference: u128, length: usize) -> impl Iterator<Item = ByteTerm> {
     const BIAS: u128 = u128::from_le_bytes([0x80; BLOCK]);
     // Digits go from -128 to 127, so that a small step back is one digit too.
-    let mut digits = load(new).wrapping_sub(load(old)).wrapping_add(BIAS) ^ BIAS;
-    digits &= u128::MAX >> (8 * (BLOCK - new.len()));
+    let mut digits = (difference.wrapping_add(BIAS) ^ BIAS) & (u128::MAX >> (8 * (BLOCK - length)));
     std::iter::from_fn(move || {
         let shift = (digits != 0).then(|| digits.trailing_zeros() & !7)?;
         let word = (digits >> shift) as u32;
@@ -146,24 +196,48 @@ fn terms(old: &[u8], new: &[u8]) -> impl Iterator<Item = ByteTerm> + use<> {
     })
 }
 
-/// A rate of motion, as the ticks that are to pass over those that a known motion took.
+/// The motion of a body that went `from` some bytes `to` others as long in `took` ticks, and goes on for `ticks`.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch {
-    pub(super) took: u16,
-    pub(super) ticks: u16,
+pub(super) struct Motion<'a> {
+    from: &'a [u8],
+    to: &'a [u8],
+    took: i64,
+    ticks: i64,
 }
 
-/// Moves `body` on as one went `from` these bytes `to` those. All three are of one length, and some time must have passed.
-#[inline]
-pub(super) fn extrapolate(body: &mut [u8], from: &[u8], to: &[u8], stretch: Stretch) {
-    let [took, ticks] = [stretch.took, stretch.ticks].map(i64::from);
-    for ((block, from), to) in body.chunks_mut(BLOCK).zip(from.chunks(BLOCK)).zip(to.chunks(BLOCK)) {
-        let stretched = terms(from, to).map(|term| {
+impl<'a> Motion<'a> {
+    /// There is none if the bodies differ in length, or the times are too long to say anything.
+    #[inline]
+    pub(super) fn new(from: &'a [u8], to: &'a [u8], took: u64, ticks: u64) -> Option<Self> {
+        let (Ok(took @ 1..), Ok(ticks)) = (u16::try_from(took), u16::try_from(ticks)) else { return None };
+        (from.len() == to.len()).then_some(Self { from, to, took: took.into(), ticks: ticks.into() })
+    }
+
+    /// What it adds to the long number in these bytes of a body.
+    #[inline]
+    fn offset(self, bytes: Range<usize>) -> u128 {
+        let Self { took, ticks, .. } = self;
+        let step = load(&self.to[bytes.clone()]).wrapping_sub(load(&self.from[bytes.clone()]));
+        if ticks % took == 0 {
+            return step.wrapping_mul((ticks / took) as u128);
+        }
+        let stretched = terms(step, bytes.len()).map(|term| {
             let value = (2 * term.value * ticks + took).div_euclid(2 * took);
             i128::from(value).cast_unsigned() << (8 * term.at)
         });
-        add(stretched.fold(0, u128::wrapping_add), block);
+        stretched.fold(0, u128::wrapping_add)
     }
+
+    /// Moves a `body` of its length on.
+    pub(super) fn apply(self, body: &mut [u8]) {
+        blocks(body.len()).for_each(|bytes| add(self.offset(bytes.clone()), &mut body[bytes]));
+    }
+}
+
+/// The bytes of each long number in a body of this `length`.
+#[inline]
+fn blocks(length: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..length.div_ceil(BLOCK)).map(move |block| block * BLOCK..length.min((block + 1) * BLOCK))
 }
 
 /// What turns one body into another of the same length.
@@ -171,12 +245,15 @@ pub(super) fn extrapolate(body: &mut [u8], from: &[u8], to: &[u8], stretch: Stre
 pub(super) struct BodyDelta(SmallVec<[ByteTerm; 6]>);
 
 impl BodyDelta {
+    /// From `old`, once `motion` has moved it on, to `new`.
     #[inline]
-    pub(super) fn between(old: &[u8], new: &[u8]) -> Self {
+    pub(super) fn between(old: &[u8], motion: Option<Motion<'_>>, new: &[u8]) -> Self {
         let mut delta = Self::default();
-        for (block, (old, new)) in old.chunks(BLOCK).zip(new.chunks(BLOCK)).enumerate() {
-            for term in terms(old, new) {
-                delta.0.push(ByteTerm { at: block * BLOCK + term.at, ..term });
+        for bytes in blocks(new.len()) {
+            let offset = motion.map_or(0, |motion| motion.offset(bytes.clone()));
+            let expected = load(&old[bytes.clone()]).wrapping_add(offset);
+            for term in terms(load(&new[bytes.clone()]).wrapping_sub(expected), bytes.len()) {
+                delta.0.push(ByteTerm { at: bytes.start + term.at, ..term });
             }
         }
         delta
@@ -212,7 +289,7 @@ impl BodyDelta {
             out.put_flag(has_others);
         }
         for term in self.0.iter().filter(|term| term.field().is_some()) {
-            write_value(term.value, out);
+            term.write_value(out);
         }
         if has_others {
             self.write_others(out);
@@ -229,7 +306,7 @@ impl BodyDelta {
                 out.put_number((term.at - previous.unwrap_or(0) - 1) as u64);
             }
             previous = Some(term.at);
-            write_value(term.value, out);
+            term.write_value(out);
         }
         out.put_choice(END, ELSEWHERE);
     }
@@ -241,7 +318,7 @@ impl BodyDelta {
         };
         let mut delta = Self::default();
         for field in (0..4).filter(|field| fields >> field & 1 == 1) {
-            delta.0.push(ByteTerm { at: field * FIELD, value: read_value(from)? });
+            delta.0.push(ByteTerm::read(field * FIELD, from)?);
         }
         if has_others {
             delta.read_others(from)?;
@@ -258,25 +335,7 @@ impl BodyDelta {
                 _ => previous.unwrap_or(0).saturating_add(from.narrow()?).saturating_add(1),
             };
             previous = Some(at);
-            self.0.push(ByteTerm { at, value: read_value(from)? });
+            self.0.push(ByteTerm::read(at, from)?);
         }
     }
-}
-
-fn write_value(value: i64, out: &mut Packed) {
-    let mut size = value.unsigned_abs() - 1;
-    for (code, length, width) in CLASSES {
-        if size >> width == 0 {
-            return out.put(code | (size << 1 | u64::from(value < 0)) << length, length + width + 1);
-        }
-        size -= 1 << width;
-    }
-}
-
-fn read_value(from: &mut PackedReader<'_>) -> Result<i64, Disconnect> {
-    let class = read_code(&CLASSES.map(|(code, length, _)| (code, length)), from)?;
-    let is_negative = from.flag()?;
-    let least: u64 = 1 + CLASSES[..class].iter().map(|(.., width)| 1 << width).sum::<u64>();
-    let size = (least + from.take(CLASSES[class].2)?).cast_signed();
-    Ok(if is_negative { -size } else { size })
 }

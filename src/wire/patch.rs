@@ -7,7 +7,7 @@
 use super::bits::{Packed, PackedReader, malformed};
 use super::diff::Hunks;
 use super::literal;
-use super::motion::{self, BodyDelta, Stretch};
+use super::motion::{BodyDelta, Motion};
 use crate::base::net::Disconnect;
 
 /// Fewer added bytes than this are always a literal.
@@ -59,7 +59,7 @@ fn pack_series(bytes: &[u8], start: usize, record: usize) -> Packed {
     out.put((record - SHORTEST_RECORD) as u64, RECORD_BITS);
     for (at, actual) in (start..).step_by(record).zip(bytes[start..].chunks(record)) {
         let expected = expect_record(&bytes[at - 2 * record..at]);
-        BodyDelta::between(&expected[..actual.len()], actual).write(&mut out);
+        BodyDelta::between(&expected[..actual.len()], None, actual).write(&mut out);
     }
     out
 }
@@ -69,7 +69,7 @@ fn expect_record(two: &[u8]) -> [u8; LONGEST_RECORD] {
     let (first, second) = two.split_at(two.len() / 2);
     let mut expected = [0; LONGEST_RECORD];
     expected[..second.len()].copy_from_slice(second);
-    motion::extrapolate(&mut expected[..second.len()], first, second, Stretch { took: 1, ticks: 1 });
+    Motion::new(first, second, 1, 1).inspect(|motion| motion.apply(&mut expected[..second.len()]));
     expected
 }
 

@@ -11,6 +11,7 @@ mod leaves;
 mod payload;
 mod probe;
 mod sampled;
+mod scatter;
 mod unskipped;
 mod value_type;
 
@@ -28,6 +29,7 @@ pub(crate) use leaves::{LeafKind, LeafPath, Leaves};
 pub(crate) use payload::Payload;
 pub(crate) use probe::{Layout, Usage};
 pub(crate) use sampled::Sampled;
+pub(crate) use scatter::Scatter;
 pub(crate) use value_type::ValueType;
 
 use self::unskipped::Unskipped;
@@ -116,23 +118,6 @@ fn read<'de, T: Deserialize<'de>>(bytes: &'de [u8], screen: Option<Screen<'_>>) 
 /// A hash that is the same on every machine and in every release.
 pub(crate) fn hash(bytes: &[u8]) -> u64 {
     xxh3_64(bytes)
-}
-
-/// Hashes the small keys of a map. It has no seed, so a map's cost is the same on every run.
-pub(crate) type Scatter = std::hash::BuildHasherDefault<Scattered>;
-
-#[derive(Default)]
-pub(crate) struct Scattered(u64);
-
-impl std::hash::Hasher for Scattered {
-    fn finish(&self) -> u64 {
-        self.0
-    }
-
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = self.0.rotate_left(5) ^ hash(bytes);
-    }
 }
 
 /// [`hash`] of a few numbers, for deriving ids.

@@ -88,11 +88,11 @@ impl Grid {
         }
     }
 
-    /// Reports each actor in `region` once, in no order.
-    pub(crate) fn find(&self, region: &Region, mut report: impl FnMut(ActorId)) {
+    /// Reports each actor in `region` once with its position, in no order.
+    pub(crate) fn find(&self, region: &Region, mut report: impl FnMut(ActorId, Point)) {
         let mut search = |entries: &[(ActorId, Point)]| {
-            for (id, _) in entries.iter().filter(|(_, point)| region.contains(*point)) {
-                report(*id);
+            for (id, point) in entries.iter().filter(|(_, point)| region.contains(*point)) {
+                report(*id, *point);
             }
         };
         let [low, high] = region.bounds().map(|corner| self.cell_of(corner));

@@ -51,18 +51,22 @@ impl Travel {
 }
 
 /// `from` plus `times` of `step`.
+#[inline]
 pub(crate) fn along(from: Point, step: Point, times: f32) -> Point {
     std::array::from_fn(|axis| from[axis] + step[axis] * times)
 }
 
+#[inline]
 pub(crate) fn minus(a: Point, b: Point) -> Point {
     std::array::from_fn(|axis| a[axis] - b[axis])
 }
 
+#[inline]
 pub(crate) fn dot(a: Point, b: Point) -> f32 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
+#[inline]
 pub(crate) fn distance(a: Point, b: Point) -> f32 {
     let gap = minus(a, b);
     dot(gap, gap).sqrt()

@@ -44,6 +44,7 @@ impl Region {
     }
 
     /// Whether `point` is in it.
+    #[inline]
     pub fn contains(&self, point: impl Into<[f32; 3]>) -> bool {
         let point = point.into();
         match self.0 {

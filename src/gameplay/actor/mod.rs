@@ -7,6 +7,7 @@ mod adjustments;
 mod attributes;
 mod definitions;
 mod difference;
+mod fetching;
 mod hud;
 mod projection;
 mod readiness;

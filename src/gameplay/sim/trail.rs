@@ -95,6 +95,6 @@ impl Trail {
         let moved: f32 = passed.skip(1).map(|capture| capture.longest_move).sum();
         let here = &self.0[end.here];
         let points = here.spots.iter().map(|(id, spot)| (*id, spot.point));
-        here.grid.get_or_init(|| Grid::new(cell_size, points)).find(&widened(reach + moved), |id| ids.push(id));
+        here.grid.get_or_init(|| Grid::new(cell_size, points)).find(&widened(reach + moved), |id, _| ids.push(id));
     }
 }

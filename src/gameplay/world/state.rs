@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lookout::Lookout;
 use crate::base::id::{ActorId, PlayerId};
-use crate::base::space::{Grid, Locator, Region};
+use crate::base::space::{Grid, Locator, Point, Region};
 use crate::base::tick::Tick;
 use crate::gameplay::actor::{Actor, Definitions, Dirty};
 use crate::gameplay::effect::Applied;
@@ -231,19 +231,39 @@ impl<B> World<B> {
 
     /// Reports each actor in `region` once, in no order. Those that are despawned and not yet swept are among them.
     pub(crate) fn find(&self, locator: &Locator<B>, region: &Region, mut report: impl FnMut(ActorId)) {
+        self.find_with_points(locator, region, |id, _| report(id));
+    }
+
+    /// The same, each with its position.
+    pub(crate) fn find_with_points(
+        &self,
+        locator: &Locator<B>,
+        region: &Region,
+        mut report: impl FnMut(ActorId, Point),
+    ) {
         let (grid, _) = &**self.grid.get_or_init(|| {
             let points = self.iter().map(|actor| (actor.id, (locator.position)(&actor.body)));
             Box::new((Grid::new(locator.cell_size, points), locator.clone()))
         });
-        grid.find(region, |id| {
+        grid.find(region, |id, point| {
             if Some(id) != self.moving {
-                report(id);
+                report(id, point);
             }
         });
-        let moving = self.moving.and_then(|id| self.get(id));
-        if let Some(actor) = moving.filter(|actor| region.contains((locator.position)(&actor.body))) {
-            report(actor.id);
+        let moving = self.moving.and_then(|id| Some((id, (locator.position)(&self.get(id)?.body))));
+        if let Some((id, point)) = moving.filter(|(_, point)| region.contains(*point)) {
+            report(id, point);
         }
+    }
+
+    /// Starts fetching from memory what the actors a little after `slot` are stepped with. A large world is far more than
+    /// the cache holds, and a walk through it would otherwise wait for each actor, and then for its lists.
+    #[inline]
+    pub(super) fn prefetch_after(&self, slot: usize) {
+        const LOOKAHEAD: usize = 3;
+        self.actors.get(slot + 3 * LOOKAHEAD).inspect(|far| far.prefetch());
+        self.actors.get(slot + 2 * LOOKAHEAD).inspect(|nearer| nearer.prefetch_lists());
+        self.actors.get(slot + LOOKAHEAD).inspect(|near| near.prefetch_state());
     }
 
     pub(crate) fn recycle(&mut self, actor: Box<Actor<B>>) {

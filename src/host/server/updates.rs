@@ -35,9 +35,12 @@ impl<G: Game> Server<G> {
                 let write = |out: &mut Vec<u8>| out.extend_from_slice(piece);
                 session.stats.bytes_sent += outbox.push(session.connection, channel, write) as u64;
             });
-            if let Some(perspective) = session.feed.perspective.take() {
-                player.visibility.placements = perspective.placements;
-                player.in_view = perspective.in_view;
+            let perspective = &mut session.feed.perspective;
+            if let Some(placements) = perspective.placements.take() {
+                player.visibility.placements = placements;
+                if let Some(in_view) = &mut player.in_view {
+                    std::mem::swap(in_view, &mut perspective.in_view);
+                }
             }
         }
     }

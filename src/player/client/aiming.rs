@@ -87,6 +87,6 @@ impl<G: Game> PastTargets<'_, G> {
             let grid = Grid::new(locator.cell_size, points);
             TargetIndex { grid, margin }
         });
-        index.grid.find(&widened(index.margin), |id| ids.push(id));
+        index.grid.find(&widened(index.margin), |id, _| ids.push(id));
     }
 }

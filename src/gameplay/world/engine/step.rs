@@ -35,6 +35,7 @@ impl<G: Game> Engine<'_, G> {
         for (actor, activation) in waiting.drain(..) {
             if let Some(slot) = self.world.slot_near(actor, next) {
                 next = slot + 1;
+                self.world.prefetch_after(slot);
                 self.tick_activation(slot, activation);
             }
         }
@@ -58,6 +59,7 @@ impl<G: Game> Engine<'_, G> {
     }
 
     fn step_actor(&mut self, mut slot: usize) {
+        self.world.prefetch_after(slot);
         let actor = self.world.at(slot);
         if !self.simulates(actor) {
             return;

@@ -11,7 +11,7 @@ use crate::wire::{Bases, Prior};
 
 /// The sending that the next entry builds on, and the one before that. Tick zero stands for never, and nothing that is
 /// sent on it is built on.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Footing {
     pub(super) base: Tick,
     prior: Tick,

@@ -4,7 +4,8 @@ use std::collections::{HashMap, VecDeque};
 
 use slotmap::SlotMap;
 
-use super::codes::{Basis, ListingKey, Recipe};
+use super::baseline::Footing;
+use super::codes::{Basis, CodeTable, CodeTables, ListingKey, Recipe};
 use super::edition::{Edition, Handling};
 use super::encoder::ActorEncoder;
 use super::listing::{Listing, Stamp};
@@ -19,6 +20,41 @@ use crate::wire::{Encoded, WINDOW};
 
 /// How many listings ahead of the one that is being encoded the fetching from memory is.
 const LOOKAHEAD: usize = 4;
+
+/// What a catalog is brought up to date with.
+pub(super) struct Refresh<'a, G: Game> {
+    pub(super) rules: &'a Rules<G>,
+    pub(super) world: &'a World<G::Body>,
+    /// For each slot, since the last refresh.
+    pub(super) written: &'a [Dirty],
+    /// No client builds on a version that was replaced before this.
+    pub(super) oldest: Tick,
+    /// The footings whose codes are packed into `tables` at once. An actor's versions are in the cache then, and threads
+    /// would otherwise all want the same codes at the same time.
+    pub(super) common: &'a [Footing],
+    pub(super) tables: &'a CodeTables,
+}
+
+/// The tables of the common footings for strangers: the base of each, and its table by whether an actor goes straight.
+struct CommonTables<'a>(Vec<(Tick, [Option<&'a CodeTable>; 2])>);
+
+impl<'a> CommonTables<'a> {
+    fn new<G: Game>(refresh: &Refresh<'a, G>) -> Self {
+        let tables = |footing: &Footing| {
+            let recipes = [false, true].map(|straight| Recipe::in_run(footing.bases(refresh.oldest, straight), false));
+            (footing.base, recipes.map(|recipe| refresh.tables.of(recipe)))
+        };
+        Self(refresh.common.iter().map(tables).collect())
+    }
+
+    /// Those that `listing` is likely to be sent from.
+    #[inline]
+    fn of(&self, listing: &Listing) -> impl Iterator<Item = &'a CodeTable> {
+        let since = listing.unchanged_since(Edition::WATCHED);
+        let wanted = self.0.iter().filter(move |(base, _)| since > *base && !listing.is_foreseen);
+        wanted.filter_map(|(_, tables)| tables[usize::from(listing.goes_straight)])
+    }
+}
 
 pub(super) struct Catalog {
     pub(super) listings: SlotMap<ListingKey, Listing>,
@@ -62,10 +98,18 @@ impl Catalog {
         }
     }
 
+    #[inline]
     pub(super) fn key(&self, id: ActorId) -> Option<ListingKey> {
         self.keys.get(&id).copied()
     }
 
+    /// It is quicker than the world's search.
+    #[inline]
+    pub(super) fn slot(&self, id: ActorId) -> Option<usize> {
+        self.listings[self.key(id)?].slot.map(|slot| slot as usize)
+    }
+
+    #[inline]
     pub(super) fn at(&self, slot: usize) -> &Listing {
         &self.listings[self.present[slot].1]
     }
@@ -103,16 +147,9 @@ impl Catalog {
         }
     }
 
-    /// Lists the actors of `world`, and encodes what has been `written` to each. No client builds on a version that was
-    /// replaced before `oldest`.
-    pub(super) fn refresh<G: Game>(
-        &mut self,
-        rules: &Rules<G>,
-        world: &World<G::Body>,
-        written: &[Dirty],
-        oldest: Tick,
-        pool: &WorkerPool<ActorEncoder<G>>,
-    ) {
+    /// Lists the actors of the world, and encodes what has been written to each.
+    pub(super) fn refresh<G: Game>(&mut self, refresh: &Refresh<'_, G>, pool: &WorkerPool<ActorEncoder<G>>) {
+        let &Refresh { rules, world, written, oldest, .. } = refresh;
         let is_repeat = self.refreshed.replace(world.tick) == Some(world.tick);
         let stamp = Stamp { snapshot: self.stamp.snapshot + 1, tick: world.tick + u64::from(is_repeat), oldest };
         self.stamp = stamp;
@@ -121,21 +158,31 @@ impl Catalog {
         let is_reloaded = std::mem::replace(&mut self.fingerprint, rules.fingerprint()) != rules.fingerprint();
         self.match_slots(world);
 
-        let mut listings: Vec<_> = self.listings.values_mut().collect();
+        // In the order of the slots, so that no two threads write to one part of a table.
+        let mut listings: Vec<_> = self.present.iter().map(|_| None).collect();
+        for listing in self.listings.values_mut() {
+            match listing.slot {
+                Some(slot) => listings[slot as usize] = Some((slot as usize, listing)),
+                None => listing.dossier.codes.clear(),
+            }
+        }
+        let mut listings: Vec<_> = listings.into_iter().flatten().collect();
+        let tables = CommonTables::new(refresh);
         pool.share(&mut listings, |encoder, listings| {
             for index in 0..listings.len() {
                 // Each listing is three steps through memory that a tick has pushed out of the cache.
-                listings.get(index + 2 * LOOKAHEAD).inspect(|far| far.prefetch_dossier());
-                if let Some((near, slot)) = listings.get(index + LOOKAHEAD).and_then(|near| Some((near, near.slot?))) {
+                listings.get(index + 2 * LOOKAHEAD).inspect(|(_, far)| far.prefetch_dossier());
+                if let Some((slot, near)) = listings.get(index + LOOKAHEAD).filter(|it| written[it.0] != Dirty::Nothing)
+                {
                     near.prefetch_versions();
-                    prefetch(&world.at(slot as usize).body);
+                    prefetch(&world.at(*slot).body);
                 }
-                let listing = &mut *listings[index];
+                let (slot, ref mut listing) = listings[index];
                 listing.dossier.codes.clear();
-                let Some(slot) = listing.slot.map(|slot| slot as usize) else { continue };
                 let written = if is_reloaded { Dirty::Anything } else { written[slot] };
                 if written != Dirty::Nothing {
                     listing.encode(rules, world.at(slot), written, encoder, stamp);
+                    tables.of(listing).for_each(|table| listing.fill(table, slot, &self.blank, world.tick));
                 }
             }
         });

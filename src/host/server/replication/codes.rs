@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use slotmap::new_key_type;
 
-use super::edition::Edition;
+use super::edition::{Edition, Handling};
 use crate::wire::{Bases, Packed};
 
 /// How many recipes get a table in one snapshot. Each round trip that clients have needs a few.
@@ -44,6 +44,13 @@ pub(super) struct Recipe {
     /// It is the state in which the actor ended.
     pub(super) is_last: bool,
     pub(super) basis: Basis,
+}
+
+impl Recipe {
+    /// That of an actor in a run.
+    pub(super) fn in_run(bases: Bases, is_allied: bool) -> Self {
+        Self { edition: Edition { handling: Handling::Watched, is_allied }, is_last: false, basis: Basis::Bases(bases) }
+    }
 }
 
 /// One actor's state, packed.
@@ -86,13 +93,23 @@ impl Codes {
 
     /// The code of `recipe`. If there is none yet, `pack` makes it.
     #[inline]
-    pub(super) fn get(&self, recipe: Recipe, pack: impl Fn() -> Option<Packed>) -> &Code {
-        let make = || Box::new(Code { recipe, packed: pack(), uses: AtomicU32::new(0), next: OnceLock::new() });
-        let mut code = self.0.get_or_init(make);
-        while code.recipe != recipe {
-            code = code.next.get_or_init(make);
+    pub(super) fn get(&self, recipe: Recipe, pack: impl FnOnce() -> Option<Packed>) -> &Code {
+        self.iter().find(|code| code.recipe == recipe).unwrap_or_else(|| self.add(recipe, pack()))
+    }
+
+    /// It is packed before a place is claimed, since another thread would go to sleep while it waited for that place.
+    #[inline(never)]
+    pub(super) fn add(&self, recipe: Recipe, packed: Option<Packed>) -> &Code {
+        let mut new = Box::new(Code { recipe, packed, uses: AtomicU32::new(0), next: OnceLock::new() });
+        let mut place = &self.0;
+        loop {
+            let outcome = place.set(new);
+            let code = place.wait();
+            match outcome {
+                Err(unplaced) if code.recipe != recipe => (new, place) = (unplaced, &code.next),
+                _ => return code,
+            }
         }
-        code
     }
 }
 
@@ -107,7 +124,7 @@ pub(super) enum TableCell {
 
 /// The short codes of one recipe, by slot of the world. Most of an update is read from a few of these.
 pub(super) struct CodeTable {
-    recipe: Recipe,
+    pub(super) recipe: Recipe,
     /// Each has a count of bits in its low bits, and those bits above it. No code is empty, so zero is free.
     cells: Box<[AtomicU64]>,
 }
@@ -126,12 +143,16 @@ impl CodeTable {
         }
     }
 
-    /// Returns whether the code was short enough to keep.
-    pub(super) fn set(&self, slot: usize, packed: Option<&Packed>) -> bool {
-        let short = packed.and_then(Packed::as_word).filter(|(_, count)| count + Self::COUNT_BITS <= u64::BITS);
+    /// Keeps the code of the actor at `slot`: here if it is short, and otherwise among its `codes`.
+    #[inline]
+    pub(super) fn fill(&self, slot: usize, packed: Option<Packed>, codes: &Codes) {
+        let word = packed.as_ref().and_then(Packed::as_word);
+        let short = word.filter(|(_, count)| count + Self::COUNT_BITS <= u64::BITS);
+        if short.is_none() {
+            codes.add(self.recipe, packed);
+        }
         let cell = short.map_or(Self::LONG, |(bits, count)| bits << Self::COUNT_BITS | u64::from(count));
         self.cells[slot].store(cell, Ordering::Relaxed);
-        short.is_some()
     }
 }
 

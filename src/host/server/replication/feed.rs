@@ -19,11 +19,13 @@ const VERDICTS_KEPT: usize = 4096;
 const DEPARTURES_KEPT: usize = 1 << 14;
 
 /// How an update has a client see the world, which bears on its next shots and cues.
+#[derive(Default)]
 pub(in crate::host::server) struct Perspective {
-    /// How the actors are drawn for which that is not plain, in order of id.
-    pub(in crate::host::server) placements: Vec<Placement>,
+    /// How the actors are drawn for which that is not plain, in order of id. The server takes them, so there are none if
+    /// there has been no update since.
+    pub(in crate::host::server) placements: Option<Vec<Placement>>,
     /// The actors in view, in order, if the player has a range of sight.
-    pub(in crate::host::server) in_view: Option<Vec<ActorId>>,
+    pub(in crate::host::server) in_view: Vec<ActorId>,
 }
 
 pub(in crate::host::server) struct Feed {
@@ -36,7 +38,7 @@ pub(in crate::host::server) struct Feed {
     pub(super) foresight: ForesightLimit,
     /// These two are the last update, until the server takes them.
     pub(super) pending_pieces: PendingPieces,
-    pub(in crate::host::server) perspective: Option<Perspective>,
+    pub(in crate::host::server) perspective: Perspective,
 }
 
 impl Feed {
@@ -49,7 +51,7 @@ impl Feed {
             lineup: Lineup::new(),
             foresight: ForesightLimit::default(),
             pending_pieces: PendingPieces::default(),
-            perspective: None,
+            perspective: Perspective::default(),
         }
     }
 

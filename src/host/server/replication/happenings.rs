@@ -1,33 +1,15 @@
 //! What has happened to one client's actors since its last update, beside the changes to their states.
 
-use std::sync::Arc;
-
 use super::codes::ListingKey;
-use crate::base::id::{ActorId, CueId, Erased};
+use super::cue_log::{CueNumber, PendingCue};
+use crate::base::id::ActorId;
 use crate::base::tick::{Moment, Tick};
 use crate::gameplay::sim::Milestone;
-use crate::wire::Packed;
 
 /// Past this many cues that wait to be sent, or to be acknowledged, the oldest are given up.
 pub(super) const CUES_KEPT: usize = 1 << 14;
 /// Past this many between two updates, a client is not told how more actors began or ended.
 const PASSINGS_KEPT: usize = 1 << 16;
-
-/// A cue, packed once for all who hear it.
-pub(super) struct SharedCue {
-    pub(super) id: CueId<Erased>,
-    pub(super) target: ListingKey,
-    /// Whoever runs this actor predicts the cue.
-    pub(super) root: ListingKey,
-    pub(super) packed: Packed,
-}
-
-pub(super) struct PendingCue {
-    pub(super) cue: Arc<SharedCue>,
-    /// The first tick whose state shows what it is about, and its place among the client's cues of that tick.
-    pub(super) tick: Tick,
-    pub(super) rank: u16,
-}
 
 /// What a player's move of an actor does to its timeline.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +40,7 @@ impl Happenings {
     }
 
     #[inline]
-    pub(super) fn hear(&mut self, cue: Arc<SharedCue>, tick: Tick) {
+    pub(super) fn hear(&mut self, cue: CueNumber, tick: Tick) {
         let rank = self.cues.last().filter(|last| last.tick == tick).map_or(0, |last| last.rank.saturating_add(1));
         self.cues.push(PendingCue { cue, tick, rank });
     }

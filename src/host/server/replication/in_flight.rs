@@ -61,6 +61,11 @@ impl InFlight {
         self.pieces.front().map_or(now, |sent| sent.tick)
     }
 
+    /// The ticks of the first pieces that have arrived, and whose fate has not been taken in.
+    pub(super) fn first_arrivals(&self) -> impl Iterator<Item = Tick> {
+        self.pieces.iter().filter(|sent| sent.is_first && sent.has_arrived).map(|sent| sent.tick)
+    }
+
     /// The tick of the last reliable piece that is on its way, which no other may overtake.
     pub(super) fn last_reliable(&self) -> Option<Tick> {
         self.reliable.back().map(|reliable| reliable.tick)

@@ -116,6 +116,8 @@ pub(super) struct Lineup {
     last_serial: Serial,
     /// The last update had more to say than it could, so the next is likely to weigh each actor too.
     pub(super) is_short: bool,
+    /// How many of the actors the last update had in runs.
+    pub(super) in_runs: usize,
     /// How many of the actors had left over a window before the last survey.
     pub(super) departed: usize,
 }
@@ -129,7 +131,7 @@ impl Lineup {
             oldest: Tick::ZERO,
             surveyed: Tick::ZERO,
         };
-        Self { actors: Vec::new(), baselines, last_serial: Serial::default(), is_short: false, departed: 0 }
+        Self { actors: Vec::new(), baselines, last_serial: Serial::default(), is_short: false, in_runs: 0, departed: 0 }
     }
 
     /// Starts fetching the singles from memory, since other clients have had the cache since the last update. If most of
@@ -147,6 +149,13 @@ impl Lineup {
             in_flight.rename(&moved);
         }
         singles.values().for_each(Single::prefetch);
+    }
+
+    /// The footing that its first run will have once the acknowledgements are settled, if most of its actors are in runs.
+    pub(super) fn likely_footing(&self) -> Option<Footing> {
+        let mut footing = self.baselines.runs.of(Serial::default()).footing;
+        self.baselines.in_flight.first_arrivals().for_each(|tick| footing.build_on(tick));
+        (2 * self.in_runs > self.actors.len()).then_some(footing)
     }
 
     /// Gives an actor the next serial, and the last place.

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::codes::{Basis, Code, Codes, Recipe};
+use super::codes::{Basis, Code, CodeTable, Codes, Recipe};
 use super::edition::{Edition, Handling};
 use super::encoder::ActorEncoder;
 use crate::base::id::{ActorId, PlayerId};
@@ -229,9 +229,14 @@ impl Listing {
         self.dossier.codes.get(recipe, || self.pack(model, recipe, tick))
     }
 
-    /// The same, made afresh.
+    /// Puts the same in `table`, for the actor's `slot`.
+    #[inline]
+    pub(super) fn fill(&self, table: &CodeTable, slot: usize, blank: &Encoded, tick: Tick) {
+        table.fill(slot, self.pack(blank, table.recipe, tick), &self.dossier.codes);
+    }
+
     #[inline(never)]
-    pub(super) fn pack(&self, model: &Encoded, recipe: Recipe, tick: Tick) -> Option<Packed> {
+    fn pack(&self, model: &Encoded, recipe: Recipe, tick: Tick) -> Option<Packed> {
         self.compare(model, recipe, tick, |known, state, tick| {
             let Basis::Whole { has_birth, sibling } = recipe.basis else {
                 let mut packed = Packed::default();

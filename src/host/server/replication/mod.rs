@@ -9,6 +9,7 @@ mod baseline;
 mod budget;
 mod catalog;
 mod codes;
+mod cue_log;
 mod edition;
 mod encoder;
 mod feed;
@@ -30,7 +31,6 @@ mod survey;
 mod update;
 mod visibility;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) use budget::Budget;
@@ -40,10 +40,10 @@ pub(super) use pieces::Receipt;
 pub(super) use report::ByteCounter;
 pub use report::ByteReport;
 
-use self::catalog::Catalog;
+use self::catalog::{Catalog, Refresh};
 use self::codes::CodeTables;
+use self::cue_log::{CueLog, SharedCue};
 use self::encoder::ActorEncoder;
-use self::happenings::SharedCue;
 use self::plan::Delivery;
 use self::pool::WorkerPool;
 use self::snapshot::{EncodedWorld, WorldSnapshot};
@@ -76,6 +76,7 @@ impl Occasion {
 
 pub(super) struct Replication<G: Game> {
     catalog: Catalog,
+    cues: CueLog,
     encoder: ActorEncoder<G>,
     encoders: WorkerPool<ActorEncoder<G>>,
     scratches: WorkerPool<Scratch<G>>,
@@ -88,6 +89,7 @@ impl<G: Game> Replication<G> {
         let rate = rules.rate();
         Self {
             catalog: Catalog::new(rules),
+            cues: CueLog::default(),
             encoder: ActorEncoder::default(),
             encoders: WorkerPool::new(config.is_parallel),
             scratches: WorkerPool::new(config.is_parallel),
@@ -117,14 +119,15 @@ impl<G: Game> Replication<G> {
     /// Packs a cue of `tick`, which whoever runs `root` predicts. Returns what queues it for a hearer's feed.
     pub(super) fn announce(&mut self, cue: &Cue, root: ActorId, tick: Tick) -> impl Fn(&mut Feed) + use<G> {
         let [target, root] = [cue.target, root].map(|id| self.catalog.list(id, tick));
-        let shared = Arc::new(SharedCue { id: cue.id, target, root, packed: pack_cue(cue, tick) });
-        move |feed: &mut Feed| feed.happenings.hear(Arc::clone(&shared), tick)
+        let number = self.cues.add(tick, SharedCue { id: cue.id, target, root, packed: pack_cue(cue, tick) });
+        move |feed: &mut Feed| feed.happenings.hear(number, tick)
     }
 
     /// Lets go of what is too old to be told at `tick`.
     pub(super) fn expire<'f>(&mut self, rules: &Rules<G>, tick: Tick, feeds: impl Iterator<Item = &'f mut Feed>) {
         let oldest = tick - rules.rate().ticks(WINDOW);
         self.catalog.expire(rules, tick);
+        self.cues.expire(oldest);
         feeds.for_each(|feed| feed.happenings.expire(oldest));
     }
 
@@ -153,10 +156,15 @@ impl<G: Game> Replication<G> {
         }
 
         let world = &state.world;
-        self.catalog.refresh(rules, world, written, needed_from.max(oldest_base), &self.encoders);
+        let tables = CodeTables::new(written.len());
+        let common = update::common_footings(&jobs);
+        let oldest = needed_from.max(oldest_base);
+        self.catalog
+            .refresh(&Refresh { rules, world, written, oldest, common: &common, tables: &tables }, &self.encoders);
         let encoded = EncodedWorld {
             catalog: &self.catalog,
-            tables: CodeTables::new(written.len()),
+            cues: &self.cues,
+            tables,
             tick,
             oldest_news: tick - rules.rate().ticks(WINDOW),
             oldest_base,

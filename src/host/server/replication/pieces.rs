@@ -9,7 +9,7 @@ use super::edition::Handling;
 use super::in_flight::{PieceContents, Sent};
 use super::lineup::{Lineup, TrackedAs};
 use super::marker::SendMarker;
-use super::plan::{self, Batch, Delivery, Freight, PieceSlot, Plan, SingleEntry, Wanted};
+use super::plan::{Batch, Delivery, Freight, PieceSlot, Plan, SingleEntry, Wanted};
 use super::schedule::PIECE_ROOM;
 use super::single::{Presence, Single, SingleKey};
 use super::snapshot::EncodedWorld;
@@ -168,9 +168,10 @@ impl<'a> UpdateWriter<'_, 'a> {
         self.writer.begin_entry(self.addressee(place, single.baseline.is_held() && !single.has_left()));
         if entry.is_eventful {
             for pending in single.untold_cues() {
-                self.writer.cue(pending.tick, pending.rank, &pending.cue.packed);
+                let cue = snapshot.cues.get(pending);
+                self.writer.cue(pending.tick, pending.rank, &cue.packed);
                 if snapshot.is_counting {
-                    self.out.cues.push((pending.cue.id, pending.cue.packed.size()));
+                    self.out.cues.push((cue.id, cue.packed.size()));
                 }
             }
             if entry.code.is_some_and(|code| code.recipe.is_last)
@@ -235,7 +236,7 @@ impl<'a> UpdateWriter<'_, 'a> {
         let catalog = self.plan.snapshot.catalog;
         for actor in &self.lineup.actors[first_place as usize..=batch.last_place as usize] {
             if let TrackedAs::InRun { is_allied, .. } = actor.tracking {
-                let recipe = plan::run_recipe(batch.bases, is_allied);
+                let recipe = Recipe::in_run(batch.bases, is_allied);
                 catalog.listings[actor.listing].code(&catalog.blank, recipe, self.piece.tick).count_use();
             }
         }

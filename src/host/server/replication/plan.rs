@@ -1,7 +1,7 @@
 //! The third stage of an update: listing the entries that a client lacks, each packed against what it holds.
 
-use super::codes::{Basis, Code, CodeTable, Recipe, TableCell};
-use super::edition::{Edition, Handling};
+use super::codes::{Code, CodeTable, Recipe, TableCell};
+use super::edition::Edition;
 use super::lineup::{Baselines, Lineup, LineupActor, TrackedAs};
 use super::listing::Listing;
 use super::runs::Run;
@@ -10,8 +10,10 @@ use super::snapshot::EncodedWorld;
 use crate::base::tick::Tick;
 use crate::wire::{Bases, EntryWriter, Excerpt, Packed};
 
-/// A batch ends once it has this many bits, since no piece can hold a part of one. No longer code joins a batch.
-const BATCH_SIZE: usize = 1024;
+/// No piece can hold a part of a batch, so a batch has at most this many actors.
+const BATCH_ACTORS: usize = 64;
+/// A long code joins a batch only if neither has more bits than this.
+const BATCH_BITS: usize = 1024;
 
 /// How an update is to travel.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,11 +96,6 @@ impl RunRecipes<'_> {
     }
 }
 
-/// That of an actor in a run.
-pub(super) fn run_recipe(bases: Bases, is_allied: bool) -> Recipe {
-    Recipe { edition: Edition { handling: Handling::Watched, is_allied }, is_last: false, basis: Basis::Bases(bases) }
-}
-
 impl<'a> Plan<'a> {
     pub(super) fn new(snapshot: &'a EncodedWorld<'a>) -> Self {
         let (wanted, batches) = Default::default();
@@ -112,6 +109,7 @@ impl<'a> Plan<'a> {
         }
         self.wanted.clear();
         self.batches.clear();
+        lineup.in_runs = 0;
         let oldest = lineup.baselines.oldest;
         self.needed_from = lineup.baselines.in_flight.unsettled(self.snapshot.tick);
         let mut recipes: Option<RunRecipes<'a>> = None;
@@ -132,7 +130,10 @@ impl<'a> Plan<'a> {
                     });
                     match self.list_batch(&lineup.actors, place, recipes, goes_straight) {
                         0 => _ = lineup.single_out(place),
-                        count => place += count,
+                        count => {
+                            place += count;
+                            lineup.in_runs += count;
+                        }
                     }
                 }
             }
@@ -150,18 +151,27 @@ impl<'a> Plan<'a> {
     ) -> usize {
         let bases = recipes.bases[usize::from(straight)];
         let tables = &mut recipes.tables[usize::from(straight)];
+        let is_alike = |actor: &LineupActor| match actor.tracking {
+            TrackedAs::InRun { is_allied, goes_straight, slot, .. } if goes_straight == straight => {
+                (actor.serial < recipes.run.end).then_some((slot as usize, is_allied))
+            }
+            _ => None,
+        };
+        let actors = &actors[first..actors.len().min(first + BATCH_ACTORS)];
         let start = self.batches.size();
         let mut count = 0;
-        for actor in &actors[first..] {
-            let TrackedAs::InRun { is_allied, goes_straight, slot, .. } = actor.tracking else { break };
-            if goes_straight != straight || actor.serial >= recipes.run.end || self.batches.size() >= start + BATCH_SIZE
-            {
-                break;
-            }
-            let table = &mut tables[usize::from(is_allied)];
-            if let Some(TableCell::Short(bits, length)) = table.map(|table| table.get(slot as usize)) {
-                self.batches.put(bits, length);
-            } else if !self.add_to_batch(slot as usize, run_recipe(bases, is_allied), table) {
+        loop {
+            let [strangers, allies] = *tables;
+            count += self.batches.put_each(actors[count..].iter().map_while(|actor| {
+                let (slot, is_allied) = is_alike(actor)?;
+                let TableCell::Short(bits, length) = if is_allied { allies } else { strangers }?.get(slot) else {
+                    return None;
+                };
+                Some((bits, length))
+            }));
+            let next = actors.get(count).and_then(is_alike).filter(|_| self.batches.size() < start + BATCH_BITS);
+            let Some((slot, is_allied)) = next else { break };
+            if !self.add_to_batch(slot, Recipe::in_run(bases, is_allied), &mut tables[usize::from(is_allied)]) {
                 break;
             }
             count += 1;
@@ -180,29 +190,23 @@ impl<'a> Plan<'a> {
         let EncodedWorld { catalog, tables, tick, .. } = self.snapshot;
         let listing = catalog.at(slot);
         *table = table.or_else(|| tables.of(recipe));
-        let code = match table.map(|table| (table, table.get(slot))) {
-            Some((_, TableCell::Short(bits, length))) => {
+        if let Some(table) = table {
+            if let TableCell::Empty = table.get(slot) {
+                listing.fill(table, slot, &catalog.blank, *tick);
+            }
+            if let TableCell::Short(bits, length) = table.get(slot) {
                 self.batches.put(bits, length);
                 return true;
             }
-            Some((table, TableCell::Empty)) => {
-                let packed = listing.pack(&catalog.blank, recipe, *tick);
-                if let (true, Some(packed)) = (table.set(slot, packed.as_ref()), &packed) {
-                    self.batches.append(packed);
-                    return true;
-                }
-                let packed = std::cell::Cell::new(packed);
-                listing.dossier.codes.get(recipe, || packed.take())
-            }
-            Some((_, TableCell::Long)) | None => listing.code(&catalog.blank, recipe, *tick),
-        };
-        let packed = code.packed.as_ref().filter(|packed| packed.size() <= BATCH_SIZE);
+        }
+        let code = listing.code(&catalog.blank, recipe, *tick);
+        let packed = code.packed.as_ref().filter(|packed| packed.size() <= BATCH_BITS);
         packed.inspect(|packed| self.batches.append(packed)).is_some()
     }
 
     #[inline]
     fn list_single(&mut self, baselines: &mut Baselines, key: SingleKey, place: usize) {
-        let EncodedWorld { catalog, tick, oldest_base, .. } = *self.snapshot;
+        let EncodedWorld { catalog, cues, tick, oldest_base, .. } = *self.snapshot;
         let oldest = baselines.oldest;
         let single = &mut baselines.singles[key];
         let listing = catalog.listings.get(single.listing);
@@ -231,8 +235,10 @@ impl<'a> Plan<'a> {
             None => 0,
         };
         if is_eventful {
-            size +=
-                single.untold_cues().map(|pending| EntryWriter::CUE_HEAD + pending.cue.packed.size()).sum::<usize>();
+            size += single
+                .untold_cues()
+                .map(|pending| EntryWriter::CUE_HEAD + cues.get(pending).packed.size())
+                .sum::<usize>();
         }
         let piece_slot = if is_first { PieceSlot::First } else { PieceSlot::Any };
         let freight = Freight::Single(SingleEntry { single: key, is_eventful, code });

@@ -136,7 +136,7 @@ impl<G: Game> ByteCounter<G> {
             table.add(changed_in(defs, section, &old, &new), cost as f64 * uses);
         }
         let body = known.cost_of_body(state);
-        let expected = codec::decode::<G::Body>(known.expected()).unwrap_or(old.body);
+        let expected = codec::decode::<G::Body>(&known.expected()).unwrap_or(old.body);
         let surprises = Difference::all("body", &expected, &new.body);
         let mut names: Vec<_> = surprises.filter_map(|it| Some(it.field.split('[').next()?.to_owned())).collect();
         names.dedup();

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::baseline::Baseline;
 use super::codes::ListingKey;
+use super::cue_log::PendingCue;
 use super::edition::Edition;
-use super::happenings::PendingCue;
 use crate::base::id::ActorId;
 use crate::base::prefetch::prefetch;
 use crate::base::tick::{Moment, Tick};

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::catalog::Catalog;
 use super::codes::CodeTables;
+use super::cue_log::CueLog;
 use crate::base::tick::Tick;
 use crate::gameplay::sim::TickInput;
 use crate::gameplay::world::{Game, Rules, World};
@@ -11,6 +12,7 @@ use crate::gameplay::world::{Game, Rules, World};
 /// The world at one tick as bytes, which is all that the stages need that ask the game nothing.
 pub(super) struct EncodedWorld<'a> {
     pub(super) catalog: &'a Catalog,
+    pub(super) cues: &'a CueLog,
     pub(super) tables: CodeTables,
     pub(super) tick: Tick,
     /// What happened before this tick is no longer told.

@@ -4,8 +4,9 @@ use slotmap::SecondaryMap;
 
 use super::baseline::Baseline;
 use super::codes::ListingKey;
+use super::cue_log::PendingCue;
 use super::edition::{Edition, Handling};
-use super::happenings::{CUES_KEPT, Happenings, PendingCue, Push};
+use super::happenings::{CUES_KEPT, Happenings, Push};
 use super::lineup::{Baselines, Lineup, LineupActor, TrackedAs};
 use super::listing::Listing;
 use super::runs::Run;
@@ -149,17 +150,19 @@ impl Survey<'_> {
     /// Whether an actor that is in a run or at rest can stay so.
     #[inline]
     fn goes_on_as_before(&self, actor: &mut LineupActor, listing: &Listing, run: &Run) -> bool {
-        let Some((now_at, wish)) = self.sighting(listing).filter(|(_, wish)| !wish.is_simulated()) else {
-            return false;
+        let watched = |is_allied| {
+            let edition = Edition { handling: Handling::Watched, is_allied };
+            let slot = listing.slot.filter(|slot| self.outlook.edition(*slot) == Some(edition))?;
+            Some((slot, listing.unchanged_since(edition)))
         };
-        let since = listing.unchanged_since(wish);
         match &mut actor.tracking {
             TrackedAs::InRun { is_allied, has_birth, goes_straight, slot } => {
+                let Some((now_at, since)) = watched(*is_allied) else { return false };
                 *slot = now_at;
-                *goes_straight = *has_birth && listing.goes_straight;
-                *is_allied == wish.is_allied && since > run.footing.base && run.footing.base > Tick::ZERO
+                *goes_straight = *has_birth & listing.goes_straight;
+                since > run.footing.base && run.footing.base > Tick::ZERO
             }
-            TrackedAs::AtRest { is_allied, base } => *is_allied == wish.is_allied && since <= *base,
+            TrackedAs::AtRest { is_allied, base } => watched(*is_allied).is_some_and(|(_, since)| since <= *base),
             TrackedAs::Singly(_) => false,
         }
     }
@@ -294,8 +297,9 @@ impl Survey<'_> {
 
     /// Ties a new cue to its target.
     fn take_in_cue(&mut self, lineup: &mut Lineup, pending: PendingCue) {
-        let Some(place) = self.find_or_add(lineup, pending.cue.target) else { return };
-        let is_predicted = self.may_run(lineup, pending.cue.root);
+        let cue = self.snapshot.cues.get(&pending);
+        let Some(place) = self.find_or_add(lineup, cue.target) else { return };
+        let is_predicted = self.may_run(lineup, cue.root);
         let key = lineup.single_out(place);
         let single = &mut lineup.baselines.singles[key];
         // The client cancels a cue that it predicted if the first piece does not have it.

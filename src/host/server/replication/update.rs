@@ -1,7 +1,8 @@
 //! One client's update, made by taking its feed through each stage.
 
+use super::baseline::Footing;
 use super::encoder::ActorEncoder;
-use super::feed::{Feed, Perspective};
+use super::feed::Feed;
 use super::foresight::Choice;
 use super::pieces::{Receipt, UpdateWriter};
 use super::plan::{Delivery, Plan};
@@ -19,6 +20,16 @@ pub(super) struct Job<'a, G: Game> {
     pub(super) player: &'a PlayerInput<G::Input>,
     pub(super) receipt: Receipt,
     pub(super) delivery: Delivery,
+}
+
+/// The footings on which many of the clients are likely to be sent most of the world.
+pub(super) fn common_footings<G: Game>(jobs: &[Job<'_, G>]) -> Vec<Footing> {
+    let sees_most = |job: &&Job<'_, G>| !job.player.visibility.has_limits();
+    let mut footings: Vec<_> =
+        jobs.iter().filter(sees_most).filter_map(|job| job.feed.lineup.likely_footing()).collect();
+    footings.sort_unstable();
+    let is_common = |alike: &&[Footing]| alike.len() >= (jobs.len() / 8).max(2);
+    footings.chunk_by(Footing::eq).filter(is_common).map(|alike| alike[0]).collect()
 }
 
 /// What a thread reuses from one job to the next.
@@ -58,12 +69,11 @@ impl<G: Game> Scratch<G> {
         let choice = Choice::new(snapshot, player, feed.ticks_per_update, &mut feed.foresight);
         let placements = choice.run(findings, &mut feed.lineup, encoder);
         let ids = snapshot.world.ids();
-        let in_view = player.in_view.as_ref().map(|_| {
-            let mut in_view = Vec::with_capacity(outlook.count());
-            outlook.slots().for_each(|slot| in_view.push(ids[slot]));
-            in_view
-        });
-        feed.perspective = Some(Perspective { placements, in_view });
+        feed.perspective.placements = Some(placements);
+        feed.perspective.in_view.clear();
+        if player.in_view.is_some() {
+            outlook.slots().for_each(|slot| feed.perspective.in_view.push(ids[slot]));
+        }
     }
 
     /// Chooses among the entries of `plan`, and writes them.

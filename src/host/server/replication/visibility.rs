@@ -1,7 +1,5 @@
 //! The first stage of an update: which actors one client sees, and in which edition.
 
-use smallvec::SmallVec;
-
 use super::edition::{Edition, Handling};
 use super::snapshot::WorldSnapshot;
 use crate::base::id::{ActorId, Audience};
@@ -48,6 +46,8 @@ pub(super) struct Outlook {
     /// The slots that were considered, in order, unless all were.
     candidates: Option<Vec<usize>>,
     visible: usize,
+    /// It is empty between clients.
+    found: SlotSet,
 }
 
 impl Outlook {
@@ -79,7 +79,8 @@ impl Outlook {
         let viewer = player.viewer(rules, world);
         if player.visibility.has_limits() || rules.defs().sight.is_some() {
             let mut candidates = self.clear(world.ids().len());
-            list_candidates(snapshot, teams, player, &mut candidates);
+            find_candidates(snapshot, teams, player, &mut self.found);
+            self.found.drain_into(&mut candidates);
             candidates.iter().for_each(|&slot| self.editions[slot] = catalog.usual_editions[slot]);
             self.visible = candidates.len();
             self.candidates = Some(candidates);
@@ -149,55 +150,75 @@ impl Outlook {
     }
 }
 
-/// Lists in order the slots that the player's limits and fog let through, with those of their own actors.
-fn list_candidates<G: Game>(
+/// A set of slots, which gives them back in order.
+#[derive(Default)]
+struct SlotSet(Vec<u64>);
+
+impl SlotSet {
+    #[inline]
+    fn add(&mut self, slot: usize) {
+        if slot / 64 >= self.0.len() {
+            self.0.resize(slot / 64 + 1, 0);
+        }
+        self.0[slot / 64] |= 1 << (slot % 64);
+    }
+
+    /// Empties it into `slots`.
+    fn drain_into(&mut self, slots: &mut Vec<usize>) {
+        for (index, word) in self.0.iter_mut().enumerate() {
+            while *word != 0 {
+                slots.push(64 * index + word.trailing_zeros() as usize);
+                *word &= *word - 1;
+            }
+        }
+    }
+}
+
+/// Finds the slots that the player's limits and fog let through, with those of their own actors.
+fn find_candidates<G: Game>(
     snapshot: &WorldSnapshot<'_, G>,
     teams: &TeamViews,
     player: &PlayerInput<G::Input>,
-    slots: &mut Vec<usize>,
+    found: &mut SlotSet,
 ) {
     let &WorldSnapshot { rules, world, .. } = snapshot;
     let catalog = snapshot.encoded.catalog;
     let visibility = &player.visibility;
     let team = player.viewer(rules, world).team();
-    match (visibility.sight, &visibility.interest) {
-        (None, None) => slots.extend_from_slice(teams.of(team).unwrap_or_default()),
-        (None, Some(interest)) => slots.extend(interest.iter().filter_map(|id| world.slot(*id))),
-        (Some(sight), _) => list_in_sight(snapshot, sight, player, slots),
+    catalog.owned_by(player.player).for_each(|slot| found.add(slot));
+    if !visibility.has_limits() {
+        return teams.of(team).into_iter().flatten().for_each(|slot| found.add(*slot));
     }
-    if visibility.has_limits() {
-        slots.extend(&catalog.always_visible);
-        if rules.defs().sight.is_some() {
-            slots.retain(|slot| rules.team_sees(world, team, world.at(*slot)));
+    let has_fog = rules.defs().sight.is_some();
+    let mut offer = |slot: usize| {
+        if !has_fog || rules.team_sees(world, team, world.at(slot)) {
+            found.add(slot);
         }
+    };
+    catalog.always_visible.iter().copied().for_each(&mut offer);
+    let offer = |id| catalog.slot(id).into_iter().for_each(&mut offer);
+    match visibility.sight {
+        Some(sight) => find_in_sight(snapshot, sight, player, offer),
+        None => visibility.interest.iter().flatten().copied().for_each(offer),
     }
-    slots.extend(catalog.owned_by(player.player));
-    // They come in a few runs that are in order, which the stable sort only merges.
-    slots.sort();
-    slots.dedup();
 }
 
-/// Lists the actors in range, and then those that were in view and have not left the margin.
-fn list_in_sight<G: Game>(
+/// Finds the actors of interest that are in range, or that were in view and have not left the margin.
+fn find_in_sight<G: Game>(
     snapshot: &WorldSnapshot<'_, G>,
     sight: Sight,
     player: &PlayerInput<G::Input>,
-    slots: &mut Vec<usize>,
+    mut found: impl FnMut(ActorId),
 ) {
-    let &WorldSnapshot { rules, world, .. } = snapshot;
-    let is_of_interest = |id| player.visibility.is_of_interest(id);
-    let Some((locator, region)) = rules.locator().zip(sight.region()) else { return };
-    world.find(locator, &region, |id| slots.extend(world.slot(id).filter(|_| is_of_interest(id))));
-    slots.sort_unstable();
-
-    let (Some(margin), Some(in_view)) = (sight.region_with_margin(), &player.in_view) else { return };
-    let mut in_range = slots.iter().map(|slot| world.ids()[*slot]).peekable();
-    let has_left_range = |id: &ActorId| {
-        while in_range.next_if(|near| near < id).is_some() {}
-        in_range.peek() != Some(id)
+    let (Some(locator), Some(range), Some(margin)) =
+        (snapshot.rules.locator(), sight.region(), sight.region_with_margin())
+    else {
+        return;
     };
-    let is_in_margin = |slot: &usize| rules.locate(world.at(*slot)).is_some_and(|point| margin.contains(point));
-    let leavers = in_view.iter().copied().filter(has_left_range).filter(|id| is_of_interest(*id));
-    let kept: SmallVec<[usize; 16]> = leavers.filter_map(|id| world.slot(id)).filter(is_in_margin).collect();
-    slots.extend(kept);
+    let was_in_view = |id| player.in_view.as_ref().is_some_and(|ids| ids.binary_search(&id).is_ok());
+    snapshot.world.find_with_points(locator, &margin, |id, point| {
+        if (range.contains(point) || was_in_view(id)) && player.visibility.is_of_interest(id) {
+            found(id);
+        }
+    });
 }
