@@ -57,10 +57,11 @@ impl Versions {
         self.0.iter().rfind(|version| version.0 <= tick)
     }
 
-    /// Starts fetching the last few from memory.
+    /// Starts fetching from memory the last few, and the first two, which are the next to go.
     #[inline]
     pub(crate) fn prefetch(&self) {
-        self.0.iter().rev().take(6).for_each(prefetch);
+        self.0.iter().rev().take(8).chain(self.0.iter().take(2)).for_each(prefetch);
+        self.0.back().inspect(|(_, newest)| prefetch(&newest.rest));
     }
 
     /// Adds one, in place of any of the same tick, and drops those that were replaced before `oldest`.

@@ -2,6 +2,7 @@
 
 mod abilities;
 mod actors;
+mod baselines;
 mod clocks;
 mod connections;
 mod crashes;

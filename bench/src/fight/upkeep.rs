@@ -144,23 +144,27 @@ fn bytes_with_trail(length: usize, seed: u64) -> f64 {
 
 /// The heap of a server and one client, who watches this many walkers.
 fn heap_with_movers(movers: usize, seed: u64) -> f64 {
-    let (mut heap, (mut outing, movers)) = Heap::of(|| {
-        let mut outing = Outing::new(Rules::builder(TickRate::hz(60)), 1, &Spawn::new([0.0; 3]), seed);
-        let movers: Vec<_> = (0..movers).map(|_| outing.game.server_mut().spawn(Spawn::new([0.0; 3]))).collect();
-        (outing, movers)
-    });
-    let bytes = heap.mean_over_minute(|_| {
-        for mover in &movers {
+    let play_second = |outing: &mut Outing, movers: &[ActorId]| {
+        for mover in movers {
             outing.game.server_mut().drive(*mover, heading(&mut outing.rng));
         }
         outing.play_second(|_, _| {});
+        // The harness would keep them, as no game does.
+        outing.game.take_events(outing.players[0].0);
+    };
+    let (mut heap, (mut outing, movers)) = Heap::of(|| {
+        let mut outing = Outing::new(Rules::builder(TickRate::hz(60)), 1, &Spawn::new([0.0; 3]), seed);
+        let movers: Vec<_> = (0..movers).map(|_| outing.game.server_mut().spawn(Spawn::new([0.0; 3]))).collect();
+        (0..WARM_UP_SECONDS).for_each(|_| play_second(&mut outing, &movers));
+        (outing, movers)
     });
+    let bytes = heap.mean_over_minute(|_| play_second(&mut outing, &movers));
     assert_eq!(outing.game.client(outing.players[0].0).scene().count(), movers.len() + 1);
     bytes
 }
 
 pub fn run(seed: u64) -> Vec<Figure> {
-    const MOVERS: usize = 128;
+    const MOVERS: usize = 100;
     let [bare, laden] = [0, 250].map(|idle| bytes_with_effects(idle, seed));
     let [short, long] = [2, 180].map(|length| bytes_with_trail(length, seed));
     let [alone, crowded] = [0, MOVERS].map(|movers| heap_with_movers(movers, seed));

@@ -46,9 +46,17 @@ impl Region {
     /// Whether `point` is in it.
     #[inline]
     pub fn contains(&self, point: impl Into<[f32; 3]>) -> bool {
-        let point = point.into();
         match self.0 {
-            Shape::Sphere { centre, radius } => distance(point, centre) <= radius,
+            // Nearly every search is of a sphere, and this is asked of each actor near it.
+            Shape::Sphere { centre, radius } => distance(point.into(), centre) <= radius,
+            _ => self.shape_contains(point.into()),
+        }
+    }
+
+    #[inline(never)]
+    fn shape_contains(&self, point: Point) -> bool {
+        match self.0 {
+            Shape::Sphere { .. } => self.contains(point),
             Shape::Cuboid { low, high } => (0..3).all(|axis| (low[axis]..=high[axis]).contains(&point[axis])),
             Shape::Cone { apex, axis, range, cosine } => {
                 let far = distance(point, apex);

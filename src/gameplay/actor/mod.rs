@@ -186,7 +186,8 @@ pub(crate) struct Actor<B> {
     pub(crate) activations: Vec<Activation>,
     /// From when until when each shared cooldown runs.
     pub(crate) cooldowns: Vec<(CooldownId, Tick, Tick)>,
-    pub(crate) buffered: Option<Buffered>,
+    /// Few actors have one, and it is large.
+    pub(crate) buffered: Option<Box<Buffered>>,
     pub(crate) dice: Dice,
     pub(crate) allowance: Allowance,
     /// Oldest first. Only its owner is told.

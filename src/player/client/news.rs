@@ -88,15 +88,16 @@ fn add_news<G: Game>(
     for &(id, departure) in &news.departures {
         background.add_departure(tick, id, departure);
     }
-    for (id, birth) in &news.births {
-        if let Some(actor) = replica.world.get(*id).filter(|_| background.get(*id).is_none()) {
+    // Each birth is of an actor that was carried, in the same order.
+    let mut births = news.births.iter().peekable();
+    for &(id, mut change) in &news.carried {
+        let birth = births.next_if(|(born, _)| *born == id);
+        let Some(actor) = replica.world.get(id) else { continue };
+        if let Some((_, birth)) = birth.filter(|_| background.get(id).is_none()) {
             add_birth::<G>(background, actor, birth)?;
+            change.is_body_only = true;
         }
-    }
-    for &(id, change) in &news.carried {
-        if let Some(actor) = replica.world.get(id) {
-            background.add_state(tick, actor, still_until, change);
-        }
+        background.add_state(tick, actor, still_until, change);
     }
     if background.len() > TRACK_LIMIT { Err(Disconnect::malformed("too many actors")) } else { Ok(()) }
 }

@@ -74,7 +74,6 @@ pub(super) struct Replica<G: Game> {
     progress: UpdateProgress,
     known: KnownActors,
     blank: Encoded,
-    staged: Vec<Staged<G>>,
 }
 
 struct Staged<G: Game> {
@@ -102,7 +101,6 @@ impl<G: Game> Replica<G> {
             progress: UpdateProgress::default(),
             known: KnownActors::default(),
             blank: Encoded::blank::<G::Body>(rules.defs()),
-            staged: Vec::new(),
         }
     }
 
@@ -131,14 +129,14 @@ impl<G: Game> Replica<G> {
         let (tick, rules) = (piece.tick, eras.first());
         let mut entries = Entries::new(piece, entries);
         let mut has_gap = false;
-        self.staged.clear();
+        let mut staged = Vec::new();
         while let Some(entry) = entries.next(&self.blank, |serial| self.known.held_after(serial))? {
             if self.known.is_old_news(&entry) {
                 continue;
             }
-            self.known.make_room(self.staged.len())?;
+            self.known.make_room(staged.len())?;
             match self.known.read(entry, tick)? {
-                Some(reading) => self.stage(rules, reading)?,
+                Some(reading) => staged.push(self.stage(rules, reading)?),
                 None => has_gap = true,
             }
         }
@@ -149,12 +147,10 @@ impl<G: Game> Replica<G> {
         self.news.departures.clear();
         self.news.cues.clear();
         let oldest_base = tick - piece.bases_age.min(rules.rate().ticks(BASES_KEPT));
-        let mut staged = std::mem::take(&mut self.staged);
-        for staged in staged.drain(..) {
+        for staged in staged {
             self.known.note(&staged.reading, tick, oldest_base);
             self.commit(player, staged);
         }
-        self.staged = staged;
         self.news.cues.sort_by_key(|cue| (cue.tick, cue.rank));
         self.known.forget(tick - rules.rate().ticks(WINDOW));
         self.world.sweep(eras.at(tick).defs());
@@ -167,7 +163,7 @@ impl<G: Game> Replica<G> {
         Ok(())
     }
 
-    fn stage(&mut self, rules: &Rules<G>, reading: DecodedEntry) -> Result<(), Disconnect> {
+    fn stage(&mut self, rules: &Rules<G>, reading: DecodedEntry) -> Result<Staged<G>, Disconnect> {
         let id = reading.id;
         let held = self.known.encoded(id);
         let mut change = StateChange { has_moved: false, is_body_only: true };
@@ -196,8 +192,7 @@ impl<G: Game> Replica<G> {
             Some(Foresight::Chosen(Some(input))) => Some(input.decode()?),
             _ => None,
         };
-        self.staged.push(Staged { reading, actor, body, change, guess });
-        Ok(())
+        Ok(Staged { reading, actor, body, change, guess })
     }
 
     fn commit(&mut self, player: PlayerId, Staged { reading, actor, body, change, guess }: Staged<G>) {

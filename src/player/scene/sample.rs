@@ -14,15 +14,16 @@ pub(crate) struct Sample<B> {
     pub(crate) tick: Tick,
     /// It is shared with the samples that differ from it only in their bodies, and with kill cams.
     state: Arc<Actor<B>>,
-    /// There is one if that of `state` is of an earlier tick.
-    body: Option<B>,
+    body: B,
+    /// `state` has the same body. Otherwise it has that of an earlier tick.
+    is_whole: bool,
     /// Why the actor is not there after this, if it is not.
     pub(crate) end: Option<Departure>,
 }
 
 impl<B: Clone> Sample<B> {
     pub(super) fn new(tick: Tick, state: Arc<Actor<B>>) -> Self {
-        Self { tick, state, body: None, end: None }
+        Self { tick, body: state.body.clone(), state, is_whole: true, end: None }
     }
 
     /// The same on another tick.
@@ -32,7 +33,7 @@ impl<B: Clone> Sample<B> {
 
     /// The same on another tick, with another body.
     pub(super) fn moved(&self, tick: Tick, body: &B) -> Self {
-        Self { tick, state: Arc::clone(&self.state), body: Some(body.clone()), end: None }
+        Self { tick, state: Arc::clone(&self.state), body: body.clone(), is_whole: false, end: None }
     }
 
     pub(super) fn ending(mut self, departure: Departure) -> Self {
@@ -46,18 +47,18 @@ impl<B: Clone> Sample<B> {
     }
 
     pub(super) fn body(&self) -> &B {
-        self.body.as_ref().unwrap_or(&self.state.body)
+        &self.body
     }
 
     /// The actor with its body, if the sample has them as one.
     pub(crate) fn whole(&self) -> Option<&Actor<B>> {
-        self.body.is_none().then_some(&self.state)
+        self.is_whole.then_some(&self.state)
     }
 
     /// Has it keep the actor with its body.
     pub(super) fn make_whole(&mut self) {
-        if let Some(body) = self.body.take() {
-            self.state = Arc::new(self.state.with_body(body));
+        if !std::mem::replace(&mut self.is_whole, true) {
+            self.state = Arc::new(self.state.with_body(self.body.clone()));
         }
     }
 

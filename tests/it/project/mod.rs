@@ -79,7 +79,7 @@ const TOPICS: &[(&str, &[&str])] = &[
     ("The scene: pushes and vehicles", &["scene/pushes.rs"]),
     ("The scene: projectiles", &["scene/projectiles.rs"]),
     ("Input and time", &["scene/input.rs", "scene/time.rs"]),
-    ("Bandwidth and visibility", &["replication.rs", "secrets.rs", "../../src/wire"]),
+    ("Bandwidth and visibility", &["replication.rs", "baselines.rs", "secrets.rs", "../../src/wire"]),
     ("Big fights", &["crowds.rs"]),
     ("Places and precision", &["space.rs"]),
     ("Sessions", &["sessions.rs", "connections.rs"]),

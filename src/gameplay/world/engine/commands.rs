@@ -243,7 +243,7 @@ impl<G: Game> Engine<'_, G> {
             };
         let actor = self.own_mut();
         if keep {
-            actor.buffered = Some(Buffered { grant, args, key, until: now + window });
+            actor.buffered = Some(Box::new(Buffered { grant, args, key, until: now + window }));
             actor.notes.idle_until = Tick::ZERO;
             return Ok(());
         }
@@ -276,7 +276,9 @@ impl<G: Game> Engine<'_, G> {
 
     /// Gives the buffered press to the activation that has come to wait for one.
     fn press_buffered_again(&mut self) {
-        let Some(Buffered { grant, args, key, .. }) = self.own_mut().buffered.take() else { return };
+        let Some(Buffered { grant, args, key, .. }) = self.own_mut().buffered.take().map(|press| *press) else {
+            return;
+        };
         let ability = self.own().grant(grant).map(|granted| granted.ability);
         let _refused_like_any_press =
             self.derived_window(IdKind::Activate, [grant.0, 0], ability, |engine| engine.press(grant, args, key));

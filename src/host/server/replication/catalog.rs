@@ -19,7 +19,7 @@ use crate::gameplay::world::{Game, Rules, World};
 use crate::wire::{Encoded, WINDOW};
 
 /// How many listings ahead of the one that is being encoded the fetching from memory is.
-const LOOKAHEAD: usize = 4;
+const LOOKAHEAD: usize = 6;
 
 /// What a catalog is brought up to date with.
 pub(super) struct Refresh<'a, G: Game> {
@@ -163,7 +163,7 @@ impl Catalog {
         for listing in self.listings.values_mut() {
             match listing.slot {
                 Some(slot) => listings[slot as usize] = Some((slot as usize, listing)),
-                None => listing.dossier.codes.clear(),
+                None => listing.codes.clear(),
             }
         }
         let mut listings: Vec<_> = listings.into_iter().flatten().collect();
@@ -178,7 +178,7 @@ impl Catalog {
                     prefetch(&world.at(*slot).body);
                 }
                 let (slot, ref mut listing) = listings[index];
-                listing.dossier.codes.clear();
+                listing.codes.clear();
                 let written = if is_reloaded { Dirty::Anything } else { written[slot] };
                 if written != Dirty::Nothing {
                     listing.encode(rules, world.at(slot), written, encoder, stamp);
@@ -224,7 +224,9 @@ impl Catalog {
             self.usual_editions.push(Some(Edition { handling, is_allied: false }));
             self.always_visible.extend(listing.is_always_visible.then_some(slot));
             self.unsendable.extend(listing.is_unsendable().then_some(slot));
-            self.owned.extend(listing.owner.map(|owner| (owner, slot)));
+            if listing.is_owned {
+                self.owned.extend(listing.dossier.owner.map(|owner| (owner, slot)));
+            }
         }
         self.owned.sort_unstable();
     }

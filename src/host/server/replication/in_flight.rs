@@ -81,8 +81,12 @@ impl InFlight {
 
     pub(super) fn recycle(&mut self, mut contents: PieceContents) {
         contents.span = Range::default();
-        contents.singles.clear();
-        contents.hopes.clear();
+        // One update in which every actor was single must not set the size of all.
+        let most = if contents.singles.is_empty() { usize::MAX } else { 8 * contents.singles.len() + 16 };
+        for list in [&mut contents.singles, &mut contents.hopes] {
+            list.clear();
+            list.shrink_to(most);
+        }
         self.spare.push(contents);
     }
 

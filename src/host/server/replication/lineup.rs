@@ -71,7 +71,7 @@ impl Baselines {
         let mut baseline = Baseline::settled(footing, Tick::ZERO, last_sent);
         baseline.has_birth = has_birth && footing.base > Tick::ZERO;
         let key = self.add_watched(actor, is_allied, baseline);
-        self.singles[key].in_spans_since = Some(Tick::ZERO);
+        self.singles[key].in_spans_since = Tick::ZERO;
         self.in_flight.single_out(actor.serial, key);
         key
     }
@@ -151,11 +151,11 @@ impl Lineup {
         singles.values().for_each(Single::prefetch);
     }
 
-    /// The footing that its first run will have once the acknowledgements are settled, if most of its actors are in runs.
-    pub(super) fn likely_footing(&self) -> Option<Footing> {
+    /// The footing that its first run will have once the acknowledgements are settled.
+    pub(super) fn likely_footing(&self) -> Footing {
         let mut footing = self.baselines.runs.of(Serial::default()).footing;
         self.baselines.in_flight.first_arrivals().for_each(|tick| footing.build_on(tick));
-        (2 * self.in_runs > self.actors.len()).then_some(footing)
+        footing
     }
 
     /// Gives an actor the next serial, and the last place.

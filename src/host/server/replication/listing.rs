@@ -43,7 +43,8 @@ impl Stamp {
 pub(super) struct Listing {
     /// Where it is in the world, if it is.
     pub(super) slot: Option<u32>,
-    pub(super) owner: Option<PlayerId>,
+    pub(super) codes: Codes,
+    pub(super) is_owned: bool,
     pub(super) is_foreseen: bool,
     pub(super) is_always_visible: bool,
     /// It has kept to one course since its birth, which then shows its speed more exactly than two recent states do.
@@ -62,7 +63,7 @@ type ForeseenVersions = [(u64, Versions); 6];
 /// The rest of a [`Listing`].
 pub(super) struct Dossier {
     pub(super) id: ActorId,
-    pub(super) codes: Codes,
+    pub(super) owner: Option<PlayerId>,
     watched: Versions,
     owned: Versions,
     /// As its allies watch it. They are kept only while it has a team.
@@ -82,7 +83,7 @@ impl Listing {
     pub(super) fn new(id: ActorId) -> Self {
         let dossier = Dossier {
             id,
-            codes: Codes::default(),
+            owner: None,
             watched: Versions::default(),
             owned: Versions::default(),
             allied: Versions::default(),
@@ -94,7 +95,8 @@ impl Listing {
         };
         Self {
             slot: None,
-            owner: None,
+            codes: Codes::default(),
+            is_owned: false,
             is_foreseen: false,
             is_always_visible: false,
             goes_straight: false,
@@ -108,9 +110,10 @@ impl Listing {
     /// Starts fetching from memory what a refresh reads first.
     #[inline]
     pub(super) fn prefetch_dossier(&self) {
-        let Dossier { codes, watched, birth, strays, .. } = &*self.dossier;
-        prefetch(codes);
+        let Dossier { owner, watched, owned, birth, strays, .. } = &*self.dossier;
+        prefetch(owner);
         prefetch(watched);
+        prefetch(owned);
         prefetch(birth);
         prefetch(strays);
     }
@@ -119,10 +122,14 @@ impl Listing {
     #[inline]
     pub(super) fn prefetch_versions(&self) {
         self.dossier.watched.prefetch();
+        if self.is_owned {
+            self.dossier.owned.prefetch();
+        }
     }
 
     fn copy_roles<B>(&mut self, actor: &Actor<B>) {
-        self.owner = actor.roles.owner;
+        self.dossier.owner = actor.roles.owner;
+        self.is_owned = actor.roles.owner.is_some();
         self.is_foreseen = actor.roles.is_foreseen;
         self.is_always_visible = actor.roles.is_always_visible;
     }
@@ -211,7 +218,7 @@ impl Listing {
     }
 
     pub(super) fn can_be_sent_to(&self, player: PlayerId) -> bool {
-        !if self.owner == Some(player) { self.is_unsendable_to_owner } else { self.is_unsendable_to_others }
+        !if self.dossier.owner == Some(player) { self.is_unsendable_to_owner } else { self.is_unsendable_to_others }
     }
 
     /// The tick since which an edition has been as it is.
@@ -226,13 +233,13 @@ impl Listing {
     /// The actor's state at `tick`, packed by `recipe`. `model` is what the recipe tells a whole actor against.
     #[inline]
     pub(super) fn code(&self, model: &Encoded, recipe: Recipe, tick: Tick) -> &Code {
-        self.dossier.codes.get(recipe, || self.pack(model, recipe, tick))
+        self.codes.get(recipe, || self.pack(model, recipe, tick))
     }
 
     /// Puts the same in `table`, for the actor's `slot`.
     #[inline]
     pub(super) fn fill(&self, table: &CodeTable, slot: usize, blank: &Encoded, tick: Tick) {
-        table.fill(slot, self.pack(blank, table.recipe, tick), &self.dossier.codes);
+        table.fill(slot, self.pack(blank, table.recipe, tick), &self.codes);
     }
 
     #[inline(never)]

@@ -157,7 +157,7 @@ impl<G: Game> Replication<G> {
 
         let world = &state.world;
         let tables = CodeTables::new(written.len());
-        let common = update::common_footings(&jobs);
+        let common = update::common_footings(&jobs, written.len());
         let oldest = needed_from.max(oldest_base);
         self.catalog
             .refresh(&Refresh { rules, world, written, oldest, common: &common, tables: &tables }, &self.encoders);

@@ -209,8 +209,8 @@ impl<'a> UpdateWriter<'_, 'a> {
         let baselines = &mut self.lineup.baselines;
         let single = &mut baselines.singles[entry.single];
         let was_in_last = single.baseline.last_sent() == baselines.in_flight.newest;
-        let since = single.in_spans_since.filter(|_| was_in_last).unwrap_or(snapshot.tick);
-        single.in_spans_since = (wanted.piece_slot == PieceSlot::Any).then_some(since);
+        let since = if was_in_last { single.in_spans_since.min(snapshot.tick) } else { snapshot.tick };
+        single.in_spans_since = if wanted.piece_slot == PieceSlot::Any { since } else { Tick::NEVER };
         single.baseline.note_sending(snapshot.tick);
         single.priority = 0.0;
         if !self.can_be_built_on() {
@@ -284,7 +284,7 @@ fn state_of<'a>(code: Option<&'a Code>, single: &Single) -> EntryState<'a> {
         (_, Presence::Ended) if single.baseline.is_hoping() => EntryState::StillGone,
         (_, presence) => {
             let departure = if presence == Presence::Hidden { Departure::Hidden } else { Departure::Despawned };
-            EntryState::Gone(departure, single.id.filter(|_| single.baseline.acknowledged() == Tick::ZERO))
+            EntryState::Gone(departure, (single.baseline.acknowledged() == Tick::ZERO).then_some(single.id))
         }
     }
 }

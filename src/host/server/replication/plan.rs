@@ -98,7 +98,7 @@ impl RunRecipes<'_> {
 
 impl<'a> Plan<'a> {
     pub(super) fn new(snapshot: &'a EncodedWorld<'a>) -> Self {
-        let (wanted, batches) = Default::default();
+        let (wanted, batches) = (Vec::with_capacity(256), Packed::default());
         Self { snapshot, delivery: Delivery::Quick, wanted, batches, needed_from: Tick::ZERO }
     }
 

@@ -109,7 +109,7 @@ impl<G: Game> ByteCounter<G> {
     /// Counts each state that has been sent from the snapshot of `tick`.
     pub(super) fn count_states(&mut self, rules: &Rules<G>, catalog: &Catalog, tick: Tick) {
         for listing in catalog.listings.values() {
-            for code in listing.dossier.codes.iter().filter(|code| code.uses() > 0) {
+            for code in listing.codes.iter().filter(|code| code.uses() > 0) {
                 let bits = code.packed.as_ref().map_or(0, |packed| packed.size());
                 listing.compare(catalog.model(code.recipe), code.recipe, tick, |known, state, tick| {
                     let sending = Sending { id: listing.dossier.id, known, state, bits, uses: code.uses().into() };

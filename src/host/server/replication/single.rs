@@ -41,8 +41,8 @@ pub(super) struct TimelineState {
 pub(super) struct Single {
     pub(super) listing: ListingKey,
     /// It names the actor in word of its going, to a client that may never have heard of it. One that has been in a run
-    /// or at rest needs none.
-    pub(super) id: Option<ActorId>,
+    /// or at rest needs none, and has [`ActorId::NOBODY`].
+    pub(super) id: ActorId,
     pub(super) presence: Presence,
     pub(super) baseline: Baseline,
     /// Those that the client may lack, in the order in which they happened.
@@ -51,8 +51,9 @@ pub(super) struct Single {
     pub(super) eventful: Tick,
     /// It goes in the first piece of each update, until one of this tick or later is acknowledged.
     pub(super) urgent: Tick,
-    /// From this update until it was last sent, it has been in each, within the span of its piece.
-    pub(super) in_spans_since: Option<Tick>,
+    /// From this update until it was last sent, it has been in each, within the span of its piece. It is
+    /// [`Tick::NEVER`] if it was not in the last.
+    pub(super) in_spans_since: Tick,
     pub(super) priority: f32,
     /// There is none for an actor that has simply been watched.
     pub(super) timeline: Option<Box<TimelineState>>,
@@ -63,13 +64,13 @@ impl Single {
     pub(super) fn new(listing: ListingKey, presence: Presence, baseline: Baseline) -> Self {
         Self {
             listing,
-            id: None,
+            id: ActorId::NOBODY,
             presence,
             baseline,
             cues: SmallVec::new(),
             eventful: Tick::ZERO,
             urgent: Tick::ZERO,
-            in_spans_since: None,
+            in_spans_since: Tick::NEVER,
             priority: 0.0,
             timeline: None,
         }

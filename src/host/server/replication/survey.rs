@@ -1,5 +1,6 @@
 //! The second stage of an update: bringing a client's lineup in line with what it sees, and with what has happened.
 
+use prefetch_index::prefetch_index;
 use slotmap::SecondaryMap;
 
 use super::baseline::Baseline;
@@ -15,6 +16,9 @@ use super::snapshot::EncodedWorld;
 use super::visibility::Outlook;
 use crate::base::id::PlayerId;
 use crate::base::tick::Tick;
+
+/// How many actors of a lineup are fetched from memory ahead of the one that is being visited.
+const LOOKAHEAD: usize = 64;
 
 /// What a survey finds, in storage that is reused from one client to the next.
 #[derive(Default)]
@@ -123,6 +127,7 @@ impl Survey<'_> {
         let mut run = baselines.runs.of(Default::default());
         let mut kept = 0;
         for index in 0..actors.len() {
+            prefetch_index(&*actors, index + LOOKAHEAD);
             // It is moved before it is changed, since reading all of it just after a write to a part stalls the processor.
             actors[kept] = actors[index];
             let actor = &mut actors[kept];
@@ -256,10 +261,10 @@ impl Survey<'_> {
         let tick = self.snapshot.tick;
         let sighting = self.sighting(listing);
         let mut single = Single::new(key, Presence::Arriving, Baseline::new());
-        single.id = Some(listing.dossier.id);
+        single.id = listing.dossier.id;
         if sighting.is_none() {
             single.see_off(tick, self.was_seen_to_end(key));
-            if listing.owner == Some(self.player) || listing.is_foreseen {
+            if listing.dossier.owner == Some(self.player) || listing.is_foreseen {
                 single.urgent = tick;
             }
         }
@@ -319,7 +324,7 @@ impl Survey<'_> {
             let is_simulated = matches!(single.presence, Presence::InView(edition) if edition.is_simulated());
             is_simulated || single.urgent > lineup.baselines.in_flight.reckoned
         };
-        listing.owner == Some(self.player)
+        listing.dossier.owner == Some(self.player)
             || self.place_of(lineup, key).is_some_and(|place| listing.is_foreseen || is_run(place))
     }
 }
@@ -346,7 +351,7 @@ fn simpler_tracking(
         return baseline.is_at_rest().then_some(TrackedAs::AtRest { is_allied, base: footing.base });
     }
     // The run will take the fate of each piece that is on its way, so the actor must be in all that cover it.
-    let is_in_all = in_spans_since.is_some_and(|since| since <= unsettled) && baseline.last_sent() == in_flight.newest;
+    let is_in_all = *in_spans_since <= unsettled && baseline.last_sent() == in_flight.newest;
     let has_birth = baseline.has_birth;
     let tracking = TrackedAs::InRun { is_allied, has_birth, goes_straight: has_birth && listing.goes_straight, slot };
     (is_in_all && run?.footing == footing).then_some(tracking)

@@ -22,14 +22,13 @@ pub(super) struct Job<'a, G: Game> {
     pub(super) delivery: Delivery,
 }
 
-/// The footings on which many of the clients are likely to be sent most of the world.
-pub(super) fn common_footings<G: Game>(jobs: &[Job<'_, G>]) -> Vec<Footing> {
-    let sees_most = |job: &&Job<'_, G>| !job.player.visibility.has_limits();
-    let mut footings: Vec<_> =
-        jobs.iter().filter(sees_most).filter_map(|job| job.feed.lineup.likely_footing()).collect();
-    footings.sort_unstable();
-    let is_common = |alike: &&[Footing]| alike.len() >= (jobs.len() / 8).max(2);
-    footings.chunk_by(Footing::eq).filter(is_common).map(|alike| alike[0]).collect()
+/// The footings on which so much is likely to be sent that nearly all of a world of so many `actors` will be.
+pub(super) fn common_footings<G: Game>(jobs: &[Job<'_, G>], actors: usize) -> Vec<Footing> {
+    let lineups = jobs.iter().map(|job| &job.feed.lineup).filter(|lineup| lineup.in_runs > 0);
+    let mut uses: Vec<_> = lineups.map(|lineup| (lineup.likely_footing(), lineup.in_runs)).collect();
+    uses.sort_unstable();
+    let is_common = |alike: &&[(Footing, usize)]| alike.iter().map(|(_, count)| count).sum::<usize>() >= 2 * actors;
+    uses.chunk_by(|a, b| a.0 == b.0).filter(is_common).map(|alike| alike[0].0).collect()
 }
 
 /// What a thread reuses from one job to the next.
