@@ -6,6 +6,8 @@
 //!
 //! The next actor is the next that the client holds, so the gaps that the dead have left cost nothing. For actors that
 //! the client may not have heard of yet, a head can change that to the next serial.
+//!
+//! After word that an actor is still gone, one bit says whether the same goes for the next serial. Crowds often go together.
 
 use super::Bases;
 use super::changes::Bearing;

@@ -46,6 +46,7 @@ pub(crate) struct Entries<'a> {
     order: EntryOrder,
     bases: RecentBases,
     last_whole: Option<Encoded>,
+    follows_still_gone: bool,
     left: [u32; 2],
 }
 
@@ -58,6 +59,7 @@ impl<'a> Entries<'a> {
             order: EntryOrder::default(),
             bases: RecentBases::default(),
             last_whole: None,
+            follows_still_gone: false,
             left: piece.counts,
         }
     }
@@ -77,6 +79,11 @@ impl<'a> Entries<'a> {
             _ => {}
         }
         self.left[0] -= 1;
+        self.follows_still_gone = self.follows_still_gone && self.from.flag()?;
+        if self.follows_still_gone {
+            self.serial = self.serial.next();
+            return Ok(Some(Entry { serial: self.serial, cues: Vec::new(), ended: None, state: ReadState::StillGone }));
+        }
         let opener = self.bases.bearing().read(&mut self.from)?;
         if opener == Opener::Head {
             return self.entry_with_head(blank).map(Some);
@@ -146,6 +153,7 @@ impl<'a> Entries<'a> {
 
     fn gone(&mut self) -> Result<ReadState, Disconnect> {
         if !self.from.flag()? {
+            self.follows_still_gone = true;
             return Ok(ReadState::StillGone);
         }
         let departure = if self.from.flag()? { Departure::Hidden } else { Departure::Despawned };

@@ -13,8 +13,7 @@ use crate::gameplay::cue::{Cue, CueInstance};
 #[derive(Clone, Copy)]
 pub(crate) enum EntryState<'a> {
     Changed(Bases, &'a Packed),
-    /// Its end has been sent in hope. If that was lost, this shows the client that it lacks something.
-    StillGone,
+
     Whole(&'a Packed),
     /// The id is for a client that may not know the serial.
     Gone(Departure, Option<ActorId>),
@@ -78,6 +77,7 @@ pub(crate) struct EntryWriter {
     addressee: Addressee,
     previous: Addressee,
     has_head: bool,
+    follows_still_gone: bool,
     order: EntryOrder,
     bases: RecentBases,
     counts: [u32; 2],
@@ -109,6 +109,28 @@ impl EntryWriter {
 
     #[inline]
     pub(crate) fn begin_entry(&mut self, addressee: Addressee) {
+        if std::mem::take(&mut self.follows_still_gone) {
+            self.packed.put_flag(false);
+        }
+        self.move_on_to(addressee);
+    }
+
+    /// A whole entry, for an actor whose end has been sent in hope. If that was lost, this shows the client that it lacks
+    /// something.
+    #[inline]
+    pub(crate) fn still_gone(&mut self, addressee: Addressee) {
+        if self.follows_still_gone && addressee.serial == self.addressee.serial.next() {
+            self.packed.put_flag(true);
+            return self.move_on_to(addressee);
+        }
+        self.begin_entry(addressee);
+        self.part(GONE);
+        self.packed.put_flag(false);
+        self.follows_still_gone = true;
+    }
+
+    #[inline]
+    fn move_on_to(&mut self, addressee: Addressee) {
         self.previous = std::mem::replace(&mut self.addressee, addressee);
         self.has_head = false;
         self.counts[self.list] += 1;
@@ -146,10 +168,7 @@ impl EntryWriter {
                 self.build_on(bases);
                 self.packed.append(changes);
             }
-            EntryState::StillGone => {
-                self.part(GONE);
-                self.packed.put_flag(false);
-            }
+
             EntryState::Whole(whole) => {
                 self.part(WHOLE);
                 self.packed.append(whole);

@@ -41,17 +41,26 @@ impl Churn {
         let place = rng.below(crowd.len() as u32) as usize;
         let (actor, server) = (crowd[place], game.server_mut());
         let is_hidden = server.actor(actor).unwrap().has(a.hidden);
+        let mut edit = |code: &dyn Fn(&mut Cx<Arena>)| {
+            let code = |cx: &mut Cx<Arena>| {
+                code(cx);
+                Ok(())
+            };
+            server.edit(actor, code).unwrap();
+        };
+        let team = Team::new(rng.below(3) as u16);
         match rng.below(12) {
             0 => server.despawn(crowd.swap_remove(place)),
             1 => self.spawn(),
             2..4 => server.drive(actor, 0.0),
-            4 => server.edit(actor, |cx| Ok(_ = cx.add_base(actor, a.health, -1.0))).unwrap(),
-            5 => server.edit(actor, |cx| Ok(_ = cx.set_team(actor, Some(Team::new(rng.below(3) as u16))))).unwrap(),
-            _ if is_hidden => server.edit(actor, |cx| Ok(_ = cx.remove_tag(actor, a.hidden))).unwrap(),
-            6 => server.edit(actor, |cx| Ok(_ = cx.add_tag(actor, a.hidden))).unwrap(),
+            4 => edit(&|cx| _ = cx.add_base(actor, a.health, -1.0)),
+            5 => edit(&|cx| cx.set_team(actor, Some(team))),
+            _ if is_hidden => edit(&|cx| cx.remove_tag(actor, a.hidden)),
+            6 => edit(&|cx| cx.add_tag(actor, a.hidden)),
             7 => {
-                pings.push(pings.len() as u32);
-                server.edit(actor, |cx| Ok(cx.cue_on(actor, *ping, pings.len() as u32 - 1))).unwrap();
+                let number = pings.len() as u32;
+                pings.push(number);
+                edit(&|cx| cx.cue_on(actor, *ping, number));
             }
             _ => server.drive(actor, rng.range(-1.0..1.0)),
         }
@@ -102,6 +111,29 @@ fn in_a_churning_crowd_on_bad_links_a_client_only_holds_states_that_their_actors
             assert_eq!(played, pings, "seed {seed}");
         }
     }
+}
+
+#[test]
+fn what_a_client_is_sent_does_not_depend_on_whether_others_were_sent_the_same_actors_first() {
+    let sizes = |is_first: bool| {
+        let (rules, a) = arena();
+        let config = ServerConfig::default().bytes_per_second(1_000_000);
+        let mut game = Match::with_config(rules.build(a).unwrap(), config, 0);
+        let [other, me] = [(); 2].map(|()| game.join(Link::ping(100), at(0.0)));
+        if is_first {
+            let player = game.player(other);
+            game.server_mut().set_interest(player, Some(&[]));
+        }
+        let crowd: Vec<_> = (0..600).map(|_| game.server_mut().spawn(at(0.0))).collect();
+        let mut rng = Rng::seeded(0);
+        let mut size = |_| {
+            crowd.iter().for_each(|actor| game.server_mut().drive(*actor, rng.range(0.1..1.0)));
+            game.step();
+            game.client(me).stats().bytes_received
+        };
+        (0..200).map(&mut size).collect::<Vec<_>>()
+    };
+    assert_eq!(sizes(true), sizes(false));
 }
 
 fn bytes_in_two_seconds(game: &mut Match<Arena>, me: Tester, mut each_frame: impl FnMut(&mut Match<Arena>)) -> u64 {

@@ -22,7 +22,7 @@ use crate::wire::{Encoded, WINDOW};
 const LOOKAHEAD: usize = 6;
 
 /// What a catalog is brought up to date with.
-pub(super) struct Refresh<'a, G: Game> {
+pub(super) struct CatalogSource<'a, G: Game> {
     pub(super) rules: &'a Rules<G>,
     pub(super) world: &'a World<G::Body>,
     /// For each slot, since the last refresh.
@@ -39,12 +39,12 @@ pub(super) struct Refresh<'a, G: Game> {
 struct CommonTables<'a>(Vec<(Tick, [Option<&'a CodeTable>; 2])>);
 
 impl<'a> CommonTables<'a> {
-    fn new<G: Game>(refresh: &Refresh<'a, G>) -> Self {
+    fn new<G: Game>(source: &CatalogSource<'a, G>) -> Self {
         let tables = |footing: &Footing| {
-            let recipes = [false, true].map(|straight| Recipe::in_run(footing.bases(refresh.oldest, straight), false));
-            (footing.base, recipes.map(|recipe| refresh.tables.of(recipe)))
+            let recipes = [false, true].map(|straight| Recipe::in_run(footing.bases(source.oldest, straight), false));
+            (footing.base, recipes.map(|recipe| source.tables.of(recipe)))
         };
-        Self(refresh.common.iter().map(tables).collect())
+        Self(source.common.iter().map(tables).collect())
     }
 
     /// Those that `listing` is likely to be sent from.
@@ -148,8 +148,8 @@ impl Catalog {
     }
 
     /// Lists the actors of the world, and encodes what has been written to each.
-    pub(super) fn refresh<G: Game>(&mut self, refresh: &Refresh<'_, G>, pool: &WorkerPool<ActorEncoder<G>>) {
-        let &Refresh { rules, world, written, oldest, .. } = refresh;
+    pub(super) fn refresh<G: Game>(&mut self, source: &CatalogSource<'_, G>, pool: &WorkerPool<ActorEncoder<G>>) {
+        let &CatalogSource { rules, world, written, oldest, .. } = source;
         let is_repeat = self.refreshed.replace(world.tick) == Some(world.tick);
         let stamp = Stamp { snapshot: self.stamp.snapshot + 1, tick: world.tick + u64::from(is_repeat), oldest };
         self.stamp = stamp;
@@ -167,7 +167,7 @@ impl Catalog {
             }
         }
         let mut listings: Vec<_> = listings.into_iter().flatten().collect();
-        let tables = CommonTables::new(refresh);
+        let tables = CommonTables::new(source);
         pool.share(&mut listings, |encoder, listings| {
             for index in 0..listings.len() {
                 // Each listing is three steps through memory that a tick has pushed out of the cache.

@@ -143,11 +143,16 @@ impl CodeTable {
         }
     }
 
+    /// The bits of a code and their count, if a cell can hold them.
+    #[inline]
+    pub(super) fn as_short(packed: &Packed) -> Option<(u64, u32)> {
+        packed.as_word().filter(|(_, count)| count + Self::COUNT_BITS <= u64::BITS)
+    }
+
     /// Keeps the code of the actor at `slot`: here if it is short, and otherwise among its `codes`.
     #[inline]
     pub(super) fn fill(&self, slot: usize, packed: Option<Packed>, codes: &Codes) {
-        let word = packed.as_ref().and_then(Packed::as_word);
-        let short = word.filter(|(_, count)| count + Self::COUNT_BITS <= u64::BITS);
+        let short = packed.as_ref().and_then(Self::as_short);
         if short.is_none() {
             codes.add(self.recipe, packed);
         }

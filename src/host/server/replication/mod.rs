@@ -40,7 +40,7 @@ pub(super) use pieces::Receipt;
 pub(super) use report::ByteCounter;
 pub use report::ByteReport;
 
-use self::catalog::{Catalog, Refresh};
+use self::catalog::{Catalog, CatalogSource};
 use self::codes::CodeTables;
 use self::cue_log::{CueLog, SharedCue};
 use self::encoder::ActorEncoder;
@@ -159,8 +159,10 @@ impl<G: Game> Replication<G> {
         let tables = CodeTables::new(written.len());
         let common = update::common_footings(&jobs, written.len());
         let oldest = needed_from.max(oldest_base);
-        self.catalog
-            .refresh(&Refresh { rules, world, written, oldest, common: &common, tables: &tables }, &self.encoders);
+        self.catalog.refresh(
+            &CatalogSource { rules, world, written, oldest, common: &common, tables: &tables },
+            &self.encoders,
+        );
         let encoded = EncodedWorld {
             catalog: &self.catalog,
             cues: &self.cues,

@@ -83,6 +83,8 @@ pub(super) struct UpdateWriter<'w, 'a> {
     pub(super) contents: PieceContents,
     /// The last actor that it has had whole, if the next can be told against that.
     pub(super) sibling: Option<Sibling>,
+    /// The codes of its singles, while bytes are being counted. They count only if it is sent.
+    pub(super) counted: Vec<&'a Code>,
 }
 
 impl<'a> UpdateWriter<'_, 'a> {
@@ -165,7 +167,11 @@ impl<'a> UpdateWriter<'_, 'a> {
         let snapshot = self.plan.snapshot;
         let baselines = &self.lineup.baselines;
         let single = &baselines.singles[entry.single];
-        self.writer.begin_entry(self.addressee(place, single.baseline.is_held() && !single.has_left()));
+        let addressee = self.addressee(place, single.baseline.is_held() && !single.has_left());
+        if single.presence == Presence::Ended && !entry.is_eventful && single.baseline.is_hoping() {
+            return self.writer.still_gone(addressee);
+        }
+        self.writer.begin_entry(addressee);
         if entry.is_eventful {
             for pending in single.untold_cues() {
                 let cue = snapshot.cues.get(pending);
@@ -180,9 +186,7 @@ impl<'a> UpdateWriter<'_, 'a> {
                 self.writer.ended(tick);
             }
         }
-        if let Some(code) = code.filter(|_| snapshot.is_counting) {
-            code.count_use();
-        }
+        self.counted.extend(code.filter(|_| snapshot.is_counting));
         self.writer.state(state_of(code, single));
     }
 
@@ -252,6 +256,7 @@ impl<'a> UpdateWriter<'_, 'a> {
         self.writer.finish(Piece { sequel, ..piece }, &mut self.out.bytes);
         self.writer.begin_piece(tick);
         self.sibling = None;
+        self.counted.drain(..).for_each(Code::count_use);
         let size = self.out.bytes.len() - start;
         self.out.pieces.push((channel, start..start + size));
         self.budget.spend(size);
@@ -281,7 +286,7 @@ fn state_of<'a>(code: Option<&'a Code>, single: &Single) -> EntryState<'a> {
     match (code.map(|code| (code.recipe.basis, &code.packed)), single.presence) {
         (Some((Basis::Bases(bases), Some(changes))), _) => EntryState::Changed(bases, changes),
         (Some((_, Some(whole))), _) => EntryState::Whole(whole),
-        (_, Presence::Ended) if single.baseline.is_hoping() => EntryState::StillGone,
+
         (_, presence) => {
             let departure = if presence == Presence::Hidden { Departure::Hidden } else { Departure::Despawned };
             EntryState::Gone(departure, (single.baseline.acknowledged() == Tick::ZERO).then_some(single.id))

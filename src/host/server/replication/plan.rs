@@ -98,7 +98,7 @@ impl RunRecipes<'_> {
 
 impl<'a> Plan<'a> {
     pub(super) fn new(snapshot: &'a EncodedWorld<'a>) -> Self {
-        let (wanted, batches) = (Vec::with_capacity(256), Packed::default());
+        let (wanted, batches) = Default::default();
         Self { snapshot, delivery: Delivery::Quick, wanted, batches, needed_from: Tick::ZERO }
     }
 
@@ -108,6 +108,8 @@ impl<'a> Plan<'a> {
             lineup.break_up_runs();
         }
         self.wanted.clear();
+        // Each single may part two batches.
+        self.wanted.reserve(2 * lineup.baselines.singles.len());
         self.batches.clear();
         lineup.in_runs = 0;
         let oldest = lineup.baselines.oldest;
@@ -169,9 +171,9 @@ impl<'a> Plan<'a> {
                 };
                 Some((bits, length))
             }));
-            let next = actors.get(count).and_then(is_alike).filter(|_| self.batches.size() < start + BATCH_BITS);
-            let Some((slot, is_allied)) = next else { break };
-            if !self.add_to_batch(slot, Recipe::in_run(bases, is_allied), &mut tables[usize::from(is_allied)]) {
+            let Some((slot, is_allied)) = actors.get(count).and_then(is_alike) else { break };
+            let table = &mut tables[usize::from(is_allied)];
+            if !self.add_to_batch(start, slot, Recipe::in_run(bases, is_allied), table) {
                 break;
             }
             count += 1;
@@ -184,9 +186,12 @@ impl<'a> Plan<'a> {
         count
     }
 
-    /// Adds a code that was not found in `table`, and puts it there for other clients. Returns whether it can be in a batch.
+    /// Adds a code that was not found in `table` to the batch that began at `start`, and puts it there for other clients.
+    /// Returns whether the batch could take it.
+    ///
+    /// That goes by the codes alone. If it went by what the table had, one client's bytes would depend on the others.
     #[inline(never)]
-    fn add_to_batch(&mut self, slot: usize, recipe: Recipe, table: &mut Option<&'a CodeTable>) -> bool {
+    fn add_to_batch(&mut self, start: usize, slot: usize, recipe: Recipe, table: &mut Option<&'a CodeTable>) -> bool {
         let EncodedWorld { catalog, tables, tick, .. } = self.snapshot;
         let listing = catalog.at(slot);
         *table = table.or_else(|| tables.of(recipe));
@@ -200,8 +205,9 @@ impl<'a> Plan<'a> {
             }
         }
         let code = listing.code(&catalog.blank, recipe, *tick);
-        let packed = code.packed.as_ref().filter(|packed| packed.size() <= BATCH_BITS);
-        packed.inspect(|packed| self.batches.append(packed)).is_some()
+        let size = self.batches.size() - start;
+        let fits = |packed: &&Packed| CodeTable::as_short(packed).is_some() || size.max(packed.size()) <= BATCH_BITS;
+        code.packed.as_ref().filter(fits).inspect(|packed| self.batches.append(packed)).is_some()
     }
 
     #[inline]

@@ -95,8 +95,18 @@ impl<G: Game> Scratch<G> {
         lineup.baselines.oldest = lineup.baselines.oldest.max(plan.needed_from);
         let piece = receipt.first_piece(world.tick, lineup, verdicts);
         let contents = lineup.baselines.in_flight.empty_contents();
-        UpdateWriter { plan, lineup, budget, writer: &mut self.writer, out, piece, contents, sibling: None }
-            .run(header, is_hopeful);
+        UpdateWriter {
+            plan,
+            lineup,
+            budget,
+            writer: &mut self.writer,
+            out,
+            piece,
+            contents,
+            sibling: None,
+            counted: Vec::new(),
+        }
+        .run(header, is_hopeful);
         job.feed.drop_delivered_verdicts();
     }
 }
