@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::bits::{Packed, PackedReader, malformed};
-use super::motion::{BodyDelta, Motion, Nudge};
+use super::motion::{BodyDelta, BodyMotion, Nudge};
 use super::patch::{self, BytePatch};
 use super::sections::{ACTOR_LIMIT, BodyBytes, Encoded, Section, Sections};
 use crate::base::net::Disconnect;
@@ -65,7 +65,7 @@ const EDIT_WEIGHT: u32 = 4;
 /// What a client knows of an actor before it reads an entry.
 pub(crate) struct Known<'a> {
     base: &'a Encoded,
-    motion: Option<Motion<'a>>,
+    motion: Option<BodyMotion<'a>>,
     bearing: Bearing,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Known<'a> {
     /// The body was `prior` some ticks `before` the base, and is wanted some ticks `after` it.
     #[inline]
     pub(super) fn moving(base: &'a Encoded, bearing: Bearing, prior: &'a [u8], before: u64, after: u64) -> Self {
-        Self { base, motion: Motion::new(prior, &base.body, before, after), bearing }
+        Self { base, motion: BodyMotion::new(prior, &base.body, before, after), bearing }
     }
 
     pub(crate) fn base(&self) -> &Encoded {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::changes::Bearing;
-use super::motion::{BodyDelta, Motion, Nudge};
+use super::motion::{BodyDelta, BodyMotion, Nudge};
 use super::{BodyBytes, Encoded, Known};
 use crate::base::prefetch::prefetch;
 use crate::base::tick::Tick;
@@ -99,7 +99,7 @@ impl Versions {
     fn add(&mut self, tick: Tick, encoded: Encoded) {
         self.0.pop_back_if(|newest| newest.0 == tick);
         // Every moving actor has one of these on each machine, so its storage follows its length closely.
-        let spare = 2 + self.0.len() / 4;
+        let spare = (self.0.len() / 4).max(2);
         if self.0.len() == self.0.capacity() {
             self.0.reserve_exact(spare);
         } else if self.0.capacity() > self.0.len() + 2 * spare {
@@ -112,7 +112,7 @@ impl Versions {
     pub(crate) fn goes_straight_from(&self, birth: &Birth) -> Option<bool> {
         let (now, newest) = self.0.back()?;
         let (then, passed) = self.0.get(self.0.len().checked_sub(2)?)?;
-        let line = Motion::new(&birth.body, &newest.body, now.since(birth.tick), then.since(birth.tick));
+        let line = BodyMotion::new(&birth.body, &newest.body, now.since(birth.tick), then.since(birth.tick));
         let is_on_line = |line| Nudge::of(&BodyDelta::between(&birth.body, Some(line), &passed.body)).is_some();
         Some(passed.body.len() == birth.body.len() && line.is_some_and(is_on_line))
     }

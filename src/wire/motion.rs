@@ -198,14 +198,14 @@ fn terms(difference: u128, length: usize) -> impl Iterator<Item = ByteTerm> {
 
 /// The motion of a body that went `from` some bytes `to` others as long in `took` ticks, and goes on for `ticks`.
 #[derive(Clone, Copy)]
-pub(super) struct Motion<'a> {
+pub(super) struct BodyMotion<'a> {
     from: &'a [u8],
     to: &'a [u8],
     took: i64,
     ticks: i64,
 }
 
-impl<'a> Motion<'a> {
+impl<'a> BodyMotion<'a> {
     /// There is none if the bodies differ in length, or the times are too long to say anything.
     #[inline]
     pub(super) fn new(from: &'a [u8], to: &'a [u8], took: u64, ticks: u64) -> Option<Self> {
@@ -247,7 +247,7 @@ pub(super) struct BodyDelta(SmallVec<[ByteTerm; 6]>);
 impl BodyDelta {
     /// From `old`, once `motion` has moved it on, to `new`.
     #[inline]
-    pub(super) fn between(old: &[u8], motion: Option<Motion<'_>>, new: &[u8]) -> Self {
+    pub(super) fn between(old: &[u8], motion: Option<BodyMotion<'_>>, new: &[u8]) -> Self {
         let mut delta = Self::default();
         for bytes in blocks(new.len()) {
             let offset = motion.map_or(0, |motion| motion.offset(bytes.clone()));

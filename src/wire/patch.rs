@@ -7,7 +7,7 @@
 use super::bits::{Packed, PackedReader, malformed};
 use super::diff::Hunks;
 use super::literal;
-use super::motion::{BodyDelta, Motion};
+use super::motion::{BodyDelta, BodyMotion};
 use crate::base::net::Disconnect;
 
 /// Fewer added bytes than this are always a literal.
@@ -69,7 +69,7 @@ fn expect_record(two: &[u8]) -> [u8; LONGEST_RECORD] {
     let (first, second) = two.split_at(two.len() / 2);
     let mut expected = [0; LONGEST_RECORD];
     expected[..second.len()].copy_from_slice(second);
-    Motion::new(first, second, 1, 1).inspect(|motion| motion.apply(&mut expected[..second.len()]));
+    BodyMotion::new(first, second, 1, 1).inspect(|motion| motion.apply(&mut expected[..second.len()]));
     expected
 }
 
