@@ -24,7 +24,7 @@ pub(super) const OTHER_ORDER: u32 = 5;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Likeness {
     NewActor,
-    /// The last whole actor in the piece.
+    /// The last whole actor in the piece, which must be small.
     LastWhole,
 }
 

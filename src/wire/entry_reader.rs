@@ -141,7 +141,7 @@ impl<'a> Entries<'a> {
         let id = read_id(&mut self.from)?;
         let model = if self.from.flag()? { self.last_whole.as_ref().ok_or_else(malformed)? } else { blank };
         let state = Delta::read(Opener::Edited, &mut self.from)?.apply(Known::still(model))?;
-        self.last_whole = Some(state.clone());
+        self.last_whole = state.can_be_model().then(|| state.clone());
         if !self.from.flag()? {
             return Ok(ReadState::Whole(id, state, None));
         }

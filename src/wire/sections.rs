@@ -10,6 +10,7 @@ use crate::gameplay::actor::{Actor, Definitions};
 
 /// The most bytes that an actor may take.
 pub(super) const ACTOR_LIMIT: usize = 1 << 20;
+const MODEL_LIMIT: usize = 1024;
 
 pub(crate) type BodyBytes = SmallVec<[u8; 24]>;
 
@@ -97,6 +98,12 @@ impl Encoded {
     #[inline]
     pub(super) fn has_room_for(&self, body: &[u8]) -> bool {
         body.len() <= self.body.len() || body.len() + self.rest.bytes.len() <= ACTOR_LIMIT
+    }
+
+    /// Whether a whole actor may be told against it. A few bits make a copy, so a large one would let a short piece fill a
+    /// client's memory.
+    pub(crate) fn can_be_model(&self) -> bool {
+        self.body.len() + self.rest.bytes.len() <= MODEL_LIMIT
     }
 
     /// Whether the two differ at most in their bodies.

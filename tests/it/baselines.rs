@@ -136,6 +136,25 @@ fn what_a_client_is_sent_does_not_depend_on_whether_others_were_sent_the_same_ac
     assert_eq!(sizes(true), sizes(false));
 }
 
+#[test]
+fn actors_that_are_alike_cost_less_each_than_the_first_and_large_ones_still_arrive() {
+    let join = |count: usize, tags: usize| {
+        let (mut rules, a) = arena();
+        let tags: Vec<_> = (0..tags).map(|number| rules.tag(&format!("Trait{number}"))).collect();
+        let (mut game, me) = solo(rules, a, at(0.0));
+        let spawn = tags.iter().fold(at(1.0), |spawn, tag| spawn.tag(*tag));
+        let before = game.client(me).stats().bytes_received;
+        let crowd: Vec<_> = (0..count).map(|_| game.server_mut().spawn(spawn.clone())).collect();
+        game.run(120);
+        assert!(crowd.iter().all(|id| tags.iter().all(|tag| game.client(me).actor(*id).unwrap().has(*tag))));
+        game.client(me).stats().bytes_received - before
+    };
+    let [none, one, eleven] = [0, 1, 11].map(|count| join(count, 60));
+    assert!(eleven - one < 3 * (one - none), "{none} {one} {eleven}");
+    // These are too large to be told against one another.
+    join(5, 500);
+}
+
 fn bytes_in_two_seconds(game: &mut Match<Arena>, me: Tester, mut each_frame: impl FnMut(&mut Match<Arena>)) -> u64 {
     let [before, after] = [240, 120].map(|frames| {
         for _ in 0..frames {

@@ -261,6 +261,11 @@ impl<B> World<B> {
     #[inline]
     pub(super) fn prefetch_after(&self, slot: usize) {
         const LOOKAHEAD: usize = 3;
+        // A smaller world stays in the cache, and asking would only slow its ticks.
+        const LARGE: usize = 2048;
+        if self.actors.len() < LARGE {
+            return;
+        }
         self.actors.get(slot + 3 * LOOKAHEAD).inspect(|far| far.prefetch());
         self.actors.get(slot + 2 * LOOKAHEAD).inspect(|nearer| nearer.prefetch_lists());
         self.actors.get(slot + LOOKAHEAD).inspect(|near| near.prefetch_state());

@@ -61,8 +61,8 @@ impl Feed {
     }
 
     pub(super) fn is_due(&self, tick: Tick, now: Duration) -> bool {
-        let ago = || now.saturating_sub(self.lineup.baselines.in_flight.last.at);
-        tick.get().is_multiple_of(self.ticks_per_update.into()) && !self.budget.skips(ago())
+        let ago = now.saturating_sub(self.lineup.baselines.in_flight.last.at);
+        tick.get().is_multiple_of(self.ticks_per_update.into()) && !self.budget.skips(ago)
     }
 
     pub(in crate::host::server) fn touch(&mut self, id: ActorId) {

@@ -18,8 +18,8 @@ use crate::base::id::{CueId, Erased};
 use crate::base::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
 use crate::base::tick::Tick;
 use crate::wire::{
-    Addressee, Continuation, Departure, Down, EntryState, EntryWriter, MOST_PIECES, Notice, Piece, Ruling, Serial,
-    Timing, UpdateHeader,
+    Addressee, Continuation, Departure, Down, Encoded, EntryState, EntryWriter, MOST_PIECES, Notice, Piece, Ruling,
+    Serial, Timing, UpdateHeader,
 };
 
 /// By how many bytes a header may grow when its counts and ages are filled in.
@@ -198,7 +198,9 @@ impl<'a> UpdateWriter<'_, 'a> {
         let EncodedWorld { catalog, tick, .. } = *self.plan.snapshot;
         let listing = self.lineup.baselines.singles[single].listing;
         let is_watched = edition.handling == Handling::Watched && !is_last;
-        let next = is_watched.then_some(Sibling { listing, is_allied: edition.is_allied });
+        let state = catalog.listings[listing].watched(edition.is_allied).filter(|_| is_watched);
+        let next =
+            state.is_some_and(Encoded::can_be_model).then_some(Sibling { listing, is_allied: edition.is_allied });
         let Some(sibling) = std::mem::replace(&mut self.sibling, next) else { return code };
         let recipe = Recipe { basis: Basis::Whole { has_birth, sibling: Some(sibling) }, ..code.recipe };
         let other = catalog.listings[listing].code(catalog.model(recipe), recipe, tick);
