@@ -61,6 +61,9 @@ const PATCHED: u32 = 3;
 
 /// The bits that an edit takes beyond a move. A body is told from its base only if that saves more.
 const EDIT_WEIGHT: u32 = 4;
+/// Up to the first of these weights, no other way to tell a body is looked for. Past the second, a patch is tried too.
+const SMALL_SURPRISE: u32 = 20;
+const LARGE_SURPRISE: u32 = 192;
 
 /// What a client knows of an actor before it reads an entry.
 pub(crate) struct Known<'a> {
@@ -122,7 +125,7 @@ impl<'a> Known<'a> {
     }
 
     fn write_edit(&self, body: &BodyDifference, new: &Encoded, out: &mut Packed) {
-        self.write_body_difference(body, &new.body, out);
+        self.write_body_difference(body, out);
         let has_same_rest = self.base.rest == new.rest;
         out.put_flag(!has_same_rest);
         for section in Section::ALL.into_iter().filter(|_| !has_same_rest) {
@@ -138,31 +141,47 @@ impl<'a> Known<'a> {
     fn compare_body(&self, new: &[u8]) -> BodyDifference {
         let base = &self.base.body;
         if new.len() != base.len() {
-            return BodyDifference::OfLength;
+            return BodyDifference::patch(base, new);
         }
         let surprise = BodyDelta::between(base, self.motion, new);
-        // One that has stopped or turned may be nearer to its base. A small surprise is not worth the look.
         let weight = surprise.weight();
-        let step = (weight > 5 * EDIT_WEIGHT && self.motion.is_some()).then(|| BodyDelta::between(base, None, new));
-        match step.filter(|step| step.weight() + EDIT_WEIGHT < weight) {
-            Some(step) => BodyDifference::FromBase(step),
-            None => BodyDifference::FromExpected(surprise),
+        if weight <= SMALL_SURPRISE {
+            BodyDifference::FromExpected(surprise)
+        } else {
+            self.shorten(surprise, weight, new)
+        }
+    }
+
+    /// The shortest way to tell a body that is a `surprise` of this `weight`.
+    fn shorten(&self, surprise: BodyDelta, mut weight: u32, new: &[u8]) -> BodyDifference {
+        let base = &self.base.body;
+        let mut shortest = BodyDifference::FromExpected(surprise);
+        // One that has stopped or turned may be nearer to its base.
+        let step = self.motion.map(|_| BodyDelta::between(base, None, new));
+        if let Some(step) = step.filter(|step| step.weight() + EDIT_WEIGHT < weight) {
+            weight = step.weight();
+            shortest = BodyDifference::FromBase(step);
+        }
+        // A list in it may have gained as much as it has lost, and so have shifted with no change of length.
+        match (weight > LARGE_SURPRISE && **base != *new).then(|| BodyDifference::patch(base, new)) {
+            Some(BodyDifference::Patched(patch)) if patch.size() < weight as usize => BodyDifference::Patched(patch),
+            _ => shortest,
         }
     }
 
     pub(super) fn write_body(&self, new: &[u8], out: &mut Packed) {
-        self.write_body_difference(&self.compare_body(new), new, out);
+        self.write_body_difference(&self.compare_body(new), out);
     }
 
-    fn write_body_difference(&self, difference: &BodyDifference, new: &[u8], out: &mut Packed) {
+    fn write_body_difference(&self, difference: &BodyDifference, out: &mut Packed) {
         let (choice, motion) = match difference {
             BodyDifference::FromExpected(motion) if motion.is_none() => return out.put_choice(UNSURPRISING, PATCHED),
             BodyDifference::FromExpected(motion) if self.motion.is_none() => (FROM_BASE, motion),
             BodyDifference::FromExpected(motion) => (FROM_EXPECTED, motion),
             BodyDifference::FromBase(motion) => (FROM_BASE, motion),
-            BodyDifference::OfLength => {
+            BodyDifference::Patched(patch) => {
                 out.put_choice(PATCHED, PATCHED);
-                return patch::write(&self.base.body, new, out);
+                return out.append(patch);
             }
         };
         out.put_choice(choice, PATCHED);
@@ -180,7 +199,7 @@ impl<'a> Known<'a> {
                     None => motion.write(&mut packed),
                 }
             }
-            BodyDifference::OfLength => patch::write(&self.base.body, &new.body, &mut packed),
+            BodyDifference::Patched(patch) => packed = patch,
         }
         packed.size()
     }
@@ -200,7 +219,16 @@ impl<'a> Known<'a> {
 enum BodyDifference {
     FromExpected(BodyDelta),
     FromBase(BodyDelta),
-    OfLength,
+    Patched(Packed),
+}
+
+impl BodyDifference {
+    /// The two must differ.
+    fn patch(old: &[u8], new: &[u8]) -> Self {
+        let mut packed = Packed::default();
+        patch::write(old, new, &mut packed);
+        Self::Patched(packed)
+    }
 }
 
 /// How a body has been told.
@@ -352,6 +380,19 @@ mod tests {
             let start = at(0);
             let known = Known::moving(&base, Bearing::Free, &start, before.into(), after.into());
             assert_eq!(written(&known, &encoded(&[at(before + after)])).0.size(), 2);
+        }
+    }
+
+    #[test]
+    fn a_queue_in_a_body_that_keeps_its_length_costs_only_what_it_gains() {
+        let rng = &mut Rng::seeded(1);
+        let items: Vec<u8> = (0..900).map(|_| rng.bits() as u8).collect();
+        for length in [80, 400, 800] {
+            let [prior, base, new] = [0, 4, 12].map(|first| encoded(&[items[first..first + length].to_vec()]));
+            let known = Known::moving(&base, Bearing::Free, &prior.body, 1, 2);
+            let (_, wire) = written(&known, &new);
+            assert!(wire.len() < 8 + 10, "{} bytes", wire.len());
+            assert_eq!(read(Bearing::Free, &mut PackedReader::new(&wire)).unwrap().apply(known), Ok(new));
         }
     }
 
