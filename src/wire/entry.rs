@@ -7,10 +7,11 @@
 //! The next actor is the next that the client holds, so the gaps that the dead have left cost nothing. For actors that
 //! the client may not have heard of yet, a head can change that to the next serial.
 //!
-//! After word that an actor is still gone, one bit says whether the same goes for the next serial. Crowds often go together.
+//! Crowds often go together. So after an entry with a [`Parting`] head, one bit says whether the next serial has the same.
 
 use super::Bases;
 use super::changes::Bearing;
+use crate::base::tick::Tick;
 
 /// The parts of a head, most usual first.
 pub(super) const BASES: u32 = 0;
@@ -39,6 +40,14 @@ impl Serial {
     pub(crate) fn next(self) -> Self {
         Self(self.0.saturating_add(1))
     }
+}
+
+/// A head that says only that its actor has gone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Parting {
+    /// It ended on this tick, with no cue. The changes to these bases follow.
+    Ended(Tick, Bases),
+    StillGone,
 }
 
 /// Which actor an entry with no head is for.

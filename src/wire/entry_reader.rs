@@ -2,7 +2,7 @@
 
 use super::bits::{PackedReader, malformed};
 use super::changes::{BodyChange, Delta, Opener};
-use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, OTHER_ORDER, RecentBases, Serial, WHOLE};
+use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, OTHER_ORDER, Parting, RecentBases, Serial, WHOLE};
 use super::{Bases, Birth, Departure, Encoded, Known, Piece, Prior, literal};
 use crate::base::codec::Payload;
 use crate::base::id::{ActorId, CueId};
@@ -46,7 +46,8 @@ pub(crate) struct Entries<'a> {
     order: EntryOrder,
     bases: RecentBases,
     last_whole: Option<Encoded>,
-    follows_still_gone: bool,
+    /// The head of the last entry, if it was one of these.
+    parting: Option<Parting>,
     left: [u32; 2],
 }
 
@@ -59,7 +60,7 @@ impl<'a> Entries<'a> {
             order: EntryOrder::default(),
             bases: RecentBases::default(),
             last_whole: None,
-            follows_still_gone: false,
+            parting: None,
             left: piece.counts,
         }
     }
@@ -79,10 +80,10 @@ impl<'a> Entries<'a> {
             _ => {}
         }
         self.left[0] -= 1;
-        self.follows_still_gone = self.follows_still_gone && self.from.flag()?;
-        if self.follows_still_gone {
-            self.serial = self.serial.next();
-            return Ok(Some(Entry { serial: self.serial, cues: Vec::new(), ended: None, state: ReadState::StillGone }));
+        if let Some(parting) = self.parting.take()
+            && self.from.flag()?
+        {
+            return self.repeat(parting).map(Some);
         }
         let opener = self.bases.bearing().read(&mut self.from)?;
         if opener == Opener::Head {
@@ -113,7 +114,23 @@ impl<'a> Entries<'a> {
                 _ => self.order = self.order.other(),
             }
         };
+        self.parting = match (&state, ended) {
+            (ReadState::StillGone, _) => Some(Parting::StillGone),
+            (ReadState::Changed(bases, _), Some(tick)) if cues.is_empty() => Some(Parting::Ended(tick, *bases)),
+            _ => None,
+        };
         Ok(Entry { serial: self.serial, cues, ended, state })
+    }
+
+    /// The entry of the next serial, which has the same head as the last.
+    fn repeat(&mut self, parting: Parting) -> Result<Entry, Disconnect> {
+        self.serial = self.serial.next();
+        self.parting = Some(parting);
+        let (ended, state) = match parting {
+            Parting::Ended(tick, bases) => (Some(tick), self.changes_to(bases)?),
+            Parting::StillGone => (None, ReadState::StillGone),
+        };
+        Ok(Entry { serial: self.serial, cues: Vec::new(), ended, state })
     }
 
     fn changed(&mut self) -> Result<ReadState, Disconnect> {
@@ -123,6 +140,10 @@ impl<'a> Entries<'a> {
             _ => self.bases.get(choice).ok_or_else(malformed)?,
         };
         self.bases.choose(choice, bases);
+        self.changes_to(bases)
+    }
+
+    fn changes_to(&mut self, bases: Bases) -> Result<ReadState, Disconnect> {
         let opener = bases.bearing().read(&mut self.from)?;
         Ok(ReadState::Changed(bases, Delta::read(opener, &mut self.from)?))
     }
@@ -153,7 +174,6 @@ impl<'a> Entries<'a> {
 
     fn gone(&mut self) -> Result<ReadState, Disconnect> {
         if !self.from.flag()? {
-            self.follows_still_gone = true;
             return Ok(ReadState::StillGone);
         }
         let departure = if self.from.flag()? { Departure::Hidden } else { Departure::Despawned };

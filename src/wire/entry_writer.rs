@@ -2,7 +2,7 @@
 
 use super::bits::{Excerpt, Packed};
 use super::changes::Opener;
-use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, Likeness, OTHER_ORDER, RecentBases, Serial, WHOLE};
+use super::entry::{BASES, CUE, ENDED, EntryOrder, GONE, Likeness, OTHER_ORDER, Parting, RecentBases, Serial, WHOLE};
 use super::{Bases, Birth, Departure, Down, Encoded, Known, Piece, Prior, literal};
 use crate::base::codec;
 use crate::base::id::ActorId;
@@ -77,7 +77,8 @@ pub(crate) struct EntryWriter {
     addressee: Addressee,
     previous: Addressee,
     has_head: bool,
-    follows_still_gone: bool,
+    /// The head of the last entry, if it was one of these.
+    parting: Option<Parting>,
     order: EntryOrder,
     bases: RecentBases,
     counts: [u32; 2],
@@ -109,7 +110,7 @@ impl EntryWriter {
 
     #[inline]
     pub(crate) fn begin_entry(&mut self, addressee: Addressee) {
-        if std::mem::take(&mut self.follows_still_gone) {
+        if self.parting.take().is_some() {
             self.packed.put_flag(false);
         }
         self.move_on_to(addressee);
@@ -119,14 +120,30 @@ impl EntryWriter {
     /// something.
     #[inline]
     pub(crate) fn still_gone(&mut self, addressee: Addressee) {
-        if self.follows_still_gone && addressee.serial == self.addressee.serial.next() {
-            self.packed.put_flag(true);
-            return self.move_on_to(addressee);
+        if !self.begin_parting(addressee, Parting::StillGone) {
+            self.part(GONE);
+            self.packed.put_flag(false);
         }
-        self.begin_entry(addressee);
-        self.part(GONE);
-        self.packed.put_flag(false);
-        self.follows_still_gone = true;
+    }
+
+    /// A whole entry, for an actor that ended on `tick` with no cue, and whose last state is told by `changes`.
+    pub(crate) fn quiet_end(&mut self, addressee: Addressee, tick: Tick, bases: Bases, changes: &Packed) {
+        if !self.begin_parting(addressee, Parting::Ended(tick, bases)) {
+            self.ended(tick);
+            self.build_on(bases);
+        }
+        self.packed.append(changes);
+    }
+
+    /// Begins an entry with this head. Returns whether that is the last one again, and so needs no writing.
+    #[inline]
+    fn begin_parting(&mut self, addressee: Addressee, parting: Parting) -> bool {
+        let is_repeat = self.parting == Some(parting) && addressee.serial == self.addressee.serial.next();
+        if self.parting.replace(parting).is_some() {
+            self.packed.put_flag(is_repeat);
+        }
+        self.move_on_to(addressee);
+        is_repeat
     }
 
     #[inline]
@@ -155,6 +172,7 @@ impl EntryWriter {
         self.packed.append(cue);
     }
 
+    /// An entry that has no cue and goes on with changes must be a [`quiet_end`](Self::quiet_end) instead.
     pub(crate) fn ended(&mut self, tick: Tick) {
         self.part(ENDED);
         self.packed.put_number(self.tick.since(tick));

@@ -171,23 +171,27 @@ impl<'a> UpdateWriter<'_, 'a> {
         if single.presence == Presence::Ended && !entry.is_eventful && single.baseline.is_hoping() {
             return self.writer.still_gone(addressee);
         }
+        self.counted.extend(code.filter(|_| snapshot.is_counting));
+        let state = state_of(code, single);
+        let listing = || snapshot.catalog.listings.get(single.listing);
+        let ended = code.filter(|code| code.recipe.is_last).and_then(|_| listing()?.died_on());
+        if let (Some(tick), EntryState::Changed(bases, changes)) = (ended, state)
+            && single.untold_cues().next().is_none()
+        {
+            return self.writer.quiet_end(addressee, tick, bases, changes);
+        }
         self.writer.begin_entry(addressee);
-        if entry.is_eventful {
-            for pending in single.untold_cues() {
-                let cue = snapshot.cues.get(pending);
-                self.writer.cue(pending.tick, pending.rank, &cue.packed);
-                if snapshot.is_counting {
-                    self.out.cues.push((cue.id, cue.packed.size()));
-                }
-            }
-            if entry.code.is_some_and(|code| code.recipe.is_last)
-                && let Some(tick) = snapshot.catalog.listings.get(single.listing).and_then(|it| it.died_on())
-            {
-                self.writer.ended(tick);
+        for pending in single.untold_cues() {
+            let cue = snapshot.cues.get(pending);
+            self.writer.cue(pending.tick, pending.rank, &cue.packed);
+            if snapshot.is_counting {
+                self.out.cues.push((cue.id, cue.packed.size()));
             }
         }
-        self.counted.extend(code.filter(|_| snapshot.is_counting));
-        self.writer.state(state_of(code, single));
+        if let Some(tick) = ended {
+            self.writer.ended(tick);
+        }
+        self.writer.state(state);
     }
 
     /// An actor that is sent whole is often much like the last that was, and is then told against that.
