@@ -97,20 +97,31 @@ impl<'a> Known<'a> {
     /// Writes the opener, and all that follows it.
     pub(crate) fn write_changes(&self, new: &Encoded, out: &mut Packed) {
         let body = self.compare_body(&new.body);
-        let has_same_rest = self.base.rest == new.rest;
-        match &body {
-            BodyDifference::FromExpected(surprise) if has_same_rest => self.write_surprise(surprise, out),
+        let changed = self.changed_rest(new);
+        match (&body, changed) {
+            (BodyDifference::FromExpected(surprise), None) => self.write_surprise(surprise, out),
             _ => {
                 self.bearing.write(Opener::Edited, out);
-                self.write_edit(&body, new, out);
+                self.write_edit(&body, changed, out);
             }
         }
+    }
+
+    /// All of `new` but its body, unless that is the same as in the base.
+    #[inline]
+    fn changed_rest<'n>(&self, new: &'n Encoded) -> Option<&'n Sections> {
+        (!self.base.has_rest_of(new)).then_some(&new.rest)
+    }
+
+    /// How a `surprise` is told when nothing else has changed, if that can be as a nudge.
+    fn nudge(&self, surprise: &BodyDelta) -> Option<Nudge> {
+        (self.bearing == Bearing::Straight).then(|| Nudge::of(surprise)).flatten()
     }
 
     fn write_surprise(&self, surprise: &BodyDelta, out: &mut Packed) {
         if surprise.is_none() {
             self.bearing.write(Opener::AsExpected, out);
-        } else if let Some(nudge) = Nudge::of(surprise).filter(|_| self.bearing == Bearing::Straight) {
+        } else if let Some(nudge) = self.nudge(surprise) {
             self.bearing.write(Opener::Nudged, out);
             nudge.write(out);
         } else {
@@ -121,15 +132,15 @@ impl<'a> Known<'a> {
 
     /// Writes `new` as an edit, with no opener.
     pub(super) fn write_as_edit(&self, new: &Encoded, out: &mut Packed) {
-        self.write_edit(&self.compare_body(&new.body), new, out);
+        self.write_edit(&self.compare_body(&new.body), self.changed_rest(new), out);
     }
 
-    fn write_edit(&self, body: &BodyDifference, new: &Encoded, out: &mut Packed) {
+    fn write_edit(&self, body: &BodyDifference, changed: Option<&Sections>, out: &mut Packed) {
         self.write_body_difference(body, out);
-        let has_same_rest = self.base.rest == new.rest;
-        out.put_flag(!has_same_rest);
-        for section in Section::ALL.into_iter().filter(|_| !has_same_rest) {
-            let [old, new] = [self.base, new].map(|side| side.rest.get(section));
+        out.put_flag(changed.is_some());
+        let Some(changed) = changed else { return };
+        for section in Section::ALL {
+            let (old, new) = (self.base.rest.get(section), changed.get(section));
             out.put_flag(old != new);
             if old != new {
                 patch::write(old, new, out);
@@ -141,7 +152,7 @@ impl<'a> Known<'a> {
     fn compare_body(&self, new: &[u8]) -> BodyDifference {
         let base = &self.base.body;
         if new.len() != base.len() {
-            return BodyDifference::patch(base, new);
+            return BodyDifference::Patched(pack_patch(base, new));
         }
         let surprise = BodyDelta::between(base, self.motion, new);
         let weight = surprise.weight();
@@ -163,10 +174,8 @@ impl<'a> Known<'a> {
             shortest = BodyDifference::FromBase(step);
         }
         // A list in it may have gained as much as it has lost, and so have shifted with no change of length.
-        match (weight > LARGE_SURPRISE && **base != *new).then(|| BodyDifference::patch(base, new)) {
-            Some(BodyDifference::Patched(patch)) if patch.size() < weight as usize => BodyDifference::Patched(patch),
-            _ => shortest,
-        }
+        let patch = (weight > LARGE_SURPRISE && **base != *new).then(|| pack_patch(base, new));
+        patch.filter(|patch| patch.size() < weight as usize).map_or(shortest, BodyDifference::Patched)
     }
 
     pub(super) fn write_body(&self, new: &[u8], out: &mut Packed) {
@@ -193,12 +202,11 @@ impl<'a> Known<'a> {
         let mut packed = Packed::default();
         match self.compare_body(&new.body) {
             BodyDifference::FromExpected(motion) if motion.is_none() => {}
-            BodyDifference::FromExpected(motion) | BodyDifference::FromBase(motion) => {
-                match Nudge::of(&motion).filter(|_| self.bearing == Bearing::Straight && !motion.is_none()) {
-                    Some(nudge) => nudge.write(&mut packed),
-                    None => motion.write(&mut packed),
-                }
-            }
+            BodyDifference::FromExpected(motion) => match self.nudge(&motion).filter(|_| self.base.has_rest_of(new)) {
+                Some(nudge) => nudge.write(&mut packed),
+                None => motion.write(&mut packed),
+            },
+            BodyDifference::FromBase(motion) => motion.write(&mut packed),
             BodyDifference::Patched(patch) => packed = patch,
         }
         packed.size()
@@ -206,12 +214,8 @@ impl<'a> Known<'a> {
 
     /// How many bits of the changes are for `section`.
     pub(crate) fn cost_of(&self, section: Section, new: &Encoded) -> usize {
-        let mut packed = Packed::default();
         let [old, new] = [self.base, new].map(|side| side.rest.get(section));
-        if old != new {
-            patch::write(old, new, &mut packed);
-        }
-        packed.size()
+        if old == new { 0 } else { pack_patch(old, new).size() }
     }
 }
 
@@ -222,13 +226,11 @@ enum BodyDifference {
     Patched(Packed),
 }
 
-impl BodyDifference {
-    /// The two must differ.
-    fn patch(old: &[u8], new: &[u8]) -> Self {
-        let mut packed = Packed::default();
-        patch::write(old, new, &mut packed);
-        Self::Patched(packed)
-    }
+/// The two must differ.
+fn pack_patch(old: &[u8], new: &[u8]) -> Packed {
+    let mut packed = Packed::default();
+    patch::write(old, new, &mut packed);
+    packed
 }
 
 /// How a body has been told.
@@ -301,7 +303,7 @@ impl Delta {
         let mut new = Sections { bytes: Vec::with_capacity(old.bytes.len()), ends: old.ends };
         for ((section, patch), end) in Section::ALL.into_iter().zip(&self.sections).zip(&mut new.ends) {
             patch.apply(old.get(section), &mut new.bytes)?;
-            *end = new.bytes.len();
+            *end = new.bytes.len() as u32;
         }
         Ok(new)
     }
@@ -318,7 +320,7 @@ mod tests {
         let mut rest = Sections::default();
         for (end, section) in rest.ends.iter_mut().zip(&parts[1..]) {
             rest.bytes.extend(section);
-            *end = rest.bytes.len();
+            *end = rest.bytes.len() as u32;
         }
         Encoded { body: parts[0].clone().into(), rest: Arc::new(rest) }
     }

@@ -33,14 +33,16 @@ impl Section {
 /// A change of length in one section shifts no other, which keeps changes small.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Sections {
+    /// They wrap only for an actor that is far too large to be sent.
+    pub(super) ends: [u32; Section::ALL.len()],
     pub(super) bytes: Vec<u8>,
-    pub(super) ends: [usize; Section::ALL.len()],
 }
 
 impl Sections {
     pub(super) fn get(&self, section: Section) -> &[u8] {
         let index = section as usize;
-        &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.bytes[start as usize..self.ends[index] as usize]
     }
 }
 
@@ -79,7 +81,7 @@ impl Encoded {
                     codec::put(&(dice, allowance, cooldowns, buffered, activations, foresight, is_allied), out);
                 }
             }
-            *end = out.len();
+            *end = out.len() as u32;
         }
         match self.body.len() + out.len() {
             size if size > ACTOR_LIMIT => Err(CodecError::TooLarge { size, limit: ACTOR_LIMIT }),

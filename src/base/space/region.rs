@@ -47,29 +47,22 @@ impl Region {
     #[inline]
     pub fn contains(&self, point: impl Into<[f32; 3]>) -> bool {
         match self.0 {
-            // Nearly every search is of a sphere, and this is asked of each actor near it.
+            // Nearly every search is of a sphere, and asks this of each actor near it. The whole would not be inlined.
             Shape::Sphere { centre, radius } => distance(point.into(), centre) <= radius,
-            _ => self.shape_contains(point.into()),
+            _ => self.any_shape_contains(point.into()),
         }
     }
 
     #[inline(never)]
-    fn shape_contains(&self, point: Point) -> bool {
+    fn any_shape_contains(&self, point: Point) -> bool {
         match self.0 {
-            Shape::Sphere { .. } => self.contains(point),
+            Shape::Sphere { centre, radius } => distance(point, centre) <= radius,
             Shape::Cuboid { low, high } => (0..3).all(|axis| (low[axis]..=high[axis]).contains(&point[axis])),
             Shape::Cone { apex, axis, range, cosine } => {
                 let far = distance(point, apex);
                 far <= range && dot(minus(point, apex), axis) >= cosine * far
             }
-            Shape::Segment { from, to, radius } => {
-                let line = minus(to, from);
-                let offset = minus(point, from);
-                let length_squared = dot(line, line);
-                let share =
-                    if length_squared > 0.0 { (dot(offset, line) / length_squared).clamp(0.0, 1.0) } else { 0.0 };
-                distance(offset, line.map(|part| part * share)) <= radius
-            }
+            Shape::Segment { from, to, radius } => distance_to_segment(point, from, to) <= radius,
         }
     }
 
@@ -86,4 +79,12 @@ impl Region {
         let high = std::array::from_fn(|axis| (a[axis].max(b[axis]) + reach(axis)).min(f32::MAX));
         [low, high]
     }
+}
+
+fn distance_to_segment(point: Point, from: Point, to: Point) -> f32 {
+    let line = minus(to, from);
+    let offset = minus(point, from);
+    let length_squared = dot(line, line);
+    let share = if length_squared > 0.0 { (dot(offset, line) / length_squared).clamp(0.0, 1.0) } else { 0.0 };
+    distance(offset, line.map(|part| part * share))
 }

@@ -21,6 +21,8 @@ mod timeline;
 mod tuning;
 mod view;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 pub(crate) use definitions::{Definitions, EventDef};
@@ -125,12 +127,29 @@ pub(crate) enum Knowledge {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Foresight {
     /// The game chose it. It is run with this input, if it has one.
-    Chosen(Option<Payload>),
+    Chosen(Option<GuessedInput>),
     /// The player has moved it or let go of it. The game did not offer its input, so it is run with none.
     Pushed,
     /// The player has moved it, and it is a target. It is run in the same way, for the abilities that go on moving it. But
     /// it is drawn in the past with those moves on top, and that is where shots meet it.
     Displaced,
+}
+
+/// The input that a foreseen actor is run with. Few actors have one, so it is kept apart, and copies share it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Payload", into = "Payload")]
+pub(crate) struct GuessedInput(pub(crate) Arc<Payload>);
+
+impl From<Payload> for GuessedInput {
+    fn from(input: Payload) -> Self {
+        Self(Arc::new(input))
+    }
+}
+
+impl From<GuessedInput> for Payload {
+    fn from(input: GuessedInput) -> Self {
+        Arc::unwrap_or_clone(input.0)
+    }
 }
 
 /// How much of an actor has been written to. Each takes in those before it.

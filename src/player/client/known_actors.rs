@@ -47,7 +47,8 @@ pub(super) struct DecodedEntry {
 
 #[derive(Default)]
 pub(super) struct KnownActors {
-    held: BTreeMap<Serial, Held>,
+    /// Boxed, since serials only rise, which leaves the nodes of the map half empty.
+    held: BTreeMap<Serial, Box<Held>>,
     /// Those that have not gone.
     serials: BTreeMap<ActorId, Serial>,
     /// Those that have, each with when it was put in this list.
@@ -69,7 +70,7 @@ impl KnownActors {
     /// Whether `entry` only says again that an actor was despawned, which the client knows.
     pub(super) fn is_old_news(&self, entry: &Entry) -> bool {
         let has_ended = |held: &Held| held.departure == Some(Departure::Despawned);
-        matches!(entry.state, ReadState::StillGone) && self.held.get(&entry.serial).is_some_and(has_ended)
+        matches!(entry.state, ReadState::StillGone) && self.held.get(&entry.serial).is_some_and(|held| has_ended(held))
     }
 
     /// It is `None` if the entry relies on one that was lost. The server will find that out, and say it all again.
@@ -122,7 +123,7 @@ impl KnownActors {
         let &DecodedEntry { serial, id, .. } = reading;
         let new =
             || Held { id, newest: tick, versions: Versions::default(), birth: None, departure: None, is_listed: false };
-        let held = self.held.entry(serial).or_insert_with(new);
+        let held = self.held.entry(serial).or_insert_with(|| Box::new(new()));
         held.newest = tick;
         held.departure = match &reading.fate {
             Fate::Lives(state) => {

@@ -76,14 +76,25 @@ pub(super) struct Replica<G: Game> {
     blank: Encoded,
 }
 
+/// An entry that is known to be sound, with what it says of its actor's state.
 struct Staged<G: Game> {
     reading: DecodedEntry,
-    /// Its state, unless there is none or nothing has changed but its body.
-    actor: Option<Box<Actor<G::Body>>>,
-    /// Its body, if that is all that has changed.
-    body: Option<G::Body>,
-    change: StateChange,
-    guess: Option<G::Input>,
+    state: StagedState<G>,
+}
+
+enum StagedState<G: Game> {
+    /// It is as before, or the entry has none.
+    Unchanged,
+    /// Only the body has changed.
+    Moved(G::Body),
+    Changed {
+        actor: Box<Actor<G::Body>>,
+        has_moved: bool,
+        /// The input that it is to be run with.
+        guess: Option<G::Input>,
+    },
+    /// The actor ended in it.
+    Last(Box<Actor<G::Body>>),
 }
 
 impl<G: Game> Replica<G> {
@@ -166,14 +177,12 @@ impl<G: Game> Replica<G> {
     fn stage(&mut self, rules: &Rules<G>, reading: DecodedEntry) -> Result<Staged<G>, Disconnect> {
         let id = reading.id;
         let held = self.known.encoded(id);
-        let mut change = StateChange { has_moved: false, is_body_only: true };
-        let mut body = None;
-        let actor = match &reading.fate {
-            Fate::Lives(state) if held.is_some_and(|held| held.has_rest_of(state)) => {
-                change.has_moved = held != Some(state);
-                body = change.has_moved.then(|| codec::decode(&state.body)).transpose()?;
-                None
-            }
+        let has_moved = |state: &Encoded| held.is_some_and(|held| held.body != state.body);
+        let state = match &reading.fate {
+            Fate::Lives(state) if held.is_some_and(|held| held.has_rest_of(state)) => match has_moved(state) {
+                true => StagedState::Moved(codec::decode(&state.body)?),
+                false => StagedState::Unchanged,
+            },
             Fate::Lives(state) => {
                 let mut actor = match self.world.slot(id) {
                     Some(slot) => self.world.copy_at(slot),
@@ -181,56 +190,72 @@ impl<G: Game> Replica<G> {
                 };
                 actor.notes = Notes { knowledge: Knowledge::Owners, ..Notes::default() };
                 state.read_into(rules.defs(), &mut actor, held.unwrap_or(&self.blank))?;
-                change.has_moved = held.is_some_and(|held| held.body != state.body);
-                change.is_body_only = false;
-                Some(actor)
+                let guess = match &actor.foresight {
+                    Some(Foresight::Chosen(Some(input))) => Some(input.0.decode()?),
+                    _ => None,
+                };
+                StagedState::Changed { actor, has_moved: has_moved(state), guess }
             }
-            Fate::Ended(_, state) => Some(Box::new(state.read(rules.defs(), id)?)),
-            Fate::Left(_) | Fate::Past => None,
+            Fate::Ended(_, state) => StagedState::Last(Box::new(state.read(rules.defs(), id)?)),
+            Fate::Left(_) | Fate::Past => StagedState::Unchanged,
         };
-        let guess = match actor.as_ref().and_then(|actor| actor.foresight.as_ref()) {
-            Some(Foresight::Chosen(Some(input))) => Some(input.decode()?),
-            _ => None,
-        };
-        Ok(Staged { reading, actor, body, change, guess })
+        Ok(Staged { reading, state })
     }
 
-    fn commit(&mut self, player: PlayerId, Staged { reading, actor, body, change, guess }: Staged<G>) {
+    fn commit(&mut self, player: PlayerId, Staged { reading, state }: Staged<G>) {
         let DecodedEntry { id, fate, birth, cues, .. } = reading;
         self.news.cues.extend(cues);
         match fate {
             Fate::Lives(_) => {
                 self.news.births.extend(birth.map(|birth| (id, birth)));
+                let change = self.take_state(player, id, state);
                 self.news.carried.push((id, change));
                 self.moved.extend(change.has_moved.then_some(id));
-                if let Some(body) = body {
-                    self.note_change(player, id);
-                    self.world.set_body(id, body);
-                }
-                let Some(actor) = actor else { return };
-                self.note_change(player, id);
-                if actor.is_simulated_by(player) || actor.effects.iter().any(|effect| effect.spec.instigator != id) {
-                    self.involved.insert(id);
-                } else {
-                    self.involved.remove(&id);
-                }
-                let teleports = self.world.get(id).map(|before| before.roles.teleports);
-                if let Some(before) = teleports.filter(|before| *before != actor.roles.teleports) {
-                    self.teleported.entry(id).or_insert(before);
-                }
-                self.world.insert(actor);
-                match guess {
-                    Some(input) => self.guesses.insert(id, input),
-                    None => self.guesses.remove(&id),
-                };
             }
             Fate::Ended(tick, _) => {
-                self.news.farewells.extend(actor.map(|state| Farewell { tick, state, birth }));
+                if let StagedState::Last(state) = state {
+                    self.news.farewells.push(Farewell { tick, state, birth });
+                }
                 self.see_off(player, id, Departure::Despawned);
             }
             Fate::Left(departure) => self.see_off(player, id, departure),
             Fate::Past => {}
         }
+    }
+
+    /// Puts the state of a living actor into the world.
+    fn take_state(&mut self, player: PlayerId, id: ActorId, state: StagedState<G>) -> StateChange {
+        match state {
+            StagedState::Unchanged | StagedState::Last(_) => StateChange { has_moved: false, is_body_only: true },
+            StagedState::Moved(body) => {
+                self.note_change(player, id);
+                self.world.set_body(id, body);
+                StateChange { has_moved: true, is_body_only: true }
+            }
+            StagedState::Changed { actor, has_moved, guess } => {
+                self.note_change(player, id);
+                self.replace_actor(player, actor);
+                match guess {
+                    Some(input) => self.guesses.insert(id, input),
+                    None => self.guesses.remove(&id),
+                };
+                StateChange { has_moved, is_body_only: false }
+            }
+        }
+    }
+
+    fn replace_actor(&mut self, player: PlayerId, actor: Box<Actor<G::Body>>) {
+        let id = actor.id;
+        if actor.is_simulated_by(player) || actor.effects.iter().any(|effect| effect.spec.instigator != id) {
+            self.involved.insert(id);
+        } else {
+            self.involved.remove(&id);
+        }
+        let teleports = self.world.get(id).map(|before| before.roles.teleports);
+        if let Some(before) = teleports.filter(|before| *before != actor.roles.teleports) {
+            self.teleported.entry(id).or_insert(before);
+        }
+        self.world.insert(actor);
     }
 
     fn see_off(&mut self, player: PlayerId, id: ActorId, departure: Departure) {

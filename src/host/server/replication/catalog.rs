@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use slotmap::SlotMap;
+use slotmap::{SecondaryMap, SlotMap};
 
 use super::baseline::Footing;
-use super::codes::{Basis, CodeTable, CodeTables, ListingKey, Recipe};
+use super::codes::{Basis, CodeStore, CodeTable, Codes, ListingKey, Recipe};
 use super::edition::{Edition, Handling};
 use super::encoder::ActorEncoder;
-use super::listing::{Listing, Stamp};
+use super::listing::{Listing, ListingSummary, Stamp};
 use super::pool::WorkerPool;
 use crate::base::codec::Scatter;
 use crate::base::id::{ActorId, PlayerId};
@@ -29,10 +29,10 @@ pub(super) struct CatalogSource<'a, G: Game> {
     pub(super) written: &'a [Dirty],
     /// No client builds on a version that was replaced before this.
     pub(super) oldest: Tick,
-    /// The footings whose codes are packed into `tables` at once. An actor's versions are in the cache then, and threads
+    /// The footings whose codes are packed into `store` at once. An actor's versions are in the cache then, and threads
     /// would otherwise all want the same codes at the same time.
     pub(super) common: &'a [Footing],
-    pub(super) tables: &'a CodeTables,
+    pub(super) store: &'a CodeStore,
 }
 
 /// The tables of the common footings for strangers: the base of each, and its table by whether an actor goes straight.
@@ -42,7 +42,7 @@ impl<'a> CommonTables<'a> {
     fn new<G: Game>(source: &CatalogSource<'a, G>) -> Self {
         let tables = |footing: &Footing| {
             let recipes = [false, true].map(|straight| Recipe::in_run(footing.bases(source.oldest, straight), false));
-            (footing.base, recipes.map(|recipe| source.tables.of(recipe)))
+            (footing.base, recipes.map(|recipe| source.store.table(recipe)))
         };
         Self(source.common.iter().map(tables).collect())
     }
@@ -58,6 +58,8 @@ impl<'a> CommonTables<'a> {
 
 pub(super) struct Catalog {
     pub(super) listings: SlotMap<ListingKey, Listing>,
+    /// Of those that are in the world.
+    pub(super) summaries: SecondaryMap<ListingKey, ListingSummary>,
     /// It is never iterated.
     keys: HashMap<ActorId, ListingKey, Scatter>,
     /// In the order of the world's slots.
@@ -83,6 +85,7 @@ impl Catalog {
     pub(super) fn new<G: Game>(rules: &Rules<G>) -> Self {
         Self {
             listings: SlotMap::with_key(),
+            summaries: SecondaryMap::new(),
             keys: HashMap::default(),
             present: Vec::new(),
             earlier: Vec::new(),
@@ -106,7 +109,7 @@ impl Catalog {
     /// It is quicker than the world's search.
     #[inline]
     pub(super) fn slot(&self, id: ActorId) -> Option<usize> {
-        self.listings[self.key(id)?].slot.map(|slot| slot as usize)
+        self.summaries.get(self.key(id)?).map(|summary| summary.slot as usize)
     }
 
     #[inline]
@@ -149,7 +152,7 @@ impl Catalog {
 
     /// Lists the actors of the world, and encodes what has been written to each.
     pub(super) fn refresh<G: Game>(&mut self, source: &CatalogSource<'_, G>, pool: &WorkerPool<ActorEncoder<G>>) {
-        let &CatalogSource { rules, world, written, oldest, .. } = source;
+        let &CatalogSource { rules, world, written, oldest, store, .. } = source;
         let is_repeat = self.refreshed.replace(world.tick) == Some(world.tick);
         let stamp = Stamp { snapshot: self.stamp.snapshot + 1, tick: world.tick + u64::from(is_repeat), oldest };
         self.stamp = stamp;
@@ -161,9 +164,10 @@ impl Catalog {
         // In the order of the slots, so that no two threads write to one part of a table.
         let mut listings: Vec<_> = self.present.iter().map(|_| None).collect();
         for listing in self.listings.values_mut() {
-            match listing.slot {
-                Some(slot) => listings[slot as usize] = Some((slot as usize, listing)),
-                None => listing.codes.clear(),
+            // They are places in the last snapshot's store. In this one they would be another actor's.
+            listing.codes = Codes::default();
+            if let Some(slot) = listing.slot {
+                listings[slot as usize] = Some((slot as usize, listing));
             }
         }
         let mut listings: Vec<_> = listings.into_iter().flatten().collect();
@@ -178,11 +182,10 @@ impl Catalog {
                     prefetch(&world.at(*slot).body);
                 }
                 let (slot, ref mut listing) = listings[index];
-                listing.codes.clear();
                 let written = if is_reloaded { Dirty::Anything } else { written[slot] };
                 if written != Dirty::Nothing {
                     listing.encode(rules, world.at(slot), written, encoder, stamp);
-                    tables.of(listing).for_each(|table| listing.fill(table, slot, &self.blank, world.tick));
+                    tables.of(listing).for_each(|table| listing.fill(store, table, slot, &self.blank, world.tick));
                 }
             }
         });
@@ -210,6 +213,7 @@ impl Catalog {
         let listing = &mut self.listings[key];
         listing.slot = None;
         listing.dossier.missed_at = now;
+        self.summaries.remove(key);
         self.missed.push_back((now, key));
     }
 
@@ -220,6 +224,7 @@ impl Catalog {
         self.owned.clear();
         for (slot, (_, key)) in self.present.iter().enumerate() {
             let listing = &self.listings[*key];
+            self.summaries.insert(*key, listing.summary(slot as u32));
             let handling = if listing.is_foreseen { Handling::Chosen } else { Handling::Watched };
             self.usual_editions.push(Some(Edition { handling, is_allied: false }));
             self.always_visible.extend(listing.is_always_visible.then_some(slot));

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use slotmap::new_key_type;
 
-use super::edition::{Edition, Handling};
+use super::edition::Edition;
 use crate::wire::{Bases, Packed};
 
 /// How many recipes get a table in one snapshot. Each round trip that clients have needs a few.
@@ -49,7 +49,7 @@ pub(super) struct Recipe {
 impl Recipe {
     /// That of an actor in a run.
     pub(super) fn in_run(bases: Bases, is_allied: bool) -> Self {
-        Self { edition: Edition { handling: Handling::Watched, is_allied }, is_last: false, basis: Basis::Bases(bases) }
+        Self { edition: Edition::watched(is_allied), is_last: false, basis: Basis::Bases(bases) }
     }
 }
 
@@ -60,7 +60,7 @@ pub(super) struct Code {
     pub(super) packed: Option<Packed>,
     /// How many clients it has been sent to, while bytes are being counted.
     uses: AtomicU32,
-    next: OnceLock<Box<Code>>,
+    next: AtomicU32,
 }
 
 impl Code {
@@ -73,43 +73,15 @@ impl Code {
     }
 }
 
-/// The codes of one actor.
-#[derive(Default)]
-pub(super) struct Codes(OnceLock<Box<Code>>);
+/// The place in a [`CodeStore`] that no code has.
+const NOWHERE: u32 = u32::MAX;
 
-impl Codes {
-    #[inline]
-    pub(super) fn clear(&mut self) {
-        // One at a time, since dropping a long list at once would recurse.
-        let mut next = self.0.take();
-        while let Some(code) = next {
-            next = code.next.into_inner();
-        }
-    }
+/// Where the first code of one actor is in the [`CodeStore`] of this snapshot. Each code leads to the next.
+pub(super) struct Codes(AtomicU32);
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Code> {
-        std::iter::successors(self.0.get(), |code| code.next.get()).map(|code| &**code)
-    }
-
-    /// The code of `recipe`. If there is none yet, `pack` makes it.
-    #[inline]
-    pub(super) fn get(&self, recipe: Recipe, pack: impl FnOnce() -> Option<Packed>) -> &Code {
-        self.iter().find(|code| code.recipe == recipe).unwrap_or_else(|| self.add(recipe, pack()))
-    }
-
-    /// It is packed before a place is claimed, since another thread would go to sleep while it waited for that place.
-    #[inline(never)]
-    pub(super) fn add(&self, recipe: Recipe, packed: Option<Packed>) -> &Code {
-        let mut new = Box::new(Code { recipe, packed, uses: AtomicU32::new(0), next: OnceLock::new() });
-        let mut place = &self.0;
-        loop {
-            let outcome = place.set(new);
-            let code = place.wait();
-            match outcome {
-                Err(unplaced) if code.recipe != recipe => (new, place) = (unplaced, &code.next),
-                _ => return code,
-            }
-        }
+impl Default for Codes {
+    fn default() -> Self {
+        Self(AtomicU32::new(NOWHERE))
     }
 }
 
@@ -151,30 +123,52 @@ impl CodeTable {
 
     /// Keeps the code of the actor at `slot`: here if it is short, and otherwise among its `codes`.
     #[inline]
-    pub(super) fn fill(&self, slot: usize, packed: Option<Packed>, codes: &Codes) {
+    pub(super) fn fill(&self, slot: usize, packed: Option<Packed>, store: &CodeStore, codes: &Codes) {
         let short = packed.as_ref().and_then(Self::as_short);
         if short.is_none() {
-            codes.add(self.recipe, packed);
+            store.add(codes, self.recipe, packed);
         }
         let cell = short.map_or(Self::LONG, |(bits, count)| bits << Self::COUNT_BITS | u64::from(count));
         self.cells[slot].store(cell, Ordering::Relaxed);
     }
 }
 
-/// The tables of one snapshot.
-pub(super) struct CodeTables {
+/// The codes and tables of one snapshot. Freeing them together spares the allocator a visit to each.
+pub(super) struct CodeStore {
     slots: usize,
     tables: [OnceLock<CodeTable>; TABLES],
+    codes: boxcar::Vec<Code>,
 }
 
-impl CodeTables {
+impl CodeStore {
     pub(super) fn new(slots: usize) -> Self {
-        Self { slots, tables: [const { OnceLock::new() }; TABLES] }
+        Self { slots, tables: [const { OnceLock::new() }; TABLES], codes: boxcar::Vec::new() }
     }
 
     /// There is none once all are taken. The codes are then only slower to find.
-    pub(super) fn of(&self, recipe: Recipe) -> Option<&CodeTable> {
+    pub(super) fn table(&self, recipe: Recipe) -> Option<&CodeTable> {
         let make = || CodeTable { recipe, cells: (0..self.slots).map(|_| AtomicU64::new(0)).collect() };
         self.tables.iter().map(|table| table.get_or_init(make)).find(|table| table.recipe == recipe)
+    }
+
+    /// The codes of one actor. The oldest comes first, since it is likely to be the one that most clients want.
+    #[inline]
+    pub(super) fn iter(&self, codes: &Codes) -> impl Iterator<Item = &Code> {
+        let at = |place: &AtomicU32| match place.load(Ordering::Acquire) {
+            NOWHERE => None,
+            place => self.codes.get(place as usize),
+        };
+        std::iter::successors(at(&codes.0), move |code| at(&code.next))
+    }
+
+    /// Two threads may each add a code of one recipe. They are the same bits, so either will do.
+    #[inline(never)]
+    pub(super) fn add(&self, codes: &Codes, recipe: Recipe, packed: Option<Packed>) -> &Code {
+        let place = self.codes.push(Code { recipe, packed, uses: AtomicU32::new(0), next: AtomicU32::new(NOWHERE) });
+        let mut link = &codes.0;
+        while let Err(taken) = link.compare_exchange(NOWHERE, place as u32, Ordering::AcqRel, Ordering::Acquire) {
+            link = &self.codes[taken as usize].next;
+        }
+        &self.codes[place]
     }
 }

@@ -9,8 +9,12 @@ pub(super) struct Edition {
 }
 
 impl Edition {
-    pub(super) const WATCHED: Self = Self { handling: Handling::Watched, is_allied: false };
+    pub(super) const WATCHED: Self = Self::watched(false);
     pub(super) const OWNED: Self = Self { handling: Handling::Owned, is_allied: false };
+
+    pub(super) const fn watched(is_allied: bool) -> Self {
+        Self { handling: Handling::Watched, is_allied }
+    }
 
     pub(super) fn is_simulated(self) -> bool {
         self.handling.is_simulated()

@@ -12,7 +12,7 @@ use super::survey::Findings;
 use crate::base::codec::{CodecError, Payload};
 use crate::base::id::{Audience, PlayerId};
 use crate::base::tick::{Moment, Tick};
-use crate::gameplay::actor::{Actor, Foresight, Standpoint, Timeline};
+use crate::gameplay::actor::{Actor, Foresight, GuessedInput, Standpoint, Timeline};
 use crate::gameplay::sim::{Placement, PlayerInput};
 use crate::gameplay::world::{Fault, Game};
 use crate::prediction::Origin;
@@ -186,7 +186,7 @@ impl<'a, G: Game> Choice<'a, G> {
         let actor = self.snapshot.world.at(slot);
         catalog.at(slot).refresh_foreseen(index, catalog.stamp, || {
             let foresight = match edition.handling {
-                Handling::Chosen => Foresight::Chosen(guess_input(self.snapshot, actor)),
+                Handling::Chosen => Foresight::Chosen(guess_input(self.snapshot, actor).map(GuessedInput::from)),
                 Handling::Displaced => Foresight::Displaced,
                 _ => Foresight::Pushed,
             };

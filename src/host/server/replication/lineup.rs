@@ -7,7 +7,7 @@ use slotmap::{SecondaryMap, SlotMap};
 
 use super::baseline::{Baseline, Footing};
 use super::codes::ListingKey;
-use super::edition::{Edition, Handling};
+use super::edition::Edition;
 use super::in_flight::InFlight;
 use super::runs::Runs;
 use super::single::{Presence, Single, SingleKey};
@@ -77,7 +77,7 @@ impl Baselines {
     }
 
     fn add_watched(&mut self, actor: &mut LineupActor, is_allied: bool, baseline: Baseline) -> SingleKey {
-        let presence = Presence::InView(Edition { handling: Handling::Watched, is_allied });
+        let presence = Presence::InView(Edition::watched(is_allied));
         let key = self.singles.insert(Single::new(actor.listing, presence, baseline));
         actor.tracking = TrackedAs::Singly(key);
         key

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::codes::{Basis, Code, CodeTable, Codes, Recipe};
+use super::codes::{Basis, CodeStore, CodeTable, Codes, Recipe};
 use super::edition::{Edition, Handling};
 use super::encoder::ActorEncoder;
 use crate::base::id::{ActorId, PlayerId};
@@ -44,6 +44,7 @@ pub(super) struct Listing {
     /// Where it is in the world, if it is.
     pub(super) slot: Option<u32>,
     pub(super) codes: Codes,
+    /// The dossier says by whom. This spares a trip there for the many that are not.
     pub(super) is_owned: bool,
     pub(super) is_foreseen: bool,
     pub(super) is_always_visible: bool,
@@ -55,6 +56,14 @@ pub(super) struct Listing {
     /// The ticks of the newest versions for strangers and for allies who watch it.
     watched_since: [Tick; 2],
     pub(super) dossier: Box<Dossier>,
+}
+
+/// What a survey needs of the listing of an actor that is in the world. It is small, so that all stay in the nearest cache.
+#[derive(Clone, Copy)]
+pub(super) struct ListingSummary {
+    pub(super) slot: u32,
+    pub(super) goes_straight: bool,
+    pub(super) watched_since: [Tick; 2],
 }
 
 /// For each edition that is foreseen, the snapshot that it is up to date for, and its versions.
@@ -213,6 +222,10 @@ impl Listing {
         versions.newest().map(|newest| &newest.1)
     }
 
+    pub(super) fn summary(&self, slot: u32) -> ListingSummary {
+        ListingSummary { slot, goes_straight: self.goes_straight, watched_since: self.watched_since }
+    }
+
     pub(super) fn is_unsendable(&self) -> bool {
         self.is_unsendable_to_owner || self.is_unsendable_to_others
     }
@@ -230,20 +243,15 @@ impl Listing {
         self.with_versions(edition, |versions| Some(versions.newest()?.0)).unwrap_or(Tick::NEVER)
     }
 
-    /// The actor's state at `tick`, packed by `recipe`. `model` is what the recipe tells a whole actor against.
+    /// Packs its state at `tick` into `table`, for its `slot`.
     #[inline]
-    pub(super) fn code(&self, model: &Encoded, recipe: Recipe, tick: Tick) -> &Code {
-        self.codes.get(recipe, || self.pack(model, recipe, tick))
+    pub(super) fn fill(&self, store: &CodeStore, table: &CodeTable, slot: usize, blank: &Encoded, tick: Tick) {
+        table.fill(slot, self.pack(blank, table.recipe, tick), store, &self.codes);
     }
 
-    /// Puts the same in `table`, for the actor's `slot`.
-    #[inline]
-    pub(super) fn fill(&self, table: &CodeTable, slot: usize, blank: &Encoded, tick: Tick) {
-        table.fill(slot, self.pack(blank, table.recipe, tick), &self.codes);
-    }
-
+    /// Its state at `tick`, packed by `recipe`. `model` is what the recipe tells a whole actor against.
     #[inline(never)]
-    fn pack(&self, model: &Encoded, recipe: Recipe, tick: Tick) -> Option<Packed> {
+    pub(super) fn pack(&self, model: &Encoded, recipe: Recipe, tick: Tick) -> Option<Packed> {
         self.compare(model, recipe, tick, |known, state, tick| {
             let Basis::Whole { has_birth, sibling } = recipe.basis else {
                 let mut packed = Packed::default();

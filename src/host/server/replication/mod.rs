@@ -27,6 +27,7 @@ mod runs;
 mod schedule;
 mod single;
 mod snapshot;
+mod steady;
 mod survey;
 mod update;
 mod visibility;
@@ -41,7 +42,7 @@ pub(super) use report::ByteCounter;
 pub use report::ByteReport;
 
 use self::catalog::{Catalog, CatalogSource};
-use self::codes::CodeTables;
+use self::codes::CodeStore;
 use self::cue_log::{CueLog, SharedCue};
 use self::encoder::ActorEncoder;
 use self::plan::Delivery;
@@ -156,17 +157,15 @@ impl<G: Game> Replication<G> {
         }
 
         let world = &state.world;
-        let tables = CodeTables::new(written.len());
+        let store = CodeStore::new(written.len());
         let common = update::common_footings(&jobs, written.len());
         let oldest = needed_from.max(oldest_base);
-        self.catalog.refresh(
-            &CatalogSource { rules, world, written, oldest, common: &common, tables: &tables },
-            &self.encoders,
-        );
+        self.catalog
+            .refresh(&CatalogSource { rules, world, written, oldest, common: &common, store: &store }, &self.encoders);
         let encoded = EncodedWorld {
             catalog: &self.catalog,
             cues: &self.cues,
-            tables,
+            store,
             tick,
             oldest_news: tick - rules.rate().ticks(WINDOW),
             oldest_base,
@@ -178,7 +177,7 @@ impl<G: Game> Replication<G> {
         self.scratches.share(&mut jobs, |scratch, jobs| scratch.work(&snapshot, &teams, jobs));
 
         if let Some(tally) = &mut self.tally {
-            tally.count_states(rules, &self.catalog, tick);
+            tally.count_states(rules, &snapshot.encoded);
             jobs.iter_mut().for_each(|job| tally.count_parcels(rules, &mut job.feed.pending_pieces));
         }
     }

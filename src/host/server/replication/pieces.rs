@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::budget::Budget;
 use super::codes::{Basis, Code, Recipe, Sibling};
 use super::edition::Handling;
@@ -12,7 +14,6 @@ use super::marker::SendMarker;
 use super::plan::{Batch, Delivery, Freight, PieceSlot, Plan, SingleEntry, Wanted};
 use super::schedule::PIECE_ROOM;
 use super::single::{Presence, Single, SingleKey};
-use super::snapshot::EncodedWorld;
 use crate::base::codec;
 use crate::base::id::{CueId, Erased};
 use crate::base::net::{Channel, MAX_DATAGRAM, MAX_RELIABLE};
@@ -102,8 +103,9 @@ impl<'a> UpdateWriter<'_, 'a> {
     /// Returns the channel that the first piece is to take, unless it cannot be sent.
     fn write_first_list(&mut self, header: usize) -> Option<Channel> {
         let plan = self.plan;
-        let first = || plan.wanted.iter().filter(|wanted| wanted.piece_slot == PieceSlot::First);
-        first().for_each(|wanted| self.write(wanted));
+        let first = plan.wanted.iter().filter(|wanted| wanted.piece_slot == PieceSlot::First);
+        let first: SmallVec<[_; 16]> = first.collect();
+        first.iter().for_each(|wanted| self.write(wanted));
         let size = header + self.writer.size().div_ceil(8);
         self.budget.note_essentials(size);
         let is_reliable = size > MAX_DATAGRAM || plan.delivery == Delivery::Sure;
@@ -112,7 +114,7 @@ impl<'a> UpdateWriter<'_, 'a> {
             self.out.cues.clear();
             return None;
         }
-        first().for_each(|wanted| self.note(wanted, false));
+        first.iter().for_each(|wanted| self.note(wanted, false));
         Some(if is_reliable { Channel::Reliable } else { Channel::Datagram })
     }
 
@@ -199,7 +201,7 @@ impl<'a> UpdateWriter<'_, 'a> {
     fn shortest(&mut self, single: SingleKey, code: &'a Code) -> &'a Code {
         let Recipe { edition, is_last, basis } = code.recipe;
         let (Basis::Whole { has_birth, .. }, Some(packed)) = (basis, &code.packed) else { return code };
-        let EncodedWorld { catalog, tick, .. } = *self.plan.snapshot;
+        let catalog = self.plan.snapshot.catalog;
         let listing = self.lineup.baselines.singles[single].listing;
         let is_watched = edition.handling == Handling::Watched && !is_last;
         let state = catalog.listings[listing].watched(edition.is_allied).filter(|_| is_watched);
@@ -207,7 +209,7 @@ impl<'a> UpdateWriter<'_, 'a> {
             state.is_some_and(Encoded::can_be_model).then_some(Sibling { listing, is_allied: edition.is_allied });
         let Some(sibling) = std::mem::replace(&mut self.sibling, next) else { return code };
         let recipe = Recipe { basis: Basis::Whole { has_birth, sibling: Some(sibling) }, ..code.recipe };
-        let other = catalog.listings[listing].code(catalog.model(recipe), recipe, tick);
+        let other = self.plan.snapshot.code(&catalog.listings[listing], recipe);
         if other.packed.as_ref().is_some_and(|other| other.size() < packed.size()) { other } else { code }
     }
 
@@ -247,7 +249,7 @@ impl<'a> UpdateWriter<'_, 'a> {
         for actor in &self.lineup.actors[first_place as usize..=batch.last_place as usize] {
             if let TrackedAs::InRun { is_allied, .. } = actor.tracking {
                 let recipe = Recipe::in_run(batch.bases, is_allied);
-                catalog.listings[actor.listing].code(&catalog.blank, recipe, self.piece.tick).count_use();
+                self.plan.snapshot.code(&catalog.listings[actor.listing], recipe).count_use();
             }
         }
     }

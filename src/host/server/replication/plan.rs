@@ -192,19 +192,19 @@ impl<'a> Plan<'a> {
     /// That goes by the codes alone. If it went by what the table had, one client's bytes would depend on the others.
     #[inline(never)]
     fn add_to_batch(&mut self, start: usize, slot: usize, recipe: Recipe, table: &mut Option<&'a CodeTable>) -> bool {
-        let EncodedWorld { catalog, tables, tick, .. } = self.snapshot;
+        let EncodedWorld { catalog, store, tick, .. } = self.snapshot;
         let listing = catalog.at(slot);
-        *table = table.or_else(|| tables.of(recipe));
+        *table = table.or_else(|| store.table(recipe));
         if let Some(table) = table {
             if let TableCell::Empty = table.get(slot) {
-                listing.fill(table, slot, &catalog.blank, *tick);
+                listing.fill(store, table, slot, &catalog.blank, *tick);
             }
             if let TableCell::Short(bits, length) = table.get(slot) {
                 self.batches.put(bits, length);
                 return true;
             }
         }
-        let code = listing.code(&catalog.blank, recipe, *tick);
+        let code = self.snapshot.code(listing, recipe);
         let size = self.batches.size() - start;
         let fits = |packed: &&Packed| CodeTable::as_short(packed).is_some() || size.max(packed.size()) <= BATCH_BITS;
         code.packed.as_ref().filter(fits).inspect(|packed| self.batches.append(packed)).is_some()
@@ -253,13 +253,12 @@ impl<'a> Plan<'a> {
 
     #[inline]
     fn code(&self, listing: &'a Listing, single: &Single, edition: Edition, oldest: Tick) -> &'a Code {
-        let EncodedWorld { catalog, tick, .. } = *self.snapshot;
         let basis = single.baseline.basis(oldest, listing.goes_straight);
         let recipe = Recipe { edition, is_last: single.has_left(), basis };
-        let code = listing.code(&catalog.blank, recipe, tick);
+        let code = self.snapshot.code(listing, recipe);
         if code.packed.is_some() {
             return code;
         }
-        listing.code(&catalog.blank, Recipe { basis: single.baseline.whole_basis(), ..recipe }, tick)
+        self.snapshot.code(listing, Recipe { basis: single.baseline.whole_basis(), ..recipe })
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::catalog::Catalog;
 use super::pieces::PendingPieces;
+use super::snapshot::EncodedWorld;
 use crate::base::codec::{self, Difference};
 use crate::base::id::ActorId;
 use crate::base::tick::Tick;
@@ -107,9 +107,10 @@ impl<G: Game> ByteCounter<G> {
     }
 
     /// Counts each state that has been sent from the snapshot of `tick`.
-    pub(super) fn count_states(&mut self, rules: &Rules<G>, catalog: &Catalog, tick: Tick) {
+    pub(super) fn count_states(&mut self, rules: &Rules<G>, snapshot: &EncodedWorld<'_>) {
+        let &EncodedWorld { catalog, ref store, tick, .. } = snapshot;
         for listing in catalog.listings.values() {
-            for code in listing.codes.iter().filter(|code| code.uses() > 0) {
+            for code in store.iter(&listing.codes).filter(|code| code.uses() > 0) {
                 let bits = code.packed.as_ref().map_or(0, |packed| packed.size());
                 listing.compare(catalog.model(code.recipe), code.recipe, tick, |known, state, tick| {
                     let sending = Sending { id: listing.dossier.id, known, state, bits, uses: code.uses().into() };

@@ -93,6 +93,12 @@ impl Single {
         self.baseline.last_sent().is_some()
     }
 
+    /// Whether its edition has to be decided, when it is in view and the game has this `wish`.
+    #[inline]
+    pub(super) fn is_undecided(&self, wish: Edition) -> bool {
+        wish.is_simulated() || self.timeline.is_some() || self.presence != Presence::InView(wish)
+    }
+
     /// The cues that go in its next entry.
     #[inline]
     pub(super) fn untold_cues(&self) -> impl Iterator<Item = &PendingCue> {

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::catalog::Catalog;
-use super::codes::CodeTables;
+use super::codes::{Code, CodeStore, Recipe};
 use super::cue_log::CueLog;
+use super::listing::Listing;
 use crate::base::tick::Tick;
 use crate::gameplay::sim::TickInput;
 use crate::gameplay::world::{Game, Rules, World};
@@ -13,7 +14,7 @@ use crate::gameplay::world::{Game, Rules, World};
 pub(super) struct EncodedWorld<'a> {
     pub(super) catalog: &'a Catalog,
     pub(super) cues: &'a CueLog,
-    pub(super) tables: CodeTables,
+    pub(super) store: CodeStore,
     pub(super) tick: Tick,
     /// What happened before this tick is no longer told.
     pub(super) oldest_news: Tick,
@@ -21,6 +22,17 @@ pub(super) struct EncodedWorld<'a> {
     pub(super) oldest_base: Tick,
     pub(super) now: Duration,
     pub(super) is_counting: bool,
+}
+
+impl EncodedWorld<'_> {
+    /// The state of `listing`, packed by `recipe`.
+    #[inline]
+    pub(super) fn code(&self, listing: &Listing, recipe: Recipe) -> &Code {
+        let known = self.store.iter(&listing.codes).find(|code| code.recipe == recipe);
+        known.unwrap_or_else(|| {
+            self.store.add(&listing.codes, recipe, listing.pack(self.catalog.model(recipe), recipe, self.tick))
+        })
+    }
 }
 
 /// The same, with the world itself.

@@ -1,9 +1,11 @@
 //! The second stage of an update: bringing a client's lineup in line with what it sees, and with what has happened.
 
-use prefetch_index::prefetch_index;
+use std::ops::Range;
+
 use slotmap::SecondaryMap;
 
 use super::baseline::Baseline;
+use super::catalog::Catalog;
 use super::codes::ListingKey;
 use super::cue_log::PendingCue;
 use super::edition::{Edition, Handling};
@@ -13,12 +15,10 @@ use super::listing::Listing;
 use super::runs::Run;
 use super::single::{Presence, Single, SingleKey};
 use super::snapshot::EncodedWorld;
+use super::steady::SteadyCheck;
 use super::visibility::Outlook;
 use crate::base::id::PlayerId;
 use crate::base::tick::Tick;
-
-/// How many actors of a lineup are fetched from memory ahead of the one that is being visited.
-const LOOKAHEAD: usize = 64;
 
 /// What a survey finds, in storage that is reused from one client to the next.
 #[derive(Default)]
@@ -122,58 +122,43 @@ impl Survey<'_> {
     /// Visits each actor of the lineup, and drops those of which the client has heard the last.
     fn follow_known(&mut self, lineup: &mut Lineup) -> Census {
         let Lineup { actors, baselines, is_short, .. } = lineup;
-        let listings = &self.snapshot.catalog.listings;
+        let Catalog { listings, summaries, .. } = self.snapshot.catalog;
         let mut census = Census::default();
-        let mut run = baselines.runs.of(Default::default());
-        let mut kept = 0;
-        for index in 0..actors.len() {
-            prefetch_index(&*actors, index + LOOKAHEAD);
-            // It is moved before it is changed, since reading all of it just after a write to a part stalls the processor.
-            actors[kept] = actors[index];
-            let actor = &mut actors[kept];
-            if actor.serial >= run.end {
-                run = baselines.runs.of(actor.serial);
+        let mut check =
+            SteadyCheck { summaries, editions: self.outlook.editions(), run: baselines.runs.of(Default::default()) };
+        // The actors that are kept move up a stretch at a time. Those from `unmoved` on are still where they were.
+        let (mut next, mut unmoved, mut dropped) = (0, 0, 0);
+        while let Some(&LineupActor { serial, listing: key, tracking }) = actors.get(next) {
+            if serial >= check.run.end {
+                check.run = baselines.runs.of(serial);
             }
-            let listing = listings.get(actor.listing);
-            if listing.is_some_and(|listing| self.goes_on_as_before(actor, listing, &run)) {
-                census.in_view += 1;
-            } else {
-                let run = Some(&run).filter(|_| !*is_short);
-                if !self.follow_single(baselines, actor, listing, run, &mut census) {
-                    continue;
-                }
+            let steady = match tracking {
+                TrackedAs::Singly(_) => 0,
+                _ => check.pass(&mut actors[next..], next - dropped, &mut self.findings.places),
+            };
+            if steady > 0 {
+                census.in_view += steady;
+                next += steady;
+                continue;
             }
-            if let Some(listing) = listing {
-                self.note_place(actor.listing, listing, kept);
+            let listing = listings.get(key);
+            let run = Some(&check.run).filter(|_| !*is_short);
+            if !self.follow_single(baselines, &mut actors[next], listing, run, &mut census) {
+                close_gap(actors, unmoved..next, dropped);
+                unmoved = next + 1;
+                dropped += 1;
+            } else if let Some(listing) = listing {
+                self.note_place(key, listing, next - dropped);
             }
-            kept += 1;
+            next += 1;
         }
-        actors.truncate(kept);
+        close_gap(actors, unmoved..next, dropped);
+        actors.truncate(next - dropped);
         census
     }
 
-    /// Whether an actor that is in a run or at rest can stay so.
+    /// Follows an actor that is not steady, which may join `run` if that is given. Returns whether the lineup keeps it.
     #[inline]
-    fn goes_on_as_before(&self, actor: &mut LineupActor, listing: &Listing, run: &Run) -> bool {
-        let watched = |is_allied| {
-            let edition = Edition { handling: Handling::Watched, is_allied };
-            let slot = listing.slot.filter(|slot| self.outlook.edition(*slot) == Some(edition))?;
-            Some((slot, listing.unchanged_since(edition)))
-        };
-        match &mut actor.tracking {
-            TrackedAs::InRun { is_allied, has_birth, goes_straight, slot } => {
-                let Some((now_at, since)) = watched(*is_allied) else { return false };
-                *slot = now_at;
-                *goes_straight = *has_birth & listing.goes_straight;
-                since > run.footing.base && run.footing.base > Tick::ZERO
-            }
-            TrackedAs::AtRest { is_allied, base } => watched(*is_allied).is_some_and(|(_, since)| since <= *base),
-            TrackedAs::Singly(_) => false,
-        }
-    }
-
-    /// Follows any other actor, which may join `run` if that is given. Returns whether the lineup keeps it.
-    #[inline(never)]
     fn follow_single(
         &mut self,
         baselines: &mut Baselines,
@@ -201,7 +186,7 @@ impl Survey<'_> {
         census.departed += usize::from(single.has_left() && was_sent_news && single.eventful < oldest_news);
 
         let Some((listing, (slot, wish))) = listing.zip(sighting).filter(|_| !single.has_left()) else { return true };
-        if wish.is_simulated() || single.timeline.is_some() || single.presence != Presence::InView(wish) {
+        if single.is_undecided(wish) {
             self.findings.undecided.push((key, slot, wish));
         } else if let Some(tracking) = simpler_tracking(baselines, key, (listing, slot, wish), run, tick) {
             baselines.singles.remove(key);
@@ -290,9 +275,8 @@ impl Survey<'_> {
             };
             let key = lineup.single_out(place);
             let single = &mut lineup.baselines.singles[key];
-            let is_listed =
-                wish.is_simulated() || single.timeline.is_some() || single.presence != Presence::InView(wish);
-            if !is_listed {
+            // One that is undecided has been listed already.
+            if !single.is_undecided(wish) {
                 self.findings.undecided.push((key, slot, wish));
             }
             single.timeline.get_or_insert_default();
@@ -326,6 +310,13 @@ impl Survey<'_> {
         };
         listing.dossier.owner == Some(self.player)
             || self.place_of(lineup, key).is_some_and(|place| listing.is_foreseen || is_run(place))
+    }
+}
+
+/// Moves a `stretch` of actors towards the front, over the places of so many that have been `dropped`.
+fn close_gap(actors: &mut [LineupActor], stretch: Range<usize>, dropped: usize) {
+    if dropped > 0 {
+        actors.copy_within(stretch.clone(), stretch.start - dropped);
     }
 }
 

@@ -57,6 +57,12 @@ impl Outlook {
         self.editions[slot as usize]
     }
 
+    /// The same for each slot.
+    #[inline]
+    pub(super) fn editions(&self) -> &[Option<Edition>] {
+        &self.editions
+    }
+
     /// How many actors are visible.
     pub(super) fn count(&self) -> usize {
         self.visible
