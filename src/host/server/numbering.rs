@@ -44,4 +44,10 @@ impl Numbering {
         self.keys_made += 1;
         PredictionKey::issued(Origin::SERVER, mix([self.seed, tick.get(), self.keys_made]), None)
     }
+
+    /// The key under which `actor` stops what its player had it doing. A game cannot choose the tick on which a player
+    /// leaves, so this one does not depend on the edits that share it.
+    pub(super) fn abandoning_key(&self, tick: Tick, actor: ActorId) -> PredictionKey {
+        PredictionKey::issued(Origin::SERVER, mix([!self.seed, tick.get(), actor.0]), None)
+    }
 }

@@ -148,7 +148,7 @@ impl<G: Game> TrueWorld<G> {
         self.sim().apply(Edit::Leave(player));
         let controlled = self.state.world.iter().filter(|actor| actor.roles.controller == Some(player));
         for actor in controlled.map(|actor| actor.id).collect::<Vec<_>>() {
-            let key = self.next_key();
+            let key = self.numbering.abandoning_key(self.state.world.tick, actor);
             self.sim().apply(Edit::Abandon { actor, key });
         }
     }
