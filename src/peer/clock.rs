@@ -39,6 +39,13 @@ impl RemoteClock {
         self.offsets.clear();
     }
 
+    /// Drops what a freeze of this peer's has outdated. The round trip still holds, and without it a distant peer
+    /// would seem too far behind to be on this one's side.
+    pub(super) fn thaw(&mut self) {
+        self.beat = None;
+        self.forget();
+    }
+
     pub(super) fn echo(&self, now: Duration) -> Option<u64> {
         self.beat.map(|(beat, came)| beat.sent.saturating_add(now.saturating_sub(came).as_millis() as u64))
     }

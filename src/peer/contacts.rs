@@ -90,6 +90,11 @@ impl Contacts {
         }
     }
 
+    /// Whether this peer has taken another's state so lately that others may not know of it.
+    pub(super) fn has_just_adopted(&self, now: Tick) -> bool {
+        self.adopted > Tick::ZERO && now.since(self.adopted) <= self.terms.quiet
+    }
+
     /// Begins and ends the absences of those who play `now`. The ticks up to `confirmed` are final.
     pub(super) fn review<I>(
         &mut self,

@@ -71,12 +71,21 @@ impl ChangeArrival {
     /// drops players would drop those who were only out of the sender's reach. Without them the two histories differ, and
     /// the larger side's is kept. A peer that is alone has no side to keep together, and takes what it can.
     pub(super) fn is_from_other_side<S: Simulation>(&self, local: &Local<S>, links: &Links) -> bool {
+        let is_far_ahead = self.sent > local.clock.tick() + local.terms.longest_jump();
+        // The side that it has just left may still be sending, from a time that has been given up.
+        if is_far_ahead && local.contacts.has_just_adopted(local.clock.tick()) {
+            return true;
+        }
         let Some((roster, sender)) = local.roster().zip(self.sender).filter(|_| local.plays()) else { return false };
-        if self.sent > local.clock.tick() + local.terms.longest_jump() && local.phase != PeerPhase::CatchingUp {
+        if is_far_ahead && local.phase != PeerPhase::CatchingUp {
             return true;
         }
         let patience = local.terms.patience();
-        let is_old = || self.age > patience && self.age + links.time_to_spread(local) > local.terms.grace;
+        let is_old = || match roster.get(sender) {
+            Some(_) => self.age > patience && self.age + links.time_to_spread(local) > local.terms.grace,
+            // It has been dropped here, so its history differs whatever is taken. A true newcomer's is relayed.
+            None => self.age > local.terms.acceptance,
+        };
         let doubted_from = match self.has_drops {
             // Its author may not have heard yet that the split is over.
             true => self.tick - patience,

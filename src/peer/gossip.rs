@@ -145,7 +145,7 @@ impl<I: Data> Gossip<I> {
             sender: link.player(),
             sent,
             tick,
-            age: aged.since(tick),
+            age: now.since(tick),
             has_drops: !change.drops.is_empty(),
         };
         let is_standing = self.log.get(id).is_some_and(|change| change.status != Acceptance::Withdrawn);

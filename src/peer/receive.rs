@@ -55,9 +55,12 @@ impl<S: Simulation> Peer<S> {
         for bytes in inbox.datagrams.iter().filter(|_| greeted) {
             self.gossip.read_datagram(&mut self.local, &mut self.links, from, bytes, aged)?;
         }
-        let sender = self.links.open.get(&from).and_then(PeerLink::player);
-        if let Some(player) = sender.filter(|player| self.local.is_member(*player)) {
-            self.local.contacts.note_alive(player, self.local.clock.tick());
+        if let Some(link) = self.links.open.get(&from)
+            && let Some(player) = link.player().filter(|player| self.local.is_member(*player))
+        {
+            // After a hitch, what has been read may have come at its very start, and the sender been silent since.
+            let alive = link.tick.max(aged).min(self.local.clock.tick());
+            self.local.contacts.note_alive(player, alive);
         }
         ended.and(inbox.ended.map_or(Ok(()), Err))
     }
