@@ -129,8 +129,9 @@ impl<G: Game> Playback<G> {
                         return advanced.map(drop);
                     }
                     let visible = rerun.visible_to(self.viewer);
-                    if visible.tick > last + 1 {
-                        // A recording lacks the ticks that are damaged, and those for which a peer was cut off.
+                    if visible.tick > last + 1 || !rerun.follows_on() {
+                        // A recording lacks the ticks that are damaged, and those for which a peer was cut off. Nothing is
+                        // blended across those, or into a state that a peer took from another.
                         self.position = self.position.max(visible.tick.get() as f64);
                     }
                     add_actors(&mut self.scene.background, &visible);

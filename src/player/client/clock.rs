@@ -262,7 +262,11 @@ impl Clock {
         let steady = self.steady_ahead - self.input_delay;
         let has_delay = self.input_delay > 0.0;
         let target = if has_delay { self.tempo.time_at(steady) } else { self.ahead };
-        let passed = self.passed(steady, elapsed);
+        let passed = match self.passed(steady, elapsed) {
+            // A pause that it has run through does not stop it, once that pause is over.
+            0.0 if before > target + 1.0 => elapsed * f64::from(self.scale()),
+            passed => passed,
+        };
         let slowest = before + passed * (1.0 - Self::DELAY_LEAN);
         // In a pause it runs on to the last tick, if it has not got there.
         let fastest = before + if passed > 0.0 { passed * (1.0 + Self::DELAY_LEAN) } else { elapsed };

@@ -80,7 +80,7 @@ fn add_news<G: Game>(
     let news = &replica.news;
     for Farewell { tick, state, birth } in &news.farewells {
         let is_known = background.get(state.id).is_some_and(Track::is_open);
-        if let Some(birth) = birth.as_ref().filter(|_| !is_known) {
+        if let Some(birth) = birth.as_ref().filter(|_| background.get(state.id).is_none()) {
             add_birth::<G>(background, state, birth)?;
         }
         background.add_death(*tick, state, if is_known { still_until } else { Tick::ZERO });

@@ -90,6 +90,7 @@ impl<G: MeshGame> Backend<G> for MeshBackend<G> {
         let was_catching_up = self.peer.phase() == PeerPhase::CatchingUp;
         let elapsed = now.saturating_sub(self.peer.last_frame().unwrap_or(now));
         let input = self.gather(presenter, input);
+        let had_open_commands = !self.open.commands.is_empty();
 
         let mut is_used = false;
         let intent = |stamp| {
@@ -109,8 +110,11 @@ impl<G: MeshGame> Backend<G> for MeshBackend<G> {
             presenter.events.push(Event::RecordingFailed(error));
         }
 
-        // A catch-up may end in another peer's history, which can differ from this one's at any tick.
-        let changed_from = if was_catching_up || was_replaced { Some(Tick::ZERO) } else { unwound };
+        let has_leapt = self.peer.tick().since(present) > 2 * self.rules.rate().ticks(elapsed) + 2;
+        // A catch-up may end in another peer's history, which can differ from this one's at any tick. A leap moves the
+        // commands that were shown to a later tick, where they may do otherwise.
+        let may_differ = was_catching_up || was_replaced || (has_leapt && had_open_commands);
+        let changed_from = if may_differ { Some(Tick::ZERO) } else { unwound };
         if let Some(changed_from) = changed_from {
             presenter.scene.foreground.doubt_teleports(|_, tick| tick.is_some_and(|tick| tick >= changed_from));
         }
@@ -121,7 +125,6 @@ impl<G: MeshGame> Backend<G> for MeshBackend<G> {
             presenter.scene.foreground.correct(self.rules.hooks(), last_drawn);
         }
         presenter.scene.foreground.fade(elapsed, self.smoothing);
-        let has_leapt = self.peer.tick().since(present) > 2 * self.rules.rate().ticks(elapsed) + 2;
         if (was_catching_up || has_leapt)
             && let Some(present) = self.look_back(presenter, self.peer.tick(), self.fraction())
         {

@@ -73,6 +73,8 @@ impl<G: MeshGame> PeerRecording<G> {
         let follows = !self.is_broken && writer.is_next(world.tick);
         match state.result.as_ref().and_then(|result| result.given.as_ref()) {
             Some((opening, input)) if follows => writer.add_tick(rules, opening, input, world, None, false),
+            // In place of the last tick's, a state of another history would look like any full state, and be blended with.
+            Some(_) if self.is_broken && writer.is_next(world.tick + 1) => Ok(()),
             Some((_, input)) => {
                 writer.restart(rules, world, input, None)?;
                 // A state that is too old to be written leaves the recording waiting for one that is not.

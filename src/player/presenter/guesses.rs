@@ -2,16 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::id::ActorId;
 use crate::base::tick::Tick;
 use crate::gameplay::ability::Refusal;
 use crate::gameplay::cue::CueInstance;
 use crate::gameplay::world::{Gate, Machine, World};
+use crate::player::scene::{Background, Track};
 use crate::prediction::{KeyId, KeyStatus};
+use crate::wire::Departure;
 
 /// For how many ticks a guess about an actor is kept, if that actor is no longer foreseen.
 const PATIENCE: u64 = 512;
 /// For how many ticks a guess about a watched actor's effect waits for the rest of an update.
 const PIECES_AWAITED: u64 = 32;
+/// For how many ticks a guess about an effect is kept, if its bearer has gone out of view. Its timer may run later than
+/// was predicted, and still play a cue on an actor that is in view.
+const HIDDEN_TIMER_AWAITED: u64 = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Guess {
@@ -58,7 +64,7 @@ pub(super) struct Truth<'a, B> {
     pub(super) machine: Machine,
 }
 
-impl<B> Truth<'_, B> {
+impl<B: Clone + Default> Truth<'_, B> {
     /// Whether `guess` can no longer happen. `under` is the standing of the key that it rides on.
     pub(super) fn rules_out(&self, guess: &Guess, under: Option<KeyStatus<'_, Refusal>>) -> bool {
         match under {
@@ -74,15 +80,24 @@ impl<B> Truth<'_, B> {
     }
 
     /// Whether `guess` is about an actor that this client no longer runs, so that the news of it may be missing or late.
-    pub(super) fn cannot_tell(&self, guess: &Guess) -> bool {
+    /// `past` says how an actor has left.
+    pub(super) fn cannot_tell(&self, guess: &Guess, past: &Background<B>) -> bool {
         let is_run = |id| self.world.get(id).map(|actor| self.machine.timeline(actor).is_simulated());
         match guess.gate {
             Gate::Wait { actor, .. } => is_run(actor) == Some(false) && self.world.tick < guess.tick + PATIENCE,
+            Gate::Beat { actor, .. } if is_run(actor).is_none() && self.may_be_hidden(actor, past) => {
+                self.world.tick < guess.tick + HIDDEN_TIMER_AWAITED
+            }
             // The server may never have known that it was run here, and then puts its cues in any piece.
             Gate::Beat { actor, .. } if is_run(actor) != Some(true) => {
                 self.complete < guess.tick && self.world.tick < guess.tick + PIECES_AWAITED
             }
             _ => false,
         }
+    }
+
+    fn may_be_hidden(&self, actor: ActorId, past: &Background<B>) -> bool {
+        let last = past.get(actor).and_then(Track::newest);
+        self.machine != Machine::Peer && last.is_none_or(|last| last.end != Some(Departure::Despawned))
     }
 }

@@ -314,7 +314,7 @@ impl<G: Game> Presenter<G> {
             |presenter: &Self, guess: &Guess| judge.rules_out(guess, guess.under.map(|key| presenter.standing(key)));
         let is_surely_lapsed = |presenter: &Self, guess: &Guess| {
             let has_fallen = guess.under.is_some_and(|key| matches!(presenter.standing(key), KeyStatus::Rejected(_)));
-            has_fallen || (is_lapsed(presenter, guess) && !judge.cannot_tell(guess))
+            has_fallen || (is_lapsed(presenter, guess) && !judge.cannot_tell(guess, &presenter.scene.background))
         };
         // Each key or shadow that goes may be all that another was waiting for.
         loop {

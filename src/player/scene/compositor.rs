@@ -110,7 +110,7 @@ impl<B: Clone + Default> Compositor<B> {
             background.get_mut(*id).map(Track::hurry);
         }
         background.wake_all(shown.into_iter().flat_map(World::ids).copied());
-        // Those that went out of view in the present, and are back in the past with no frame between.
+        // Those that went out of view, and are back in the past with no frame between.
         let mut returned = Vec::new();
         for (id, track) in background.playing() {
             let was_drawn = track.is_drawn();
@@ -120,10 +120,12 @@ impl<B: Clone + Default> Compositor<B> {
             if track.refresh(is_predicted || foreground.has(id), is_touched) && !is_predicted {
                 changed.push(id);
             }
-            if track.is_drawn()
-                && !was_drawn
-                && let Some(mut was) = foreground.earlier_look(id)
-            {
+            if !track.is_drawn() {
+                continue;
+            }
+            if let Some(was) = track.take_return() {
+                returned.push((id, was));
+            } else if !was_drawn && let Some(mut was) = foreground.earlier_look(id) {
                 // No update has said whether a teleport that was predicted for it was the true one.
                 was.is_astray = track.states().any(|state| state.roles.teleports != was.teleports);
                 returned.push((id, was));

@@ -19,11 +19,13 @@ pub(crate) struct Sample<B> {
     is_whole: bool,
     /// Why the actor is not there after this, if it is not.
     pub(crate) end: Option<Departure>,
+    /// Counts the times that the actor had come back into view by then. It wraps.
+    pub(super) returns: u8,
 }
 
 impl<B: Clone> Sample<B> {
     pub(super) fn new(tick: Tick, state: Arc<Actor<B>>) -> Self {
-        Self { tick, body: state.body.clone(), state, is_whole: true, end: None }
+        Self { tick, body: state.body.clone(), state, is_whole: true, end: None, returns: 0 }
     }
 
     /// The same on another tick.
@@ -33,7 +35,7 @@ impl<B: Clone> Sample<B> {
 
     /// The same on another tick, with another body.
     pub(super) fn moved(&self, tick: Tick, body: &B) -> Self {
-        Self { tick, state: Arc::clone(&self.state), body: body.clone(), is_whole: false, end: None }
+        Self { tick, state: Arc::clone(&self.state), body: body.clone(), is_whole: false, end: None, ..*self }
     }
 
     pub(super) fn ending(mut self, departure: Departure) -> Self {

@@ -50,6 +50,8 @@ pub(crate) struct Track<B> {
     /// The prediction has changed it.
     is_touched: bool,
     is_drawn: bool,
+    /// The count of returns of the sample that was last shown, unless a frame has been without the actor since.
+    returns_shown: Option<u8>,
     /// What was shown at the last [`refresh`](Self::refresh), unless there has been news since.
     refreshed: Option<ShownTicks>,
     /// It has nothing left to play, so `now` and `before` are not kept up.
@@ -133,6 +135,9 @@ impl<B: Clone> Track<B> {
         self.refreshed = None;
         let true_tick = sample.tick;
         sample.tick = sample.tick.max(self.newest().map_or(Tick::ZERO, |newest| newest.tick));
+        if let Some(newest) = self.newest() {
+            sample.returns = newest.returns.wrapping_add(newest.end.is_some().into());
+        }
         if self.is_open() && sample.end.is_some() {
             // News of its end may come after that moment has been drawn, and it still gets its last frame.
             sample.tick = sample.tick.max(self.before.tick() + 1);
@@ -179,6 +184,7 @@ impl<B: Clone> Track<B> {
 
     pub(super) fn begin_frame(&mut self) {
         self.before = self.now;
+        self.returns_shown = self.returns_shown.filter(|_| self.is_drawn);
     }
 
     /// Moves on with the drawn moment, which has just moved by `passed` parts.
@@ -208,6 +214,18 @@ impl<B: Clone> Track<B> {
         self.refreshed.replace(shown) != Some(shown) || was_drawn != self.is_drawn
     }
 
+    /// Where it went out of view, if it has just come back and no frame has been without it.
+    pub(super) fn take_return(&mut self) -> Option<Placed<B>> {
+        let returns = self.shown()?.returns;
+        let before = self.returns_shown.replace(returns)?;
+        // One that is back only to end is drawn where it does, since the cues of that play there.
+        if before == returns || self.newest()?.end == Some(Departure::Despawned) {
+            return None;
+        }
+        let last = self.samples.iter().find(|sample| sample.returns == before && sample.end.is_some())?;
+        Some(last.placed().cloned())
+    }
+
     /// Goes on to the teleport that gave the actor this count, if that is still to come. The player has seen it already.
     pub(super) fn skip_to_teleport(&mut self, teleports: u32) {
         let is_after = |sample: &&Sample<B>| sample.state().roles.teleports == teleports;
@@ -218,6 +236,10 @@ impl<B: Clone> Track<B> {
 
     /// How it last left the scene, or else how it is about to.
     pub(super) fn departure(&self) -> Option<Departure> {
+        if self.is_in_present {
+            // It was drawn ahead of the track, which may only have got to an earlier time that it was hidden.
+            return self.newest()?.end;
+        }
         self.departure_by(self.now.tick())
     }
 

@@ -37,6 +37,7 @@ pub(crate) struct Rerun<G: Game> {
     input: TickInput<G::Input>,
     cues: Vec<(Cue, Vec<PlayerId>)>,
     despawned: Vec<Actor<G::Body>>,
+    follows_on: bool,
     work: Work<G>,
     /// A peer's recording has none.
     compensation: Option<Compensation>,
@@ -63,6 +64,7 @@ impl<G: Game> Rerun<G> {
             input: TickInput::new(0),
             cues: Vec::new(),
             despawned: Vec::new(),
+            follows_on: false,
             work,
             compensation: None,
         };
@@ -153,11 +155,18 @@ impl<G: Game> Rerun<G> {
         Ok(())
     }
 
+    /// Whether the present state was run from that of the tick before. If not, the two may be of different histories.
+    pub(crate) fn follows_on(&self) -> bool {
+        self.follows_on
+    }
+
     /// Goes on to the next tick that the recording has. Returns whether there was one.
     pub(crate) fn advance(&mut self) -> Result<bool, FileError> {
         let before = self.tick();
         while self.tick() == before {
-            match self.reader.next()? {
+            let item = self.reader.next()?;
+            self.follows_on = matches!(item, Some(RecordedItem::Tick(_)));
+            match item {
                 // Taking each keyframe puts a playback that has strayed back on course.
                 Some(RecordedItem::Keyframe(keyframe)) => self.load(keyframe)?,
                 Some(RecordedItem::Tick(frame)) => self.run(frame)?,

@@ -111,3 +111,23 @@ fn an_actor_that_comes_back_into_view_just_to_end_has_its_last_cue_where_it_ende
     game.run_until(|game| game.events(me).iter().any(is_cue(fizzle)));
     assert_eq!(game.x(me, spark), end);
 }
+
+#[test]
+fn a_foreseen_actor_that_is_despawned_just_after_it_was_hidden_is_seen_to_be_despawned() {
+    let (rules, line) = line();
+    let mut game = start(rules, &line);
+    let me = game.enter(at(0.0));
+    let rival = game.server_mut().spawn(at(1.0).foreseen());
+    game.run(60);
+    game.record_frames();
+    game.meddle(rival, |cx| cx.add_tag(rival, line.hidden));
+    game.run(3);
+    game.meddle(rival, |cx| cx.remove_tag(rival, line.hidden));
+    game.run(6);
+    game.server_mut().despawn(rival);
+    game.run(60);
+    let events = game.frames(me).iter().flat_map(|frame| frame.events());
+    let passings: Vec<_> =
+        events.filter(|event| matches!(event, Event::Hidden(_) | Event::Despawned(_))).cloned().collect();
+    assert_eq!(passings, [Event::Hidden(rival), Event::Despawned(rival)]);
+}
