@@ -163,7 +163,12 @@ fn the_random_matches_that_once_broke_a_promise_keep_them_all() {
     for seed in [86, 122, 217, 71_866, 201_358, 204_837] {
         assert_eq!(Script::stepless(seed).play().breaches, [], "seed {seed}, with teams");
     }
-    assert_eq!(Script::random(1644).play().breaches, [], "with steps");
+    for seed in [
+        1644, 203_936, 300_245, 303_626, 312_906, 319_221, 400_636, 403_074, 403_645, 407_783, 423_147, 428_791,
+        510_612, 529_491, 547_406, 555_977, 570_160,
+    ] {
+        assert_eq!(Script::random(seed).play().breaches, [], "seed {seed}, with steps");
+    }
 }
 
 proptest! {

@@ -246,6 +246,9 @@ impl Play {
     fn try_issue(&mut self, bot: usize, command: Command) -> Result<KeyId, Refusal> {
         let player = self.stage.player_mut(bot);
         let issued = player.issue(command);
+        if self.observer.is_gambling(bot) {
+            issued.is_ok().hash(&mut self.bots[bot].presses_after_gambles);
+        }
         if let Ok(key) = issued {
             player.registrar().on_confirm(key, move |log| log.push((key.current(), true)));
             player.registrar().on_reject(key, move |log, _| log.push((key.current(), false)));

@@ -44,6 +44,8 @@ pub(crate) struct Bot {
     pub(crate) last_key: Option<PredictionKey>,
     /// A hash of each direction that it has aimed in. A list would grow through a soak, which measures the heap.
     pub(crate) aims: DefaultHasher,
+    /// A hash of whether each press was taken, of those that it made while a gamble of its own awaited a verdict.
+    pub(crate) presses_after_gambles: DefaultHasher,
     /// What it has been limited to.
     pub(crate) interest: Option<Vec<ActorId>>,
     /// What it should hold of each tick, while the match settles.

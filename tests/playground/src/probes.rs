@@ -66,7 +66,7 @@ fn count(r: &mut RulesBuilder<Field>, rate: TickRate, tally: AttributeId, counte
     r.ability("Count", count.cooldown(rate.duration(COUNT_COOLDOWN)))
 }
 
-/// Nothing that it changes decides whether another command is refused, so both kinds lead to the same commands.
+/// Of what it changes, only its dice can decide whether another command is refused, so both kinds nearly always lead to the same commands.
 fn gambles(r: &mut RulesBuilder<Field>, luck: AttributeId, winnings: AttributeId) -> [AbilityId<(bool, ActorId)>; 2] {
     let flush = r.tag("Flush");
     let jackpot = r.cue("Jackpot");

@@ -63,6 +63,23 @@ impl Script {
         !has_parted && outsiders.into_iter().any(|bot| play.stage.received(bot) != twin.stage.received(bot))
     }
 
+    /// The promise that is broken, if other secrets or empty gambles change what a client is sent.
+    fn compare_with_twin(&self, play: &Play) -> Option<(Promise, &'static str)> {
+        // One twin tests two promises. A second is needed only to say which is broken.
+        let twin = self.perform(Twist { other_secrets: true, empty_gambles: true, ..Twist::default() });
+        if !self.differs(play, &twin) {
+            return None;
+        }
+        if self.differs(play, &self.perform(Twist { other_secrets: true, ..Twist::default() })) {
+            return Some((Promise::Secrets, "other hidden values changed what a client was sent"));
+        }
+        // Until it is rejected, a gamble has moved its client's dice. A shove then lands elsewhere, which can put
+        // its victim out of range of the next press in one twin alone.
+        let has_pressed_otherwise = (play.bots.iter().zip(&twin.bots))
+            .any(|(bot, twin)| bot.presses_after_gambles.finish() != twin.presses_after_gambles.finish());
+        (!has_pressed_otherwise).then_some((Promise::NoTrace, "a rejected gamble changed what a client was sent"))
+    }
+
     /// Whether the same steps in Rust send any machine other bytes than a sheet's do. That covers each state, key and cue.
     /// A reload cannot change steps in Rust, so it ends the comparison.
     fn differs_in_rust(&self) -> bool {
@@ -82,13 +99,9 @@ impl Script {
 
     fn play_and_compare(&self) -> Outcome {
         let mut play = self.perform(Twist::default());
-        let differs = |twist| self.differs(&play, &self.perform(twist));
-        // One twin tests two promises. A second is needed only to say which is broken.
-        if self.has_twin && differs(Twist { other_secrets: true, empty_gambles: true, ..Twist::default() }) {
-            let (promise, how) = match differs(Twist { other_secrets: true, ..Twist::default() }) {
-                true => (Promise::Secrets, "other hidden values changed what a client was sent"),
-                false => (Promise::NoTrace, "a rejected gamble changed what a client was sent"),
-            };
+        if self.has_twin
+            && let Some((promise, how)) = self.compare_with_twin(&play)
+        {
             play.observer.require(false, promise, || how.to_owned());
         }
         if self.setup.improvisation.is_some() && self.seed.is_multiple_of(3) {

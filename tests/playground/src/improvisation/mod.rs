@@ -69,7 +69,15 @@ impl Improvisation {
         let edition = (1..=self.edition).rfind(|edition| self.rng(number, *edition).chance(0.5)).unwrap_or(0);
         // A hook that fires bolts would go on setting itself off through their hits.
         let depth = if may_wait { 0 } else { 2 };
-        let context = Context { depth, edition, has_target, is_caster: true, may_wait, freedom: self.freedom };
+        let context = Context {
+            depth,
+            edition,
+            has_target,
+            is_caster: true,
+            may_wait,
+            is_for_each: false,
+            freedom: self.freedom,
+        };
         any_steps(&mut self.rng(number, 100 + edition), context)
     }
 

@@ -83,6 +83,8 @@ pub(super) struct Context {
     pub(super) has_target: bool,
     pub(super) is_caster: bool,
     pub(super) may_wait: bool,
+    /// They are run for each of any number of actors.
+    pub(super) is_for_each: bool,
     pub(super) freedom: Freedom,
 }
 
@@ -108,7 +110,8 @@ fn any_wait(rng: &mut Rng, context: Context) -> Wait {
     match rng.below(8) {
         0 if context.is_caster => Wait::Release,
         1 if context.is_caster => Wait::Press,
-        2 if context.is_caster => Wait::Slowed,
+        // A wait for a tag that is held already is a link in a chain of triggers, so many in a row are past the limit.
+        2 if context.is_caster && !context.is_for_each => Wait::Slowed,
         3 => Wait::Elapsed(seconds(rng)),
         _ => Wait::Seconds(seconds(rng)),
     }
@@ -143,7 +146,10 @@ fn any_step(rng: &mut Rng, context: Context) -> Plan {
         }
         16 => Plan::Repeat(2, may_wait.then(|| seconds(rng)).filter(|_| rng.chance(0.7)), any_steps(rng, inner)),
         17 => Plan::If(pick(rng, &[roll(0.5), Condition::HighTally]), any_steps(rng, inner), any_steps(rng, inner)),
-        18 | 19 => Plan::Each(rng.range(2.0..8.0), rng.chance(0.5).then_some(2), any_steps(rng, aimed)),
+        18 | 19 => {
+            let each = Context { is_for_each: true, ..aimed };
+            Plan::Each(rng.range(2.0..8.0), rng.chance(0.5).then_some(2), any_steps(rng, each))
+        }
         20 => Plan::Hold(edition, any_steps(rng, inner)),
         21 => Plan::Show(any_steps(rng, inner)),
         22 => Plan::Summon(any_steps(rng, inner)),

@@ -31,6 +31,8 @@ struct Sighting {
     since: (Duration, u64),
     /// How fast it moved on the frame before and on this one, as shares of the match's speed, where that says anything.
     paces: [Option<f32>; 2],
+    /// It had gone out of view, and was drawn once more as it was.
+    has_gone: bool,
 }
 
 #[derive(Default)]
@@ -151,11 +153,16 @@ impl Observer {
             let is_paused =
                 picture.pauses.iter().any(|pause| (0.0..=1.0).contains(&(pause.get() as f32 - x / CART_STRIDE)));
             let may_wait = may_stall || is_paused || newest.is_none_or(|newest| was_watched && is_starved(newest));
+            // One that is back on the next frame appears anew, so the way from its last picture is no pace.
             let pace = last
+                .filter(|last| !last.has_gone)
                 .filter(|_| stride > 0.0 && seconds < HITCH && !is_troubled && !may_wait)
                 .map(|last| (x - last.x) / stride);
             let [earlier_pace, last_pace] = last.map_or([None; 2], |last| last.paces);
-            picture.props.insert(prop.id(), Sighting { x, timeline, since, paces: [last_pace, pace] });
+            picture.props.insert(
+                prop.id(),
+                Sighting { x, timeline, since, paces: [last_pace, pace], has_gone: newest.is_none() },
+            );
             if prop.state().has(kit.props.cart) {
                 // One that the budget holds back is further behind than the drawn past.
                 picture.widest = picture.widest.max(player.tick().get().saturating_sub((x / CART_STRIDE) as u64));

@@ -108,6 +108,12 @@ impl PlayerRecord {
     }
 }
 
+impl PlayerRecord {
+    fn is_gambling(&self) -> bool {
+        self.pending.values().any(|key| key.is_gamble)
+    }
+}
+
 impl Observer {
     /// Takes in the state after one frame of `bot`, and the callbacks that ran in it.
     pub(crate) fn watch_frame(&mut self, bot: usize, stage: &Stage, mut called: CallbackLog, kit: &Kit) {
@@ -119,7 +125,7 @@ impl Observer {
             record.troubled = self.now;
         }
         let counts = record.pending.values().filter(|key| key.is_count).count();
-        let is_gambling = record.pending.values().any(|key| key.is_gamble);
+        let is_gambling = record.is_gambling();
 
         called.sort();
         due.sort();
@@ -137,6 +143,11 @@ impl Observer {
             let winnings = me.get(kit.probes.winnings);
             self.require(winnings == 0.0 || is_gambling, Promise::NoTrace, || format!("a lost gamble left {winnings}"));
         }
+    }
+
+    /// Whether a gamble of `bot`'s awaits its verdict.
+    pub(crate) fn is_gambling(&self, bot: usize) -> bool {
+        self.players[bot].is_gambling()
     }
 
     /// Notes that `bot` has put a callback on a key that it has just issued.
