@@ -39,9 +39,9 @@ impl RemoteClock {
         self.offsets.clear();
     }
 
-    /// Drops what a freeze of this peer's has outdated. The round trip still holds, and without it a distant peer
-    /// would seem too far behind to be on this one's side.
-    pub(super) fn thaw(&mut self) {
+    /// Drops what is outdated once either clock has frozen or been set back. The round trip still holds, and without it
+    /// a distant peer would seem too far behind to be on this one's side.
+    pub(super) fn outdate(&mut self) {
         self.beat = None;
         self.forget();
     }

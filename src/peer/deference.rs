@@ -27,7 +27,7 @@ fn lead<S: Simulation>(link: &PeerLink, local: &Local<S>) -> Option<f64> {
     Some(link.beat_tick.get() as f64 + age - local.clock.moment().ticks())
 }
 
-fn is_far_ahead<S: Simulation>(link: &PeerLink, local: &Local<S>) -> bool {
+pub(super) fn is_far_ahead<S: Simulation>(link: &PeerLink, local: &Local<S>) -> bool {
     lead(link, local).is_some_and(|lead| lead > local.terms.longest_jump() as f64)
 }
 

@@ -56,7 +56,7 @@ impl<S: Simulation> Peer<S> {
             link.our_messages.pass_time(elapsed);
             if was_frozen {
                 link.inbox.datagrams.clear();
-                link.timing.thaw();
+                link.timing.outdate();
             }
         }
         if was_frozen {

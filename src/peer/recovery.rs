@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::audit::{Audit, Desync};
 use super::clock::SessionClock;
 use super::config::SharedTerms;
+use super::deference::is_far_ahead;
 use super::gossip::Gossip;
 use super::link::PeerLink;
 use super::links::Links;
@@ -42,6 +43,17 @@ enum Need {
 struct Fetch {
     from: ConnectionId,
     need: Need,
+    /// If it was asked for because its sender seemed far ahead, the tick that the sender must then be past.
+    expected_past: Option<Tick>,
+}
+
+impl Fetch {
+    fn new<S: Simulation>(from: ConnectionId, need: Need, local: &Local<S>, links: &Links) -> Self {
+        let seems_ahead = links.open.get(&from).is_some_and(|link| is_far_ahead(link, local));
+        let is_to_catch_up = need == Need::Present && local.has_state() && seems_ahead;
+        let expected_past = is_to_catch_up.then(|| local.clock.tick() + local.terms.longest_jump());
+        Self { from, need, expected_past }
+    }
 }
 
 #[derive(Default)]
@@ -76,8 +88,8 @@ impl Recovery {
         self.fetch.take_if(|fetch| links.open.get(&fetch.from).is_none_or(|link| !link.flows));
         let first = links.open.iter().find(|(_, link)| !local.has_state() && link.flows && link.ours.follows);
         let present = first.map(|(id, _)| *id).or_else(|| links.out_of_step(local));
-        let present = present.map(|from| Fetch { from, need: Need::Present });
-        let truth = links.overruler(local).map(|from| Fetch { from, need: Need::Truth });
+        let present = present.map(|from| Fetch::new(from, Need::Present, local, links));
+        let truth = links.overruler(local).map(|from| Fetch::new(from, Need::Truth, local, links));
         if let (None, Some(fetch)) = (self.fetch, present.or(truth)) {
             self.fetch = Some(fetch);
             links.write(fetch.from, &ReliableMessage::AskState);
@@ -87,17 +99,22 @@ impl Recovery {
         }
     }
 
-    /// Reads a state that has come on `link`. It is `None` if it was not asked for.
+    /// Reads a state that has come on `link`. It is `None` if it was not asked for, or is not needed after all.
     pub(super) fn check_transfer<S: Simulation>(
         &mut self,
         local: &Local<S>,
         from: ConnectionId,
-        link: &PeerLink,
+        link: &mut PeerLink,
         transfer: StateTransfer<'_>,
     ) -> Result<Option<LoadedState<S>>, Disconnect> {
-        let Some(Fetch { need, .. }) = self.fetch.take_if(|fetch| fetch.from == from) else { return Ok(None) };
+        let Some(fetch) = self.fetch.take_if(|fetch| fetch.from == from) else { return Ok(None) };
         let tick = transfer.tick;
         let now = plausible(transfer.now)?;
+        if fetch.expected_past.is_some_and(|expected| now <= expected) {
+            // The sender has been set back since its last heartbeat that came, most likely to this peer's own side.
+            link.timing.outdate();
+            return Ok(None);
+        }
         let state = codec::decode(transfer.state)?;
         let roster = read_roster::<S>(transfer.members)?;
         let changes = transfer.changes.into_iter().map(|told| told.read(now, now)).collect::<Result<_, _>>()?;
@@ -110,7 +127,7 @@ impl Recovery {
         }
         Ok(Some(LoadedState {
             sender: link.player(),
-            present: (need == Need::Present).then_some(link.tick.max(now)),
+            present: (fetch.need == Need::Present).then_some(link.tick.max(now)),
             sent: now,
             seed: transfer.seed,
             audit: transfer.audit,

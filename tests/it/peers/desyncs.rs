@@ -210,6 +210,30 @@ fn the_larger_side_wins_for_a_peer_that_reaches_it_only_through_its_own_side() {
 }
 
 #[test]
+fn a_peer_keeps_its_state_if_the_one_that_seemed_ahead_has_come_back_to_its_side() {
+    let party = &mut Party::new(precast::testkit::Switchboard::new(1));
+    party.players(3, delay(2));
+    party.between(&[A, B], &[C], dead());
+    (party[A].frozen, party[B].frozen) = (true, true);
+    party.run(GRACE + 25);
+    (party[A].frozen, party[B].frozen) = (false, false);
+
+    // B hears that C is ahead, and then nothing, while A takes C back.
+    party.one_way(A, B, dead());
+    party.between(&[B], &[C], delay(2));
+    party.run(10);
+    party.one_way(C, B, dead());
+    party.between(&[A], &[C], delay(2));
+    party.until(|party| party[B].peer.phase() == PeerPhase::CatchingUp);
+    assert_eq!(party[C].recoveries(), [id(A)]);
+
+    party.between(&[A, C], &[B], delay(2));
+    party.run(300);
+    assert_eq!(party.converge().pullers.len(), 3);
+    assert_eq!([A, B].map(|seat| party[seat].recoveries()), [[], []]);
+}
+
+#[test]
 fn both_sides_of_a_long_partition_play_on_and_the_losers_join_again_when_it_heals() {
     on_both(|party| {
         party.players(4, delay(2));
