@@ -60,6 +60,7 @@ pub fn run(seed: u64, matches: u64) -> Vec<Figure> {
         figure("panics_contained", totals.panics as f64),
         figure("servers_slowed", totals.overloads as f64),
         figure("smaller_sides_overruled", totals.sides_overruled as f64),
+        figure("splits_not_judged", totals.sides_broken as f64),
         figure("joins_tried_again", totals.failed_joins as f64),
     ]
 }

@@ -164,8 +164,8 @@ fn the_random_matches_that_once_broke_a_promise_keep_them_all() {
         assert_eq!(Script::stepless(seed).play().breaches, [], "seed {seed}, with teams");
     }
     for seed in [
-        1644, 203_936, 300_245, 303_626, 312_906, 319_221, 400_636, 403_074, 403_645, 407_783, 423_147, 428_791,
-        510_612, 529_491, 547_406, 555_977, 570_160,
+        1644, 203_936, 300_245, 303_626, 312_906, 319_221, 400_636, 403_074, 403_645, 407_516, 407_783, 423_147,
+        428_791, 510_612, 529_491, 547_406, 555_977, 570_160, 701_472,
     ] {
         assert_eq!(Script::random(seed).play().breaches, [], "seed {seed}, with steps");
     }

@@ -231,6 +231,7 @@ impl Play {
             if let Some(bot) = bot {
                 self.observer.note_silence(silence);
                 self.watch_bot(bot);
+                self.observer.watch_contact(bot, &self.stage);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The machines of a match and the network between them. Each runs its frames at its own rate.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
@@ -74,6 +74,8 @@ pub(crate) struct Machine {
     seat: Option<Seat>,
     /// When it last received anything.
     last_heard: Option<Duration>,
+    /// Which bot is at the other end of each connection among peers, and this one's tick when it last heard from that.
+    peers: BTreeMap<ConnectionId, (usize, Tick)>,
     /// A hash of all that it has been sent since it joined, with when that came.
     received: DefaultHasher,
     /// The same of the times alone.
@@ -132,6 +134,7 @@ impl Stage {
         for (index, rig) in setup.bots.iter().enumerate() {
             let plug = plug();
             let config = ClientConfig::default().input_delay(rig.input_delay).kill_cam(kill_cam(index));
+            let mut peers = BTreeMap::new();
             let program = match setup.mode {
                 Mode::Listen if index == 0 => Program::Host,
                 Mode::Dedicated | Mode::Listen => {
@@ -139,8 +142,10 @@ impl Stage {
                     Program::Client(Box::new(Client::new(client_rules.clone(), config.clone())))
                 }
                 Mode::Mesh => {
-                    for other in &machines {
-                        network.borrow_mut().connect(plug.1, other.plug.1, rig.link.clone());
+                    for (other_index, other) in machines.iter_mut().enumerate() {
+                        let connection = network.borrow_mut().connect(plug.1, other.plug.1, rig.link.clone());
+                        peers.insert(connection, (other_index, Tick::ZERO));
+                        other.peers.insert(connection, (index, Tick::ZERO));
                     }
                     let start = if index == 0 { Mesh::found } else { Mesh::join };
                     Program::Peer(Box::new(start(
@@ -158,6 +163,7 @@ impl Stage {
                 pace,
                 seat: None,
                 last_heard: None,
+                peers,
                 received: DefaultHasher::new(),
                 arrivals: DefaultHasher::new(),
                 config,
@@ -216,6 +222,9 @@ impl Stage {
         let silence = machine.last_heard.map_or(Duration::ZERO, |last| self.now - last);
         while let Some(event) = machine.plug.poll() {
             machine.last_heard = Some(self.now);
+            if let Some((_, heard)) = machine.peers.get_mut(&event.connection()) {
+                *heard = player.tick();
+            }
             if let (NetEvent::Received(_, _, bytes), true) = (&event, is_welcomed) {
                 (self.now, bytes).hash(&mut machine.received);
                 self.now.hash(&mut machine.arrivals);
@@ -226,6 +235,11 @@ impl Stage {
         machine.stick.hop = Button::default();
         player.send(&mut machine.plug);
         Some(Turn { ran_server: false, bot: Some(bot), silence })
+    }
+
+    /// The tick of the peer `bot` on which it last heard from any of the bots that are `among` some.
+    pub(crate) fn last_heard_from(&self, bot: usize, among: impl Fn(usize) -> bool) -> Option<Tick> {
+        self.machines[bot].peers.values().filter(|(other, _)| among(*other)).map(|(_, heard)| *heard).max()
     }
 
     pub(crate) fn received(&self, bot: usize) -> u64 {

@@ -7,9 +7,28 @@ use super::{Breach, Observer, Promise};
 use crate::kit::Kit;
 use crate::stage::Stage;
 
+/// A peer's default grace.
+const GRACE: Duration = Duration::from_millis(1500);
+
 impl Observer {
     fn is_on_larger_side(&self, bot: usize) -> bool {
         !self.smaller_side.is_empty() && !self.smaller_side.contains(&bot)
+    }
+
+    /// A side is those who hear each other. If a burst of losses keeps a peer from all of its side until ticks are final
+    /// without them, that is a second split, and there may be no larger side left to judge.
+    ///
+    /// It comes after the events of the frame, or a peer whose clock had wrongly been moved would be let off.
+    pub(crate) fn watch_contact(&mut self, bot: usize, stage: &Stage) {
+        if !self.may_split || !self.is_on_larger_side(bot) {
+            return;
+        }
+        let player = stage.player(bot);
+        let heard = stage.last_heard_from(bot, |other| self.is_on_larger_side(other)).unwrap_or_default();
+        if player.is_playing() && player.tick().since(heard) > player.rules().rate().ticks(GRACE) {
+            self.smaller_side.clear();
+            self.totals.sides_broken += 1;
+        }
     }
 
     pub(super) fn watch_side(&mut self, bot: usize, events: &[Event]) {

@@ -91,6 +91,8 @@ pub struct Totals {
     pub overloads: u64,
     /// Times that a peer on the smaller side of a split took another's state.
     pub sides_overruled: u64,
+    /// Splits that were not judged, since losses split the larger side in turn.
+    pub sides_broken: u64,
     /// Frames of recordings and kill cams that were looked at.
     pub playback_frames: u64,
 }
@@ -112,6 +114,7 @@ impl std::ops::AddAssign for Totals {
         self.panics += other.panics;
         self.overloads += other.overloads;
         self.sides_overruled += other.sides_overruled;
+        self.sides_broken += other.sides_broken;
         self.playback_frames += other.playback_frames;
     }
 }
