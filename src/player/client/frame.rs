@@ -139,8 +139,6 @@ impl<G: Game> ClientBackend<G> {
             self.phase = Phase::Predicting;
             presenter.events.push(Event::Joined(player));
         }
-        // There are some only when a listen server's player takes in the server's news, which is after their own ticks.
-        presenter.scene.pin_cued(self.forecast.shown());
 
         // Until the clocks move, a change is measured against the last frame's picture. It so costs no motion.
         self.reconcile(presenter, player, rejections);
@@ -273,6 +271,8 @@ impl<G: Game> ClientBackend<G> {
 
     fn replay(&mut self, presenter: &mut Presenter<G>) {
         let Some(welcome) = self.connection.welcome else { return };
+        // A cue may have played on this frame already: in an earlier replay, or in the ticks of a listen server's player.
+        presenter.scene.pin_cued(self.forecast.shown());
         let displaced = presenter.scene.displaced(self.rules.hooks());
         let ticks = self.forecast.replay(&self.received.setting(welcome), presenter, self.received.handled) as u64;
         presenter.scene.smooth_displaced(self.rules.hooks(), displaced);
