@@ -68,9 +68,10 @@ impl Observer {
         let marksman = &mut self.players[bot].marksman;
         let player = stage.player(bot);
         if stage.client(bot).is_some_and(|client| client.time_scale() == 0.0) {
-            // A push that a pause has caught is as fresh afterwards.
+            // A push or a return from the present that a pause has caught is as fresh afterwards.
             let pushes = marksman.pushed.values_mut().chain(&mut marksman.surprised);
-            pushes.filter(|at| **at + AFTERMATH > self.now).for_each(|at| *at = self.now);
+            let upsets = pushes.chain(marksman.watched.values_mut());
+            upsets.filter(|at| **at + AFTERMATH > self.now).for_each(|at| *at = self.now);
         }
         let may_be_held_back = self.server.throttled.is_some_and(|at| at + AFTERMATH > self.now);
         let is_current = |id| {
