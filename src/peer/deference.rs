@@ -71,7 +71,7 @@ impl ChangeArrival {
     /// drops players would drop those who were only out of the sender's reach. Without them the two histories differ, and
     /// the larger side's is kept. A peer that is alone has no side to keep together, and takes what it can.
     pub(super) fn is_from_other_side<S: Simulation>(&self, local: &Local<S>, links: &Links) -> bool {
-        let is_far_ahead = self.sent > local.clock.tick() + local.terms.longest_jump();
+        let is_far_ahead = self.sent > local.furthest_jump();
         // The side that it has just left may still be sending, from a time that has been given up.
         if is_far_ahead && local.contacts.has_just_adopted(local.clock.tick()) {
             return true;
@@ -208,7 +208,7 @@ impl Links {
 
     /// The newest tick that a link has named as its present, among those that are near enough to jump to.
     pub(super) fn newest_tick<S: Simulation>(&self, local: &Local<S>) -> Option<Tick> {
-        let furthest = local.clock.tick() + local.terms.longest_jump();
+        let furthest = local.furthest_jump();
         let is_near = |link: &PeerLink| {
             // What it named before it was set back, or before a silence, is no sign that it is near now.
             let present = lead(link, local).map(|lead| lead + local.terms.longest_jump() as f64 / 2.0);

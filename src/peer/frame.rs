@@ -71,7 +71,7 @@ impl<S: Simulation> Peer<S> {
     fn keep_time(&mut self, elapsed: f64) {
         let Self { local, links, recovery, .. } = self;
         // A clock that is further ahead is out of step, or has been set back since it was read.
-        let furthest = if local.has_state() { local.clock.tick() + local.terms.longest_jump() } else { Tick::NEVER };
+        let furthest = if local.has_state() { local.furthest_jump() } else { Tick::NEVER };
         let reading = links.leader(local).and_then(|(_, link)| link.timing.reading(local.now, local.terms.rate));
         let reading = reading.filter(|reading| *reading <= furthest.get() as f64);
         match (local.phase, reading) {

@@ -84,4 +84,9 @@ impl<S: Simulation> Local<S> {
     pub(super) fn horizon(&self) -> Tick {
         (self.clock.tick() - self.terms.grace - 1).max(self.history.confirmed_tick())
     }
+
+    /// The latest tick that the clock would jump to. A peer that is past it is far ahead.
+    pub(super) fn furthest_jump(&self) -> Tick {
+        self.clock.tick() + self.terms.longest_jump()
+    }
 }

@@ -51,7 +51,7 @@ impl Fetch {
     fn new<S: Simulation>(from: ConnectionId, need: Need, local: &Local<S>, links: &Links) -> Self {
         let seems_ahead = links.open.get(&from).is_some_and(|link| is_far_ahead(link, local));
         let is_to_catch_up = need == Need::Present && local.has_state() && seems_ahead;
-        let expected_past = is_to_catch_up.then(|| local.clock.tick() + local.terms.longest_jump());
+        let expected_past = is_to_catch_up.then(|| local.furthest_jump());
         Self { from, need, expected_past }
     }
 }

@@ -106,9 +106,7 @@ impl PlayerRecord {
         })?;
         Some((Promise::Cues, format!("{lonely:?} does not stand on every peer")))
     }
-}
 
-impl PlayerRecord {
     fn is_gambling(&self) -> bool {
         self.pending.values().any(|key| key.is_gamble)
     }
